@@ -1,0 +1,122 @@
+use serde::{Deserialize, Serialize};
+
+use crate::words::word_enum;
+
+/// A range of bytes in a node's SQL.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Span {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(start: usize, end: usize) -> Self {
+        let clamp = |offset| u32::try_from(offset).unwrap_or(u32::MAX);
+        Self { start: clamp(start), end: clamp(end) }
+    }
+
+    /// The smallest span that holds both.
+    pub fn to(self, other: Self) -> Self {
+        Self { start: self.start.min(other.start), end: self.end.max(other.end) }
+    }
+
+    /// The spanned text, or nothing if the span does not fit it.
+    pub fn of(self, text: &str) -> &str {
+        text.get(self.start as usize..self.end as usize).unwrap_or_default()
+    }
+}
+
+word_enum! {
+    Severity {
+        Error = "error",
+        Warning = "warning",
+    }
+}
+
+word_enum! {
+    DiagnosticCode {
+        SyntaxError = "syntax-error",
+        UnrenderedJinja = "unrendered-jinja",
+        UnsupportedSyntax = "unsupported-syntax",
+        TooComplex = "too-complex",
+        NoQuery = "no-query",
+        UnknownColumn = "unknown-column",
+        AmbiguousColumn = "ambiguous-column",
+        ColumnCount = "column-count",
+        /// A name could belong to several tables whose columns are not known.
+        UncertainColumn = "uncertain-column",
+        /// A star or a whole row reads a table whose columns are not known.
+        UnknownSchema = "unknown-schema",
+        /// The output's columns depend on the data, as with a PIVOT that lists no values.
+        DynamicColumns = "dynamic-columns",
+        UnknownTable = "unknown-table",
+        DuplicateColumn = "duplicate-column",
+        DuplicateNode = "duplicate-node",
+        SchemaDrift = "schema-drift",
+        NotCompiled = "not-compiled",
+        NotSql = "not-sql",
+        Cycle = "cycle",
+    }
+}
+
+impl DiagnosticCode {
+    /// An error is SQL that we, or the warehouse, cannot make sense of.
+    pub fn severity(self) -> Severity {
+        match self {
+            Self::SyntaxError
+            | Self::UnrenderedJinja
+            | Self::UnsupportedSyntax
+            | Self::TooComplex
+            | Self::NoQuery
+            | Self::UnknownColumn
+            | Self::AmbiguousColumn
+            | Self::ColumnCount => Severity::Error,
+            Self::UncertainColumn
+            | Self::UnknownSchema
+            | Self::DynamicColumns
+            | Self::UnknownTable
+            | Self::DuplicateColumn
+            | Self::DuplicateNode
+            | Self::SchemaDrift
+            | Self::NotCompiled
+            | Self::NotSql
+            | Self::Cycle => Severity::Warning,
+        }
+    }
+
+    /// Whether lineage may be missing where this is reported, so that the node is not `resolved`.
+    pub fn is_gap(self) -> bool {
+        !matches!(
+            self,
+            Self::UnknownTable
+                | Self::DuplicateColumn
+                | Self::DuplicateNode
+                | Self::SchemaDrift
+                | Self::Cycle
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub code: DiagnosticCode,
+    /// The cause and, where there is one, the remedy.
+    pub message: String,
+    pub file: Option<String>,
+    pub excerpt: Option<Excerpt>,
+}
+
+/// A place in a file, with enough of its line to show it without opening the file.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Excerpt {
+    /// Counted from 1.
+    pub line: u32,
+    /// In characters, counted from 1.
+    pub column: u32,
+    /// The line, cut around the place if it is very long.
+    pub text: String,
+    /// The bytes of `text` to underline.
+    pub highlight: Span,
+}

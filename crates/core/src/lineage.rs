@@ -1,0 +1,133 @@
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Node, NodeKind, Role, Span, Status, Subtype};
+
+/// A position in [`Lineage::nodes`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(pub u32);
+
+/// A position in [`Lineage::columns`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ColumnId(pub u32);
+
+/// The resolved graph of every project in a store.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Lineage {
+    /// Sorted by id.
+    pub nodes: Vec<Node>,
+    /// Node by node, in table order, each struct followed by its fields.
+    pub columns: Vec<Column>,
+    /// Sorted by the node that they lead to.
+    pub edges: Vec<Edge>,
+    /// Sorted by child, then parent.
+    pub dependencies: Vec<Dependency>,
+}
+
+/// A top-level column, or a field of a struct column.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Column {
+    pub node: NodeId,
+    /// The struct that this is a field of.
+    pub parent: Option<ColumnId>,
+    /// Its own name, without those of the structs around it.
+    pub name: String,
+    pub data_type: Option<String>,
+    pub description: Option<String>,
+    pub tags: Vec<String>,
+    /// No schema lists it: it is known only because some SQL asks for it.
+    pub inferred: bool,
+}
+
+/// One use of a column by a node's SQL.
+///
+/// An edge that ends on a struct holds for each of its fields, and one that starts on a struct
+/// reads all of it, unless it is `fieldwise`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Edge {
+    pub from: ColumnId,
+    pub to_node: NodeId,
+    /// Present exactly when the role is direct or indirect.
+    pub to_column: Option<ColumnId>,
+    pub role: Role,
+    /// Absent for a mention.
+    pub subtype: Option<Subtype>,
+    /// A struct passes through whole, so that each field feeds only the field of the same name.
+    pub fieldwise: bool,
+    /// The name could belong to another table, whose columns are not known either.
+    pub uncertain: bool,
+    /// The responsible expression in the SQL of `to_node`.
+    pub span: Span,
+    /// That expression on one line, cut short if it is long.
+    pub expression: Arc<str>,
+}
+
+/// A node that another one reads, or declares as its parent. An incremental model may be its own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dependency {
+    pub parent: NodeId,
+    pub child: NodeId,
+    /// The strongest way in which the child uses the parent: auxiliary if it only takes rows,
+    /// mentioned if it is declared but never read. Absent when that is unknown.
+    pub role: Option<Role>,
+    /// The parent's rows can change the child's result. `COUNT(*)` does so without any edge.
+    pub takes_rows: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StatusCounts {
+    pub resolved: usize,
+    pub partial: usize,
+    pub opaque: usize,
+}
+
+impl StatusCounts {
+    pub fn total(self) -> usize {
+        self.resolved + self.partial + self.opaque
+    }
+}
+
+impl Lineage {
+    pub fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    pub fn column(&self, id: ColumnId) -> &Column {
+        &self.columns[id.0 as usize]
+    }
+
+    pub fn node_ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        (0..self.nodes.len() as u32).map(NodeId)
+    }
+
+    pub fn find_node(&self, id: &str) -> Option<NodeId> {
+        let position = self.nodes.binary_search_by(|node| node.info.id.as_str().cmp(id));
+        position.ok().map(|position| NodeId(position as u32))
+    }
+
+    /// A node's columns and all their fields.
+    pub fn columns_of(&self, node: NodeId) -> impl Iterator<Item = ColumnId> + use<> {
+        self.node(node).columns.clone().map(ColumnId)
+    }
+
+    /// A column's name after those of the structs around it, joined by dots.
+    pub fn column_path(&self, id: ColumnId) -> String {
+        let outwards = std::iter::successors(Some(id), |&id| self.column(id).parent);
+        let mut names: Vec<&str> = outwards.map(|id| self.column(id).name.as_str()).collect();
+        names.reverse();
+        names.join(".")
+    }
+
+    pub fn model_counts(&self) -> StatusCounts {
+        let mut counts = StatusCounts::default();
+        for node in self.nodes.iter().filter(|node| node.info.kind == NodeKind::Model) {
+            match node.status {
+                Status::Resolved => counts.resolved += 1,
+                Status::Partial => counts.partial += 1,
+                Status::Opaque => counts.opaque += 1,
+            }
+        }
+        counts
+    }
+}

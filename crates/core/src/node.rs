@@ -1,0 +1,84 @@
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::words::word_enum;
+use crate::{Diagnostic, TableName};
+
+word_enum! {
+    #[derive(Default)]
+    NodeKind {
+        #[default]
+        Model = "model",
+        Source = "source",
+        Seed = "seed",
+        Snapshot = "snapshot",
+        Analysis = "analysis",
+        Test = "test",
+        Exposure = "exposure",
+        SemanticModel = "semantic_model",
+        Metric = "metric",
+        /// A table that some SQL reads or declares, but that nothing here builds.
+        Table = "table",
+    }
+}
+
+word_enum! {
+    /// How much of a node's lineage is known. Partial and opaque nodes may depend on any column of
+    /// their parents.
+    #[derive(Default)]
+    Status {
+        #[default]
+        Resolved = "resolved",
+        /// Some names could not be bound.
+        Partial = "partial",
+        /// There is no usable SQL.
+        Opaque = "opaque",
+    }
+}
+
+/// What a project says about a node, whatever its SQL turns out to do.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeInfo {
+    pub id: String,
+    pub kind: NodeKind,
+    /// dbt's name. A source's is its table's, and versions of a model share one.
+    pub name: String,
+    /// What to call it in a report: `source.table` for a source, `name.v2` for a version.
+    pub label: String,
+    pub package: String,
+    /// dbt's fully qualified name: package, folders, a source's source, name, version.
+    pub fqn: Vec<String>,
+    pub relation: Option<TableName>,
+    /// The file that its author edits, relative to the project.
+    pub file: Option<String>,
+    pub materialized: Option<String>,
+    pub description: Option<String>,
+    pub owner: Option<String>,
+    pub group: Option<String>,
+    pub tags: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Node {
+    pub info: NodeInfo,
+    pub project: String,
+    pub status: Status,
+    /// Its rows of [`crate::Lineage::columns`], struct fields included.
+    pub columns: Range<u32>,
+    /// False when it may have columns beyond the ones listed.
+    pub columns_complete: bool,
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+impl Node {
+    /// Why this node may read any column of its parents, if it may.
+    pub fn unknown_reason(&self) -> Option<&str> {
+        if self.info.kind == NodeKind::Exposure {
+            return Some("an exposure names no columns");
+        }
+        let gap = self.diagnostics.iter().find(|diagnostic| diagnostic.code.is_gap());
+        (self.status != Status::Resolved)
+            .then(|| gap.map_or("its SQL is not fully resolved", |gap| gap.message.as_str()))
+    }
+}

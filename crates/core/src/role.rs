@@ -1,0 +1,31 @@
+use crate::words::word_enum;
+
+word_enum! {
+    /// How a query relates to a source column, strongest first.
+    Role {
+        /// Its values flow into one output.
+        Direct = "direct",
+        /// It only steers one output.
+        Indirect = "indirect",
+        /// It decides which rows exist.
+        Auxiliary = "auxiliary",
+        /// The SQL names it to no effect, yet fails without it.
+        Mentioned = "mentioned",
+    }
+}
+
+word_enum! {
+    /// OpenLineage's refinement of a role. The first three are direct, in order of how much they
+    /// change a value.
+    Subtype {
+        Identity = "identity",
+        Transformation = "transformation",
+        Aggregation = "aggregation",
+        Join = "join",
+        GroupBy = "group_by",
+        Filter = "filter",
+        Sort = "sort",
+        Window = "window",
+        Conditional = "conditional",
+    }
+}

@@ -1,0 +1,57 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A table's physical name, unquoted: up to a database, a schema and the table itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct TableName(Vec<String>);
+
+impl TableName {
+    /// Empty parts, such as a database that the engine does not have, are left out.
+    pub fn new(parts: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self(parts.into_iter().map(Into::into).filter(|part| !part.is_empty()).collect())
+    }
+
+    pub fn parts(&self) -> &[String] {
+        &self.0
+    }
+
+    /// The last part.
+    pub fn table(&self) -> &str {
+        self.0.last().map_or("", String::as_str)
+    }
+
+    /// Whether the parts that both names have are equal, ignoring case: `s.t` may be `d.s.t`.
+    pub fn may_be(&self, other: &Self) -> bool {
+        self.pairs(other).all(|(ours, theirs)| crate::text::same_letters(ours, theirs))
+    }
+
+    /// Like [`Self::may_be`], but letter case counts.
+    pub fn is_spelled_like(&self, other: &Self) -> bool {
+        self.pairs(other).all(|(ours, theirs)| ours == theirs)
+    }
+
+    fn pairs<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = (&'a String, &'a String)> {
+        self.0.iter().rev().zip(other.0.iter().rev())
+    }
+}
+
+impl fmt::Display for TableName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.join("."))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shorter_name_may_be_a_longer_one() {
+        let full = TableName::new(["db", "Sales", "orders"]);
+        assert!(TableName::new(["sales", "ORDERS"]).may_be(&full));
+        assert!(!TableName::new(["sales", "ORDERS"]).is_spelled_like(&full));
+        assert!(!TableName::new(["other", "orders"]).may_be(&full));
+    }
+}

@@ -1,0 +1,67 @@
+//! Text as people save it, and places in it.
+
+use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+
+use crate::{Excerpt, Span};
+
+/// Bytes kept on each side of a place in a very long line.
+const EXCERPT_REACH: usize = 160;
+
+/// Decodes UTF-8 or UTF-16, with or without a byte order mark, and otherwise Windows-1252.
+pub fn decode(bytes: Vec<u8>) -> String {
+    let unmarked = match bytes[..] {
+        [first, 0, ..] if first != 0 => Some(UTF_16LE),
+        [0, second, ..] if second != 0 => Some(UTF_16BE),
+        _ => None,
+    };
+    match Encoding::for_bom(&bytes).map(|(encoding, _)| encoding).or(unmarked) {
+        Some(encoding) => encoding.decode_with_bom_removal(&bytes).0.into_owned(),
+        None => String::from_utf8(bytes)
+            .unwrap_or_else(|error| WINDOWS_1252.decode(error.as_bytes()).0.into_owned()),
+    }
+}
+
+/// Whether two names are equal but for letter case.
+pub fn same_letters(a: &str, b: &str) -> bool {
+    a.eq_ignore_ascii_case(b) || (!a.is_ascii() && a.to_lowercase() == b.to_lowercase())
+}
+
+/// The line on which `span` starts.
+pub fn excerpt(text: &str, span: Span) -> Excerpt {
+    let start = text.floor_char_boundary(span.start as usize);
+    let line_start = text[..start].rfind('\n').map_or(0, |newline| newline + 1);
+    let line_end = text[start..].find(['\r', '\n']).map_or(text.len(), |end| start + end);
+    let from = text.floor_char_boundary(start.saturating_sub(EXCERPT_REACH)).max(line_start);
+    let to = text.floor_char_boundary(start + EXCERPT_REACH).min(line_end);
+    let end = text.floor_char_boundary(span.end as usize).clamp(start, to);
+    Excerpt {
+        line: text[..line_start].matches('\n').count() as u32 + 1,
+        column: text[line_start..start].chars().count() as u32 + 1,
+        text: text[from..to].to_owned(),
+        highlight: Span::new(start - from, end - from),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_encoding_gives_the_same_text() {
+        let little: Vec<u8> = "café".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let big: Vec<u8> = "\u{feff}café".encode_utf16().flat_map(u16::to_be_bytes).collect();
+        for bytes in ["café".into(), "\u{feff}café".into(), b"caf\xe9".to_vec(), little, big] {
+            assert_eq!(decode(bytes), "café");
+        }
+    }
+
+    #[test]
+    fn a_long_line_is_cut_around_the_place() {
+        let text = format!("first\n{}here{}", "é".repeat(500), "x".repeat(500));
+        let start = text.find("here").unwrap();
+        let found = excerpt(&text, Span::new(start, start + 4));
+        assert_eq!((found.line, found.column), (2, 501));
+        assert_eq!(found.highlight.of(&found.text), "here");
+        assert!(found.text.len() <= 2 * EXCERPT_REACH);
+    }
+}

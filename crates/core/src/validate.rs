@@ -1,0 +1,132 @@
+//! The invariants of a [`Lineage`]. Once they hold, its ids can be used as indexes.
+
+use crate::{Lineage, NodeId, Role};
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Inconsistency(String);
+
+fn require(holds: bool, broken: impl FnOnce() -> String) -> Result<(), Inconsistency> {
+    if holds { Ok(()) } else { Err(Inconsistency(broken())) }
+}
+
+impl Lineage {
+    pub fn validate(&self) -> Result<(), Inconsistency> {
+        self.validate_nodes()?;
+        self.validate_columns()?;
+        self.validate_dependencies()?;
+        self.validate_edges()
+    }
+
+    fn has_node(&self, id: NodeId) -> bool {
+        (id.0 as usize) < self.nodes.len()
+    }
+
+    fn validate_nodes(&self) -> Result<(), Inconsistency> {
+        for pair in self.nodes.windows(2) {
+            let id = &pair[1].info.id;
+            require(pair[0].info.id < *id, || format!("node {id} is repeated or out of order"))?;
+        }
+        let mut next = 0;
+        for node in &self.nodes {
+            let follows = node.columns.start == next && node.columns.end >= next;
+            require(follows, || format!("the columns of {} are out of place", node.info.id))?;
+            next = node.columns.end;
+        }
+        require(next as usize == self.columns.len(), || "some columns have no node".into())
+    }
+
+    fn validate_columns(&self) -> Result<(), Inconsistency> {
+        for node in self.node_ids() {
+            let mut enclosing = Vec::new();
+            for id in self.columns_of(node) {
+                let column = self.column(id);
+                while enclosing.last().is_some_and(|&open| Some(open) != column.parent) {
+                    enclosing.pop();
+                }
+                let in_place = column.node == node && enclosing.last() == column.parent.as_ref();
+                require(in_place, || format!("column {} is out of place", id.0))?;
+                enclosing.push(id);
+            }
+        }
+        Ok(())
+    }
+
+    fn validate_dependencies(&self) -> Result<(), Inconsistency> {
+        let links = &self.dependencies;
+        let in_range = links.iter().all(|d| self.has_node(d.parent) && self.has_node(d.child));
+        require(in_range, || "a dependency names a node that does not exist".into())?;
+        let sorted = links.is_sorted_by(|a, b| (a.child, a.parent) < (b.child, b.parent));
+        require(sorted, || "dependencies are repeated or out of order".into())
+    }
+
+    fn validate_edges(&self) -> Result<(), Inconsistency> {
+        let sorted = self.edges.is_sorted_by_key(|edge| edge.to_node);
+        require(sorted, || "edges are out of order".into())?;
+        let node_of = |column: crate::ColumnId| Some(self.columns.get(column.0 as usize)?.node);
+        for (position, edge) in self.edges.iter().enumerate() {
+            let ends_well = match edge.to_column {
+                Some(column) => {
+                    edge.role <= Role::Indirect && node_of(column) == Some(edge.to_node)
+                }
+                None => edge.role > Role::Indirect,
+            };
+            let follows_a_dependency = node_of(edge.from).is_some_and(|parent| {
+                let link = (edge.to_node, parent);
+                self.dependencies.binary_search_by_key(&link, |d| (d.child, d.parent)).is_ok()
+            });
+            require(ends_well && follows_a_dependency, || format!("edge {position} is loose"))?;
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::*;
+
+    fn two_nodes() -> Lineage {
+        let node = |id: &str, columns| Node {
+            info: NodeInfo { id: id.into(), ..NodeInfo::default() },
+            columns,
+            ..Node::default()
+        };
+        let column = |node| Column { node: NodeId(node), name: "x".into(), ..Column::default() };
+        let (parent, child) = (NodeId(0), NodeId(1));
+        Lineage {
+            nodes: vec![node("a", 0..1), node("b", 1..2)],
+            columns: vec![column(0), column(1)],
+            edges: vec![Edge {
+                from: ColumnId(0),
+                to_node: child,
+                to_column: Some(ColumnId(1)),
+                role: Role::Direct,
+                subtype: Some(Subtype::Identity),
+                fieldwise: false,
+                uncertain: false,
+                span: Span::default(),
+                expression: "x".into(),
+            }],
+            dependencies: vec![Dependency { parent, child, role: None, takes_rows: true }],
+        }
+    }
+
+    #[test]
+    fn each_broken_invariant_is_caught() {
+        assert!(two_nodes().validate().is_ok());
+        let faults: [fn(&mut Lineage); 7] = [
+            |lineage| lineage.nodes[1].info.id = "a".into(),
+            |lineage| lineage.nodes[1].columns = 1..3,
+            |lineage| lineage.columns[1].parent = Some(ColumnId(0)),
+            |lineage| lineage.edges[0].from = ColumnId(9),
+            |lineage| lineage.edges[0].role = Role::Auxiliary,
+            |lineage| lineage.dependencies.clear(),
+            |lineage| lineage.dependencies[0].parent = NodeId(9),
+        ];
+        for (number, fault) in faults.iter().enumerate() {
+            let mut lineage = two_nodes();
+            fault(&mut lineage);
+            assert!(lineage.validate().is_err(), "fault {number} went unnoticed");
+        }
+    }
+}
