@@ -1,1 +1,19 @@
+//! Renders results as text, data and diagrams. It knows nothing of how they were found.
+//!
+//! Text is always written in colour; the caller strips that where it is not wanted. Every writer
+//! buffers its own output and flushes it.
 
+pub mod check;
+mod diagram;
+mod error;
+mod escape;
+pub mod export;
+pub mod json;
+pub mod style;
+pub mod trace;
+mod wording;
+
+pub use diagram::Graphviz;
+pub use error::ReportError;
+pub use escape::printable;
+pub use wording::counted;

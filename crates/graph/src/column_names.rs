@@ -1,0 +1,98 @@
+//! From the column names that people type to columns.
+
+use lineage_core::{ColumnId, NodeId, NodeKind, did_you_mean, text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::selector::unquoted;
+use crate::{Graph, QueryError};
+
+/// A table this narrow has its columns listed when none is near the name typed.
+const MOST_LISTED: usize = 12;
+
+impl Graph<'_> {
+    /// The columns of `nodes` with these names, in order. Each name must be in at least one node.
+    ///
+    /// `a.b` is a struct field. Letter case counts only where a node has several spellings.
+    pub fn find_columns(
+        &self,
+        nodes: &[NodeId],
+        names: &[String],
+    ) -> Result<Vec<ColumnId>, QueryError> {
+        let mut candidates: FxHashMap<String, Vec<ColumnId>> = names
+            .iter()
+            .flat_map(|name| [name.to_lowercase(), unquoted(name).to_lowercase()])
+            .map(|folded| (folded, Vec::new()))
+            .collect();
+        for column in nodes.iter().flat_map(|&node| self.lineage().columns_of(node)) {
+            let folded = self.lineage().column_path(column).to_lowercase();
+            candidates.entry(folded).and_modify(|alike| alike.push(column));
+        }
+        let mut found = Vec::new();
+        for name in names {
+            let known = [name.clone(), unquoted(name)].into_iter().find_map(|spelling| {
+                let alike = candidates.get(&spelling.to_lowercase())?;
+                (!alike.is_empty()).then_some((spelling, alike))
+            });
+            let (spelling, alike) = known.ok_or_else(|| self.missing_column(nodes, name))?;
+            let node_of = |column| self.lineage().column(column).node;
+            for in_one_node in alike.chunk_by(|&a, &b| node_of(a) == node_of(b)) {
+                found.extend(self.choose_spelling(&spelling, in_one_node)?);
+            }
+        }
+        found.sort_unstable();
+        found.dedup();
+        Ok(found)
+    }
+
+    fn choose_spelling(&self, name: &str, alike: &[ColumnId]) -> Result<Vec<ColumnId>, QueryError> {
+        let path = |&column: &ColumnId| self.lineage().column_path(column);
+        let exact: Vec<_> = alike.iter().copied().filter(|column| path(column) == name).collect();
+        match alike {
+            [first, _, ..] if exact.is_empty() => Err(QueryError::AmbiguousColumn {
+                column: name.into(),
+                node: self.label(self.lineage().column(*first).node).into(),
+                candidates: alike.iter().map(path).collect(),
+            }),
+            [_] => Ok(alike.to_vec()),
+            _ => Ok(exact),
+        }
+    }
+
+    fn missing_column(&self, nodes: &[NodeId], name: &str) -> QueryError {
+        let lineage = self.lineage();
+        let is_test = |node| lineage.node(node).info.kind == NodeKind::Test;
+        let tables: Vec<_> = nodes.iter().copied().filter(|&node| !is_test(node)).collect();
+        let place = match (&tables[..], nodes) {
+            ([only], _) | ([], [only]) => format!("`{}`", self.label(*only)),
+            _ => "the selected nodes".into(),
+        };
+        let mut seen = FxHashSet::default();
+        let paths: Vec<String> = (tables.iter().flat_map(|&node| lineage.columns_of(node)))
+            .map(|column| lineage.column_path(column))
+            .filter(|path| seen.insert(path.clone()))
+            .collect();
+        let is_complete = tables.iter().all(|&node| lineage.node(node).columns_complete);
+        let (column, hint) = (name.into(), column_hint(name, &paths, is_complete));
+        if is_complete {
+            QueryError::UnknownColumn { column, place, hint }
+        } else {
+            QueryError::UnlistedColumn { column, place, hint }
+        }
+    }
+}
+
+fn column_hint(name: &str, paths: &[String], is_complete: bool) -> String {
+    let near = did_you_mean(name, paths.iter().map(String::as_str));
+    let holder = name
+        .rmatch_indices('.')
+        .find_map(|(dot, _)| paths.iter().find(|path| text::same_letters(path, &name[..dot])));
+    match holder {
+        _ if !near.is_empty() => near,
+        Some(holder) => format!("; no such field of `{holder}` is known, so ask for all of it"),
+        None if is_complete && (1..=MOST_LISTED).contains(&paths.len()) => {
+            format!("; the columns are `{}`", paths.join("`, `"))
+        }
+        None if is_complete && !paths.is_empty() => "; `lineage export` lists the columns".into(),
+        None => "; leave out `-c` to ask about the whole node".into(),
+    }
+}

@@ -1,0 +1,150 @@
+//! The indexes that make each step of a walk cheap.
+
+use std::sync::OnceLock;
+
+use lineage_core::{ColumnId, Dependency, Edge, Lineage, NodeId, text};
+use petgraph::Direction;
+use petgraph::graph::{DiGraph, NodeIndex};
+use rustc_hash::FxHashSet;
+
+pub(crate) type NodeSet = FxHashSet<NodeId>;
+
+/// A valid [`Lineage`], ready for questions. Columns are indexed only when a question needs them.
+pub struct Graph<'a> {
+    lineage: &'a Lineage,
+    nodes: DiGraph<(), &'a Dependency>,
+    by_source: OnceLock<EdgesByColumn>,
+    by_target: OnceLock<EdgesByColumn>,
+    /// Every struct field, sorted by its struct and then its name.
+    fields: OnceLock<Vec<ColumnId>>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(lineage: &'a Lineage) -> Self {
+        let mut nodes = DiGraph::with_capacity(lineage.nodes.len(), lineage.dependencies.len());
+        for _ in &lineage.nodes {
+            nodes.add_node(());
+        }
+        // petgraph yields the newest edge first, so this leaves neighbours in order of id.
+        for dependency in lineage.dependencies.iter().rev() {
+            nodes.add_edge(index(dependency.parent), index(dependency.child), dependency);
+        }
+        let (by_source, by_target, fields) = Default::default();
+        Self { lineage, nodes, by_source, by_target, fields }
+    }
+
+    pub fn lineage(&self) -> &'a Lineage {
+        self.lineage
+    }
+
+    pub fn parents(&self, node: NodeId) -> impl Iterator<Item = &'a Dependency> {
+        self.dependencies(node, Direction::Incoming)
+    }
+
+    pub fn children(&self, node: NodeId) -> impl Iterator<Item = &'a Dependency> {
+        self.dependencies(node, Direction::Outgoing)
+    }
+
+    /// Every use of a column by this node's SQL.
+    pub fn edges_into(&self, node: NodeId) -> &'a [Edge] {
+        let edges = &self.lineage.edges;
+        let rest = &edges[edges.partition_point(|edge| edge.to_node < node)..];
+        &rest[..rest.partition_point(|edge| edge.to_node == node)]
+    }
+
+    fn dependencies(&self, node: NodeId, way: Direction) -> impl Iterator<Item = &'a Dependency> {
+        self.nodes.edges_directed(index(node), way).map(|edge| *edge.weight())
+    }
+
+    pub(crate) fn label(&self, node: NodeId) -> &'a str {
+        &self.lineage.node(node).info.label
+    }
+
+    /// `from`, and all that lies within `depth` steps of it.
+    pub(crate) fn spread(&self, from: &NodeSet, way: Direction, depth: u32) -> NodeSet {
+        let mut found = from.clone();
+        let mut layer: Vec<NodeId> = from.iter().copied().collect();
+        for _ in 0..depth {
+            layer = layer
+                .into_iter()
+                .flat_map(|node| self.nodes.neighbors_directed(index(node), way))
+                .map(|next| NodeId(next.index() as u32))
+                .filter(|&next| found.insert(next))
+                .collect();
+            if layer.is_empty() {
+                break;
+            }
+        }
+        found
+    }
+
+    pub(crate) fn edges_from(&self, column: ColumnId) -> impl Iterator<Item = &'a Edge> {
+        let build = || EdgesByColumn::new(self.lineage, |edge| Some(edge.from));
+        self.by_source.get_or_init(build).of(self.lineage, column)
+    }
+
+    pub(crate) fn edges_to(&self, column: ColumnId) -> impl Iterator<Item = &'a Edge> {
+        let build = || EdgesByColumn::new(self.lineage, |edge| edge.to_column);
+        self.by_target.get_or_init(build).of(self.lineage, column)
+    }
+
+    /// A column, then its fields at every depth.
+    pub(crate) fn with_fields(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
+        let later = (column.0 + 1..self.lineage.columns.len() as u32).map(ColumnId);
+        let is_inside = move |&id: &ColumnId| self.lineage.column(id).parent >= Some(column);
+        std::iter::once(column).chain(later.take_while(is_inside))
+    }
+
+    /// The field of a struct with this name or, failing that, with the same letters.
+    pub(crate) fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
+        let key = |&id: &ColumnId| {
+            let column = self.lineage.column(id);
+            (column.parent, column.name.as_str())
+        };
+        let fields = self.fields.get_or_init(|| {
+            let columns = (0..self.lineage.columns.len() as u32).map(ColumnId);
+            let mut fields: Vec<_> = columns.filter(|id| key(id).0.is_some()).collect();
+            fields.sort_by_key(key);
+            fields
+        });
+        let exact = fields.binary_search_by_key(&(Some(parent), name), key).ok();
+        exact.map(|position| fields[position]).or_else(|| {
+            self.with_fields(parent).find(|&id| {
+                let column = self.lineage.column(id);
+                column.parent == Some(parent) && text::same_letters(&column.name, name)
+            })
+        })
+    }
+}
+
+fn index(node: NodeId) -> NodeIndex {
+    NodeIndex::new(node.0 as usize)
+}
+
+/// A list of edges for each column, threaded through two flat arrays: one pass builds it.
+struct EdgesByColumn {
+    first: Vec<u32>,
+    next: Vec<u32>,
+}
+
+impl EdgesByColumn {
+    const END: u32 = u32::MAX;
+
+    fn new(lineage: &Lineage, column_of: impl Fn(&Edge) -> Option<ColumnId>) -> Self {
+        let mut first = vec![Self::END; lineage.columns.len()];
+        let mut next = vec![Self::END; lineage.edges.len()];
+        for (position, edge) in lineage.edges.iter().enumerate().rev() {
+            if let Some(column) = column_of(edge) {
+                next[position] = std::mem::replace(&mut first[column.0 as usize], position as u32);
+            }
+        }
+        Self { first, next }
+    }
+
+    fn of<'a>(&self, lineage: &'a Lineage, column: ColumnId) -> impl Iterator<Item = &'a Edge> {
+        let present = |position: u32| (position != Self::END).then_some(position as usize);
+        let first = present(self.first[column.0 as usize]);
+        std::iter::successors(first, move |&position| present(self.next[position]))
+            .map(|position| &lineage.edges[position])
+    }
+}

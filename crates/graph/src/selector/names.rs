@@ -1,0 +1,121 @@
+//! What a name can mean: an id, dbt's fully qualified name, a label or a table.
+
+use lineage_core::{NodeId, NodeInfo, NodeKind, TableName, text};
+
+use super::syntax::QUOTES;
+use super::wildcard::{Wildcard, has_wildcard};
+use crate::Graph;
+use crate::graph::NodeSet;
+
+pub(crate) fn unquoted(name: &str) -> String {
+    name.replace(QUOTES, "")
+}
+
+impl Graph<'_> {
+    /// The nodes under the first reading of `value` that fits any. dbt's own comes first, so that
+    /// a selector which works in dbt means the same here.
+    pub(super) fn named(&self, value: &str) -> NodeSet {
+        let name = unquoted(value);
+        if let Some(node) = self.lineage().find_node(&name) {
+            return NodeSet::from_iter([node]);
+        }
+        let (fqn, label) = (FqnPattern::new(value), Wildcard::new(&name));
+        let table = TableName::new(name.split('.'));
+        let is_table = |info: &NodeInfo, fits: fn(&TableName, &TableName) -> bool| {
+            !table.parts().is_empty() && info.relation.as_ref().is_some_and(|it| fits(it, &table))
+        };
+        let readings: [&dyn Fn(&NodeInfo) -> bool; 6] = [
+            &|info| fqn.matches(info),
+            &|info| info.name == name || label.matches(&info.label),
+            &|info| is_table(info, |it, typed| covers(it, typed) && it.is_spelled_like(typed)),
+            &|info| is_table(info, |it, typed| covers(it, typed) && it.may_be(typed)),
+            &|info| text::same_letters(&info.name, &name) || text::same_letters(&info.label, &name),
+            &|info| is_table(info, |it, typed| !it.parts().is_empty() && it.may_be(typed)),
+        ];
+        let mut found = readings.iter().map(|fits| self.nodes_where(|node| fits(&node.info)));
+        let mut found = found.find(|nodes| !nodes.is_empty()).unwrap_or_default();
+        self.prefer_models(&mut found, &name);
+        found
+    }
+
+    fn prefer_models(&self, found: &mut NodeSet, name: &str) {
+        let kind_if_so_named = |node: &NodeId| {
+            let info = &self.lineage().node(*node).info;
+            let table = info.relation.as_ref().map_or("", TableName::table);
+            (text::same_letters(&info.name, name) || text::same_letters(table, name))
+                .then_some(info.kind)
+        };
+        if found.iter().any(|node| kind_if_so_named(node) == Some(NodeKind::Model)) {
+            use NodeKind::{Seed, Source, Table};
+            found.retain(|node| !matches!(kind_if_so_named(node), Some(Source | Seed | Table)));
+        }
+    }
+}
+
+/// Whether a table's name is known in as many parts as were typed.
+fn covers(table: &TableName, typed: &TableName) -> bool {
+    table.parts().len() >= typed.parts().len()
+}
+
+/// A versioned model's qualified name ends in its name and then its version, as does its id.
+pub(super) fn is_versioned(info: &NodeInfo) -> bool {
+    let [.., name, version] = &info.fqn[..] else { return false };
+    info.kind == NodeKind::Model && *name == info.name && *version != info.name
+}
+
+/// A value of the `fqn` method: a node's own name, or the start of its qualified name.
+pub(super) struct FqnPattern<'s> {
+    value: &'s str,
+    /// The parts before the first one with a wildcard.
+    prefix: Vec<&'s str>,
+    /// The remaining parts, in which a wildcard also matches dots.
+    rest: Option<Wildcard>,
+    part_count: usize,
+    /// The last two parts joined by `_`, so that `orders.v2` and `orders_v2` are the same.
+    as_version: String,
+}
+
+impl<'s> FqnPattern<'s> {
+    pub fn new(value: &'s str) -> Self {
+        let parts: Vec<&str> = value.split('.').collect();
+        let literal = parts.iter().take_while(|part| !has_wildcard(part)).count();
+        let (prefix, rest) = parts.split_at(literal);
+        Self {
+            value,
+            prefix: prefix.to_vec(),
+            rest: (!rest.is_empty()).then(|| Wildcard::new(&rest.join("."))),
+            part_count: parts.len(),
+            as_version: parts[parts.len().saturating_sub(2)..].join("_"),
+        }
+    }
+
+    pub fn matches(&self, info: &NodeInfo) -> bool {
+        let [_, unscoped @ ..] = &info.fqn[..] else { return false };
+        info.kind != NodeKind::Source
+            && (self.matches_leaf(info) || self.starts(&info.fqn) || self.starts(unscoped))
+    }
+
+    fn matches_leaf(&self, info: &NodeInfo) -> bool {
+        let leaf = match &info.fqn[..] {
+            [.., name, version] if is_versioned(info) => {
+                if format!("{name}_{version}") == self.as_version {
+                    return true;
+                }
+                name
+            }
+            [.., name] => name,
+            [] => return false,
+        };
+        let pattern = self.rest.as_ref().filter(|_| self.part_count == 1);
+        leaf == self.value || pattern.is_some_and(|pattern| pattern.matches(leaf))
+    }
+
+    fn starts(&self, fqn: &[String]) -> bool {
+        let mut parts = fqn.iter().flat_map(|segment| segment.split('.'));
+        self.prefix.iter().all(|&wanted| parts.next() == Some(wanted))
+            && self.rest.as_ref().is_none_or(|rest| {
+                let parts: Vec<&str> = parts.collect();
+                self.prefix.len() + parts.len() >= self.part_count && rest.matches(&parts.join("."))
+            })
+    }
+}

@@ -1,0 +1,78 @@
+//! Tracing columns and models upstream and downstream.
+
+mod answer;
+mod notes;
+mod plan;
+mod steps;
+mod walker;
+
+use std::fmt;
+use std::str::FromStr;
+
+use lineage_core::UnknownWord;
+
+pub use answer::{Hop, Link, Place, Reach, Stop, Trace, TracedNode, Walk};
+use walker::Walker;
+
+use crate::{Graph, QueryError};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct TraceRequest {
+    pub select: Vec<String>,
+    pub exclude: Vec<String>,
+    /// Empty to trace whole models.
+    pub columns: Vec<String>,
+    pub follow: Follow,
+}
+
+/// Which edges a trace continues along. It never leaves out what is unknown.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Follow {
+    /// Direct edges, and no others are shown.
+    Direct,
+    /// Direct and indirect edges. Other uses are shown.
+    #[default]
+    Indirect,
+    /// Also whatever decides which rows exist.
+    Rows,
+}
+
+impl Follow {
+    pub const WORDS: &'static [&'static str] = &["direct", "indirect", "rows"];
+}
+
+impl fmt::Display for Follow {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(Self::WORDS[*self as usize])
+    }
+}
+
+impl FromStr for Follow {
+    type Err = UnknownWord;
+
+    fn from_str(word: &str) -> Result<Self, UnknownWord> {
+        let mut all = [Self::Direct, Self::Indirect, Self::Rows].into_iter();
+        all.find(|follow| follow.to_string() == word)
+            .ok_or_else(|| UnknownWord { found: word.into(), expected: Self::WORDS })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Way {
+    Upstream,
+    Downstream,
+}
+
+impl Graph<'_> {
+    pub fn trace(&self, request: &TraceRequest) -> Result<Trace, QueryError> {
+        let plan = plan::Plan::new(self, request)?;
+        let mut walker = Walker::new(self, request.follow, &plan.exclusion.nodes);
+        for route in &plan.routes {
+            walker.travel(route);
+        }
+        let (mut trace, findings) = walker.finish();
+        trace.of_columns = !request.columns.is_empty();
+        trace.notes = notes::explain(self, &plan, &findings, &trace);
+        Ok(trace)
+    }
+}

@@ -1,0 +1,133 @@
+//! Says why a trace is empty, or may not be the whole story.
+
+use lineage_core::{NodeId, NodeKind, Status};
+
+use super::plan::{Plan, Scope};
+use super::walker::Findings;
+use super::{Place, Trace, Way};
+use crate::Graph;
+
+const MOST_DEAD_ENDS: usize = 8;
+const MOST_NAMES: usize = 3;
+
+pub(super) fn explain(
+    graph: &Graph,
+    plan: &Plan,
+    findings: &Findings,
+    trace: &Trace,
+) -> Vec<String> {
+    let mut notes = Vec::new();
+    // The members of a set are shown as they are, and were not asked where they lead.
+    let walks = plan.routes.iter().any(|route| !matches!(route.scope, Scope::Exactly(_)));
+    if walks {
+        let dead_ends = &findings.dead_ends;
+        notes.extend(dead_ends.iter().take(MOST_DEAD_ENDS).map(|&(way, start)| match way {
+            Way::Upstream => why_no_sources(graph, start),
+            Way::Downstream => why_no_readers(graph, start),
+        }));
+        notes.dedup();
+        if dead_ends.len() > MOST_DEAD_ENDS {
+            notes.push(format!("{} more starts lead nowhere.", dead_ends.len() - MOST_DEAD_ENDS));
+        }
+        notes.extend(depth_limit(findings).map(String::from));
+        if !trace.downstream.stops.is_empty() {
+            notes.extend(unattached_readers(graph));
+        }
+    }
+    if !plan.may_have_column.is_empty() {
+        let names = list(graph, &plan.may_have_column);
+        notes.push(format!("Not all columns of {names} are known, so there may be other starts."));
+    }
+    if !findings.hidden.is_empty() {
+        let mut hidden: Vec<NodeId> = findings.hidden.iter().copied().collect();
+        hidden.sort_by_key(|&node| (graph.lineage().node(node).info.kind == NodeKind::Test, node));
+        notes.push(format!("The selection hides {}.", list(graph, &hidden)));
+    }
+    for error in &plan.exclusion.unmatched {
+        let end = if error.to_string().ends_with('?') { "" } else { "." };
+        notes.push(format!("Part of `--exclude` has no effect: {error}{end}"));
+    }
+    if trace.nodes.is_empty() && findings.hidden.is_empty() {
+        notes.push("No node matches every term; a comma intersects, a space unites.".into());
+    }
+    notes
+}
+
+fn why_no_readers(graph: &Graph, start: Place) -> String {
+    let is_read = match start.column {
+        Some(column) => !graph.uses_of(column).is_empty(),
+        None => graph.children(start.node).next().is_some(),
+    };
+    let name = name(graph, start);
+    if is_read {
+        format!("{name} is used, but never directly; `--follow indirect` shows how.")
+    } else {
+        format!("Nothing that was ingested reads {name}.")
+    }
+}
+
+fn why_no_sources(graph: &Graph, start: Place) -> String {
+    let node = graph.lineage().node(start.node);
+    let has_sources = match start.column {
+        Some(column) => !graph.sources_of(column).is_empty(),
+        None => graph.parents(start.node).next().is_some(),
+    };
+    let (name, label, kind) = (name(graph, start), graph.label(start.node), node.info.kind);
+    if has_sources {
+        format!("{name} has no direct source; `--follow indirect` shows what steers it.")
+    } else if matches!(kind, NodeKind::Source | NodeKind::Seed | NodeKind::Table) {
+        format!("`{label}` is a {kind}, so nothing is upstream of it.")
+    } else if let Some(reason) = node.unknown_reason() {
+        format!("Where {name} comes from is unknown: {}.", reason.trim_end_matches('.'))
+    } else if start.column.is_none() {
+        format!("{name} reads no table.")
+    } else if graph.parents(start.node).any(|parent| parent.takes_rows) {
+        format!(
+            "{name} reads no column: it is made of literals or counts rows. \
+             `--follow rows` traces the rows."
+        )
+    } else {
+        format!("{name} is made of literals only.")
+    }
+}
+
+fn depth_limit(findings: &Findings) -> Option<&'static str> {
+    Some(match (findings.cut_upstream, findings.cut_downstream) {
+        (true, true) => "More lies beyond the depth limit; `+NAME+` goes all the way.",
+        (true, false) => "More lies upstream of the depth limit; `+NAME` goes all the way.",
+        (false, true) => "More lies downstream of the depth limit; `NAME+` goes all the way.",
+        (false, false) => return None,
+    })
+}
+
+/// SQL that could not be read and declares no parents has no edges, yet may read anything.
+fn unattached_readers(graph: &Graph) -> Option<String> {
+    let is_unattached = |&id: &NodeId| {
+        let node = graph.lineage().node(id);
+        node.status == Status::Opaque && graph.parents(id).next().is_none()
+    };
+    let nodes: Vec<NodeId> = graph.lineage().node_ids().filter(is_unattached).collect();
+    (!nodes.is_empty()).then(|| {
+        format!("{} may read any table, unseen; `lineage check` says why.", list(graph, &nodes))
+    })
+}
+
+fn name(graph: &Graph, place: Place) -> String {
+    let label = graph.label(place.node);
+    match place.column {
+        Some(column) => format!("`{label}.{}`", graph.lineage().column_path(column)),
+        None => format!("`{label}`"),
+    }
+}
+
+fn list(graph: &Graph, nodes: &[NodeId]) -> String {
+    let named = nodes.iter().take(MOST_NAMES).map(|&node| name(graph, Place::whole(node)));
+    let mut names: Vec<String> = named.collect();
+    if nodes.len() > MOST_NAMES {
+        names.push(format!("{} more", nodes.len() - MOST_NAMES));
+    }
+    match &names[..] {
+        [others @ .., last] if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => names.concat(),
+    }
+}

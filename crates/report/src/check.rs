@@ -1,0 +1,165 @@
+//! How much is resolved, and what stands in the way of the rest.
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter, Write};
+
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use lineage_core::{
+    Diagnostic, DiagnosticCode, Excerpt, Lineage, Node, NodeId, NodeKind, Severity, Status,
+};
+use serde::Serialize;
+
+use crate::style::{self, FAINT, STRONG, paint};
+use crate::{counted, json, printable};
+
+/// How many diagnostics of one code are shown before the rest are folded.
+const MOST_OF_A_CODE: usize = 5;
+
+#[derive(Default, Serialize)]
+struct Counts {
+    models: usize,
+    resolved: usize,
+    partial: usize,
+    opaque: usize,
+    errors: usize,
+    warnings: usize,
+}
+
+impl Counts {
+    fn of(lineage: &Lineage, nodes: &[NodeId]) -> Self {
+        let mut counts = Self::default();
+        for node in nodes.iter().map(|&node| lineage.node(node)) {
+            if node.info.kind == NodeKind::Model {
+                counts.models += 1;
+                match node.status {
+                    Status::Resolved => counts.resolved += 1,
+                    Status::Partial => counts.partial += 1,
+                    Status::Opaque => counts.opaque += 1,
+                }
+            }
+            for diagnostic in &node.diagnostics {
+                match diagnostic.code.severity() {
+                    Severity::Error => counts.errors += 1,
+                    Severity::Warning => counts.warnings += 1,
+                }
+            }
+        }
+        counts
+    }
+}
+
+fn diagnostics<'a>(
+    lineage: &'a Lineage,
+    nodes: &[NodeId],
+) -> impl Iterator<Item = (&'a Node, &'a Diagnostic)> {
+    let nodes = nodes.iter().map(|&node| lineage.node(node));
+    nodes.flat_map(|node| node.diagnostics.iter().map(move |diagnostic| (node, diagnostic)))
+}
+
+pub fn json(out: &mut dyn Write, lineage: &Lineage, nodes: &[NodeId]) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Answer<'a> {
+        #[serde(flatten)]
+        counts: Counts,
+        diagnostics: Vec<NodeDiagnostic<'a>>,
+    }
+
+    #[derive(Serialize)]
+    struct NodeDiagnostic<'a> {
+        id: &'a str,
+        #[serde(flatten)]
+        diagnostic: json::Diagnostic<'a>,
+    }
+
+    let diagnostics = diagnostics(lineage, nodes)
+        .map(|(node, found)| NodeDiagnostic { id: &node.info.id, diagnostic: found.into() })
+        .collect();
+    json::write(out, &Answer { counts: Counts::of(lineage, nodes), diagnostics })
+}
+
+/// Diagnostics by code, errors first, and then the counts.
+pub fn text(out: &mut dyn Write, lineage: &Lineage, nodes: &[NodeId]) -> io::Result<()> {
+    let mut out = BufWriter::new(out);
+    let mut by_code: BTreeMap<(Severity, DiagnosticCode), Vec<_>> = BTreeMap::new();
+    for (node, found) in diagnostics(lineage, nodes) {
+        by_code.entry((found.code.severity(), found.code)).or_default().push((node, found));
+    }
+    // Asking about one model is the way to see all of its diagnostics.
+    let kinds = nodes.iter().map(|&node| lineage.node(node).info.kind);
+    let folds = kinds.filter(|&kind| kind != NodeKind::Test).count() > 1;
+    for ((severity, code), run) in by_code {
+        let is_long = folds && run.len() > MOST_OF_A_CODE + 1;
+        let (shown, folded) = run.split_at(if is_long { MOST_OF_A_CODE } else { run.len() });
+        for (node, found) in shown {
+            writeln!(out, "{}\n", render(found, Some(node)))?;
+        }
+        if !folded.is_empty() {
+            let more = counted(folded.len(), &format!("more {code} {severity}"));
+            let places = folded.chunk_by(|(a, _), (b, _)| a.info.id == b.info.id).count();
+            let line = format!("… and {more} in {}.", counted(places, "node"));
+            let how = "`--format json` lists all; `-m NAME` shows all of one model.";
+            writeln!(out, "{} {}\n", paint(STRONG, line), paint(FAINT, how))?;
+        }
+    }
+    write_counts(&mut out, &Counts::of(lineage, nodes))?;
+    out.flush()
+}
+
+fn write_counts(out: &mut dyn Write, counts: &Counts) -> io::Result<()> {
+    let share = |count: usize, status: Status| {
+        let style = if count == 0 { style::PLAIN } else { style::of_status(status) };
+        paint(style, format!("{count} {status}"))
+    };
+    writeln!(
+        out,
+        "{}: {}, {}, {}. {}, {}.",
+        paint(STRONG, counted(counts.models, "model")),
+        share(counts.resolved, Status::Resolved),
+        share(counts.partial, Status::Partial),
+        share(counts.opaque, Status::Opaque),
+        counted(counts.errors, "error"),
+        counted(counts.warnings, "warning"),
+    )
+}
+
+/// One diagnostic with its SQL underlined, without a final line break.
+pub fn diagnostic_text(diagnostic: &Diagnostic) -> String {
+    render(diagnostic, None)
+}
+
+fn render(diagnostic: &Diagnostic, node: Option<&Node>) -> String {
+    let level = match diagnostic.code.severity() {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+    };
+    let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.as_str());
+    let mut group = Group::with_title(title);
+    if let Some(file) = &diagnostic.file {
+        // Given apart from the snippet, which would count columns from where its line was cut.
+        let mut origin = Origin::path(printable(file));
+        if let Some(excerpt) = &diagnostic.excerpt {
+            origin = origin.line(excerpt.line as usize).char_column(excerpt.column as usize);
+        }
+        group = group.element(origin);
+    }
+    if let Some(excerpt) = &diagnostic.excerpt {
+        let (line, underlined) = printable_line(excerpt);
+        let snippet = Snippet::source(line).line_start(excerpt.line as usize);
+        group = group.element(snippet.annotation(AnnotationKind::Primary.span(underlined)));
+    }
+    if let Some(Node { info, status, .. }) = node {
+        let (kind, label) = (info.kind, printable(&info.label));
+        group =
+            group.element(Level::NOTE.message(format!("in {kind} `{label}`, which is {status}")));
+    }
+    Renderer::styled().render(&[group])
+}
+
+/// The excerpt's line made printable, with the bytes to underline in it.
+fn printable_line(excerpt: &Excerpt) -> (String, std::ops::Range<usize>) {
+    let text = &excerpt.text;
+    let start = text.floor_char_boundary(excerpt.highlight.start as usize);
+    let end = text.floor_char_boundary(excerpt.highlight.end as usize).max(start);
+    let parts = [&text[..start], &text[start..end], &text[end..]].map(printable);
+    (parts.concat(), parts[0].len()..parts[0].len() + parts[1].len())
+}

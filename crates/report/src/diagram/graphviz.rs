@@ -1,0 +1,71 @@
+//! Runs Graphviz. graphviz-rust's own runner has no time limit and no choice of program.
+
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::thread;
+use std::time::Duration;
+
+use crate::ReportError;
+use crate::escape::shortened;
+
+const LONGEST_COMPLAINT: usize = 400;
+
+/// How to run Graphviz.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Graphviz {
+    pub program: PathBuf,
+    pub time_limit: Duration,
+}
+
+impl Default for Graphviz {
+    fn default() -> Self {
+        Self { program: "dot".into(), time_limit: Duration::from_secs(30) }
+    }
+}
+
+impl Graphviz {
+    pub(super) fn run(&self, source: String, arguments: &[&str]) -> Result<Vec<u8>, ReportError> {
+        let program = || self.program.display().to_string();
+        let failed = |cause: String| ReportError::GraphvizFailed { program: program(), cause };
+        let mut command = Command::new(&self.program);
+        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => ReportError::GraphvizMissing { program: program() },
+            _ => failed(error.to_string()),
+        })?;
+        if let Some(mut input) = child.stdin.take() {
+            // If it stops reading, its exit status and complaints say why.
+            thread::spawn(move || input.write_all(source.as_bytes()));
+        }
+        let (picture, complaints) = (drain(child.stdout.take()), drain(child.stderr.take()));
+        let picture = picture.recv_timeout(self.time_limit);
+        if picture == Err(RecvTimeoutError::Timeout) {
+            child.kill().and_then(|()| child.wait()).map_err(|error| failed(error.to_string()))?;
+            return Err(ReportError::TooSlow { seconds: self.time_limit.as_secs() });
+        }
+        let status = child.wait().map_err(|error| failed(error.to_string()))?;
+        match picture {
+            Ok(picture) if status.success() && !picture.is_empty() => Ok(picture),
+            _ => {
+                let complaints = complaints.recv().unwrap_or_default();
+                Err(failed(match String::from_utf8_lossy(&complaints).trim() {
+                    "" => format!("it drew nothing ({status})"),
+                    text => shortened(text, LONGEST_COMPLAINT),
+                }))
+            }
+        }
+    }
+}
+
+/// Reads a pipe on its own thread, so that a full one cannot stall the program.
+fn drain(pipe: Option<impl Read + Send + 'static>) -> Receiver<Vec<u8>> {
+    let (sender, receiver) = mpsc::channel();
+    thread::spawn(move || {
+        let mut bytes = Vec::new();
+        pipe?.read_to_end(&mut bytes).ok()?;
+        sender.send(bytes).ok()
+    });
+    receiver
+}

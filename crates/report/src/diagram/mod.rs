@@ -1,0 +1,206 @@
+//! What a picture of a trace holds, whoever draws it.
+
+pub(crate) mod dot;
+mod graphviz;
+pub(crate) mod mermaid;
+mod placement;
+mod svg;
+pub(crate) mod theme;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lineage_core::{Lineage, NodeId, Role};
+use lineage_graph::{Hop, Place, Reach, Stop, Trace};
+use rustc_hash::FxHashMap;
+
+pub use graphviz::Graphviz;
+
+use crate::ReportError;
+use crate::escape::shortened;
+use crate::trace::{is_test, unknown_reason};
+use crate::wording::{place_name, traits};
+
+/// Beyond these a picture takes minutes to lay out, and nobody can read it.
+const MOST_SHAPES: usize = 1500;
+const MOST_ARROWS: usize = 3000;
+const LONGEST_LABEL: usize = 64;
+const LONGEST_TOOLTIP: usize = 300;
+
+/// All its text is printable and short, but not yet escaped for any format.
+pub(crate) struct Diagram {
+    /// Whether shapes sit inside boxes. If not, each box has one shape, which stands for it.
+    pub of_columns: bool,
+    pub boxes: Vec<ModelBox>,
+    pub shapes: Vec<Shape>,
+    pub arrows: Vec<Arrow>,
+    /// Says why, when there are no arrows.
+    pub caption: Vec<String>,
+}
+
+pub(crate) struct ModelBox {
+    pub title: String,
+    /// Empty for a resolved model.
+    pub subtitle: String,
+    /// Positions in [`Diagram::shapes`].
+    pub shapes: std::ops::Range<usize>,
+}
+
+pub(crate) struct Shape {
+    pub label: String,
+    pub tooltip: String,
+    /// A position in [`theme::DISTANCES`].
+    pub shade: usize,
+    pub is_column: bool,
+    /// A position in [`Diagram::boxes`].
+    pub holder: usize,
+}
+
+pub(crate) struct Arrow {
+    pub from: usize,
+    pub to: usize,
+    pub role: Option<Role>,
+    pub uncertain: bool,
+    pub tooltip: String,
+}
+
+/// What a shape stands for: a column, or some aspect of a whole node.
+type Subject = (Place, Reach);
+
+impl Diagram {
+    pub fn new(lineage: &Lineage, trace: &Trace) -> Self {
+        let stops = || trace.upstream.stops.iter().chain(&trace.downstream.stops);
+        let mut starts = stops().filter(|stop| stop.is_start).peekable();
+        let is_about_tests =
+            starts.peek().is_some() && starts.all(|stop| is_test(lineage, stop.place.node));
+        let is_drawn = |node: NodeId| is_about_tests || !is_test(lineage, node);
+
+        let mut distances: BTreeMap<Subject, u32> = BTreeMap::new();
+        let mut include = |place: Place, stop: &Stop| {
+            let subject = (place, if place.column.is_some() { Reach::Values } else { stop.reach });
+            let distance = distances.entry(subject).or_insert(stop.distance);
+            *distance = stop.distance.min(*distance);
+            subject
+        };
+        let mut hops = Vec::new();
+        for (walk, is_upstream) in [(&trace.upstream, true), (&trace.downstream, false)] {
+            for near in walk.stops.iter().filter(|stop| is_drawn(stop.place.node)) {
+                include(near.place, near);
+                for link in &near.links {
+                    let (Some(hop), far) = (link.hop, &walk.stops[link.stop]) else { continue };
+                    let (hop, (from, to)) =
+                        (&trace.hops[hop], if is_upstream { (far, near) } else { (near, far) });
+                    if is_drawn(far.place.node) {
+                        hops.push((include(hop.from, from), include(hop.to, to), hop));
+                    }
+                }
+            }
+        }
+
+        let (boxes, shapes, arrows, caption) = Default::default();
+        let mut diagram = Self { of_columns: trace.of_columns, boxes, shapes, arrows, caption };
+        let numbers = diagram.add_shapes(lineage, &distances);
+        diagram.add_arrows(lineage, hops.iter().map(|(a, b, hop)| (numbers[a], numbers[b], *hop)));
+        if diagram.arrows.is_empty() {
+            let tests = (!trace.hops.is_empty()).then_some("Tests are not drawn.");
+            let lines = trace.notes.iter().map(String::as_str).chain(tests);
+            diagram.caption = lines.map(|line| shortened(line, LONGEST_TOOLTIP)).collect();
+        }
+        diagram
+    }
+
+    fn add_shapes(
+        &mut self,
+        lineage: &Lineage,
+        distances: &BTreeMap<Subject, u32>,
+    ) -> FxHashMap<Subject, usize> {
+        let subjects: Vec<_> = distances.iter().collect();
+        let mut numbers = FxHashMap::default();
+        for subjects in subjects.chunk_by(|(a, _), (b, _)| a.0.node == b.0.node) {
+            let ((first, _), _) = subjects[0];
+            let node = lineage.node(first.node);
+            let start = self.shapes.len();
+            // Columns first, and what concerns the whole node beneath them.
+            let (whole, columns) =
+                subjects.split_at(subjects.partition_point(|(it, _)| it.0.column.is_none()));
+            for &(&(place, reach), &distance) in columns.iter().chain(whole) {
+                let label = match (place.column, reach) {
+                    (Some(column), _) => lineage.column_path(column),
+                    (None, Reach::Values) => node.info.label.clone(),
+                    (None, Reach::Rows) => "rows".into(),
+                    (None, Reach::Mention) => "SQL text".into(),
+                    (None, Reach::Unknown) => "unknown".into(),
+                };
+                numbers.insert((place, reach), self.shapes.len());
+                self.shapes.push(Shape {
+                    label: shortened(&label, LONGEST_LABEL),
+                    tooltip: shortened(&place_name(lineage, place), LONGEST_TOOLTIP),
+                    shade: theme::shade(distance),
+                    is_column: place.column.is_some(),
+                    holder: self.boxes.len(),
+                });
+            }
+            self.boxes.push(ModelBox {
+                title: shortened(&node.info.label, LONGEST_LABEL),
+                subtitle: traits(node),
+                shapes: start..self.shapes.len(),
+            });
+        }
+        numbers
+    }
+
+    /// Hops that differ only in their expression make one arrow.
+    fn add_arrows<'a>(
+        &mut self,
+        lineage: &Lineage,
+        hops: impl Iterator<Item = (usize, usize, &'a Hop)>,
+    ) {
+        let mut merged: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
+        for (from, to, hop) in hops {
+            let details = merged.entry((from, to, hop.role, hop.uncertain)).or_default();
+            details.extend(hop.expression.as_deref().or(unknown_reason(lineage, hop)));
+        }
+        for ((from, to, role, uncertain), details) in merged {
+            let name = theme::Line::of(role).name;
+            let tooltip = [name].into_iter().chain(details).collect::<Vec<_>>().join(" · ");
+            let tooltip = shortened(&tooltip, LONGEST_TOOLTIP);
+            self.arrows.push(Arrow { from, to, role, uncertain, tooltip });
+        }
+    }
+
+    /// The roles that the legend explains, strongest first and unknown last.
+    pub fn roles(&self) -> Vec<Option<Role>> {
+        let roles = self.arrows.iter().map(|arrow| (arrow.role.is_none(), arrow.role));
+        roles.collect::<BTreeSet<_>>().into_iter().map(|(_, role)| role).collect()
+    }
+
+    /// The names and fills of the distances that the legend explains.
+    pub fn distances(&self) -> Vec<(&'static str, &'static str)> {
+        let shades: BTreeSet<usize> = self.shapes.iter().map(|shape| shape.shade).collect();
+        shades.into_iter().map(|shade| theme::DISTANCES[shade]).collect()
+    }
+
+    pub fn has_uncertain_arrow(&self) -> bool {
+        self.arrows.iter().any(|arrow| arrow.uncertain)
+    }
+
+    pub fn svg(&self, graphviz: &Graphviz) -> Result<String, ReportError> {
+        match self.render(graphviz, &["-Tsvg"]) {
+            Ok(svg) => Ok(String::from_utf8_lossy(&svg).into_owned()),
+            Err(ReportError::GraphvizMissing { .. }) => svg::draw(self),
+            Err(error) => Err(error),
+        }
+    }
+
+    pub fn png(&self, graphviz: &Graphviz) -> Result<Vec<u8>, ReportError> {
+        // The size, in inches, keeps the bitmap of a large diagram within a few hundred megabytes.
+        self.render(graphviz, &["-Tpng", "-Gdpi=144", "-Gsize=60,60"])
+    }
+
+    fn render(&self, graphviz: &Graphviz, arguments: &[&str]) -> Result<Vec<u8>, ReportError> {
+        let (shapes, arrows) = (self.shapes.len(), self.arrows.len());
+        if shapes > MOST_SHAPES || arrows > MOST_ARROWS {
+            return Err(ReportError::TooLarge { shapes, arrows });
+        }
+        graphviz.run(dot::source(self), arguments)
+    }
+}

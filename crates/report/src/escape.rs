@@ -1,0 +1,56 @@
+//! Keeps users' text from being read as anything but text.
+
+use std::borrow::Cow;
+
+/// Text for one line of a terminal: line breaks and tabs become spaces, and other characters that
+/// move the cursor or reorder text are spelled out.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(is_unprintable) {
+        return text.into();
+    }
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '\t' | '\n' | '\r' => shown.push(' '),
+            _ if is_unprintable(character) => shown.extend(character.escape_unicode()),
+            _ => shown.push(character),
+        }
+    }
+    shown.into()
+}
+
+fn is_unprintable(character: char) -> bool {
+    // Line separators, overrides of text direction, and two characters that XML forbids.
+    character.is_control()
+        || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        || matches!(character, '\u{fffe}' | '\u{ffff}')
+}
+
+/// For the text of an HTML or SVG element, or a quoted attribute.
+pub(crate) fn markup(text: &str) -> String {
+    (printable(text).replace('&', "&amp;"))
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
+        .replace('\'', "&#39;")
+}
+
+/// For a CSV cell, which a spreadsheet would run if it started like a formula.
+pub(crate) fn cell(text: &str) -> Cow<'_, str> {
+    let text = printable(text);
+    if text.trim_start().starts_with(['=', '+', '-', '@']) {
+        format!("'{text}").into()
+    } else {
+        text
+    }
+}
+
+/// At most `most` printable characters, with the middle left out: both ends tell names apart.
+pub(crate) fn shortened(text: &str, most: usize) -> String {
+    let characters: Vec<char> = printable(text).chars().collect();
+    if characters.len() <= most {
+        return characters.into_iter().collect();
+    }
+    let (head, tail) = (&characters[..most / 2], &characters[characters.len() - (most - 1) / 2..]);
+    head.iter().chain(&['…']).chain(tail).collect()
+}

@@ -1,0 +1,108 @@
+//! What all JSON answers share. These shapes are public: add keys, but never remove or rename one.
+
+use std::io::{self, BufWriter, Write};
+
+use lineage_core::Lineage;
+use lineage_graph::Place;
+use serde::Serialize;
+
+pub const VERSION: u32 = 1;
+
+/// Writes `answer`, which must serialize as an object, indented and with `version` first.
+pub fn write(out: &mut dyn Write, answer: &impl Serialize) -> io::Result<()> {
+    write_with(out, |out| serde_json::to_writer_pretty(out, &Versioned::new(answer)))
+}
+
+/// Like [`write`], on one line, for answers that only programs read.
+pub fn write_compact(out: &mut dyn Write, answer: &impl Serialize) -> io::Result<()> {
+    write_with(out, |out| serde_json::to_writer(out, &Versioned::new(answer)))
+}
+
+fn write_with(
+    out: &mut dyn Write,
+    serialize: impl FnOnce(&mut EscapingControls) -> serde_json::Result<()>,
+) -> io::Result<()> {
+    let mut out = EscapingControls(BufWriter::with_capacity(1 << 16, out));
+    serialize(&mut out)?;
+    out.write_all(b"\n")?;
+    out.flush()
+}
+
+/// An answer's keys, after `version`.
+#[derive(Serialize)]
+pub struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    answer: T,
+}
+
+impl<T> Versioned<T> {
+    pub fn new(answer: T) -> Self {
+        Self { version: VERSION, answer }
+    }
+}
+
+/// A column, or a whole node.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Reference<'a> {
+    pub id: &'a str,
+    pub column: Option<String>,
+}
+
+impl<'a> Reference<'a> {
+    pub fn new(lineage: &'a Lineage, place: Place) -> Self {
+        let column = place.column.map(|column| lineage.column_path(column));
+        Self { id: &lineage.node(place.node).info.id, column }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Diagnostic<'a> {
+    pub code: &'static str,
+    pub severity: &'static str,
+    pub message: &'a str,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    pub column: Option<u32>,
+}
+
+impl<'a> From<&'a lineage_core::Diagnostic> for Diagnostic<'a> {
+    fn from(diagnostic: &'a lineage_core::Diagnostic) -> Self {
+        Self {
+            code: diagnostic.code.as_str(),
+            severity: diagnostic.code.severity().as_str(),
+            message: &diagnostic.message,
+            file: diagnostic.file.as_deref(),
+            line: diagnostic.excerpt.as_ref().map(|excerpt| excerpt.line),
+            column: diagnostic.excerpt.as_ref().map(|excerpt| excerpt.column),
+        }
+    }
+}
+
+/// JSON may hold U+007F to U+009F as they are, but terminals obey them and colour filters drop them.
+struct EscapingControls<'a>(BufWriter<&'a mut dyn Write>);
+
+impl Write for EscapingControls<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut rest = bytes;
+        while let Some(at) = rest.iter().position(|&byte| byte == 0x7f || byte == 0xc2) {
+            self.0.write_all(&rest[..at])?;
+            rest = match &rest[at..] {
+                [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {
+                    write!(self.0, "\\u{code:04x}")?;
+                    after
+                }
+                other => {
+                    self.0.write_all(&other[..1])?;
+                    &other[1..]
+                }
+            };
+        }
+        self.0.write_all(rest)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}

@@ -1,0 +1,80 @@
+//! A trace as one page that loads nothing and runs nothing.
+
+use std::io::{self, Write};
+
+use lineage_core::Lineage;
+use lineage_graph::{Hop, Trace};
+
+use super::{summary, unknown_reason};
+use crate::ReportError;
+use crate::diagram::theme::Line;
+use crate::escape::markup;
+use crate::wording::{place_name, spoken};
+
+const STYLE: &str = include_str!("page.css");
+
+/// A diagram that could not be drawn costs the page only its picture.
+pub(super) fn write(
+    out: &mut dyn Write,
+    lineage: &Lineage,
+    trace: &Trace,
+    svg: Result<String, ReportError>,
+) -> io::Result<()> {
+    let title = markup(&summary::title(lineage, trace));
+    writeln!(
+        out,
+        r#"<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>
+{STYLE}</style>
+</head>
+<body>
+<h1>{title}</h1>
+<p class="summary">{}</p>"#,
+        markup(&summary::counts(lineage, trace))
+    )?;
+    let failure = svg.as_ref().err().map(|error| format!("There is no picture: {error}."));
+    for note in trace.notes.iter().chain(&failure) {
+        writeln!(out, r#"<p class="note">{}</p>"#, with_code(note))?;
+    }
+    if let Ok(svg) = &svg {
+        let without_prolog = &svg[svg.find("<svg").unwrap_or_default()..];
+        writeln!(out, "<figure>\n{without_prolog}</figure>")?;
+    }
+    if !trace.hops.is_empty() {
+        writeln!(out, "<table>\n<thead><tr><th>From<th>To<th>Role<th>How</thead>\n<tbody>")?;
+        for hop in &trace.hops {
+            write_row(out, lineage, hop)?;
+        }
+        writeln!(out, "</tbody>\n</table>")?;
+    }
+    writeln!(out, "</body>\n</html>")
+}
+
+fn write_row(out: &mut dyn Write, lineage: &Lineage, hop: &Hop) -> io::Result<()> {
+    let [from, to] = [hop.from, hop.to].map(|place| markup(&place_name(lineage, place)));
+    let (role, colour) = (hop.role_name(), Line::of(hop.role).colour);
+    let subtype = hop.subtype.map(|subtype| spoken(subtype.as_str()));
+    let remarks: Vec<_> =
+        subtype.into_iter().chain(hop.uncertain.then(|| "uncertain".into())).collect();
+    let how = match &hop.expression {
+        Some(expression) => format!("<code>{}</code>", markup(expression)),
+        None => with_code(unknown_reason(lineage, hop).unwrap_or_default()),
+    };
+    writeln!(
+        out,
+        r#"<tr><td>{from}<td>{to}<td><b style="color:{colour}">{role}</b> <small>{}</small><td>{how}"#,
+        remarks.join(", ")
+    )
+}
+
+/// A sentence in which backticks mark code.
+fn with_code(sentence: &str) -> String {
+    let parts = sentence.split('`').map(markup).enumerate();
+    parts.map(|(n, part)| if n % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
+}
