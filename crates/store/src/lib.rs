@@ -1,1 +1,19 @@
+//! Immutable snapshots on disk: Parquet tables, and one small commit file that names them.
+//!
+//! `docs/store.md` describes the format.
 
+mod columnar;
+mod commit;
+mod error;
+mod folder;
+mod lock;
+mod snapshot;
+mod store;
+mod tables;
+mod writer;
+
+pub use commit::Counts;
+pub use error::StoreError;
+pub use snapshot::Snapshot;
+pub use store::Store;
+pub use writer::Writer;

@@ -1,0 +1,115 @@
+//! Typed access to a record batch. Each column is found by name, so that others can be added, and
+//! comes as a function from a row's position to its value.
+
+use std::str::FromStr;
+
+use arrow::array::{
+    Array, BooleanArray, Int32DictionaryArray, ListArray, RecordBatch, StringArray, UInt32Array,
+};
+use lineage_core::UnknownWord;
+
+use super::Fault;
+
+pub(crate) struct Batch(RecordBatch);
+
+impl Batch {
+    pub(super) fn new(batch: RecordBatch) -> Self {
+        Self(batch)
+    }
+
+    pub fn rows(&self) -> std::ops::Range<usize> {
+        0..self.0.num_rows()
+    }
+
+    pub fn number(&self, name: &str) -> Result<impl Fn(usize) -> u32, Fault> {
+        let numbers: &UInt32Array = self.required(name)?;
+        Ok(|row| numbers.value(row))
+    }
+
+    pub fn optional_number(&self, name: &str) -> Result<impl Fn(usize) -> Option<u32>, Fault> {
+        let numbers: &UInt32Array = self.column(name)?;
+        Ok(|row| numbers.is_valid(row).then(|| numbers.value(row)))
+    }
+
+    pub fn flag(&self, name: &str) -> Result<impl Fn(usize) -> bool, Fault> {
+        let flags: &BooleanArray = self.required(name)?;
+        Ok(|row| flags.value(row))
+    }
+
+    pub fn text<'a>(&'a self, name: &str) -> Result<impl Fn(usize) -> &'a str, Fault> {
+        let texts: &StringArray = self.required(name)?;
+        Ok(|row| texts.value(row))
+    }
+
+    pub fn shared_text(&self, name: &str) -> Result<impl Fn(usize) -> Option<String>, Fault> {
+        let (keys, texts) = self.dictionary(name)?;
+        Ok(|row| keys.key(row).map(|key| texts.value(key).to_owned()))
+    }
+
+    /// Shared text, with each distinct value converted once.
+    pub fn shared<T: Clone>(
+        &self,
+        name: &str,
+        convert: impl Fn(&str) -> Result<T, Fault>,
+    ) -> Result<impl Fn(usize) -> Option<T>, Fault> {
+        let (keys, texts) = self.dictionary(name)?;
+        let mut values = vec![None; texts.len()];
+        // Only entries in use: a dictionary may hold a placeholder for null.
+        for key in keys.keys_iter().flatten() {
+            if let Some(unconverted @ None) = values.get_mut(key) {
+                *unconverted = Some(convert(texts.value(key))?);
+            }
+        }
+        Ok(move |row| values.get(keys.key(row)?)?.clone())
+    }
+
+    pub fn optional_word<T>(&self, name: &str) -> Result<impl Fn(usize) -> Option<T>, Fault>
+    where
+        T: FromStr<Err = UnknownWord> + Clone,
+    {
+        self.shared(name, |word| Ok(word.parse()?))
+    }
+
+    pub fn word<T>(&self, name: &str) -> Result<impl Fn(usize) -> Result<T, Fault>, Fault>
+    where
+        T: FromStr<Err = UnknownWord> + Clone,
+    {
+        let word = self.optional_word(name)?;
+        Ok(move |row| word(row).ok_or_else(|| has_nulls(name)))
+    }
+
+    pub fn list(&self, name: &str) -> Result<impl Fn(usize) -> Option<Vec<String>>, Fault> {
+        let lists: &ListArray = self.column(name)?;
+        let texts: &StringArray = downcast(lists.values(), name)?;
+        Ok(|row: usize| {
+            let items = lists.value_offsets()[row]..lists.value_offsets()[row + 1];
+            lists.is_valid(row).then(|| items.map(|at| texts.value(at as usize).into()).collect())
+        })
+    }
+
+    fn dictionary(&self, name: &str) -> Result<(&Int32DictionaryArray, &StringArray), Fault> {
+        let keys: &Int32DictionaryArray = self.column(name)?;
+        Ok((keys, downcast(keys.values(), name)?))
+    }
+
+    fn required<A: Array + 'static>(&self, name: &str) -> Result<&A, Fault> {
+        let array: &A = self.column(name)?;
+        if array.null_count() == 0 { Ok(array) } else { Err(has_nulls(name)) }
+    }
+
+    fn column<A: 'static>(&self, name: &str) -> Result<&A, Fault> {
+        let array = self.0.column_by_name(name);
+        downcast(array.ok_or_else(|| format!("it has no column `{name}`"))?, name)
+    }
+}
+
+fn downcast<'a, A: 'static>(array: &'a dyn Array, name: &str) -> Result<&'a A, Fault> {
+    array
+        .as_any()
+        .downcast_ref()
+        .ok_or_else(|| format!("column `{name}` has the wrong type").into())
+}
+
+fn has_nulls(name: &str) -> Fault {
+    format!("column `{name}` has nulls").into()
+}

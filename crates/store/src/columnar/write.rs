@@ -1,0 +1,81 @@
+//! Builds a record batch from rows, one column at a time.
+
+use std::sync::Arc;
+
+use arrow::array::{
+    Array, ArrayRef, BooleanArray, ListBuilder, RecordBatch, StringArray, StringBuilder,
+    StringDictionaryBuilder, UInt32Array,
+};
+use arrow::datatypes::Int32Type;
+
+use super::Fault;
+
+pub(crate) struct BatchBuilder<'a, Row> {
+    rows: &'a [Row],
+    first_row: usize,
+    columns: Vec<(&'static str, ArrayRef, bool)>,
+}
+
+impl<'a, Row> BatchBuilder<'a, Row> {
+    pub(super) fn new(rows: &'a [Row], first_row: usize) -> Self {
+        Self { rows, first_row, columns: Vec::new() }
+    }
+
+    pub(super) fn finish(self) -> Result<RecordBatch, Fault> {
+        Ok(RecordBatch::try_from_iter_with_nullable(self.columns)?)
+    }
+
+    pub fn rows(&self) -> &'a [Row] {
+        self.rows
+    }
+
+    /// Each row's position in the table, for other programs to join on.
+    pub fn position(&mut self, name: &'static str) {
+        let positions = (self.first_row..).take(self.rows.len()).map(|row| row as u32);
+        self.required(name, UInt32Array::from_iter_values(positions));
+    }
+
+    pub fn number(&mut self, name: &'static str, value: impl Fn(&Row) -> u32) {
+        self.required(name, UInt32Array::from_iter_values(self.rows.iter().map(value)));
+    }
+
+    pub fn optional_number(&mut self, name: &'static str, value: impl Fn(&Row) -> Option<u32>) {
+        self.optional(name, self.rows.iter().map(value).collect::<UInt32Array>());
+    }
+
+    pub fn flag(&mut self, name: &'static str, value: impl Fn(&Row) -> bool) {
+        self.required(name, BooleanArray::from(self.rows.iter().map(value).collect::<Vec<_>>()));
+    }
+
+    /// Text that seldom repeats.
+    pub fn text<S: AsRef<str>>(&mut self, name: &'static str, values: impl IntoIterator<Item = S>) {
+        let mut texts = StringBuilder::new();
+        values.into_iter().for_each(|text| texts.append_value(text));
+        self.required::<StringArray>(name, texts.finish());
+    }
+
+    /// Text that often repeats or is absent. Each distinct value is stored once in a row group.
+    pub fn shared_text<S: AsRef<str>>(
+        &mut self,
+        name: &'static str,
+        value: impl Fn(&'a Row) -> Option<S>,
+    ) {
+        let mut texts = StringDictionaryBuilder::<Int32Type>::new();
+        texts.extend(self.rows.iter().map(value));
+        self.optional(name, texts.finish());
+    }
+
+    pub fn list(&mut self, name: &'static str, value: impl Fn(&Row) -> Option<&[String]>) {
+        let mut lists = ListBuilder::new(StringBuilder::new());
+        lists.extend(self.rows.iter().map(|row| Some(value(row)?.iter().map(Some))));
+        self.optional(name, lists.finish());
+    }
+
+    fn required<A: Array + 'static>(&mut self, name: &'static str, array: A) {
+        self.columns.push((name, Arc::new(array), false));
+    }
+
+    fn optional(&mut self, name: &'static str, array: impl Array + 'static) {
+        self.columns.push((name, Arc::new(array), true));
+    }
+}

@@ -1,0 +1,81 @@
+use std::fs;
+
+use lineage_core::Lineage;
+use serde_json::json;
+
+use crate::sample::*;
+
+#[test]
+fn a_snapshot_is_found_by_number_date_or_time() {
+    let (_scratch, store) = new_store();
+    assert!(store.at("1").unwrap_err().to_string().contains("lineage ingest"));
+    for created in ["2026-03-01T08:00:00Z", "2026-03-01T23:00:00Z", "2026-03-05T12:00:00Z"] {
+        edit_commit(&store, publish(&store).id(), |commit| commit["created"] = json!(created));
+    }
+    for (moment, id) in [
+        ("1", 1),
+        ("000002", 2),
+        ("2026-03-01", 2),
+        ("2026-03-04", 2),
+        ("9999-12-31", 3),
+        ("2026-03-01T08:00:00Z", 1),
+        ("2026-03-01 22:59", 1),
+        ("2026-03-01T22:00:00-02:00", 2),
+    ] {
+        assert_eq!(store.at(moment).unwrap().id(), id, "{moment}");
+    }
+    let refusal = |moment| store.at(moment).unwrap_err().to_string();
+    assert!(refusal("4").contains("its newest is 3"));
+    assert!(refusal("2026-02-28").contains("Its oldest is 1, from 2026-03-01T08:00:00Z"));
+    assert!(refusal("yesterday").contains("Give its number"));
+    let ids: Vec<u64> = store.snapshots().unwrap().iter().map(|each| each.id()).collect();
+    assert_eq!(ids, [1, 2, 3]);
+}
+
+#[test]
+fn an_earlier_snapshot_stays_as_it_was() {
+    let (_scratch, store) = new_store();
+    let first = publish(&store);
+    store.writer().unwrap().publish(&Lineage::default(), &[]).unwrap();
+    assert_eq!(first.lineage().unwrap(), lineage());
+    assert!(store.latest().unwrap().unwrap().projects().is_empty());
+}
+
+#[test]
+fn unchanged_files_are_shared_and_not_rewritten() {
+    let (_scratch, store) = new_store();
+    publish(&store);
+    let definitions = &table_files(&store, "definitions")[0];
+    let modified = || definitions.metadata().unwrap().modified().unwrap();
+    let (before, written) = (files(&store.dir().join("data")), modified());
+    publish(&store);
+    assert_eq!(files(&store.dir().join("data")), before);
+    assert_eq!(modified(), written);
+}
+
+#[test]
+fn a_project_passed_as_its_header_keeps_its_definitions() {
+    let (_scratch, store) = new_store();
+    let projects = [publish(&store).projects()[0].clone(), project("other")];
+    let second = store.writer().unwrap().publish(&lineage(), &projects).unwrap();
+    assert_eq!(second.project("shop").unwrap(), project("shop"));
+    assert_eq!(second.project("other").unwrap(), project("other"));
+}
+
+#[test]
+fn a_table_from_a_later_version_is_ignored_and_carried_forward() {
+    let (_scratch, store) = new_store();
+    publish(&store);
+    let usage = json!({
+        "table": "usage", "part": "2026-03-01", "name": "usage-1.parquet", "bytes": 1, "xxh3": "1"
+    });
+    edit_commit(&store, 1, |commit| {
+        commit["files"].as_array_mut().unwrap().push(usage.clone());
+        commit["counts"]["reads"] = json!(7);
+    });
+    assert_eq!(store.at("1").unwrap().lineage().unwrap(), lineage());
+    publish(&store);
+    let second = fs::read(store.dir().join("commits/000002.json")).unwrap();
+    let second: serde_json::Value = serde_json::from_slice(&second).unwrap();
+    assert!(second["files"].as_array().unwrap().contains(&usage));
+}

@@ -1,0 +1,154 @@
+//! A small graph that uses every field, and helpers to look at a store's files.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lineage_core::*;
+use lineage_store::{Snapshot, Store};
+use tempfile::TempDir;
+
+pub fn lineage() -> Lineage {
+    let placed = Diagnostic {
+        code: DiagnosticCode::UnknownColumn,
+        message: "no column `oops`".into(),
+        file: Some("models/b.sql".into()),
+        excerpt: Some(Excerpt {
+            line: 3,
+            column: 8,
+            text: "select oops".into(),
+            highlight: Span::new(7, 11),
+        }),
+    };
+    let unplaced = Diagnostic {
+        code: DiagnosticCode::SchemaDrift,
+        message: "drift".into(),
+        file: None,
+        excerpt: None,
+    };
+    let source = Node {
+        info: NodeInfo {
+            id: "a".into(),
+            kind: NodeKind::Source,
+            name: "café".into(),
+            label: "raw.café".into(),
+            package: "shop".into(),
+            fqn: vec!["shop".into(), "raw".into(), "café".into()],
+            relation: Some(TableName::new(["my.db", "raw", "café"])),
+            file: Some("models/sources.yml".into()),
+            materialized: Some("table".into()),
+            description: Some(String::new()),
+            owner: Some("Ada".into()),
+            group: Some("finance".into()),
+            tags: vec!["daily".into(), "gold".into()],
+        },
+        project: "shop".into(),
+        columns: 0..2,
+        columns_complete: true,
+        ..Node::default()
+    };
+    let model = Node {
+        info: NodeInfo { id: "b".into(), ..NodeInfo::default() },
+        status: Status::Partial,
+        columns: 2..3,
+        diagnostics: vec![placed, unplaced],
+        ..Node::default()
+    };
+    let (parent, child) = (NodeId(0), NodeId(1));
+    let direct = Edge {
+        from: ColumnId(1),
+        to_node: child,
+        to_column: Some(ColumnId(2)),
+        role: Role::Direct,
+        subtype: Some(Subtype::Aggregation),
+        fieldwise: true,
+        uncertain: false,
+        span: Span::new(7, u32::MAX as usize),
+        expression: "max(address.city)".into(),
+    };
+    let mention = Edge {
+        to_column: None,
+        role: Role::Mentioned,
+        subtype: None,
+        fieldwise: false,
+        uncertain: true,
+        ..direct.clone()
+    };
+    Lineage {
+        nodes: vec![source, model],
+        columns: vec![
+            Column {
+                name: "address".into(),
+                data_type: Some("STRUCT<city STRING>".into()),
+                description: Some("Where\nthey live".into()),
+                tags: vec!["pii".into()],
+                ..Column::default()
+            },
+            Column { name: "city".into(), parent: Some(ColumnId(0)), ..Column::default() },
+            Column { node: child, name: "city".into(), inferred: true, ..Column::default() },
+        ],
+        edges: vec![direct, mention],
+        dependencies: vec![
+            Dependency { parent, child, role: Some(Role::Direct), takes_rows: true },
+            Dependency { parent: child, child, role: None, takes_rows: false },
+        ],
+    }
+}
+
+pub fn project(name: &str) -> Project {
+    let mut code = Code::of_file("b.sql", format!("select '{name}'"));
+    code.bindings = vec![Binding { name: TableName::new(["a"]), node: "a".into(), inlined: true }];
+    Project {
+        name: name.into(),
+        kind: ProjectKind::Dbt,
+        dialect: Dialect::DuckDb,
+        inputs: vec![InputFile { path: "manifest.json".into(), bytes: 12, modified: 34 }],
+        definitions: vec![Definition {
+            logic: Logic::Sql(code),
+            catalog: Some(vec![DeclaredColumn::default()]),
+            ..Definition::default()
+        }],
+    }
+}
+
+/// A store whose folder, and that folder's parent, do not exist yet.
+pub fn new_store() -> (TempDir, Store) {
+    let scratch = TempDir::new().unwrap();
+    let store = Store::new(scratch.path().join("some where/store"));
+    (scratch, store)
+}
+
+pub fn publish(store: &Store) -> Snapshot {
+    store.writer().unwrap().publish(&lineage(), &[project("shop")]).unwrap()
+}
+
+/// Every file under a folder, with its content.
+pub fn files(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let mut found = BTreeMap::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        if path.is_dir() {
+            found.append(&mut files(&path));
+        } else {
+            found.insert(path.clone(), fs::read(path).unwrap());
+        }
+    }
+    found
+}
+
+pub fn table_files(store: &Store, table: &str) -> Vec<PathBuf> {
+    let is_of_table =
+        |path: &PathBuf| path.file_name().unwrap().to_str().unwrap().starts_with(table);
+    files(&store.dir().join("data")).into_keys().filter(is_of_table).collect()
+}
+
+/// Changes a commit as another program would, with a checksum that matches.
+pub fn edit_commit(store: &Store, id: u64, edit: impl FnOnce(&mut serde_json::Value)) {
+    let path = store.dir().join(format!("commits/{id:06}.json"));
+    let mut commit: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    commit.as_object_mut().unwrap().remove("checksum");
+    edit(&mut commit);
+    let json = serde_json::to_string_pretty(&commit).unwrap();
+    let body = json.strip_suffix("\n}").unwrap();
+    let checksum = xxhash_rust::xxh3::xxh3_64(body.as_bytes());
+    fs::write(path, format!("{body},\n  \"checksum\": \"{checksum:016x}\"\n}}\n")).unwrap();
+}
