@@ -1,1 +1,26 @@
+//! Reads dbt artifacts into a [`lineage_core::Project`]. It resolves no SQL.
+//!
+//! An ingest calls [`read`], [`apply_state`], [`keep_stored_sql`] and [`require_compiled_sql`], in
+//! that order.
 
+mod artifact_kind;
+mod artifacts;
+mod bindings;
+mod columns;
+mod error;
+mod info;
+mod json;
+mod logic;
+mod made_up;
+mod nodes;
+mod project;
+mod relation;
+mod state;
+mod stored;
+
+pub use artifact_kind::ArtifactKind;
+pub use artifacts::Artifacts;
+pub use error::DbtError;
+pub use project::read;
+pub use state::apply_state;
+pub use stored::{keep_stored_sql, require_compiled_sql};

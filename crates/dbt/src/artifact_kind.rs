@@ -1,0 +1,81 @@
+//! Telling dbt's JSON files from each other, and from other JSON, by content.
+
+use std::fmt;
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use lineage_core::text;
+use serde::Deserialize;
+
+use crate::json::Metadata;
+
+const HEAD_BYTES: u64 = 4096;
+
+/// The keys that come first once a formatter has sorted an artifact, which buries its metadata.
+const LEADING_KEYS: [&str; 7] =
+    ["child_map", "disabled", "docs", "errors", "args", "elapsed_time", "nodes"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArtifactKind {
+    Manifest,
+    Catalog,
+    RunResults,
+    Other,
+}
+
+impl ArtifactKind {
+    /// Usually reads only the start of the file, so a truncated artifact is still recognised.
+    pub fn of(path: &Path) -> io::Result<Self> {
+        let mut head = Vec::new();
+        File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
+        // Cutting UTF-8 mid-character garbles only what is not ASCII.
+        let head = text::decode(head);
+        let Some(members) = head.trim_start().strip_prefix('{') else { return Ok(Self::Other) };
+        if let Some((_, after)) = members.split_once("\"dbt_schema_version\"") {
+            return Ok(after.split('"').nth(1).map_or(Self::Other, Self::of_schema));
+        }
+        if !members.split('"').nth(1).is_some_and(|key| LEADING_KEYS.contains(&key)) {
+            return Ok(Self::Other);
+        }
+
+        #[derive(Deserialize)]
+        struct Artifact {
+            metadata: Metadata,
+        }
+        let mut json = serde_json::Deserializer::from_reader(BufReader::new(File::open(path)?));
+        let schema = Artifact::deserialize(&mut json).ok();
+        let schema = schema.and_then(|artifact| artifact.metadata.dbt_schema_version);
+        Ok(schema.as_deref().map_or(Self::Other, Self::of_schema))
+    }
+
+    /// From a URL that ends like `dbt/manifest/v12.json`. The version does not matter.
+    pub(crate) fn of_schema(url: &str) -> Self {
+        let kind =
+            url.split('/').map(|step| step.trim_end_matches('\\')).find_map(|step| match step {
+                "manifest" => Some(Self::Manifest),
+                "catalog" => Some(Self::Catalog),
+                "run-results" => Some(Self::RunResults),
+                _ => None,
+            });
+        kind.unwrap_or(Self::Other)
+    }
+
+    pub(crate) fn remedy(self) -> &'static str {
+        match self {
+            Self::Catalog => "Run `dbt docs generate` to write it again, or remove it",
+            _ => "Run `dbt compile` and use the manifest.json that it writes",
+        }
+    }
+}
+
+impl fmt::Display for ArtifactKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Manifest => "a dbt manifest",
+            Self::Catalog => "a dbt catalog",
+            Self::RunResults => "dbt run results",
+            Self::Other => "other JSON",
+        })
+    }
+}

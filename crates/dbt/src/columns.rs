@@ -1,0 +1,104 @@
+//! A node's columns, according to the catalog and to the docs.
+
+use lineage_core::{DeclaredColumn, Dialect, NodeKind, TableName};
+use rustc_hash::FxHashMap;
+
+use crate::info::{filled, merged_tags};
+use crate::json::{Catalog, CatalogTable, DocumentedColumn};
+use crate::nodes::{Node, Nodes};
+use crate::relation::unquote;
+
+/// Finds a node's entry, even in a catalog from another run.
+pub(crate) struct CatalogIndex<'a> {
+    dialect: Dialect,
+    by_id: FxHashMap<&'a str, &'a CatalogTable>,
+    by_name: ByName<'a>,
+    /// Under the names that the manifest gives the seeds, which may not be the catalog's.
+    seeds: ByName<'a>,
+}
+
+#[derive(Default)]
+struct ByName<'a>(FxHashMap<String, Vec<(TableName, &'a CatalogTable)>>);
+
+impl<'a> CatalogIndex<'a> {
+    pub fn new(catalog: &'a Catalog, nodes: &Nodes) -> Self {
+        let mut by_id = FxHashMap::default();
+        let mut by_name = ByName::default();
+        let entries = catalog.nodes.iter().chain(&catalog.sources);
+        for (id, table) in entries.filter(|(_, table)| !table.columns.is_empty()) {
+            by_id.insert(id.as_str(), table);
+            let place = &table.metadata;
+            let parts = [&place.database, &place.schema, &place.name];
+            by_name.insert(TableName::new(parts.into_iter().flatten()), table);
+        }
+        let mut seeds = ByName::default();
+        for seed in nodes.all().iter().filter(|node| node.kind == NodeKind::Seed) {
+            if let (Some(relation), Some(table)) = (&seed.relation, by_id.get(seed.id)) {
+                seeds.insert(relation.stored.clone(), table);
+            }
+        }
+        Self { dialect: nodes.dialect, by_id, by_name, seeds }
+    }
+
+    pub fn columns(&self, node: &Node) -> Option<Vec<DeclaredColumn>> {
+        let name = &node.relation.as_ref()?.stored;
+        let of_seed =
+            || self.seeds.find(name, self.dialect).filter(|_| node.kind == NodeKind::Source);
+        let by_id = self.by_id.get(node.id).copied();
+        let table = by_id.or_else(|| self.by_name.find(name, self.dialect)).or_else(of_seed)?;
+
+        let mut columns: Vec<_> = table.columns.iter().collect();
+        columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
+        let columns = columns.into_iter().map(|(key, column)| DeclaredColumn {
+            name: column.name.as_ref().unwrap_or(key).clone(),
+            data_type: filled(&column.data_type),
+            description: filled(&column.comment),
+            ..DeclaredColumn::default()
+        });
+        // BigQuery lists struct fields as if they were columns; their parent's type has them too.
+        let lists_fields = self.dialect == Dialect::BigQuery;
+        Some(columns.filter(|column| !(lists_fields && column.name.contains('.'))).collect())
+    }
+}
+
+impl<'a> ByName<'a> {
+    fn key(name: &TableName) -> String {
+        let schema_and_table = &name.parts()[name.parts().len().saturating_sub(2)..];
+        schema_and_table.join(".").to_lowercase()
+    }
+
+    fn insert(&mut self, name: TableName, table: &'a CatalogTable) {
+        self.0.entry(Self::key(&name)).or_default().push((name, table));
+    }
+
+    /// Nothing, if the name could be that of several tables.
+    fn find(&self, name: &TableName, dialect: Dialect) -> Option<&'a CatalogTable> {
+        let case_counts =
+            matches!(dialect, Dialect::BigQuery | Dialect::Snowflake | Dialect::Postgres);
+        let mut found = self.0.get(&Self::key(name))?.iter().filter(|(other, _)| {
+            if case_counts { name.is_spelled_like(other) } else { name.may_be(other) }
+        });
+        let (first, table) = found.next()?;
+        found.all(|(other, _)| other.may_be(first)).then_some(table)
+    }
+}
+
+pub(crate) fn documented(node: &Node) -> Vec<DeclaredColumn> {
+    node.raw.columns.iter().map(|(key, column)| documented_column(key, column)).collect()
+}
+
+fn documented_column(key: &str, column: &DocumentedColumn) -> DeclaredColumn {
+    let typed = column.name.as_deref().unwrap_or(key);
+    let in_quotes = typed.starts_with(['"', '`']).then(|| unquote(typed)).flatten();
+    let (name, quoted) = match in_quotes {
+        Some((name, "")) => (name, true),
+        _ => (typed.into(), column.quote == Some(true)),
+    };
+    DeclaredColumn {
+        name,
+        quoted,
+        data_type: filled(&column.data_type),
+        description: filled(&column.description),
+        tags: merged_tags(&column.tags, &column.config.tags),
+    }
+}

@@ -1,0 +1,40 @@
+use std::io;
+use std::path::PathBuf;
+
+use lineage_core::Dialect;
+
+use crate::ArtifactKind;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DbtError {
+    #[error("cannot read {path}: {cause}. Check the path and its permissions")]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error("{path} does not exist. Run `dbt compile` in the project to write it")]
+    NoManifest { path: PathBuf },
+    #[error("{path} is cut short: its JSON stops before the end. {}", .expected.remedy())]
+    Truncated { path: PathBuf, expected: ArtifactKind },
+    #[error("{path} is not valid as {expected}: {cause}. {}", .expected.remedy())]
+    Malformed { path: PathBuf, expected: ArtifactKind, cause: serde_json::Error },
+    #[error("{path} is not {expected}: it holds {found}. {}", .expected.remedy())]
+    WrongKind { path: PathBuf, expected: ArtifactKind, found: ArtifactKind },
+    #[error(
+        "{path} is for {}, whose SQL dialect is not known. Pass --dialect with the closest of {}",
+        .adapter.as_ref().map_or("an unnamed adapter".into(), |name| format!("the `{name}` adapter")),
+        Dialect::WORDS.join(", ")
+    )]
+    UnknownAdapter { path: PathBuf, adapter: Option<String> },
+    #[error(
+        "{path} has no compiled SQL for any model. Run `dbt compile` (or `dbt docs generate`, \
+         which also writes the catalog) and ingest again"
+    )]
+    NothingCompiled { path: PathBuf },
+    #[error(
+        "there is no dbt manifest in {path}. Give --state the folder of production's manifest.json"
+    )]
+    NoState { path: PathBuf },
+    #[error(
+        "{path} is the manifest of `{found}`, not of `{expected}`. Give --state the production \
+         artifacts of the same project"
+    )]
+    ForeignState { path: PathBuf, expected: String, found: String },
+}

@@ -1,0 +1,223 @@
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::loose::{members, nullable, scalar};
+use super::semantics::{Element, MetricParams};
+use super::{Artifact, Metadata};
+use crate::ArtifactKind;
+
+/// Nodes by id. They are boxed because they are large, and a growing list would copy them.
+type Section = Vec<(String, Box<RawNode>)>;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Manifest {
+    #[serde(deserialize_with = "nullable")]
+    pub metadata: Metadata,
+    #[serde(deserialize_with = "members")]
+    pub nodes: Section,
+    #[serde(deserialize_with = "members")]
+    pub sources: Section,
+    #[serde(deserialize_with = "members")]
+    pub exposures: Section,
+    #[serde(deserialize_with = "members")]
+    pub semantic_models: Section,
+    #[serde(deserialize_with = "members")]
+    pub metrics: Section,
+    #[serde(deserialize_with = "members")]
+    pub groups: Section,
+}
+
+/// An entry of any section. Each kind fills the fields that it has.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct RawNode {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    pub package_name: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub fqn: Vec<String>,
+    pub version: Value,
+    pub source_name: Option<String>,
+    pub path: Option<String>,
+    pub original_file_path: Option<String>,
+    pub compiled_path: Option<String>,
+    pub description: Option<String>,
+    pub tags: Value,
+    pub group: Option<String>,
+    pub owner: Value,
+    #[serde(deserialize_with = "nullable")]
+    pub meta: Meta,
+    #[serde(deserialize_with = "nullable")]
+    pub source_meta: Meta,
+    #[serde(deserialize_with = "nullable")]
+    pub config: Config,
+    #[serde(deserialize_with = "nullable")]
+    pub depends_on: DependsOn,
+    #[serde(deserialize_with = "members")]
+    pub columns: Vec<(String, DocumentedColumn)>,
+
+    pub relation_name: Option<String>,
+    pub database: Option<String>,
+    pub schema: Option<String>,
+    pub alias: Option<String>,
+    pub identifier: Option<String>,
+
+    pub language: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub checksum: Checksum,
+    compiled: Option<bool>,
+    compiled_code: Option<String>,
+    compiled_sql: Option<String>,
+    raw_code: Option<String>,
+    raw_sql: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub extra_ctes: Vec<InjectedCte>,
+
+    // Generic tests.
+    pub test_metadata: Option<TestMetadata>,
+    pub column_name: Option<String>,
+    pub attached_node: Option<String>,
+
+    // Semantic models.
+    #[serde(deserialize_with = "nullable")]
+    pub entities: Vec<Element>,
+    #[serde(deserialize_with = "nullable")]
+    pub measures: Vec<Element>,
+    /// Old-style metrics have these too.
+    #[serde(deserialize_with = "nullable")]
+    pub dimensions: Vec<Element>,
+    pub primary_entity: Option<String>,
+    pub defaults: Value,
+
+    // Metrics.
+    #[serde(rename = "type")]
+    pub metric_type: Option<String>,
+    pub type_params: Option<Box<MetricParams>>,
+    pub filter: Value,
+
+    // Metrics before dbt 1.6.
+    pub calculation_method: Option<String>,
+    pub expression: Value,
+    pub sql: Value,
+    pub timestamp: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub filters: Vec<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Config {
+    enabled: Value,
+    pub materialized: Option<String>,
+    pub tags: Value,
+    pub group: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub meta: Meta,
+    pub sql_header: Value,
+    #[serde(rename = "where")]
+    pub row_filter: Value,
+
+    // Snapshots.
+    pub strategy: Value,
+    pub unique_key: Value,
+    pub updated_at: Value,
+    pub check_cols: Value,
+    pub hard_deletes: Value,
+    pub snapshot_meta_column_names: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct Meta {
+    pub owner: Value,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct DependsOn {
+    #[serde(deserialize_with = "nullable")]
+    pub nodes: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Checksum {
+    pub name: Option<String>,
+    pub checksum: Option<String>,
+}
+
+/// An ephemeral model, as `NAME as (SQL)`.
+#[derive(Deserialize)]
+pub(crate) struct InjectedCte {
+    pub id: Option<String>,
+    pub sql: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct TestMetadata {
+    #[serde(deserialize_with = "nullable")]
+    pub name: String,
+    pub namespace: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub kwargs: Map<String, Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct DocumentedColumn {
+    pub name: Option<String>,
+    pub description: Option<String>,
+    pub data_type: Option<String>,
+    pub quote: Option<bool>,
+    pub tags: Value,
+    #[serde(deserialize_with = "nullable")]
+    pub config: ColumnConfig,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct ColumnConfig {
+    pub tags: Value,
+}
+
+impl Artifact for Manifest {
+    const KIND: ArtifactKind = ArtifactKind::Manifest;
+
+    fn metadata(&self) -> &Metadata {
+        &self.metadata
+    }
+
+    fn looks_right(&self) -> bool {
+        self.metadata.adapter_type.is_some()
+            || self.nodes.iter().any(|(_, node)| node.package_name.is_some())
+    }
+}
+
+impl RawNode {
+    pub fn is_enabled(&self) -> bool {
+        match &self.config.enabled {
+            Value::Bool(enabled) => *enabled,
+            Value::String(word) => !word.trim().eq_ignore_ascii_case("false"),
+            _ => true,
+        }
+    }
+
+    pub fn is_ephemeral(&self) -> bool {
+        self.config.materialized.as_deref() == Some("ephemeral")
+    }
+
+    /// Blank text counts only if dbt says that it is the result of compiling.
+    pub fn compiled(&self) -> Option<&str> {
+        let sql = self.compiled_code.as_deref().or(self.compiled_sql.as_deref());
+        sql.filter(|sql| self.compiled == Some(true) || !sql.trim().is_empty())
+    }
+
+    pub fn template(&self) -> Option<&str> {
+        self.raw_code.as_deref().or(self.raw_sql.as_deref()).filter(|code| !code.is_empty())
+    }
+
+    pub fn version(&self) -> Option<String> {
+        scalar(&self.version)
+    }
+}

@@ -1,0 +1,69 @@
+//! The parts of dbt's JSON files that we use, and reading them from disk.
+//!
+//! Whatever has no field here, `macros` above all, is skipped without being allocated. Every key
+//! may be missing or null, and one whose type differs between versions of dbt is a `Value`.
+
+mod catalog;
+mod loose;
+mod manifest;
+mod semantics;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::Path;
+
+use lineage_core::{InputFile, text};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{ArtifactKind, DbtError};
+
+pub(crate) use catalog::{Catalog, CatalogTable};
+pub(crate) use loose::{scalar, scalars};
+pub(crate) use manifest::{DocumentedColumn, Manifest, RawNode, TestMetadata};
+pub(crate) use semantics::{Element, MetricParams};
+
+#[derive(Default, Deserialize)]
+pub(crate) struct Metadata {
+    pub dbt_schema_version: Option<String>,
+    pub adapter_type: Option<String>,
+    pub project_name: Option<String>,
+    /// The MD5 of the project's name.
+    pub project_id: Option<String>,
+}
+
+pub(crate) trait Artifact: DeserializeOwned {
+    const KIND: ArtifactKind;
+
+    fn metadata(&self) -> &Metadata;
+
+    /// Whether it has the marks of its kind, for when it names no schema.
+    fn looks_right(&self) -> bool;
+}
+
+pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError> {
+    let expected = A::KIND;
+    let unreadable = |cause: std::io::Error| match (cause.kind(), expected) {
+        (ErrorKind::NotFound, ArtifactKind::Manifest) => DbtError::NoManifest { path: path.into() },
+        _ => DbtError::Unreadable { path: path.into(), cause },
+    };
+    let wrong_kind = |found| DbtError::WrongKind { path: path.into(), expected, found };
+    // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
+    let stamp = InputFile::of(path).map_err(unreadable)?;
+    let json = text::decode(fs::read(path).map_err(unreadable)?);
+    let artifact: A = serde_json::from_str(&json).map_err(|cause| {
+        if cause.is_eof() {
+            return DbtError::Truncated { path: path.into(), expected };
+        }
+        match ArtifactKind::of(path) {
+            Ok(found) if found != expected && cause.is_data() => wrong_kind(found),
+            _ => DbtError::Malformed { path: path.into(), expected, cause },
+        }
+    })?;
+    let found = match &artifact.metadata().dbt_schema_version {
+        Some(schema) => ArtifactKind::of_schema(schema),
+        None if artifact.looks_right() => expected,
+        None => ArtifactKind::Other,
+    };
+    if found == expected { Ok((artifact, stamp)) } else { Err(wrong_kind(found)) }
+}

@@ -1,0 +1,116 @@
+//! How each kind of node gets its data: compiled SQL, made-up SQL, or neither and why.
+
+use lineage_core::{Code, DiagnosticCode, NodeKind};
+
+use crate::json::scalar;
+use crate::made_up::{self, SemanticLayer, has_jinja};
+use crate::nodes::{Node, Nodes};
+use crate::{bindings, info};
+
+/// Why a node is opaque.
+pub(crate) struct Gap {
+    pub code: DiagnosticCode,
+    pub message: String,
+}
+
+impl Gap {
+    pub fn not_sql(message: impl Into<String>) -> Self {
+        Self { code: DiagnosticCode::NotSql, message: message.into() }
+    }
+
+    fn not_compiled(node: &Node) -> Self {
+        let message = format!("this {} has no compiled SQL; run `dbt compile`", node.kind);
+        Self { code: DiagnosticCode::NotCompiled, message }
+    }
+}
+
+/// `None` for a node that has nothing to resolve.
+pub(crate) fn code_of<'a>(
+    node: &Node<'a>,
+    nodes: &Nodes<'a>,
+    semantic_layer: &SemanticLayer<'_, 'a>,
+) -> Option<Result<Code, Gap>> {
+    Some(match node.kind {
+        NodeKind::Source | NodeKind::Seed | NodeKind::Exposure | NodeKind::Table => return None,
+        NodeKind::Model | NodeKind::Analysis => model(node, nodes),
+        NodeKind::Snapshot => compiled(node, nodes)
+            .or_else(|| made_up::yaml_snapshot_query(node, nodes))
+            .ok_or_else(|| Gap::not_compiled(node))
+            .map(|query| with_header(node, made_up::snapshot(node, query))),
+        NodeKind::Test => compiled(node, nodes)
+            .or_else(|| made_up::generic_test(node, nodes))
+            .ok_or_else(|| Gap::not_compiled(node)),
+        NodeKind::SemanticModel => semantic_layer.model(node),
+        NodeKind::Metric => made_up::metric(node, semantic_layer),
+    })
+}
+
+fn model<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Result<Code, Gap> {
+    let raw = node.raw;
+    if let Some(language) = raw.language.as_deref().filter(|language| *language != "sql") {
+        let language = if language == "python" { "Python" } else { language };
+        return Err(Gap::not_sql(format!("a {language} model may read any column of its parents")));
+    }
+    match compiled(node, nodes).or_else(|| as_inlined(node, nodes)) {
+        Some(code) => Ok(with_header(node, code)),
+        // dbt lists a model of another project with an empty path and no code.
+        None if raw.original_file_path.as_deref() == Some("") && raw.template().is_none() => {
+            let project = info::package(node);
+            Err(Gap::not_sql(format!("project `{project}` builds this model; ingest it too")))
+        }
+        None => Err(Gap::not_compiled(node)),
+    }
+}
+
+fn compiled<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Code> {
+    Some(code(node, node.raw.compiled()?, nodes))
+}
+
+/// An ephemeral model's SQL, as one of its children has it.
+fn as_inlined<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Code> {
+    let (_, sql) = nodes.injected_cte(node)?;
+    let mut code = code(node, sql, nodes);
+    // The CTEs of its own ephemeral parents are beside it in the child, so here they are tables.
+    for binding in code.bindings.iter_mut().filter(|binding| binding.inlined) {
+        binding.inlined = sql.contains(&format!("{} as (", binding.name));
+    }
+    Some(code)
+}
+
+fn code<'a>(node: &Node<'a>, sql: &str, nodes: &Nodes<'a>) -> Code {
+    Code {
+        source: node.raw.template().map(Into::into),
+        bindings: bindings::of_compiled(node, sql, nodes),
+        ..Code::of_file(info::compiled_file(node), sql)
+    }
+}
+
+/// A header may define temporary functions that the SQL calls.
+fn with_header(node: &Node, code: Code) -> Code {
+    let Some(header) = scalar(&node.raw.config.sql_header).filter(|header| !has_jinja(header))
+    else {
+        return code;
+    };
+    let end = if header.ends_with(';') { "\n" } else { "\n;\n" };
+    made_up::prefixed(&format!("{header}{end}"), code)
+}
+
+/// Changes when the node's file does, or the settings that its SQL is made from. `None` where dbt
+/// has nothing that would tell.
+pub(crate) fn checksum(node: &Node) -> Option<String> {
+    let (raw, config) = (node.raw, &node.raw.config);
+    let digest = |settings: serde_json::Value| format!("{:x}", md5::compute(settings.to_string()));
+    if let Some(test) = &raw.test_metadata {
+        let settings =
+            serde_json::json!([test.namespace, test.name, test.kwargs, config.row_filter]);
+        return Some(digest(settings));
+    }
+    // A large seed's "checksum" is its path.
+    let is_of_content = !matches!(raw.checksum.name.as_deref(), Some("none" | "path"));
+    let of_file = info::filled(&raw.checksum.checksum).filter(|_| is_of_content)?;
+    if node.kind != NodeKind::Snapshot {
+        return Some(of_file);
+    }
+    let wrapper = made_up::snapshot(node, Code::default()).sql;
+    Some(digest(serde_json::json!([of_file, wrapper])))
+}

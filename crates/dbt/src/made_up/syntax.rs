@@ -1,0 +1,75 @@
+//! Small pieces of SQL, and of the Jinja found in settings.
+
+use lineage_core::Dialect;
+
+/// Words that one of the dialects does not take for a column's name.
+const RESERVED: &str = "all and any array as asc at between both by case cast check collate \
+    column constraint create cross cube current current_date current_time current_timestamp \
+    current_user default define desc distinct else end except exclude exists extract false fetch \
+    following for foreign from full group grouping groups hash having if in inner intersect \
+    interval into is join lateral leading left like limit lookup match merge minus natural new no \
+    not null of offset on or order outer over partition pivot primary qualify range references \
+    returning right rollup row rows sample select session_user set some start struct table then to \
+    top trailing true union unique unnest unpivot user using values view when where window with";
+
+/// A name that dbt would write bare, quoted only where it must be.
+pub(super) fn identifier(name: &str, dialect: Dialect) -> String {
+    let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    if is_word && !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name)) {
+        return name.into();
+    }
+    // Quotes stop an engine from folding case, so a word is folded here.
+    let name = match dialect {
+        Dialect::Snowflake if is_word => name.to_uppercase(),
+        Dialect::Postgres | Dialect::Redshift if is_word => name.to_lowercase(),
+        _ => name.into(),
+    };
+    match dialect {
+        Dialect::BigQuery => format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")),
+        Dialect::Databricks => format!("`{}`", name.replace('`', "``")),
+        _ => format!("\"{}\"", name.replace('"', "\"\"")),
+    }
+}
+
+/// SQL from a setting, made safe to write more after on the same line.
+pub(super) fn pasted(sql: &str) -> String {
+    let last_line = sql.lines().last().unwrap_or_default();
+    let may_end_in_comment = ["--", "#", "//"].iter().any(|mark| last_line.contains(mark));
+    if may_end_in_comment { format!("{sql}\n") } else { sql.into() }
+}
+
+pub(super) fn call(function: &str, arguments: &[String]) -> String {
+    let arguments: Vec<String> = arguments.iter().map(|argument| pasted(argument)).collect();
+    format!("{function}({})", arguments.join(", "))
+}
+
+/// A WHERE clause on a line of its own, or nothing.
+pub(super) fn where_all(conditions: &[String]) -> String {
+    if conditions.is_empty() {
+        String::new()
+    } else {
+        format!("\nwhere {}", conditions.join(" and "))
+    }
+}
+
+/// `method` is how dbt's semantic layer, old or new, names an aggregation.
+pub(super) fn aggregate(method: &str, value: &str) -> String {
+    let value = pasted(value);
+    match method.to_ascii_lowercase().as_str() {
+        function @ ("sum" | "min" | "max" | "count" | "median") => format!("{function}({value})"),
+        "count_distinct" => format!("count(distinct {value})"),
+        "average" | "avg" => format!("avg({value})"),
+        "sum_boolean" => format!("sum(cast({value} as integer))"),
+        _ => format!("aggregated({value})"),
+    }
+}
+
+pub(crate) fn has_jinja(text: &str) -> bool {
+    ["{{", "{%", "{#"].iter().any(|opening| text.contains(opening))
+}
+
+/// The string literals in a Jinja call such as `source('raw', 'users')`.
+pub(super) fn quoted_arguments(call: &str) -> impl Iterator<Item = &str> {
+    call.split(['\'', '"']).skip(1).step_by(2)
+}

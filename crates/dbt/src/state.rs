@@ -1,0 +1,50 @@
+//! Production's table names for a developer's build.
+
+use std::path::Path;
+
+use lineage_core::{Binding, Logic, Project};
+
+use crate::columns::CatalogIndex;
+use crate::nodes::Nodes;
+use crate::project::{Loaded, project_name};
+use crate::{Artifacts, DbtError, bindings};
+
+/// Gives each node the table that the manifest in `state` has for its id, and that catalog's
+/// columns if it has none. Returns how many nodes have a table there.
+pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtError> {
+    let artifacts = Artifacts::find(state).filter(|artifacts| artifacts.manifest.exists());
+    let artifacts = artifacts.ok_or_else(|| DbtError::NoState { path: state.into() })?;
+    let Loaded { manifest, catalog, dialect, inputs } =
+        Loaded::new(&artifacts, Some(project.dialect))?;
+    let production = Nodes::new(&manifest, dialect);
+    let found = project_name(&manifest, &production);
+    if found != project.name {
+        let expected = project.name.clone();
+        return Err(DbtError::ForeignState { path: artifacts.manifest, expected, found });
+    }
+
+    let catalog = CatalogIndex::new(&catalog, &production);
+    let mut matched = 0;
+    for definition in &mut project.definitions {
+        if let Logic::Sql(code) = &mut definition.logic {
+            add_deferred_names(&mut code.bindings, &production);
+        }
+        let Some(twin) = production.get(&definition.info.id) else { continue };
+        if let (Some(ours), Some(theirs)) = (&mut definition.info.relation, &twin.relation) {
+            ours.clone_from(&theirs.stored);
+            definition.catalog = definition.catalog.take().or_else(|| catalog.columns(twin));
+            matched += 1;
+        }
+    }
+    project.inputs.extend(inputs);
+    Ok(matched)
+}
+
+/// With `--defer`, dbt compiles production's names for the parents that it did not build.
+fn add_deferred_names(bindings: &mut Vec<Binding>, production: &Nodes) {
+    let deferred = bindings.iter().filter(|binding| !binding.inlined).filter_map(|binding| {
+        let deferred = bindings::of_table(production.get(&binding.node)?)?;
+        bindings.iter().all(|other| other.name != deferred.name).then_some(deferred)
+    });
+    bindings.extend(deferred.collect::<Vec<_>>());
+}

@@ -1,0 +1,63 @@
+//! Everyday target folders, in which dbt's last command compiled only some of the project.
+
+use lineage_core::{Definition, DiagnosticCode, Logic, NodeKind, Project};
+use rustc_hash::FxHashMap;
+
+use crate::DbtError;
+
+/// Gives each uncompiled node the SQL that `previous` has for it, if nothing says that it changed,
+/// and returns how many took it. A project with no catalog also keeps the previous one's columns.
+pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
+    if (&project.name, project.kind, project.dialect)
+        != (&previous.name, previous.kind, previous.dialect)
+    {
+        return 0;
+    }
+    let stored: FxHashMap<&str, &Definition> =
+        previous.definitions.iter().map(|old| (old.info.id.as_str(), old)).collect();
+    let has_catalog = project.definitions.iter().any(|new| new.catalog.is_some());
+    let mut kept = 0;
+    for new in &mut project.definitions {
+        let Some(old) = stored.get(new.info.id.as_str()) else { continue };
+        if !has_catalog && new.info.relation == old.info.relation {
+            new.catalog.clone_from(&old.catalog);
+        }
+        if lacks_compiled_sql(new) && has_compiled_sql(old) && is_unchanged(new, old) {
+            new.logic = old.logic.clone();
+            new.diagnostics.retain(|diagnostic| diagnostic.code != DiagnosticCode::NotCompiled);
+            kept += 1;
+        }
+    }
+    kept
+}
+
+/// Refuses a project that has SQL models, but SQL for none of them.
+pub fn require_compiled_sql(project: &Project) -> Result<(), DbtError> {
+    let models = || project.definitions.iter().filter(|node| node.info.kind == NodeKind::Model);
+    if models().any(lacks_compiled_sql) && !models().any(has_compiled_sql) {
+        let path = project.inputs.first().map(|manifest| manifest.path.clone()).unwrap_or_default();
+        return Err(DbtError::NothingCompiled { path });
+    }
+    Ok(())
+}
+
+fn has_compiled_sql(definition: &Definition) -> bool {
+    matches!(&definition.logic, Logic::Sql(code) if code.pieces.iter().any(|p| p.file.is_some()))
+}
+
+fn lacks_compiled_sql(definition: &Definition) -> bool {
+    match definition.info.kind {
+        // These make do with made-up SQL, but the real thing is better.
+        NodeKind::Test | NodeKind::Snapshot => !has_compiled_sql(definition),
+        _ => definition.diagnostics.iter().any(|found| found.code == DiagnosticCode::NotCompiled),
+    }
+}
+
+/// The same file compiles differently if a variable or a new version gives it other parents, or if
+/// it becomes incremental.
+fn is_unchanged(new: &Definition, old: &Definition) -> bool {
+    new.checksum.is_some()
+        && new.checksum == old.checksum
+        && new.parents == old.parents
+        && new.info.materialized == old.info.materialized
+}
