@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
+use std::ops::Range;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use lineage_core::{
@@ -9,11 +10,14 @@ use lineage_core::{
 };
 use serde::Serialize;
 
+use crate::escape::is_unprintable;
 use crate::style::{self, FAINT, STRONG, paint};
 use crate::{counted, json, printable};
 
 /// How many diagnostics of one code are shown before the rest are folded.
 const MOST_OF_A_CODE: usize = 5;
+/// In characters; far more than any warehouse takes in one query.
+const LONGEST_LINE: usize = 1 << 25;
 
 #[derive(Default, Serialize)]
 struct Counts {
@@ -134,18 +138,13 @@ fn render(diagnostic: &Diagnostic, node: Option<&Node>) -> String {
     };
     let title = level.primary_title(printable(&diagnostic.message)).id(diagnostic.code.as_str());
     let mut group = Group::with_title(title);
-    if let Some(file) = &diagnostic.file {
-        // Given apart from the snippet, which would count columns from where its line was cut.
-        let mut origin = Origin::path(printable(file));
-        if let Some(excerpt) = &diagnostic.excerpt {
-            origin = origin.line(excerpt.line as usize).char_column(excerpt.column as usize);
-        }
-        group = group.element(origin);
-    }
+    let file = diagnostic.file.as_deref().map(printable);
     if let Some(excerpt) = &diagnostic.excerpt {
         let (line, underlined) = printable_line(excerpt);
-        let snippet = Snippet::source(line).line_start(excerpt.line as usize);
+        let snippet = Snippet::source(line).line_start(excerpt.line as usize).path(file);
         group = group.element(snippet.annotation(AnnotationKind::Primary.span(underlined)));
+    } else if let Some(file) = file {
+        group = group.element(Origin::path(file));
     }
     if let Some(Node { info, status, .. }) = node {
         let (kind, label) = (info.kind, printable(&info.label));
@@ -156,10 +155,16 @@ fn render(diagnostic: &Diagnostic, node: Option<&Node>) -> String {
 }
 
 /// The excerpt's line made printable, with the bytes to underline in it.
-fn printable_line(excerpt: &Excerpt) -> (String, std::ops::Range<usize>) {
+///
+/// annotate-snippets works out the column itself, so each character stays one character, and
+/// spaces stand in for whatever was cut from the start of the line.
+fn printable_line(excerpt: &Excerpt) -> (String, Range<usize>) {
     let text = &excerpt.text;
     let start = text.floor_char_boundary(excerpt.highlight.start as usize);
     let end = text.floor_char_boundary(excerpt.highlight.end as usize).max(start);
-    let parts = [&text[..start], &text[start..end], &text[end..]].map(printable);
-    (parts.concat(), parts[0].len()..parts[0].len() + parts[1].len())
+    let [before, underlined, after] = [&text[..start], &text[start..end], &text[end..]]
+        .map(|part| part.replace('\t', " ").replace(is_unprintable, "\u{fffd}"));
+    let cut = (excerpt.column as usize).saturating_sub(before.chars().count() + 1);
+    let before = " ".repeat(cut.min(LONGEST_LINE)) + &before;
+    (format!("{before}{underlined}{after}"), before.len()..before.len() + underlined.len())
 }

@@ -19,7 +19,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     shown.into()
 }
 
-fn is_unprintable(character: char) -> bool {
+pub(crate) fn is_unprintable(character: char) -> bool {
     // Line separators, overrides of text direction, and two characters that XML forbids.
     character.is_control()
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

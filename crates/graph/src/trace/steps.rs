@@ -72,7 +72,7 @@ impl<'g> Stepper<'g> {
         };
         if is_start || *joins < most {
             *joins += 1;
-            steps.extend(self.unknown_neighbours(at.place));
+            steps.extend(self.unknown_neighbours(at.place, is_start));
         }
         steps
     }
@@ -108,9 +108,10 @@ impl<'g> Stepper<'g> {
             || self.graph.lineage().node(dependency.child).unknown_reason().is_some()
     }
 
-    fn unknown_neighbours(&self, near: Place) -> impl Iterator<Item = Step> {
+    /// A node that reads itself is its own neighbour, which is news only at a start.
+    fn unknown_neighbours(&self, near: Place, is_start: bool) -> impl Iterator<Item = Step> {
         (self.neighbours(near.node).into_iter())
-            .filter(|(dependency, _)| self.is_unknown(dependency))
+            .filter(move |&(it, far)| self.is_unknown(it) && (is_start || far != near.node))
             .map(move |(_, far)| self.to_node(near, None, far, Reach::Unknown))
     }
 

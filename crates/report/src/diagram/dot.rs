@@ -17,7 +17,7 @@ pub(crate) fn source(diagram: &Diagram) -> String {
         ("rankdir", "LR"),
         // Ranks the boxes together rather than one by one, which older versions often fail at.
         ("newrank", "true"),
-        ("ranksep", "0.7"),
+        ("ranksep", "0.9"),
         ("nodesep", "0.18"),
         ("pad", "0.3"),
         ("tooltip", " "),
@@ -38,7 +38,7 @@ pub(crate) fn source(diagram: &Diagram) -> String {
     stmts.extend(diagram.boxes.iter().enumerate().map(|(number, model)| {
         if diagram.of_columns { cluster(diagram, number, model) } else { whole(diagram, model) }
     }));
-    stmts.extend(diagram.arrows.iter().map(edge));
+    stmts.extend(diagram.arrows.iter().map(|arrow| edge(diagram, arrow)));
     let graph = Graph::DiGraph { id: Id::Plain("lineage".into()), strict: false, stmts };
     graphviz_rust::print(graph, PrinterContext::default().with_inline_size(0))
 }
@@ -51,6 +51,7 @@ fn cluster(diagram: &Diagram, number: usize, model: &ModelBox) -> Stmt {
         ("labelloc", "t"),
         ("labeljust", "c"),
         ("margin", "10"),
+        ("rank", "same"),
     ]);
     look.extend([html_label(heading(model)), tooltip(&model.title)]);
     let mut stmts = vec![GraphAttributes::Graph(look).into()];
@@ -81,7 +82,7 @@ fn node(diagram: &Diagram, number: usize, mut look: Vec<Attribute>) -> Stmt {
     Node::new(node_id(number), look).into()
 }
 
-fn edge(arrow: &Arrow) -> Stmt {
+fn edge(diagram: &Diagram, arrow: &Arrow) -> Stmt {
     let line = Line::of(arrow.role);
     let style = match line.dashes {
         None => "solid",
@@ -91,8 +92,18 @@ fn edge(arrow: &Arrow) -> Stmt {
     let width = line.width.to_string();
     let mut look = attributes([("style", style), ("color", line.colour), ("penwidth", &width)]);
     look.push(tooltip(&arrow.tooltip));
+    if diagram.shapes[arrow.from].holder == diagram.shapes[arrow.to].holder {
+        look.extend(attributes([("constraint", "false")]));
+    } else if diagram.of_columns {
+        // From the tips of the ellipses, arrows keep clear of the boxes' titles.
+        look.extend(attributes([("tailport", "e"), ("headport", "w")]));
+    }
     if arrow.uncertain {
-        look.extend(attributes([("label", "?"), ("fontcolor", Line::of(None).colour)]));
+        look.extend(attributes([
+            ("headlabel", "?"),
+            ("labeldistance", "2"),
+            ("labelfontcolor", Line::of(None).colour),
+        ]));
     }
     let [from, to] = [arrow.from, arrow.to].map(|shape| Vertex::N(node_id(shape)));
     Edge { ty: EdgeTy::Pair(from, to), attributes: look }.into()
@@ -171,9 +182,9 @@ fn html_label(html: String) -> Attribute {
     Attribute(Id::Plain("label".into()), Id::Html(format!("<{html}>")))
 }
 
-/// Graphviz unescapes a tooltip once more than a label, and copies what looks like an entity into
-/// SVG unchecked.
+/// Graphviz unescapes a tooltip once more than a label. Its versions differ on entities, so an
+/// invisible character keeps `&` from starting one.
 fn tooltip(text: &str) -> Attribute {
-    let value = plain_text(&plain_text(text)).replace('"', "\\\"");
+    let value = text.replace('\\', r"\\\\").replace('&', "&\u{2060}").replace('"', "\\\"");
     Attribute(Id::Plain("tooltip".into()), Id::Escaped(format!("\"{value}\"")))
 }

@@ -173,10 +173,11 @@ impl Diagram {
         roles.collect::<BTreeSet<_>>().into_iter().map(|(_, role)| role).collect()
     }
 
-    /// The names and fills of the distances that the legend explains.
+    /// The names and fills of the distances that the legend explains: none, if all is a start.
     pub fn distances(&self) -> Vec<(&'static str, &'static str)> {
         let shades: BTreeSet<usize> = self.shapes.iter().map(|shape| shape.shade).collect();
-        shades.into_iter().map(|shade| theme::DISTANCES[shade]).collect()
+        let has_others = shades.last() > Some(&0);
+        shades.into_iter().filter(|_| has_others).map(|shade| theme::DISTANCES[shade]).collect()
     }
 
     pub fn has_uncertain_arrow(&self) -> bool {

@@ -12,7 +12,7 @@ use layout::topo::layout::VisualGraph;
 /// layout-rs takes cubic time, so it is given only what it finishes in a few seconds.
 const MOST_BOXES: usize = 250;
 const MOST_LINKS: usize = 500;
-const MOST_BENDS: usize = 1500;
+const MOST_BENDS: usize = 1000;
 /// Boxes and bends up to which it also looks for an order with fewer crossings.
 const MOST_TO_UNTANGLE: usize = 250;
 const BOX_GAP: f64 = 24.0;
@@ -42,11 +42,12 @@ pub(super) fn place(sizes: &[Point], links: &BTreeSet<(usize, usize)>) -> Option
     if sizes.len() > MOST_BOXES || links.len() > MOST_LINKS {
         return None;
     }
-    let bend_count = count_bends(build(sizes, links), links);
+    let links = in_flow_order(sizes.len(), links);
+    let bend_count = count_bends(sizes.len(), &links);
     if bend_count > MOST_BENDS {
         return None;
     }
-    let mut graph = build(sizes, links);
+    let mut graph = build(sizes, &links);
     let mut recorder = BendRecorder::default();
     graph.do_it(false, sizes.len() + bend_count > MOST_TO_UNTANGLE, false, &mut recorder);
 
@@ -57,7 +58,7 @@ pub(super) fn place(sizes: &[Point], links: &BTreeSet<(usize, usize)>) -> Option
             size,
         })
         .collect();
-    let mut bends: BTreeMap<_, _> = links.iter().copied().zip(recorder.0).collect();
+    let mut bends: BTreeMap<_, _> = links.iter().map(|it| it.link).zip(recorder.0).collect();
     let ranks = line_up(&mut boxes);
 
     let edges = boxes.iter().flat_map(|it| [-0.5, 0.5].map(|side| it.centre.y + side * it.size.y));
@@ -70,8 +71,38 @@ pub(super) fn place(sizes: &[Point], links: &BTreeSet<(usize, usize)>) -> Option
     Some(Placement { boxes, ranks, bends, size })
 }
 
-fn build(sizes: &[Point], links: &BTreeSet<(usize, usize)>) -> VisualGraph {
+/// A link, and its ends from left to right: the other way round if it closes a cycle.
+struct Oriented {
+    link: (usize, usize),
+    left: usize,
+    right: usize,
+}
+
+/// Orders links so that all which enter a box come before any which leave it. In any other order,
+/// layout-rs's search for cycles tries every path, and stacked diamonds have exponentially many.
+fn in_flow_order(box_count: usize, links: &BTreeSet<(usize, usize)>) -> Vec<Oriented> {
+    let mut unplaced_parents = vec![0_usize; box_count];
+    links.iter().for_each(|&(_, to)| unplaced_parents[to] += 1);
+    let mut waiting: BTreeSet<usize> = (0..box_count).collect();
+    let mut turns = vec![0; box_count];
+    while let Some(&next) = waiting.iter().min_by_key(|&&number| unplaced_parents[number]) {
+        turns[next] = box_count - waiting.len();
+        waiting.remove(&next);
+        links.range((next, 0)..(next + 1, 0)).for_each(|&(_, to)| unplaced_parents[to] -= 1);
+    }
+    let orient = |&(from, to): &(usize, usize)| {
+        let (left, right) = if turns[from] < turns[to] { (from, to) } else { (to, from) };
+        Oriented { link: (from, to), left, right }
+    };
+    let mut oriented: Vec<_> = links.iter().map(orient).collect();
+    oriented.sort_by_key(|link| turns[link.left]);
+    oriented
+}
+
+fn build(sizes: &[Point], links: &[Oriented]) -> VisualGraph {
     let mut graph = VisualGraph::new(Orientation::LeftToRight);
+    // Its checks make the same exponential search.
+    graph.dag.set_validate(false);
     let add = |&size| {
         let shape = ShapeKind::new_box("");
         let mut element =
@@ -80,18 +111,19 @@ fn build(sizes: &[Point], links: &BTreeSet<(usize, usize)>) -> VisualGraph {
         graph.add_node(element)
     };
     let handles: Vec<_> = sizes.iter().map(add).collect();
-    for &(from, to) in links {
-        graph.add_edge(Arrow::simple(""), handles[from], handles[to]);
+    for link in links {
+        graph.add_edge(Arrow::simple(""), handles[link.left], handles[link.right]);
     }
     graph
 }
 
 /// A link bends once at each rank that it skips.
-fn count_bends(mut graph: VisualGraph, links: &BTreeSet<(usize, usize)>) -> usize {
-    graph.to_valid_dag();
-    graph.dag.recompute_node_ranks();
-    let ranks: Vec<usize> = graph.iter_nodes().map(|handle| graph.dag.level(handle)).collect();
-    links.iter().map(|&(from, to)| ranks[from].abs_diff(ranks[to]).saturating_sub(1)).sum()
+fn count_bends(box_count: usize, links: &[Oriented]) -> usize {
+    let mut ranks = vec![0; box_count];
+    for link in links {
+        ranks[link.right] = ranks[link.right].max(ranks[link.left] + 1);
+    }
+    links.iter().map(|link| ranks[link.right] - ranks[link.left] - 1).sum()
 }
 
 /// Gives each rank a strip of its own, so that arrows can turn in the gaps without meeting a box.

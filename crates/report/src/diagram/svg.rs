@@ -241,7 +241,7 @@ impl Canvas<'_> {
         if !self.diagram.arrows.is_empty() {
             y = end_row(self.role_legend(y));
         }
-        if !self.diagram.shapes.is_empty() {
+        if !self.diagram.distances().is_empty() {
             end_row(self.distance_legend(y));
         }
         corner

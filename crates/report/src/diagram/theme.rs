@@ -41,7 +41,7 @@ impl Line {
             Some(Role::Indirect) => ("#2563eb", 1.2, Some((5, 3))),
             Some(Role::Auxiliary) => ("#d97706", 2.0, Some((2, 4))),
             Some(Role::Mentioned) => ("#94a3b8", 0.8, None),
-            None => ("#dc2626", 2.4, Some((5, 3))),
+            None => ("#dc2626", 2.0, Some((5, 3))),
         };
         Self { name: role.map_or("unknown", Role::as_str), colour, width, dashes }
     }

@@ -22,7 +22,7 @@ pub(super) fn title(lineage: &Lineage, trace: &Trace) -> String {
     format!("Lineage of {}", listed(&names))
 }
 
-/// "7 columns across 4 models and 1 source; unknown for 2 of these nodes."
+/// "7 columns in 4 models and 1 source; lineage unknown for 2 nodes."
 pub(super) fn counts(lineage: &Lineage, trace: &Trace) -> String {
     let mut kinds: BTreeMap<NodeKind, usize> = BTreeMap::new();
     for traced in &trace.nodes {
@@ -32,10 +32,10 @@ pub(super) fn counts(lineage: &Lineage, trace: &Trace) -> String {
     let mut line = if kinds.is_empty() { "Nothing to show".into() } else { listed(&kinds) };
     let columns: usize = trace.nodes.iter().map(|traced| traced.columns.len()).sum();
     if columns > 0 {
-        line = format!("{} across {line}", counted(columns, "column"));
+        line = format!("{} in {line}", counted(columns, "column"));
     }
     match trace.nodes.iter().filter(|traced| traced.unknown).count() {
         0 => format!("{line}."),
-        unknown => format!("{line}; unknown for {unknown} of these nodes."),
+        unknown => format!("{line}; lineage unknown for {}.", counted(unknown, "node")),
     }
 }

@@ -35,10 +35,7 @@ pub(super) fn write(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io
     let stops = walks.iter().flat_map(|(_, stops)| stops.iter());
     let alone: Vec<_> = stops.filter(|stop| placed.insert((stop.place, stop.reach))).collect();
     for stop in &alone {
-        write_name(out, lineage, stop)?;
-        if stop.reach == Reach::Unknown {
-            write!(out, "  {}", paint(BAD, "unknown"))?;
-        }
+        write_root_name(out, lineage, stop)?;
         writeln!(out)?;
     }
     if !alone.is_empty() {
@@ -88,7 +85,7 @@ impl Tree<'_> {
     }
 
     fn write_root(&mut self, number: usize) -> io::Result<()> {
-        write_name(self.out, self.lineage, &self.stops[number])?;
+        write_root_name(self.out, self.lineage, &self.stops[number])?;
         if self.states[number] == State::Postponed {
             write!(self.out, "  {}", paint(FAINT, "(continued)"))?;
         }
@@ -172,6 +169,15 @@ impl Tree<'_> {
             Some(detail) => write!(self.out, "  {}", paint(FAINT, detail)),
             None => Ok(()),
         }
+    }
+}
+
+/// No hop leads to a root, so nothing else would say that it may not be involved.
+fn write_root_name(out: &mut dyn Write, lineage: &Lineage, stop: &Stop) -> io::Result<()> {
+    write_name(out, lineage, stop)?;
+    match stop.reach {
+        Reach::Unknown => write!(out, " {}", paint(BAD, "(unknown)")),
+        _ => Ok(()),
     }
 }
 
