@@ -1,0 +1,64 @@
+use insta::assert_snapshot;
+use lineage_core::{Diagnostic, DiagnosticCode, Lineage, NodeId, Span, text};
+use lineage_report::check;
+use serde_json::json;
+
+use crate::warehouse::warehouse;
+use crate::{parsed, uncoloured, written};
+
+fn unknown_column(sql: &str) -> Diagnostic {
+    let start = sql.find("oops").unwrap();
+    Diagnostic {
+        code: DiagnosticCode::UnknownColumn,
+        message: "no table here has a column `oops`".into(),
+        file: Some("models/a.sql".into()),
+        excerpt: Some(text::excerpt(sql, Span::new(start, start + 4))),
+    }
+}
+
+fn with_gaps(count: usize) -> (Lineage, Vec<NodeId>) {
+    let mut lineage = warehouse("partial a\nopaque b\nmodel c\nsource raw.d");
+    lineage.nodes[0].diagnostics = vec![unknown_column("select\n\té, oops\nfrom t"); count];
+    let nodes = lineage.node_ids().collect();
+    (lineage, nodes)
+}
+
+#[test]
+fn underlined() {
+    let (lineage, nodes) = with_gaps(1);
+    assert_snapshot!(written(|out| check::text(out, &lineage, &nodes)));
+}
+
+#[test]
+fn a_long_run_is_folded_unless_one_model_is_asked_about() {
+    let (lineage, nodes) = with_gaps(30);
+    let all = written(|out| check::text(out, &lineage, &nodes));
+    assert_eq!(all.matches("error[unknown-column]").count(), 5);
+    assert!(all.contains("… and 25 more unknown-column errors in 1 node. `--format json`"));
+    let one = written(|out| check::text(out, &lineage, &nodes[..1]));
+    assert_eq!(one.matches("error[unknown-column]").count(), 30);
+}
+
+#[test]
+fn json_places_each_diagnostic_in_its_node() {
+    let (lineage, nodes) = with_gaps(1);
+    assert_eq!(
+        parsed(&written(|out| check::json(out, &lineage, &[nodes[0], nodes[2], nodes[3]]))),
+        json!({
+            "version": 1, "models": 2, "resolved": 1, "partial": 1, "opaque": 0,
+            "errors": 1, "warnings": 0,
+            "diagnostics": [{
+                "id": "model.bank.a", "code": "unknown-column", "severity": "error",
+                "message": "no table here has a column `oops`",
+                "file": "models/a.sql", "line": 2, "column": 5,
+            }],
+        })
+    );
+}
+
+#[test]
+fn the_column_is_the_files_even_when_the_line_was_cut() {
+    let diagnostic = unknown_column(&format!("{}oops", "x, ".repeat(400)));
+    let shown = uncoloured(&check::diagnostic_text(&diagnostic));
+    assert!(shown.contains("models/a.sql:1:1201") && shown.contains("^^^^"), "{shown}");
+}
