@@ -18,8 +18,9 @@ pub enum DbtError {
     #[error("{path} is not {expected}: it holds {found}. {}", .expected.remedy())]
     WrongKind { path: PathBuf, expected: ArtifactKind, found: ArtifactKind },
     #[error(
-        "{path} is for {}, whose SQL dialect is not known. Pass --dialect with the closest of {}",
-        .adapter.as_ref().map_or("an unnamed adapter".into(), |name| format!("the `{name}` adapter")),
+        "{path} is for adapter `{}`, whose SQL dialect is not known. \
+         Pass --dialect with the closest of {}",
+        .adapter.as_deref().unwrap_or("unnamed"),
         Dialect::WORDS.join(", ")
     )]
     UnknownAdapter { path: PathBuf, adapter: Option<String> },
