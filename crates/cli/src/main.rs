@@ -1,1 +1,73 @@
-fn main() {}
+//! The `lineage` command: a thin front end over the other crates.
+
+mod arguments;
+mod commands;
+mod output;
+mod settings;
+mod terminal;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use arguments::{Arguments, Command};
+use settings::Settings;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Enough that only unusually long SQL needs a stack of its own. Only the part in use takes memory.
+const WORKER_STACK: usize = 64 << 20;
+
+/// How a command that could run ended.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Outcome {
+    Done,
+    /// It found something that it was asked to fail on.
+    Findings,
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(Outcome::Done) => ExitCode::SUCCESS,
+        Ok(Outcome::Findings) => ExitCode::from(1),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            terminal::error(&format!("{error:#}"));
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcome> {
+    if command.is_some() && !trace.is_empty() {
+        anyhow::bail!(
+            "-m, -c, --exclude and --follow trace columns; put a command's own flags after its name"
+        );
+    }
+    if command.is_none() && trace.is_empty() {
+        anstream::eprintln!("{}", Arguments::command().render_help().ansi());
+        anyhow::bail!(
+            "say what to trace with -m, or give a command. `lineage demo` sets up an example"
+        );
+    }
+    rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK).build_global()?;
+    let settings = Settings::load(shared)?;
+    match command {
+        None => commands::trace::run(trace, &settings),
+        Some(Command::Ingest(arguments)) => commands::ingest::run(arguments, &settings),
+        Some(Command::Sql(arguments)) => commands::sql::run(arguments, &settings),
+        Some(Command::Check(arguments)) => commands::check::run(arguments, &settings),
+        Some(Command::Export) => commands::export::run(&settings),
+        Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| {
+        cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+    })
+}

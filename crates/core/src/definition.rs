@@ -52,9 +52,10 @@ impl InputFile {
         })
     }
 
-    /// A file that is gone has not changed: stores are copied between machines.
+    /// A file that is gone has not changed: stores are copied between machines. Nor has a folder,
+    /// whose time moves whenever anything is written into it.
     pub fn has_changed(&self) -> bool {
-        Self::of(&self.path).is_ok_and(|now| now != *self)
+        self.path.is_file() && Self::of(&self.path).is_ok_and(|now| now != *self)
     }
 }
 

@@ -42,6 +42,19 @@ pub fn excerpt(text: &str, span: Span) -> Excerpt {
     }
 }
 
+/// SQL without its line breaks, indents and line comments, cut short after `longest` characters.
+pub fn one_line(sql: &str, longest: usize) -> String {
+    let words = sql.lines().flat_map(|line| {
+        let is_comment = |&(start, _): &(usize, _)| line[..start].matches('\'').count() % 2 == 0;
+        let comment = line.match_indices("--").take(8).find(is_comment);
+        line[..comment.map_or(line.len(), |(start, _)| start)].split_whitespace()
+    });
+    let mut letters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
+    let mut line: String = letters.by_ref().take(longest).collect();
+    line.extend(letters.next().map(|_| '…'));
+    line
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -53,6 +66,12 @@ mod tests {
         for bytes in ["café".into(), "\u{feff}café".into(), b"caf\xe9".to_vec(), little, big] {
             assert_eq!(decode(bytes), "café");
         }
+    }
+
+    #[test]
+    fn sql_on_one_line_loses_comments_but_not_strings() {
+        assert_eq!(one_line("f(a, -- first\r\n    '--')", 20), "f(a, '--')");
+        assert_eq!(one_line("é + é + é", 5), "é + é…");
     }
 
     #[test]

@@ -1,6 +1,7 @@
 //! How much is resolved, and what stands in the way of the rest.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::io::{self, BufWriter, Write};
 use std::ops::Range;
 
@@ -20,7 +21,7 @@ const MOST_OF_A_CODE: usize = 5;
 const LONGEST_LINE: usize = 1 << 25;
 
 #[derive(Default, Serialize)]
-struct Counts {
+pub(crate) struct Counts {
     models: usize,
     resolved: usize,
     partial: usize,
@@ -30,7 +31,11 @@ struct Counts {
 }
 
 impl Counts {
-    fn of(lineage: &Lineage, nodes: &[NodeId]) -> Self {
+    pub fn has_diagnostics(&self) -> bool {
+        self.errors + self.warnings > 0
+    }
+
+    pub fn of(lineage: &Lineage, nodes: &[NodeId]) -> Self {
         let mut counts = Self::default();
         for node in nodes.iter().map(|&node| lineage.node(node)) {
             if node.info.kind == NodeKind::Model {
@@ -105,25 +110,27 @@ pub fn text(out: &mut dyn Write, lineage: &Lineage, nodes: &[NodeId]) -> io::Res
             writeln!(out, "{} {}\n", paint(STRONG, line), paint(FAINT, how))?;
         }
     }
-    write_counts(&mut out, &Counts::of(lineage, nodes))?;
+    writeln!(out, "{}", Counts::of(lineage, nodes))?;
     out.flush()
 }
 
-fn write_counts(out: &mut dyn Write, counts: &Counts) -> io::Result<()> {
-    let share = |count: usize, status: Status| {
-        let style = if count == 0 { style::PLAIN } else { style::of_status(status) };
-        paint(style, format!("{count} {status}"))
-    };
-    writeln!(
-        out,
-        "{}: {}, {}, {}. {}, {}.",
-        paint(STRONG, counted(counts.models, "model")),
-        share(counts.resolved, Status::Resolved),
-        share(counts.partial, Status::Partial),
-        share(counts.opaque, Status::Opaque),
-        counted(counts.errors, "error"),
-        counted(counts.warnings, "warning"),
-    )
+impl fmt::Display for Counts {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let share = |count: usize, status: Status| {
+            let style = if count == 0 { style::PLAIN } else { style::of_status(status) };
+            paint(style, format!("{count} {status}"))
+        };
+        write!(
+            f,
+            "{}: {}, {}, {}. {}, {}.",
+            paint(STRONG, counted(self.models, "model")),
+            share(self.resolved, Status::Resolved),
+            share(self.partial, Status::Partial),
+            share(self.opaque, Status::Opaque),
+            counted(self.errors, "error"),
+            counted(self.warnings, "warning"),
+        )
+    }
 }
 
 /// One diagnostic with its SQL underlined, without a final line break.

@@ -54,3 +54,13 @@ pub(crate) fn shortened(text: &str, most: usize) -> String {
     let (head, tail) = (&characters[..most / 2], &characters[characters.len() - (most - 1) / 2..]);
     head.iter().chain(&['…']).chain(tail).collect()
 }
+
+/// One word of a command that we print for a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "_-./:+@".contains(letter);
+    let text = printable(text);
+    if !text.is_empty() && text.chars().all(is_plain) {
+        return text.into_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

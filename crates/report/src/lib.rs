@@ -8,12 +8,14 @@ mod diagram;
 mod error;
 mod escape;
 pub mod export;
+pub mod ingest;
 pub mod json;
+pub mod query;
 pub mod style;
 pub mod trace;
 mod wording;
 
 pub use diagram::Graphviz;
 pub use error::ReportError;
-pub use escape::printable;
+pub use escape::{printable, shell_word};
 pub use wording::counted;

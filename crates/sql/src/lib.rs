@@ -1,1 +1,26 @@
+//! Column lineage of SQL text. It knows nothing of dbt, files or the store.
+//!
+//! [`resolve`] takes a query or script and a [`Catalog`], and gives an [`Answer`]: what each output
+//! column depends on, what decides the rows, and every problem met on the way. [`outline`] says what
+//! a file declares and writes, without a catalog.
 
+mod answer;
+mod catalog;
+mod ddl_catalog;
+mod name;
+mod outline;
+mod resolve;
+mod rules;
+mod summary;
+mod syntax;
+mod types;
+
+pub use answer::{Answer, Certainty, OpenColumns, Output, OutputColumn, Problem, TableRead, Use};
+pub use catalog::{Catalog, Schema, Table, TableIndex};
+pub use ddl_catalog::{DdlCatalog, NamedTypes};
+pub use name::Name;
+pub use outline::{ColumnChange, Outline, Part, PartKind, TableHeader, outline, words};
+pub use resolve::{Goal, resolve};
+pub use rules::{case_matters, stored_name};
+pub use summary::summarize;
+pub use types::{Field, Type};

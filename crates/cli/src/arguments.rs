@@ -1,0 +1,169 @@
+//! The command line. Its names are public: add to them, but never remove or rename one.
+
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand};
+use lineage_core::Dialect;
+use lineage_graph::Follow;
+
+use crate::output::Format;
+
+/// Column-level lineage for data warehouses.
+#[derive(Parser)]
+#[command(name = "lineage", version, max_term_width = 100)]
+#[command(
+    override_usage = "lineage -m <SELECTOR> [-c <COLUMN>] [OPTIONS]\n       lineage <COMMAND> [OPTIONS]"
+)]
+#[command(after_help = "\
+Examples:
+  lineage demo                                  Set up an example project
+  lineage -m accounts+ -c account_id            Everything this column feeds
+  lineage -m +accounts -c balance               Everything it comes from
+  lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub trace: Trace,
+    #[command(flatten)]
+    pub shared: Shared,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Shared {
+    /// Where snapshots are kept [default: .lineage]
+    #[arg(long, global = true, value_name = "DIR", env = "LINEAGE_STORE")]
+    pub store: Option<PathBuf>,
+    /// Answer from an earlier snapshot, by its number or a date
+    #[arg(long, global = true, value_name = "SNAPSHOT|DATE")]
+    pub at: Option<String>,
+    /// All commands have text and json; a trace has the rest too [default: text]
+    #[arg(long, global = true, ignore_case = true)]
+    pub format: Option<Format>,
+    /// Write to this file, in the format that its ending implies
+    #[arg(short, long, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Selection {
+    /// A dbt selector such as `a+`, `+a`, `2+a+3` or `tag:x`, a node's id, or a table's name
+    #[arg(
+        short = 'm',
+        long = "model",
+        visible_alias = "select",
+        short_alias = 's',
+        alias = "models"
+    )]
+    #[arg(value_name = "SELECTOR", num_args = 1..)]
+    pub select: Vec<String>,
+    /// Leave these out
+    #[arg(long, value_name = "SELECTOR", num_args = 1..)]
+    pub exclude: Vec<String>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Tracing")]
+pub struct Trace {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// A column, or a struct's field as `a.b`. Without one, whole models are traced
+    #[arg(short, long = "column", value_name = "COLUMN")]
+    pub columns: Vec<String>,
+    /// Which edges to continue along [default: indirect]
+    #[arg(long, value_parser = PossibleValuesParser::new(Follow::WORDS).try_map(|word| word.parse::<Follow>()))]
+    pub follow: Option<Follow>,
+}
+
+impl Trace {
+    pub fn is_empty(&self) -> bool {
+        let Self { selection: Selection { select, exclude }, columns, follow } = self;
+        select.is_empty() && exclude.is_empty() && columns.is_empty() && follow.is_none()
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Read dbt projects and SQL files, and publish a snapshot
+    Ingest(Ingest),
+    /// Show the lineage of one query or script, with no store
+    Sql(Sql),
+    /// Show how much is resolved, and each gap in its SQL
+    Check(Check),
+    /// Write out the whole graph
+    #[command(after_help = "Example:\n  lineage export -o graph.json")]
+    Export,
+    /// Set up the bundled example: a small bank's dbt project
+    Demo(Demo),
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lineage ingest                                The dbt project in this folder
+  lineage ingest target --state prod/           A developer's build, with production's table names
+  lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports")]
+pub struct Ingest {
+    /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS
+    /// [default: the inputs in lineage.toml, or this folder]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+    /// Take table names from production's dbt artifacts in this folder
+    #[arg(long, value_name = "DIR")]
+    pub state: Option<PathBuf>,
+    /// Name a project of SQL files [default: its folder's name]
+    #[arg(long, value_name = "NAME")]
+    pub project: Option<String>,
+    /// Publish nothing and exit 1 if any SQL is not fully resolved
+    #[arg(long)]
+    pub strict: bool,
+}
+
+#[derive(Args)]
+pub struct DialectChoice {
+    /// bigquery, snowflake, postgres, redshift, duckdb, databricks or trino
+    #[arg(long, env = "LINEAGE_DIALECT", value_parser = dialect)]
+    pub dialect: Option<Dialect>,
+}
+
+pub fn dialect(name: &str) -> Result<Dialect, String> {
+    Dialect::of_engine(name)
+        .ok_or_else(|| format!("`{name}` is not one of {}", Dialect::WORDS.join(", ")))
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lineage sql query.sql --schema tables.sql --dialect bigquery
+  echo 'select a + b as c from t' | lineage sql - --dialect postgres")]
+pub struct Sql {
+    /// The query or script; `-` reads standard input
+    pub file: PathBuf,
+    /// CREATE TABLE statements, or an export of INFORMATION_SCHEMA.COLUMNS. Can be repeated
+    #[arg(long, value_name = "DDL")]
+    pub schema: Vec<PathBuf>,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+}
+
+#[derive(Args)]
+#[command(after_help = "Examples:\n  lineage check\n  lineage check -m +accounts --strict")]
+pub struct Check {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Exit 1 if any SQL is not fully resolved
+    #[arg(long)]
+    pub strict: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  lineage demo && lineage -m accounts+ -c account_id")]
+pub struct Demo {
+    /// Where to unpack the project
+    #[arg(value_name = "DIR", default_value = "lineage-demo")]
+    pub folder: PathBuf,
+}

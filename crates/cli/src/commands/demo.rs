@@ -1,0 +1,89 @@
+use std::fs;
+use std::path::Path;
+
+use anyhow::bail;
+use lineage_core::Project;
+use lineage_pipeline::ReadOptions;
+use lineage_store::Store;
+
+use super::ingest::ingest;
+use crate::settings::Settings;
+use crate::{Outcome, arguments, terminal};
+
+const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/demo_files.rs"));
+const PROJECT: &str = "bank";
+const SUGGESTIONS: [(&str, &str); 4] = [
+    ("-m accounts+ -c account_id", "everything this column feeds"),
+    ("-m +customer_overview -c city", "where a column comes from, through a struct"),
+    ("-m stg_users+ -c email -o email.svg", "a diagram"),
+    ("check", "how much is resolved"),
+];
+
+pub fn run(
+    arguments::Demo { folder }: arguments::Demo,
+    settings: &Settings,
+) -> anyhow::Result<Outcome> {
+    settings.refuse_at("demo")?;
+    let wants_json = settings.output.wants_json("demo")?;
+    unpack(&folder)?;
+    // The demo stays out of a store that holds real work, or that a real project would fill.
+    let is_in_use = match settings.store.latest()? {
+        Some(snapshot) => snapshot
+            .projects()
+            .iter()
+            .any(|project| project.name != PROJECT || !is_within(project, &folder)),
+        None => {
+            lineage_pipeline::dbt_manifest(settings.folder()).is_some()
+                && settings.store.dir().ends_with(".lineage")
+        }
+    };
+    let own_store = Store::new(folder.join(".lineage"));
+    let store = if is_in_use { &own_store } else { &settings.store };
+    let ingested = ingest(store, std::slice::from_ref(&folder), &ReadOptions::default(), false)?;
+    settings.output.write(|out| {
+        if wants_json {
+            return Ok(lineage_report::json::write(out, &ingested.summary())?);
+        }
+        writeln!(out, "{}\n\nTry:", lineage_report::ingest::text(&ingested.summary()))?;
+        if store.dir() != Path::new(".lineage") {
+            writeln!(
+                out,
+                "  export LINEAGE_STORE={}",
+                lineage_report::shell_word(&store.dir().to_string_lossy())
+            )?;
+        }
+        for (arguments, purpose) in SUGGESTIONS {
+            writeln!(out, "  lineage {arguments:38} # {purpose}")?;
+        }
+        Ok(())
+    })?;
+    Ok(Outcome::Done)
+}
+
+fn is_within(project: &Project, folder: &Path) -> bool {
+    let folder = std::path::absolute(folder).unwrap_or_default();
+    project.inputs.iter().all(|input| input.path.starts_with(&folder) || !input.path.exists())
+}
+
+/// Files that are already there stay as they are, so that edits to the demo are not lost.
+fn unpack(folder: &Path) -> anyhow::Result<()> {
+    let is_demo = FILES.iter().any(|(name, bytes)| {
+        name.ends_with(".sql") && fs::read(folder.join(name)).is_ok_and(|found| found == *bytes)
+    });
+    if !is_demo && folder.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        bail!(
+            "{} holds other files. Name a new folder, as in `lineage demo bank-demo`",
+            folder.display()
+        );
+    }
+    for (name, bytes) in FILES.iter().filter(|(name, _)| !folder.join(name).exists()) {
+        let path = folder.join(name);
+        if let Err(cause) = fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, bytes))
+        {
+            bail!("cannot write {}: {cause}. Name another folder for the demo", path.display());
+        }
+    }
+    terminal::note(&format!("The demo project is in {}.", folder.display()));
+    Ok(())
+}

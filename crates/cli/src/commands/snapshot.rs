@@ -1,0 +1,53 @@
+//! The graph that a query is answered from.
+
+use anyhow::bail;
+use lineage_core::Lineage;
+use lineage_pipeline::{ReadOptions, dbt_manifest};
+use lineage_store::Snapshot;
+
+use super::ingest::ingest;
+use crate::settings::Settings;
+use crate::terminal;
+
+/// In a project with no store, this ingests the project first.
+pub fn open(settings: &Settings) -> anyhow::Result<Lineage> {
+    if let Some(moment) = &settings.at {
+        return Ok(settings.store.at(moment)?.lineage()?);
+    }
+    if let Some(snapshot) = settings.store.latest()? {
+        warn_if_outdated(&snapshot);
+        return Ok(snapshot.lineage()?);
+    }
+    let store = settings.store.dir().display();
+    let paths = match dbt_manifest(settings.folder()) {
+        _ if !settings.inputs.is_empty() => settings.inputs.clone(),
+        Some(manifest) if manifest.is_file() => {
+            vec![manifest.strip_prefix(".").unwrap_or(&manifest).into()]
+        }
+        Some(_) => vec![settings.folder().into()],
+        None => bail!(
+            "there is no snapshot in {store}. Run `lineage ingest PATH` first, or `lineage demo` for an example"
+        ),
+    };
+    let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();
+    terminal::note(&format!(
+        "There is no snapshot in {store} yet, so ingesting {} first.",
+        names.join(", ")
+    ));
+    let options =
+        ReadOptions { dialect: settings.dialect, state: settings.state.clone(), project: None };
+    let ingested = ingest(&settings.store, &paths, &options, false)?;
+    terminal::styled(&lineage_report::ingest::text(&ingested.summary()));
+    Ok(ingested.lineage)
+}
+
+fn warn_if_outdated(snapshot: &Snapshot) {
+    let mut inputs = snapshot.projects().iter().flat_map(|project| &project.inputs);
+    if let Some(changed) = inputs.find(|input| input.has_changed()) {
+        let here = std::env::current_dir().unwrap_or_default();
+        let path = changed.path.strip_prefix(here).unwrap_or(&changed.path).display();
+        terminal::warning(&format!(
+            "{path} is newer than the store; run `lineage ingest` to catch up."
+        ));
+    }
+}

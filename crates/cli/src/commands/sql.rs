@@ -1,0 +1,62 @@
+use std::io::Read;
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, anyhow};
+use lineage_core::{Code, Diagnostic, DiagnosticCode, Dialect, Piece, Severity, text};
+use lineage_report::query;
+use lineage_sql::{DdlCatalog, Goal, Problem, resolve, summarize};
+
+use crate::settings::Settings;
+use crate::{Outcome, arguments};
+
+pub fn run(arguments: arguments::Sql, settings: &Settings) -> anyhow::Result<Outcome> {
+    settings.refuse_at("sql")?;
+    let render = if settings.output.wants_json("sql")? { query::json } else { query::text };
+    let dialect = arguments.dialect.dialect.or(settings.dialect);
+    let dialect = dialect
+        .with_context(|| format!("pass --dialect with one of {}", Dialect::WORDS.join(", ")))?;
+    let mut ddl = Code::default();
+    for path in &arguments.schema {
+        let statements =
+            lineage_pipeline::export_as_ddl(path, dialect)?.map_or_else(|| read(path), Ok)?;
+        ddl.append(
+            &format!("{statements}\n;\n"),
+            Piece { file: Some(file_name(path)), ..Piece::default() },
+        );
+    }
+    let code = Code::of_file(file_name(&arguments.file), read(&arguments.file)?);
+
+    let (catalog, ddl_problems) = DdlCatalog::new(&ddl.sql, dialect);
+    let answer = resolve(&code.sql, dialect, &catalog, Goal::Last);
+    // With no schema at all, every table is unknown, and that needs no saying.
+    let is_news = |problem: &&Problem| {
+        problem.code != DiagnosticCode::UnknownTable || !arguments.schema.is_empty()
+    };
+    let placed = |code: &Code, problem: &Problem| {
+        code.diagnostic(problem.code, problem.message.clone(), problem.span, None)
+    };
+    let in_ddl = ddl_problems.iter().map(|problem| placed(&ddl, problem));
+    let diagnostics: Vec<Diagnostic> = in_ddl
+        .chain(answer.problems.iter().filter(is_news).map(|problem| placed(&code, problem)))
+        .collect();
+    settings.output.write(|out| Ok(render(out, &summarize(&answer, &catalog), &diagnostics)?))?;
+    let has_error = diagnostics.iter().any(|found| found.code.severity() == Severity::Error);
+    Ok(if has_error { Outcome::Findings } else { Outcome::Done })
+}
+
+fn file_name(path: &Path) -> String {
+    if path == Path::new("-") { "<stdin>".into() } else { path.to_string_lossy().into_owned() }
+}
+
+fn read(path: &Path) -> anyhow::Result<String> {
+    let mut bytes = Vec::new();
+    let outcome = match path == Path::new("-") {
+        true => io::stdin().read_to_end(&mut bytes),
+        false => fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    };
+    outcome.map_err(|cause| {
+        anyhow!("cannot read {}: {cause}. Check the path and its permissions", file_name(path))
+    })?;
+    Ok(text::decode(bytes))
+}

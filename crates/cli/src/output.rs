@@ -1,0 +1,101 @@
+//! Where an answer goes, and in which format.
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+use std::{fmt, fs};
+
+use anyhow::{Context, bail};
+use clap::ValueEnum;
+
+use crate::terminal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Csv,
+    Mermaid,
+    Dot,
+    Svg,
+    Png,
+    Html,
+}
+
+impl Format {
+    fn of_ending(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "txt" | "log" => Some(Self::Text),
+            "mmd" => Some(Self::Mermaid),
+            "gv" => Some(Self::Dot),
+            "htm" => Some(Self::Html),
+            ending => Self::from_str(ending, false).ok(),
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+pub struct Output {
+    format: Option<Format>,
+    file: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn new(format: Option<Format>, file: Option<PathBuf>) -> Self {
+        Self { format, file: file.filter(|file| file.as_os_str() != "-") }
+    }
+
+    pub fn format(&self) -> anyhow::Result<Format> {
+        match (self.format, &self.file) {
+            (Some(format), _) => Ok(format),
+            (None, Some(file)) if file.extension().is_some() => Format::of_ending(file)
+                .with_context(|| {
+                    format!(
+                        "the ending of {} implies no format; choose one with --format",
+                        file.display()
+                    )
+                }),
+            (None, _) => Ok(Format::Text),
+        }
+    }
+
+    /// For a command that has only text and JSON.
+    pub fn wants_json(&self, command: &str) -> anyhow::Result<bool> {
+        match self.format()? {
+            Format::Text => Ok(false),
+            Format::Json => Ok(true),
+            other => bail!("`{command}` has no {other} format; use text or json"),
+        }
+    }
+
+    /// A file is written only once the whole answer is ready.
+    pub fn write(
+        &self,
+        render: impl FnOnce(&mut dyn Write) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let format = self.format()?;
+        let Some(file) = &self.file else {
+            if format == Format::Png && io::stdout().is_terminal() {
+                bail!("a PNG cannot be shown in a terminal; write it to a file with -o");
+            }
+            return match format {
+                Format::Text => render(&mut anstream::stdout().lock()),
+                _ => render(&mut io::stdout().lock()),
+            };
+        };
+        let mut bytes = Vec::new();
+        match format {
+            Format::Text => render(&mut anstream::StripStream::new(&mut bytes))?,
+            _ => render(&mut bytes)?,
+        }
+        if let Err(cause) = fs::write(file, bytes) {
+            bail!("cannot write {}: {cause}. Check its folder and permissions", file.display());
+        }
+        terminal::note(&format!("Wrote {}.", file.display()));
+        Ok(())
+    }
+}

@@ -1,0 +1,91 @@
+//! Flags beat the environment, which beats `lineage.toml`.
+
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+use anyhow::{Context, anyhow, bail};
+use lineage_core::{Dialect, text};
+use lineage_store::Store;
+use serde::Deserialize;
+
+use crate::arguments::{self, Shared};
+use crate::output::Output;
+
+const SETTINGS_FILE: &str = "lineage.toml";
+const DEFAULT_STORE: &str = ".lineage";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    store: Option<PathBuf>,
+    inputs: Vec<PathBuf>,
+    dialect: Option<String>,
+    state: Option<PathBuf>,
+}
+
+pub struct Settings {
+    /// The project's folder: this one, or the nearest around it that is a project.
+    pub root: PathBuf,
+    pub store: Store,
+    pub at: Option<String>,
+    pub output: Output,
+    pub inputs: Vec<PathBuf>,
+    pub dialect: Option<Dialect>,
+    pub state: Option<PathBuf>,
+}
+
+impl Settings {
+    pub fn load(shared: Shared) -> anyhow::Result<Self> {
+        let root = project_root();
+        let path = root.join(SETTINGS_FILE);
+        let file: File = match fs::read(&path) {
+            Ok(bytes) => toml::from_str(&text::decode(bytes))
+                .with_context(|| format!("{} is not valid", path.display()))?,
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => File::default(),
+            Err(cause) => bail!("cannot read {}: {cause}. Check its permissions", path.display()),
+        };
+        let dialect = file.dialect.as_deref().map(arguments::dialect).transpose();
+        Ok(Self {
+            store: Store::new(
+                shared
+                    .store
+                    .unwrap_or_else(|| root.join(file.store.unwrap_or(DEFAULT_STORE.into()))),
+            ),
+            at: shared.at,
+            output: Output::new(shared.format, shared.output),
+            inputs: file.inputs.iter().map(|input| root.join(input)).collect(),
+            dialect: dialect
+                .map_err(|cause| anyhow!("the dialect in {} is wrong: {cause}", path.display()))?,
+            state: file.state.map(|state| root.join(state)),
+            root,
+        })
+    }
+
+    /// The project's folder, as a path that can be opened.
+    pub fn folder(&self) -> &Path {
+        if self.root.as_os_str().is_empty() { Path::new(".") } else { &self.root }
+    }
+
+    /// For commands that make no query of the store.
+    pub fn refuse_at(&self, command: &str) -> anyhow::Result<()> {
+        if self.at.is_some() {
+            bail!("`{command}` reads no snapshot, so --at does not apply to it");
+        }
+        Ok(())
+    }
+}
+
+/// Relative, so that messages stay short. Empty for the current folder.
+fn project_root() -> PathBuf {
+    let depth = std::env::current_dir().map_or(1, |folder| folder.components().count());
+    let mut around =
+        std::iter::successors(Some(PathBuf::new()), |folder| Some(folder.join(".."))).take(depth);
+    let is_project = |folder: &PathBuf| {
+        [SETTINGS_FILE, "dbt_project.yml"].iter().any(|file| folder.join(file).is_file())
+    };
+    if Path::new(DEFAULT_STORE).is_dir() {
+        PathBuf::new()
+    } else {
+        around.find(is_project).unwrap_or_default()
+    }
+}

@@ -1,0 +1,202 @@
+//! Numbers nodes and columns, and turns uses into edges.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use lineage_core::{
+    Column, ColumnId, DeclaredColumn, Dependency, Edge, Lineage, Node, NodeId, NodeKind, Role,
+    Span, Status, text,
+};
+use lineage_sql::{Certainty, Name, Use};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::draft::Draft;
+use super::universe::Universe;
+
+/// In characters.
+const LONGEST_EXPRESSION: usize = 200;
+
+struct Assembly<'a> {
+    universe: &'a Universe<'a>,
+    drafts: &'a [Draft],
+    node_ids: Vec<NodeId>,
+    /// For each node, the id of each column of its tree.
+    column_ids: Vec<Vec<ColumnId>>,
+}
+
+pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
+    let mut order: Vec<usize> = (0..drafts.len()).collect();
+    order.sort_unstable_by_key(|&node| &universe.entries[node].definition.info.id);
+    let (node_ids, column_ids) = (vec![NodeId(0); drafts.len()], vec![Vec::new(); drafts.len()]);
+    let mut assembly = Assembly { universe, drafts: &drafts, node_ids, column_ids };
+    let mut lineage = Lineage::default();
+    let mut next_column = 0;
+    for (position, &node) in order.iter().enumerate() {
+        let (entry, draft, first) = (&universe.entries[node], &drafts[node], next_column);
+        assembly.node_ids[node] = NodeId(position as u32);
+        assembly.column_ids[node].resize(draft.tree.columns.len(), ColumnId(0));
+        for (column, _) in draft.tree.in_order() {
+            assembly.column_ids[node][column] = ColumnId(next_column);
+            next_column += 1;
+        }
+        lineage.nodes.push(Node {
+            info: entry.definition.info.clone(),
+            project: entry.project.name.clone(),
+            status: draft.status,
+            columns: first..next_column,
+            columns_complete: draft.schema.complete,
+            diagnostics: draft.diagnostics.clone(),
+        });
+    }
+    let parts = order.par_iter().map(|&node| {
+        let (edges, roles) = assembly.edges(node);
+        (assembly.columns(node), edges, assembly.dependencies(node, &roles))
+    });
+    for (columns, edges, dependencies) in parts.collect::<Vec<_>>() {
+        lineage.columns.extend(columns);
+        lineage.edges.extend(edges);
+        lineage.dependencies.extend(dependencies);
+    }
+    drafts.into_par_iter().for_each(drop);
+    lineage
+}
+
+impl Assembly<'_> {
+    fn columns(&self, node: usize) -> Vec<Column> {
+        let (entry, tree) = (&self.universe.entries[node], &self.drafts[node].tree);
+        let definition = &entry.definition;
+        // The docs come last, so that they replace the warehouse's comments.
+        let mut docs: FxHashMap<usize, Vec<&DeclaredColumn>> = FxHashMap::default();
+        let described = definition.catalog.iter().flatten().chain(&definition.documented);
+        for column in
+            described.filter(|column| column.description.is_some() || !column.tags.is_empty())
+        {
+            let path: Vec<Name> = column.name.split('.').map(Name::new).collect();
+            let field = tree.follow(&path).filter(|&(_, is_end)| is_end).map(|(field, _)| field);
+            if let Some(position) = tree.find(None, &Name::new(&column.name)).or(field) {
+                docs.entry(position).or_default().push(column);
+            }
+        }
+        let column = |(position, parent): (usize, Option<usize>)| {
+            let (column, docs) =
+                (&tree.columns[position], docs.get(&position).map_or(&[][..], Vec::as_slice));
+            Column {
+                node: self.node_ids[node],
+                parent: parent.map(|parent| self.column_ids[node][parent]),
+                name: column.name.to_string(),
+                data_type: column.declared_type.clone().or_else(|| column.ty.text(entry.dialect())),
+                description: docs.iter().rev().find_map(|doc| doc.description.clone()),
+                tags: docs.iter().flat_map(|doc| doc.tags.iter().cloned()).collect(),
+                inferred: column.inferred,
+            }
+        };
+        tree.in_order().into_iter().map(column).collect()
+    }
+
+    /// Also gives the strongest role in which each parent is used.
+    fn edges(&self, node: usize) -> (Vec<Edge>, BTreeMap<usize, Role>) {
+        let draft = &self.drafts[node];
+        let sql = self.universe.entries[node].code().map_or("", |code| &code.sql);
+        let mut expressions: FxHashMap<Span, Arc<str>> = FxHashMap::default();
+        let (mut edges, mut roles) = (Vec::new(), BTreeMap::new());
+        let to_columns = draft.tree.columns.iter().enumerate().flat_map(|(position, column)| {
+            column.uses.iter().map(move |source| (Some(position), source))
+        });
+        for (target, source) in
+            to_columns.chain(draft.other_uses.iter().map(|source| (None, source)))
+        {
+            let Some(parent) = draft.tables[source.table].key else { continue };
+            for (from, is_end) in self.sources(parent, source) {
+                let has_fields = |node: usize, column: usize| {
+                    !self.drafts[node].tree.columns[column].fields.is_empty()
+                };
+                let strongest = roles.entry(parent).or_insert(source.role);
+                *strongest = source.role.min(*strongest);
+                edges.push(Edge {
+                    from: self.column_ids[parent][from],
+                    to_node: self.node_ids[node],
+                    to_column: target.map(|target| self.column_ids[node][target]),
+                    role: source.role,
+                    subtype: source.subtype,
+                    fieldwise: source.fieldwise
+                        && is_end
+                        && has_fields(parent, from)
+                        && target.is_some_and(|target| has_fields(node, target)),
+                    uncertain: source.certainty != Certainty::Sure,
+                    span: source.span,
+                    expression: Arc::clone(expressions.entry(source.span).or_insert_with(|| {
+                        text::one_line(source.span.of(sql), LONGEST_EXPRESSION).into()
+                    })),
+                });
+            }
+        }
+        let key = |edge: &Edge| {
+            (
+                edge.to_column.is_none(),
+                edge.to_column,
+                edge.role,
+                edge.from,
+                edge.fieldwise,
+                edge.to_column.is_none().then_some(edge.subtype),
+            )
+        };
+        edges.sort_by_key(|edge| (key(edge), edge.uncertain));
+        edges.dedup_by_key(|edge| key(edge));
+        (edges, roles)
+    }
+
+    /// The parent's columns that a use reads, and whether each is exactly what the SQL names.
+    fn sources(&self, parent: usize, source: &Use) -> Vec<(usize, bool)> {
+        let tree = &self.drafts[parent].tree;
+        if source.path.is_empty() {
+            return tree
+                .top
+                .iter()
+                .filter(|&&column| tree.columns[column].inferred)
+                .map(|&column| (column, false))
+                .collect();
+        }
+        tree.follow(&source.path)
+            .filter(|&(_, is_end)| is_end || source.certainty != Certainty::IfItExists)
+            .into_iter()
+            .collect()
+    }
+
+    fn dependencies(&self, node: usize, roles: &BTreeMap<usize, Role>) -> Vec<Dependency> {
+        let (entry, draft) = (&self.universe.entries[node], &self.drafts[node]);
+        let is_known =
+            draft.status == Status::Resolved && entry.definition.info.kind != NodeKind::Exposure;
+        let declared = self.universe.parents(node).chain(draft.guessed_parents.iter().copied());
+        let mut takes_rows: BTreeMap<usize, bool> =
+            declared.map(|parent| (parent, false)).collect();
+        for table in &draft.tables {
+            let Some(parent) = table.key else { continue };
+            // The table that is written, and ephemeral ancestors, are named without being read.
+            let is_inlined = self.universe.entries[parent].definition.info.relation.is_none();
+            if table.takes_rows || roles.contains_key(&parent) || !(parent == node || is_inlined) {
+                *takes_rows.entry(parent).or_default() |= table.takes_rows;
+            }
+        }
+        let dependency = |(parent, takes_rows): (usize, bool)| {
+            let passes_on = draft
+                .open
+                .iter()
+                .flat_map(|open| &open.uses)
+                .filter(|source| draft.tables[source.table].key == Some(parent));
+            let found =
+                roles.get(&parent).copied().into_iter().chain(passes_on.map(|source| source.role));
+            let role =
+                found.chain(takes_rows.then_some(Role::Auxiliary)).min().unwrap_or(Role::Mentioned);
+            Dependency {
+                parent: self.node_ids[parent],
+                child: self.node_ids[node],
+                role: (is_known || role == Role::Direct).then_some(role),
+                takes_rows: takes_rows || !is_known,
+            }
+        };
+        let mut dependencies: Vec<Dependency> = takes_rows.into_iter().map(dependency).collect();
+        dependencies.sort_unstable_by_key(|dependency| dependency.parent);
+        dependencies
+    }
+}

@@ -1,0 +1,87 @@
+//! A node's columns and their fields, while they can still grow.
+
+use lineage_sql::{Name, Type, Use};
+use rustc_hash::FxHashMap;
+
+pub(super) struct TreeColumn {
+    pub name: Name,
+    pub ty: Type,
+    /// The type as a catalog writes it.
+    pub declared_type: Option<String>,
+    pub inferred: bool,
+    pub uses: Vec<Use>,
+    pub fields: Vec<usize>,
+    /// An earlier sibling whose name differs only in case.
+    namesake: Option<usize>,
+}
+
+#[derive(Default)]
+pub(super) struct ColumnTree {
+    pub columns: Vec<TreeColumn>,
+    pub top: Vec<usize>,
+    by_name: FxHashMap<(Option<usize>, Name), usize>,
+}
+
+impl ColumnTree {
+    /// Adds a column with the fields that its type has.
+    pub fn add(&mut self, parent: Option<usize>, name: Name, ty: Type) -> usize {
+        let position = self.columns.len();
+        let namesake = self.by_name.insert((parent, name.clone()), position);
+        let (uses, fields) = Default::default();
+        self.columns.push(TreeColumn {
+            name,
+            ty: ty.clone(),
+            declared_type: None,
+            inferred: false,
+            uses,
+            fields,
+            namesake,
+        });
+        parent.map_or(&mut self.top, |parent| &mut self.columns[parent].fields).push(position);
+        for (number, field) in ty.fields().unwrap_or_default().iter().enumerate() {
+            self.add(Some(position), field.name.or_numbered(number), field.ty.clone());
+        }
+        position
+    }
+
+    pub fn add_inferred(&mut self, parent: Option<usize>, name: Name) -> usize {
+        let position = self.add(parent, name, Type::Unknown);
+        self.columns[position].inferred = true;
+        position
+    }
+
+    /// The one that is spelled like this, or else any that differs only in case.
+    pub fn find(&self, parent: Option<usize>, name: &Name) -> Option<usize> {
+        let last = *self.by_name.get(&(parent, name.clone()))?;
+        let mut namesakes =
+            std::iter::successors(Some(last), |&position| self.columns[position].namesake);
+        namesakes
+            .find(|&position| self.columns[position].name.as_str() == name.as_str())
+            .or(Some(last))
+    }
+
+    /// The deepest column along a path, and whether that is the path's end.
+    pub fn follow(&self, path: &[Name]) -> Option<(usize, bool)> {
+        let mut column = self.find(None, path.first()?)?;
+        for name in &path[1..] {
+            match self.find(Some(column), name) {
+                Some(field) => column = field,
+                None => return Some((column, false)),
+            }
+        }
+        Some((column, true))
+    }
+
+    /// Every column with its parent, each struct followed by its fields.
+    pub fn in_order(&self) -> Vec<(usize, Option<usize>)> {
+        let mut waiting: Vec<_> = self.top.iter().rev().map(|&column| (column, None)).collect();
+        let mut ordered = Vec::with_capacity(self.columns.len());
+        while let Some((column, parent)) = waiting.pop() {
+            ordered.push((column, parent));
+            waiting.extend(
+                self.columns[column].fields.iter().rev().map(|&field| (field, Some(column))),
+            );
+        }
+        ordered
+    }
+}

@@ -1,0 +1,357 @@
+//! One node, resolved: its SQL decides its columns, and the catalog supplies their types.
+
+use std::sync::Arc;
+
+use lineage_core::{
+    Code, DeclaredColumn, Diagnostic, DiagnosticCode, Logic, NodeKind, ProjectKind, Role, Status,
+    Subtype,
+};
+use lineage_sql::{
+    Answer, Certainty, Field, Goal, Name, OpenColumns, Output, OutputColumn, Schema, TableRead,
+    Type, Use, resolve, stored_name,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::column_tree::ColumnTree;
+use super::lookup::Lookup;
+use super::universe::{Entry, Universe};
+
+const MOST_NAMES_IN_DRIFT: usize = 4;
+
+#[derive(Default)]
+pub(super) struct Draft {
+    pub status: Status,
+    pub diagnostics: Vec<Diagnostic>,
+    pub tree: ColumnTree,
+    /// What its children see.
+    pub schema: Arc<Schema>,
+    /// Where any further column comes from.
+    pub open: Vec<OpenColumns>,
+    /// What a use's `table` is a position in. Each key is a node.
+    pub tables: Vec<TableRead>,
+    /// Auxiliary uses and mentions.
+    pub other_uses: Vec<Use>,
+    /// Nodes that SQL which could not be read may read.
+    pub guessed_parents: Vec<usize>,
+}
+
+impl Draft {
+    /// Fails with the nodes that must be resolved first.
+    pub fn of(
+        universe: &Universe,
+        node: usize,
+        schemas: &[Option<Arc<Schema>>],
+    ) -> Result<Self, Vec<usize>> {
+        let entry = &universe.entries[node];
+        let Some(code) = entry.code() else { return Ok(Self::declared(entry)) };
+        let attempt = |own: Arc<Schema>| {
+            let lookup = Lookup {
+                universe,
+                node,
+                bindings: &code.bindings,
+                schemas,
+                own,
+                awaited: Default::default(),
+            };
+            let answer = resolve(&code.sql, entry.dialect(), &lookup, goal(entry));
+            let awaited = lookup.awaited.into_inner();
+            if awaited.is_empty() { Ok(Self::resolved(entry, code, answer)) } else { Err(awaited) }
+        };
+        let declared = Arc::new(match entry.definition.catalog {
+            Some(_) => declared_schema(entry),
+            None => Schema::default(),
+        });
+        let mut draft = attempt(Arc::clone(&declared))?;
+        // An incremental model reads its own table, whose columns are known only now.
+        let reads_itself =
+            draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
+        if reads_itself && draft.schema != declared {
+            let mut own = Schema::clone(&draft.schema);
+            let is_leftover = |column: &&Field| draft.tree.find(None, &column.name).is_none();
+            let leftovers = declared.columns.iter().filter(is_leftover);
+            let is_named = |column: &&Field| {
+                draft.all_uses().any(|source| {
+                    draft.tables[source.table].key == Some(node)
+                        && source.path.first() == Some(&column.name)
+                })
+            };
+            own.columns.extend(leftovers.filter(is_named).cloned());
+            draft = attempt(Arc::new(own))?;
+        }
+        let is_unread = |diagnostic: &Diagnostic| {
+            use DiagnosticCode::*;
+            matches!(
+                diagnostic.code,
+                SyntaxError | UnrenderedJinja | UnsupportedSyntax | TooComplex
+            )
+        };
+        if draft.diagnostics.iter().any(is_unread) && entry.project.kind == ProjectKind::Sql {
+            draft.guessed_parents = universe.tables_named_in(&code.sql);
+            draft.guessed_parents.retain(|&parent| parent != node);
+        }
+        Ok(draft)
+    }
+
+    /// A node that has only what is said of it.
+    pub fn declared(entry: &Entry) -> Self {
+        let definition = &entry.definition;
+        let status =
+            if definition.logic == Logic::None { Status::Resolved } else { Status::Opaque };
+        let mut draft =
+            Self { status, diagnostics: definition.diagnostics.clone(), ..Self::default() };
+        let has_table = !matches!(definition.info.kind, NodeKind::Test | NodeKind::Exposure);
+        if has_table {
+            for column in &listed_columns(entry) {
+                draft.add_declared(column);
+            }
+        }
+        draft.publish_schema(definition.catalog.is_some() || !has_table);
+        draft
+    }
+
+    fn resolved(
+        entry: &Entry,
+        code: &Code,
+        Answer { tables, output, mut problems }: Answer,
+    ) -> Self {
+        let definition = &entry.definition;
+        let mut draft = match output {
+            None => Self::declared(entry),
+            Some(output) => {
+                // A star that only passes columns on hides nothing from a test, or once they are listed.
+                let is_listed =
+                    definition.catalog.is_some() || definition.info.kind == NodeKind::Test;
+                let unlisted =
+                    problems.iter().filter(|problem| problem.code == DiagnosticCode::UnknownSchema);
+                if is_listed && unlisted.count() == 1 && only_passes_on(&output) {
+                    problems.retain(|problem| problem.code != DiagnosticCode::UnknownSchema);
+                }
+                let is_partial = problems.iter().any(|problem| problem.code.is_gap());
+                let status = if is_partial { Status::Partial } else { Status::Resolved };
+                let mut draft =
+                    Self { status, diagnostics: definition.diagnostics.clone(), ..Self::default() };
+                draft.take_output(entry, output);
+                draft
+            }
+        };
+        let file = definition.info.file.as_deref();
+        draft.diagnostics.splice(
+            0..0,
+            problems
+                .into_iter()
+                .map(|problem| code.diagnostic(problem.code, problem.message, problem.span, file)),
+        );
+        draft.tables = tables;
+        draft
+    }
+
+    fn take_output(&mut self, entry: &Entry, output: Output) {
+        let Output { target: _, defines_columns, columns, open, auxiliary, mentioned, named } =
+            output;
+        self.other_uses = auxiliary;
+        if entry.definition.info.kind == NodeKind::Test {
+            self.take_test_uses(named);
+            return self.publish_schema(true);
+        }
+        self.other_uses.extend(mentioned);
+        let catalog = entry.definition.catalog.as_deref();
+        for column in catalog.filter(|_| !defines_columns).unwrap_or_default() {
+            self.add_declared(column);
+        }
+        let declared: FxHashMap<Name, &DeclaredColumn> =
+            catalog.into_iter().flatten().map(|column| (Name::new(&column.name), column)).collect();
+        for column in columns {
+            let written = self.tree.find(None, &column.name).filter(|_| !defines_columns);
+            let position = written.unwrap_or_else(|| {
+                let declared_type =
+                    declared.get(&column.name).and_then(|declared| declared.data_type.clone());
+                let ty = with_declared_type(
+                    &column.ty,
+                    &declared_type.as_deref().map(Type::parse).unwrap_or_default(),
+                );
+                let position = self.tree.add(None, column.name.clone(), ty);
+                self.tree.columns[position].declared_type = declared_type;
+                position
+            });
+            self.attach(position, column);
+        }
+        let is_open = !open.is_empty() || (!defines_columns && catalog.is_none());
+        self.open = open;
+        if is_open {
+            self.fill_from_listed(entry);
+        } else if let Some(catalog) = catalog.filter(|_| self.status == Status::Resolved) {
+            self.diagnostics.extend(self.drift(catalog, entry));
+        }
+        self.publish_schema(!is_open || catalog.is_some());
+    }
+
+    /// A test fails or passes by whatever it names. The columns of its result mean nothing.
+    fn take_test_uses(&mut self, mut named: Vec<Use>) {
+        let decisive: FxHashSet<_> =
+            self.other_uses.iter().map(|source| (source.table, &source.path)).collect();
+        named.retain(|source| !decisive.contains(&(source.table, &source.path)));
+        let decides =
+            |source| Use { role: Role::Auxiliary, subtype: Some(Subtype::Filter), ..source };
+        self.other_uses.extend(named.into_iter().map(decides));
+    }
+
+    fn attach(&mut self, position: usize, column: OutputColumn) {
+        self.tree.columns[position].uses.extend(column.uses);
+        for field in column.fields {
+            let found = self.tree.find(Some(position), &field.name);
+            let own = found.unwrap_or_else(|| {
+                self.tree.add(Some(position), field.name.clone(), field.ty.clone())
+            });
+            self.attach(own, field);
+        }
+    }
+
+    fn add_declared(&mut self, column: &DeclaredColumn) -> usize {
+        let ty = column.data_type.as_deref().map(Type::parse).unwrap_or_default();
+        let position = self.tree.add(None, Name::new(&column.name), ty);
+        self.tree.columns[position].declared_type.clone_from(&column.data_type);
+        position
+    }
+
+    /// The columns behind a star are those that the catalog, or else the docs, add to the SQL's.
+    fn fill_from_listed(&mut self, entry: &Entry) {
+        let listed = listed_columns(entry);
+        for column in &listed {
+            let name = Name::new(&column.name);
+            if self.tree.find(None, &name).is_none() {
+                let position = self.add_declared(column);
+                self.tree.columns[position].uses = self.uses_of_unlisted(&name);
+            }
+        }
+        if entry.definition.catalog.is_some() {
+            let order: FxHashMap<Name, usize> = listed
+                .iter()
+                .enumerate()
+                .map(|(position, column)| (Name::new(&column.name), position))
+                .collect();
+            let ColumnTree { columns, top, .. } = &mut self.tree;
+            top.sort_by_key(|&column| {
+                order.get(&columns[column].name).copied().unwrap_or(usize::MAX)
+            });
+        }
+    }
+
+    /// Where a column that the SQL does not list comes from.
+    pub fn uses_of_unlisted(&self, name: &Name) -> Vec<Use> {
+        let candidates: Vec<_> =
+            self.open.iter().filter(|open| !open.except.contains(name)).collect();
+        let least = if candidates.len() > 1 { Certainty::Uncertain } else { Certainty::Sure };
+        let pass_on = |source: &Use| {
+            let path =
+                source.path.iter().chain(source.fieldwise.then_some(name)).cloned().collect();
+            Use { path, certainty: source.certainty.max(least), ..source.clone() }
+        };
+        candidates.into_iter().flat_map(|open| &open.uses).map(pass_on).collect()
+    }
+
+    fn drift(&self, catalog: &[DeclaredColumn], entry: &Entry) -> Option<Diagnostic> {
+        let declared: Vec<Name> = catalog.iter().map(|column| Name::new(&column.name)).collect();
+        let in_catalog: FxHashSet<&Name> = declared.iter().collect();
+        let own = self.tree.top.iter().map(|&column| &self.tree.columns[column].name);
+        let describe = |what: &str, names: Vec<&Name>| {
+            let shown: Vec<String> =
+                names.iter().take(MOST_NAMES_IN_DRIFT).map(|name| format!("`{name}`")).collect();
+            let more = if names.len() > shown.len() {
+                format!(" and {} more", names.len() - shown.len())
+            } else {
+                String::new()
+            };
+            (!names.is_empty()).then(|| format!("only {what} has {}{more}", shown.join(", ")))
+        };
+        let differences = [
+            describe("the SQL", own.filter(|name| !in_catalog.contains(name)).collect()),
+            describe(
+                "the table",
+                declared.iter().filter(|name| self.tree.find(None, name).is_none()).collect(),
+            ),
+        ];
+        let differences: Vec<String> = differences.into_iter().flatten().collect();
+        let message = format!(
+            "{}; the table may not have been rebuilt, so the SQL's columns are used",
+            differences.join(", and ")
+        );
+        let file = entry.definition.info.file.clone();
+        (!differences.is_empty()).then_some(Diagnostic {
+            code: DiagnosticCode::SchemaDrift,
+            message,
+            file,
+            excerpt: None,
+        })
+    }
+
+    fn publish_schema(&mut self, complete: bool) {
+        let field = |&column: &usize| Field {
+            name: self.tree.columns[column].name.clone(),
+            ty: self.tree.columns[column].ty.clone(),
+        };
+        self.schema =
+            Arc::new(Schema { columns: self.tree.top.iter().map(field).collect(), complete });
+    }
+
+    pub fn all_uses(&self) -> impl Iterator<Item = &Use> {
+        self.tree.columns.iter().flat_map(|column| &column.uses).chain(&self.other_uses)
+    }
+}
+
+/// What is said of a node's columns before its SQL is resolved.
+pub(super) fn declared_schema(entry: &Entry) -> Schema {
+    Schema::clone(&Draft::declared(entry).schema)
+}
+
+fn goal<'a>(entry: &'a Entry) -> Goal<'a> {
+    let info = &entry.definition.info;
+    match (entry.project.kind, &info.materialized, &info.relation) {
+        (ProjectKind::Sql, Some(_), Some(table)) => Goal::Table(table),
+        _ if info.kind == NodeKind::Test => Goal::Last,
+        _ => Goal::Model,
+    }
+}
+
+/// The catalog's columns or, as a last resort, the top-level ones in the docs.
+fn listed_columns(entry: &Entry) -> Vec<DeclaredColumn> {
+    entry.definition.catalog.clone().unwrap_or_else(|| {
+        let mut seen = FxHashSet::default();
+        let stored = |column: &DeclaredColumn| DeclaredColumn {
+            name: stored_name(entry.dialect(), &column.name, column.quoted).into_owned(),
+            data_type: column.data_type.clone(),
+            ..DeclaredColumn::default()
+        };
+        let documented =
+            entry.definition.documented.iter().filter(|column| !column.name.contains('.'));
+        documented.map(stored).filter(|column| seen.insert(Name::new(&column.name))).collect()
+    })
+}
+
+/// Whether the only columns that are not known are those of one star, which leaves them as they are.
+fn only_passes_on(output: &Output) -> bool {
+    let listed = output.columns.iter().flat_map(OutputColumn::all_uses).chain(&output.auxiliary);
+    let is_passed_on = |source: &Use| source.fieldwise && source.certainty == Certainty::Sure;
+    matches!(&output.open[..], [only] if only.uses.iter().all(is_passed_on)) && { listed }
+        .all(|source| !source.path.is_empty())
+}
+
+/// The SQL decides which fields there are, and the catalog what is in them.
+fn with_declared_type(inferred: &Type, declared: &Type) -> Type {
+    match (inferred.fields(), declared.fields()) {
+        (Some(fields), Some(declared)) => {
+            let field = |field: &Field| {
+                let declared = declared.iter().find(|other| other.name == field.name);
+                Field {
+                    name: field.name.clone(),
+                    ty: declared.map_or(field.ty.clone(), |declared| {
+                        with_declared_type(&field.ty, &declared.ty)
+                    }),
+                }
+            };
+            inferred.with_innermost(Type::Struct(fields.iter().map(field).collect()))
+        }
+        (Some(_), None) => inferred.clone(),
+        (None, _) if *declared == Type::Unknown => inferred.clone(),
+        (None, _) => declared.clone(),
+    }
+}

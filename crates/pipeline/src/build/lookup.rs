@@ -1,0 +1,64 @@
+//! The catalog that one node's SQL is resolved against.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use lineage_core::{Binding, TableName};
+use lineage_sql::{Catalog, Schema, Table};
+
+use super::universe::Universe;
+
+pub(super) struct Lookup<'a> {
+    pub universe: &'a Universe<'a>,
+    pub node: usize,
+    pub bindings: &'a [Binding],
+    /// What each node's children see, once it is resolved.
+    pub schemas: &'a [Option<Arc<Schema>>],
+    /// What the node sees of its own table.
+    pub own: Arc<Schema>,
+    /// The nodes that the SQL reads but that are not resolved yet.
+    pub awaited: RefCell<Vec<usize>>,
+}
+
+impl Lookup<'_> {
+    fn table(&self, node: usize) -> Table {
+        let schema = match &self.schemas[node] {
+            _ if node == self.node => Arc::clone(&self.own),
+            Some(schema) => Arc::clone(schema),
+            None => {
+                self.awaited.borrow_mut().push(node);
+                Arc::default()
+            }
+        };
+        Table { key: node, schema }
+    }
+
+    /// The first binding that fits best. Parents are listed before the node itself.
+    fn bound(&self, name: &TableName, inlined: bool) -> Option<usize> {
+        let fitting = self
+            .bindings
+            .iter()
+            .filter(|binding| binding.inlined == inlined && binding.name.may_be(name));
+        let rank = |binding: &&Binding| {
+            (binding.name.parts().len() != name.parts().len(), !binding.name.is_spelled_like(name))
+        };
+        self.universe
+            .find(self.universe.entries[self.node].project, &fitting.min_by_key(rank)?.node)
+    }
+}
+
+impl Catalog for Lookup<'_> {
+    fn tables(&self, name: &TableName) -> Vec<Table> {
+        let nodes = self
+            .bound(name, false)
+            .map_or_else(|| self.universe.tables_called(name), |node| vec![node]);
+        nodes.into_iter().map(|node| self.table(node)).collect()
+    }
+
+    fn inlined(&self, cte: &str) -> Option<Table> {
+        if !self.bindings.iter().any(|binding| binding.inlined) {
+            return None;
+        }
+        Some(self.table(self.bound(&TableName::new([cte]), true)?))
+    }
+}

@@ -1,0 +1,26 @@
+//! Resolves all projects together into one graph.
+//!
+//! `universe` joins the projects. `schedule` resolves each node into a `draft` once its parents
+//! have one. `demand` adds the columns that are known only because some SQL asks for them, and
+//! `assemble` numbers everything.
+
+mod assemble;
+mod column_tree;
+mod demand;
+mod draft;
+mod lookup;
+mod schedule;
+mod universe;
+
+use lineage_core::{Lineage, Project};
+
+/// Told, from any thread, how many nodes with SQL are resolved and how many there are.
+pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
+
+pub fn build(projects: &[Project], progress: Progress) -> Lineage {
+    let mut universe = universe::Universe::new(projects);
+    let mut drafts = schedule::resolve_all(&universe, progress);
+    demand::add_unknown_tables(&mut universe, &mut drafts);
+    demand::infer_columns(&mut drafts);
+    assemble::assemble(&universe, drafts)
+}

@@ -1,0 +1,272 @@
+//! The nodes of all projects, joined by id and by table name.
+
+use std::borrow::Cow;
+
+use lineage_core::{
+    Binding, Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic,
+    NodeKind, Piece, Project, ProjectKind, TableName,
+};
+use lineage_sql::{Name, TableIndex, words};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(super) struct Entry<'a> {
+    pub definition: Cow<'a, Definition>,
+    pub project: &'a Project,
+}
+
+#[derive(Default)]
+pub(super) struct Universe<'a> {
+    pub entries: Vec<Entry<'a>>,
+    by_id: FxHashMap<String, usize>,
+    /// Where an id means another node in one project than in those before it.
+    by_id_in_project: FxHashMap<(&'a str, &'a str), usize>,
+    by_table: TableIndex,
+    by_last_part: FxHashMap<Name, Vec<usize>>,
+}
+
+impl Entry<'_> {
+    pub fn dialect(&self) -> Dialect {
+        self.project.dialect
+    }
+
+    pub fn code(&self) -> Option<&Code> {
+        match &self.definition.logic {
+            Logic::Sql(code) => Some(code),
+            Logic::None | Logic::Opaque => None,
+        }
+    }
+
+    fn kind(&self) -> NodeKind {
+        self.definition.info.kind
+    }
+
+    fn relation(&self) -> Option<&TableName> {
+        self.definition.info.relation.as_ref()
+    }
+
+    /// dbt's placeholder for another project's model, or a table that is only declared.
+    fn is_stand_in(&self) -> bool {
+        self.kind() == NodeKind::Table
+            || (self.definition.logic == Logic::Opaque && self.definition.info.file.is_none())
+    }
+
+    /// Whether this node's table could be the one of that name. A model `orders` that reads
+    /// `raw.orders` is not that table, though its name is the end of that one.
+    fn could_be(&self, name: &TableName) -> bool {
+        let Some(own) = self.relation().filter(|own| own.may_be(name)) else { return false };
+        let Some(code) = self.code().filter(|_| own.parts().len() < name.parts().len()) else {
+            return true;
+        };
+        let longer = name.parts()[name.parts().len() - own.parts().len() - 1..].join(".");
+        let (longer, sql): (Vec<Name>, Vec<Name>) =
+            (words(&longer).collect(), words(&code.sql).collect());
+        longer.is_empty() || !sql.windows(longer.len()).any(|run| run == longer)
+    }
+}
+
+impl<'a> Universe<'a> {
+    pub fn new(projects: &'a [Project]) -> Self {
+        let mut universe = Self::default();
+        let all = projects.iter().flat_map(|project| {
+            project.definitions.iter().map(move |definition| (project, definition))
+        });
+        let (declared, others): (Vec<_>, Vec<_>) =
+            all.partition(|(_, definition)| definition.info.kind == NodeKind::Table);
+        others.into_iter().for_each(|(project, definition)| universe.add(project, definition));
+        universe.index_tables();
+        universe.add_declared(&declared);
+        universe.link_sources();
+        universe
+    }
+
+    fn add(&mut self, project: &'a Project, definition: &'a Definition) {
+        let mut entry = Entry { definition: Cow::Borrowed(definition), project };
+        let id = &definition.info.id;
+        let Some(&position) = self.by_id.get(id) else {
+            self.push(entry);
+            return;
+        };
+        let earlier = &self.entries[position];
+        if earlier.is_stand_in() && !entry.is_stand_in() {
+            self.entries[position] = entry;
+            return;
+        }
+        // A package that both projects install, and build in the same place, is one.
+        let is_same = match (earlier.relation(), entry.relation()) {
+            (Some(ours), Some(theirs)) if project.kind == ProjectKind::Dbt => ours.may_be(theirs),
+            _ => {
+                earlier.definition.logic == definition.logic
+                    && earlier
+                        .definition
+                        .parents
+                        .iter()
+                        .all(|parent| !self.by_id_in_project.contains_key(&(&project.name, parent)))
+            }
+        };
+        if is_same || entry.is_stand_in() {
+            return;
+        }
+        let own = entry.definition.to_mut();
+        own.info.id = format!("{id}@{}", project.name);
+        let message = format!(
+            "the project {} has a different node with this id, so this one is {}",
+            earlier.project.name, own.info.id
+        );
+        own.diagnostics.push(Diagnostic {
+            code: DiagnosticCode::DuplicateNode,
+            message,
+            file: own.info.file.clone(),
+            excerpt: None,
+        });
+        if !self.by_id.contains_key(&own.info.id) {
+            self.by_id_in_project.insert((&project.name, id), self.entries.len());
+            self.push(entry);
+        }
+    }
+
+    pub fn push(&mut self, entry: Entry<'a>) -> usize {
+        self.by_id.insert(entry.definition.info.id.clone(), self.entries.len());
+        self.entries.push(entry);
+        self.entries.len() - 1
+    }
+
+    /// Of the nodes that share a table, its name means the one that builds it.
+    fn index_tables(&mut self) {
+        let rank = |kind| {
+            [NodeKind::Model, NodeKind::Snapshot, NodeKind::Source, NodeKind::Seed]
+                .iter()
+                .position(|&own| own == kind)
+        };
+        let mut owners: FxHashMap<Name, usize> = FxHashMap::default();
+        for (position, entry) in
+            self.entries.iter().enumerate().filter(|(_, entry)| rank(entry.kind()).is_some())
+        {
+            let Some(relation) = entry.relation() else { continue };
+            let owner = owners.entry(Name::new(&relation.to_string())).or_insert(position);
+            if rank(entry.kind()) < rank(self.entries[*owner].kind()) {
+                *owner = position;
+            }
+        }
+        let mut owners: Vec<usize> = owners.into_values().collect();
+        owners.sort_unstable();
+        owners.into_iter().for_each(|position| self.index_table(position));
+    }
+
+    fn index_table(&mut self, position: usize) {
+        if let Some(relation) = self.entries[position].definition.info.relation.clone() {
+            self.by_last_part.entry(Name::new(relation.table())).or_default().push(position);
+            self.by_table.insert(relation, position);
+        }
+    }
+
+    /// A declared table gives its columns to the node that it is, or else is a node of its own.
+    fn add_declared(&mut self, declared: &[(&'a Project, &'a Definition)]) {
+        let mut claims: FxHashMap<usize, usize> = FxHashMap::default();
+        let same_node = |(_, definition): &(&Project, &Definition)| {
+            let name = definition.info.relation.as_ref()?;
+            let [only] = self.tables_called(name)[..] else { return None };
+            let parts = self.entries[only].relation()?.parts().len();
+            (parts <= name.parts().len()
+                && !name.table().ends_with('*')
+                && self.entries[only].could_be(name))
+            .then_some((only, parts == name.parts().len()))
+        };
+        let nodes: Vec<Option<(usize, bool)>> = declared.iter().map(same_node).collect();
+        nodes.iter().flatten().for_each(|&(node, _)| *claims.entry(node).or_default() += 1);
+        for (&(project, definition), node) in declared.iter().zip(nodes) {
+            match node.filter(|(node, is_exact)| *is_exact || claims[node] == 1) {
+                Some((node, _)) => self.lend_columns(node, &definition.catalog),
+                None if let Some(&earlier) = self.by_id.get(&definition.info.id) => {
+                    self.lend_columns(earlier, &definition.catalog)
+                }
+                None => {
+                    let position =
+                        self.push(Entry { definition: Cow::Borrowed(definition), project });
+                    self.index_table(position);
+                }
+            }
+        }
+    }
+
+    fn lend_columns(&mut self, node: usize, columns: &Option<Vec<DeclaredColumn>>) {
+        if self.entries[node].definition.catalog.is_none() && columns.is_some() {
+            self.entries[node].definition.to_mut().catalog.clone_from(columns);
+        }
+    }
+
+    /// A source that is a model's table passes that model's columns on.
+    fn link_sources(&mut self) {
+        let mut builders = TableIndex::default();
+        for (position, entry) in self.entries.iter().enumerate() {
+            if let (NodeKind::Model | NodeKind::Snapshot | NodeKind::Seed, Some(relation)) =
+                (entry.kind(), entry.relation())
+            {
+                builders.insert(relation.clone(), position);
+            }
+        }
+        for position in 0..self.entries.len() {
+            let source = &self.entries[position];
+            let Some(name) = source.relation().filter(|_| source.kind() == NodeKind::Source) else {
+                continue;
+            };
+            let [builder] = builders.best(name)[..] else { continue };
+            let builder = &self.entries[builder];
+            // A project that loads its own sources from seeds does so to test itself.
+            let is_test_data =
+                builder.kind() == NodeKind::Seed && std::ptr::eq(builder.project, source.project);
+            if is_test_data || builder.relation().is_none_or(|own| own.parts().len() < 2) {
+                continue;
+            }
+            let node = builder.definition.info.id.clone();
+            let mut code = Code::default();
+            code.append("select same_table.* from same_table", Piece::default());
+            code.bindings.push(Binding {
+                name: TableName::new(["same_table"]),
+                node: node.clone(),
+                inlined: false,
+            });
+            let source = self.entries[position].definition.to_mut();
+            (source.logic, source.parents) = (Logic::Sql(code), vec![node]);
+        }
+    }
+
+    /// The node that an id means in this project.
+    pub fn find(&self, project: &Project, id: &str) -> Option<usize> {
+        let own = (!self.by_id_in_project.is_empty())
+            .then(|| self.by_id_in_project.get(&(&project.name, id)));
+        own.flatten().or(self.by_id.get(id)).copied()
+    }
+
+    pub fn parents(&self, node: usize) -> impl Iterator<Item = usize> {
+        let entry = &self.entries[node];
+        entry.definition.parents.iter().filter_map(|id| self.find(entry.project, id))
+    }
+
+    /// The table of this name, or the shards of a wildcard.
+    pub fn tables_called(&self, name: &TableName) -> Vec<usize> {
+        let mut found = self.by_table.find(name);
+        found.retain(|&node| {
+            let entry = &self.entries[node];
+            entry.could_be(name) || entry.relation().is_some_and(|own| !own.may_be(name))
+        });
+        found
+    }
+
+    /// The tables that SQL which cannot be parsed may read.
+    pub fn tables_named_in(&self, sql: &str) -> Vec<usize> {
+        let words: FxHashSet<Name> = words(sql).collect();
+        let mut tables: Vec<usize> = Vec::new();
+        for candidates in words.iter().filter_map(|word| self.by_last_part.get(word)) {
+            let is_qualified = |node: &&usize| {
+                let schema = self.entries[**node]
+                    .relation()
+                    .and_then(|name| name.parts().iter().rev().nth(1));
+                schema.is_some_and(|schema| words.contains(&Name::new(schema)))
+            };
+            let has_qualified = candidates.iter().any(|node| is_qualified(&node));
+            tables.extend(candidates.iter().filter(|node| !has_qualified || is_qualified(node)));
+        }
+        tables.sort_unstable();
+        tables
+    }
+}

@@ -1,0 +1,38 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use lineage_core::Dialect;
+
+#[derive(Debug, thiserror::Error)]
+pub enum PipelineError {
+    #[error(transparent)]
+    Dbt(#[from] lineage_dbt::DbtError),
+    #[error("cannot read {path}: {cause}. Check the path and its permissions")]
+    Unreadable { path: PathBuf, cause: io::Error },
+    #[error(
+        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of INFORMATION_SCHEMA.COLUMNS"
+    )]
+    UnknownKind { path: PathBuf, found: &'static str },
+    #[error(
+        "there is no dbt manifest, SQL file or schema export in {path}. In a dbt project, run `dbt compile` first"
+    )]
+    NothingInFolder { path: PathBuf },
+    #[error("{path} does not say which SQL dialect it is for. Pass --dialect with one of {}", Dialect::WORDS.join(", "))]
+    NeedsDialect { path: PathBuf },
+    #[error("{path} is damaged: {cause}. Export INFORMATION_SCHEMA.COLUMNS again")]
+    BadExport { path: PathBuf, cause: String },
+    #[error("{first} and {second} are both the project `{name}`. Ingest only one of them")]
+    SameProject { name: String, first: PathBuf, second: PathBuf },
+    #[error(
+        "--project names one folder of SQL files, and there are {count}. Ingest them one at a time"
+    )]
+    ProjectName { count: usize },
+    #[error("--state applies to a dbt project, and none was given")]
+    StateWithoutDbt,
+}
+
+impl PipelineError {
+    pub(crate) fn unreadable(path: &Path) -> impl Fn(io::Error) -> Self {
+        move |cause| Self::Unreadable { path: path.into(), cause }
+    }
+}

@@ -1,0 +1,102 @@
+//! A project of plain SQL files and schema exports.
+
+mod model_names;
+mod schema_export;
+mod tables;
+
+use std::fs;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use lineage_core::{Dialect, InputFile, Project, ProjectKind, text};
+use lineage_sql::{Outline, outline};
+use rayon::prelude::*;
+
+pub use schema_export::export_as_ddl;
+pub(crate) use schema_export::is_schema_export;
+
+use crate::PipelineError;
+
+#[derive(Default)]
+pub(crate) struct Files {
+    pub root: PathBuf,
+    pub sql: Vec<PathBuf>,
+    pub exports: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Files that were named one by one are rooted at the one file, or at the folder around all.
+    pub fn rooted(self) -> Option<Self> {
+        let mut all =
+            self.sql.iter().chain(&self.exports).filter_map(|path| std::path::absolute(path).ok());
+        let mut root = all.next()?;
+        for path in all {
+            while !path.starts_with(&root) && root.pop() {}
+        }
+        Some(Self { root, ..self })
+    }
+}
+
+struct SqlFile {
+    /// Within the project, with forward slashes.
+    path: String,
+    text: String,
+    outline: Outline,
+}
+
+/// The first bytes of a file as text, which is enough to tell its kind.
+fn opening(path: &Path) -> Result<String, PipelineError> {
+    let mut bytes = Vec::new();
+    let read = fs::File::open(path).and_then(|file| file.take(1 << 14).read_to_end(&mut bytes));
+    read.map_err(PipelineError::unreadable(path))?;
+    Ok(text::decode(bytes))
+}
+
+/// A file that was `named` may have any ending, if it starts like SQL.
+pub(crate) fn is_sql(path: &Path, named: bool) -> Result<bool, PipelineError> {
+    let ending = path.extension().unwrap_or_default();
+    let has_ending = ["sql", "ddl"].iter().any(|own| ending.eq_ignore_ascii_case(own));
+    if has_ending || !named {
+        return Ok(has_ending);
+    }
+    let start = opening(path)?.trim_start().to_ascii_lowercase();
+    Ok(["select", "with", "create", "insert", "merge", "--", "/*"]
+        .iter()
+        .any(|word| start.starts_with(word)))
+}
+
+pub(crate) fn read(
+    files: &Files,
+    dialect: Dialect,
+    name: Option<&str>,
+) -> Result<Project, PipelineError> {
+    let root = files.root.canonicalize().map_err(PipelineError::unreadable(&files.root))?;
+    let within = |path: &Path| {
+        let absolute = std::path::absolute(path).unwrap_or_default();
+        let inner = path.strip_prefix(&files.root).or(absolute.strip_prefix(&files.root)).ok();
+        let inner =
+            inner.filter(|inner| *inner != Path::new("")).or(path.file_name().map(Path::new));
+        inner.unwrap_or(path).to_string_lossy().replace('\\', "/")
+    };
+    let all = [&root].into_iter().chain(&files.sql).chain(&files.exports);
+    let inputs = all
+        .map(|path| InputFile::of(path).map_err(PipelineError::unreadable(path)))
+        .collect::<Result<_, _>>()?;
+    let sql_files = files.sql.par_iter().map(|path| {
+        let text = text::decode(fs::read(path).map_err(PipelineError::unreadable(path))?);
+        Ok(SqlFile { path: within(path), outline: outline(&text, dialect), text })
+    });
+    let sql_files = sql_files.collect::<Result<Vec<_>, PipelineError>>()?;
+    let name = name.map_or_else(
+        || root.file_name().unwrap_or("sql".as_ref()).to_string_lossy().into_owned(),
+        Into::into,
+    );
+    let mut tables = tables::Tables::new(&name, dialect, &sql_files);
+    for path in &files.exports {
+        for table in schema_export::read(path)? {
+            tables.add_exported(table, within(path));
+        }
+    }
+    let definitions = tables.into_definitions();
+    Ok(Project { name, kind: ProjectKind::Sql, dialect, inputs, definitions })
+}

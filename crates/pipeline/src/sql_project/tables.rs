@@ -1,0 +1,270 @@
+//! Gathers the statements of all files by the table that they make or change.
+
+use lineage_core::{
+    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableName,
+};
+use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, TableIndex, stored_name, words};
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::SqlFile;
+use super::model_names::model_names;
+use super::schema_export::ExportedTable;
+
+/// A statement: the position of its file, and its own within the file's outline.
+type Place = (usize, usize);
+
+#[derive(Default)]
+struct Table {
+    info: NodeInfo,
+    /// With their names as typed, unless `quoted`.
+    columns: Option<Vec<DeclaredColumn>>,
+    statements: Vec<Place>,
+}
+
+pub(super) struct Tables<'a> {
+    project: &'a str,
+    dialect: Dialect,
+    files: &'a [SqlFile],
+    tables: Vec<Table>,
+    by_id: FxHashMap<String, usize>,
+    index: TableIndex,
+    types: NamedTypes,
+    functions: FxHashMap<&'a Name, Vec<Place>>,
+}
+
+impl<'a> Tables<'a> {
+    pub fn new(project: &'a str, dialect: Dialect, files: &'a [SqlFile]) -> Self {
+        let (by_id, index, types, functions) = Default::default();
+        let mut tables =
+            Self { project, dialect, files, tables: Vec::new(), by_id, index, types, functions };
+        let parts = files.iter().enumerate().flat_map(|(number, file)| {
+            file.outline
+                .parts
+                .iter()
+                .enumerate()
+                .map(move |(position, part)| ((number, position), &part.kind))
+        });
+        // Tables are made before they are changed, whichever file comes first.
+        let (creates, others): (Vec<_>, Vec<_>) = parts.partition(|(_, kind)| {
+            matches!(kind, PartKind::Declaration(header, _) | PartKind::Write(header) if header.creates)
+        });
+        creates
+            .into_iter()
+            .chain(others)
+            .for_each(|(place, kind)| tables.add_statement(place, kind));
+        tables.add_queries();
+        tables
+    }
+
+    fn add_statement(&mut self, place: Place, kind: &'a PartKind) {
+        match kind {
+            PartKind::Declaration(header, columns) => {
+                let table = self.table(header, place);
+                table.columns =
+                    (!columns.is_empty()).then(|| columns.clone()).or(table.columns.take());
+            }
+            PartKind::Write(header) => {
+                let table = self.table(header, place);
+                if table.info.kind == NodeKind::Table {
+                    table.info.kind = NodeKind::Model;
+                    table.info.materialized =
+                        Some(if header.is_view { "view" } else { "table" }.into());
+                }
+                table.statements.push(place);
+            }
+            PartKind::Alteration(header, changes) => {
+                let table = self.table(header, place);
+                match &mut table.columns {
+                    Some(columns) => changes.iter().for_each(|change| change.apply(columns)),
+                    None if table.statements.is_empty() => {}
+                    None => table.statements.push(place),
+                }
+            }
+            PartKind::Type(name, fields) => self.types.define(name, fields),
+            PartKind::Function(name) => self.functions.entry(name).or_default().push(place),
+            PartKind::Query
+            | PartKind::Local(_)
+            | PartKind::Control
+            | PartKind::Use
+            | PartKind::Other => {}
+        }
+    }
+
+    /// `INSERT INTO t` is for `s.t` if there is no other, but `CREATE TABLE t` makes its own.
+    fn table(&mut self, header: &TableHeader, (file, _): Place) -> &mut Table {
+        let position = match self.index.best(&header.name)[..] {
+            [only] if !header.creates => only,
+            _ => self.position_of(header.name.clone(), &self.files[file].path),
+        };
+        &mut self.tables[position]
+    }
+
+    fn position_of(&mut self, name: TableName, file: &str) -> usize {
+        let id = format!("table.{name}");
+        *self.by_id.entry(id.to_lowercase()).or_insert_with(|| {
+            self.index.insert(name.clone(), self.tables.len());
+            let info = NodeInfo {
+                id,
+                kind: NodeKind::Table,
+                label: name.to_string(),
+                ..info(self.project, name.table(), file)
+            };
+            self.tables.push(Table {
+                info: NodeInfo { relation: Some(name), ..info },
+                ..Table::default()
+            });
+            self.tables.len() - 1
+        })
+    }
+
+    /// A file that only queries is a model. Queries beside writes are checks, or reports.
+    fn add_queries(&mut self) {
+        let (mut models, mut analyses) = (Vec::new(), Vec::new());
+        let mut unreadable: FxHashMap<usize, Vec<Place>> = FxHashMap::default();
+        for (number, file) in self.files.iter().enumerate() {
+            let places = |wanted: &dyn Fn(&Part) -> bool| -> Vec<Place> {
+                file.outline
+                    .parts
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, part)| wanted(part))
+                    .map(|(position, _)| (number, position))
+                    .collect()
+            };
+            let broken = places(&|part| {
+                part.problem.is_some()
+                    && matches!(part.kind, PartKind::Other | PartKind::Function(_))
+            });
+            let queries = [places(&|part| part.kind == PartKind::Query), broken.clone()].concat();
+            let writes =
+                places(&|part| matches!(part.kind, PartKind::Write(_) | PartKind::Declaration(..)));
+            if !queries.is_empty() {
+                if writes.is_empty() { &mut models } else { &mut analyses }
+                    .push((&*file.path, queries));
+            }
+            unreadable.insert(number, broken);
+        }
+        // What cannot be read may have changed anything that its file writes.
+        for table in &mut self.tables {
+            let files: FxHashSet<usize> = table.statements.iter().map(|&(file, _)| file).collect();
+            table.statements.extend(files.iter().filter_map(|file| unreadable.get(file)).flatten());
+        }
+        let names = model_names(&models.iter().map(|&(path, _)| path).collect::<Vec<_>>());
+        for ((path, queries), name) in models.into_iter().zip(names) {
+            let name =
+                TableName::new(name.iter().map(|part| stored_name(self.dialect, part, false)));
+            let position = self.position_of(name, path);
+            let table = &mut self.tables[position];
+            if table.statements.is_empty() {
+                (table.info.kind, table.info.file, table.statements) =
+                    (NodeKind::Model, Some(path.into()), queries);
+            } else {
+                analyses.push((path, queries));
+            }
+        }
+        for (path, statements) in analyses {
+            let name = path.rsplit_once('.').map_or(path, |(stem, _)| stem).replace('/', ".");
+            let id = format!("analysis.{}.{name}", self.project);
+            let info = NodeInfo {
+                id,
+                kind: NodeKind::Analysis,
+                label: path.into(),
+                ..info(self.project, path, path)
+            };
+            self.tables.push(Table { info, columns: None, statements });
+        }
+    }
+
+    /// An export says what the warehouse has, so it takes the place of any DDL.
+    pub fn add_exported(&mut self, exported: ExportedTable, file: String) {
+        let position = self.position_of(exported.name, &file);
+        self.tables[position].columns = Some(exported.columns);
+    }
+
+    pub fn into_definitions(mut self) -> Vec<Definition> {
+        let tables = std::mem::take(&mut self.tables);
+        let stored = |column: DeclaredColumn| DeclaredColumn {
+            name: stored_name(self.dialect, &column.name, column.quoted).into_owned(),
+            data_type: column.data_type.map(|text| self.types.expand(&text)),
+            ..column
+        };
+        let definition = |Table { info, columns, statements }| Definition {
+            info,
+            catalog: columns.map(|columns| columns.into_iter().map(stored).collect()),
+            logic: if statements.is_empty() {
+                Logic::None
+            } else {
+                Logic::Sql(self.code(&statements))
+            },
+            ..Definition::default()
+        };
+        tables.into_par_iter().map(definition).collect()
+    }
+
+    /// The statements as one script, after the functions that they call.
+    fn code(&self, statements: &[Place]) -> Code {
+        let mut files: Vec<usize> = Vec::new();
+        statements
+            .iter()
+            .for_each(|(file, _)| files.extend((!files.contains(file)).then_some(file)));
+        let mut spans: Vec<(usize, Span)> = Vec::new();
+        for number in files {
+            let own = statements
+                .iter()
+                .filter(|(file, _)| *file == number)
+                .map(|&(_, position)| position);
+            let file = &self.files[number];
+            spans.extend(
+                file.outline
+                    .closure(&own.collect::<Vec<_>>(), &file.text)
+                    .into_iter()
+                    .map(|span| (number, span)),
+            );
+        }
+        let (own, mut called) = (spans.len(), FxHashSet::default());
+        let mut next = if self.functions.is_empty() { own } else { 0 };
+        while let Some(&(file, span)) = spans.get(next) {
+            next += 1;
+            let definitions = words(span.of(&self.files[file].text))
+                .filter_map(|word| self.functions.get(&word))
+                .flatten();
+            let is_new = |&&(file, position): &&Place| {
+                self.files[file].outline.parts[position].problem.is_none()
+                    && called.insert((file, position))
+            };
+            spans.extend(
+                definitions
+                    .filter(is_new)
+                    .map(|&(file, position)| (file, self.files[file].outline.parts[position].span)),
+            );
+        }
+        spans.rotate_left(own);
+        let mut code = Code::default();
+        for (file, span) in spans {
+            let file = &self.files[file];
+            let before = &file.text[..span.start as usize];
+            let line = before.rsplit('\n').next().unwrap_or_default();
+            let piece = Piece {
+                offset: 0,
+                file: Some(file.path.clone()),
+                lines_before: before.matches('\n').count() as u32,
+                characters_before: line.chars().count() as u32,
+            };
+            code.append(&format!("{}\n;\n", span.of(&file.text)), piece);
+        }
+        code
+    }
+}
+
+fn info(project: &str, name: &str, file: &str) -> NodeInfo {
+    let folders = file.split('/').rev().skip(1).collect::<Vec<_>>().into_iter().rev();
+    let fqn = [project].into_iter().chain(folders).chain([name]).map(Into::into).collect();
+    NodeInfo {
+        name: name.into(),
+        package: project.into(),
+        fqn,
+        file: Some(file.into()),
+        ..NodeInfo::default()
+    }
+}

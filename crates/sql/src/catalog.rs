@@ -1,0 +1,107 @@
+//! What the resolver asks about the tables that SQL names.
+
+use std::sync::Arc;
+
+use lineage_core::TableName;
+use rustc_hash::FxHashMap;
+
+use crate::Field;
+
+pub trait Catalog {
+    /// The table of this name, every table that a wildcard name covers, or none.
+    fn tables(&self, name: &TableName) -> Vec<Table>;
+
+    /// The table that a CTE of this name stands for, if its body is not this SQL's own.
+    fn inlined(&self, _cte: &str) -> Option<Table> {
+        None
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Table {
+    /// The catalog's own number for it, which comes back in the answer.
+    pub key: usize,
+    pub schema: Arc<Schema>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Schema {
+    pub columns: Vec<Field>,
+    /// False if the table may have other columns too.
+    pub complete: bool,
+}
+
+/// Finds tables by names that may be shorter, longer or in another case than the ones listed.
+#[derive(Debug, Default)]
+pub struct TableIndex {
+    by_last_part: FxHashMap<String, Vec<(TableName, usize)>>,
+}
+
+impl TableIndex {
+    pub fn insert(&mut self, name: TableName, key: usize) {
+        self.by_last_part.entry(name.table().to_lowercase()).or_default().push((name, key));
+    }
+
+    /// The keys of the tables that fit `name` best. More than one means that it is ambiguous.
+    pub fn best(&self, name: &TableName) -> Vec<usize> {
+        let listed = self.by_last_part.get(&name.table().to_lowercase());
+        let fitting = listed.into_iter().flatten().filter(|(other, _)| other.may_be(name));
+        let rank = |other: &TableName| {
+            let (ours, theirs) = (name.parts().len(), other.parts().len());
+            (ours.min(theirs), ours == theirs, other.is_spelled_like(name))
+        };
+        let top = fitting.clone().map(|(other, _)| rank(other)).max();
+        fitting.filter(|(other, _)| Some(rank(other)) == top).map(|&(_, key)| key).collect()
+    }
+
+    /// The one table called `name`; or the shards that `events_*` covers; or, for the shard
+    /// `events_20240101`, the table listed as `events_*`.
+    pub fn find(&self, name: &TableName) -> Vec<usize> {
+        let best = self.best(name);
+        if !best.is_empty() {
+            return if best.len() == 1 { best } else { Vec::new() };
+        }
+        let sibling = |table: &str| {
+            let qualifiers = name.parts().iter().rev().skip(1).rev().map(String::as_str);
+            TableName::new(qualifiers.chain([table]))
+        };
+        let table = name.table().to_lowercase();
+        let mut keys: Vec<usize> = if let Some(prefix) = table.strip_suffix('*') {
+            let covers = |other: &str| {
+                other.starts_with(prefix)
+                    || other.strip_suffix('*').is_some_and(|wider| prefix.starts_with(wider))
+            };
+            let shards = self.by_last_part.keys().filter(|other| covers(other));
+            shards.flat_map(|shard| self.best(&sibling(shard))).collect()
+        } else {
+            let prefix = table.trim_end_matches(|letter: char| letter.is_ascii_digit());
+            let is_shard = prefix.len() < table.len();
+            if is_shard { self.best(&sibling(&format!("{prefix}*"))) } else { Vec::new() }
+        };
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_find_their_tables_shards_and_wildcards() {
+        let name = |text: &str| TableName::new(text.split('.'));
+        let mut index = TableIndex::default();
+        let listed = ["p.a.t", "p.b.t", "p.b.T", "a.e_1", "a.e_2", "b.e_3", "a.log_*"];
+        for (key, table) in listed.into_iter().enumerate() {
+            index.insert(name(table), key);
+        }
+        assert_eq!(index.find(&name("A.t")), [0]);
+        assert_eq!(index.find(&name("b.T")), [2]);
+        assert_eq!(index.find(&name("t")), [0; 0], "ambiguous");
+        assert_eq!(index.find(&name("q.a.t")), [0; 0]);
+        assert_eq!(index.find(&name("p.a.e_*")), [3, 4]);
+        assert_eq!(index.find(&name("a.log_20240101")), [6]);
+        assert_eq!(index.find(&name("a.log_2024*")), [6]);
+    }
+}

@@ -1,0 +1,161 @@
+//! A catalog of the tables that some DDL creates.
+
+use std::sync::Arc;
+
+use lineage_core::{DeclaredColumn, DiagnosticCode, Dialect, TableName};
+
+use crate::{
+    Answer, Catalog, Field, Goal, Name, PartKind, Problem, Schema, Table, TableIndex, TableRead,
+    Type, Use, outline, resolve, stored_name,
+};
+
+#[derive(Debug, Default)]
+pub struct DdlCatalog {
+    index: TableIndex,
+    tables: Vec<DdlTable>,
+}
+
+#[derive(Debug, Default)]
+struct DdlTable {
+    spelling: TableName,
+    /// As typed. Empty for a view.
+    columns: Vec<DeclaredColumn>,
+    schema: Arc<Schema>,
+}
+
+/// Composite types by their names.
+#[derive(Default)]
+pub struct NamedTypes(Vec<(TableName, String)>);
+
+impl NamedTypes {
+    pub fn define(&mut self, name: &TableName, fields: &[DeclaredColumn]) {
+        let field = |field: &DeclaredColumn| {
+            format!(
+                "\"{}\" {}",
+                field.name,
+                self.expand(field.data_type.as_deref().unwrap_or_default())
+            )
+        };
+        let fields: Vec<String> = fields.iter().map(field).collect();
+        self.0.push((name.clone(), format!("STRUCT({})", fields.join(", "))));
+    }
+
+    /// A type's text, with a composite type's fields in place of its name.
+    pub fn expand(&self, text: &str) -> String {
+        /// Types that are made of each other could otherwise double in length at every step.
+        const LONGEST_TYPE: usize = 1 << 16;
+        let (name, arrays) = text.split_at(text.find('[').unwrap_or(text.len()));
+        let name = TableName::new(name.trim().split('.').map(|part| part.trim_matches('"')));
+        let known = self.0.iter().rfind(|(own, fields)| {
+            !name.parts().is_empty() && own.may_be(&name) && fields.len() < LONGEST_TYPE
+        });
+        known.map_or_else(|| text.to_owned(), |(_, fields)| format!("{fields}{arrays}"))
+    }
+}
+
+impl DdlCatalog {
+    /// Also gives what could not be read.
+    pub fn new(ddl: &str, dialect: Dialect) -> (Self, Vec<Problem>) {
+        let (mut catalog, mut types, mut problems) =
+            (Self::default(), NamedTypes::default(), Vec::new());
+        for part in outline(ddl, dialect).parts {
+            problems.extend(
+                part.problem.filter(|problem| problem.code != DiagnosticCode::UnsupportedSyntax),
+            );
+            let (header, columns) = match part.kind {
+                PartKind::Declaration(header, columns) => (header, columns),
+                PartKind::Alteration(header, changes) => {
+                    let Some(&key) = catalog.index.find(&header.name).first() else { continue };
+                    let mut columns = std::mem::take(&mut catalog.tables[key].columns);
+                    changes.iter().for_each(|change| change.apply(&mut columns));
+                    (header, columns)
+                }
+                PartKind::Write(header) => {
+                    let answer = resolve(part.span.of(ddl), dialect, &catalog, Goal::Model);
+                    let Some(output) = answer.output.filter(|output| output.defines_columns) else {
+                        continue;
+                    };
+                    let columns = output
+                        .columns
+                        .into_iter()
+                        .map(|column| Field { name: column.name, ty: column.ty });
+                    let schema =
+                        Schema { columns: columns.collect(), complete: output.open.is_empty() };
+                    catalog.put(
+                        header.name,
+                        DdlTable {
+                            spelling: header.spelling,
+                            columns: Vec::new(),
+                            schema: Arc::new(schema),
+                        },
+                    );
+                    continue;
+                }
+                PartKind::Type(name, fields) => {
+                    types.define(&name, &fields);
+                    continue;
+                }
+                _ => continue,
+            };
+            let field = |column: &DeclaredColumn| Field {
+                name: Name::new(&stored_name(dialect, &column.name, column.quoted)),
+                ty: Type::parse(&types.expand(column.data_type.as_deref().unwrap_or_default())),
+            };
+            let schema = Arc::new(Schema {
+                columns: columns.iter().map(field).collect(),
+                complete: !columns.is_empty(),
+            });
+            catalog.put(header.name, DdlTable { spelling: header.spelling, columns, schema });
+        }
+        (catalog, problems)
+    }
+
+    fn put(&mut self, name: TableName, table: DdlTable) {
+        let is_same = |&key: &usize| self.tables[key].spelling.parts().len() == name.parts().len();
+        match self.index.best(&name).into_iter().find(is_same) {
+            Some(key) => self.tables[key] = table,
+            None => {
+                self.index.insert(name, self.tables.len());
+                self.tables.push(table);
+            }
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tables.is_empty()
+    }
+
+    pub(crate) fn spelling<'a>(&'a self, table: &'a TableRead) -> &'a TableName {
+        table.key.map_or(&table.name, |key| &self.tables[key].spelling)
+    }
+
+    /// A source as the DDL spells it: `table.column.field`, or `table.*` for all unknown columns.
+    pub(crate) fn spell(&self, answer: &Answer, source: &Use) -> String {
+        let read = &answer.tables[source.table];
+        let table = read.key.map(|key| &self.tables[key]);
+        let mut parts = vec![self.spelling(read).to_string()];
+        parts.extend(source.path.iter().map(Name::to_string));
+        match (table, source.path.first()) {
+            (_, None) => parts.push("*".into()),
+            (Some(table), Some(stored)) => {
+                let position = table
+                    .schema
+                    .columns
+                    .iter()
+                    .position(|column| column.name.as_str() == stored.as_str());
+                if let Some(typed) = position.and_then(|position| table.columns.get(position)) {
+                    parts[1].clone_from(&typed.name);
+                }
+            }
+            (None, Some(_)) => {}
+        }
+        parts.join(".")
+    }
+}
+
+impl Catalog for DdlCatalog {
+    fn tables(&self, name: &TableName) -> Vec<Table> {
+        let table = |key: usize| Table { key, schema: Arc::clone(&self.tables[key].schema) };
+        self.index.find(name).into_iter().map(table).collect()
+    }
+}

@@ -1,0 +1,74 @@
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use lineage_core::text::same_letters;
+
+/// The name of a column, field or alias, as the warehouse stores it.
+///
+/// `==` ignores letter case. [`Name::matches`] applies a dialect's own rule.
+#[derive(Clone)]
+pub struct Name {
+    text: Arc<str>,
+    caseless_hash: u32,
+}
+
+impl Name {
+    pub fn new(text: &str) -> Self {
+        let hash = |text: &str| {
+            let mix = |hash: u32, byte: u8| {
+                (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193)
+            };
+            text.bytes().fold(0x811c_9dc5, mix)
+        };
+        let caseless_hash = if text.is_ascii() { hash(text) } else { hash(&text.to_lowercase()) };
+        Self { text: text.into(), caseless_hash }
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// This name or, for the anonymous field at this position, what BigQuery calls it.
+    pub fn or_numbered(&self, position: usize) -> Self {
+        if self.text.is_empty() {
+            Self::new(&format!("_field_{}", position + 1))
+        } else {
+            self.clone()
+        }
+    }
+
+    pub(crate) fn caseless_hash(&self) -> u32 {
+        self.caseless_hash
+    }
+
+    pub(crate) fn matches(&self, other: &Self, case_matters: bool) -> bool {
+        self == other && (!case_matters || self.text == other.text)
+    }
+}
+
+impl PartialEq for Name {
+    fn eq(&self, other: &Self) -> bool {
+        self.caseless_hash == other.caseless_hash && same_letters(&self.text, &other.text)
+    }
+}
+
+impl Eq for Name {}
+
+impl Hash for Name {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u32(self.caseless_hash);
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}

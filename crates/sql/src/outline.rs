@@ -1,0 +1,258 @@
+//! What a file of SQL declares and writes, before anything is resolved.
+
+use lineage_core::{DeclaredColumn, Dialect, Span, TableName};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::resolve::Namespace;
+use crate::rules::Rules;
+use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject, with_script};
+use crate::{Name, Problem};
+
+#[derive(Debug, Default)]
+pub struct Outline {
+    pub parts: Vec<Part>,
+}
+
+/// A statement, or a piece of control flow.
+#[derive(Debug)]
+pub struct Part {
+    pub span: Span,
+    pub kind: PartKind,
+    /// Why it cannot be read.
+    pub problem: Option<Problem>,
+    /// The parts that open the blocks that it is in.
+    blocks: Vec<usize>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum PartKind {
+    /// A query whose result goes to whoever runs it.
+    Query,
+    /// CREATE TABLE with only a list of columns.
+    Declaration(TableHeader, Vec<DeclaredColumn>),
+    /// Any other statement that makes a table, or changes its data.
+    Write(TableHeader),
+    Alteration(TableHeader, Vec<ColumnChange>),
+    /// A composite type, with its fields.
+    Type(TableName, Vec<DeclaredColumn>),
+    /// A function that outlasts the script.
+    Function(Name),
+    /// Makes or changes temporary tables, temporary functions or variables of these names.
+    Local(Vec<Name>),
+    /// Opens, steers or closes the innermost of its blocks.
+    Control,
+    /// Changes what the names after it mean.
+    Use,
+    Other,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct TableHeader {
+    /// As the warehouse stores it.
+    pub name: TableName,
+    pub spelling: TableName,
+    pub is_view: bool,
+    /// The statement makes the table, rather than changing one that exists.
+    pub creates: bool,
+}
+
+/// A column is added if there is only `to`, and dropped if there is only `from`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ColumnChange {
+    pub from: Option<Name>,
+    pub to: Option<DeclaredColumn>,
+}
+
+pub fn outline(sql: &str, dialect: Dialect) -> Outline {
+    let mut reader = Reader {
+        rules: Rules(dialect),
+        namespace: Namespace::default(),
+        temporary: FxHashSet::default(),
+    };
+    let (mut parts, mut blocks) = (Vec::new(), Vec::new());
+    with_script(sql, dialect, |script| {
+        for statement in &script.statements {
+            if let Ok(Action::Open { .. }) = statement.action {
+                blocks.push(parts.len());
+            }
+            let (span, problem) = (statement.span, statement.action.as_ref().err().cloned());
+            parts.push(Part {
+                span,
+                kind: reader.kind(statement),
+                problem,
+                blocks: blocks.clone(),
+            });
+            if let Ok(Action::Close) = statement.action {
+                blocks.pop();
+            }
+        }
+    });
+    Outline { parts }
+}
+
+impl Outline {
+    /// The places of these parts and of all that they need, in order: the control flow around
+    /// them, and what makes the temporary things that they name.
+    pub fn closure(&self, wanted: &[usize], sql: &str) -> Vec<Span> {
+        let mut makers: FxHashMap<&Name, Vec<usize>> = FxHashMap::default();
+        let mut controls: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
+        let mut waiting = wanted.to_vec();
+        let last = wanted.iter().copied().max().unwrap_or_default();
+        for (position, part) in self.parts.iter().enumerate() {
+            // What comes after the last of them counts only if a loop leads back.
+            let can_matter = position < last || !part.blocks.is_empty();
+            match (&part.kind, part.blocks.last()) {
+                (PartKind::Local(names), _) if can_matter => {
+                    names.iter().for_each(|name| makers.entry(name).or_default().push(position))
+                }
+                (PartKind::Control, Some(&block)) => {
+                    controls.entry(block).or_default().push(position)
+                }
+                (PartKind::Use, _) if can_matter => waiting.push(position),
+                _ => {}
+            }
+        }
+        let mut spans = Vec::new();
+        while let Some(position) = waiting.pop() {
+            let part = &self.parts[position];
+            spans.push(part.span);
+            waiting.extend(part.blocks.iter().filter_map(|block| controls.remove(block)).flatten());
+            if !makers.is_empty() {
+                waiting.extend(
+                    words(part.span.of(sql)).filter_map(|word| makers.remove(&word)).flatten(),
+                );
+            }
+        }
+        spans.sort_unstable();
+        spans.dedup();
+        spans
+    }
+}
+
+/// Every run of letters and digits: more than the names that the SQL has, and never fewer.
+pub fn words(sql: &str) -> impl Iterator<Item = Name> {
+    sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
+        .filter(|word| !word.is_empty())
+        .map(Name::new)
+}
+
+struct Reader {
+    rules: Rules,
+    namespace: Namespace,
+    temporary: FxHashSet<Name>,
+}
+
+impl Reader {
+    fn kind(&mut self, Statement { span: _, subject, action }: &Statement) -> PartKind {
+        let rules = self.rules;
+        // By its last word, which is how `closure` will look for it.
+        let key = |name: &str| words(name).last().unwrap_or_else(|| Name::new(name));
+        match (subject, action) {
+            (Some(Subject::Table { name, temporary }), _) => {
+                let stored = rules.table_name(name);
+                if *temporary {
+                    self.temporary.insert(Name::new(&stored.to_string()));
+                }
+                if self.temporary.contains(&Name::new(&stored.to_string())) || *temporary {
+                    return PartKind::Local(vec![key(stored.table())]);
+                }
+                let spelling =
+                    self.namespace.qualify(&TableName::new(name.iter().map(|part| &part.value)));
+                let is_view = matches!(action, Ok(Action::Create { is_view: true, .. }));
+                let creates = matches!(action, Ok(Action::Create { .. } | Action::CreateLike(_)));
+                let header = TableHeader {
+                    name: self.namespace.qualify(&stored),
+                    spelling,
+                    is_view,
+                    creates,
+                };
+                match action {
+                    Ok(Action::Create { columns, query: None, .. })
+                        if columns.iter().all(|column| column.generated.is_none()) =>
+                    {
+                        PartKind::Declaration(header, columns.iter().map(declared).collect())
+                    }
+                    Ok(Action::Alter(changes)) => PartKind::Alteration(
+                        header,
+                        changes.iter().map(|change| self.change(change)).collect(),
+                    ),
+                    Ok(Action::Drop) => PartKind::Other,
+                    _ => PartKind::Write(header),
+                }
+            }
+            (Some(Subject::Type(name)), Ok(Action::Create { columns, .. })) => {
+                PartKind::Type(rules.table_name(name), columns.iter().map(declared).collect())
+            }
+            (Some(Subject::Function { name, temporary }), _) => {
+                match key(rules.table_name(name).table()) {
+                    name if *temporary => PartKind::Local(vec![name]),
+                    name => PartKind::Function(name),
+                }
+            }
+            (Some(Subject::Variables(names)), _) => {
+                PartKind::Local(names.iter().map(|name| key(&name.value)).collect())
+            }
+            (_, Ok(Action::Query(_))) => PartKind::Query,
+            (_, Ok(Action::Use { database, schema })) => {
+                let [database, schema] =
+                    [database, schema].map(|name| name.as_ref().map(|name| rules.name(name)));
+                self.namespace.set(database, schema);
+                PartKind::Use
+            }
+            (
+                _,
+                Ok(
+                    Action::Open { .. }
+                    | Action::Close
+                    | Action::Condition(_)
+                    | Action::ForEach { .. }
+                    | Action::Parameters(_),
+                ),
+            ) => PartKind::Control,
+            _ => PartKind::Other,
+        }
+    }
+
+    fn change(&self, alteration: &Alteration) -> ColumnChange {
+        let (from, to) = match alteration {
+            Alteration::Add(column) => (None, Some(declared(column))),
+            Alteration::Drop(name) => (Some(name), None),
+            Alteration::Rename { from, to } => (
+                Some(from),
+                Some(declared(&ColumnDefinition {
+                    name: to.clone(),
+                    data_type: None,
+                    generated: None,
+                })),
+            ),
+        };
+        ColumnChange { from: from.map(|name| self.rules.name(name)), to }
+    }
+}
+
+/// The name is as typed.
+fn declared(column: &ColumnDefinition) -> DeclaredColumn {
+    DeclaredColumn {
+        name: column.name.value.clone(),
+        quoted: column.name.quote_style.is_some(),
+        data_type: column.data_type.clone(),
+        ..DeclaredColumn::default()
+    }
+}
+
+impl ColumnChange {
+    pub fn apply(&self, columns: &mut Vec<DeclaredColumn>) {
+        let position =
+            |name: &Name| columns.iter().position(|column| Name::new(&column.name) == *name);
+        match (self.from.as_ref().map(position), &self.to) {
+            (Some(Some(position)), Some(to)) => {
+                (columns[position].name, columns[position].quoted) = (to.name.clone(), to.quoted)
+            }
+            (Some(Some(position)), None) => drop(columns.remove(position)),
+            (None, Some(to)) if position(&Name::new(&to.name)).is_none() => {
+                columns.push(to.clone())
+            }
+            _ => {}
+        }
+    }
+}

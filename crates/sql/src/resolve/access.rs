@@ -1,0 +1,127 @@
+//! Fields, subscripts and JSON paths after a value.
+
+use lineage_core::Dialect;
+use sqlparser::ast::{AccessExpr, Expr, Ident, JsonPath, JsonPathElem, Subscript};
+
+use super::Resolver;
+use super::expression::{integer_literal, string_literal};
+use super::scope::Scope;
+use super::value::{Deps, Step, Value};
+use crate::Type;
+use crate::syntax::{Marker, offset_of};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn access(
+        &mut self,
+        root: &'a Expr,
+        chain: &'a [AccessExpr],
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let only_fields = chain.iter().all(|access| field_of(access).is_some());
+        let step = if only_fields { step } else { step.transformed() };
+        // In `t.a.b[0].c`, only scope can tell how much of `t.a.b` is the table.
+        let (mut value, chain) = match root {
+            Expr::Identifier(first) => {
+                let path: Vec<Ident> =
+                    [first].into_iter().chain(chain.iter().map_while(field_of)).cloned().collect();
+                (self.column(&path, scope, step), &chain[path.len() - 1..])
+            }
+            _ => (self.expr(root, scope, step), chain),
+        };
+        for access in chain {
+            value = match access {
+                AccessExpr::Dot(Expr::Identifier(field)) if Marker::of_ident(field).is_some() => {
+                    value
+                }
+                AccessExpr::Dot(Expr::Identifier(field)) => self.named_field(&value, field),
+                AccessExpr::Dot(Expr::Function(call)) => {
+                    self.function(call, Some(value), scope, step)
+                }
+                AccessExpr::Dot(key) | AccessExpr::Subscript(Subscript::Index { index: key }) => {
+                    self.subscript(value, key, scope, step)
+                }
+                AccessExpr::Subscript(Subscript::Slice { lower_bound, upper_bound, stride }) => {
+                    let bounds = [lower_bound, upper_bound, stride].into_iter().flatten();
+                    self.pour(bounds, scope, step, &mut value.deps);
+                    value
+                }
+            };
+        }
+        value
+    }
+
+    pub(super) fn named_field(&mut self, value: &Value, field: &Ident) -> Value {
+        let value = self.field_or_report(value, field);
+        self.read(&value, Step::IDENTITY, offset_of(field.span))
+    }
+
+    /// An array's element, a map's value, or a struct's field by name or number.
+    pub(super) fn subscript(
+        &mut self,
+        value: Value,
+        key: &'a Expr,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let name = string_literal(key);
+        let mut found = match (&value.ty, key) {
+            (Type::Struct(_), Expr::Value(literal)) if let Some(name) = &name => {
+                return self
+                    .named_field(&value, &Ident::with_quote_and_span('"', literal.span, name));
+            }
+            (Type::Struct(fields), _) => {
+                let first = usize::from(self.rules.0 != Dialect::BigQuery);
+                let position = integer_literal(key).and_then(|number| number.checked_sub(first));
+                let fields = position
+                    .filter(|&at| at < fields.len())
+                    .map(|at| (self.fields_as_columns(&value, "", 0), at));
+                match fields {
+                    Some((fields, position)) => self.column_at(&fields, position),
+                    None => Value::new(value.poured(Step::IDENTITY), Type::Unknown),
+                }
+            }
+            (Type::Map(_, ty), _) => Value::new(value.poured(Step::IDENTITY), Type::clone(ty)),
+            (Type::Unknown, _) if name.is_some() => {
+                Value::new(value.poured(Step::IDENTITY), Type::Unknown)
+            }
+            _ => value.element(),
+        };
+        self.pour([key], scope, step, &mut found.deps);
+        found
+    }
+
+    /// A path into JSON, VARIANT or SUPER stops at the column.
+    pub(super) fn json_access(
+        &mut self,
+        value: &'a Expr,
+        path: &'a JsonPath,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let mut deps = Deps::new();
+        self.pour(
+            std::iter::once(value).chain(json_keys(path)),
+            scope,
+            step.transformed(),
+            &mut deps,
+        );
+        Value::scalar(deps)
+    }
+}
+
+/// The expressions in a path's brackets.
+pub(super) fn json_keys(JsonPath { path }: &JsonPath) -> impl Iterator<Item = &Expr> {
+    let keys = path.iter().filter_map(|element| match element {
+        JsonPathElem::Dot { key: _, quoted: _ } => None,
+        JsonPathElem::Bracket { key } | JsonPathElem::ColonBracket { key } => Some(key),
+    });
+    keys.filter(|key| !matches!(key, Expr::Wildcard(_)))
+}
+
+pub(super) fn field_of(access: &AccessExpr) -> Option<&Ident> {
+    match access {
+        AccessExpr::Dot(Expr::Identifier(field)) => Some(field),
+        _ => None,
+    }
+}

@@ -1,0 +1,311 @@
+//! Operators, conditions, casts and constructors.
+
+use lineage_core::{Dialect, Subtype};
+use sqlparser::ast::{
+    self, BinaryOperator, CaseWhen, DataType, DictionaryField, Expr, InTarget, Interval, MapEntry,
+    MemberOf, TypedString, ValueWithSpan,
+};
+
+use super::Resolver;
+use super::identifier::position_of;
+use super::scope::Scope;
+use super::value::{Deps, Step, Value};
+use crate::syntax::{byte_span, descend, offset_of, span_of_path, type_text};
+use crate::{Name, Type};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn expr(&mut self, expr: &'a Expr, scope: &Scope, step: Step) -> Value {
+        if !self.spend(1) {
+            return Value::default();
+        }
+        match expr {
+            Expr::Identifier(ident) => self.column(std::slice::from_ref(ident), scope, step),
+            Expr::CompoundIdentifier(path) => self.column(path, scope, step),
+            Expr::Value(literal) => self.literal(literal, scope, step),
+            _ => descend(|| self.compound(expr, scope, step)),
+        }
+    }
+
+    /// Adds all that these expressions depend on to `deps`.
+    pub(super) fn pour(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope,
+        step: Step,
+        deps: &mut Deps,
+    ) {
+        for expr in exprs {
+            self.expr(expr, scope, step).pour(deps, Step::IDENTITY);
+        }
+    }
+
+    /// A scalar that is computed from all of its operands.
+    fn computed(
+        &mut self,
+        operands: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let mut deps = Deps::new();
+        self.pour(operands, scope, step.transformed(), &mut deps);
+        Value::scalar(deps)
+    }
+
+    /// A value that is one of several.
+    pub(super) fn one_of(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        exprs.into_iter().fold(Value::default(), |so_far, expr| {
+            let next = self.expr(expr, scope, step);
+            self.either(so_far, next)
+        })
+    }
+
+    fn compound(&mut self, expr: &'a Expr, scope: &Scope, step: Step) -> Value {
+        let inner = |expr: &'a Option<Box<Expr>>| expr.as_deref();
+        let operands: Vec<&Expr> = match expr {
+            Expr::Identifier(_) | Expr::CompoundIdentifier(_) | Expr::Value(_) => vec![expr],
+            Expr::Nested(expr)
+            | Expr::OuterJoin(expr)
+            | Expr::Prior(expr)
+            | Expr::Collate { expr, collation: _ }
+            | Expr::Named { expr, name: _ }
+            | Expr::Prefixed { prefix: _, value: expr } => return self.expr(expr, scope, step),
+            Expr::Function(function) => return self.function(function, None, scope, step),
+            Expr::BinaryOp { left: _, op: _, right: _ } => {
+                return self.operators(expr, scope, step);
+            }
+            Expr::CompoundFieldAccess { root, access_chain } => {
+                return self.access(root, access_chain, scope, step);
+            }
+            Expr::JsonAccess { value, path } => return self.json_access(value, path, scope, step),
+            Expr::Case { case_token: _, end_token: _, operand, conditions, else_result } => {
+                let results = conditions.iter().map(|CaseWhen { condition: _, result }| result);
+                let mut value =
+                    self.one_of(results.chain(inner(else_result)), scope, step.transformed());
+                let tests =
+                    inner(operand).into_iter().chain(conditions.iter().map(|when| &when.condition));
+                self.pour(tests, scope, step.steering(Subtype::Conditional), &mut value.deps);
+                return value;
+            }
+            Expr::Cast { kind: _, expr, data_type, format: _ } => {
+                return self.cast(expr, Some(data_type), scope, step);
+            }
+            Expr::Convert {
+                is_try: _,
+                expr,
+                data_type,
+                charset: _,
+                target_before_value: _,
+                styles,
+            } => {
+                let mut value = self.cast(expr, data_type.as_ref(), scope, step);
+                self.pour(styles, scope, step.transformed(), &mut value.deps);
+                return value;
+            }
+            Expr::TypedString(TypedString { data_type, value: _, uses_odbc_syntax: _ }) => {
+                return Value::new(Deps::new(), Type::parse(&type_text(data_type)));
+            }
+            Expr::Subquery(query) => return self.scalar_subquery(query, scope, step),
+            Expr::Exists { subquery, negated: _ } => return self.exists(subquery, scope, step),
+            Expr::In { expr, target, negated: _, global: _ } => {
+                return self.membership(expr, target, scope, step);
+            }
+            Expr::Tuple(values) | Expr::Struct { values, fields: _ } => {
+                let names_fields = !matches!(expr, Expr::Tuple(_));
+                return self.struct_of(values.iter().map(Into::into), names_fields, scope, step);
+            }
+            Expr::Dictionary(fields) => return self.dictionary(fields, scope, step),
+            Expr::Array(ast::Array { elem, named: _ }) => {
+                return self.one_of(elem, scope, step.transformed()).into_array();
+            }
+            Expr::Map(ast::Map { entries }) => {
+                let parts = entries.iter().flat_map(|MapEntry { key, value }| [&**key, value]);
+                return self.computed(parts, scope, step).with_type(Type::Unknown);
+            }
+            Expr::Lambda(lambda) => return self.lambda(lambda, &[], scope, step.transformed()),
+            Expr::Wildcard(star) => {
+                return self.star_value(None, offset_of(star.0.span), scope, step);
+            }
+            Expr::QualifiedWildcard(table, star) => {
+                return self.star_value(Some(table), offset_of(star.0.span), scope, step);
+            }
+            Expr::MatchAgainst { columns: _, match_value, opt_search_modifier: _ } => {
+                self.unsupported("MATCH … AGAINST", byte_span(match_value.span));
+                Vec::new()
+            }
+            Expr::IsFalse(expr)
+            | Expr::IsNotFalse(expr)
+            | Expr::IsTrue(expr)
+            | Expr::IsNotTrue(expr)
+            | Expr::IsNull(expr)
+            | Expr::IsNotNull(expr)
+            | Expr::IsUnknown(expr)
+            | Expr::IsNotUnknown(expr)
+            | Expr::IsJson { expr, kind: _, unique_keys: _, negated: _ }
+            | Expr::IsNormalized { expr, form: _, negated: _ }
+            | Expr::UnaryOp { op: _, expr }
+            | Expr::Extract { field: _, syntax: _, expr }
+            | Expr::Ceil { expr, field: _ }
+            | Expr::Floor { expr, field: _ }
+            | Expr::Interval(Interval {
+                value: expr,
+                leading_field: _,
+                leading_precision: _,
+                last_field: _,
+                fractional_seconds_precision: _,
+            }) => vec![expr],
+            Expr::IsDistinctFrom(left, right)
+            | Expr::IsNotDistinctFrom(left, right)
+            | Expr::RLike { negated: _, expr: left, pattern: right, regexp: _ }
+            | Expr::AnyOp { left, compare_op: _, right, is_some: _ }
+            | Expr::AllOp { left, compare_op: _, right }
+            | Expr::AtTimeZone { timestamp: left, time_zone: right }
+            | Expr::Position { expr: left, r#in: right }
+            | Expr::MemberOf(MemberOf { value: left, array: right }) => vec![left, right],
+            Expr::Between { expr, negated: _, low, high } => vec![expr, low, high],
+            Expr::Like { negated: _, any: _, expr, pattern, escape_char }
+            | Expr::ILike { negated: _, any: _, expr, pattern, escape_char }
+            | Expr::SimilarTo { negated: _, expr, pattern, escape_char } => {
+                [&**expr, pattern].into_iter().chain(inner(escape_char)).collect()
+            }
+            Expr::Substring { expr, substring_from, substring_for, special: _, shorthand: _ } => {
+                [Some(&**expr), inner(substring_from), inner(substring_for)]
+                    .into_iter()
+                    .flatten()
+                    .collect()
+            }
+            Expr::Trim { trim_where: _, trim_what, expr, trim_characters } => {
+                let characters =
+                    inner(trim_what).into_iter().chain(trim_characters.iter().flatten());
+                characters.chain([&**expr]).collect()
+            }
+            Expr::Overlay { expr, overlay_what, overlay_from, overlay_for } => {
+                [&**expr, overlay_what, overlay_from]
+                    .into_iter()
+                    .chain(inner(overlay_for))
+                    .collect()
+            }
+            Expr::GroupingSets(sets) | Expr::Cube(sets) | Expr::Rollup(sets) => {
+                sets.iter().flatten().collect()
+            }
+        };
+        self.computed(operands, scope, step)
+    }
+
+    /// A chain such as `a OR b OR c` is as deep as it is long, so it is walked in a loop.
+    fn operators(&mut self, chain: &'a Expr, scope: &Scope, step: Step) -> Value {
+        let (mut operands, mut first, mut concatenates) = (Vec::new(), chain, true);
+        while let Expr::BinaryOp { left, op, right } = first {
+            concatenates &= *op == BinaryOperator::StringConcat;
+            operands.push(&**right);
+            first = left;
+        }
+        let operands = std::iter::once(first).chain(operands.into_iter().rev());
+        if !concatenates {
+            return self.computed(operands, scope, step);
+        }
+        let joined = self.one_of(operands, scope, step.transformed());
+        match joined.ty {
+            Type::Array(_) => joined,
+            Type::Unknown => Value::new(joined.poured(Step::IDENTITY), Type::Unknown),
+            _ => Value::scalar(joined.poured(Step::IDENTITY)),
+        }
+    }
+
+    fn literal(&mut self, literal: &ValueWithSpan, scope: &Scope, step: Step) -> Value {
+        let placeholder = match &literal.value {
+            ast::Value::Null => return Value::default(),
+            ast::Value::Placeholder(text) => ast::Ident::with_span(literal.span, text),
+            _ => return Value::scalar(Deps::new()),
+        };
+        let anchor = offset_of(literal.span);
+        let is_column = self.rules.0 == Dialect::Snowflake || placeholder.value.starts_with('#');
+        let value = match position_of(&placeholder) {
+            Some(position) if is_column => {
+                scope.own_tables().map(|tables| self.column_at(&tables.star(anchor), position))
+            }
+            // A function's parameter, by its number.
+            Some(position) => {
+                let parameters = scope
+                    .levels()
+                    .filter(|level| level.tables.is_none())
+                    .filter_map(|level| level.aliases)
+                    .last();
+                parameters.and_then(|all| all.columns().get(position)).map(|one| one.value.clone())
+            }
+            None => {
+                let name =
+                    self.rules.builtin_name(placeholder.value.trim_start_matches(['$', ':']));
+                self.session.variable(&name).cloned()
+            }
+        };
+        self.read(&value.unwrap_or_default(), step, anchor)
+    }
+
+    fn cast(
+        &mut self,
+        expr: &'a Expr,
+        data_type: Option<&DataType>,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let value = self.expr(expr, scope, step.transformed());
+        let ty = data_type.map(|data_type| Type::parse(&type_text(data_type)));
+        self.convert(value, ty.unwrap_or_default())
+    }
+
+    fn membership(
+        &mut self,
+        expr: &'a Expr,
+        target: &'a InTarget,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let mut value = self.computed([expr], scope, step);
+        let step = step.transformed();
+        match target {
+            InTarget::List(items) => self.pour(items, scope, step, &mut value.deps),
+            InTarget::Unnest(array) => self.pour([&**array], scope, step, &mut value.deps),
+            InTarget::Subquery(query) => {
+                self.scalar_subquery(query, scope, step).pour(&mut value.deps, Step::IDENTITY);
+            }
+            InTarget::Table { name, args: _ } => {
+                self.unsupported("IN with a table", span_of_path(&super::idents(name)));
+            }
+        }
+        value
+    }
+
+    /// `{'a': x}` is a struct in DuckDB, and semi-structured data in Snowflake.
+    fn dictionary(&mut self, fields: &'a [DictionaryField], scope: &Scope, step: Step) -> Value {
+        if self.rules.0 == Dialect::Snowflake {
+            return self.computed(fields.iter().map(|field| &*field.value), scope, step);
+        }
+        let members = fields.iter().map(|DictionaryField { key, value }| {
+            (Name::new(&key.value), self.expr(value, scope, step))
+        });
+        let members = members.collect();
+        self.build_struct(members, fields.first().map_or(0, |field| offset_of(field.key.span)))
+    }
+}
+
+pub(super) fn string_literal(expr: &Expr) -> Option<String> {
+    match expr {
+        Expr::Value(literal) => literal.value.clone().into_string(),
+        Expr::Nested(inner) => string_literal(inner),
+        _ => None,
+    }
+}
+
+pub(super) fn integer_literal(expr: &Expr) -> Option<usize> {
+    match expr {
+        Expr::Value(ValueWithSpan { value: ast::Value::Number(digits, _), span: _ }) => {
+            digits.parse().ok()
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,189 @@
+//! From the resolver's numbers and offsets to the answer.
+
+use lineage_core::{DiagnosticCode, Role, Span};
+use rustc_hash::FxHashSet;
+
+use super::relation::{Column, Open, Relation};
+use super::session::{Last, Written};
+use super::sources::SourceId;
+use super::value::{Dep, Deps, Grip, Value, settle};
+use super::{Goal, Resolver};
+use crate::{Answer, Name, OpenColumns, Output, OutputColumn, Problem, Use};
+
+impl Resolver<'_> {
+    pub(super) fn finish(mut self, goal: Goal) -> Answer {
+        let whole = Span::new(self.sql.len() - self.sql.trim_start().len(), self.sql.len());
+        let mut output = self
+            .wanted(goal)
+            .filter(|(relation, _)| self.spend(relation.weight()))
+            .map(|(relation, written)| {
+                let mut output = self.output(relation, goal);
+                output.defines_columns = written.is_none_or(|(_, defines_columns)| defines_columns);
+                output.target = written.map(|(table, _)| self.tables.reads[table].name.clone());
+                output
+            });
+        if self.fuel == 0 {
+            output = None;
+            let message = "this takes too much work to resolve; split it into smaller models";
+            self.problems.push(Problem::new(DiagnosticCode::TooComplex, message, whole));
+        } else if output.is_none() && !self.problems.iter().any(|problem| problem.code.is_gap()) {
+            self.report(DiagnosticCode::NoQuery, "there is no query or write here", whole);
+        }
+        self.problems.sort_by_key(|problem| problem.span);
+        Answer { tables: self.tables.reads, output, problems: self.problems }
+    }
+
+    /// The goal's columns and, for a table, its position and whether they are all that it has.
+    fn wanted(&mut self, goal: Goal) -> Option<(Relation, Option<(usize, bool)>)> {
+        let position = match (goal, std::mem::take(&mut self.session.last)) {
+            (Goal::Table(name), _) => {
+                let is_it = |written: &Written| self.tables.reads[written.table].name.may_be(name);
+                self.session.written.iter().rposition(is_it)?
+            }
+            (_, Last::Result(relation) | Last::Temporary(relation)) => {
+                return Some((relation, None));
+            }
+            (_, Last::Written(position)) => position,
+            (_, Last::Nothing | Last::Unreadable) => return None,
+        };
+        let Written { table, mut relation, defines_columns } =
+            self.session.written.swap_remove(position);
+        let declared = self.table_at(table);
+        relation
+            .columns_mut()
+            .sort_by_cached_key(|column| declared.first(&column.name, false).unwrap_or(usize::MAX));
+        Some((relation, Some((table, defines_columns))))
+    }
+
+    fn output(&mut self, mut relation: Relation, goal: Goal) -> Output {
+        if let Some(value) = relation.row_value.take().filter(|_| relation.columns().is_empty()) {
+            relation.push(Column::new(Name::new("f0_"), value));
+        }
+        if !matches!(goal, Goal::Last) {
+            relation = self.with_distinct_names(relation);
+        }
+        relation.open.iter().for_each(|open| self.report_unlisted(open));
+        let mut with_role = FxHashSet::default();
+        let columns = relation
+            .columns()
+            .iter()
+            .map(|column| self.output_column(column.name.clone(), &column.value, &mut with_role))
+            .collect();
+        let open = relation.open.iter().map(|Open { row, except, position, .. }| OpenColumns {
+            uses: self.uses(row.deps.clone(), &mut with_role),
+            except: except.clone(),
+            position: *position,
+        });
+        let open = open.collect();
+        let auxiliary = self.uses(std::mem::take(&mut relation.rows), &mut with_role);
+
+        let named = once_each(std::mem::take(&mut self.named));
+        let mut mentioned = once_each([&named[..], &self.pinned].concat());
+        let around_roles: FxHashSet<SourceId> =
+            with_role.iter().flat_map(|&source| self.sources.outwards(source)).collect();
+        mentioned.retain(|dep| {
+            let is_column = |source: &SourceId| !self.sources.is_table(*source);
+            !around_roles.contains(&dep.source)
+                && !self
+                    .sources
+                    .outwards(dep.source)
+                    .filter(is_column)
+                    .any(|source| with_role.contains(&source))
+        });
+        let mention = |dep: &Dep| Use {
+            role: Role::Mentioned,
+            subtype: None,
+            fieldwise: false,
+            ..self.use_of(dep)
+        };
+        let (mentioned, named) =
+            (mentioned.iter().map(mention).collect(), named.iter().map(mention).collect());
+        Output { target: None, defines_columns: true, columns, open, auxiliary, mentioned, named }
+    }
+
+    /// A table cannot have two columns of one name. DuckDB numbers them, and the others refuse.
+    fn with_distinct_names(&mut self, relation: Relation) -> Relation {
+        let mut relation = self.stored(relation, None);
+        let mut distinct = Relation::default();
+        for column in std::mem::take(relation.columns_mut()) {
+            let Some(position) = distinct.first(&column.name, self.rules.case_matters()) else {
+                distinct.push(column);
+                continue;
+            };
+            let anchor = column.value.deps.first().map_or(0, |dep| dep.anchor);
+            let message = format!("more than one column is called `{}`", column.name);
+            self.report_around(DiagnosticCode::DuplicateColumn, message, anchor);
+            *distinct.value_mut(position) =
+                self.either(std::mem::take(distinct.value_mut(position)), column.value);
+        }
+        *relation.columns_mut() = std::mem::take(distinct.columns_mut());
+        relation
+    }
+
+    fn output_column(
+        &mut self,
+        name: Name,
+        value: &Value,
+        with_role: &mut FxHashSet<SourceId>,
+    ) -> OutputColumn {
+        let members = value.members().unwrap_or_default().iter().enumerate();
+        let fields = members
+            .map(|(position, (name, member))| {
+                self.output_column(name.or_numbered(position), member, with_role)
+            })
+            .collect();
+        OutputColumn {
+            name,
+            ty: value.ty.clone(),
+            uses: self.uses(value.deps.clone(), with_role),
+            fields,
+        }
+    }
+
+    /// A source that is direct is not also listed as indirect.
+    fn uses(&mut self, mut deps: Deps, with_role: &mut FxHashSet<SourceId>) -> Vec<Use> {
+        deps.iter_mut().for_each(|dep| dep.grip = Grip::Firm);
+        settle(&mut deps);
+        deps.dedup_by(|later, kept| {
+            // A struct that steers every field does more than pass each field on.
+            let is_covered = kept.step.role == Role::Direct && later.step.role == Role::Indirect;
+            later.source == kept.source && is_covered && !kept.fieldwise
+        });
+        let mut uses = Vec::with_capacity(deps.len());
+        for dep in deps {
+            let table = self.sources.table(dep.source);
+            if self.sources.is_rows(dep.source) {
+                self.tables.reads[table].takes_rows = true;
+                continue;
+            }
+            let is_reported =
+                || self.problems.iter().any(|other| other.code == DiagnosticCode::UnknownSchema);
+            if self.sources.is_table(dep.source) && !is_reported() {
+                let owner = Some(self.tables.reads[table].name.to_string().into());
+                self.report_unlisted(&Open { owner, anchor: dep.anchor, ..Open::default() });
+            }
+            with_role.insert(dep.source);
+            uses.push(self.use_of(&dep));
+        }
+        uses
+    }
+
+    fn use_of(&self, dep: &Dep) -> Use {
+        Use {
+            table: self.sources.table(dep.source),
+            path: self.sources.path(dep.source),
+            role: dep.step.role,
+            subtype: Some(dep.step.subtype),
+            fieldwise: dep.fieldwise,
+            certainty: dep.certainty,
+            span: self.script.segments.around(dep.anchor),
+        }
+    }
+}
+
+/// The first and surest use of each source.
+fn once_each(mut deps: Deps) -> Deps {
+    deps.sort_unstable_by_key(|dep| (dep.source, dep.certainty, dep.anchor));
+    deps.dedup_by_key(|dep| dep.source);
+    deps
+}

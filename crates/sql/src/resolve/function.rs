@@ -1,0 +1,333 @@
+//! Calls of scalar, aggregate and window functions.
+
+use lineage_core::{Dialect, Span, Subtype};
+use sqlparser::ast::{
+    DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArgumentList,
+    FunctionArguments, HavingBound, ListAggOnOverflow,
+};
+
+use super::Resolver;
+use super::builtins::{Behaviour, behaviour, follows_order, is_aggregate, keyword_argument};
+use super::call::{Argument, Call, Given};
+use super::column_names::implicit_name;
+use super::query::sort_keys;
+use super::relation::Column;
+use super::scope::Scope;
+use super::value::{Deps, Step, Value};
+use crate::rules::Aliases;
+use crate::syntax::Marker;
+use crate::{Name, Type};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn function(
+        &mut self,
+        function: &'a Function,
+        receiver: Option<Value>,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let Function {
+            name,
+            uses_odbc_syntax: _,
+            parameters,
+            args,
+            within_group,
+            filter,
+            null_treatment: _,
+            over,
+        } = function;
+        let (mut call, clauses, is_distinct) = match args {
+            FunctionArguments::None => (Call::new(name, &[]), &[][..], false),
+            FunctionArguments::List(FunctionArgumentList {
+                duplicate_treatment,
+                args,
+                clauses,
+            }) => {
+                let is_distinct = *duplicate_treatment == Some(DuplicateTreatment::Distinct);
+                (Call::new(name, args), &clauses[..], is_distinct)
+            }
+            FunctionArguments::Subquery(query) if Call::new(name, &[]).name == "array" => {
+                return self.array_subquery(query, scope, step);
+            }
+            FunctionArguments::Subquery(query) => {
+                let value = self.scalar_subquery(query, scope, step.transformed());
+                return Value::new(value.poured(Step::IDENTITY), Type::Unknown);
+            }
+        };
+        if *parameters != FunctionArguments::None {
+            self.unsupported("a function with two argument lists", call.span);
+        }
+        self.take_receiver(&mut call, receiver, scope);
+        if let Some(value) = self.special_function(&call, scope, step) {
+            return value;
+        }
+
+        let aggregates =
+            is_aggregate(&call.name) || is_distinct || filter.is_some() || !within_group.is_empty();
+        self.block.aggregates |= aggregates || over.is_some();
+        let mut scope = *scope;
+        let sees_aliases = scope.tables.is_some() && scope.precedence != Aliases::Hidden;
+        if aggregates && over.is_none() && sees_aliases && self.rules.aggregates_prefer_columns() {
+            scope.precedence = Aliases::AfterColumns;
+        }
+        let scope = &scope;
+        let inner = if aggregates { step.aggregated() } else { step.transformed() };
+        let counts_rows = call.name == "count" && !is_distinct;
+        call.arguments
+            .retain(|argument| !(counts_rows && matches!(argument.given, Given::Star(_))));
+        let mut value = self.result(&call, scope, inner);
+
+        let mut steering = Deps::new();
+        if (is_distinct || call.name == "collect_set") && value.ty.may_have_fields() {
+            value.pour(&mut steering, step.steering(Subtype::GroupBy));
+        }
+        self.pour(filter.as_deref(), scope, step.steering(Subtype::Filter), &mut steering);
+        let mut is_sorted =
+            self.clauses(clauses, scope, step, &mut steering) || !within_group.is_empty();
+        // The values of a percentile are the ones that it sorts.
+        let sorts_values = call.name.starts_with("percentile") || call.name == "mode";
+        let sorting = if sorts_values { inner } else { step.steering(Subtype::Sort) };
+        self.pour(sort_keys(within_group), scope, sorting, &mut steering);
+        if let Some(window) = over {
+            is_sorted |= self.window(window, scope, step.steering(Subtype::Window), &mut steering);
+        }
+        if !is_sorted && (follows_order(&call.name) || (over.is_some() && !aggregates)) {
+            let order = scope.own_tables().map_or(&[][..], |tables| &tables.order);
+            steering.extend(self.steered(Value::default(), order, step).deps);
+        }
+        value.deps.extend(steering);
+        value
+    }
+
+    /// Makes the `x` of `x.f(y)` the first argument.
+    fn take_receiver(&mut self, call: &mut Call<'a>, mut receiver: Option<Value>, scope: &Scope) {
+        if let [prefix @ .., _] = &call.path[..]
+            && !prefix.is_empty()
+            && self.rules.chains_functions()
+            && self.is_in_scope(prefix, scope)
+        {
+            receiver = Some(self.column(prefix, scope, Step::IDENTITY));
+        }
+        if let Some(value) = receiver {
+            call.arguments.insert(0, Argument { label: None, given: Given::Receiver(value) });
+        }
+    }
+
+    /// Calls that are really syntax, and functions that the script defines.
+    fn special_function(&mut self, call: &Call<'a>, scope: &Scope, step: Step) -> Option<Value> {
+        let text = || call.arguments.first()?.string();
+        match (call.marker(), self.rules.0, call.name.as_str()) {
+            (Some(Marker::Star), ..) => {
+                Some(self.star_argument(call, scope).as_struct().through(step, None))
+            }
+            (Some(Marker::Unpack), ..) | (_, Dialect::DuckDb, "columns") => {
+                Some(self.columns_expression(call, scope, step))
+            }
+            (Some(Marker::Let), ..) => Some(self.with_expression(call, scope, step)),
+            (_, Dialect::DuckDb | Dialect::Snowflake, "getvariable") => {
+                let value = self.session.variable(&Name::new(&text()?)).cloned()?;
+                Some(self.read(&value, step, call.span.start))
+            }
+            (_, Dialect::Snowflake | Dialect::Databricks, "identifier") => {
+                let path = self.table_named_by(call)?;
+                Some(self.column(&path, scope, step))
+            }
+            _ => self
+                .defined_function(call, scope, step)
+                .or_else(|| self.generator_in_expression(call, scope, step)),
+        }
+    }
+
+    /// Adds what the clauses inside the parentheses steer by, and says whether they sort.
+    fn clauses(
+        &mut self,
+        clauses: &'a [FunctionArgumentClause],
+        scope: &Scope,
+        step: Step,
+        deps: &mut Deps,
+    ) -> bool {
+        for clause in clauses {
+            let (exprs, subtype): (Vec<&Expr>, _) = match clause {
+                FunctionArgumentClause::OrderBy(keys) => (sort_keys(keys).collect(), Subtype::Sort),
+                FunctionArgumentClause::Having(HavingBound(_, key)) => (vec![key], Subtype::Sort),
+                FunctionArgumentClause::Where(expr) | FunctionArgumentClause::Limit(expr) => {
+                    (vec![expr], Subtype::Filter)
+                }
+                FunctionArgumentClause::OnOverflow(ListAggOnOverflow::Truncate {
+                    filler,
+                    with_count: _,
+                }) => (filler.as_deref().into_iter().collect(), Subtype::Conditional),
+                FunctionArgumentClause::OnOverflow(ListAggOnOverflow::Error)
+                | FunctionArgumentClause::IgnoreOrRespectNulls(_)
+                | FunctionArgumentClause::Separator(_)
+                | FunctionArgumentClause::JsonNullClause(_)
+                | FunctionArgumentClause::JsonReturningClause(_) => continue,
+            };
+            self.pour(exprs, scope, step.steering(subtype), deps);
+        }
+        clauses.iter().any(|clause| matches!(clause, FunctionArgumentClause::OrderBy(_)))
+    }
+
+    fn result(&mut self, call: &Call<'a>, scope: &Scope, step: Step) -> Value {
+        let (dialect, all, span) = (self.rules.0, &call.arguments[..], call.span);
+        let is_builtin = call.is_builtin(dialect) && !all.is_empty();
+        let behaviour = if is_builtin {
+            behaviour(dialect, &call.name, all.len())
+        } else {
+            Behaviour::Computes
+        };
+        let condition = step.steering(Subtype::Conditional);
+        match behaviour {
+            Behaviour::PicksAny => self.picked(call, |_| true, step, scope, step),
+            Behaviour::PicksFirst => self.picked(call, |at| at == 0, step, scope, step),
+            Behaviour::Shifts => self.picked(call, |at| at != 1, step, scope, step),
+            Behaviour::Chooses => self.picked(call, |at| at > 0, condition, scope, step),
+            Behaviour::Decodes => {
+                let is_result = |at: usize| at > 0 && (at.is_multiple_of(2) || at + 1 == all.len());
+                self.picked(call, is_result, condition, scope, step)
+            }
+            Behaviour::Compares => {
+                let value = self.picked(call, |at| at == 0, step, scope, step);
+                Value::new(value.poured(Step::IDENTITY), value.ty)
+            }
+            Behaviour::Lists | Behaviour::Collects => {
+                self.picked(call, |_| true, step, scope, step).into_array()
+            }
+            Behaviour::Extracts => {
+                let whole = self.argument(&all[0], span, scope, step);
+                match all.get(1).and_then(Argument::expr) {
+                    Some(key) => self.subscript(whole, key, scope, step),
+                    None => whole.element(),
+                }
+            }
+            Behaviour::Struct
+            | Behaviour::Row
+            | Behaviour::NamedStruct
+            | Behaviour::ExtendsStruct => self.struct_function(call, behaviour, scope, step),
+            Behaviour::Maps | Behaviour::Filters | Behaviour::Tests | Behaviour::Folds
+                if all.iter().any(|argument| argument.lambda().is_some()) =>
+            {
+                self.higher_order(call, behaviour, scope, step)
+            }
+            Behaviour::Describes => {
+                self.poured_arguments(all, span, scope, step);
+                Value::scalar(Deps::new())
+            }
+            _ => {
+                let keyword =
+                    keyword_argument(dialect, &call.name, all.len()).filter(|_| is_builtin);
+                let is_keyword =
+                    |at: usize| Some(at) == keyword && all[at].expr().is_some_and(is_word);
+                let values = (0..all.len()).filter(|&at| !is_keyword(at)).map(|at| &all[at]);
+                let is_array = behaviour == Behaviour::ComputesArray;
+                let ty = if is_array { Type::some_scalar().array_of() } else { Type::Unknown };
+                Value::new(self.poured_arguments(values, span, scope, step), ty)
+            }
+        }
+    }
+
+    /// One of the arguments for which `is_result` holds. The others bear on it by `others`.
+    fn picked(
+        &mut self,
+        call: &Call<'a>,
+        is_result: impl Fn(usize) -> bool,
+        others: Step,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let (mut value, mut deps) = (Value::default(), Deps::new());
+        for (position, argument) in call.arguments.iter().enumerate() {
+            if is_result(position) {
+                let next = self.argument(argument, call.span, scope, step);
+                value = self.either(value, next);
+            } else {
+                self.argument(argument, call.span, scope, others).pour(&mut deps, Step::IDENTITY);
+            }
+        }
+        value.deps.extend(deps);
+        value
+    }
+
+    fn struct_function(
+        &mut self,
+        call: &Call<'a>,
+        behaviour: Behaviour,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let all = &call.arguments;
+        let members = match behaviour {
+            Behaviour::NamedStruct => {
+                let pairs = all.chunks_exact(2).map(|pair| {
+                    let name = Name::new(&pair[0].string().unwrap_or_default());
+                    (name, self.argument(&pair[1], call.span, scope, step))
+                });
+                pairs.collect()
+            }
+            Behaviour::ExtendsStruct => {
+                let base = self.argument(&all[0], call.span, scope, step);
+                let mut members = self.fields_as_columns(&base, "a struct", call.span.start);
+                for (name, value) in self.members(&all[1..], true, scope, step) {
+                    match members.first(&name, false) {
+                        Some(position) => *members.value_mut(position) = value,
+                        None => members.push(Column::new(name, value)),
+                    }
+                }
+                return members.as_struct();
+            }
+            _ => self.members(all, behaviour == Behaviour::Struct, scope, step),
+        };
+        self.build_struct(members, call.span.start)
+    }
+
+    pub(super) fn struct_of(
+        &mut self,
+        fields: impl Iterator<Item = Argument<'a>>,
+        names_fields: bool,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let members = self.members(&fields.collect::<Vec<_>>(), names_fields, scope, step);
+        self.build_struct(members, self.block.anchor)
+    }
+
+    fn members(
+        &mut self,
+        fields: &[Argument<'a>],
+        names_fields: bool,
+        scope: &Scope,
+        step: Step,
+    ) -> Vec<(Name, Value)> {
+        let mut members = Vec::new();
+        let place = Span { start: self.block.anchor, end: self.block.anchor };
+        for field in fields {
+            let value = self.argument(field, place, scope, step);
+            let is_star = field.expr().is_none_or(|expr| {
+                matches!(expr, Expr::Wildcard(_) | Expr::QualifiedWildcard(..))
+                    || matches!(Marker::of_expr(expr), Some(Marker::Star | Marker::Unpack))
+            });
+            if let Some(columns) = value.members().filter(|_| is_star && value.deps.is_empty()) {
+                members.extend_from_slice(columns);
+                continue;
+            }
+            let implied = field.expr().and_then(implicit_name).filter(|_| names_fields);
+            let name = match (field.label.or(implied), self.rules.0) {
+                (Some(name), _) => self.rules.name(name),
+                (None, Dialect::Databricks) => Name::new(&format!("col{}", members.len() + 1)),
+                (None, Dialect::Postgres) => Name::new(&format!("f{}", members.len() + 1)),
+                (None, _) => Name::new(""),
+            };
+            members.push((name, value));
+        }
+        members
+    }
+}
+
+/// DAY, or WEEK(MONDAY).
+fn is_word(expr: &Expr) -> bool {
+    match expr {
+        Expr::Identifier(word) => word.quote_style.is_none(),
+        Expr::Function(function) => function.name.to_string().eq_ignore_ascii_case("week"),
+        _ => false,
+    }
+}

@@ -1,0 +1,388 @@
+//! Binds a name to a column.
+//!
+//! Each scope is tried from the innermost out. Within one, `a.b.c` is first a table and its column,
+//! with the longest qualifier first, and then a column `a` and its fields. The select list comes
+//! before or after the columns, as the dialect has it for that clause. Tables whose columns are not
+//! known come last of all.
+
+use lineage_core::{DiagnosticCode, did_you_mean};
+use sqlparser::ast::Ident;
+
+use super::Resolver;
+use super::relation::{Open, Relation};
+use super::scope::{Range, Scope, Tables};
+use super::value::{Dep, Step, Value};
+use crate::rules::Aliases;
+use crate::syntax::{byte_span, offset_of, span_of_path};
+use crate::{Certainty, Name};
+
+/// What the first parts of a path turned out to be.
+enum Meaning<'s> {
+    /// With how many parts it takes.
+    Column(Value, usize),
+    /// An item of the select list, a parameter or a whole row.
+    Alias(Value),
+    Ambiguous(Vec<&'s str>),
+    /// A table, whose column is not among its known ones.
+    Within(&'s Range, usize),
+}
+
+impl Resolver<'_> {
+    pub(super) fn column(&mut self, path: &[Ident], scope: &Scope, step: Step) -> Value {
+        let names: Vec<Name> = path.iter().map(|part| self.rules.name(part)).collect();
+        let Some((mut value, used)) = self.bind(path, &names, scope, step) else {
+            return Value::default();
+        };
+        if let Some(names_read) = &mut self.block.names_read {
+            names_read.push(names[used - 1].clone());
+        }
+        for part in &path[used..] {
+            value = self.field_or_report(&value, part);
+        }
+        self.read(&value, step, offset_of(path[0].span))
+    }
+
+    /// A use of a value by name.
+    pub(super) fn read(&mut self, value: &Value, step: Step, anchor: u32) -> Value {
+        if !self.spend(value.weight()) {
+            return Value::default();
+        }
+        let mut value = value.through(step, Some(anchor));
+        for dep in value.deps.iter_mut().filter(|dep| dep.nameable) {
+            (dep.nameable, dep.anchor) = (false, anchor);
+            self.named.push(*dep);
+        }
+        value
+    }
+
+    /// A use of a value by its position, which a change to the columns before it would upset.
+    pub(super) fn pin(&mut self, value: &mut Value) {
+        for dep in value.deps.iter_mut().filter(|dep| dep.nameable) {
+            dep.nameable = false;
+            self.pinned.push(*dep);
+        }
+    }
+
+    pub(super) fn field_or_report(&mut self, value: &Value, field: &Ident) -> Value {
+        self.field(value, &self.rules.name(field)).unwrap_or_else(|| {
+            let fields = value.ty.fields().unwrap_or_default();
+            let hint = did_you_mean(&field.value, fields.iter().map(|field| field.name.as_str()));
+            let message = format!("the struct has no field `{}`{hint}", field.value);
+            self.report(DiagnosticCode::UnknownColumn, message, byte_span(field.span));
+            Value::default()
+        })
+    }
+
+    /// Whether a path starts at a column or a table that is in scope.
+    pub(super) fn is_in_scope(&self, path: &[Ident], scope: &Scope) -> bool {
+        let names: Vec<Name> = path.iter().map(|part| self.rules.name(part)).collect();
+        scope.levels().any(|level| self.meaning_at(level, &names).is_some())
+    }
+
+    fn bind(
+        &mut self,
+        path: &[Ident],
+        names: &[Name],
+        scope: &Scope,
+        step: Step,
+    ) -> Option<(Value, usize)> {
+        let name = names.first()?;
+        let may_be_column = names.len() == 1 || self.rules.paths_start_at_columns();
+        // The unlisted columns of the innermost scope that has any, and of those around it.
+        let (mut nearest, mut farther): (Vec<&Open>, Vec<&Open>) = Default::default();
+        let mut lacking = None;
+        for level in scope.levels() {
+            let open = level.tables.filter(|_| may_be_column).map(|tables| tables.open_for(name));
+            let open = open.into_iter().flatten().map(|(_, open)| open);
+            match self.meaning_at(level, names) {
+                Some(Meaning::Column(value, 1)) if !nearest.is_empty() => {
+                    return Some((self.bind_open(&nearest, Some(value), &path[0]), 1));
+                }
+                Some(Meaning::Column(value, used)) => return Some((value, used)),
+                Some(Meaning::Alias(value)) => {
+                    nearest.extend(open.filter(|_| level.precedence == Aliases::AfterColumns));
+                    return Some((self.alias_or_open(level, value, &nearest, name), 1));
+                }
+                Some(Meaning::Ambiguous(tables)) => return self.ambiguous(path, tables),
+                Some(Meaning::Within(range, used)) => {
+                    if let Some(value) = self.unlisted_column(&range.relation, &path[used]) {
+                        return Some((value, used + 1));
+                    }
+                    lacking = lacking.or(Some((range, used)));
+                }
+                None if nearest.is_empty() => nearest.extend(open),
+                None => farther.extend(open),
+            }
+        }
+        if let Some(value) = self.session.variable(name).cloned() {
+            return Some((self.alias_or_open(&Scope::default(), value, &nearest, name), 1));
+        }
+        if self.is_no_column(path) {
+            return None;
+        }
+        if let Some((range, used)) = lacking {
+            self.report_missing(&path[used], Some(range.label()), &[&range.relation]);
+            return None;
+        }
+        if nearest.is_empty() {
+            self.unknown_column(path, scope, step);
+            return None;
+        }
+        let outer = farther.iter().find(|open| self.has_proven(open, name));
+        let outer = outer.and_then(|open| self.field(&open.row, name));
+        let value = self.bind_open(&nearest, outer, &path[0]);
+        Some((self.with_unlikely(value, &farther, name), 1))
+    }
+
+    fn meaning_at<'s>(&self, level: &Scope<'s>, names: &[Name]) -> Option<Meaning<'s>> {
+        let (name, case_matters) = (&names[0], self.rules.case_matters());
+        let alias = || {
+            let aliases = level.aliases.filter(|_| level.precedence != Aliases::Hidden)?;
+            let position = aliases.first(name, case_matters)?;
+            Some(Meaning::Alias(aliases.columns()[position].value.clone()))
+        };
+        let Some(tables) = level.tables else { return alias() };
+        let qualified = self.qualified(tables, names);
+        if matches!(qualified, Some(Meaning::Column(..))) {
+            return qualified;
+        }
+        if names.len() > 1 && !self.rules.paths_start_at_columns() {
+            return qualified;
+        }
+        let alias_first = match level.precedence {
+            Aliases::BeforeColumns => true,
+            Aliases::AfterGroupedColumns => !level.grouped.contains(name),
+            Aliases::AfterColumns | Aliases::Hidden => false,
+        };
+        let row = || {
+            let range = tables.called(&names[..1], case_matters).filter(|_| names.len() == 1)?;
+            let is_value = self.rules.tables_are_row_values() || range.relation.row_value.is_some();
+            is_value.then(|| Meaning::Column(range.row(), 1))
+        };
+        let column = || match &tables.find(name, case_matters)[..] {
+            [] => None,
+            [(_, value)] => Some(Meaning::Column(Value::clone(value), 1)),
+            several => {
+                alias().filter(|_| self.rules.select_list_settles_ambiguity()).or_else(|| {
+                    let labels = several.iter().map(|&(range, _)| tables.ranges[range].label());
+                    Some(Meaning::Ambiguous(labels.collect()))
+                })
+            }
+        };
+        match qualified {
+            Some(Meaning::Within(range, _))
+                if self.rules.table_hides_column() || !range.relation.open.is_empty() =>
+            {
+                qualified
+            }
+            _ => (alias_first.then(alias).flatten())
+                .or_else(|| self.rules.table_hides_column().then(row).flatten())
+                .or_else(column)
+                .or_else(alias)
+                .or_else(row)
+                .or(qualified),
+        }
+    }
+
+    fn qualified<'s>(&self, tables: &'s Tables, names: &[Name]) -> Option<Meaning<'s>> {
+        let case_matters = self.rules.case_matters();
+        let mut within = None;
+        for used in (1..names.len().min(4)).rev() {
+            let Some(range) = tables.called(&names[..used], case_matters) else { continue };
+            // A longer qualifier than the table has fits only if it could mean nothing else.
+            let is_longer = used > range.qualifier.len();
+            if is_longer
+                && (tables.called(&names[..1], case_matters).is_some()
+                    || !tables.find(&names[0], case_matters).is_empty())
+            {
+                continue;
+            }
+            let relation = &range.relation;
+            let value = |position: usize| relation.columns()[position].value.clone();
+            match relation.find(&names[used], case_matters)[..] {
+                [only] => return Some(Meaning::Column(value(only), used + 1)),
+                [_, _, ..] => return Some(Meaning::Ambiguous(vec![range.label(); 2])),
+                // The fields of a JSON or SUPER element.
+                [] if relation.row_value.as_ref().is_some_and(|row| !row.ty.may_have_fields()) => {
+                    return Some(Meaning::Column(range.row(), used));
+                }
+                [] => within = within.or(Some(Meaning::Within(range, used))),
+            }
+        }
+        within
+    }
+
+    /// A column of one relation that its known columns do not include.
+    pub(super) fn unlisted_column(&mut self, relation: &Relation, ident: &Ident) -> Option<Value> {
+        let name = self.rules.name(ident);
+        if self.rules.is_pseudo_column(name.as_str()) {
+            return Some(Value::default());
+        }
+        if let Some(position) = position_of(ident) {
+            return Some(self.column_at(relation, position));
+        }
+        let open: Vec<&Open> = relation.open_for(&name).collect();
+        (!open.is_empty()).then(|| self.bind_open(&open, None, ident))
+    }
+
+    /// A column by its number, from 0. Past the known ones, it could be any of the rest.
+    pub(super) fn column_at(&mut self, relation: &Relation, position: usize) -> Value {
+        if position < relation.known_prefix() {
+            let mut value = relation.columns()[position].value.clone();
+            self.pin(&mut value);
+            return value;
+        }
+        let mut deps = Vec::new();
+        let later =
+            relation.columns()[relation.known_prefix()..].iter().map(|column| &column.value);
+        later
+            .chain(relation.open.iter().map(|open| &open.row))
+            .for_each(|value| value.pour(&mut deps, Step::IDENTITY));
+        doubt(&Value::new(deps, Default::default()), Certainty::Uncertain)
+    }
+
+    fn has_proven(&self, open: &Open, name: &Name) -> bool {
+        let proves =
+            |dep: &Dep| self.sources.has_proven(dep.source, name, self.rules.case_matters());
+        open.row.deps.iter().any(|dep| dep.fieldwise && proves(dep))
+    }
+
+    /// A name that is among some unlisted columns, unless it is the `rival` in an outer scope.
+    pub(super) fn bind_open(
+        &mut self,
+        candidates: &[&Open],
+        rival: Option<Value>,
+        ident: &Ident,
+    ) -> Value {
+        let name = self.rules.name(ident);
+        let proven = candidates.iter().find(|open| self.has_proven(open, &name));
+        if let Some(only) =
+            proven.or(candidates.first().filter(|_| candidates.len() == 1 && rival.is_none()))
+        {
+            let value = self.field(&only.row, &name).unwrap_or_default();
+            let sure =
+                value.deps.iter().filter(|dep| dep.nameable && dep.certainty == Certainty::Sure);
+            sure.for_each(|dep| self.sources.prove(dep.source));
+            return value;
+        }
+        let mut owners: Vec<&str> =
+            candidates.iter().filter_map(|open| open.owner.as_deref()).collect();
+        owners.extend(rival.as_ref().map(|_| "the outer query"));
+        if owners.len() > 1 {
+            let message = format!(
+                "`{}` could belong to {}; qualify it, or supply the tables' columns",
+                ident.value,
+                owners.join(" or ")
+            );
+            self.report(DiagnosticCode::UncertainColumn, message, byte_span(ident.span));
+        }
+        let mut value = rival.unwrap_or_default();
+        for open in candidates {
+            let candidate = self.field(&open.row, &name).unwrap_or_default();
+            value = self.either(value, candidate);
+        }
+        doubt(&value, Certainty::Uncertain)
+    }
+
+    /// An alias gives way to an unlisted column only if the SQL shows that there is one.
+    fn alias_or_open(&mut self, level: &Scope, alias: Value, open: &[&Open], name: &Name) -> Value {
+        if let Some(proven) = open.iter().find(|open| self.has_proven(open, name)) {
+            return self.field(&proven.row, name).unwrap_or_default();
+        }
+        let item = level.aliases.and_then(|aliases| {
+            aliases.columns().get(aliases.first(name, self.rules.case_matters())?)
+        });
+        self.block.aggregates |= item.is_some_and(|item| item.aggregated);
+        self.with_unlikely(alias, open, name)
+    }
+
+    fn with_unlikely(&mut self, mut value: Value, open: &[&Open], name: &Name) -> Value {
+        for open in open {
+            let column = self.field(&open.row, name).unwrap_or_default();
+            let own = column.deps.iter().filter(|dep| dep.nameable);
+            value.deps.extend(own.map(|&dep| Dep {
+                certainty: Certainty::IfItExists,
+                fieldwise: false,
+                ..dep
+            }));
+        }
+        value
+    }
+
+    /// Parameters, pseudo-columns, sequences and DEFAULT.
+    fn is_no_column(&self, path: &[Ident]) -> bool {
+        let is = |ident: &Ident, word: &str| {
+            ident.quote_style.is_none() && ident.value.eq_ignore_ascii_case(word)
+        };
+        let (first, last) = (&path[0], &path[path.len() - 1]);
+        (first.quote_style.is_none() && first.value.starts_with('@'))
+            || self.rules.is_pseudo_column(&first.value)
+            || is(first, "default")
+            || (path.len() > 1 && is(last, "nextval"))
+            || (self.block.is_hierarchical && is(first, "level"))
+    }
+
+    fn ambiguous(&mut self, path: &[Ident], mut tables: Vec<&str>) -> Option<(Value, usize)> {
+        tables.dedup();
+        let name = dotted(path);
+        let message = match tables[..] {
+            [only] => format!("`{name}` is ambiguous: {only} has it more than once"),
+            _ => format!("`{name}` is ambiguous: it is in {}; qualify it", tables.join(" and ")),
+        };
+        self.report(DiagnosticCode::AmbiguousColumn, message, span_of_path(path));
+        None
+    }
+
+    fn unknown_column(&mut self, path: &[Ident], scope: &Scope, step: Step) {
+        if let Some(deferred) = &mut self.block.deferred {
+            deferred.push((path.to_vec(), step));
+            return;
+        }
+        let ranges =
+            scope.levels().filter_map(|level| level.tables).flat_map(|tables| &tables.ranges);
+        if path.len() > 1 {
+            let hint = did_you_mean(&path[0].value, ranges.map(Range::label));
+            let message = format!(
+                "there is no table or column `{}` for `{}`{hint}",
+                path[0].value,
+                dotted(path)
+            );
+            return self.report(DiagnosticCode::UnknownColumn, message, span_of_path(path));
+        }
+        let relations: Vec<&Relation> = ranges.clone().map(|range| &*range.relation).collect();
+        let only = ranges.clone().next().filter(|_| relations.len() == 1).map(Range::label);
+        self.report_missing(&path[0], only, &relations);
+    }
+
+    pub(super) fn report_missing(
+        &mut self,
+        ident: &Ident,
+        table: Option<&str>,
+        among: &[&Relation],
+    ) {
+        if self.has_many_problems() {
+            return;
+        }
+        let names = among.iter().flat_map(|relation| relation.columns()).map(|c| c.name.as_str());
+        let (name, hint) = (&ident.value, did_you_mean(&ident.value, names));
+        let message = match table {
+            Some(table) => format!("{table} has no column `{name}`{hint}"),
+            None => format!("there is no column `{name}` here{hint}"),
+        };
+        self.report(DiagnosticCode::UnknownColumn, message, byte_span(ident.span));
+    }
+}
+
+pub(super) fn doubt(value: &Value, certainty: Certainty) -> Value {
+    value.map(&mut |dep| Dep { certainty: dep.certainty.max(certainty), ..dep })
+}
+
+/// The position, from 0, that Snowflake's `$1` or DuckDB's `#1` stands for.
+pub(super) fn position_of(ident: &Ident) -> Option<usize> {
+    let digits = ident.value.strip_prefix(['$', '#']).filter(|_| ident.quote_style.is_none())?;
+    digits.parse::<usize>().ok()?.checked_sub(1)
+}
+
+fn dotted(path: &[Ident]) -> String {
+    path.iter().map(|part| part.value.as_str()).collect::<Vec<_>>().join(".")
+}

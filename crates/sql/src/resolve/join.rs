@@ -1,0 +1,201 @@
+//! Joins, and the columns that USING and NATURAL merge.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Subtype};
+use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator};
+
+use super::relation::{Column, Open, Relation};
+use super::scope::{Range, Scope, Tables};
+use super::value::{Step, Value};
+use super::{Resolver, idents};
+use crate::Name;
+use crate::syntax::{byte_span, offset_of};
+
+/// Whose values a merged column has, and whose columns are left.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Left,
+    Right,
+    Both,
+    OnlyLeft,
+    OnlyRight,
+}
+
+/// A column to join on, on one side.
+struct Key {
+    value: Value,
+    /// The ranges that have it, or may.
+    ranges: Vec<usize>,
+    is_listed: bool,
+}
+
+impl<'a> Resolver<'a> {
+    /// `earlier` has the tables before the last comma, and `outer` does not.
+    pub(super) fn join(
+        &mut self,
+        left: &mut Tables,
+        join: &'a Join,
+        earlier: &Scope,
+        outer: &Scope,
+    ) {
+        use JoinOperator as J;
+        let Join { relation, global: _, join_operator } = join;
+        let (side, constraint, also) = match join_operator {
+            J::Join(on)
+            | J::Inner(on)
+            | J::Left(on)
+            | J::LeftOuter(on)
+            | J::CrossJoin(on)
+            | J::StraightJoin(on) => (Side::Left, on, None),
+            J::Right(on) | J::RightOuter(on) => (Side::Right, on, None),
+            J::FullOuter(on) => (Side::Both, on, None),
+            J::Semi(on) | J::LeftSemi(on) | J::Anti(on) | J::LeftAnti(on) => {
+                (Side::OnlyLeft, on, None)
+            }
+            J::RightSemi(on) | J::RightAnti(on) => (Side::OnlyRight, on, None),
+            J::AsOf { match_condition, constraint } => {
+                (Side::Left, constraint, Some(match_condition))
+            }
+            J::CrossApply | J::OuterApply | J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin => {
+                (Side::Left, &JoinConstraint::None, None)
+            }
+        };
+        let mut right = self.table_factor(relation, &earlier.with_tables(left), outer);
+        let mut condition = None;
+        let mut merged = match constraint {
+            JoinConstraint::On(on) => {
+                condition = Some(on);
+                Relation::default()
+            }
+            JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                let names: Vec<Ident> =
+                    names.iter().filter_map(|name| idents(name).pop()).collect();
+                self.merge_columns(left, &mut right, &names, side)
+            }
+            JoinConstraint::Natural => self.natural(left, &mut right, side),
+            JoinConstraint::None => Relation::default(),
+        };
+        let boundary = left.ranges.len();
+        left.append(right);
+        let mut rows = std::mem::take(&mut merged.rows);
+        self.pour(
+            condition.into_iter().chain(also),
+            &earlier.with_tables(left),
+            Step::rows(Subtype::Join),
+            &mut rows,
+        );
+        left.rows.extend(rows);
+        match side {
+            Side::OnlyLeft => left.ranges.truncate(boundary),
+            Side::OnlyRight => drop(left.ranges.drain(..boundary)),
+            _ if merged.columns().is_empty() => {}
+            _ => {
+                let alias = match constraint {
+                    JoinConstraint::UsingAlias(_, alias) => vec![self.rules.name(alias)],
+                    _ => Vec::new(),
+                };
+                left.ranges.insert(0, Range::new(alias, Rc::new(merged)));
+            }
+        }
+    }
+
+    fn natural(&mut self, left: &mut Tables, right: &mut Tables, side: Side) -> Relation {
+        let anchor = self.block.anchor;
+        let (ours, theirs) = (left.star(anchor), right.star(anchor));
+        let is_shared =
+            |column: &&Column| theirs.first(&column.name, self.rules.case_matters()).is_some();
+        let shared = ours
+            .columns()
+            .iter()
+            .filter(is_shared)
+            .map(|column| Ident::with_quote('"', column.name.as_str()));
+        let shared: Vec<Ident> = shared.collect();
+        // The join names no column: without one of them, it would join on the others.
+        let named = self.named.len();
+        let mut merged = self.merge_columns(left, right, &shared, side);
+        self.named.truncate(named);
+        for open in ours.open.iter().chain(&theirs.open) {
+            self.report_unlisted(open);
+            open.row.pour(&mut merged.rows, Step::rows(Subtype::Join));
+        }
+        merged
+    }
+
+    /// Hides each side's key behind one merged column. Gives those that come first in `*`, with
+    /// what the join adds to the rows.
+    fn merge_columns(
+        &mut self,
+        left: &mut Tables,
+        right: &mut Tables,
+        names: &[Ident],
+        side: Side,
+    ) -> Relation {
+        let mut merged = Relation::default();
+        for ident in names {
+            let name = self.rules.name(ident);
+            let (ours, theirs) =
+                (self.key(left, &name, ident, "left"), self.key(right, &name, ident, "right"));
+            ours.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
+            theirs.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
+            let value = match side {
+                Side::OnlyLeft | Side::OnlyRight => continue,
+                Side::Left => ours.value,
+                Side::Right => theirs.value,
+                Side::Both => self.either(ours.value, theirs.value),
+            };
+            let stays = ours.is_listed && !self.rules.using_columns_lead();
+            for (number, &range) in ours.ranges.iter().enumerate() {
+                left.ranges[range]
+                    .merged
+                    .push((name.clone(), (stays && number == 0).then(|| value.clone())));
+            }
+            theirs
+                .ranges
+                .iter()
+                .for_each(|&range| right.ranges[range].merged.push((name.clone(), None)));
+            if !stays {
+                merged.push(Column::new(name, value));
+            }
+        }
+        merged
+    }
+
+    fn key(&mut self, tables: &Tables, name: &Name, ident: &Ident, side: &str) -> Key {
+        let listed = tables.find(name, self.rules.case_matters());
+        let (ranges, open): (Vec<usize>, Vec<&Open>) = tables.open_for(name).into_iter().unzip();
+        let (value, ranges) = match listed[..] {
+            [] if open.is_empty() => {
+                let relations: Vec<&Relation> =
+                    tables.ranges.iter().map(|range| &*range.relation).collect();
+                self.report_missing(
+                    ident,
+                    Some(&format!("the {side} side of the join")),
+                    &relations,
+                );
+                (Value::default(), ranges)
+            }
+            [] => (self.bind_open(&open, None, ident), ranges),
+            [(range, value)] => (value.clone(), vec![range]),
+            // Snowflake takes the first.
+            [(range, value), ..] if self.rules.select_list_settles_ambiguity() => {
+                (value.clone(), vec![range])
+            }
+            _ => {
+                let message = format!(
+                    "`{}` is ambiguous: the {side} side of the join has it more than once",
+                    ident.value
+                );
+                self.report(DiagnosticCode::AmbiguousColumn, message, byte_span(ident.span));
+                (Value::default(), listed.iter().map(|&(range, _)| range).collect())
+            }
+        };
+        let anchor =
+            if ident.span.start.line == 0 { self.block.anchor } else { offset_of(ident.span) };
+        Key {
+            value: self.read(&value, Step::IDENTITY, anchor),
+            ranges,
+            is_listed: !listed.is_empty(),
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Expressions with parameters: lambdas, BigQuery's WITH, and functions that a script defines.
+
+use lineage_core::{Dialect, Subtype};
+use sqlparser::ast::{Expr, LambdaFunction};
+
+use super::Resolver;
+use super::builtins::Behaviour;
+use super::call::Call;
+use super::relation::{Column, Relation};
+use super::scope::Scope;
+use super::subquery::{position_in, rows_of_array};
+use super::value::{Dep, Deps, Step, Value};
+use crate::Type;
+use crate::syntax::{FunctionBody, FunctionDefinition};
+
+impl<'a> Resolver<'a> {
+    /// The body's value. Parameters past those given depend on nothing.
+    pub(super) fn lambda(
+        &mut self,
+        lambda: &'a LambdaFunction,
+        given: &[Value],
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let LambdaFunction { params, body, syntax: _ } = lambda;
+        let parameters = Relation::of(params.iter().enumerate().map(|(position, parameter)| {
+            Column::new(
+                self.rules.name(&parameter.name),
+                given.get(position).cloned().unwrap_or_default(),
+            )
+        }));
+        self.expr(body, &scope.with_parameters(&parameters), step)
+    }
+
+    /// A lambda reads an array's elements as a subquery over UNNEST would.
+    pub(super) fn higher_order(
+        &mut self,
+        call: &Call<'a>,
+        behaviour: Behaviour,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let lambdas: Vec<_> =
+            call.arguments.iter().filter_map(|argument| argument.lambda()).collect();
+        let others = call.arguments.iter().filter(|argument| argument.lambda().is_none());
+        let others: Vec<Value> =
+            others.map(|other| self.argument(other, call.span, scope, Step::IDENTITY)).collect();
+        let arrays = &others[..others.len().min(if call.name == "zip_with" { 2 } else { 1 })];
+        let mut given: Vec<Value> = arrays.iter().map(|array| array.clone().element()).collect();
+        let mut rest = Deps::new();
+        others[arrays.len()..].iter().for_each(|other| other.pour(&mut rest, Step::IDENTITY));
+        if behaviour == Behaviour::Folds {
+            // DuckDB starts from the first element. Elsewhere, `rest` has the first value.
+            let starts_with_element = self.rules.0 == Dialect::DuckDb && others.len() == 1;
+            given.insert(
+                0,
+                given.first().filter(|_| starts_with_element).cloned().unwrap_or_default(),
+            );
+        }
+        given.extend(arrays.first().map(position_in));
+
+        let is_filter = behaviour == Behaviour::Filters;
+        let inner = if is_filter {
+            Step::IDENTITY.steering(Subtype::Filter)
+        } else {
+            Step::IDENTITY.transformed()
+        };
+        let mut value = self.lambda(lambdas[0], &given, scope, inner);
+        for finish in &lambdas[1..] {
+            self.lambda(finish, &[], scope, inner).pour(&mut rest, Step::IDENTITY);
+        }
+        if behaviour == Behaviour::Folds
+            && let Some(start) = given.first()
+        {
+            start.pour(&mut rest, Step::IDENTITY);
+        }
+        value = match (behaviour, arrays.first()) {
+            (Behaviour::Maps, _) => value.into_array(),
+            (Behaviour::Filters, Some(array)) => {
+                value.pour(&mut rest, Step::IDENTITY);
+                array.clone()
+            }
+            _ => Value::new(value.poured(Step::IDENTITY), Type::Unknown),
+        };
+        value.deps.extend(rest);
+        let lengths =
+            arrays.iter().flat_map(|array| rows_of_array(array, Step::rows(Subtype::Join)));
+        self.steered(value, &lengths.collect::<Vec<Dep>>(), step)
+    }
+
+    /// `WITH(a AS x, b AS a + 1, result)`
+    pub(super) fn with_expression(&mut self, call: &Call<'a>, scope: &Scope, step: Step) -> Value {
+        let mut variables = Relation::default();
+        for part in call.arguments.chunks(2) {
+            let scope = scope.with_parameters(&variables);
+            match (part[0].expr(), part.get(1)) {
+                (Some(Expr::Identifier(name)), Some(value)) => {
+                    let value = self.argument(value, call.span, &scope, Step::IDENTITY);
+                    variables.push(Column::new(self.rules.name(name), value));
+                }
+                _ => return self.argument(&part[0], call.span, &scope, step),
+            }
+        }
+        Value::default()
+    }
+
+    /// A call of a scalar function that the script defines, read through its body.
+    pub(super) fn defined_function(
+        &mut self,
+        call: &Call<'a>,
+        scope: &Scope,
+        step: Step,
+    ) -> Option<Value> {
+        let definition = self.session.function(&self.rules.table_name(&call.path))?;
+        let returns = definition.returns.as_deref().map(Type::parse);
+        let value = match &definition.body {
+            Some(FunctionBody::Scalar(body)) => {
+                self.within_function(definition, call, scope, |resolver, scope| {
+                    resolver.expr(body, scope, step)
+                })?
+            }
+            Some(FunctionBody::Table(_)) => return None,
+            None => {
+                let deps =
+                    self.poured_arguments(&call.arguments, call.span, scope, step.transformed());
+                Value::new(deps, Type::Unknown)
+            }
+        };
+        Some(match returns {
+            Some(ty) => self.convert(value, ty),
+            None => value,
+        })
+    }
+
+    pub(super) fn defined_table_function(
+        &mut self,
+        call: &Call<'a>,
+        scope: &Scope,
+    ) -> Option<Relation> {
+        let definition = self.session.function(&self.rules.table_name(&call.path))?;
+        let Some(FunctionBody::Table(body)) = &definition.body else { return None };
+        self.within_function(definition, call, scope, |resolver, scope| resolver.query(body, scope))
+    }
+
+    /// Resolves a body, which sees its parameters and nothing of the caller's. None if it recurs.
+    fn within_function<T>(
+        &mut self,
+        definition: &'a FunctionDefinition,
+        call: &Call<'a>,
+        scope: &Scope,
+        body: impl FnOnce(&mut Self, &Scope) -> T,
+    ) -> Option<T> {
+        if self.calls.iter().any(|running| std::ptr::eq(*running, definition)) {
+            return None;
+        }
+        let mut parameters = Relation::default();
+        for (position, parameter) in definition.parameters.iter().enumerate() {
+            let labelled =
+                call.arguments.iter().find(|argument| argument.is_labelled(&parameter.value));
+            let given =
+                labelled.or(call.arguments.get(position).filter(|given| given.label.is_none()));
+            let value = given
+                .map(|given| self.argument(given, call.span, scope, Step::IDENTITY.transformed()));
+            parameters.push(Column::new(self.rules.name(parameter), value.unwrap_or_default()));
+        }
+        self.calls.push(definition);
+        let ctes = std::mem::take(&mut self.ctes);
+        let result = body(self, &Scope::default().with_parameters(&parameters));
+        self.ctes = ctes;
+        self.calls.pop();
+        Some(result)
+    }
+}

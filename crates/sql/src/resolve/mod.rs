@@ -1,0 +1,150 @@
+//! Statements in, lineage out.
+//!
+//! The resolver works like a compiler's binder. It takes each query's clauses in evaluation order,
+//! binds names in a [`scope::Scope`], and gives every expression a [`value::Value`]: the table
+//! columns that it depends on, and how. Each CTE is resolved once.
+//!
+//! Parser nodes are destructured without `..`, so that a new field stops the build.
+
+mod access;
+mod builtins;
+mod call;
+mod column_names;
+mod expression;
+mod finish;
+mod from;
+mod function;
+mod identifier;
+mod join;
+mod lambda;
+mod match_recognize;
+mod pipe;
+mod pivot;
+mod projection;
+mod query;
+mod relation;
+mod scope;
+mod script;
+mod select;
+mod session;
+mod set_operation;
+mod sources;
+mod star;
+mod star_pattern;
+mod structs;
+mod subquery;
+mod table;
+mod table_function;
+mod value;
+mod window;
+mod write;
+
+use lineage_core::{DiagnosticCode, Dialect, Span, TableName};
+use sqlparser::ast::{Ident, ObjectName};
+
+use crate::rules::Rules;
+use crate::syntax::{FunctionDefinition, Script, with_script};
+use crate::{Answer, Catalog, Problem};
+
+pub(crate) use session::Namespace;
+
+/// The dependencies that may be visited for one script. Real models need a few thousand; structs
+/// or functions that double at every level would never end.
+const FUEL: usize = 40_000_000;
+const MOST_PROBLEMS: usize = 100;
+
+/// Which of a script's results is wanted.
+#[derive(Clone, Copy, Debug)]
+pub enum Goal<'a> {
+    /// The last query's result, or all that is written to the last table.
+    Last,
+    /// Likewise, but the result is stored, so its columns need names of their own.
+    Model,
+    /// All that is written to this table.
+    Table(&'a TableName),
+}
+
+pub fn resolve(sql: &str, dialect: Dialect, catalog: &dyn Catalog, goal: Goal) -> Answer {
+    with_script(sql, dialect, |script| {
+        let mut resolver = Resolver {
+            sql,
+            script,
+            catalog,
+            rules: Rules(dialect),
+            sources: Default::default(),
+            tables: Default::default(),
+            session: Default::default(),
+            ctes: Vec::new(),
+            calls: Vec::new(),
+            block: Default::default(),
+            named: Vec::new(),
+            pinned: Vec::new(),
+            problems: Vec::new(),
+            fuel: FUEL,
+        };
+        resolver.run();
+        resolver.finish(goal)
+    })
+}
+
+struct Resolver<'a> {
+    sql: &'a str,
+    script: &'a Script,
+    catalog: &'a dyn Catalog,
+    rules: Rules,
+    sources: sources::Sources,
+    tables: table::KnownTables,
+    session: session::Session<'a>,
+    /// The CTEs in scope, innermost last.
+    ctes: Vec<query::Cte<'a>>,
+    /// The defined functions whose bodies are being resolved.
+    calls: Vec<&'a FunctionDefinition>,
+    block: select::Block<'a>,
+    /// Each use of a table's column by its name.
+    named: value::Deps,
+    /// Each use of a table's column by its position.
+    pinned: value::Deps,
+    problems: Vec<Problem>,
+    fuel: usize,
+}
+
+impl Resolver<'_> {
+    /// Whether there is fuel for this much work.
+    fn spend(&mut self, work: usize) -> bool {
+        self.fuel = self.fuel.saturating_sub(work);
+        self.fuel > 0
+    }
+
+    fn has_many_problems(&self) -> bool {
+        self.problems.len() >= MOST_PROBLEMS
+    }
+
+    /// A place is resolved again for each round of a recursion, and reported once.
+    fn report(&mut self, code: DiagnosticCode, message: impl Into<String>, span: Span) {
+        let is_new = |earlier: &Problem| {
+            earlier.code != code || (earlier.span != span && !self.has_many_problems())
+        };
+        if self.fuel > 0 && self.problems.iter().all(is_new) {
+            self.problems.push(Problem::new(code, message, span));
+        }
+    }
+
+    /// Reports the item or predicate around an offset.
+    fn report_around(&mut self, code: DiagnosticCode, message: impl Into<String>, anchor: u32) {
+        self.report(code, message, self.script.segments.around(anchor));
+    }
+
+    fn unsupported(&mut self, construct: &str, span: Span) {
+        let message = format!("{construct} is not supported, so lineage through it is missing");
+        self.report(DiagnosticCode::UnsupportedSyntax, message, span);
+    }
+
+    /// For a construct that has no place of its own: it is reported at the query that it is in.
+    fn unsupported_here(&mut self, construct: &str) {
+        self.unsupported(construct, Span { start: self.block.anchor, end: self.block.anchor + 1 });
+    }
+}
+
+fn idents(name: &ObjectName) -> Vec<Ident> {
+    name.0.iter().filter_map(|part| part.as_ident().cloned()).collect()
+}

@@ -1,0 +1,242 @@
+//! A query: its CTEs, its body, and what sorts and limits it.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Subtype};
+use sqlparser::ast::{
+    self, Expr, Fetch, LimitClause, Offset, OrderBy, OrderByExpr, Query, SetExpr, TableAlias, With,
+};
+
+use super::Resolver;
+use super::relation::Relation;
+use super::scope::{Scope, Tables};
+use super::set_operation::query_offset;
+use super::value::Step;
+use crate::Name;
+use crate::syntax::{byte_span, descend};
+
+pub(super) struct Cte<'a> {
+    name: Name,
+    state: State<'a>,
+    was_read: bool,
+}
+
+enum State<'a> {
+    /// Under RECURSIVE, a CTE may be read by one that comes before it.
+    Waiting(&'a ast::Cte),
+    /// Its name still means a table.
+    Resolving,
+    Ready(Rc<Relation>),
+}
+
+pub(super) fn sort_keys(keys: &[OrderByExpr]) -> impl Iterator<Item = &Expr> {
+    keys.iter().map(|OrderByExpr { expr, options: _, with_fill: _ }| expr)
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn query(&mut self, query: &'a Query, scope: &Scope) -> Relation {
+        if !self.spend(1) {
+            return Relation::broken();
+        }
+        let outer_ctes = self.ctes.len();
+        let mut relation = descend(|| self.query_clauses(query, scope, &mut Self::body));
+        self.ctes.truncate(outer_ctes);
+        relation.settle();
+        relation
+    }
+
+    fn query_clauses(
+        &mut self,
+        query: &'a Query,
+        scope: &Scope,
+        resolve_body: &mut dyn FnMut(&mut Self, &'a SetExpr, &Scope) -> Relation,
+    ) -> Relation {
+        let Query {
+            with,
+            body,
+            order_by,
+            limit_clause,
+            fetch,
+            locks: _,
+            for_clause,
+            settings: _,
+            format_clause: _,
+            pipe_operators,
+        } = query;
+        if let Some(with) = with {
+            self.define_ctes(with, scope);
+        }
+        if for_clause.is_some() {
+            self.unsupported_here("FOR XML or FOR JSON");
+        }
+        let is_limited = limit_clause.is_some() || fetch.is_some();
+        let mut relation = match &**body {
+            SetExpr::Select(select)
+                if !pipe_operators.is_empty() && order_by.is_none() && !is_limited =>
+            {
+                let input = self.pipe_input(select, scope);
+                return self.pipe(input, pipe_operators, query_offset(query), scope);
+            }
+            SetExpr::Select(select) => self.select(select, order_by.as_ref(), scope),
+            other => {
+                let relation = resolve_body(self, other, scope);
+                self.sorted(relation, order_by.as_ref(), scope)
+            }
+        };
+        if is_limited {
+            let counts = fetch
+                .iter()
+                .filter_map(|Fetch { with_ties: _, percent: _, quantity }| quantity.as_ref());
+            let counts = counts.chain(limit_clause.iter().flat_map(limit_counts));
+            self.pour(counts, scope, Step::rows(Subtype::Filter), &mut relation.rows);
+            relation.rows.extend_from_slice(&relation.order);
+        }
+        if pipe_operators.is_empty() {
+            return relation;
+        }
+        self.pipe(
+            Tables::of(Vec::new(), Rc::new(relation)),
+            pipe_operators,
+            query_offset(query),
+            scope,
+        )
+    }
+
+    /// ORDER BY after anything but a SELECT, which sees only the result's columns.
+    fn sorted(
+        &mut self,
+        relation: Relation,
+        order_by: Option<&'a OrderBy>,
+        scope: &Scope,
+    ) -> Relation {
+        let Some(order_by) = order_by else { return relation };
+        let result = Rc::new(relation);
+        let tables = Tables::of(Vec::new(), Rc::clone(&result));
+        let order = self.order_by(order_by, &result, &scope.with_tables(&tables));
+        drop(tables);
+        let mut relation = Rc::unwrap_or_clone(result);
+        relation.order = order;
+        relation
+    }
+
+    pub(super) fn define_ctes(&mut self, with: &'a With, scope: &Scope) {
+        let With { with_token: _, recursive, cte_tables } = with;
+        let first = self.ctes.len();
+        let rules = self.rules;
+        let waiting = |cte: &'a ast::Cte| Cte {
+            name: rules.name(&cte.alias.name),
+            state: State::Waiting(cte),
+            was_read: false,
+        };
+        if *recursive {
+            self.ctes.extend(cte_tables.iter().map(waiting));
+        }
+        for (position, cte) in (first..).zip(cte_tables) {
+            if !*recursive {
+                self.ctes.push(waiting(cte));
+            }
+            self.resolve_cte(position, *recursive || !rules.recursion_needs_keyword(), scope);
+        }
+    }
+
+    /// The innermost CTE of this name.
+    pub(super) fn cte(&mut self, name: &Name) -> Option<Rc<Relation>> {
+        let case_matters = self.rules.case_matters();
+        let position = self.ctes.iter().rposition(|cte| {
+            cte.name.matches(name, case_matters) && !matches!(cte.state, State::Resolving)
+        })?;
+        self.resolve_cte(position, true, &Scope::default());
+        let cte = &mut self.ctes[position];
+        cte.was_read = true;
+        match &cte.state {
+            State::Ready(relation) => Some(Rc::clone(relation)),
+            _ => None,
+        }
+    }
+
+    fn resolve_cte(&mut self, position: usize, may_recur: bool, scope: &Scope) {
+        let State::Waiting(cte) = self.ctes[position].state else { return };
+        let ast::Cte { alias, query, from: _, materialized: _, closing_paren_token: _ } = cte;
+        self.ctes[position].state = State::Resolving;
+        let relation = match self.inlined_table(&alias.name) {
+            Some(table) => table,
+            None => {
+                let relation = match may_recur {
+                    true => self.recursive(position, alias, query, scope),
+                    false => self.query(query, scope),
+                };
+                Rc::new(self.stored(relation, Some(alias)))
+            }
+        };
+        self.ctes[position].state = State::Ready(relation);
+    }
+
+    /// Starts from the first branch, and resolves the whole again until it learns nothing new.
+    fn recursive(
+        &mut self,
+        position: usize,
+        alias: &'a TableAlias,
+        query: &'a Query,
+        scope: &Scope,
+    ) -> Relation {
+        if let Query { with: None, body, order_by: None, limit_clause: None, .. } = query
+            && let SetExpr::Query(inner) = &**body
+            && query.pipe_operators.is_empty()
+            && query.fetch.is_none()
+        {
+            return descend(|| self.recursive(position, alias, inner, scope));
+        }
+        let outer_ctes = self.ctes.len();
+        let mut relation = descend(|| {
+            self.query_clauses(query, scope, &mut |resolver, body, scope| {
+                resolver.fixed_point(position, alias, body, scope)
+            })
+        });
+        self.ctes.truncate(outer_ctes);
+        relation.settle();
+        relation
+    }
+
+    fn fixed_point(
+        &mut self,
+        position: usize,
+        alias: &'a TableAlias,
+        body: &'a SetExpr,
+        scope: &Scope,
+    ) -> Relation {
+        let publish = |resolver: &mut Self, relation: &Relation| {
+            let relation = Rc::new(resolver.stored(relation.clone(), Some(alias)));
+            (resolver.ctes[position].state, resolver.ctes[position].was_read) =
+                (State::Ready(relation), false);
+        };
+        let mut relation =
+            self.set_operation(body, scope, &mut |resolver, first| publish(resolver, first));
+        // A value can move one column a round, and a path can grow one field a round.
+        for _ in 0..relation.weight().min(1000) + 64 {
+            relation.settle();
+            if !self.ctes[position].was_read {
+                return relation;
+            }
+            publish(self, &relation);
+            let mut next = self.body(body, scope);
+            next.settle();
+            if next.progress() == relation.progress() {
+                return next;
+            }
+            relation = next;
+        }
+        let message = "the columns of this recursive CTE never settle";
+        self.report(DiagnosticCode::TooComplex, message, byte_span(alias.name.span));
+        relation
+    }
+}
+
+fn limit_counts(limit: &LimitClause) -> Vec<&Expr> {
+    match limit {
+        LimitClause::LimitOffset { limit, offset, limit_by } => {
+            let offset = offset.iter().map(|Offset { value, rows: _ }| value);
+            limit.iter().chain(offset).chain(limit_by).collect()
+        }
+        LimitClause::OffsetCommaLimit { offset, limit } => vec![offset, limit],
+    }
+}

@@ -1,0 +1,220 @@
+//! What a table or a query gives: columns, and what decides its rows.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use rustc_hash::FxHashMap;
+
+use super::value::{Dep, Deps, Step, Value, settle};
+use crate::{Field, Name, Schema, Type};
+
+/// Fewer columns than this are searched without an index.
+const INDEXED_FROM: usize = 48;
+
+#[derive(Clone)]
+pub(super) struct Column {
+    pub name: Name,
+    pub value: Value,
+    /// It holds an aggregate or a window function, so GROUP BY ALL leaves it out.
+    pub aggregated: bool,
+}
+
+impl Column {
+    pub fn new(name: Name, mut value: Value) -> Self {
+        settle(&mut value.deps);
+        Self { name, value, aggregated: false }
+    }
+}
+
+/// Columns that we cannot list, such as those of a table with no schema.
+#[derive(Clone, Default)]
+pub(super) struct Open {
+    /// They are this value's fields.
+    pub row: Value,
+    pub except: Vec<Name>,
+    /// How many known columns come before them.
+    pub position: usize,
+    /// Whose they are, for a message. Absent where a problem has been reported already.
+    pub owner: Option<Rc<str>>,
+    /// The offset of the last star that passed them on.
+    pub anchor: u32,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Relation {
+    columns: Vec<Column>,
+    pub open: Vec<Open>,
+    /// What decides which rows exist.
+    pub rows: Deps,
+    /// What the rows are sorted by. It counts only if something depends on their order.
+    pub order: Deps,
+    /// Present if each row is one value, as from UNNEST or SELECT AS VALUE.
+    pub row_value: Option<Value>,
+    index: RefCell<Index>,
+}
+
+/// Catches up with new columns when it is next used.
+#[derive(Clone, Default)]
+struct Index {
+    last_with_hash: FxHashMap<u32, usize>,
+    earlier_with_hash: Vec<Option<usize>>,
+}
+
+impl Relation {
+    pub fn of(columns: impl IntoIterator<Item = Column>) -> Self {
+        Self { columns: columns.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Stands in for a relation that a problem was reported about. It has any column.
+    pub fn broken() -> Self {
+        Self { open: vec![Open::default()], ..Self::default() }
+    }
+
+    /// Any column of it depends on all of `deps`.
+    pub fn unlisted(deps: Deps, owner: &str, anchor: u32) -> Self {
+        let row = Value::new(deps, Type::Unknown);
+        let open = Open { row, owner: Some(owner.into()), anchor, ..Open::default() };
+        Self { open: vec![open], ..Self::default() }
+    }
+
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    pub fn columns_mut(&mut self) -> &mut Vec<Column> {
+        self.index.take();
+        &mut self.columns
+    }
+
+    pub fn value_mut(&mut self, position: usize) -> &mut Value {
+        &mut self.columns[position].value
+    }
+
+    pub fn push(&mut self, column: Column) {
+        self.columns.push(column);
+    }
+
+    /// Adds another relation's columns after these.
+    pub fn append(&mut self, other: Self) {
+        let before = self.columns.len();
+        let shifted = |open: Open| Open { position: open.position + before, ..open };
+        self.open.extend(other.open.into_iter().map(shifted));
+        self.columns.extend(other.columns);
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Column) -> bool) {
+        let kept: Vec<bool> = self.columns.iter().map(&mut keep).collect();
+        for open in &mut self.open {
+            open.position = kept.iter().take(open.position).filter(|&&kept| kept).count();
+        }
+        let mut kept = kept.into_iter();
+        self.columns_mut().retain(|_| kept.next().unwrap_or(true));
+    }
+
+    /// The positions of the columns of this name, in order.
+    pub fn find(&self, name: &Name, case_matters: bool) -> Vec<usize> {
+        let is_it = |&position: &usize| self.columns[position].name.matches(name, case_matters);
+        if self.columns.len() < INDEXED_FROM {
+            return (0..self.columns.len()).filter(is_it).collect();
+        }
+        let index = &mut *self.index.borrow_mut();
+        for position in index.earlier_with_hash.len()..self.columns.len() {
+            let hash = self.columns[position].name.caseless_hash();
+            index.earlier_with_hash.push(index.last_with_hash.insert(hash, position));
+        }
+        let last = index.last_with_hash.get(&name.caseless_hash()).copied();
+        let chain = std::iter::successors(last, |&position| index.earlier_with_hash[position]);
+        let mut found: Vec<usize> = chain.filter(is_it).collect();
+        found.reverse();
+        found
+    }
+
+    pub fn first(&self, name: &Name, case_matters: bool) -> Option<usize> {
+        self.find(name, case_matters).first().copied()
+    }
+
+    /// The unlisted columns that could include this name.
+    pub fn open_for<'a>(&'a self, name: &Name) -> impl Iterator<Item = &'a Open> {
+        self.open.iter().filter(move |open| !open.except.contains(name))
+    }
+
+    /// How many columns, from the first on, are at known positions.
+    pub fn known_prefix(&self) -> usize {
+        self.open.first().map_or(self.columns.len(), |open| open.position)
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        let columns = self.columns.iter().map(|column| &column.value);
+        columns.chain(self.open.iter().map(|open| &open.row)).chain(&self.row_value)
+    }
+
+    /// Everything that any column depends on.
+    pub fn poured(&self, step: Step) -> Deps {
+        let mut deps = Deps::new();
+        self.values().for_each(|value| value.pour(&mut deps, step));
+        deps
+    }
+
+    /// The columns alone, with every dependency changed.
+    pub fn map(&self, change: &mut impl FnMut(Dep) -> Dep) -> Self {
+        let column = |column: &Column| Column {
+            name: column.name.clone(),
+            value: column.value.map(change),
+            aggregated: false,
+        };
+        let mut mapped = Self::of(self.columns.iter().map(column));
+        let open = |open: &Open| Open { row: open.row.map(change), ..open.clone() };
+        mapped.open = self.open.iter().map(open).collect();
+        mapped
+    }
+
+    /// The columns, as a star at this offset passes them on.
+    pub fn anchored(&self, anchor: u32) -> Self {
+        let mut columns = self.map(&mut |dep| dep.through(Step::IDENTITY, Some(anchor)));
+        columns.open.iter_mut().for_each(|open| open.anchor = anchor);
+        columns
+    }
+
+    /// A row as a struct.
+    pub fn as_struct(&self) -> Value {
+        let members = self.columns.iter().map(|c| (c.name.clone(), c.value.clone())).collect();
+        if self.open.is_empty() {
+            return Value::of_struct(members);
+        }
+        let deps = self.open.iter().flat_map(|open| open.row.deps.iter().copied()).collect();
+        Value::new(deps, Type::Unknown).with_members(members)
+    }
+
+    /// What a subquery in an expression gives: its only column, or else all as a struct.
+    pub fn as_value(&self) -> Value {
+        match (&self.row_value, &self.columns[..], &self.open[..]) {
+            (Some(value), _, _) => value.clone(),
+            (None, [only], []) => only.value.clone(),
+            (None, [], _) => Value::new(self.poured(Step::IDENTITY), Type::Unknown),
+            _ => self.as_struct(),
+        }
+    }
+
+    pub fn settle(&mut self) {
+        self.columns.iter_mut().for_each(|column| settle(&mut column.value.deps));
+        self.open.iter_mut().for_each(|open| settle(&mut open.row.deps));
+        self.row_value.iter_mut().for_each(|value| settle(&mut value.deps));
+        settle(&mut self.rows);
+        settle(&mut self.order);
+    }
+
+    pub fn weight(&self) -> usize {
+        self.values().fold(self.rows.len(), |sum, value| sum.saturating_add(value.weight()))
+    }
+
+    /// See [`Value::progress`].
+    pub fn progress(&self) -> usize {
+        self.values().map(Value::progress).sum::<usize>() + self.rows.len()
+    }
+
+    pub fn schema(&self) -> Schema {
+        let field =
+            |column: &Column| Field { name: column.name.clone(), ty: column.value.ty.clone() };
+        Schema { columns: self.columns.iter().map(field).collect(), complete: self.open.is_empty() }
+    }
+}

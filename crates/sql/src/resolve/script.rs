@@ -1,0 +1,275 @@
+//! Runs through a script's statements, with its branches and loops.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Subtype, TableName};
+use sqlparser::ast::{Expr, Ident, Query, TableAliasColumnDef};
+
+use super::Resolver;
+use super::relation::{Column, Relation};
+use super::scope::{Scope, Tables};
+use super::select::Block;
+use super::session::Last;
+use super::value::{Deps, Step, Value, settle};
+use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject};
+use crate::{Name, Type};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn run(&mut self) {
+        let statements = &self.script.statements;
+        // For each open block that repeats: its first statement, and the progress when it began.
+        let mut loops: Vec<Option<(usize, usize)>> = Vec::new();
+        let mut next = 0;
+        while let Some(statement) = statements.get(next).filter(|_| self.spend(1)) {
+            next += 1;
+            match statement.action {
+                Ok(Action::Open { repeats }) => {
+                    loops.push(repeats.then(|| (next, self.session.progress())));
+                    self.session.conditions.push(Deps::new());
+                }
+                Ok(Action::Close) => match loops.last_mut() {
+                    // A later statement has changed what an earlier one reads.
+                    Some(Some((first, before))) if *before < self.session.progress() => {
+                        (next, *before) = (*first, self.session.progress());
+                    }
+                    _ => drop((loops.pop(), self.session.conditions.pop())),
+                },
+                _ => {
+                    self.block = Block { anchor: statement.span.start, ..Block::default() };
+                    self.statement(statement);
+                }
+            }
+        }
+    }
+
+    fn statement(&mut self, Statement { span: _, subject, action }: &'a Statement) {
+        let (scope, rules) = (Scope::default(), self.rules);
+        let table = match subject {
+            Some(Subject::Table { name, temporary }) => Some((rules.table_name(name), *temporary)),
+            _ => None,
+        };
+        match (action, table, subject) {
+            (Err(problem), table, _) => {
+                self.report(problem.code, problem.message.clone(), problem.span);
+                match table {
+                    Some((name, true)) => self.create(name, true, Relation::broken()),
+                    _ if problem.code == DiagnosticCode::UnsupportedSyntax => {}
+                    _ if matches!(subject, None | Some(Subject::Table { .. })) => {
+                        self.session.last = Last::Unreadable
+                    }
+                    _ => {}
+                }
+            }
+            (Ok(Action::Query(query)), ..) => {
+                let result = self.query(query, &scope);
+                if subject.is_none() {
+                    self.session.last = Last::Result(self.under_conditions(result));
+                }
+            }
+            (Ok(Action::Create { columns, query, is_view: _ }), Some((name, temporary)), _) => {
+                let relation = self.created_relation(&name, temporary, columns, query.as_deref());
+                self.create(name, temporary, relation);
+            }
+            (Ok(Action::CreateLike(query)), Some((name, temporary)), _) => {
+                let mut empty = Relation::default();
+                let like = self.query(query, &scope);
+                empty.columns_mut().extend(like.columns().iter().map(|column| {
+                    Column::new(
+                        column.name.clone(),
+                        Value::new(Deps::new(), column.value.ty.clone()),
+                    )
+                }));
+                like.open.iter().for_each(|open| self.report_unlisted(open));
+                empty.open =
+                    if like.open.is_empty() { Vec::new() } else { Relation::broken().open };
+                self.create(name, temporary, empty);
+            }
+            (Ok(Action::Alter(changes)), Some((name, _)), _) => self.alter(&name, changes),
+            (Ok(Action::Drop), Some((name, _)), _) => {
+                let dropped = self
+                    .session
+                    .temporary_position(&name)
+                    .filter(|_| self.session.conditions.is_empty());
+                dropped.map(|position| self.session.temporary.remove(position));
+            }
+            (Ok(Action::DefineFunction(definition)), _, Some(Subject::Function { name, .. })) => {
+                self.session.functions.push((rules.table_name(name), definition));
+            }
+            (Ok(Action::Assign { data_type, value }), _, Some(Subject::Variables(names))) => {
+                self.assign(names, data_type.as_deref(), value.as_deref());
+            }
+            (Ok(Action::Parameters(parameters)), ..) => {
+                for ColumnDefinition { name, data_type, generated: _ } in parameters {
+                    self.assign(std::slice::from_ref(name), data_type.as_deref(), None);
+                }
+            }
+            (Ok(Action::Use { database, schema }), ..) => {
+                let stored = |name: &Option<Ident>| name.as_ref().map(|name| rules.name(name));
+                self.session.namespace.set(stored(database), stored(schema));
+            }
+            (Ok(Action::Condition(condition)), ..) => {
+                let deps = self
+                    .expr(condition, &scope, Step::rows(Subtype::Conditional))
+                    .poured(Step::IDENTITY);
+                self.add_condition(deps);
+            }
+            (Ok(Action::ForEach { name, rows }), ..) => {
+                let rows = self.query(rows, &scope);
+                self.set_variable(rules.name(name), rows.as_struct());
+                self.add_condition(rows.rows);
+            }
+            (Ok(_), ..) => {}
+        }
+    }
+
+    fn add_condition(&mut self, deps: Deps) {
+        if let Some(conditions) = self.session.conditions.last_mut() {
+            conditions.extend(deps);
+            settle(conditions);
+        }
+    }
+
+    pub(super) fn under_conditions(&self, mut relation: Relation) -> Relation {
+        relation.rows.extend(self.session.conditions.iter().flatten());
+        relation
+    }
+
+    fn assign(&mut self, names: &[Ident], data_type: Option<&str>, value: Option<&'a Expr>) {
+        let mut value = value
+            .map(|value| self.expr(value, &Scope::default(), Step::IDENTITY))
+            .unwrap_or_default();
+        if let Some(data_type) = data_type {
+            value = self.convert(value, Type::parse(data_type));
+        }
+        let is_tuple = names.len() > 1 && data_type.is_none() && value.ty.fields().is_some();
+        let parts = self.fields_as_columns(&value, "a struct", self.block.anchor);
+        for (position, name) in names.iter().enumerate() {
+            let value = if is_tuple { self.column_at(&parts, position) } else { value.clone() };
+            self.set_variable(self.rules.name(name), value);
+        }
+    }
+
+    /// In a block that may not run, the earlier value may remain.
+    fn set_variable(&mut self, name: Name, value: Value) {
+        let conditions = self.session.conditions.concat();
+        let mut value = self.steered(value, &conditions, Step::IDENTITY);
+        if let Some(position) = self.session.variables.iter().position(|(own, _)| *own == name) {
+            let (_, earlier) = self.session.variables.remove(position);
+            if !self.session.conditions.is_empty() {
+                value = self.either(earlier, value);
+            }
+        }
+        settle(&mut value.deps);
+        self.session.variables.push((name, value));
+    }
+
+    fn created_relation(
+        &mut self,
+        name: &TableName,
+        temporary: bool,
+        columns: &'a [ColumnDefinition],
+        query: Option<&'a Query>,
+    ) -> Relation {
+        if let Some(query) = query {
+            let mut relation = self.query(query, &Scope::default());
+            let names = columns
+                .iter()
+                .map(|column| TableAliasColumnDef { name: column.name.clone(), data_type: None });
+            self.rename_by_position(&mut relation, &names.collect::<Vec<_>>());
+            return self.stored(relation, None);
+        }
+        let mut relation = Relation::of(columns.iter().map(|column| self.empty_column(column)));
+        if columns.is_empty() {
+            relation = Relation::broken();
+        }
+        if !temporary && columns.iter().any(|column| column.generated.is_some()) {
+            let table = self.target_position(name);
+            self.set_schema(table, &relation.schema());
+            let tables = Tables::of(Vec::new(), self.table_at(table));
+            for (position, column) in columns.iter().enumerate() {
+                let mut deps = Deps::new();
+                self.pour(
+                    column.generated.as_deref(),
+                    &Scope::default().with_tables(&tables),
+                    Step::IDENTITY,
+                    &mut deps,
+                );
+                relation.value_mut(position).deps = deps;
+            }
+        }
+        relation
+    }
+
+    fn empty_column(
+        &self,
+        ColumnDefinition { name, data_type, generated: _ }: &ColumnDefinition,
+    ) -> Column {
+        let ty = data_type.as_deref().map(Type::parse).unwrap_or_default();
+        Column::new(self.rules.name(name), Value::new(Deps::new(), ty))
+    }
+
+    fn create(&mut self, name: TableName, temporary: bool, relation: Relation) {
+        let mut relation = self.under_conditions(relation);
+        let is_certain = self.session.conditions.is_empty();
+        if temporary {
+            if let Some(position) = self.session.temporary_position(&name) {
+                let (_, earlier) = self.session.temporary.remove(position);
+                if !is_certain {
+                    self.absorb(&mut relation, Rc::unwrap_or_clone(earlier));
+                }
+            }
+            if matches!(self.session.last, Last::Nothing | Last::Temporary(_)) {
+                self.session.last = Last::Temporary(relation.clone());
+            }
+            return self.session.temporary.push((name, Rc::new(relation)));
+        }
+        let table = self.target_position(&name);
+        // A table that is declared without its columns keeps those that the catalog has.
+        if !relation.columns().is_empty() {
+            self.set_schema(table, &relation.schema());
+        }
+        self.record(table, relation, true);
+    }
+
+    fn alter(&mut self, name: &TableName, changes: &[Alteration]) {
+        if let Some(position) = self.session.temporary_position(name) {
+            let mut relation = Relation::clone(&self.session.temporary[position].1);
+            self.apply(&mut relation, changes);
+            self.session.temporary[position].1 = Rc::new(relation);
+            return;
+        }
+        let table = self.target_position(name);
+        let mut relation = Relation::clone(&self.table_at(table));
+        self.apply(&mut relation, changes);
+        self.set_schema(table, &relation.schema());
+        if let Some(position) =
+            self.session.written.iter().position(|written| written.table == table)
+        {
+            let mut relation = std::mem::take(&mut self.session.written[position].relation);
+            self.apply(&mut relation, changes);
+            self.session.written[position].relation = relation;
+        }
+    }
+
+    fn apply(&self, relation: &mut Relation, changes: &[Alteration]) {
+        for change in changes {
+            match change {
+                Alteration::Add(column)
+                    if relation.first(&self.rules.name(&column.name), false).is_none() =>
+                {
+                    relation.push(self.empty_column(column));
+                }
+                Alteration::Add(_) => {}
+                Alteration::Drop(name) => {
+                    let name = self.rules.name(name);
+                    relation.retain(|column| column.name != name);
+                }
+                Alteration::Rename { from, to } => {
+                    if let Some(position) = relation.first(&self.rules.name(from), false) {
+                        relation.columns_mut()[position].name = self.rules.name(to);
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What a script's statements leave behind for the later ones.
+
+use std::rc::Rc;
+
+use lineage_core::TableName;
+
+use super::relation::Relation;
+use super::value::{Deps, Value};
+use crate::Name;
+use crate::syntax::FunctionDefinition;
+
+/// The database and schema that USE has set.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Namespace {
+    database: Option<String>,
+    schema: Option<String>,
+}
+
+impl Namespace {
+    pub fn set(&mut self, database: Option<Name>, schema: Option<Name>) {
+        self.database = database.map(|name| name.to_string()).or(self.database.take());
+        self.schema = schema.map(|name| name.to_string());
+    }
+
+    pub fn qualify(&self, name: &TableName) -> TableName {
+        let missing = match (name.parts().len(), &self.schema) {
+            (1, Some(schema)) => [self.database.as_ref(), Some(schema)],
+            (2, _) => [self.database.as_ref(), None],
+            _ => [None, None],
+        };
+        TableName::new(missing.into_iter().flatten().chain(name.parts()))
+    }
+}
+
+/// All that the script writes to one table.
+pub(super) struct Written {
+    /// Its position among the known tables.
+    pub table: usize,
+    pub relation: Relation,
+    pub defines_columns: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Last {
+    #[default]
+    Nothing,
+    Result(Relation),
+    /// A temporary table, which is the answer only if there is no other.
+    Temporary(Relation),
+    /// A position in [`Session::written`].
+    Written(usize),
+    Unreadable,
+}
+
+#[derive(Default)]
+pub(super) struct Session<'a> {
+    pub namespace: Namespace,
+    pub temporary: Vec<(TableName, Rc<Relation>)>,
+    pub variables: Vec<(Name, Value)>,
+    pub functions: Vec<(TableName, &'a FunctionDefinition)>,
+    /// For each open block, what decides whether it runs.
+    pub conditions: Vec<Deps>,
+    pub written: Vec<Written>,
+    pub last: Last,
+}
+
+impl<'a> Session<'a> {
+    pub fn temporary_position(&self, name: &TableName) -> Option<usize> {
+        const SCHEMAS: [&str; 5] = ["_session", "session", "temp", "pg_temp", "global_temp"];
+        let is_temporary =
+            |schema: &String| SCHEMAS.iter().any(|own| schema.eq_ignore_ascii_case(own));
+        self.temporary.iter().position(|(own, _)| {
+            let has_own_schema = own.parts().len() > 1 || name.parts().len() == 1;
+            match name.parts().first() {
+                Some(schema) if is_temporary(schema) => own.may_be(&TableName::new([name.table()])),
+                _ => has_own_schema && own.may_be(name),
+            }
+        })
+    }
+
+    pub fn temporary(&self, name: &TableName) -> Option<&Rc<Relation>> {
+        Some(&self.temporary[self.temporary_position(name)?].1)
+    }
+
+    pub fn variable(&self, name: &Name) -> Option<&Value> {
+        self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value)
+    }
+
+    pub fn function(&self, name: &TableName) -> Option<&'a FunctionDefinition> {
+        let is_it = |own: &TableName| {
+            own.may_be(name) && (own.parts().len() > 1 || name.parts().len() == 1)
+        };
+        self.functions.iter().rfind(|(own, _)| is_it(own)).map(|&(_, definition)| definition)
+    }
+
+    /// See [`Value::progress`].
+    pub fn progress(&self) -> usize {
+        let tables = self.temporary.iter().map(|(_, relation)| relation.progress());
+        tables.chain(self.variables.iter().map(|(_, value)| value.progress())).sum()
+    }
+}

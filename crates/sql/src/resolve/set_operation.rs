@@ -1,0 +1,324 @@
+//! A query's body: VALUES, UNION, INTERSECT and EXCEPT.
+
+use lineage_core::{DiagnosticCode, Dialect, Span, Subtype};
+use sqlparser::ast::{Ident, Query, SetExpr, SetOperator, SetQuantifier, Table, Values};
+
+use super::Resolver;
+use super::identifier::doubt;
+use super::relation::{Column, Open, Relation};
+use super::scope::Scope;
+use super::value::{Dep, Step, Value};
+use crate::syntax::{PairingKind, descend, offset_of};
+use crate::{Certainty, Name};
+
+/// One operator and its right operand.
+pub(super) struct Operation {
+    pub operator: SetOperator,
+    pub quantifier: SetQuantifier,
+    /// The offset of the operand's first keyword.
+    pub anchor: u32,
+}
+
+impl Operation {
+    /// Whether it compares whole rows.
+    fn compares(&self) -> bool {
+        self.operator != SetOperator::Union
+            || !matches!(self.quantifier, SetQuantifier::All | SetQuantifier::AllByName)
+    }
+
+    fn subtracts(&self) -> bool {
+        matches!(self.operator, SetOperator::Except | SetOperator::Minus)
+    }
+
+    fn span(&self) -> Span {
+        Span { start: self.anchor, end: self.anchor + "select".len() as u32 }
+    }
+}
+
+impl<'a> Resolver<'a> {
+    pub(super) fn body(&mut self, body: &'a SetExpr, scope: &Scope) -> Relation {
+        match body {
+            SetExpr::Select(select) => self.select(select, None, scope),
+            SetExpr::Query(query) => self.query(query, scope),
+            SetExpr::SetOperation { left: _, op: _, set_quantifier: _, right: _ } => {
+                descend(|| self.set_operation(body, scope, &mut |_, _| {}))
+            }
+            SetExpr::Values(values) => self.values(values, scope),
+            SetExpr::Insert(write)
+            | SetExpr::Update(write)
+            | SetExpr::Delete(write)
+            | SetExpr::Merge(write) => self.write(write, scope),
+            SetExpr::Table(table) => {
+                let Table { table_name, schema_name } = &**table;
+                let path: Vec<Ident> = schema_name.iter().chain(table_name).cloned().collect();
+                Relation::clone(&self.relation_named(&path))
+            }
+        }
+    }
+
+    /// A chain of operations is as deep as it is long, so it is walked in a loop. `started` is told
+    /// the first operand, which is where a recursive CTE starts.
+    pub(super) fn set_operation(
+        &mut self,
+        chain: &'a SetExpr,
+        scope: &Scope,
+        started: &mut dyn FnMut(&mut Self, &Relation),
+    ) -> Relation {
+        let (mut first, mut rest) = (chain, Vec::new());
+        while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
+            let operation = Operation {
+                operator: *op,
+                quantifier: *set_quantifier,
+                anchor: first_offset(right),
+            };
+            rest.push((operation, &**right));
+            first = left;
+        }
+        let mut result = self.body(first, scope);
+        if !rest.is_empty() {
+            started(self, &result);
+        }
+        while let Some((operation, operand)) = rest.pop() {
+            let right = self.body(operand, scope);
+            result = self.operate(result, right, &operation);
+            // The last of a run of comparing operations covers them all.
+            if operation.compares() && rest.last().is_none_or(|(next, _)| !next.compares()) {
+                self.make_distinct(&mut result);
+            }
+        }
+        result
+    }
+
+    pub(super) fn make_distinct(&mut self, relation: &mut Relation) {
+        self.spend(relation.weight());
+        let compared = relation.poured(Step::rows(Subtype::GroupBy));
+        relation.rows.extend(compared);
+        relation.settle();
+    }
+
+    /// One operation of a pipe.
+    pub(super) fn operate_once(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        operation: &Operation,
+    ) -> Relation {
+        let mut result = self.operate(left, right, operation);
+        if operation.compares() {
+            self.make_distinct(&mut result);
+        }
+        result
+    }
+
+    fn operate(
+        &mut self,
+        mut left: Relation,
+        mut right: Relation,
+        operation: &Operation,
+    ) -> Relation {
+        self.spend(right.weight());
+        let mut rows = std::mem::take(&mut left.rows);
+        rows.append(&mut right.rows);
+        if operation.subtracts() {
+            rows.extend(right.poured(Step::rows(Subtype::Filter)));
+            let nothing = |column: &Column| Column::new(column.name.clone(), Value::default());
+            let open = right
+                .open
+                .iter()
+                .map(|open| Open { row: Value::default(), owner: None, ..open.clone() })
+                .collect();
+            right = Relation::of(right.columns().iter().map(nothing));
+            right.open = open;
+        }
+        let order = [std::mem::take(&mut left.order), std::mem::take(&mut right.order)].concat();
+        let by_name = matches!(
+            operation.quantifier,
+            SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
+        );
+        let script = self.script;
+        let mut result = match (script.pairings.get(&operation.anchor), left.row_value.take()) {
+            (Some(pairing), _) => {
+                self.pair_by_name(left, right, pairing.kind, pairing.columns.as_deref(), operation)
+            }
+            (None, _) if by_name => {
+                self.pair_by_name(left, right, PairingKind::All, None, operation)
+            }
+            (None, Some(value)) => {
+                let value = self.either(value, right.as_value());
+                self.value_table(value, "a subquery", operation.anchor)
+            }
+            (None, None) => self.pair_by_position(left, right, operation),
+        };
+        (result.rows, result.order) = (rows, order);
+        result
+    }
+
+    fn pair_by_position(
+        &mut self,
+        mut left: Relation,
+        mut right: Relation,
+        operation: &Operation,
+    ) -> Relation {
+        if let (Some(value), [only]) = (right.row_value.take(), left.columns()) {
+            right = Relation::of([Column::new(only.name.clone(), value)]);
+        }
+        let (ours, theirs) = (left.columns().len(), right.columns().len());
+        let is_closed = left.open.is_empty() && right.open.is_empty();
+        if is_closed && ours != theirs {
+            let message = format!(
+                "this side of the {} has {theirs} columns, and the other has {ours}",
+                operation.operator
+            );
+            self.report(DiagnosticCode::ColumnCount, message, operation.span());
+        }
+        let aligned = left.known_prefix().min(right.known_prefix());
+        for position in 0..aligned {
+            let (ours, mut theirs) = (
+                std::mem::take(left.value_mut(position)),
+                std::mem::take(right.value_mut(position)),
+            );
+            self.pin(&mut theirs);
+            // The left side gives the column its name, so the SQL may yet spell that out.
+            self.pinned.extend(ours.deps.iter().filter(|dep| dep.nameable));
+            *left.value_mut(position) = self.either(ours, theirs);
+        }
+        if is_closed {
+            return left;
+        }
+        // Past a star of unknown width, the same name is the best guess at the same position.
+        right.open.iter().chain(&left.open).for_each(|open| self.report_unlisted(open));
+        right.columns_mut().drain(..aligned);
+        let right =
+            right.map(&mut |dep| Dep { certainty: dep.certainty.max(Certainty::Uncertain), ..dep });
+        for position in aligned..left.columns().len() {
+            let name = left.columns()[position].name.clone();
+            let theirs = self.guess_column(&right, &name).unwrap_or_default();
+            *left.value_mut(position) =
+                self.either(std::mem::take(left.value_mut(position)), theirs);
+        }
+        let unpaired =
+            right.columns().iter().filter(|column| left.first(&column.name, false).is_none());
+        let unpaired: Vec<Value> =
+            unpaired.map(|column| Value::scalar(column.value.poured(Step::IDENTITY))).collect();
+        for open in &mut left.open {
+            let others = right.open.iter().map(|other| &other.row).chain(&unpaired);
+            open.row.deps.extend(others.flat_map(|other| &other.deps));
+        }
+        left
+    }
+
+    /// A column by name, which may be among the unlisted ones.
+    fn guess_column(&mut self, relation: &Relation, name: &Name) -> Option<Value> {
+        if let Some(position) = relation.first(name, self.rules.case_matters()) {
+            return Some(relation.columns()[position].value.clone());
+        }
+        let mut guesses = relation.open_for(name).peekable();
+        guesses.peek()?;
+        let guess = guesses.fold(Value::default(), |so_far, open| {
+            let next = self.field(&open.row, name).unwrap_or_default();
+            self.either(so_far, next)
+        });
+        Some(doubt(&guess, Certainty::Uncertain))
+    }
+
+    fn pair_by_name(
+        &mut self,
+        left: Relation,
+        right: Relation,
+        kind: PairingKind,
+        listed: Option<&[Ident]>,
+        operation: &Operation,
+    ) -> Relation {
+        let case_matters = self.rules.case_matters();
+        let names: Vec<Name> = match listed {
+            Some(listed) => listed.iter().map(|name| self.rules.name(name)).collect(),
+            None => {
+                let only_right = right
+                    .columns()
+                    .iter()
+                    .filter(|column| left.first(&column.name, case_matters).is_none());
+                left.columns().iter().chain(only_right).map(|column| column.name.clone()).collect()
+            }
+        };
+        let mut result = Relation::default();
+        for name in names {
+            let (ours, theirs) =
+                (self.guess_column(&left, &name), self.guess_column(&right, &name));
+            let is_shared = ours.is_some() && theirs.is_some();
+            let is_kept = match kind {
+                PairingKind::Strict | PairingKind::Shared => is_shared,
+                PairingKind::Left => ours.is_some(),
+                PairingKind::All => ours.is_some() || theirs.is_some(),
+            };
+            if !is_kept && (kind == PairingKind::Strict || listed.is_some()) {
+                let message =
+                    format!("both sides of this {} need a column `{name}`", operation.operator);
+                self.report(DiagnosticCode::UnknownColumn, message, operation.span());
+            }
+            if is_kept {
+                let mut value = self.either(ours.unwrap_or_default(), theirs.unwrap_or_default());
+                match kind {
+                    PairingKind::Strict => {
+                        value = self.read(&value, Step::IDENTITY, operation.anchor)
+                    }
+                    // If one side lost the column, the name would still be the other's.
+                    PairingKind::All if is_shared => {
+                        value.deps.iter_mut().for_each(|dep| dep.nameable = false)
+                    }
+                    _ => {}
+                }
+                result.push(Column::new(name, value));
+            }
+        }
+        let mut open = left.open.into_iter().chain(right.open).filter(|_| listed.is_none());
+        if let Some(mut first) = open.next() {
+            first.row.deps.extend(open.flat_map(|other| other.row.deps));
+            first.position = result.columns().len();
+            result.open.push(first);
+        }
+        result
+    }
+
+    pub(super) fn values(&mut self, values: &'a Values, scope: &Scope) -> Relation {
+        let Values { explicit_row: _, value_keyword: _, rows } = values;
+        let mut relation = Relation::default();
+        for (position, expr) in rows.iter().flat_map(|row| row.content.iter().enumerate()) {
+            let value = self.expr(expr, scope, Step::IDENTITY);
+            if position < relation.columns().len() {
+                *relation.value_mut(position) =
+                    self.either(std::mem::take(relation.value_mut(position)), value);
+                continue;
+            }
+            let name = match self.rules.0 {
+                Dialect::DuckDb => format!("col{position}"),
+                Dialect::Databricks => format!("col{}", position + 1),
+                Dialect::Trino => format!("_col{position}"),
+                _ => format!("column{}", position + 1),
+            };
+            relation.push(Column::new(self.rules.builtin_name(&name), value));
+        }
+        relation
+    }
+}
+
+/// The offset of a query's first keyword.
+pub(super) fn query_offset(query: &Query) -> u32 {
+    match &query.with {
+        Some(with) => offset_of(with.with_token.0.span),
+        None => descend(|| first_offset(&query.body)),
+    }
+}
+
+fn first_offset(mut body: &SetExpr) -> u32 {
+    loop {
+        body = match body {
+            SetExpr::Select(select) => return offset_of(select.select_token.0.span),
+            SetExpr::Query(query) => return query_offset(query),
+            SetExpr::SetOperation { left, op: _, set_quantifier: _, right: _ } => left,
+            SetExpr::Values(values) => {
+                return values.rows.first().map_or(0, |row| offset_of(row.opening_token.0.span));
+            }
+            _ => return 0,
+        };
+    }
+}

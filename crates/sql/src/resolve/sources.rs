@@ -1,0 +1,111 @@
+//! Numbers for the table columns and fields that a script touches.
+
+use rustc_hash::FxHashMap;
+
+use crate::Name;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct SourceId(u32);
+
+enum Kind {
+    /// Which rows the table has, whatever is in them.
+    Rows,
+    /// All its columns.
+    Table,
+    Member {
+        parent: SourceId,
+        name: Name,
+    },
+}
+
+struct Source {
+    table: usize,
+    kind: Kind,
+    /// The SQL has named it where it could mean nothing else.
+    proven: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Sources {
+    list: Vec<Source>,
+    /// By parent and the name's hash. Names that collide take the next free hash.
+    members: FxHashMap<(SourceId, u32), SourceId>,
+}
+
+impl Sources {
+    /// The sources for a table's rows and for all its columns.
+    pub fn add_table(&mut self, table: usize) -> (SourceId, SourceId) {
+        (self.push(table, Kind::Rows), self.push(table, Kind::Table))
+    }
+
+    fn push(&mut self, table: usize, kind: Kind) -> SourceId {
+        self.list.push(Source { table, kind, proven: false });
+        SourceId(self.list.len() as u32 - 1)
+    }
+
+    fn get(&self, id: SourceId) -> &Source {
+        &self.list[id.0 as usize]
+    }
+
+    /// The member of this name, or else the hash under which to keep it.
+    fn find(&self, parent: SourceId, name: &Name, case_matters: bool) -> Result<SourceId, u32> {
+        let mut hash = name.caseless_hash();
+        while let Some(&id) = self.members.get(&(parent, hash)) {
+            if self.name(id).is_some_and(|other| other.matches(name, case_matters)) {
+                return Ok(id);
+            }
+            hash = hash.wrapping_add(1);
+        }
+        Err(hash)
+    }
+
+    pub fn member(&mut self, parent: SourceId, name: &Name, case_matters: bool) -> SourceId {
+        self.find(parent, name, case_matters).unwrap_or_else(|hash| {
+            let id = self.push(self.table(parent), Kind::Member { parent, name: name.clone() });
+            self.members.insert((parent, hash), id);
+            id
+        })
+    }
+
+    pub fn prove(&mut self, id: SourceId) {
+        self.list[id.0 as usize].proven = true;
+    }
+
+    pub fn has_proven(&self, parent: SourceId, name: &Name, case_matters: bool) -> bool {
+        self.find(parent, name, case_matters).is_ok_and(|id| self.get(id).proven)
+    }
+
+    pub fn table(&self, id: SourceId) -> usize {
+        self.get(id).table
+    }
+
+    pub fn is_rows(&self, id: SourceId) -> bool {
+        matches!(self.get(id).kind, Kind::Rows)
+    }
+
+    pub fn is_table(&self, id: SourceId) -> bool {
+        matches!(self.get(id).kind, Kind::Table)
+    }
+
+    fn name(&self, id: SourceId) -> Option<&Name> {
+        match &self.get(id).kind {
+            Kind::Member { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    /// The source, then the struct that it is in, and so on up to the table.
+    pub fn outwards(&self, id: SourceId) -> impl Iterator<Item = SourceId> {
+        std::iter::successors(Some(id), |&id| match self.get(id).kind {
+            Kind::Member { parent, .. } => Some(parent),
+            _ => None,
+        })
+    }
+
+    pub fn path(&self, id: SourceId) -> Vec<Name> {
+        let mut path: Vec<Name> =
+            self.outwards(id).filter_map(|id| self.name(id).cloned()).collect();
+        path.reverse();
+        path
+    }
+}

@@ -1,0 +1,287 @@
+//! Stars and their modifiers.
+
+use lineage_core::{DiagnosticCode, did_you_mean};
+use sqlparser::ast::{
+    ExceptSelectItem, ExcludeSelectItem, Expr, Ident, IdentWithAlias, IlikeSelectItem, ObjectName,
+    RenameSelectItem, ReplaceSelectElement, SelectItem, SelectItemQualifiedWildcardKind as Of,
+    SetExpr, WildcardAdditionalOptions,
+};
+
+use super::access::field_of;
+use super::call::Call;
+use super::relation::{Column, Open, Relation};
+use super::scope::{Range, Scope};
+use super::star_pattern::like_pattern;
+use super::value::{Step, Value};
+use super::{Resolver, idents};
+use crate::syntax::{Marker, field_path, offset_of, span_of_path};
+use crate::{Name, Type};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn star(
+        &mut self,
+        of: Option<&'a Of>,
+        options: &'a WildcardAdditionalOptions,
+        scope: &Scope,
+    ) -> Relation {
+        let WildcardAdditionalOptions {
+            wildcard_token,
+            opt_ilike,
+            opt_exclude,
+            opt_except,
+            opt_replace,
+            opt_rename,
+            opt_alias: _,
+        } = options;
+        let anchor = offset_of(wildcard_token.0.span);
+        let excluded = opt_exclude.as_ref().map(excluded_names).unwrap_or_default();
+        let (qualified, bare): (Vec<_>, Vec<_>) =
+            excluded.into_iter().partition(|path| path.len() > 1 && of.is_none());
+        let mut columns = match of {
+            None => self.all_columns(&qualified, anchor, scope),
+            Some(Of::ObjectName(name)) => self.columns_of(&idents(name), anchor, scope),
+            Some(Of::Expr(expr)) => self.columns_of_expr(expr, anchor, scope),
+        };
+        self.spend(columns.weight());
+        if let Some(IlikeSelectItem { pattern }) = opt_ilike {
+            let pattern = like_pattern(pattern, true);
+            columns.retain(|column| {
+                pattern.as_ref().is_some_and(|pattern| pattern.is_match(column.name.as_str()))
+            });
+        }
+        let excepted = opt_except.iter().flat_map(
+            |ExceptSelectItem { first_element, additional_elements }| {
+                std::iter::once(first_element).chain(additional_elements).map(field_path)
+            },
+        );
+        let mut removed: Vec<Ident> = bare.into_iter().filter_map(|mut path| path.pop()).collect();
+        for path in excepted {
+            match &path[..] {
+                [column, fields @ ..] if !fields.is_empty() => {
+                    self.remove_field(&mut columns, column, fields)
+                }
+                _ => removed.extend(path),
+            }
+        }
+        self.remove_columns(&mut columns, &removed);
+        for replacement in opt_replace.iter().flat_map(|replace| &replace.items) {
+            let ReplaceSelectElement { expr, column_name, as_keyword: _ } = &**replacement;
+            self.block.aggregates = false;
+            let value = self.expr(expr, scope, Step::IDENTITY);
+            self.replace_column(&mut columns, column_name, value);
+        }
+        let renames = match opt_rename {
+            Some(RenameSelectItem::Single(one)) => std::slice::from_ref(one),
+            Some(RenameSelectItem::Multiple(several)) => several,
+            None => &[],
+        };
+        self.rename_columns(&mut columns, renames);
+        columns
+    }
+
+    /// `*`, less those columns that are excluded with their table's name.
+    fn all_columns(&mut self, excluded: &[Vec<Ident>], anchor: u32, scope: &Scope) -> Relation {
+        let Some(tables) = scope.own_tables() else { return Relation::default() };
+        if excluded.is_empty() {
+            return tables.star(anchor);
+        }
+        let mut tables = tables.clone();
+        for path in excluded {
+            self.column(path, scope, Step::IDENTITY);
+            let mut names: Vec<Name> = path.iter().map(|part| self.rules.name(part)).collect();
+            let column = names.pop();
+            let ranges = tables.ranges.iter_mut().filter(|range| range.is_called(&names, false));
+            ranges
+                .for_each(|range| range.merged.extend(column.clone().map(|column| (column, None))));
+        }
+        tables.star(anchor)
+    }
+
+    fn range_called<'s>(&self, path: &[Ident], scope: &Scope<'s>) -> Option<&'s Range> {
+        let names: Vec<Name> = path.iter().map(|part| self.rules.name(part)).collect();
+        let case_matters = self.rules.case_matters();
+        scope.levels().filter_map(|level| level.tables).find_map(|tables| {
+            let is_field = names.len() > 1 && tables.called(&names[..1], case_matters).is_some();
+            tables
+                .called(&names, case_matters)
+                .filter(|range| !is_field || range.qualifier.len() > 1)
+        })
+    }
+
+    /// `t.*` or `t.s.*`
+    fn columns_of(&mut self, path: &[Ident], anchor: u32, scope: &Scope) -> Relation {
+        match self.range_called(path, scope) {
+            Some(range) if range.relation.row_value.is_some() => range.relation.anchored(anchor),
+            Some(range) => range.star(anchor),
+            None if !self.is_in_scope(path, scope) && !self.rules.paths_start_at_columns() => {
+                let labels = scope
+                    .own_tables()
+                    .into_iter()
+                    .flat_map(|tables| &tables.ranges)
+                    .map(Range::label);
+                let name = path.last().map_or("", |last| &last.value);
+                let message =
+                    format!("there is no table `{name}` here{}", did_you_mean(name, labels));
+                self.report(DiagnosticCode::UnknownColumn, message, span_of_path(path));
+                Relation::broken()
+            }
+            None => {
+                let value = self.column(path, scope, Step::IDENTITY);
+                self.spread(&value, anchor)
+            }
+        }
+    }
+
+    fn columns_of_expr(&mut self, expr: &'a Expr, anchor: u32, scope: &Scope) -> Relation {
+        self.block.aggregates = false;
+        let value = self.expr(expr, scope, Step::IDENTITY);
+        let mut columns = self.spread(&value, anchor);
+        columns
+            .columns_mut()
+            .iter_mut()
+            .for_each(|column| column.aggregated = self.block.aggregates);
+        columns
+    }
+
+    /// A struct's fields. Those of a type that we know only by name cannot be listed.
+    fn spread(&mut self, value: &Value, anchor: u32) -> Relation {
+        match value.ty.innermost() {
+            Type::Struct(_) | Type::Unknown => self.fields_as_columns(value, "a struct", anchor),
+            _ => Relation::unlisted(value.poured(Step::IDENTITY), "a struct", anchor),
+        }
+    }
+
+    /// Postgres's `(x).*`
+    pub(super) fn all_fields(&mut self, expr: &'a Expr, scope: &Scope) -> Option<Relation> {
+        let Expr::CompoundFieldAccess { root: _, access_chain } = expr else { return None };
+        let last = field_of(access_chain.last()?)?;
+        let is_star = Marker::of_ident(last) == Some(Marker::AllFields);
+        is_star.then(|| self.columns_of_expr(expr, offset_of(last.span), scope))
+    }
+
+    /// A star among a function's arguments, as one row.
+    pub(super) fn star_value(
+        &mut self,
+        table: Option<&ObjectName>,
+        anchor: u32,
+        scope: &Scope,
+        step: Step,
+    ) -> Value {
+        let columns = match table {
+            Some(table) => self.columns_of(&idents(table), anchor, scope),
+            None => self.all_columns(&[], anchor, scope),
+        };
+        self.spend(columns.weight());
+        columns.as_struct().through(step, Some(anchor))
+    }
+
+    /// The star that [`Marker::Star`] wraps.
+    pub(super) fn star_argument(&mut self, call: &Call<'a>, scope: &Scope) -> Relation {
+        if let Some(Expr::Subquery(query)) = call.arguments.first().and_then(|first| first.expr())
+            && let SetExpr::Select(select) = &*query.body
+            && let [SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)] =
+                select.projection[..]
+        {
+            return self.projection(&select.projection, scope);
+        }
+        self.unsupported("this use of `*`", call.span);
+        Relation::broken()
+    }
+
+    /// The positions of the columns that a modifier names. An unlisted one is listed first.
+    fn modified(&mut self, columns: &mut Relation, ident: &Ident) -> Vec<usize> {
+        let name = self.rules.name(ident);
+        let mut positions = columns.find(&name, self.rules.case_matters());
+        if positions.is_empty() {
+            let open: Vec<&Open> = columns.open_for(&name).collect();
+            if open.is_empty() {
+                self.report_missing(ident, Some("the star"), &[columns]);
+                return positions;
+            }
+            let value = self.bind_open(&open, None, ident);
+            columns.open.iter_mut().for_each(|open| open.except.push(name.clone()));
+            positions.push(columns.columns().len());
+            columns.push(Column::new(name, value));
+        }
+        // Of two columns with the name, either would do, so the SQL needs neither.
+        if let [only] = positions[..] {
+            let value =
+                self.read(&columns.columns()[only].value, Step::IDENTITY, offset_of(ident.span));
+            *columns.value_mut(only) = value;
+        }
+        positions
+    }
+
+    /// Redshift's EXCLUDE after the whole select list.
+    pub(super) fn exclude(&mut self, columns: &mut Relation, exclude: &ExcludeSelectItem) {
+        let names: Vec<Ident> =
+            excluded_names(exclude).into_iter().filter_map(|mut path| path.pop()).collect();
+        self.remove_columns(columns, &names);
+    }
+
+    pub(super) fn remove_columns(&mut self, columns: &mut Relation, names: &[Ident]) {
+        if names.is_empty() {
+            return;
+        }
+        let mut removed: Vec<usize> =
+            names.iter().flat_map(|name| self.modified(columns, name)).collect();
+        removed.sort_unstable();
+        let mut positions = 0..;
+        columns.retain(|_| {
+            positions.next().is_some_and(|position| removed.binary_search(&position).is_err())
+        });
+    }
+
+    fn remove_field(&mut self, columns: &mut Relation, column: &Ident, path: &[Ident]) {
+        for position in self.modified(columns, column) {
+            let value = std::mem::take(columns.value_mut(position));
+            let mut fields = self.fields_as_columns(&value, "a struct", offset_of(column.span));
+            match path {
+                [field, deeper @ ..] if !deeper.is_empty() => {
+                    self.remove_field(&mut fields, field, deeper)
+                }
+                _ => self.remove_columns(&mut fields, path),
+            }
+            *columns.value_mut(position) = fields.as_struct();
+        }
+    }
+
+    pub(super) fn replace_column(&mut self, columns: &mut Relation, name: &Ident, value: Value) {
+        let aggregated = self.block.aggregates;
+        for position in self.modified(columns, name) {
+            let column = &mut columns.columns_mut()[position];
+            *column = Column { aggregated, ..Column::new(column.name.clone(), value.clone()) };
+        }
+    }
+
+    /// All at once, so that two columns can swap names.
+    pub(super) fn rename_columns(&mut self, columns: &mut Relation, renames: &[IdentWithAlias]) {
+        let mut found = Vec::new();
+        for IdentWithAlias { ident, alias } in renames {
+            found.extend(
+                self.modified(columns, ident).into_iter().map(|position| (position, alias)),
+            );
+        }
+        for (position, alias) in found {
+            columns.columns_mut()[position].name = self.rules.name(alias);
+        }
+    }
+
+    /// Says that a star's columns are not known, unless that follows from another problem.
+    pub(super) fn report_unlisted(&mut self, open: &Open) {
+        if let Some(owner) = &open.owner {
+            let message = format!(
+                "the columns of {owner} are not known, so neither are these; supply a catalog \
+                 (`dbt docs generate`) or the table's DDL"
+            );
+            self.report_around(DiagnosticCode::UnknownSchema, message, open.anchor);
+        }
+    }
+}
+
+fn excluded_names(exclude: &ExcludeSelectItem) -> Vec<Vec<Ident>> {
+    match exclude {
+        ExcludeSelectItem::Single(name) => vec![idents(name)],
+        ExcludeSelectItem::Multiple(names) => names.iter().map(idents).collect(),
+    }
+}

@@ -1,0 +1,182 @@
+//! Taking structs apart, and putting values of one shape together.
+
+use lineage_core::DiagnosticCode;
+
+use super::Resolver;
+use super::relation::{Column, Open, Relation};
+use super::value::{Dep, Deps, Step, Value};
+use crate::{Name, Type};
+
+/// A path stops here, so that `node.next` in a recursive CTE comes to an end.
+const LONGEST_PATH: usize = 16;
+const DEEPEST_STRUCT: usize = 64;
+
+impl Resolver<'_> {
+    /// None if the value is known to have no such field.
+    pub(super) fn field(&mut self, value: &Value, name: &Name) -> Option<Value> {
+        let shared = value.deps.iter().filter(|dep| !dep.fieldwise).copied();
+        let case_matters = self.rules.case_matters();
+        let mut members = value.members().unwrap_or_default().iter();
+        if let Some((_, member)) = members.find(|(other, _)| other == name) {
+            let mut field = member.clone();
+            field.deps.extend(shared);
+            return Some(field.with_type(value.ty.with_innermost(member.ty.clone())));
+        }
+        let (name, ty) = match value.ty.innermost() {
+            Type::Struct(fields) => {
+                let field = fields.iter().find(|field| field.name == *name)?;
+                (&field.name, field.ty.clone())
+            }
+            Type::Unknown => (name, Type::Unknown),
+            Type::Map(_, ty) => {
+                return Some(Value::new(
+                    value.poured(Step::IDENTITY.transformed()),
+                    Type::clone(ty),
+                ));
+            }
+            _ => return Some(Value::scalar(value.poured(Step::IDENTITY.transformed()))),
+        };
+        let mut deps: Deps = shared.collect();
+        for dep in value.deps.iter().filter(|dep| dep.fieldwise) {
+            let length = self.sources.outwards(dep.source).count();
+            let stops = length > 1 && ty == Type::Unknown && !self.rules.dots_reach_fields();
+            deps.push(if stops || length > LONGEST_PATH || name.as_str().is_empty() {
+                Dep { fieldwise: false, ..dep.through(Step::IDENTITY.transformed(), None) }
+            } else {
+                let source = self.sources.member(dep.source, name, case_matters);
+                Dep { source, fieldwise: ty.may_have_fields(), nameable: true, ..*dep }
+            });
+        }
+        Some(Value::new(deps, value.ty.with_innermost(ty)))
+    }
+
+    /// The fields that are known, each with only the dependencies that are its own.
+    fn own_fields(&mut self, value: &Value) -> Option<Vec<(Name, Value)>> {
+        if let Some(members) = value.members() {
+            return Some(members.to_vec());
+        }
+        let fieldwise = value.deps.iter().filter(|dep| dep.fieldwise).copied().collect();
+        let own = Value::new(fieldwise, value.ty.innermost().clone());
+        self.spend(own.weight() * value.ty.fields()?.len());
+        let fields = value.ty.fields()?.iter().map(|field| {
+            let found = self.field(&own, &field.name).unwrap_or_default();
+            (field.name.clone(), found.with_type(field.ty.clone()))
+        });
+        Some(fields.collect())
+    }
+
+    /// A struct's fields as columns. A value of unknown type may have any.
+    pub(super) fn fields_as_columns(
+        &mut self,
+        value: &Value,
+        owner: &str,
+        anchor: u32,
+    ) -> Relation {
+        let shared: Deps = value.deps.iter().filter(|dep| !dep.fieldwise).copied().collect();
+        let fields = self.own_fields(value).unwrap_or_default().into_iter().enumerate();
+        let mut relation = Relation::of(fields.map(|(position, (name, mut field))| {
+            field.deps.extend(&shared);
+            Column::new(name.or_numbered(position), field)
+        }));
+        if value.ty == Type::Unknown {
+            let row = Value::new(value.deps.clone(), Type::Unknown);
+            let (position, owner) = (relation.columns().len(), Some(owner.into()));
+            relation.open.push(Open { row, except: Vec::new(), position, owner, anchor });
+        }
+        relation
+    }
+
+    pub(super) fn build_struct(&mut self, members: Vec<(Name, Value)>, anchor: u32) -> Value {
+        let built = Value::of_struct(members);
+        if built.depth() > DEEPEST_STRUCT {
+            let message = format!("structs are nested more than {DEEPEST_STRUCT} deep");
+            self.report_around(DiagnosticCode::TooComplex, message, anchor);
+            return Value::new(built.poured(Step::IDENTITY), Type::Unknown);
+        }
+        built
+    }
+
+    /// A value that may be either of two, as from UNION, CASE or COALESCE.
+    pub(super) fn either(&mut self, first: Value, second: Value) -> Value {
+        self.combine(first, second, self.rules.structs_pair_by_name())
+    }
+
+    pub(super) fn combine(&mut self, mut first: Value, second: Value, by_name: bool) -> Value {
+        let is_null = |value: &Value| value.ty == Type::Unknown && value.weight() == 1;
+        if is_null(&first) || is_null(&second) {
+            return if is_null(&first) { second } else { first };
+        }
+        let ty = common_type(&first.ty, &second.ty);
+        let is_built = first.members().is_some() || second.members().is_some();
+        let are_structs = first.ty.fields().is_some() && second.ty.fields().is_some();
+        if !is_built && (!are_structs || first.ty.innermost() == second.ty.innermost()) {
+            first.deps.extend(second.deps);
+            return first.with_type(ty);
+        }
+        if !self.spend(first.weight().saturating_add(second.weight())) {
+            return first;
+        }
+        let (ours, theirs) = (self.own_fields(&first), self.own_fields(&second));
+        // Where a side's fields are not known, all of it may be in any field.
+        let mut deps = Deps::new();
+        for value in [&first, &second] {
+            let shared =
+                value.deps.iter().filter(|dep| !dep.fieldwise || value.ty.fields().is_none());
+            deps.extend(shared.map(|&dep| Dep { fieldwise: false, ..dep }));
+        }
+        let (mut members, theirs) = (ours.unwrap_or_default(), theirs.unwrap_or_default());
+        let is_anonymous = members.iter().chain(&theirs).any(|(name, _)| name.as_str().is_empty());
+        let by_name = (by_name && !is_anonymous) || !are_structs;
+        for (position, (name, value)) in theirs.into_iter().enumerate() {
+            let position = match by_name {
+                true => members.iter().position(|(other, _)| *other == name),
+                false => Some(position),
+            };
+            match position.and_then(|position| members.get_mut(position)) {
+                Some((_, member)) => *member = self.combine(std::mem::take(member), value, by_name),
+                None => members.push((name, value)),
+            }
+        }
+        Value::new(deps, ty).with_members(members)
+    }
+
+    /// The value as a CAST, or a column of this type, leaves it.
+    pub(super) fn convert(&mut self, value: Value, ty: Type) -> Value {
+        let Some(wanted) = ty.fields() else {
+            let is_plain = value.members().is_none() && !value.ty.may_have_fields();
+            let deps = if is_plain { value.deps } else { value.poured(Step::IDENTITY) };
+            return Value::new(deps, ty);
+        };
+        if value.members().is_none() && value.ty.innermost() == ty.innermost() {
+            return value.with_type(ty);
+        }
+        let fields = self.own_fields(&value).filter(|_| value.ty.fields().is_some());
+        let Some(fields) = fields else { return Value::new(value.poured(Step::IDENTITY), ty) };
+        let by_name = self.rules.structs_pair_by_name()
+            && fields.iter().any(|(name, _)| wanted.iter().any(|field| field.name == *name));
+        let members = wanted.iter().enumerate().map(|(position, field)| {
+            let given = match by_name {
+                true => fields.iter().find(|(name, _)| *name == field.name),
+                false => fields.get(position),
+            };
+            let given = given.map(|(_, value)| value.clone()).unwrap_or_default();
+            (field.name.clone(), self.convert(given, field.ty.clone()))
+        });
+        let members = members.collect();
+        let shared = value.deps.into_iter().filter(|dep| !dep.fieldwise).collect();
+        Value::new(shared, ty).with_members(members)
+    }
+}
+
+/// Scalar types that differ have a common type, but it takes the engine to say which.
+fn common_type(first: &Type, second: &Type) -> Type {
+    match (first, second) {
+        _ if first == second => first.clone(),
+        (Type::Array(first), Type::Array(second)) => common_type(first, second).array_of(),
+        (Type::Scalar(_), Type::Scalar(_) | Type::Unknown) | (Type::Unknown, Type::Scalar(_)) => {
+            Type::some_scalar()
+        }
+        (Type::Unknown | Type::Scalar(_), _) => second.clone(),
+        _ => first.clone(),
+    }
+}

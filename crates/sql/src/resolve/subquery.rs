@@ -1,0 +1,73 @@
+//! Subqueries in expressions, where what picks the rows steers one value.
+
+use lineage_core::{Role, Subtype};
+use rustc_hash::FxHashMap;
+use sqlparser::ast::Query;
+
+use super::Resolver;
+use super::scope::Scope;
+use super::sources::SourceId;
+use super::value::{Dep, Deps, Grip, Step, Value, settle};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn scalar_subquery(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
+        let relation = self.query(query, scope);
+        self.steered(relation.as_value(), &relation.rows, step)
+    }
+
+    pub(super) fn array_subquery(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
+        let relation = self.query(query, scope);
+        let rows = [&relation.rows[..], &relation.order].concat();
+        self.steered(relation.as_value(), &rows, step.transformed()).into_array()
+    }
+
+    /// The select list of EXISTS counts for nothing.
+    pub(super) fn exists(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
+        let relation = self.query(query, scope);
+        self.steered(Value::scalar(Deps::new()), &relation.rows, step)
+    }
+
+    /// A value that is picked from some rows. An unnested array counts only for the fields read.
+    pub(super) fn steered(&mut self, mut value: Value, rows: &[Dep], step: Step) -> Value {
+        self.spend(value.weight().saturating_add(rows.len()));
+        let steering = |dep: &Dep| Dep { step: Step { role: Role::Indirect, ..dep.step }, ..*dep };
+        value.deps.extend(rows.iter().map(steering));
+        let mut read_within: FxHashMap<SourceId, Dep> = FxHashMap::default();
+        value.visit(&mut |dep| {
+            if dep.grip == Grip::Firm {
+                for source in self.sources.outwards(dep.source) {
+                    read_within.entry(source).or_insert(*dep);
+                }
+            }
+        });
+        value.deps.retain(|dep| dep.grip != Grip::Loose);
+        let mut value = value.map(&mut |dep| {
+            // The array's length still matters, and a field that is read carries it.
+            let read = read_within.get(&dep.source).filter(|_| dep.grip == Grip::UnlessRead);
+            let source = read.map_or(dep.source, |read| read.source);
+            Dep { source, grip: Grip::Firm, nameable: false, ..dep.through(step, None) }
+        });
+        settle(&mut value.deps);
+        value
+    }
+}
+
+/// What decides how many rows an array unnests into.
+pub(super) fn rows_of_array(array: &Value, step: Step) -> Deps {
+    let mut rows = Deps::new();
+    array.members().into_iter().flatten().for_each(|(_, member)| member.pour(&mut rows, step));
+    rows.iter_mut().for_each(|dep| dep.grip = Grip::Loose);
+    rows.extend(array.deps.iter().map(|dep| Dep {
+        grip: if dep.fieldwise { Grip::UnlessRead } else { dep.grip },
+        fieldwise: false,
+        nameable: false,
+        ..dep.through(step, None)
+    }));
+    rows
+}
+
+/// An element's position, which depends on the array as its rows do.
+pub(super) fn position_in(array: &Value) -> Value {
+    let rows = rows_of_array(array, Step::IDENTITY.steering(Subtype::Sort));
+    Value::scalar(rows.into_iter().filter(|dep| dep.grip != Grip::Loose).collect())
+}

@@ -1,0 +1,188 @@
+//! The tables that a name in FROM can mean.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Role, Span, Subtype, TableName};
+use rustc_hash::FxHashMap;
+use sqlparser::ast::{Expr, Ident};
+
+use super::Resolver;
+use super::call::Call;
+use super::expression::string_literal;
+use super::relation::{Column, Open, Relation};
+use super::sources::SourceId;
+use super::value::{Dep, Step, Value};
+use crate::syntax::span_of_path;
+use crate::{Schema, Table, TableRead, Type};
+
+/// The tables that the script has named.
+#[derive(Default)]
+pub(super) struct KnownTables {
+    pub reads: Vec<TableRead>,
+    entries: Vec<Entry>,
+    by_key: FxHashMap<usize, usize>,
+    /// Those that the catalog lacks.
+    others: crate::TableIndex,
+}
+
+struct Entry {
+    rows: SourceId,
+    all_columns: SourceId,
+    relation: Rc<Relation>,
+}
+
+impl<'a> Resolver<'a> {
+    /// A CTE, a temporary table or a table.
+    pub(super) fn relation_named(&mut self, path: &[Ident]) -> Rc<Relation> {
+        if let [name] = path
+            && let Some(cte) = self.cte(&self.rules.name(name))
+        {
+            return cte;
+        }
+        let name = self.rules.table_name(path);
+        if let Some(temporary) = self.session.temporary(&name) {
+            return Rc::clone(temporary);
+        }
+        let positions = self.table_positions(&name, Some(span_of_path(path)));
+        let mut shards =
+            positions.iter().map(|&position| Rc::clone(&self.tables.entries[position].relation));
+        let first = shards.next().unwrap_or_default();
+        shards.collect::<Vec<_>>().iter().fold(first, |mut all, shard| {
+            self.absorb(Rc::make_mut(&mut all), Relation::clone(shard));
+            all
+        })
+    }
+
+    pub(super) fn inlined_table(&mut self, cte: &Ident) -> Option<Rc<Relation>> {
+        let table = self.catalog.inlined(&cte.value)?;
+        let position = self.catalog_table(&TableName::new([&cte.value]), &table);
+        Some(Rc::clone(&self.tables.entries[position].relation))
+    }
+
+    /// Where the tables of this name are among the known ones. One that nothing describes is
+    /// reported, if it is `read` at some place.
+    pub(super) fn table_positions(&mut self, typed: &TableName, read: Option<Span>) -> Vec<usize> {
+        let name = self.session.namespace.qualify(typed);
+        let mut found = self.catalog.tables(&name);
+        if found.is_empty() && name != *typed {
+            found = self.catalog.tables(typed);
+        }
+        if !found.is_empty() {
+            return found.iter().map(|table| self.catalog_table(&name, table)).collect();
+        }
+        if let [position] = self.tables.others.best(&name)[..] {
+            return vec![position];
+        }
+        if let Some(span) = read {
+            let message = format!(
+                "nothing describes the table {name}, so only the columns named here are known"
+            );
+            self.report(DiagnosticCode::UnknownTable, message, span);
+        }
+        self.tables.others.insert(name.clone(), self.tables.reads.len());
+        vec![self.add_table(name, None, &Schema::default())]
+    }
+
+    fn catalog_table(&mut self, name: &TableName, table: &Table) -> usize {
+        if let Some(&position) = self.tables.by_key.get(&table.key) {
+            return position;
+        }
+        self.tables.by_key.insert(table.key, self.tables.reads.len());
+        self.add_table(name.clone(), Some(table.key), &table.schema)
+    }
+
+    fn add_table(&mut self, name: TableName, key: Option<usize>, schema: &Schema) -> usize {
+        let position = self.tables.reads.len();
+        let (rows, all_columns) = self.sources.add_table(position);
+        self.tables.reads.push(TableRead { name, key, takes_rows: false });
+        self.tables.entries.push(Entry { rows, all_columns, relation: Rc::default() });
+        self.set_schema(position, schema);
+        position
+    }
+
+    pub(super) fn table_at(&self, position: usize) -> Rc<Relation> {
+        Rc::clone(&self.tables.entries[position].relation)
+    }
+
+    /// Later statements see the table with these columns.
+    pub(super) fn set_schema(&mut self, position: usize, schema: &Schema) {
+        let Entry { rows, all_columns, relation: _ } = self.tables.entries[position];
+        let case_matters = self.rules.case_matters();
+        let mut relation = Relation::of(schema.columns.iter().map(|column| {
+            let source = self.sources.member(all_columns, &column.name, case_matters);
+            let dep = Dep::on(source, Step::IDENTITY, column.ty.may_have_fields());
+            Column::new(column.name.clone(), Value::new(vec![dep], column.ty.clone()))
+        }));
+        relation.rows.push(Dep::on(
+            rows,
+            Step { role: Role::Auxiliary, subtype: Subtype::Join },
+            false,
+        ));
+        if !schema.complete {
+            let row = Dep { nameable: false, ..Dep::on(all_columns, Step::IDENTITY, true) };
+            relation.open.push(Open {
+                row: Value::new(vec![row], Type::Unknown),
+                position: schema.columns.len(),
+                owner: Some(self.tables.reads[position].name.to_string().into()),
+                ..Open::default()
+            });
+        }
+        self.tables.entries[position].relation = Rc::new(relation);
+    }
+
+    /// Adds another relation's values and rows to the columns of the same names.
+    pub(super) fn absorb(&mut self, into: &mut Relation, mut other: Relation) {
+        self.spend(other.weight());
+        for column in std::mem::take(other.columns_mut()) {
+            match into.first(&column.name, self.rules.case_matters()) {
+                Some(position) => {
+                    let so_far = std::mem::take(into.value_mut(position));
+                    *into.value_mut(position) = self.combine(so_far, column.value, true);
+                }
+                None => into.push(column),
+            }
+        }
+        for open in other.open {
+            match into.open.first_mut() {
+                Some(first) => first.row.deps.extend(open.row.deps),
+                None => into.open.push(Open { position: into.columns().len(), ..open }),
+            }
+        }
+        into.rows.extend(other.rows);
+        into.settle();
+    }
+
+    /// The table that a call only names: `IDENTIFIER('d.t')`, or `read_csv('a.csv')`.
+    pub(super) fn table_named_by(&self, call: &Call<'a>) -> Option<Vec<Ident>> {
+        let argument = call.arguments.first()?.expr()?;
+        if matches!(call.name.as_str(), "identifier" | "query_table" | "table_changes") {
+            return self.names_in_string(argument);
+        }
+        let reads_file = call.name.starts_with("read_")
+            || call.name.ends_with("_scan")
+            || call.name == "st_read";
+        let Expr::Value(literal) = argument else { return None };
+        let file = Ident::with_quote_and_span('"', literal.span, string_literal(argument)?);
+        (reads_file
+            && call
+                .arguments
+                .iter()
+                .skip(1)
+                .all(|other| other.label.is_some() || other.string().is_none()))
+        .then(|| vec![file])
+    }
+
+    /// The dotted name in a string.
+    pub(super) fn names_in_string(&self, string: &Expr) -> Option<Vec<Ident>> {
+        let Expr::Value(literal) = string else { return None };
+        let part = |text: &str| {
+            let bare = text.trim_matches(['"', '`']);
+            Ident {
+                value: bare.into(),
+                quote_style: (bare != text).then_some('"'),
+                span: literal.span,
+            }
+        };
+        Some(string_literal(string)?.split('.').map(part).collect())
+    }
+}

@@ -1,0 +1,229 @@
+//! What an expression depends on.
+
+use std::cmp::{Ordering, Reverse};
+use std::rc::Rc;
+
+use lineage_core::{Role, Subtype};
+
+use super::sources::SourceId;
+use crate::{Certainty, Field, Name, Type};
+
+/// How the expression being resolved bears on the output or clause that it is part of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Step {
+    pub role: Role,
+    pub subtype: Subtype,
+}
+
+impl Step {
+    pub const IDENTITY: Self = Self { role: Role::Direct, subtype: Subtype::Identity };
+
+    pub fn rows(subtype: Subtype) -> Self {
+        Self { role: Role::Auxiliary, subtype }
+    }
+
+    pub fn transformed(self) -> Self {
+        self.around(Self { role: Role::Direct, subtype: Subtype::Transformation })
+    }
+
+    pub fn aggregated(self) -> Self {
+        self.around(Self { role: Role::Direct, subtype: Subtype::Aggregation })
+    }
+
+    pub fn steering(self, subtype: Subtype) -> Self {
+        self.around(Self { role: Role::Indirect, subtype })
+    }
+
+    /// The weaker role decides. Between equals, it is the step nearer the column.
+    pub fn around(self, inner: Self) -> Self {
+        match self.role.cmp(&inner.role) {
+            Ordering::Greater => self,
+            Ordering::Equal if self.role == Role::Direct && self.subtype > inner.subtype => self,
+            _ => inner,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Dep {
+    pub source: SourceId,
+    pub step: Step,
+    /// The offset of the name or star that is responsible.
+    pub anchor: u32,
+    /// The value has the source's shape, so a field of one is that field of the other.
+    pub fieldwise: bool,
+    /// The value is still the source under its own name, which the SQL has yet to spell out.
+    pub nameable: bool,
+    pub certainty: Certainty,
+    pub grip: Grip,
+}
+
+/// Whether a dependency outlasts a scalar subquery, where an array counts only for the fields read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Grip {
+    Firm,
+    /// The unnested array itself: any field that is read stands in for it.
+    UnlessRead,
+    /// A field of an unnested array that the SQL built.
+    Loose,
+}
+
+impl Dep {
+    pub const NO_ANCHOR: u32 = u32::MAX;
+
+    pub fn on(source: SourceId, step: Step, fieldwise: bool) -> Self {
+        Self {
+            source,
+            step,
+            anchor: Self::NO_ANCHOR,
+            fieldwise,
+            nameable: step == Step::IDENTITY,
+            certainty: Certainty::Sure,
+            grip: Grip::Firm,
+        }
+    }
+
+    /// The place that changes how the source is used becomes the responsible one.
+    pub fn through(mut self, step: Step, at: Option<u32>) -> Self {
+        let step = step.around(self.step);
+        if let Some(at) = at
+            && (step != self.step || self.anchor == Self::NO_ANCHOR)
+        {
+            self.anchor = at;
+        }
+        Self { step, ..self }
+    }
+
+    /// What tells two dependencies apart. Direct ones differ only in degree.
+    fn key(&self) -> impl Ord + use<> {
+        let subtype = (self.step.role != Role::Direct).then_some(self.step.subtype);
+        (self.source, self.step.role, subtype, self.fieldwise, self.grip)
+    }
+}
+
+pub(super) type Deps = Vec<Dep>;
+
+/// Keeps one of each kind of dependency: the surest, then the one that changes the value most.
+pub(super) fn settle(deps: &mut Deps) {
+    deps.sort_unstable_by_key(|dep| {
+        (dep.key(), dep.certainty, Reverse(dep.step.subtype), dep.anchor)
+    });
+    deps.dedup_by(|later, kept| {
+        let same = later.key() == kept.key();
+        kept.nameable |= same && later.nameable;
+        same
+    });
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Value {
+    /// What all of it depends on. Fieldwise ones are for fields other than the `members`.
+    pub deps: Deps,
+    pub ty: Type,
+    /// The fields of a built struct, or of the structs in an array.
+    members: Option<Rc<Members>>,
+}
+
+struct Members {
+    list: Vec<(Name, Value)>,
+    weight: usize,
+    depth: usize,
+}
+
+impl Value {
+    pub fn new(deps: Deps, ty: Type) -> Self {
+        Self { deps, ty, members: None }
+    }
+
+    pub fn scalar(deps: Deps) -> Self {
+        Self::new(deps, Type::some_scalar())
+    }
+
+    pub fn of_struct(members: Vec<(Name, Value)>) -> Self {
+        Self::new(Deps::new(), Type::Struct(Default::default())).with_members(members)
+    }
+
+    /// An unknown type stays so: there may be more fields than these.
+    pub fn with_members(mut self, mut list: Vec<(Name, Value)>) -> Self {
+        list.iter_mut().for_each(|(_, value)| settle(&mut value.deps));
+        if self.ty.fields().is_some() {
+            let field =
+                |(name, value): &(Name, Value)| Field { name: name.clone(), ty: value.ty.clone() };
+            self.ty = self.ty.with_innermost(Type::Struct(list.iter().map(field).collect()));
+        }
+        let weight =
+            list.iter().fold(0_usize, |sum, (_, value)| sum.saturating_add(value.weight()));
+        let depth = 1 + list.iter().map(|(_, value)| value.depth()).max().unwrap_or(0);
+        Self { members: Some(Rc::new(Members { list, weight, depth })), ..self }
+    }
+
+    pub fn with_type(self, ty: Type) -> Self {
+        Self { ty, ..self }
+    }
+
+    pub fn members(&self) -> Option<&[(Name, Value)]> {
+        self.members.as_ref().map(|members| &members.list[..])
+    }
+
+    /// How much work it is to visit all of it.
+    pub fn weight(&self) -> usize {
+        self.members
+            .as_ref()
+            .map_or(0, |members| members.weight)
+            .saturating_add(1 + self.deps.len())
+    }
+
+    pub fn depth(&self) -> usize {
+        self.members.as_ref().map_or(0, |members| members.depth)
+    }
+
+    /// The same shape, with every dependency changed.
+    pub fn map(&self, change: &mut impl FnMut(Dep) -> Dep) -> Self {
+        let deps = self.deps.iter().map(|&dep| change(dep)).collect();
+        let members = self.members.as_ref().map(|members| {
+            let list = members.list.iter().map(|(name, value)| (name.clone(), value.map(change)));
+            Rc::new(Members { list: list.collect(), ..**members })
+        });
+        Self { deps, ty: self.ty.clone(), members }
+    }
+
+    pub fn through(&self, step: Step, at: Option<u32>) -> Self {
+        self.map(&mut |dep| dep.through(step, at))
+    }
+
+    pub fn visit(&self, visit: &mut impl FnMut(&Dep)) {
+        self.deps.iter().for_each(&mut *visit);
+        self.members().into_iter().flatten().for_each(|(_, value)| value.visit(visit));
+    }
+
+    /// Adds everything that it depends on to something that uses all of it.
+    pub fn pour(&self, into: &mut Deps, step: Step) {
+        self.visit(&mut |dep| {
+            into.push(Dep { fieldwise: false, nameable: false, ..dep.through(step, None) });
+        });
+    }
+
+    pub fn poured(&self, step: Step) -> Deps {
+        let mut deps = Deps::new();
+        self.pour(&mut deps, step);
+        deps
+    }
+
+    /// A number that grows whenever the value gains a dependency or one gets stronger.
+    pub fn progress(&self) -> usize {
+        let mut progress = self.weight();
+        self.visit(&mut |dep| progress += 4 + dep.step.subtype as usize - dep.certainty as usize);
+        progress
+    }
+
+    /// One element, if this is an array.
+    pub fn element(self) -> Self {
+        let ty = self.ty.element();
+        self.with_type(ty)
+    }
+
+    pub fn into_array(self) -> Self {
+        let ty = self.ty.clone().array_of();
+        self.with_type(ty)
+    }
+}

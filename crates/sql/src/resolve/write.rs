@@ -1,0 +1,485 @@
+//! INSERT, UPDATE, DELETE and MERGE.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Dialect, Role, Span, Subtype, TableName};
+use sqlparser::ast::{
+    Assignment, AssignmentTarget, ConflictTarget, Delete, DoUpdate, Expr, FromTable, Ident, Insert,
+    Merge, MergeAction, MergeClause, MergeClauseKind, MergeInsertExpr, MergeInsertKind,
+    MergeUpdateExpr, MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, SelectItem,
+    Statement, TableFactor, TableObject, Update, UpdateTableFromKind,
+};
+
+use super::query::sort_keys;
+use super::relation::{Column, Relation};
+use super::scope::{Range, Scope, Tables};
+use super::session::{Last, Written};
+use super::value::{Deps, Step, Value};
+use super::{Resolver, idents};
+use crate::syntax::{parser_span, span_of_path};
+use crate::{Name, Type};
+
+const FILTER: Step = Step { role: Role::Auxiliary, subtype: Subtype::Filter };
+
+/// A table that is being written.
+struct Target {
+    name: TableName,
+    span: Span,
+    declared: Rc<Relation>,
+    /// The columns that are written, and what decides the rows.
+    written: Relation,
+}
+
+impl<'a> Resolver<'a> {
+    /// Records a write, and gives what its RETURNING gives.
+    pub(super) fn write(&mut self, statement: &'a Statement, outer: &Scope) -> Relation {
+        let written = match statement {
+            Statement::Insert(insert) => self.insert(insert, outer),
+            Statement::Update(update) => self.update(update, outer),
+            Statement::Delete(delete) => self.delete(delete, outer),
+            Statement::Merge(merge) => self.merge(merge, outer),
+            _ => None,
+        };
+        let Some((target, returned)) = written else {
+            self.unsupported_here("writing to anything but one table");
+            return Relation::broken();
+        };
+        let written = self.under_conditions(target.written);
+        match self.session.temporary_position(&target.name) {
+            Some(position) => {
+                let mut relation = Relation::clone(&self.session.temporary[position].1);
+                self.absorb(&mut relation, written);
+                self.session.temporary[position].1 = Rc::new(relation);
+            }
+            None => {
+                let table = self.target_position(&target.name);
+                self.record(table, written, false);
+            }
+        }
+        returned
+    }
+
+    pub(super) fn target_position(&mut self, name: &TableName) -> usize {
+        self.table_positions(name, None).first().copied().unwrap_or_default()
+    }
+
+    pub(super) fn record(&mut self, table: usize, relation: Relation, defines_columns: bool) {
+        let all = &mut self.session.written;
+        let position = all.iter().position(|written| written.table == table).unwrap_or_else(|| {
+            all.push(Written { table, relation: Relation::default(), defines_columns });
+            all.len() - 1
+        });
+        all[position].defines_columns |= defines_columns;
+        let mut so_far = std::mem::take(&mut all[position].relation);
+        if so_far.columns().is_empty() && so_far.open.is_empty() {
+            let rows = std::mem::replace(&mut so_far, relation).rows;
+            so_far.rows.extend(rows);
+        } else {
+            self.absorb(&mut so_far, relation);
+        }
+        self.session.written[position].relation = so_far;
+        self.session.last = Last::Written(position);
+    }
+
+    fn target(&mut self, path: &[Ident]) -> Target {
+        let name = self.rules.table_name(path);
+        let declared = self.session.temporary(&name).cloned().unwrap_or_else(|| {
+            let position = self.target_position(&name);
+            self.table_at(position)
+        });
+        Target { name, span: span_of_path(path), declared, written: Relation::default() }
+    }
+
+    /// The target that a FROM item names, and the item as a table to read.
+    fn target_of(&mut self, factor: &'a TableFactor) -> Option<(Target, Tables)> {
+        let TableFactor::Table { name, alias, args: None, .. } = factor else { return None };
+        let path = idents(name);
+        let target = self.target(&path);
+        let own_name = path.iter().map(|part| self.rules.name(part)).collect();
+        let tables = self.aliased(Rc::clone(&target.declared), alias.as_ref(), own_name);
+        Some((target, tables))
+    }
+
+    fn returning(
+        &mut self,
+        items: Option<&'a [SelectItem]>,
+        target: &Target,
+        scope: &Scope,
+    ) -> Relation {
+        let mut returned = items.map(|items| self.projection(items, scope)).unwrap_or_default();
+        returned.rows.clone_from(&target.written.rows);
+        returned
+    }
+
+    fn insert(&mut self, insert: &'a Insert, outer: &Scope) -> Option<(Target, Relation)> {
+        let Insert {
+            insert_token: _,
+            optimizer_hints: _,
+            or: _,
+            ignore: _,
+            into: _,
+            table,
+            table_alias,
+            columns,
+            by_name,
+            overwrite: _,
+            source,
+            assignments: _,
+            partitioned,
+            after_columns: _,
+            overriding: _,
+            has_table_keyword: _,
+            on,
+            returning,
+            output: _,
+            replace_into: _,
+            priority: _,
+            insert_alias: _,
+            settings: _,
+            format_clause: _,
+            multi_table_insert_type: _,
+            multi_table_into_clauses: _,
+            multi_table_when_clauses: _,
+            multi_table_else_clause: _,
+        } = insert;
+        let TableObject::TableName(name) = table else { return None };
+        let path = idents(name);
+        let mut target = self.target(&path);
+        // `PARTITION (day = '1')` gives a column its value apart from the query.
+        let mut fixed = Vec::new();
+        for partition in partitioned.iter().flatten() {
+            if let Expr::BinaryOp { left, op: _, right } = partition
+                && let Expr::Identifier(column) = &**left
+            {
+                let value = self.expr(right, outer, Step::IDENTITY);
+                self.assign_column(&mut target, std::slice::from_ref(column), value);
+                fixed.push(self.rules.name(column));
+            }
+        }
+        let mut source =
+            source.as_ref().map(|source| self.query(source, outer)).unwrap_or_default();
+        target.written.rows = std::mem::take(&mut source.rows);
+        let listed: Vec<Vec<Ident>> = columns.iter().map(idents).collect();
+        if *by_name {
+            self.assign_by_name(&mut target, source, false);
+        } else {
+            Rc::make_mut(&mut target.declared).retain(|column| !fixed.contains(&column.name));
+            self.assign_by_position(&mut target, &listed, source);
+            target.declared = self.target(&path).declared;
+        }
+        let qualifier =
+            table_alias.as_ref().map_or(&path[..], |alias| std::slice::from_ref(&alias.alias));
+        let mut tables = Tables::of(
+            qualifier.iter().map(|part| self.rules.name(part)).collect(),
+            Rc::clone(&target.declared),
+        );
+        if let Some(on) = on {
+            let mut proposed = target.declared.map(&mut |dep| dep);
+            proposed.columns_mut().iter_mut().for_each(|column| column.value = Value::default());
+            self.absorb(&mut proposed, target.written.clone());
+            let excluded = Range::new(vec![self.rules.builtin_name("excluded")], Rc::new(proposed));
+            tables.ranges.push(Range { needs_qualifier: true, ..excluded });
+            self.on_conflict(&mut target, on, &outer.with_tables(&tables));
+        }
+        let returned = self.returning(returning.as_deref(), &target, &outer.with_tables(&tables));
+        Some((target, returned))
+    }
+
+    fn on_conflict(&mut self, target: &mut Target, on: &'a OnInsert, scope: &Scope) {
+        let OnInsert::OnConflict(OnConflict { conflict_target, action }) = on else {
+            return self.unsupported("ON DUPLICATE KEY", target.span);
+        };
+        let rows = &mut target.written.rows;
+        if let Some(ConflictTarget::Columns { columns, predicate }) = conflict_target {
+            for column in columns {
+                for path in [
+                    &[column.clone()][..],
+                    &[Ident::with_span(column.span, "excluded"), column.clone()],
+                ] {
+                    self.column(path, scope, Step::rows(Subtype::Join)).pour(rows, Step::IDENTITY);
+                }
+            }
+            self.pour(predicate, scope, FILTER, rows);
+        }
+        if let OnConflictAction::DoUpdate(DoUpdate { assignments, selection }) = action {
+            self.pour(selection, scope, FILTER, rows);
+            self.assignments(target, assignments, scope);
+        }
+    }
+
+    fn update(&mut self, update: &'a Update, outer: &Scope) -> Option<(Target, Relation)> {
+        let Update {
+            update_token: _,
+            optimizer_hints: _,
+            table,
+            on_cluster: _,
+            assignments,
+            from,
+            selection,
+            returning,
+            output: _,
+            or: _,
+            order_by,
+            limit,
+            settings: _,
+        } = update;
+        let (mut target, mut tables) = self.target_of(&table.relation)?;
+        table.joins.iter().for_each(|join| self.join(&mut tables, join, outer, outer));
+        if let Some(UpdateTableFromKind::BeforeSet(from) | UpdateTableFromKind::AfterSet(from)) =
+            from
+        {
+            from.iter().for_each(|item| self.add_from_item(&mut tables, item, outer));
+        }
+        let scope = outer.with_tables(&tables);
+        target.written.rows.clone_from(&tables.rows);
+        self.pour(
+            selection.iter().chain(sort_keys(order_by)).chain(limit),
+            &scope,
+            FILTER,
+            &mut target.written.rows,
+        );
+        self.assignments(&mut target, assignments, &scope);
+        let returned = self.returning(returning.as_deref(), &target, &scope);
+        Some((target, returned))
+    }
+
+    fn delete(&mut self, delete: &'a Delete, outer: &Scope) -> Option<(Target, Relation)> {
+        let Delete {
+            delete_token: _,
+            optimizer_hints: _,
+            tables: _,
+            from,
+            on_cluster: _,
+            using,
+            selection,
+            returning,
+            output: _,
+            order_by,
+            limit,
+            settings: _,
+        } = delete;
+        let (FromTable::WithFromKeyword(from) | FromTable::WithoutKeyword(from)) = from;
+        let [table] = &from[..] else { return None };
+        let (mut target, mut tables) = self.target_of(&table.relation)?;
+        table.joins.iter().for_each(|join| self.join(&mut tables, join, outer, outer));
+        using.iter().flatten().for_each(|item| self.add_from_item(&mut tables, item, outer));
+        let scope = outer.with_tables(&tables);
+        target.written.rows.clone_from(&tables.rows);
+        self.pour(
+            selection.iter().chain(sort_keys(order_by)).chain(limit),
+            &scope,
+            FILTER,
+            &mut target.written.rows,
+        );
+        let returned = self.returning(returning.as_deref(), &target, &scope);
+        Some((target, returned))
+    }
+
+    fn merge(&mut self, merge: &'a Merge, outer: &Scope) -> Option<(Target, Relation)> {
+        let Merge {
+            merge_token: _,
+            optimizer_hints: _,
+            into: _,
+            table,
+            source,
+            on,
+            clauses,
+            output: _,
+        } = merge;
+        let (mut target, existing) = self.target_of(table)?;
+        let source = self.table_factor(source, outer, outer);
+        let mut both = existing.clone();
+        both.append(source.clone());
+        target.written.rows.clone_from(&both.rows);
+        self.pour(
+            [&**on],
+            &outer.with_tables(&both),
+            Step::rows(Subtype::Join),
+            &mut target.written.rows,
+        );
+        for MergeClause { when_token: _, clause_kind, predicate, action } in clauses {
+            let scope = outer.with_tables(match clause_kind {
+                MergeClauseKind::Matched => &both,
+                MergeClauseKind::NotMatched | MergeClauseKind::NotMatchedByTarget => &source,
+                MergeClauseKind::NotMatchedBySource => &existing,
+            });
+            let anchor = self.block.anchor;
+            let further = match action {
+                MergeAction::Insert(MergeInsertExpr {
+                    insert_token: _,
+                    columns,
+                    kind_token: _,
+                    kind,
+                    insert_predicate,
+                }) => {
+                    let listed: Vec<Vec<Ident>> = columns.iter().map(idents).collect();
+                    match kind {
+                        MergeInsertKind::Values(values) => {
+                            let values = self.values(values, &scope);
+                            self.assign_by_position(&mut target, &listed, values);
+                        }
+                        MergeInsertKind::Row => {
+                            self.assign_by_position(&mut target, &listed, source.star(anchor))
+                        }
+                        MergeInsertKind::Wildcard => {
+                            self.assign_by_name(&mut target, source.star(anchor), true)
+                        }
+                    }
+                    [insert_predicate, &None]
+                }
+                MergeAction::Update(MergeUpdateExpr {
+                    update_token: _,
+                    kind,
+                    update_predicate,
+                    delete_predicate,
+                }) => {
+                    match kind {
+                        MergeUpdateKind::Set(assignments) => {
+                            self.assignments(&mut target, assignments, &scope)
+                        }
+                        MergeUpdateKind::Wildcard => {
+                            self.assign_by_name(&mut target, source.star(anchor), true)
+                        }
+                    }
+                    [update_predicate, delete_predicate]
+                }
+                MergeAction::Delete { delete_token: _ }
+                | MergeAction::DoNothing { do_token: _, nothing_token: _ } => [&None, &None],
+            };
+            self.pour(
+                predicate.iter().chain(further.into_iter().flatten()),
+                &scope,
+                FILTER,
+                &mut target.written.rows,
+            );
+        }
+        Some((target, Relation::default()))
+    }
+
+    fn assignments(&mut self, target: &mut Target, assignments: &'a [Assignment], scope: &Scope) {
+        for Assignment { target: columns, value } in assignments {
+            let value = self.expr(value, scope, Step::IDENTITY);
+            match columns {
+                AssignmentTarget::ColumnName(column) => {
+                    let path = idents(column);
+                    let own = scope.own_tables().and_then(|tables| {
+                        tables.ranges.iter().find(|range| !range.qualifier.is_empty())
+                    });
+                    let qualifiers = path
+                        .iter()
+                        .take_while(|part| {
+                            own.is_some_and(|own| own.qualifier.contains(&self.rules.name(part)))
+                        })
+                        .count();
+                    self.assign_column(
+                        target,
+                        &path[qualifiers.min(path.len().saturating_sub(1))..],
+                        value,
+                    );
+                }
+                AssignmentTarget::Tuple(columns) => {
+                    let parts = self.fields_as_columns(&value, "a row", target.span.start);
+                    let parts = if columns.len() == 1 && value.members().is_none() {
+                        Relation::of([Column::new(Name::new(""), value)])
+                    } else {
+                        parts
+                    };
+                    self.assign_by_position(
+                        target,
+                        &columns.iter().map(idents).collect::<Vec<_>>(),
+                        parts,
+                    );
+                }
+            }
+        }
+    }
+
+    /// To the `listed` columns, or else to all the table's in order.
+    fn assign_by_position(&mut self, target: &mut Target, listed: &[Vec<Ident>], source: Relation) {
+        let declared = Rc::clone(&target.declared);
+        if listed.is_empty() && !declared.open.is_empty() {
+            let message = format!(
+                "the columns of {} are not known, so they are taken to have the query's names; list them, or supply its DDL",
+                target.name
+            );
+            if !source.columns().is_empty() || !source.open.is_empty() {
+                self.report(DiagnosticCode::UnknownSchema, message, target.span);
+            }
+            return self.absorb(&mut target.written, source);
+        }
+        let own = |column: &Column| vec![Ident::with_quote('"', column.name.as_str())];
+        let all: Vec<Vec<Ident>> =
+            declared.columns().iter().filter(|_| listed.is_empty()).map(own).collect();
+        let (columns, given) =
+            (if listed.is_empty() { &all } else { listed }, source.columns().len());
+        // Postgres fills the last columns with their defaults.
+        let may_be_short = listed.is_empty()
+            && (given == 0 || matches!(self.rules.0, Dialect::Postgres | Dialect::Redshift));
+        if source.open.is_empty()
+            && (given > columns.len() || (given < columns.len() && !may_be_short))
+        {
+            let message = format!(
+                "{given} values are written to {} columns of {}",
+                columns.len(),
+                target.name
+            );
+            self.report(DiagnosticCode::ColumnCount, message, target.span);
+        }
+        let count = if source.open.is_empty() { given } else { columns.len() };
+        for (position, column) in columns.iter().enumerate().take(count) {
+            let value = self.column_at(&source, position);
+            self.assign_column(target, column, value);
+        }
+    }
+
+    /// With `for_all`, each of the table's columns takes the source's column of its name.
+    fn assign_by_name(&mut self, target: &mut Target, source: Relation, for_all: bool) {
+        let declared = Rc::clone(&target.declared);
+        let named_by = if for_all && declared.open.is_empty() { &*declared } else { &source };
+        let tables = Tables::of(Vec::new(), Rc::new(source.clone()));
+        for column in named_by.columns() {
+            let name =
+                [Ident::with_quote_and_span('"', parser_span(target.span), column.name.as_str())];
+            let value = self.column(&name, &Scope::default().with_tables(&tables), Step::IDENTITY);
+            self.assign_column(target, &name, value);
+        }
+        if std::ptr::eq(named_by, &source) {
+            target.written.open.extend(source.open);
+        }
+    }
+
+    /// To a column, or to a field of one.
+    fn assign_column(&mut self, target: &mut Target, path: &[Ident], mut value: Value) {
+        let Some((column, fields)) = path.split_first() else { return };
+        let mut name = self.rules.name(column);
+        let mut ty = Type::Unknown;
+        match target.declared.first(&name, self.rules.case_matters()) {
+            Some(position) => {
+                let declared = &target.declared.columns()[position];
+                (name, ty) = (declared.name.clone(), declared.value.ty.clone());
+            }
+            None if target.declared.open.is_empty() => {
+                return self.report_missing(
+                    column,
+                    Some(&target.name.to_string()),
+                    &[&target.declared],
+                );
+            }
+            None => {}
+        }
+        if fields.is_empty() && ty != Type::Unknown {
+            value = self.convert(value, ty);
+        }
+        for field in fields.iter().rev() {
+            value = Value::new(Deps::new(), Type::Unknown)
+                .with_members(vec![(self.rules.name(field), value)]);
+        }
+        match target.written.first(&name, self.rules.case_matters()) {
+            Some(position) => {
+                let earlier = std::mem::take(target.written.value_mut(position));
+                *target.written.value_mut(position) = self.combine(earlier, value, true);
+            }
+            None => target.written.push(Column::new(name, value)),
+        }
+    }
+}

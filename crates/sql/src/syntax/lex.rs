@@ -1,0 +1,126 @@
+//! Text to tokens with byte spans, and without white space.
+
+use lineage_core::{DiagnosticCode, Dialect, Span};
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Location, Token, Tokenizer};
+
+use super::keywords;
+use super::parser_dialect::ParserDialect;
+use super::token::{Tok, TokenExt, TokensExt, parser_span, token_at};
+use crate::Problem;
+
+/// The tokens of `part` of `sql`, as far as they can be read, and what stopped that.
+pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<Problem>) {
+    let text = part.of(sql);
+    let mut cursor = Cursor { text, offset: 0, at: Location::new(1, 1) };
+    let mut tokens = Vec::with_capacity(text.len() / 3);
+    let outcome = Tokenizer::new(&ParserDialect::new(dialect), text)
+        .tokenize_with_location_into_buf(&mut tokens);
+    let base = part.start as usize;
+    tokens.retain_mut(|token| {
+        let keep = !matches!(token.token, Token::Whitespace(_));
+        if keep {
+            let (start, end) = (cursor.seek(token.span.start), cursor.seek(token.span.end));
+            token.span = parser_span(Span::new(base + start, base + end));
+        }
+        keep
+    });
+    let problem = outcome.err().map(|error| {
+        let start = base + cursor.seek(error.location);
+        Problem::new(DiagnosticCode::SyntaxError, error.message, Span::new(start, start + 1))
+    });
+    keywords::clear_names(&mut tokens, dialect);
+    if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) {
+        join_table_paths(&mut tokens, sql, dialect);
+    }
+    (tokens, problem)
+}
+
+/// Turns lines and characters into bytes, going forwards only.
+struct Cursor<'a> {
+    text: &'a str,
+    offset: usize,
+    at: Location,
+}
+
+impl Cursor<'_> {
+    fn seek(&mut self, target: Location) -> usize {
+        let mut letters = self.text[self.offset..].chars();
+        while self.at < target
+            && let Some(letter) = letters.next()
+        {
+            self.offset += letter.len_utf8();
+            self.at = match letter {
+                '\n' => Location::new(self.at.line + 1, 1),
+                _ => Location::new(self.at.line, self.at.column + 1),
+            };
+        }
+        self.offset
+    }
+}
+
+/// Makes one quoted name of `my-project.d.2020_t`, `d.events_*` and `@stage/a/b.csv`, which only
+/// the absence of spaces holds together.
+fn join_table_paths(tokens: &mut Vec<Tok>, sql: &str, dialect: Dialect) {
+    // For each open bracket: whether it holds a statement, and whether that is in its FROM.
+    let mut levels = vec![(true, false)];
+    let (mut read, mut kept) = (0, 0);
+    while read < tokens.len() {
+        let Some((in_statement, in_from)) = levels.last_mut() else { break };
+        let before = &tokens[..kept];
+        let names_table = match before.back(1).keyword() {
+            Keyword::FROM => *in_from,
+            Keyword::JOIN | Keyword::INTO | Keyword::TABLE | Keyword::VIEW => true,
+            Keyword::UPDATE | Keyword::MERGE | Keyword::INSERT | Keyword::DELETE => true,
+            Keyword::USING | Keyword::EXISTS | Keyword::FUNCTION | Keyword::CLONE => true,
+            _ => *in_from && *before.back(1) == Token::Comma,
+        };
+        let length = if names_table { path_length(&tokens[read..], dialect) } else { 1 };
+        if length > 1 {
+            let span = tokens[read..read + length].bytes();
+            read += length - 1;
+            let quote = if dialect == Dialect::BigQuery { '`' } else { '"' };
+            let name = Token::make_word(&span.of(sql).replace('`', ""), Some(quote));
+            tokens[read] = token_at(name, span);
+        }
+        match tokens[read].keyword() {
+            Keyword::SELECT => (*in_statement, *in_from) = (true, false),
+            Keyword::FROM if !tokens[..kept].back(1).is("DISTINCT") => {
+                *in_statement |= *tokens[..kept].back(1) == Token::LParen;
+                *in_from = *in_statement;
+            }
+            Keyword::WHERE | Keyword::GROUP | Keyword::ORDER | Keyword::WINDOW => *in_from = false,
+            _ => match tokens[read].token {
+                Token::SemiColon | Token::VerticalBarRightAngleBracket => *in_from = false,
+                _ if tokens[read].nesting() > 0 => levels.push((false, false)),
+                _ if tokens[read].nesting() < 0 && levels.len() > 1 => drop(levels.pop()),
+                _ => {}
+            },
+        }
+        tokens.swap(kept, read);
+        (read, kept) = (read + 1, kept + 1);
+    }
+    tokens.truncate(kept);
+}
+
+/// How many tokens make up a name that the parser would not take as one; otherwise 1.
+fn path_length(tokens: &[Tok], dialect: Dialect) -> usize {
+    let is_stage = dialect == Dialect::Snowflake && tokens[0] == Token::AtSign;
+    if !is_stage && (dialect != Dialect::BigQuery || !matches!(tokens[0].token, Token::Word(_))) {
+        return 1;
+    }
+    let continues = |pair: &&[Tok]| {
+        pair[0].bytes().end == pair[1].bytes().start
+            && match pair[1].token {
+                Token::Word(_) => pair[0].ident().is_none(),
+                Token::Number(..) | Token::Period | Token::Minus | Token::Mul | Token::Colon => {
+                    true
+                }
+                Token::Div | Token::Mod | Token::Tilde | Token::Eq => is_stage,
+                _ => false,
+            }
+    };
+    let length = 1 + tokens.windows(2).take_while(continues).count();
+    let is_plain = |token: &Tok| matches!(token.token, Token::Word(_) | Token::Period);
+    if tokens[..length].iter().all(is_plain) { 1 } else { length }
+}

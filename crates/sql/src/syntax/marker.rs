@@ -1,0 +1,72 @@
+//! Names that no SQL can spell, by which a rewrite tells the resolver what the text said.
+
+use sqlparser::ast::{DataType, Expr, Ident};
+
+/// Starts every marker. It is a noncharacter, which text never holds.
+pub(super) const MARK: char = '\u{fdd0}';
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Marker {
+    /// `(x).*`, as a field.
+    AllFields,
+    /// A star with modifiers among a function's arguments, around `(SELECT * …)`.
+    Star,
+    /// DuckDB's `*COLUMNS(…)`.
+    Unpack,
+    /// A subquery in FROM, where the parser wants a table.
+    Derived,
+    /// BigQuery's `WITH(a AS x, result)`, with the arguments `a, x, result`.
+    Let,
+    /// Postgres's `ROWS FROM (…)`.
+    RowsFrom,
+    /// A pipe's DISTINCT, as a function to call or as the first item of its SELECT.
+    Distinct,
+    AsStruct,
+    AsValue,
+    /// A pipe's WITH, around a query that has the CTEs.
+    With,
+    PivotUsing,
+    PivotOn,
+    PivotGroup,
+}
+
+const MARKERS: [Marker; 13] = [
+    Marker::AllFields,
+    Marker::Star,
+    Marker::Unpack,
+    Marker::Derived,
+    Marker::Let,
+    Marker::RowsFrom,
+    Marker::Distinct,
+    Marker::AsStruct,
+    Marker::AsValue,
+    Marker::With,
+    Marker::PivotUsing,
+    Marker::PivotOn,
+    Marker::PivotGroup,
+];
+
+impl Marker {
+    pub fn of_ident(ident: &Ident) -> Option<Self> {
+        let name = ident.value.strip_prefix(MARK)?;
+        MARKERS.into_iter().find(|marker| format!("{marker:?}") == name)
+    }
+
+    pub fn of_expr(expr: &Expr) -> Option<Self> {
+        match expr {
+            Expr::Identifier(ident) => Self::of_ident(ident),
+            Expr::Function(function) => Self::of_ident(function.name.0.last()?.as_ident()?),
+            _ => None,
+        }
+    }
+}
+
+/// A type as it was written. Composite types reach the parser as one marked word.
+pub(crate) fn type_text(data_type: &DataType) -> String {
+    data_type.to_string().replace(MARK, "")
+}
+
+/// The parts of `s.a` in `* EXCEPT (s.a)`, which reaches the parser as one name.
+pub(crate) fn field_path(ident: &Ident) -> Vec<Ident> {
+    ident.value.split(MARK).map(|part| Ident { value: part.into(), ..*ident }).collect()
+}

@@ -1,0 +1,58 @@
+//! SQL text in, statements out. Every workaround for `sqlparser` lives here.
+//!
+//! Text is split into tokens (`lex`), then into statements (`script`). Each statement's header is
+//! read from its tokens (`statement`, `create`), and the queries within it are rewritten into forms
+//! that the parser accepts (`rewrite`) and parsed (`parse`).
+
+mod create;
+mod keywords;
+mod lex;
+mod marker;
+mod multi_insert;
+mod parse;
+mod parser_dialect;
+mod pivot;
+mod rewrite;
+mod script;
+mod segments;
+mod statement;
+mod token;
+
+use lineage_core::{Dialect, Span};
+use rustc_hash::FxHashMap;
+
+pub(crate) use marker::{Marker, field_path, type_text};
+pub(crate) use pivot::{Labelled, PivotKey, PivotSpec};
+pub(crate) use rewrite::{Pairing, PairingKind};
+pub(crate) use segments::Segments;
+pub(crate) use statement::{
+    Action, Alteration, ColumnDefinition, FunctionBody, FunctionDefinition, Statement, Subject,
+};
+pub(crate) use token::{byte_span, offset_of, parser_span};
+
+/// Stack for dropping and printing a tree, which recurse once for each operator in a chain.
+const STACK_PER_BYTE: usize = if cfg!(debug_assertions) { 400 } else { 100 };
+const STACK_RESERVE: usize = 1 << 20;
+
+pub(crate) struct Script {
+    pub statements: Vec<Statement>,
+    pub segments: Segments,
+    /// BY NAME and CORRESPONDING, by the offset of the first keyword of the right operand.
+    pub pairings: FxHashMap<u32, Pairing>,
+}
+
+/// Parses `sql` and lends the result to `read`, on a stack that is deep enough for its trees.
+pub(crate) fn with_script<T>(sql: &str, dialect: Dialect, read: impl FnOnce(&Script) -> T) -> T {
+    let stack = STACK_RESERVE + sql.len() * STACK_PER_BYTE;
+    stacker::maybe_grow(stack, stack, || read(&script::parse(sql, dialect)))
+}
+
+/// Runs one level of a recursion over a tree, on a new stack if this one is nearly used up.
+pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(256 << 10, 8 << 20, level)
+}
+
+/// The bytes that these names cover together.
+pub(crate) fn span_of_path(path: &[sqlparser::ast::Ident]) -> Span {
+    path.iter().map(|part| byte_span(part.span)).reduce(Span::to).unwrap_or_default()
+}

@@ -1,0 +1,134 @@
+//! Tokens to trees, and the parser's errors to problems in the right place.
+
+use lineage_core::{DiagnosticCode, Dialect, Span};
+use rustc_hash::FxHashMap;
+use sqlparser::ast::{Expr, Query};
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::Token;
+
+use super::lex::lex;
+use super::marker::MARK;
+use super::parser_dialect::ParserDialect;
+use super::rewrite::{Pairing, rewrite};
+use super::token::{Tok, TokenExt, TokensExt};
+use crate::Problem;
+
+/// The most brackets that may be open at once.
+const DEEPEST_NESTING: i32 = 1000;
+
+/// What parsing the statements of one script shares.
+pub(super) struct Reader<'a> {
+    pub sql: &'a str,
+    pub dialect: Dialect,
+    pub pairings: FxHashMap<u32, Pairing>,
+}
+
+type Rule<T> = fn(&mut Parser<'_>) -> Result<T, ParserError>;
+
+impl Reader<'_> {
+    /// A query, or a write: the parser takes INSERT, UPDATE, DELETE and MERGE as a query's body.
+    pub fn query(&mut self, tokens: Vec<Tok>) -> Result<Box<Query>, Problem> {
+        self.parse(tokens, |parser| parser.parse_query())
+    }
+
+    pub fn expr(&mut self, tokens: &[Tok]) -> Result<Box<Expr>, Problem> {
+        self.parse(tokens.to_vec(), |parser| parser.parse_expr().map(Box::new))
+    }
+
+    /// The tokens within a string, which is where some dialects keep a function's body.
+    pub fn unquote(&self, string: &Tok) -> Option<Vec<Tok>> {
+        let (span, text) = (string.bytes(), string.bytes().of(self.sql));
+        let quote = match &string.token {
+            Token::DollarQuotedString(quoted) => quoted.tag.as_ref().map_or(0, String::len) + 2,
+            Token::SingleQuotedString(value) if value.len() + 2 == text.len() => 1,
+            _ => return None,
+        } as u32;
+        let inside = Span { start: span.start + quote, end: span.end.saturating_sub(quote) };
+        let (mut tokens, problem) = lex(self.sql, inside, self.dialect);
+        tokens.pop_if(|last| *last == Token::SemiColon);
+        problem.is_none().then_some(tokens)
+    }
+
+    fn parse<T>(&mut self, tokens: Vec<Tok>, rule: Rule<T>) -> Result<T, Problem> {
+        let span = tokens.bytes();
+        check_nesting(&tokens)?;
+        let tokens = rewrite(tokens, self.sql, self.dialect, &mut self.pairings);
+        self.run(tokens, rule, span).map_err(|problem| self.innermost_problem(span, problem))
+    }
+
+    fn run<T>(&self, tokens: Vec<Tok>, rule: Rule<T>, span: Span) -> Result<T, Problem> {
+        let dialect = ParserDialect::new(self.dialect);
+        let mut parser = Parser::new(&dialect)
+            .with_recursion_limit(4 * DEEPEST_NESTING as usize)
+            .with_tokens_with_locations(tokens);
+        let tree = rule(&mut parser).and_then(|tree| match parser.peek_token_ref() {
+            end if *end == Token::EOF => Ok(tree),
+            other => parser.expected_ref("the end of the statement", other),
+        });
+        tree.map_err(|error| self.problem(error, span))
+    }
+
+    /// The parser backs out of a subquery that it cannot read, and fails somewhere else. The cause
+    /// is in the innermost subquery that fails on its own.
+    fn innermost_problem(&mut self, span: Span, outermost: Problem) -> Problem {
+        let tokens = lex(self.sql, span, self.dialect).0;
+        let tokens = rewrite(tokens, self.sql, self.dialect, &mut self.pairings);
+        let (mut problem, mut within, mut position) = (outermost, &tokens[..], 0);
+        while position < within.len() {
+            position += 1;
+            if within[position - 1] == Token::LParen
+                && within.at(position).is_keyword("SELECT WITH")
+            {
+                let subquery = within.inside(position - 1);
+                match self.run(subquery.to_vec(), |parser| parser.parse_query(), subquery.bytes()) {
+                    Ok(_) => position += subquery.len(),
+                    Err(inner) => (problem, within, position) = (inner, subquery, 0),
+                }
+            }
+        }
+        problem
+    }
+
+    fn problem(&self, error: ParserError, within: Span) -> Problem {
+        let (ParserError::ParserError(text) | ParserError::TokenizerError(text)) = error else {
+            return too_deep(within);
+        };
+        let (message, column) = text.rsplit_once(" at Line: 1, Column: ").unwrap_or((&text, ""));
+        let start = column.parse::<usize>().map_or(within.end as usize, |column| column - 1);
+        let rest = self.sql.get(start..).unwrap_or_default();
+        let length = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
+        let message = (message.replace("Expected: ", "expected ").replace("found: ", "found "))
+            .replace("EOF", "the end of the statement")
+            .replace(MARK, "");
+        let span = Span::new(start, start + length.unwrap_or(rest.len()).max(1));
+        Problem::new(
+            DiagnosticCode::SyntaxError,
+            format!("{message} (read as {})", self.dialect),
+            span,
+        )
+    }
+}
+
+fn check_nesting(tokens: &[Tok]) -> Result<(), Problem> {
+    let mut depth = 0;
+    for token in tokens {
+        depth += token.nesting();
+        if depth > DEEPEST_NESTING {
+            return Err(too_deep(token.bytes()));
+        }
+    }
+    Ok(())
+}
+
+fn too_deep(span: Span) -> Problem {
+    let message = format!("this is nested more than {DEEPEST_NESTING} deep; split it into CTEs");
+    Problem::new(DiagnosticCode::TooComplex, message, span)
+}
+
+pub(super) fn expected(what: &str, tokens: &[Tok], position: usize) -> Problem {
+    let (found, span) = match tokens.get(position) {
+        Some(token) => (token.to_string(), token.bytes()),
+        None => ("the end of the statement".into(), tokens.back(1).bytes()),
+    };
+    Problem::new(DiagnosticCode::SyntaxError, format!("expected {what}, found {found}"), span)
+}

@@ -1,0 +1,136 @@
+//! Rules that several dialects share, and those too few to have a file of their own.
+
+use lineage_core::Dialect;
+use sqlparser::keywords::Keyword as K;
+use sqlparser::tokenizer::Token;
+
+use super::{Place, Stream, fill};
+use crate::syntax::token::{TokenExt, TokensExt};
+
+impl Stream<'_> {
+    pub(super) fn common(&mut self) -> bool {
+        let (token, next) = (self.peek(0), self.peek(1));
+        match token.keyword() {
+            K::STRUCT | K::ARRAY | K::MAP | K::RANGE | K::ROW | K::OBJECT => self.composite_type(),
+            K::UNION | K::INTERSECT | K::EXCEPT | K::MINUS => {
+                self.composite_type() || self.set_operator()
+            }
+            K::FULL | K::LEFT | K::INNER | K::OUTER => self.set_operator(),
+            K::TABLE => self.table_as_query(),
+            K::MATCH_RECOGNIZE => self.match_recognize_on_subquery(),
+            K::ROWS if self.ahead().starts_with_words(&["ROWS", "FROM"]) && self.starts_table() => {
+                self.skip(2) && self.write("#RowsFrom", [])
+            }
+            K::FOR if next.is("VERSION TIMESTAMP") && self.peek(2).is("AS") => {
+                self.skip(2) && self.write("FOR SYSTEM_TIME", [])
+            }
+            K::FILTER
+                if *self.previous() == Token::RParen
+                    && *next == Token::LParen
+                    && !self.peek(2).is("WHERE") =>
+            {
+                self.pass(2) && self.write("WHERE", [])
+            }
+            _ => match self.words_without_lineage() {
+                0 => self.punctuation(),
+                count => self.skip(count),
+            },
+        }
+    }
+
+    /// How many of the next words the parser does not know, and lineage does not need.
+    fn words_without_lineage(&self) -> usize {
+        let (token, next, previous) = (self.peek(0), self.peek(1), self.previous());
+        match token.keyword() {
+            K::EXCLUDE if previous.is("PRECEDING FOLLOWING ROW") && next.is("GROUP TIES") => 2,
+            K::EXCLUDE if previous.is("PRECEDING FOLLOWING ROW") && next.is("CURRENT NO") => 3,
+            K::FROM if next.is("FIRST LAST") && self.peek(2).is("OVER IGNORE RESPECT") => 2,
+            K::SYMMETRIC | K::ASYMMETRIC if previous.is("BETWEEN") => 1,
+            K::VARIADIC if self.starts_argument() && next.ident().is_some() => 1,
+            K::DISTINCT if previous.is("BY") => 1,
+            _ if *self.peek(2) == Token::LParen && token.is("FINAL RUNNING") => {
+                usize::from(next.is("FIRST LAST COUNT SUM AVG MIN MAX ARRAY_AGG"))
+            }
+            _ => usize::from(
+                next.keyword() == K::JOIN
+                    && token.is("DIRECTED")
+                    && previous.is("INNER LEFT RIGHT FULL OUTER CROSS"),
+            ),
+        }
+    }
+
+    fn punctuation(&mut self) -> bool {
+        let (token, next, previous) = (self.peek(0), self.peek(1), self.previous());
+        match token.token {
+            // 'a' 'b' is one string.
+            _ if token.is_string() && previous.is_string() => self.skip(1),
+            Token::Period
+                if self.dialect == Dialect::Postgres
+                    && *next == Token::Mul
+                    && previous.nesting() < 0 =>
+            {
+                self.skip(2) && self.write(". #AllFields", [])
+            }
+            Token::LBrace if self.dialect == Dialect::Snowflake && self.star_length(1) > 0 => {
+                let star = self.take_inside();
+                self.write("OBJECT_CONSTRUCT ( $ )", [star])
+            }
+            Token::Mul | Token::Word(_) if self.starts_argument() => self.star_with_modifiers(),
+            _ => false,
+        }
+    }
+
+    /// How many tokens make up `*` or `t.*` at this place, if one is there.
+    pub(super) fn star_length(&self, start: usize) -> usize {
+        let path = self.ahead().after_path(start);
+        let star = if path > start && *self.peek(path) == Token::Period { path + 1 } else { start };
+        if *self.peek(star) == Token::Mul { star + 1 - start } else { 0 }
+    }
+
+    /// `hash(t.* EXCLUDE a)`
+    fn star_with_modifiers(&mut self) -> bool {
+        let length = self.star_length(0);
+        if length == 0 || !self.peek(length).is("EXCLUDE EXCEPT REPLACE RENAME ILIKE") {
+            return false;
+        }
+        let ahead = self.ahead();
+        let star = self.take(ahead.scan(0, |position| ahead[position] == Token::Comma));
+        self.write("#Star ( ( SELECT $ ) )", [star])
+    }
+
+    /// `TABLE t` as a query or an argument, and `TABLE(t)` as an argument.
+    fn table_as_query(&mut self) -> bool {
+        let is_argument = self.starts_argument() && !self.before_bracket().is_keyword("FROM JOIN");
+        if *self.peek(1) == Token::LParen && is_argument {
+            let is_name = *self.peek(self.ahead().after_path(2)) == Token::RParen;
+            self.skip(1);
+            return !is_name || {
+                let name = self.take_inside();
+                self.write("( SELECT * FROM $ )", [name])
+            };
+        }
+        let end = self.ahead().after_path(1);
+        if end == 1 || !(is_argument || self.level.place == Place::QueryStart) {
+            return false;
+        }
+        self.skip(1);
+        let name = self.take(end - 1);
+        self.write("( SELECT * FROM $ )", [name])
+    }
+
+    /// The parser takes MATCH_RECOGNIZE only after a table or a function.
+    fn match_recognize_on_subquery(&mut self) -> bool {
+        let alias = self.done.iter().rev().take(3).position(|token| *token == Token::RParen);
+        let close = alias.map(|alias| self.done.len() - 1 - alias);
+        let open = close.and_then(|close| self.done.opener_of(close));
+        if let (Some(open), Some(close)) = (open, close)
+            && self.done.at(open + 1).is_keyword("SELECT WITH")
+            && !self.done.rest(close).iter().any(|token| token.is_keyword("FROM JOIN"))
+        {
+            let alias = self.done.split_off(close + 1);
+            let subquery = self.done.split_off(open);
+            self.done.extend(fill("#Derived ( $ ) $", [subquery, alias], self.here));
+        }
+        self.pass(1)
+    }
+}

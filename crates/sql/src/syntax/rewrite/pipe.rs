@@ -1,0 +1,52 @@
+//! Pipe operators that the parser lacks.
+
+use sqlparser::tokenizer::Token;
+
+use super::Stream;
+use crate::syntax::token::{TokenExt, TokensExt};
+
+const PIPE: Token = Token::VerticalBarRightAngleBracket;
+
+impl Stream<'_> {
+    pub(super) fn pipe(&mut self) -> bool {
+        let ahead = self.ahead();
+        if ahead[0] == Token::Comma {
+            let is_last = matches!(ahead.at(1).token, PIPE | Token::EOF | Token::RParen);
+            return is_last && self.level.place != super::Place::Arguments && self.skip(1);
+        }
+        if ahead.starts_with_words(&["GROUP", "AND", "ORDER"]) {
+            return self.pass(1) && self.skip(2);
+        }
+        if ahead[0] != PIPE {
+            return false;
+        }
+        let operator = ahead.rest(1);
+        if operator.at(0).is("DISTINCT") {
+            self.skip(2) && self.write("|> CALL #Distinct ( )", [])
+        } else if operator.at(0).is("WINDOW") {
+            self.skip(2) && self.write("|> EXTEND", [])
+        } else if operator.at(0).is("WITH") {
+            let length = ahead.scan(1, |position| ahead[position] == PIPE) - 1;
+            self.skip(1);
+            let ctes = self.take(length);
+            self.write("|> CALL #With ( ( $ SELECT NULL ) )", [ctes])
+        } else if operator.at(0).is("SELECT") {
+            self.pass(2) && self.select_modifiers()
+        } else {
+            false
+        }
+    }
+
+    /// DISTINCT, AS STRUCT and AS VALUE become the first items of the list.
+    fn select_modifiers(&mut self) -> bool {
+        let distinct = if self.peek(0).is("DISTINCT") { "#Distinct ," } else { "" };
+        self.skip(usize::from(self.peek(0).is("DISTINCT ALL")));
+        let shape = match self.ahead() {
+            ahead if ahead.starts_with_words(&["AS", "STRUCT"]) => "#AsStruct ,",
+            ahead if ahead.starts_with_words(&["AS", "VALUE"]) => "#AsValue ,",
+            _ => "",
+        };
+        self.skip(if shape.is_empty() { 0 } else { 2 });
+        self.write(&format!("{distinct} {shape}"), [])
+    }
+}

@@ -1,0 +1,71 @@
+//! Composite types. The parser knows each spelling in only some dialects and places, and reads
+//! `ARRAY<INT64>[1]` as comparisons, so each becomes one word that we read ourselves.
+
+use lineage_core::Dialect;
+use sqlparser::tokenizer::Token;
+
+use super::Stream;
+use crate::syntax::marker::MARK;
+use crate::syntax::token::{Tok, TokenExt, TokensExt, token_at};
+
+impl Stream<'_> {
+    pub(super) fn composite_type(&mut self) -> bool {
+        let ends_cast =
+            self.previous().is("AS") && self.before_bracket().is("CAST TRY_CAST SAFE_CAST");
+        let in_cast = ends_cast || *self.previous() == Token::DoubleColon;
+        let is_literal = self.dialect == Dialect::BigQuery && self.peek(0).is("STRUCT ARRAY RANGE");
+        let length = match self.peek(1).token {
+            Token::LParen if in_cast => Some(self.ahead().after_group(1)),
+            Token::Neq if in_cast || is_literal => Some(2),
+            Token::Lt if in_cast || is_literal => angle_bracketed_length(self.ahead()),
+            // The parser wants at least one field.
+            Token::LParen if self.peek(0).is("STRUCT") && *self.peek(2) == Token::RParen => {
+                return self.skip(3) && self.write("NULL", []);
+            }
+            _ => None,
+        };
+        let Some(length) = length else { return false };
+        let tokens = self.take(length);
+        let span = tokens.bytes();
+        let text = tokens_text(&tokens, self.sql);
+        let word = vec![token_at(Token::make_word(&format!("{MARK}{text}"), None), span)];
+        if in_cast {
+            return self.put_back(word);
+        }
+        let template = match self.peek(0).token {
+            Token::LParen if tokens[0].is("STRUCT") => "CAST ( STRUCT $ AS $ )",
+            Token::LBracket => "CAST ( $ AS $ )",
+            Token::LParen => "CAST ( ARRAY $ AS $ )",
+            _ if self.peek(0).is_string() => return true,
+            _ => return self.put_back(word),
+        };
+        let value = self.take(self.ahead().after_group(0));
+        self.write(template, [value, word])
+    }
+}
+
+/// The tokens as they were written, less any comments between them.
+pub(in crate::syntax) fn tokens_text(tokens: &[Tok], sql: &str) -> String {
+    let mut text = String::new();
+    for (position, token) in tokens.iter().enumerate() {
+        if position > 0 && tokens[position - 1].bytes().end < token.bytes().start {
+            text.push(' ');
+        }
+        text.push_str(token.bytes().of(sql));
+    }
+    text
+}
+
+fn angle_bracketed_length(tokens: &[Tok]) -> Option<usize> {
+    let mut depth = 0;
+    let last = tokens.scan(1, |position| {
+        depth += match tokens[position].token {
+            Token::Lt => 1,
+            Token::Gt => -1,
+            Token::ShiftRight => -2,
+            _ => 0,
+        };
+        depth <= 0
+    });
+    (depth == 0).then_some(last + 1)
+}

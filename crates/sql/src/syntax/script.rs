@@ -1,0 +1,163 @@
+//! Splits a script into statements, and its control flow into blocks and conditions.
+
+use lineage_core::{DiagnosticCode, Dialect, Span};
+use sqlparser::tokenizer::Token;
+
+use super::lex::lex;
+use super::parse::Reader;
+use super::token::{Tok, TokenExt, TokensExt};
+use super::{Action, Script, Segments, Statement, multi_insert};
+use crate::Problem;
+
+pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
+    let (tokens, mut unreadable) = lex(sql, Span::new(0, sql.len()), dialect);
+    let segments = Segments::of(&tokens);
+    let reader = Reader { sql, dialect, pairings: Default::default() };
+    let mut splitter = Splitter { reader, statements: Vec::new(), blocks: Vec::new() };
+    let mut chunks = split_at_semicolons(tokens).into_iter().peekable();
+    while let Some(mut chunk) = chunks.next() {
+        let cut_short = unreadable.take_if(|_| chunks.peek().is_none());
+        let jinja = find_jinja(&chunk, sql);
+        let first = splitter.statements.len();
+        let control = splitter.control_flow(&chunk);
+        chunk.drain(..control);
+        if !chunk.is_empty() || cut_short.is_some() {
+            let mut span = chunk.bytes();
+            span.end = if cut_short.is_some() { sql.len() as u32 } else { span.end };
+            for tokens in multi_insert::split(chunk) {
+                let (subject, action) = splitter.reader.statement(tokens);
+                let action = cut_short.clone().map_or(action, Err);
+                splitter.statements.push(Statement { span, subject, action });
+            }
+        }
+        if let Some((problem, is_certain)) = jinja {
+            let statements = splitter.statements[first..].iter_mut();
+            for statement in statements.filter(|statement| is_certain || statement.action.is_err())
+            {
+                statement.action = Err(problem.clone());
+            }
+        }
+    }
+    Script { statements: splitter.statements, segments, pairings: splitter.reader.pairings }
+}
+
+fn split_at_semicolons(mut tokens: Vec<Tok>) -> Vec<Vec<Tok>> {
+    let mut chunks = Vec::new();
+    while let Some(semicolon) = tokens.iter().rposition(|token| *token == Token::SemiColon) {
+        chunks.push(tokens.split_off(semicolon + 1));
+        tokens.pop();
+    }
+    chunks.push(tokens);
+    chunks.reverse();
+    chunks
+}
+
+/// The first Jinja tag, and whether it is one for certain: `{{` can also open a DuckDB struct.
+fn find_jinja(tokens: &[Tok], sql: &str) -> Option<(Problem, bool)> {
+    tokens.iter().find_map(|token| {
+        let start = token.bytes().start as usize;
+        let (start, is_certain) = match &token.token {
+            Token::LBrace if sql.get(start + 1..)?.starts_with(['{', '%', '#']) => (start, false),
+            Token::Word(word) if word.quote_style.is_some() => {
+                (start + token.bytes().of(sql).find("{{")?, true)
+            }
+            _ => return None,
+        };
+        let message = "this is a Jinja template, not SQL; compile it first, as with `dbt compile`";
+        let span = Span::new(start, start + 2);
+        Some((Problem::new(DiagnosticCode::UnrenderedJinja, message, span), is_certain))
+    })
+}
+
+struct Splitter<'a> {
+    reader: Reader<'a>,
+    statements: Vec<Statement>,
+    /// For each open block, whether it was announced. A plain BEGIN changes nothing, and is not.
+    blocks: Vec<bool>,
+}
+
+impl Splitter<'_> {
+    /// Reads the control flow that comes before a statement, and gives its length in tokens.
+    fn control_flow(&mut self, chunk: &[Tok]) -> usize {
+        let mut position = 0;
+        while let Some(length) = self.control_word(chunk.rest(position)) {
+            position = chunk.len().min(position + length);
+        }
+        position
+    }
+
+    fn control_word(&mut self, tokens: &[Tok]) -> Option<usize> {
+        let word = tokens.first()?.word()?.to_ascii_uppercase();
+        let until = |words: &str| end_of_condition(tokens, words);
+        let mut actions = Vec::new();
+        let length = match word.as_str() {
+            _ if *tokens.at(1) == Token::Colon
+                && tokens.at(2).is("BEGIN LOOP WHILE REPEAT FOR") =>
+            {
+                2
+            }
+            "BEGIN"
+                if tokens.len() == 1 || tokens[1].is("TRANSACTION WORK ISOLATION READ NAME") =>
+            {
+                tokens.len()
+            }
+            "BEGIN" => {
+                self.blocks.push(false);
+                1 + usize::from(tokens[1].is("ATOMIC"))
+            }
+            "END" => {
+                actions.extend(self.blocks.pop().filter(|&open| open).map(|_| Ok(Action::Close)));
+                tokens.len()
+            }
+            "ELSE" => 1,
+            "EXCEPTION" => until("THEN") + 1,
+            "LOOP" | "REPEAT" => {
+                actions.push(self.open(true));
+                1
+            }
+            "IF" | "WHILE" | "CASE" | "ELSEIF" | "ELSIF" | "WHEN" | "UNTIL" => {
+                let end = until("THEN DO LOOP WHEN END");
+                if matches!(word.as_str(), "IF" | "WHILE" | "CASE") {
+                    actions.push(self.open(word == "WHILE"));
+                }
+                if end > 1 {
+                    actions.push(self.reader.expr(&tokens[1..end]).map(Action::Condition));
+                }
+                end + usize::from(!tokens.at(end).is("WHEN END"))
+            }
+            "FOR" => {
+                let end = until("DO LOOP");
+                let rows = self.reader.query(tokens.get(3..end)?.to_vec());
+                let name = tokens[1].ident()?;
+                actions.extend([self.open(true), rows.map(|rows| Action::ForEach { name, rows })]);
+                end + 1
+            }
+            "CREATE" => {
+                let (parameters, length) = self.reader.procedure_header(tokens)?;
+                actions.extend([self.open(false), Ok(parameters)]);
+                length
+            }
+            _ => return None,
+        };
+        let span = tokens[..length.min(tokens.len())].bytes();
+        let statement = |action| Statement { span, subject: None, action };
+        self.statements.extend(actions.into_iter().map(statement));
+        Some(length)
+    }
+
+    fn open(&mut self, repeats: bool) -> Result<Action, Problem> {
+        self.blocks.push(true);
+        Ok(Action::Open { repeats })
+    }
+}
+
+/// Where one of `words` follows the first token, outside any CASE expression.
+fn end_of_condition(tokens: &[Tok], words: &str) -> usize {
+    let mut cases = 0;
+    tokens.scan(1, |position| {
+        let token = &tokens[position];
+        let stops = cases == 0 && token.is(words);
+        cases += i32::from(token.is_keyword("CASE")) - i32::from(token.is_keyword("END"));
+        stops
+    })
+}

@@ -1,0 +1,156 @@
+//! The select item, predicate or key around each name. The parser's own spans miss much of an
+//! expression, so these come from the tokens.
+
+use lineage_core::Span;
+use sqlparser::keywords::Keyword as K;
+use sqlparser::tokenizer::Token;
+
+use super::token::{Tok, TokenExt, TokensExt};
+
+#[derive(Default)]
+pub(crate) struct Segments {
+    spans: Vec<Span>,
+    /// From each offset on, tokens belong to that segment. A subquery interrupts its parent's.
+    runs: Vec<(u32, usize)>,
+}
+
+/// A statement or subquery that is being read.
+#[derive(Default)]
+struct Level {
+    segment: Option<usize>,
+    /// Brackets and CASEs that are open within the segment.
+    depth: usize,
+    /// AND and OR divide this clause.
+    in_condition: bool,
+    in_between: bool,
+    /// The rest of the segment is an alias.
+    in_alias: bool,
+}
+
+impl Segments {
+    pub(super) fn of(tokens: &[Tok]) -> Self {
+        let mut segments = Self::default();
+        let (mut level, mut outer) = (Level::default(), Vec::new());
+        for (position, token) in tokens.iter().enumerate() {
+            let (before, after) = (&tokens[..position], &tokens[position + 1..]);
+            if token.nesting() < 0 && level.depth == 0 {
+                level = outer.pop().unwrap_or_default();
+            } else if level.depth == 0 && level.divides_at(before, token, after) {
+                (level.segment, level.in_alias) = (None, false);
+                // A bare list of names would not say what it is for.
+                if token.keyword() != K::USING {
+                    continue;
+                }
+            }
+            level.in_alias |= level.depth == 0 && token.keyword() == K::AS;
+            if !level.in_alias {
+                segments.extend(&mut level, token.bytes());
+            }
+            if token.nesting() > 0 && holds_clauses(before, after) {
+                level.depth += 1;
+                outer.push(std::mem::take(&mut level));
+            } else if token.nesting() > 0 || token.keyword() == K::CASE {
+                level.depth += 1;
+            } else if token.nesting() < 0 || token.keyword() == K::END {
+                level.depth = level.depth.saturating_sub(1);
+            }
+        }
+        segments
+    }
+
+    fn extend(&mut self, level: &mut Level, token: Span) {
+        let segment = *level.segment.get_or_insert_with(|| {
+            self.spans.push(token);
+            self.spans.len() - 1
+        });
+        self.spans[segment].end = token.end;
+        if self.runs.last().is_none_or(|&(_, last)| last != segment) {
+            self.runs.push((token.start, segment));
+        }
+    }
+
+    pub fn around(&self, offset: u32) -> Span {
+        let run = self.runs.partition_point(|&(start, _)| start <= offset).checked_sub(1);
+        let span = run.map(|run| self.spans[self.runs[run].1]);
+        span.filter(|span| offset < span.end).unwrap_or(Span { start: offset, end: offset })
+    }
+}
+
+/// Whether the bracket between these tokens has items or clauses of its own.
+fn holds_clauses(before: &[Tok], after: &[Tok]) -> bool {
+    match before.back(1).keyword() {
+        K::JOIN | K::MATCH_RECOGNIZE | K::VALUES => true,
+        K::FROM if !before.back(2).is("DISTINCT") => true,
+        K::REPLACE => follows_star(&before[..before.len() - 1]),
+        K::AS if *after.at(0) == Token::LParen => true,
+        _ => matches!(after.at(0).keyword(), K::SELECT | K::WITH | K::FROM | K::PIVOT | K::UNPIVOT),
+    }
+}
+
+/// Whether these tokens end with a star, or with a star and a modifier's list.
+fn follows_star(tokens: &[Tok]) -> bool {
+    let list = (*tokens.back(1) == Token::RParen).then(|| tokens.opener_of(tokens.len() - 1));
+    match list.flatten() {
+        Some(open) => *tokens[..open].back(2) == Token::Mul,
+        None => *tokens.back(1) == Token::Mul,
+    }
+}
+
+impl Level {
+    fn divides_at(&mut self, before: &[Tok], token: &Tok, after: &[Tok]) -> bool {
+        let previous = before.back(1);
+        let in_condition = match token.keyword() {
+            K::BETWEEN => {
+                self.in_between = true;
+                return false;
+            }
+            K::AND if std::mem::take(&mut self.in_between) => return false,
+            K::AND | K::OR => return self.in_condition,
+            K::WHERE | K::ON | K::HAVING | K::QUALIFY | K::WHEN => true,
+            K::FROM if previous.is_keyword("DISTINCT") => return false,
+            K::DISTINCT => return previous.keyword() == K::SELECT,
+            K::EXCEPT if *previous == Token::Mul => return false,
+            K::GROUP if previous.is("WITHIN") => return false,
+            K::LEFT | K::RIGHT if *after.at(0) == Token::LParen => return false,
+            K::SELECT | K::FROM | K::JOIN | K::USING | K::GROUP | K::ORDER | K::BY => false,
+            K::LEFT | K::RIGHT | K::FULL | K::INNER | K::CROSS | K::NATURAL => false,
+            K::UNION | K::INTERSECT | K::EXCEPT | K::MINUS | K::LIMIT | K::WINDOW => false,
+            K::SET | K::THEN | K::VALUES | K::MEASURES | K::DEFINE | K::LATERAL => false,
+            _ if *previous == Token::VerticalBarRightAngleBracket => false,
+            _ => {
+                return matches!(
+                    token.token,
+                    Token::Comma | Token::SemiColon | Token::VerticalBarRightAngleBracket
+                );
+            }
+        };
+        self.in_condition = in_condition;
+        true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lineage_core::Dialect;
+
+    use super::super::lex::lex;
+    use super::*;
+
+    #[test]
+    fn each_name_is_in_its_own_item_or_predicate() {
+        let sql = "select distinct f(a1, 2) + 1 as x, case when b1 and b2 then 1 end y,
+            (select max(c1) from u where c2 = 1) z, * replace (g1 * 2 as g)
+            from t join v using (d1) where e1 between 1 and 2 and (e2 or e3) order by f1 desc";
+        let segments = Segments::of(&lex(sql, Span::new(0, sql.len()), Dialect::BigQuery).0);
+        let around = |name| segments.around(sql.find(name).unwrap() as u32).of(sql);
+        assert_eq!(around("a1"), "f(a1, 2) + 1");
+        assert_eq!(around("b2"), "case when b1 and b2 then 1 end y");
+        assert_eq!(around("c1"), "max(c1)");
+        assert_eq!(around("c2"), "c2 = 1");
+        assert_eq!(around("g1"), "g1 * 2");
+        assert_eq!(around("d1"), "using (d1)");
+        assert_eq!(around("e1"), "e1 between 1 and 2");
+        assert_eq!(around("e3"), "(e2 or e3)");
+        assert_eq!(around("f1"), "f1 desc");
+    }
+}

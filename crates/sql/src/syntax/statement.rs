@@ -1,0 +1,315 @@
+//! What a statement does. Headers are read from tokens, because they are full of options that the
+//! parser does not know and that have no bearing on lineage.
+
+use lineage_core::{DiagnosticCode, Dialect, Span};
+use sqlparser::ast::{Expr, Ident, Query};
+use sqlparser::tokenizer::Token;
+
+use super::parse::{Reader, expected};
+use super::rewrite::fill;
+use super::token::{Tok, TokenExt, TokensExt};
+use crate::Problem;
+
+pub(crate) struct Statement {
+    pub span: Span,
+    /// What it makes or changes, which is known even if the rest cannot be read.
+    pub subject: Option<Subject>,
+    pub action: Result<Action, Problem>,
+}
+
+pub(crate) enum Subject {
+    Table { name: Vec<Ident>, temporary: bool },
+    Function { name: Vec<Ident>, temporary: bool },
+    Variables(Vec<Ident>),
+    Type(Vec<Ident>),
+}
+
+pub(crate) enum Action {
+    /// A query, INSERT, UPDATE, DELETE or MERGE.
+    Query(Box<Query>),
+    /// A table, view or composite type.
+    Create {
+        columns: Vec<ColumnDefinition>,
+        query: Option<Box<Query>>,
+        is_view: bool,
+    },
+    /// A table with the columns of this query, and none of its data.
+    CreateLike(Box<Query>),
+    Alter(Vec<Alteration>),
+    Drop,
+    DefineFunction(FunctionDefinition),
+    Assign {
+        data_type: Option<String>,
+        value: Option<Box<Expr>>,
+    },
+    Parameters(Vec<ColumnDefinition>),
+    /// Sets the database, the schema or both for the names that follow.
+    Use {
+        database: Option<Ident>,
+        schema: Option<Ident>,
+    },
+    /// Starts a block that may not run, or may run many times.
+    Open {
+        repeats: bool,
+    },
+    /// Decides whether the rest of the block runs.
+    Condition(Box<Expr>),
+    ForEach {
+        name: Ident,
+        rows: Box<Query>,
+    },
+    Close,
+    /// Reads and writes no column: GRANT, COMMIT and the like.
+    Inert,
+}
+
+pub(crate) struct ColumnDefinition {
+    pub name: Ident,
+    pub data_type: Option<String>,
+    /// The expression of a generated column.
+    pub generated: Option<Box<Expr>>,
+}
+
+pub(crate) enum Alteration {
+    Add(ColumnDefinition),
+    Drop(Ident),
+    Rename { from: Ident, to: Ident },
+}
+
+pub(crate) struct FunctionDefinition {
+    pub parameters: Vec<Ident>,
+    pub returns: Option<String>,
+    /// Absent if it is not SQL that we can read.
+    pub body: Option<FunctionBody>,
+}
+
+pub(crate) enum FunctionBody {
+    Scalar(Box<Expr>),
+    Table(Box<Query>),
+}
+
+pub(super) type Parsed = (Option<Subject>, Result<Action, Problem>);
+
+const STARTS_QUERY: &str = "SELECT WITH VALUES FROM TABLE PIVOT UNPIVOT";
+const WRITES: &str = "INSERT UPDATE DELETE MERGE";
+const INERT: &str = "ABORT ANALYZE ATTACH BREAK CACHE CHECKPOINT CLOSE CLUSTER COMMENT COMMIT \
+    CONTINUE DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FORCE GET GRANT INSTALL ITERATE \
+    LEAVE LIST LISTEN LOAD LOCK MSCK NOTIFY OPTIMIZE PRAGMA PUT RAISE REFRESH REINDEX RELEASE \
+    REMOVE RESET RETURN REVOKE ROLLBACK SAVEPOINT SHOW START TRUNCATE UNCACHE UNDROP UNSET VACUUM";
+
+impl Reader<'_> {
+    pub(super) fn statement(&mut self, tokens: Vec<Tok>) -> Parsed {
+        let first = tokens.at(0);
+        match first.word().map(str::to_ascii_uppercase).as_deref() {
+            _ if *first == Token::LParen || first.is(STARTS_QUERY) || first.is(WRITES) => {
+                self.query_or_write(tokens)
+            }
+            Some("CREATE") => self.create(tokens),
+            Some("ALTER") => self.alter(&tokens),
+            Some("DROP") => self.drop(&tokens),
+            Some("DECLARE" | "LET") => self.assignment(&tokens),
+            Some("SET") => self.set(&tokens),
+            Some("USE") => (None, Ok(self.use_namespace(&tokens))),
+            Some("ASSERT") => {
+                let end = tokens.scan(1, |at| tokens[at].is_keyword("AS"));
+                (None, self.expr(&tokens[1..end]).map(Action::Condition))
+            }
+            Some("COPY" | "EXPORT" | "UNLOAD") => self.copy(&tokens),
+            Some(word @ ("CALL" | "EXECUTE" | "EXEC" | "DO" | "PREPARE" | "APPLY")) => {
+                let message = format!("{word} runs SQL that cannot be read from here");
+                (None, Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, first.bytes())))
+            }
+            _ if first.is(INERT) => (None, Ok(Action::Inert)),
+            _ if *tokens.at(1) == Token::Assignment => self.assign(&tokens),
+            _ => (None, Err(expected("a statement, such as SELECT", &tokens, 0))),
+        }
+    }
+
+    /// The dotted name at `start`, and the position after it.
+    pub(super) fn path(&self, tokens: &[Tok], start: usize) -> (Vec<Ident>, usize) {
+        let end = tokens.after_path(start);
+        let parts = tokens.get(start..end).unwrap_or_default().iter().filter_map(TokenExt::ident);
+        let split = |part: Ident| match self.dialect {
+            Dialect::BigQuery => {
+                part.value.split('.').map(|value| Ident { value: value.into(), ..part }).collect()
+            }
+            _ => vec![part],
+        };
+        (parts.flat_map(split).collect(), end)
+    }
+
+    pub(super) fn table_subject(&self, name: Vec<Ident>, temporary: bool) -> Option<Subject> {
+        let first = &name.first()?.value;
+        let temporary =
+            temporary || first.starts_with('#') || first.eq_ignore_ascii_case("_session");
+        Some(Subject::Table { name, temporary })
+    }
+
+    fn query_or_write(&mut self, mut tokens: Vec<Tok>) -> Parsed {
+        let is_verb = |at: usize| {
+            tokens[at].is_keyword("SELECT FROM VALUES")
+                || (tokens[at].is_keyword(WRITES) && !tokens.at(at + 1).is("AS"))
+        };
+        let verb = tokens.scan(0, is_verb);
+        if tokens.at(verb).is(WRITES) {
+            let skipped = "INTO FROM OVERWRITE TABLE ONLY OR REPLACE IGNORE";
+            let start = verb + 1 + count_words(tokens.rest(verb + 1), skipped);
+            let subject = self.table_subject(self.path(&tokens, start).0, false);
+            return (subject, self.query(tokens).map(Action::Query));
+        }
+        let into = tokens.scan(verb + 1, |at| tokens[at].is_keyword("INTO FROM"));
+        if !tokens.at(verb).is("SELECT") || !tokens.at(into).is("INTO") {
+            return (None, self.query(tokens).map(Action::Query));
+        }
+        let end = tokens.scan(into, |at| tokens[at].is_keyword("FROM"));
+        let target: Vec<Tok> = tokens.drain(into..end).collect();
+        if *target.at(1) == Token::Colon {
+            let names = target.rest(1).iter().filter_map(TokenExt::ident).collect();
+            let value = self.expr(&fill("( $ )", [tokens], target.bytes().start));
+            let action = value.map(|value| Action::Assign { data_type: None, value: Some(value) });
+            return (Some(Subject::Variables(names)), action);
+        }
+        let modifiers = count_words(target.rest(1), "TEMP TEMPORARY UNLOGGED TABLE");
+        let name = self.path(&target, 1 + modifiers).0;
+        (self.table_subject(name, target.at(1).is("TEMP TEMPORARY")), self.table_from(tokens))
+    }
+
+    pub(super) fn table_from(&mut self, query: Vec<Tok>) -> Result<Action, Problem> {
+        let query = Some(self.query(query)?);
+        Ok(Action::Create { columns: Vec::new(), query, is_view: false })
+    }
+
+    fn alter(&mut self, tokens: &[Tok]) -> Parsed {
+        if !tokens.at(1).is("TABLE VIEW") {
+            return (None, Ok(Action::Inert));
+        }
+        let start = 2 + count_words(tokens.rest(2), "IF EXISTS ONLY");
+        let (name, end) = self.path(tokens, start);
+        let rest = tokens.rest(end);
+        if rest.starts_with_words(&["RENAME SWAP", "TO WITH"]) {
+            let (mut new_name, _) = self.path(rest, 2);
+            let qualifiers = name.len().saturating_sub(new_name.len());
+            new_name.splice(0..0, name[..qualifiers].iter().cloned());
+            let old = tokens[start..end].to_vec();
+            let copy = self.table_from(fill("SELECT * FROM $", [old], rest.bytes().start));
+            return (self.table_subject(new_name, false), copy);
+        }
+        if rest.at(0).is("AS") {
+            return (self.table_subject(name, false), self.table_from(rest[1..].to_vec()));
+        }
+        let mut alterations = Vec::new();
+        for change in rest.split_list() {
+            let column =
+                change.rest(1 + count_words(change.rest(1), "COLUMN COLUMNS IF NOT EXISTS"));
+            let is_list = *column.at(0) == Token::LParen;
+            for column in if is_list { column.inside(0).split_list() } else { vec![column] } {
+                let Some(definition) = self.column_definition(column) else { continue };
+                alterations.extend(match column.at(2).ident() {
+                    _ if change[0].is("ADD") => Some(Alteration::Add(definition)),
+                    _ if change[0].is("DROP") => Some(Alteration::Drop(definition.name)),
+                    Some(to) if change[0].is("RENAME") => {
+                        Some(Alteration::Rename { from: definition.name, to })
+                    }
+                    _ => None,
+                });
+            }
+        }
+        if alterations.is_empty() {
+            return (None, Ok(Action::Inert));
+        }
+        (self.table_subject(name, false), Ok(Action::Alter(alterations)))
+    }
+
+    fn drop(&self, tokens: &[Tok]) -> Parsed {
+        if !tokens.at(1).is("TABLE VIEW") {
+            return (None, Ok(Action::Inert));
+        }
+        let (name, _) = self.path(tokens, 2 + count_words(tokens.rest(2), "IF EXISTS"));
+        (self.table_subject(name, false), Ok(Action::Drop))
+    }
+
+    fn set(&mut self, tokens: &[Tok]) -> Parsed {
+        if tokens.at(1).is("search_path") {
+            let schema =
+                tokens.rest(3).iter().filter_map(TokenExt::ident).find(|s| s.value != "$user");
+            return (None, Ok(Action::Use { database: None, schema }));
+        }
+        let has_variables = matches!(self.dialect, Dialect::BigQuery | Dialect::Snowflake);
+        let is_setting = tokens.at(1).word().is_some_and(|word| word.starts_with('@'));
+        if (has_variables && !is_setting) || tokens.at(1).is("VAR VARIABLE") {
+            return self.assignment(tokens);
+        }
+        (None, Ok(Action::Inert))
+    }
+
+    fn assignment(&mut self, tokens: &[Tok]) -> Parsed {
+        self.assign(tokens.rest(1 + count_words(tokens.rest(1), "OR REPLACE VAR VARIABLE")))
+    }
+
+    /// `a, b INT64 DEFAULT 1`, `(a, b) = (SELECT …)` or `a := 1`.
+    fn assign(&mut self, tokens: &[Tok]) -> Parsed {
+        let is_sign = |at: usize| {
+            matches!(tokens[at].token, Token::Eq | Token::Assignment) || tokens[at].is("DEFAULT")
+        };
+        let sign = tokens.scan(0, is_sign);
+        let in_list = |at: &usize| at % 2 == 0 || tokens[*at] == Token::Comma;
+        let (names, end) = match tokens.at(0).token {
+            Token::LParen => (tokens.inside(0), tokens.after_group(0)),
+            _ => {
+                let end = (0..sign).take_while(in_list).count();
+                (&tokens[..end], end)
+            }
+        };
+        let subject = Subject::Variables(names.iter().filter_map(TokenExt::ident).collect());
+        let data_type = self.type_text(tokens.get(end..sign).unwrap_or_default());
+        let value = (sign < tokens.len()).then(|| self.expr(tokens.rest(sign + 1))).transpose();
+        (Some(subject), value.map(|value| Action::Assign { data_type, value }))
+    }
+
+    fn use_namespace(&self, tokens: &[Tok]) -> Action {
+        let has_kind = tokens.len() > 2 && *tokens.at(2) != Token::Period;
+        if has_kind && !tokens[1].is("CATALOG DATABASE SCHEMA") {
+            return Action::Inert;
+        }
+        let (mut path, _) = self.path(tokens, 1 + usize::from(has_kind));
+        let names_database = match self.dialect {
+            Dialect::Snowflake => !tokens.at(1).is("SCHEMA"),
+            _ => tokens.at(1).is("CATALOG"),
+        };
+        let schema = if names_database && path.len() == 1 { None } else { path.pop() };
+        Action::Use { database: path.pop(), schema }
+    }
+
+    /// An export is a query, and a load from a query is a write. Files have no lineage.
+    fn copy(&mut self, tokens: &[Tok]) -> Parsed {
+        let opens_query =
+            |at: usize| tokens[at] == Token::LParen && tokens.at(at + 1).is(STARTS_QUERY);
+        let start = tokens.scan(1, |at| opens_query(at) || tokens[at].is_keyword("AS"));
+        let query = match tokens.at(start).token {
+            Token::LParen => tokens.inside(start).to_vec(),
+            _ if tokens[0].is("UNLOAD") => self.unquote(tokens.at(2)).unwrap_or_default(),
+            _ if tokens[0].is("EXPORT") => tokens.rest(start + 1).to_vec(),
+            _ => Vec::new(),
+        };
+        if query.is_empty() {
+            return (None, Ok(Action::Inert));
+        }
+        let is_load = tokens.at(1).is("INTO")
+            && tokens.at(2).ident().is_some_and(|to| !to.value.starts_with('@'));
+        if is_load {
+            let target = tokens[2..start.max(3) - 1].to_vec();
+            return self.query_or_write(fill(
+                "INSERT INTO $ $",
+                [target, query],
+                tokens.bytes().start,
+            ));
+        }
+        (None, self.query(query).map(Action::Query))
+    }
+}
+
+/// How many of the first tokens are among `words`, and not the start of a name.
+pub(super) fn count_words(tokens: &[Tok], words: &str) -> usize {
+    let counts = |at: &usize| tokens[*at].is(words) && *tokens.at(at + 1) != Token::Period;
+    (0..tokens.len().saturating_sub(1)).take_while(counts).count()
+}
