@@ -5,6 +5,7 @@ use sqlparser::ast::{AccessExpr, Expr, Ident, JsonPath, JsonPathElem, Subscript}
 
 use super::Resolver;
 use super::expression::{integer_literal, string_literal};
+use super::function::Before;
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
 use crate::Type;
@@ -25,7 +26,12 @@ impl<'a> Resolver<'a> {
             Expr::Identifier(first) => {
                 let path: Vec<Ident> =
                     [first].into_iter().chain(chain.iter().map_while(field_of)).cloned().collect();
-                (self.column(&path, scope, step), &chain[path.len() - 1..])
+                match &chain[path.len() - 1..] {
+                    [AccessExpr::Dot(Expr::Function(call)), rest @ ..] => {
+                        (self.function(call, Before::Path(path), scope, step), rest)
+                    }
+                    rest => (self.column(&path, scope, step), rest),
+                }
             }
             _ => (self.expr(root, scope, step), chain),
         };
@@ -36,7 +42,7 @@ impl<'a> Resolver<'a> {
                 }
                 AccessExpr::Dot(Expr::Identifier(field)) => self.named_field(&value, field),
                 AccessExpr::Dot(Expr::Function(call)) => {
-                    self.function(call, Some(value), scope, step)
+                    self.function(call, Before::Value(value), scope, step)
                 }
                 AccessExpr::Dot(key) | AccessExpr::Subscript(Subscript::Index { index: key }) => {
                     self.subscript(value, key, scope, step)

@@ -7,6 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
+use super::function::Before;
 use super::identifier::position_of;
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
@@ -74,7 +75,9 @@ impl<'a> Resolver<'a> {
             | Expr::Collate { expr, collation: _ }
             | Expr::Named { expr, name: _ }
             | Expr::Prefixed { prefix: _, value: expr } => return self.expr(expr, scope, step),
-            Expr::Function(function) => return self.function(function, None, scope, step),
+            Expr::Function(function) => {
+                return self.function(function, Before::Path(Vec::new()), scope, step);
+            }
             Expr::BinaryOp { left: _, op: _, right: _ } => {
                 return self.operators(expr, scope, step);
             }
@@ -289,7 +292,7 @@ impl<'a> Resolver<'a> {
             (Name::new(&key.value), self.expr(value, scope, step))
         });
         let members = members.collect();
-        self.build_struct(members, fields.first().map_or(0, |field| offset_of(field.key.span)))
+        self.build_struct(members)
     }
 }
 

@@ -3,7 +3,7 @@
 use lineage_core::{Dialect, Span, Subtype};
 use sqlparser::ast::{
     DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArgumentList,
-    FunctionArguments, HavingBound, ListAggOnOverflow,
+    FunctionArguments, HavingBound, Ident, ListAggOnOverflow,
 };
 
 use super::Resolver;
@@ -18,11 +18,18 @@ use crate::rules::Aliases;
 use crate::syntax::Marker;
 use crate::{Name, Type};
 
+/// What comes before the dot, where the parser has read a call as a field of something.
+pub(super) enum Before {
+    /// The start of the function's name, unless it is a column.
+    Path(Vec<Ident>),
+    Value(Value),
+}
+
 impl<'a> Resolver<'a> {
     pub(super) fn function(
         &mut self,
         function: &'a Function,
-        receiver: Option<Value>,
+        before: Before,
         scope: &Scope,
         step: Step,
     ) -> Value {
@@ -57,7 +64,7 @@ impl<'a> Resolver<'a> {
         if *parameters != FunctionArguments::None {
             self.unsupported("a function with two argument lists", call.span);
         }
-        self.take_receiver(&mut call, receiver, scope);
+        self.take_receiver(&mut call, before, scope);
         if let Some(value) = self.special_function(&call, scope, step) {
             return value;
         }
@@ -100,7 +107,14 @@ impl<'a> Resolver<'a> {
     }
 
     /// Makes the `x` of `x.f(y)` the first argument.
-    fn take_receiver(&mut self, call: &mut Call<'a>, mut receiver: Option<Value>, scope: &Scope) {
+    fn take_receiver(&mut self, call: &mut Call<'a>, before: Before, scope: &Scope) {
+        let mut receiver = match before {
+            Before::Value(value) => Some(value),
+            Before::Path(path) => {
+                call.path.splice(0..0, path);
+                None
+            }
+        };
         if let [prefix @ .., _] = &call.path[..]
             && !prefix.is_empty()
             && self.rules.chains_functions()
@@ -165,7 +179,9 @@ impl<'a> Resolver<'a> {
             };
             self.pour(exprs, scope, step.steering(subtype), deps);
         }
-        clauses.iter().any(|clause| matches!(clause, FunctionArgumentClause::OrderBy(_)))
+        clauses.iter().any(|clause| {
+            matches!(clause, FunctionArgumentClause::OrderBy(_) | FunctionArgumentClause::Having(_))
+        })
     }
 
     fn result(&mut self, call: &Call<'a>, scope: &Scope, step: Step) -> Value {
@@ -277,7 +293,7 @@ impl<'a> Resolver<'a> {
             }
             _ => self.members(all, behaviour == Behaviour::Struct, scope, step),
         };
-        self.build_struct(members, call.span.start)
+        self.build_struct(members)
     }
 
     pub(super) fn struct_of(
@@ -288,7 +304,7 @@ impl<'a> Resolver<'a> {
         step: Step,
     ) -> Value {
         let members = self.members(&fields.collect::<Vec<_>>(), names_fields, scope, step);
-        self.build_struct(members, self.block.anchor)
+        self.build_struct(members)
     }
 
     fn members(

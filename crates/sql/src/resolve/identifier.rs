@@ -233,12 +233,18 @@ impl Resolver<'_> {
             return value;
         }
         let mut deps = Vec::new();
-        let later =
-            relation.columns()[relation.known_prefix()..].iter().map(|column| &column.value);
+        let later = &relation.columns()[relation.known_prefix()..];
+        // All the columns of a table function come from the same arguments.
+        let are_alike = later.is_empty()
+            && matches!(&relation.open[..], [only] if only.row.deps.iter().all(|dep| !dep.fieldwise));
+        let later = later.iter().map(|column| &column.value);
         later
             .chain(relation.open.iter().map(|open| &open.row))
             .for_each(|value| value.pour(&mut deps, Step::IDENTITY));
-        doubt(&Value::new(deps, Default::default()), Certainty::Uncertain)
+        doubt(
+            &Value::new(deps, Default::default()),
+            if are_alike { Certainty::Sure } else { Certainty::Uncertain },
+        )
     }
 
     fn has_proven(&self, open: &Open, name: &Name) -> bool {

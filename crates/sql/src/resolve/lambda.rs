@@ -13,6 +13,9 @@ use super::value::{Dep, Deps, Step, Value};
 use crate::Type;
 use crate::syntax::{FunctionBody, FunctionDefinition};
 
+/// In fuel. It allows 20,000 calls in a script.
+const CALL_COST: usize = super::FUEL / 20_000;
+
 impl<'a> Resolver<'a> {
     /// The body's value. Parameters past those given depend on nothing.
     pub(super) fn lambda(
@@ -83,8 +86,10 @@ impl<'a> Resolver<'a> {
             _ => Value::new(value.poured(Step::IDENTITY), Type::Unknown),
         };
         value.deps.extend(rest);
-        let lengths =
-            arrays.iter().flat_map(|array| rows_of_array(array, Step::rows(Subtype::Join)));
+        let lengths = arrays
+            .iter()
+            .filter(|_| !is_filter)
+            .flat_map(|array| rows_of_array(array, Step::rows(Subtype::Join)));
         self.steered(value, &lengths.collect::<Vec<Dep>>(), step)
     }
 
@@ -150,18 +155,24 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         body: impl FnOnce(&mut Self, &Scope) -> T,
     ) -> Option<T> {
-        if self.calls.iter().any(|running| std::ptr::eq(*running, definition)) {
+        if !self.spend(CALL_COST)
+            || self.calls.iter().any(|running| std::ptr::eq(*running, definition))
+        {
             return None;
         }
         let mut parameters = Relation::default();
         for (position, parameter) in definition.parameters.iter().enumerate() {
             let labelled =
-                call.arguments.iter().find(|argument| argument.is_labelled(&parameter.value));
+                call.arguments.iter().find(|argument| argument.is_labelled(&parameter.name.value));
             let given =
                 labelled.or(call.arguments.get(position).filter(|given| given.label.is_none()));
             let value = given
                 .map(|given| self.argument(given, call.span, scope, Step::IDENTITY.transformed()));
-            parameters.push(Column::new(self.rules.name(parameter), value.unwrap_or_default()));
+            let value = match parameter.data_type.as_deref().map(Type::parse) {
+                Some(ty) if ty.fields().is_some() => self.convert(value.unwrap_or_default(), ty),
+                _ => value.unwrap_or_default(),
+            };
+            parameters.push(Column::new(self.rules.name(&parameter.name), value));
         }
         self.calls.push(definition);
         let ctes = std::mem::take(&mut self.ctes);

@@ -35,6 +35,15 @@ impl<'a> Resolver<'a> {
             }
             result.append(columns);
         }
+        // `SELECT *, x FROM UNNEST(xs) AS x` shows that the star has no `x`.
+        let guesses = result
+            .columns()
+            .iter()
+            .filter(|column| column.is_guess)
+            .map(|column| column.name.clone());
+        for name in guesses.filter(|name| result.find(name, false).len() > 1).collect::<Vec<_>>() {
+            result.retain(|column| !(column.is_guess && column.name == name));
+        }
         result
     }
 

@@ -15,6 +15,9 @@ use super::value::Step;
 use crate::Name;
 use crate::syntax::{byte_span, descend};
 
+/// In fuel. It bounds the rounds of recursive CTEs within each other.
+const QUERY_COST: usize = super::FUEL / 200_000;
+
 pub(super) struct Cte<'a> {
     name: Name,
     state: State<'a>,
@@ -35,7 +38,7 @@ pub(super) fn sort_keys(keys: &[OrderByExpr]) -> impl Iterator<Item = &Expr> {
 
 impl<'a> Resolver<'a> {
     pub(super) fn query(&mut self, query: &'a Query, scope: &Scope) -> Relation {
-        if !self.spend(1) {
+        if !self.spend(QUERY_COST) {
             return Relation::broken();
         }
         let outer_ctes = self.ctes.len();

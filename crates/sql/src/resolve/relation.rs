@@ -17,12 +17,14 @@ pub(super) struct Column {
     pub value: Value,
     /// It holds an aggregate or a window function, so GROUP BY ALL leaves it out.
     pub aggregated: bool,
+    /// It exists only if an array of unknown type holds no structs.
+    pub is_guess: bool,
 }
 
 impl Column {
     pub fn new(name: Name, mut value: Value) -> Self {
         settle(&mut value.deps);
-        Self { name, value, aggregated: false }
+        Self { name, value, aggregated: false, is_guess: false }
     }
 }
 
@@ -161,6 +163,7 @@ impl Relation {
             name: column.name.clone(),
             value: column.value.map(change),
             aggregated: false,
+            is_guess: false,
         };
         let mut mapped = Self::of(self.columns.iter().map(column));
         let open = |open: &Open| Open { row: open.row.map(change), ..open.clone() };

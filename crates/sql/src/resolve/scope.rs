@@ -52,7 +52,8 @@ impl Range {
             && (star.open.is_empty() || !self.qualifier.is_empty())
         {
             let name = self.qualifier.last().cloned().unwrap_or_else(|| Name::new("f0_"));
-            star.push(Column::new(name, value.through(Step::IDENTITY, Some(anchor))));
+            let column = Column::new(name, value.through(Step::IDENTITY, Some(anchor)));
+            star.push(Column { is_guess: !star.open.is_empty(), ..column });
         }
         star
     }

@@ -14,13 +14,16 @@ use super::value::{Deps, Step, Value, settle};
 use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject};
 use crate::{Name, Type};
 
+/// In fuel. It bounds the rounds of loops.
+const STATEMENT_COST: usize = super::FUEL / 200_000;
+
 impl<'a> Resolver<'a> {
     pub(super) fn run(&mut self) {
         let statements = &self.script.statements;
         // For each open block that repeats: its first statement, and the progress when it began.
         let mut loops: Vec<Option<(usize, usize)>> = Vec::new();
         let mut next = 0;
-        while let Some(statement) = statements.get(next).filter(|_| self.spend(1)) {
+        while let Some(statement) = statements.get(next).filter(|_| self.spend(STATEMENT_COST)) {
             next += 1;
             match statement.action {
                 Ok(Action::Open { repeats }) => {
@@ -115,7 +118,9 @@ impl<'a> Resolver<'a> {
             }
             (Ok(Action::ForEach { name, rows }), ..) => {
                 let rows = self.query(rows, &scope);
-                self.set_variable(rules.name(name), rows.as_struct());
+                let name = rules.name(name);
+                self.session.variables.retain(|(own, _)| *own != name);
+                self.session.variables.push((name, rows.as_struct()));
                 self.add_condition(rows.rows);
             }
             (Ok(_), ..) => {}

@@ -1,7 +1,5 @@
 //! Taking structs apart, and putting values of one shape together.
 
-use lineage_core::DiagnosticCode;
-
 use super::Resolver;
 use super::relation::{Column, Open, Relation};
 use super::value::{Dep, Deps, Step, Value};
@@ -10,6 +8,8 @@ use crate::{Name, Type};
 /// A path stops here, so that `node.next` in a recursive CTE comes to an end.
 const LONGEST_PATH: usize = 16;
 const DEEPEST_STRUCT: usize = 64;
+/// In fields and their dependencies.
+const HEAVIEST_STRUCT: usize = 200_000;
 
 impl Resolver<'_> {
     /// None if the value is known to have no such field.
@@ -86,12 +86,11 @@ impl Resolver<'_> {
         relation
     }
 
-    pub(super) fn build_struct(&mut self, members: Vec<(Name, Value)>, anchor: u32) -> Value {
+    pub(super) fn build_struct(&mut self, members: Vec<(Name, Value)>) -> Value {
         let built = Value::of_struct(members);
-        if built.depth() > DEEPEST_STRUCT {
-            let message = format!("structs are nested more than {DEEPEST_STRUCT} deep");
-            self.report_around(DiagnosticCode::TooComplex, message, anchor);
-            return Value::new(built.poured(Step::IDENTITY), Type::Unknown);
+        if built.depth() > DEEPEST_STRUCT || built.weight() > HEAVIEST_STRUCT {
+            self.fuel = 0;
+            return Value::default();
         }
         built
     }

@@ -143,7 +143,7 @@ impl Reader<'_> {
 
     /// What follows a function's name.
     fn function(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionDefinition, Problem> {
-        let parameters = self.parameters(tokens.inside(0)).into_iter().map(|p| p.name).collect();
+        let parameters = self.parameters(tokens.inside(0));
         let after = |words: &str| tokens.scan(0, |at| tokens[at].is(words)) + 1;
         let (returns, start) = (after("RETURNS"), after("AS RETURN"));
         let returns_end = tokens.scan(returns, |at| {

@@ -83,7 +83,7 @@ impl parser::Dialect for ParserDialect {
         supports_notnull_operator supports_interval_options supports_semantic_view_table_factor
         supports_select_wildcard_ilike supports_select_wildcard_with_alias
         supports_select_item_multi_column_alias supports_xml_expressions
-        supports_aliased_function_args supports_aggregate_order_by_with_empty_args
+        supports_aggregate_order_by_with_empty_args
     }
 
     everywhere! {
@@ -100,7 +100,8 @@ impl parser::Dialect for ParserDialect {
         supports_lambda_functions: BigQuery | Snowflake | DuckDb | Databricks | Trino,
         supports_lambda_keyword_syntax: DuckDb,
         supports_left_associative_joins_without_parens: Databricks,
-        supports_struct_literal: BigQuery | Databricks,
+        supports_struct_literal: BigQuery,
+        supports_aliased_function_args: Postgres | Databricks | Trino,
         supports_select_wildcard_except: BigQuery | Databricks,
         supports_from_first_select: BigQuery | DuckDb | Databricks,
         supports_pipe_operator: BigQuery | Databricks,

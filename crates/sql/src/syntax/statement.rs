@@ -77,7 +77,7 @@ pub(crate) enum Alteration {
 }
 
 pub(crate) struct FunctionDefinition {
-    pub parameters: Vec<Ident>,
+    pub parameters: Vec<ColumnDefinition>,
     pub returns: Option<String>,
     /// Absent if it is not SQL that we can read.
     pub body: Option<FunctionBody>,

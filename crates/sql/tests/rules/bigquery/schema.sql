@@ -1,0 +1,9 @@
+CREATE TABLE t (a INT64, b INT64, c STRING, s STRUCT<x INT64, y INT64>, xs ARRAY<INT64>, ps ARRAY<STRUCT<k STRING, v INT64>>);
+CREATE TABLE u (a INT64, d INT64, e STRING);
+CREATE TABLE v (d INT64, f INT64);
+CREATE TABLE words (top INT64, sample INT64, changes INT64, match INT64, offset INT64, values INT64, end_at INT64, format INT64);
+CREATE TABLE `my-project.d.2020_t` (g INT64);
+CREATE TABLE d.log_20240101 (h INT64);
+CREATE TABLE d.log_20240102 (h INT64, i INT64);
+CREATE TABLE sales.sales (j INT64);
+CREATE TABLE sales.items (l INT64);

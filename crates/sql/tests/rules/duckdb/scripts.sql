@@ -1,0 +1,19 @@
+-- Macros, variables and INSERT BY NAME.
+CREATE MACRO plus(p, q := 1) AS p + q;
+CREATE MACRO large(least) AS TABLE SELECT d, a AS f FROM u WHERE d > least;
+SET VARIABLE most = (SELECT max(b) FROM t);
+INSERT INTO v BY NAME SELECT plus(f) AS f FROM large(getvariable('most')) USING SAMPLE 10%
+--> f: u.a
+--> (rows): t.b u.d
+
+-- A file is a table.
+CREATE TABLE loaded AS FROM read_csv('in.csv', header = true) SELECT id
+--> id: in.csv.id
+--> (problems): unknown-table
+
+-- With no values listed, the data decides a PIVOT's columns.
+PIVOT u ON e USING sum(d)
+--> a: u.a
+--> *: u.d | u.e
+--> (rows): u.a
+--> (problems): dynamic-columns

@@ -1,0 +1,23 @@
+-- Every name is in lower case, and WHERE sees an alias.
+SELECT "A" + 1 AS "Next", SYSDATE AS now FROM t WHERE next > 0
+--> next: t.a
+--> now:
+--> (rows): t.a
+
+-- An element's position, and an object's attributes.
+SELECT item.id, pos, attr FROM t, t.j.items[0] AS item AT pos, UNPIVOT item AS val AT attr
+--> id: t.j
+--> pos: | t.j
+--> attr: t.j
+--> (rows): t.j
+
+-- EXCLUDE after the list, and CONVERT with its type first.
+SELECT *, CONVERT(INT, f) AS g EXCLUDE (d) FROM v
+--> f: v.f
+--> g: v.f
+--> (mentioned): v.d
+
+-- A name that starts with # is a temporary table.
+CREATE TABLE #work AS SELECT a FROM t;
+CREATE VIEW report AS SELECT a FROM #work WITH NO SCHEMA BINDING
+--> a: t.a

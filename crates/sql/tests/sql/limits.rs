@@ -1,0 +1,143 @@
+//! SQL that is very long, very deep, or made to double at every step.
+
+use lineage_core::DiagnosticCode::TooComplex;
+use lineage_core::Dialect::{self, *};
+use lineage_core::QuerySummary;
+
+const SCHEMA: &str = "create table t (a int, b int)";
+
+fn repeated(count: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
+    (0..count).map(item).collect::<Vec<_>>().join(separator)
+}
+
+fn resolved(sql: &str, schema: &str, dialect: Dialect) -> QuerySummary {
+    let (summary, problems) = crate::lineage_of(sql, schema, dialect);
+    assert_eq!(problems, [], "{dialect}");
+    summary
+}
+
+fn assert_comes_from_a(sql: &str) {
+    for dialect in Dialect::WORDS.iter().map(|word| word.parse().unwrap()) {
+        assert_eq!(Vec::from_iter(&resolved(sql, SCHEMA, dialect).columns[0].direct), ["t.a"]);
+    }
+}
+
+#[test]
+fn five_thousand_ors() {
+    // With no alias, some dialects print the whole chain for its name.
+    assert_comes_from_a(&format!(
+        "select {} from t",
+        repeated(5000, " or ", |n| format!("a = {n}"))
+    ));
+}
+
+#[test]
+fn two_thousand_unions() {
+    assert_comes_from_a(&repeated(2000, " union all ", |_| "select a, b from t".into()));
+    assert_comes_from_a(&repeated(2000, " union distinct ", |_| "select a, b from t".into()));
+}
+
+#[test]
+fn five_hundred_ctes_that_each_read_the_last_twice() {
+    let cte = |n| {
+        format!("c{} as (select x.a + y.a as a, x.b from c{n} x join c{n} y on x.b = y.b)", n + 1)
+    };
+    assert_comes_from_a(&format!(
+        "with c0 as (select * from t), {} select a from c500",
+        repeated(500, ", ", cte)
+    ));
+}
+
+#[test]
+fn two_hundred_nested_subqueries() {
+    assert_comes_from_a(&format!(
+        "{}select a from t{}",
+        "select a from (".repeat(200),
+        ") x".repeat(200)
+    ));
+    assert_comes_from_a(&format!(
+        "select {}a{} as a from t",
+        "(select ".repeat(200),
+        ")".repeat(200)
+    ));
+    assert_comes_from_a(&format!(
+        "select {}a{} as a from t",
+        "coalesce((".repeat(200),
+        "), 0)".repeat(200)
+    ));
+    assert_comes_from_a(&format!(
+        "select a from {}select a from t{} x",
+        "(".repeat(200),
+        ")".repeat(200)
+    ));
+}
+
+#[test]
+fn five_thousand_columns() {
+    let schema = format!("create table wide ({})", repeated(5000, ", ", |n| format!("c{n} int")));
+    let names = repeated(5000, ", ", |n| format!("c{n}"));
+    let sql = format!(
+        "with all_of as (select * from wide) select distinct {names} from all_of group by {names}"
+    );
+    let summary = resolved(&sql, &schema, BigQuery);
+    assert_eq!((summary.columns.len(), summary.auxiliary.len()), (5000, 5000));
+    assert_eq!(Vec::from_iter(&summary.columns[4999].direct), ["wide.c4999"]);
+}
+
+#[test]
+fn what_has_no_end_is_refused() {
+    let doubling_struct =
+        |n| format!("c{} as (select struct(a as p, a as q) as a from c{n})", n + 1);
+    let doubling_function =
+        |n| format!("create temp function f{}(x int64) as (f{n}(x) + f{n}(x + 1));", n + 1);
+    for sql in [
+        format!("select {}a{} from t", "(".repeat(5000), ")".repeat(5000)),
+        format!(
+            "with c0 as (select a from t), {} select a from c60",
+            repeated(60, ", ", doubling_struct)
+        ),
+        format!("{} select f60(a) from t", repeated(60, "", doubling_function)),
+    ] {
+        let (summary, problems) = crate::lineage_of(&sql, SCHEMA, BigQuery);
+        assert_eq!(Vec::from_iter(problems.iter().map(|problem| problem.code)), [TooComplex]);
+        assert_eq!(summary.columns, []);
+    }
+}
+
+/// Every rule's SQL, with words left out, repeated and swapped, in every dialect.
+#[test]
+fn damaged_sql_never_panics_and_always_gets_an_answer_or_a_reason() {
+    let dialects: Vec<Dialect> = Dialect::WORDS.iter().map(|word| word.parse().unwrap()).collect();
+    let rounds = std::env::var("DAMAGE_ROUNDS").map_or(20, |rounds| rounds.parse().unwrap());
+    let mut seed = 0x9e37_79b9_7f4a_7c15_u64;
+    let mut below = |limit: usize| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (seed >> 33) as usize % limit
+    };
+    for &own in &dialects {
+        let (schema, cases) = crate::rules::cases_of(own);
+        let catalog = lineage_sql::DdlCatalog::new(&schema, own).0;
+        for case in cases.iter().flat_map(|case| std::iter::repeat_n(case, rounds)) {
+            let sql: Vec<&str> = case.lines().filter(|line| !line.starts_with("--")).collect();
+            let sql = sql.join(" ").replace('(', " ( ").replace(')', " ) ").replace(',', " , ");
+            let mut words: Vec<&str> = sql.split_whitespace().collect();
+            for _ in 0..=below(3) {
+                let (here, there) = (below(words.len()), below(words.len()));
+                match below(4) {
+                    0 => words[here] = "",
+                    1 => words.insert(here, words[there]),
+                    2 => words.swap(here, there),
+                    _ => words.truncate(here + 1),
+                }
+            }
+            let (sql, dialect) =
+                (words.join(" "), if below(4) == 0 { dialects[below(7)] } else { own });
+            let outcome = std::panic::catch_unwind(|| {
+                lineage_sql::outline(&sql, dialect);
+                lineage_sql::resolve(&sql, dialect, &catalog, lineage_sql::Goal::Model)
+            });
+            let answer = outcome.unwrap_or_else(|_| panic!("{dialect}: {sql}"));
+            assert!(answer.output.is_some() || !answer.problems.is_empty(), "{dialect}: {sql}");
+        }
+    }
+}
