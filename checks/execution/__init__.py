@@ -1,0 +1,1 @@
+"""Hold lineage against what DuckDB does when it runs the SQL."""

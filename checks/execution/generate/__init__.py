@@ -1,0 +1,1 @@
+"""Seeded random queries, and their shrinking."""

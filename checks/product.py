@@ -1,0 +1,41 @@
+"""Run the binary under test."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+class CheckError(Exception):
+    """The check could not run, which says nothing about the product."""
+
+
+class CrashError(Exception):
+    """The binary gave no answer."""
+
+
+def binary() -> Path:
+    path = Path(os.environ.get("LINEAGE", ROOT / "target" / "release" / "lineage"))
+    if not path.is_file():
+        raise CheckError(f"no binary at {path}; run `cargo build --release`, or set LINEAGE")
+    return path.absolute()
+
+
+def ask(*arguments: str | Path, stdin: str = "") -> Json:
+    """Run a command and return its JSON. Exit code 1 stands for findings, so it is an answer."""
+    result = subprocess.run(
+        [binary(), *arguments, "--format", "json"],
+        input=stdin,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if result.returncode not in (0, 1) or not result.stdout:
+        raise CrashError(f"`lineage {arguments[0]}` exited {result.returncode}: {result.stderr}")
+    answer: Json = json.loads(result.stdout)
+    return answer
