@@ -1,0 +1,1 @@
+"""Run the SQLMesh exporter with real SQLMesh, and ingest what it writes."""

@@ -1,0 +1,1 @@
+MODEL (name desk.books, kind SEED (path '../seeds/books.csv'));

@@ -1,0 +1,3 @@
+MODEL (name desk.ranking, kind VIEW);
+
+SELECT * FROM desk.scores
