@@ -1,0 +1,9 @@
+//! Runs the real binary.
+
+mod bad_input;
+mod dbt;
+mod demo;
+mod query;
+mod several_projects;
+mod sql_projects;
+mod workspace;

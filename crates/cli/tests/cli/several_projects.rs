@@ -1,0 +1,82 @@
+//! Several projects in one store.
+
+use serde_json::json;
+
+use crate::workspace::{Dbt, Workspace, strings};
+
+fn core(columns: &str) -> Dbt {
+    Dbt::new("core").model("core.people", &[], &format!("select {columns}"))
+}
+
+fn finance() -> Dbt {
+    Dbt::new("finance").source("core.people").model(
+        "finance.payroll",
+        &["people"],
+        "select * from db.core.people",
+    )
+}
+
+#[test]
+fn a_source_is_joined_to_the_model_that_builds_it_whichever_comes_first() {
+    let exports = [["core", "finance"], ["finance", "core"]].map(|order| {
+        let workspace = Workspace::new();
+        core("1 as id").write(&workspace, "core");
+        finance().write(&workspace, "finance");
+        order.iter().for_each(|project| drop(workspace.succeed(&format!("ingest {project}"))));
+        let edges = workspace.edges("-m model.core.people+ -c id");
+        assert_eq!(edges, ["people.id -direct-> payroll.id", "people.id -direct-> people.id"]);
+        workspace.json("export")["nodes"].clone()
+    });
+    assert_eq!(exports[0], exports[1]);
+}
+
+#[test]
+fn a_project_replaces_its_earlier_self_wherever_it_lies_and_the_others_follow() {
+    let workspace = Workspace::new();
+    core("1 as id").write(&workspace, "all/core/target");
+    finance().write(&workspace, "all/finance/target");
+    workspace.succeed("ingest all");
+    std::fs::remove_dir_all(workspace.path("all/finance")).unwrap();
+    core("1 as id, 2 as age").write(&workspace, "elsewhere");
+    assert_eq!(workspace.json("ingest elsewhere")["projects"], json!(["core", "finance"]));
+    assert_eq!(strings(&workspace.node("model.finance.payroll")["columns"], "name"), ["id", "age"]);
+    assert!(workspace.refuse("ingest all elsewhere").contains("both the project `core`"));
+}
+
+#[test]
+fn a_package_that_two_projects_build_in_different_places_is_two_nodes() {
+    let workspace = Workspace::new();
+    for name in ["east", "west"] {
+        let package = Dbt::new("package").model(
+            &format!("{name}.shared"),
+            &[],
+            &format!("select 1 as {name}"),
+        );
+        let mut project = Dbt::new(name);
+        project.nodes = package.nodes;
+        project
+            .model(&format!("{name}.own"), &["shared"], &format!("select * from db.{name}.shared"))
+            .write(&workspace, name);
+    }
+    workspace.succeed("ingest east west");
+    assert_eq!(workspace.codes(), ["duplicate-node"]);
+    let source = json!([{"id": "model.package.shared@west", "column": "west"}]);
+    assert_eq!(workspace.node("model.west.own")["columns"][0]["direct"], source);
+}
+
+#[test]
+fn folders_of_one_name_are_different_projects_and_read_dbt_s_tables() {
+    let workspace = Workspace::new();
+    core("1 as id").write(&workspace, "core");
+    workspace
+        .write("a/sql/first.sql", "select * from core.people")
+        .write("b/sql/second.sql", "select * from first");
+    for path in ["core", "a/sql", "b/sql", "b/sql"] {
+        workspace.succeed(&format!("ingest {path}"));
+    }
+    assert_eq!(workspace.json("ingest a/sql")["projects"], json!(["core", "sql", "b/sql"]));
+    assert_eq!(
+        workspace.edges("-m people+ -c id"),
+        ["first.id -direct-> second.id", "people.id -direct-> first.id"]
+    );
+}

@@ -1,0 +1,170 @@
+//! Projects of plain SQL files.
+
+use serde_json::json;
+
+use crate::workspace::{Workspace, strings};
+
+fn ingested(files: &[(&str, &str)]) -> Workspace {
+    let workspace = Workspace::new();
+    for (name, content) in files {
+        workspace.write(&format!("sql/{name}"), content);
+    }
+    workspace.succeed("ingest sql --dialect postgres");
+    workspace
+}
+
+#[test]
+fn order_comes_from_the_references() {
+    let workspace = ingested(&[
+        ("a_report.sql", "select * from marts.totals"),
+        ("b.sql", "create view marts.totals as select sum(total) as total from orders"),
+        ("orders.sql", "select * from raw.orders"),
+        (
+            "z_ddl.sql",
+            "create table raw.orders (id int, old int); alter table raw.orders rename old to total",
+        ),
+        ("README.md", "Not SQL."),
+    ]);
+    assert_eq!(workspace.codes(), [""; 0]);
+    let expected = [
+        "orders.total -direct-> orders.total",
+        "orders.total -direct-> totals.total",
+        "totals.total -direct-> a_report.total",
+    ];
+    assert_eq!(workspace.edges("-m raw.orders+ -c total"), expected);
+    assert_eq!(workspace.node("table.raw.orders")["kind"], "table");
+    assert_eq!(workspace.node("table.orders")["kind"], "model");
+}
+
+#[test]
+fn a_table_has_all_that_any_file_writes_to_it() {
+    let workspace = ingested(&[
+        (
+            "ddl.sql",
+            "create table s.t (a int, b int, unwritten int); create table src (x int, y int)",
+        ),
+        (
+            "fill.sql",
+            "create temp table w as select x from src;\ninsert into t (a) select x from w",
+        ),
+        (
+            "fix.sql",
+            "create temp table w as select y as x from src;\nupdate s.t set b = twice(w.x) from w",
+        ),
+        ("functions.sql", "create function twice(p int) returns int language sql return p * 2"),
+    ]);
+    assert_eq!(workspace.codes(), [""; 0]);
+    assert_eq!(
+        workspace.edges("-m src+ -c x -c y"),
+        ["src.x -direct-> t.a", "src.y -direct-> t.b"]
+    );
+    assert_eq!(strings(&workspace.node("table.s.t")["columns"], "name"), ["a", "b", "unwritten"]);
+}
+
+#[test]
+fn one_script_may_build_several_tables() {
+    let script = "create temp table w as select 1 as n;\ncreate table first as select n from w;\n\
+        create temp table x as select n from first;\ncreate table second as\n  select nope from x;\nselect n from first";
+    let workspace = ingested(&[("load.sql", script)]);
+    let found = workspace.json("check")["diagnostics"].clone();
+    assert_eq!(strings(&found, "id"), ["table.second"]);
+    assert_eq!(
+        [&found[0]["file"], &found[0]["line"], &found[0]["column"]],
+        [&json!("load.sql"), &json!(5), &json!(10)]
+    );
+    assert_eq!(workspace.node("analysis.sql.load")["columns"][0]["direct"][0]["id"], "table.first");
+}
+
+#[test]
+fn a_cycle_is_reported_and_still_resolved() {
+    let workspace = ingested(&[
+        ("a.sql", "select n + 1 as n from b"),
+        ("b.sql", "select * from a"),
+        ("c.sql", "select * from b"),
+    ]);
+    assert_eq!(workspace.codes(), ["cycle", "cycle"]);
+    assert_eq!(
+        workspace.edges("-m a+ -c n"),
+        ["a.n -direct-> b.n", "b.n -direct-> a.n", "b.n -direct-> c.n"]
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_may_read_any_table_that_it_names() {
+    let workspace = ingested(&[
+        ("base.sql", "select 1 as n"),
+        ("typo.sql", "selec n from base"),
+        ("template.sql", "select * from {{ ref('base') }}"),
+    ]);
+    assert_eq!(workspace.codes(), ["unrendered-jinja", "syntax-error"]);
+    assert_eq!(
+        workspace.edges("-m base+ -c n"),
+        ["base.n -unknown-> template", "base.n -unknown-> typo"]
+    );
+}
+
+#[test]
+fn a_name_that_could_be_in_two_unknown_tables_is_uncertain_on_each() {
+    let workspace = ingested(&[
+        ("m.sql", "select amount from s.x join db.s.y using (k)"),
+        ("n.sql", "select other from s.y"),
+    ]);
+    let edges = workspace.edges("-m +m -c amount --follow direct");
+    assert!(
+        ["x.amount -direct?-> m.amount", "y.amount -direct?-> m.amount"]
+            .iter()
+            .all(|edge| edges.contains(&(*edge).into())),
+        "{edges:?}"
+    );
+    assert_eq!(
+        strings(&workspace.node("table.db.s.y")["columns"], "name"),
+        ["amount", "k", "other"]
+    );
+}
+
+#[test]
+fn schemas_come_from_an_export_in_any_layout() {
+    let row = |name: &str, position: u8| json!({"TABLE_CATALOG": "db", "TABLE_SCHEMA": "raw", "TABLE_NAME": "t", "COLUMN_NAME": name, "ORDINAL_POSITION": position});
+    let utf16: Vec<u8> =
+        "\u{feff}table_schema\ttable_name\tcolumn_name\r\nraw\tt\ta\r\n\r\nraw\tt\tb é\r\n"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
+    for (name, content) in [
+        (
+            "c.csv",
+            "TABLE_SCHEMA;TABLE_NAME;COLUMN_NAME;ORDINAL_POSITION\nraw;t;b é;2\nraw;t;a;1\n".into(),
+        ),
+        ("c.txt", utf16),
+        ("c.json", json!([row("b é", 2), row("a", 1)]).to_string().into()),
+        ("c.jsonl", format!("{}\n{}\n", row("a", 1), row("b é", 2)).into()),
+    ] {
+        let workspace = Workspace::new();
+        workspace.write("sql/m.sql", "select * from raw.t").write(name, content);
+        workspace.succeed(&format!("ingest sql {name} --dialect postgres"));
+        assert_eq!(strings(&workspace.node("table.m")["columns"], "name"), ["a", "b é"], "{name}");
+    }
+}
+
+#[test]
+fn a_damaged_export_is_refused_even_inside_a_folder() {
+    for (name, content) in [
+        ("c.csv", "table_name,column_name,data_type\nt,a,int\nt"),
+        ("c.json", r#"[{"table_name": "t", "column_name": "a"}, {"tab"#),
+        ("c.parquet", "PAR1 and no more"),
+    ] {
+        let workspace = Workspace::new();
+        workspace.write("sql/m.sql", "select 1").write(&format!("sql/{name}"), content);
+        assert!(workspace.refuse("ingest sql --dialect postgres").contains(name));
+    }
+}
+
+#[test]
+fn the_dialect_is_needed_once() {
+    let workspace = Workspace::new();
+    workspace.write("sql/m.sql", "select 1 as one");
+    assert!(workspace.refuse("ingest sql").contains("--dialect"));
+    workspace.succeed("ingest sql --dialect snowflake");
+    workspace.succeed("ingest sql");
+    assert_eq!(strings(&workspace.node("table.M")["columns"], "name"), ["ONE"]);
+}
