@@ -10,7 +10,7 @@ pub enum PipelineError {
     #[error("cannot read {path}: {cause}. Check the path and its permissions")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
-        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of INFORMATION_SCHEMA.COLUMNS"
+        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name"
     )]
     UnknownKind { path: PathBuf, found: &'static str },
     #[error(
@@ -19,7 +19,9 @@ pub enum PipelineError {
     NothingInFolder { path: PathBuf },
     #[error("{path} does not say which SQL dialect it is for. Pass --dialect with one of {}", Dialect::WORDS.join(", "))]
     NeedsDialect { path: PathBuf },
-    #[error("{path} is damaged: {cause}. Export INFORMATION_SCHEMA.COLUMNS again")]
+    #[error(
+        "{path} is not a usable schema export: {cause}. Export INFORMATION_SCHEMA.COLUMNS again"
+    )]
     BadExport { path: PathBuf, cause: String },
     #[error("{first} and {second} are both the project `{name}`. Ingest only one of them")]
     SameProject { name: String, first: PathBuf, second: PathBuf },

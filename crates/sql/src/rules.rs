@@ -118,7 +118,7 @@ impl Rules {
 
     /// A subquery in FROM sees the tables before it without LATERAL.
     pub fn subqueries_are_lateral(self) -> bool {
-        matches!(self.0, BigQuery | DuckDb | Snowflake)
+        matches!(self.0, DuckDb | Snowflake)
     }
 
     /// `*` lists USING columns first, not in the left table's order.

@@ -1,5 +1,7 @@
 //! Runs the real binary.
 
+#![cfg(test)]
+
 mod bad_input;
 mod dbt;
 mod demo;

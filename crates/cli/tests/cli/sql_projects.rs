@@ -133,7 +133,7 @@ fn schemas_come_from_an_export_in_any_layout() {
     for (name, content) in [
         (
             "c.csv",
-            "TABLE_SCHEMA;TABLE_NAME;COLUMN_NAME;ORDINAL_POSITION\nraw;t;b é;2\nraw;t;a;1\n".into(),
+            "Columns of raw\n\nTABLE_SCHEMA;TABLE_NAME;COLUMN_NAME;ORDINAL_POSITION\nraw;t;b é;2\nraw;t;a;1\n".into(),
         ),
         ("c.txt", utf16),
         ("c.json", json!([row("b é", 2), row("a", 1)]).to_string().into()),

@@ -143,7 +143,7 @@ impl Dbt {
             "unique_id": id, "resource_type": kind, "name": name, "package_name": self.name,
             "database": "db", "schema": schema, "relation_name": format!("db.{table}"),
             "fqn": [self.name, name], "original_file_path": format!("models/{name}.sql"),
-            "source_name": schema, "config": {"materialized": "table"},
+            "source_name": (kind == "source").then_some(schema), "config": {"materialized": "table"},
         });
         (id, node)
     }

@@ -51,7 +51,11 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
     // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
     let stamp = InputFile::of(path).map_err(unreadable)?;
     let json = text::decode(fs::read(path).map_err(unreadable)?);
-    let artifact: A = serde_json::from_str(&json).map_err(|cause| {
+    let parsed = serde_json::from_str(&json).or_else(|cause| match without_non_numbers(&json) {
+        Some(mended) => serde_json::from_str(&mended),
+        None => Err(cause),
+    });
+    let artifact: A = parsed.map_err(|cause| {
         if cause.is_eof() {
             return DbtError::Truncated { path: path.into(), expected };
         }
@@ -66,4 +70,33 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
         None => ArtifactKind::Other,
     };
     if found == expected { Ok((artifact, stamp)) } else { Err(wrong_kind(found)) }
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks. None if there are none.
+fn without_non_numbers(json: &str) -> Option<String> {
+    let (mut mended, mut copied) = (String::new(), 0);
+    let (mut in_string, mut is_escaped) = (false, false);
+    for (at, byte) in json.bytes().enumerate() {
+        if in_string || byte == b'"' {
+            in_string ^= byte == b'"' && !is_escaped;
+            is_escaped = byte == b'\\' && !is_escaped;
+        } else if matches!(byte, b'N' | b'I' | b'-')
+            && at >= copied
+            && let Some(word) =
+                ["NaN", "Infinity", "-Infinity"].iter().find(|word| json[at..].starts_with(**word))
+        {
+            mended.extend([&json[copied..at], "null"]);
+            copied = at + word.len();
+        }
+    }
+    (copied > 0).then(|| mended + &json[copied..])
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn python_s_non_numbers_become_null_outside_strings() {
+        let mended = super::without_non_numbers(r#"["\" NaN \\", NaN, -Infinity, -1]"#);
+        assert_eq!(mended.unwrap(), r#"["\" NaN \\", null, null, -1]"#);
+    }
 }

@@ -9,7 +9,7 @@ use lineage_core::{
 };
 use lineage_sql::{Certainty, Name, Use};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
 use super::universe::Universe;
@@ -143,6 +143,14 @@ impl Assembly<'_> {
         };
         edges.sort_by_key(|edge| (key(edge), edge.uncertain));
         edges.dedup_by_key(|edge| key(edge));
+        // A column that is direct for an output is not also indirect for it.
+        let is_whole =
+            |edge: &&Edge| edge.role == Role::Direct && !edge.fieldwise && !edge.uncertain;
+        let direct: FxHashSet<_> =
+            edges.iter().filter(is_whole).map(|edge| (edge.from, edge.to_column)).collect();
+        edges.retain(|edge| {
+            edge.role != Role::Indirect || !direct.contains(&(edge.from, edge.to_column))
+        });
         (edges, roles)
     }
 

@@ -8,7 +8,7 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use lineage_core::{Dialect, InputFile, Project, ProjectKind, text};
+use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, text};
 use lineage_sql::{Outline, outline};
 use rayon::prelude::*;
 
@@ -42,6 +42,28 @@ struct SqlFile {
     path: String,
     text: String,
     outline: Outline,
+    /// The offset of each line break.
+    line_ends: Vec<usize>,
+}
+
+impl SqlFile {
+    /// Where a statement of this file came from.
+    fn piece(&self, start: usize) -> Piece {
+        let lines = self.line_ends.partition_point(|&end| end < start);
+        let line_start = lines.checked_sub(1).map_or(0, |last| self.line_ends[last] + 1);
+        Piece {
+            offset: 0,
+            file: Some(self.path.clone()),
+            lines_before: lines as u32,
+            characters_before: self.text[line_start..start].chars().count() as u32,
+        }
+    }
+}
+
+fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    endings
+        .iter()
+        .any(|own| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(own)))
 }
 
 /// The first bytes of a file as text, which is enough to tell its kind.
@@ -54,10 +76,9 @@ fn opening(path: &Path) -> Result<String, PipelineError> {
 
 /// A file that was `named` may have any ending, if it starts like SQL.
 pub(crate) fn is_sql(path: &Path, named: bool) -> Result<bool, PipelineError> {
-    let ending = path.extension().unwrap_or_default();
-    let has_ending = ["sql", "ddl"].iter().any(|own| ending.eq_ignore_ascii_case(own));
-    if has_ending || !named {
-        return Ok(has_ending);
+    let is_named_so = has_ending(path, &["sql", "ddl"]);
+    if is_named_so || !named {
+        return Ok(is_named_so);
     }
     let start = opening(path)?.trim_start().to_ascii_lowercase();
     Ok(["select", "with", "create", "insert", "merge", "--", "/*"]
@@ -84,7 +105,8 @@ pub(crate) fn read(
         .collect::<Result<_, _>>()?;
     let sql_files = files.sql.par_iter().map(|path| {
         let text = text::decode(fs::read(path).map_err(PipelineError::unreadable(path))?);
-        Ok(SqlFile { path: within(path), outline: outline(&text, dialect), text })
+        let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
+        Ok(SqlFile { line_ends, path: within(path), outline: outline(&text, dialect), text })
     });
     let sql_files = sql_files.collect::<Result<Vec<_>, PipelineError>>()?;
     let name = name.map_or_else(

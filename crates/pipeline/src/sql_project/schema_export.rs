@@ -10,7 +10,7 @@ use parquet::record::Field;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value};
 
-use super::opening;
+use super::{has_ending, opening};
 use crate::PipelineError;
 
 pub(super) struct ExportedTable {
@@ -22,6 +22,7 @@ pub(super) struct ExportedTable {
 type Row = BTreeMap<String, String>;
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
+const MOST_TITLES: usize = 20;
 
 fn heading(text: &str) -> String {
     text.trim().trim_matches('"').to_ascii_lowercase().replace(' ', "_")
@@ -34,17 +35,17 @@ fn has_headings(headings: impl Iterator<Item = String>) -> bool {
         .all(|wanted| headings.iter().any(|heading| heading == wanted))
 }
 
-/// The separator that gives the first line the right headings, and that line's offset.
-fn csv_layout(text: &str) -> Option<(char, usize)> {
-    // Excel may start with a line such as `sep=;`.
-    let line = text.lines().find(|line| {
-        !line.trim_matches(|c: char| c.is_whitespace() || SEPARATORS.contains(&c)).is_empty()
-            && !line.starts_with("sep=")
-    })?;
-    let separator = SEPARATORS
-        .into_iter()
-        .find(|&separator| has_headings(line.split(separator).map(heading)))?;
-    Some((separator, text.find(line)?))
+/// The separator that gives a line the right headings, and that line's offset. Only a file that is
+/// named like a table may have titles above it: code can have such a line too.
+fn csv_layout(text: &str, path: &Path) -> Option<(char, usize)> {
+    let is_filler = |letter: char| letter.is_whitespace() || SEPARATORS.contains(&letter);
+    let lines = text.lines().filter(|line| !line.chars().all(is_filler));
+    lines.take(if has_ending(path, &["csv", "tsv"]) { MOST_TITLES + 1 } else { 1 }).find_map(
+        |line| {
+            let fits = |&separator: &char| has_headings(line.split(separator).map(heading));
+            Some((SEPARATORS.into_iter().find(fits)?, text.find(line)?))
+        },
+    )
 }
 
 pub(crate) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
@@ -58,7 +59,7 @@ pub(crate) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
         let first = records.split('}').next().unwrap_or_default();
         return Ok(has_headings(first.split('"').map(heading)));
     }
-    Ok(csv_layout(&start).is_some())
+    Ok(csv_layout(&start, path).is_some())
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
@@ -68,7 +69,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
         parquet_rows(&parquet_reader(path)?)
     } else {
         let text = text::decode(bytes);
-        match csv_layout(&text).filter(|_| !text.trim_start().starts_with(['[', '{'])) {
+        match csv_layout(&text, path).filter(|_| !text.trim_start().starts_with(['[', '{'])) {
             Some((separator, start)) => csv_rows(&text[start..], separator),
             None => json_rows(&text),
         }
@@ -192,8 +193,17 @@ fn parquet_rows(reader: &SerializedFileReader<File>) -> Result<Vec<Row>, String>
 
 /// The tables of a schema export as CREATE TABLE statements, or None if the file is not one.
 pub fn export_as_ddl(path: &Path, dialect: Dialect) -> Result<Option<String>, PipelineError> {
-    if !path.is_file() || !is_schema_export(path)? {
+    if !path.is_file() {
         return Ok(None);
+    }
+    if !is_schema_export(path)? {
+        let cause = "it does not have the headings table_name and column_name".into();
+        let is_data = has_ending(path, &["csv", "tsv", "json", "jsonl", "parquet"]);
+        return if is_data {
+            Err(PipelineError::BadExport { path: path.into(), cause })
+        } else {
+            Ok(None)
+        };
     }
     let quote = if matches!(dialect, Dialect::BigQuery | Dialect::Databricks) { "`" } else { "\"" };
     let quoted = |name: &String| format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)));

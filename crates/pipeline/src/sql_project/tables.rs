@@ -1,7 +1,7 @@
 //! Gathers the statements of all files by the table that they make or change.
 
 use lineage_core::{
-    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableName,
+    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Span, TableName,
 };
 use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, TableIndex, stored_name, words};
 use rayon::prelude::*;
@@ -243,15 +243,7 @@ impl<'a> Tables<'a> {
         let mut code = Code::default();
         for (file, span) in spans {
             let file = &self.files[file];
-            let before = &file.text[..span.start as usize];
-            let line = before.rsplit('\n').next().unwrap_or_default();
-            let piece = Piece {
-                offset: 0,
-                file: Some(file.path.clone()),
-                lines_before: before.matches('\n').count() as u32,
-                characters_before: line.chars().count() as u32,
-            };
-            code.append(&format!("{}\n;\n", span.of(&file.text)), piece);
+            code.append(&format!("{}\n;\n", span.of(&file.text)), file.piece(span.start as usize));
         }
         code
     }

@@ -40,8 +40,6 @@ pub(super) enum Behaviour {
     Filters,
     Tests,
     Folds,
-    /// `grouping(x)` names a column without reading it.
-    Describes,
 }
 
 pub(super) fn behaviour(dialect: Dialect, name: &str, arguments: usize) -> Behaviour {
@@ -80,7 +78,7 @@ pub(super) fn behaviour(dialect: Dialect, name: &str, arguments: usize) -> Behav
         "filter" | "list_filter" | "array_filter" => Filters,
         "exists" | "forall" | "any_match" | "all_match" | "none_match" => Tests,
         "aggregate" | "reduce" | "list_reduce" | "array_reduce" => Folds,
-        "grouping" | "grouping_id" => Describes,
+
         "split"
         | "generate_array"
         | "generate_date_array"

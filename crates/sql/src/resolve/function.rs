@@ -225,10 +225,7 @@ impl<'a> Resolver<'a> {
             {
                 self.higher_order(call, behaviour, scope, step)
             }
-            Behaviour::Describes => {
-                self.poured_arguments(all, span, scope, step);
-                Value::scalar(Deps::new())
-            }
+
             _ => {
                 let keyword =
                     keyword_argument(dialect, &call.name, all.len()).filter(|_| is_builtin);

@@ -60,7 +60,7 @@ impl Reader<'_> {
         let has_list = *tokens.at(0) == Token::LParen && !starts_query(&tokens);
         let list = if has_list { tokens.inside(0) } else { &[] };
         if has_list && *tokens.at(list.len() + 1) != Token::RParen {
-            return Err(expected("`)`", &tokens, list.len() + 1));
+            return Err(expected(")", &tokens, list.len() + 1));
         }
         let start = tokens.scan(0, |at| {
             let (word, next) = (&tokens[at], tokens.at(at + 1));

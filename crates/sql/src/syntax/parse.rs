@@ -1,6 +1,6 @@
 //! Tokens to trees, and the parser's errors to problems in the right place.
 
-use lineage_core::{DiagnosticCode, Dialect, Span};
+use lineage_core::{DiagnosticCode, Dialect, Span, text};
 use rustc_hash::FxHashMap;
 use sqlparser::ast::{Expr, Query};
 use sqlparser::parser::{Parser, ParserError};
@@ -97,9 +97,13 @@ impl Reader<'_> {
         let start = column.parse::<usize>().map_or(within.end as usize, |column| column - 1);
         let rest = self.sql.get(start..).unwrap_or_default();
         let length = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let message = (message.replace("Expected: ", "expected ").replace("found: ", "found "))
-            .replace("EOF", "the end of the statement")
-            .replace(MARK, "");
+        let message =
+            match message.replace(MARK, "").replace("Expected: ", "").split_once(", found: ") {
+                Some((wanted, found)) => {
+                    mismatch(wanted, Some(found).filter(|&found| found != "EOF"))
+                }
+                None => message.to_owned(),
+            };
         let span = Span::new(start, start + length.unwrap_or(rest.len()).max(1));
         Problem::new(
             DiagnosticCode::SyntaxError,
@@ -125,10 +129,16 @@ fn too_deep(span: Span) -> Problem {
     Problem::new(DiagnosticCode::TooComplex, message, span)
 }
 
-pub(super) fn expected(what: &str, tokens: &[Tok], position: usize) -> Problem {
-    let (found, span) = match tokens.get(position) {
-        Some(token) => (token.to_string(), token.bytes()),
-        None => ("the end of the statement".into(), tokens.back(1).bytes()),
-    };
-    Problem::new(DiagnosticCode::SyntaxError, format!("expected {what}, found {found}"), span)
+pub(super) fn expected(wanted: &str, tokens: &[Tok], position: usize) -> Problem {
+    let found = tokens.get(position);
+    let message = mismatch(wanted, found.map(ToString::to_string).as_deref());
+    Problem::new(DiagnosticCode::SyntaxError, message, found.unwrap_or(tokens.back(1)).bytes())
+}
+
+fn mismatch(wanted: &str, found: Option<&str>) -> String {
+    let wanted = if wanted.len() == 1 { format!("`{wanted}`") } else { wanted.to_owned() };
+    match found {
+        Some(found) => format!("expected {wanted}, found `{}`", text::one_line(found, 40)),
+        None => format!("expected {wanted}, but the statement ends"),
+    }
 }

@@ -252,7 +252,7 @@ impl Reader<'_> {
             matches!(tokens[at].token, Token::Eq | Token::Assignment) || tokens[at].is("DEFAULT")
         };
         let sign = tokens.scan(0, is_sign);
-        let in_list = |at: &usize| at % 2 == 0 || tokens[*at] == Token::Comma;
+        let in_list = |at: &usize| at.is_multiple_of(2) || tokens[*at] == Token::Comma;
         let (names, end) = match tokens.at(0).token {
             Token::LParen => (tokens.inside(0), tokens.after_group(0)),
             _ => {

@@ -110,10 +110,10 @@ UPDATE v SET (f, d) = (SELECT a, u.d FROM u WHERE e = '')
 --> d: u.d | u.e
 --> f: u.a | u.e
 
--- SELECT INTO, ALTER and a materialized view.
+-- SELECT INTO, ALTER, and options around a query.
 SELECT d, f INTO TEMP work FROM v;
 ALTER TABLE work RENAME COLUMN f TO g;
-CREATE MATERIALIZED VIEW report WITH (fillfactor = 70) AS SELECT g FROM work WITH NO DATA
+CREATE TABLE report WITH (fillfactor = 70) AS SELECT g FROM work WITH NO DATA
 --> g: v.f
 --> (mentioned): v.d
 

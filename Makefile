@@ -1,0 +1,40 @@
+# `demo` and `test` need only Rust. The rest install what they need into .tools/, with Python 3.11.
+PYTHON ?= python3
+LINEAGE := target/release/lineage
+VENV := $(CURDIR)/.tools/venv
+WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
+
+export DO_NOT_TRACK := 1
+
+.PHONY: build demo test lint check fixtures bench
+
+build:
+	cargo build --release --locked
+
+demo: build
+	$(LINEAGE) demo
+	$(LINEAGE) -m accounts+ -c account_id
+
+test:
+	cargo test --workspace --locked
+
+lint: $(VENV)/installed
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings
+	$(WITH_TOOLS) ruff check
+	$(WITH_TOOLS) ruff format --check
+	$(WITH_TOOLS) mypy
+
+fixtures: $(VENV)/installed
+	$(WITH_TOOLS) python fixtures/regenerate.py
+
+# make bench TARGET=path/to/dbt/target
+TARGET ?= fixtures/bank/target
+bench: build $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
+	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
+
+$(VENV)/installed: checks/requirements.txt fixtures/requirements.txt
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install --quiet --requirement checks/requirements.txt
+	touch $@
