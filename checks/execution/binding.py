@@ -44,9 +44,19 @@ NOT_ABOUT_NAMES = re.compile(
 TAKES_WHAT_THERE_IS = re.compile(r"\bNATURAL\b|\bCOLUMNS\s*\(|\bBY\s+NAME\b", re.IGNORECASE)
 
 
-def judge(outcome: Result | Refusal) -> Verdict:
+def is_field_of_shifted_column(sql: str, refusal: Refusal) -> bool:
+    """In a subquery, DuckDB takes `m.x` for a table's column if `m` has become no struct."""
+    missing = re.search(r'Referenced table "([\w.]+)" not found', str(refusal))
+    lists = re.findall(r"\bAS \w+\(([\w, ]+)\)", sql)
+    aliases = {name for names in lists for name in names.split(", ")}
+    return bool(missing and aliases.intersection(missing[1].split(".")))
+
+
+def judge(sql: str, outcome: Result | Refusal) -> Verdict:
     if isinstance(outcome, Result):
         return Verdict.BINDS
+    if is_field_of_shifted_column(sql, outcome):
+        return Verdict.OTHER
     if outcome.error is duckdb.BinderException and not NOT_ABOUT_NAMES.search(str(outcome)):
         return Verdict.UNBOUND
     return Verdict.UNBOUND if outcome.error is duckdb.CatalogException else Verdict.OTHER
@@ -57,14 +67,15 @@ def agree(
 ) -> bool:
     """Whether the product and DuckDB agree on binding and, if it binds, on the outputs' names."""
     when = "without it, " if source else ""
-    names = [output.name for output in claims.outputs]
     if isinstance(outcome, Refusal):
-        if judge(outcome) is Verdict.OTHER or claims.errors:
+        if judge(subject.sql, outcome) is Verdict.OTHER or claims.errors:
             return True
         findings.fail(Kind.MISSED_ERROR, source, f"{when}only DuckDB refuses: {outcome}")
     elif error := next(filter(subject.binds_at, claims.errors), None):
         findings.fail(Kind.FALSE_ERROR, source, f"{when}only lineage refuses: {error}")
-    elif names != outcome.names:
+    elif (
+        names := [output.name for output in claims.filled(outcome.names).outputs]
+    ) != outcome.names:
         detail = f"{when}DuckDB gives {outcome.names}, and lineage {names}"
         findings.fail(Kind.OUTPUT_NAMES, source, "; ".join([detail, *map(str, claims.warnings)]))
     else:
@@ -95,7 +106,7 @@ def check_removals(subject: Subject, claims: Claims, base: Result, findings: Fin
     for place in subject.among(subject.database.reduced):
         source, variant = spell(*place), subject.database.reduced[place]
         outcome = subject.run(claims, variant)
-        verdict = judge(outcome)
+        verdict = judge(subject.sql, outcome)
         findings.counts["removals"] += 1
         findings.counts["removals refused"] += verdict is Verdict.UNBOUND
         findings.counts["removals refused on other grounds"] += verdict is Verdict.OTHER
@@ -110,7 +121,7 @@ def check_removals(subject: Subject, claims: Claims, base: Result, findings: Fin
                 findings.counts["removals that only an unused CTE or window names"] += 1
             elif verdict is Verdict.BINDS:
                 findings.counts["removals that rebind"] += 1
-                if not can_rebind(subject, place):
+                if source in claims.named and not can_rebind(subject, place):
                     findings.fail(
                         Kind.FALSE_NAME, source, "it is named, yet DuckDB binds without it"
                     )

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from checks import product
@@ -63,6 +63,16 @@ class Claims:
     target: str | None
     errors: list[Error]
     warnings: list[Error]
+
+    def filled(self, names: list[str]) -> Self:
+        """Where the data decides a PIVOT's columns, the product's `*` stands for all of them."""
+        listed = [output.name for output in self.outputs]
+        if "*" not in listed or all(warning.code != "dynamic-columns" for warning in self.warnings):
+            return self
+        at = listed.index("*")
+        covered = names[at : len(names) - len(listed[at + 1 :])]
+        made = [replace(self.outputs[at], name=name) for name in covered]
+        return replace(self, outputs=(*self.outputs[:at], *made, *self.outputs[at + 1 :]))
 
     def with_a_role(self) -> Sources:
         return self.auxiliary.union(self.mentioned, *(output.sources for output in self.outputs))

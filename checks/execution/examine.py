@@ -22,7 +22,7 @@ def examine(subject: Subject, ingested: Claims | None = None) -> Findings:
         findings.counts["queries with no rows"] += not base.rows
         if agree(subject, base, claims, "", findings):
             if ingested is None or agree(subject, base, ingested, "", findings):
-                ValueCheck(subject, ingested or claims, base, findings).run()
+                ValueCheck(subject, ingested or claims.filled(base.names), base, findings).run()
             check_removals(subject, claims, base, findings)
     except CrashError as error:
         findings.fail(Kind.CRASH, "", str(error))

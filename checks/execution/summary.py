@@ -7,11 +7,11 @@ from checks.execution.findings import Report
 from checks.execution.generate.constructs import CONSTRUCTS
 
 # The least share of claims that a disturbance must bear out. Without it, a resolver that claimed
-# everything would pass. Each is a few points under what is measured: see checks/README.md.
+# everything would pass. checks/README.md has the measured shares.
 FLOORS = {
-    "demo": {"output": 0.0, "auxiliary": 0.0, "rows_from": 0.0},
-    "cases": {"output": 0.0, "auxiliary": 0.0, "rows_from": 0.0},
-    "generated": {"output": 0.0, "auxiliary": 0.0, "rows_from": 0.0},
+    "demo": {"output": 0.95, "auxiliary": 0.8, "rows_from": 0.95},
+    "cases": {"output": 0.75, "auxiliary": 0.6, "rows_from": 0.75},
+    "generated": {"output": 0.7, "auxiliary": 0.35, "rows_from": 0.65},
 }
 # Fewer generated queries say too little about shares and constructs.
 ENOUGH_QUERIES = 1000

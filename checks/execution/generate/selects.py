@@ -29,6 +29,7 @@ class Block:
     aliases: list[str] = field(default_factory=list)
     row_aliases: list[str] = field(default_factory=list)
     """The aliases that need no aggregate or window."""
+    group_keys: list[str] = field(default_factory=list)
     unnests: bool = False
 
     @property
@@ -87,6 +88,9 @@ class Selects(Sources):
     def add(self, block: Block, sql: str, shape: Shape, *, is_per_row: bool) -> str:
         """Adds an output under a new name, or under that of an integer column."""
         taken = {name for name, _ in block.columns}
+        # DuckDB matches the select list to GROUP BY by spelling. Without the column, an alias named
+        # like a key could be used before it is defined, which works nowhere else.
+        taken.update(block.group_keys)
         shadowed = [name for name in integers(block.source.star) if name not in taken]
         if shape is INT and shadowed and self.choose.chance(0.25):
             name = self.use("shadowing alias", self.choose.pick(shadowed))
@@ -197,6 +201,7 @@ class Selects(Sources):
         """Selects some keys. Gives the clause, the scope after it and the shapes still wanted."""
         options = list(dict.fromkeys(spellings(block.scope.refs, INT)))
         keys = self.choose.some(options, 2) if options and not self.choose.chance(0.15) else []
+        block.group_keys = keys
         selected: list[str] = []
         for key in keys:
             if (shapes is None or shapes[:1] == [INT]) and not self.choose.chance(0.25):
