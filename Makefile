@@ -2,6 +2,8 @@
 PYTHON ?= python3
 LINEAGE := target/release/lineage
 VENV := $(CURDIR)/.tools/venv
+# SQLMesh needs an older DuckDB than the checks do.
+SQLMESH_VENV := $(CURDIR)/.tools/sqlmesh-venv
 WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
 
 export DO_NOT_TRACK := 1
@@ -25,6 +27,12 @@ lint: $(VENV)/installed
 	$(WITH_TOOLS) ruff format --check
 	$(WITH_TOOLS) mypy
 
+check: build $(VENV)/installed $(SQLMESH_VENV)/installed
+	$(WITH_TOOLS) python fixtures/regenerate.py --check
+	$(WITH_TOOLS) python -m checks.execution
+	$(WITH_TOOLS) python -m checks.broken_rules
+	$(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
+
 fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py
 
@@ -37,4 +45,9 @@ bench: build $(VENV)/installed
 $(VENV)/installed: checks/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement checks/requirements.txt
+	touch $@
+
+$(SQLMESH_VENV)/installed: checks/sqlmesh_export/requirements.txt
+	$(PYTHON) -m venv $(SQLMESH_VENV)
+	$(SQLMESH_VENV)/bin/pip install --quiet --requirement $<
 	touch $@

@@ -16,6 +16,7 @@ from checks.execution.tables import Table
 from checks.product import ROOT, CheckError, Json
 
 FOLDER = ROOT / "crates" / "sql" / "tests" / "cases"
+RULES = FOLDER.parent / "rules" / "duckdb"
 ROWS = 16
 CREATE_TABLE = re.compile(r"\s*CREATE\s+TABLE\s+([^(]+?)\s*\(", re.IGNORECASE)
 
@@ -50,13 +51,26 @@ def check_case(case: Json, seed: int) -> Findings:
     return findings
 
 
+def rules() -> list[Json]:
+    """The rules about single queries, in the form of cases."""
+    schema = (RULES / "schema.sql").read_text()
+    cases = []
+    for rule in (RULES / "queries.sql").read_text().strip().split("\n\n"):
+        name, *lines = rule.splitlines()
+        sql = "\n".join(line for line in lines if not line.startswith("-->"))
+        case = {"name": name.removeprefix("-- "), "schema": schema, "sql": sql}
+        problems = lines[-1].partition("(problems): ")[2]
+        cases.append(case | {"error": problems} if problems else case)
+    return cases
+
+
 def check_cases(seed: int) -> list[Report]:
-    reports = [
-        Report(f"{path.name}: {case['name']}", case["sql"], check_case(case, seed))
+    cases = [
+        case
         for path in sorted(FOLDER.glob("*.toml"))
         for case in tomllib.loads(path.read_text())["case"]
         if case["dialect"] == "duckdb"
     ]
-    if not reports:
+    if not cases:
         raise CheckError(f"no DuckDB cases in {FOLDER}")
-    return reports
+    return [Report(case["name"], case["sql"], check_case(case, seed)) for case in cases + rules()]

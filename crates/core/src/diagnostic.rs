@@ -57,6 +57,8 @@ word_enum! {
         SchemaDrift = "schema-drift",
         NotCompiled = "not-compiled",
         NotSql = "not-sql",
+/// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
+UnreadHook = "unread-hook",
         Cycle = "cycle",
     }
 }
@@ -82,6 +84,7 @@ impl DiagnosticCode {
             | Self::SchemaDrift
             | Self::NotCompiled
             | Self::NotSql
+            | Self::UnreadHook
             | Self::Cycle => Severity::Warning,
         }
     }

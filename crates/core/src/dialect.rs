@@ -13,6 +13,15 @@ word_enum! {
 }
 
 impl Dialect {
+    /// A name as SQL, whatever is in it.
+    pub fn quote(self, name: &str) -> String {
+        match self {
+            Self::BigQuery => format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")),
+            Self::Databricks => format!("`{}`", name.replace('`', "``")),
+            _ => format!("\"{}\"", name.replace('"', "\"\"")),
+        }
+    }
+
     /// The dialect that an engine speaks, by its own name or that of a close relative.
     pub fn of_engine(engine: &str) -> Option<Self> {
         match engine.to_ascii_lowercase().as_str() {

@@ -2,6 +2,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Dialect;
+
 /// A table's physical name, unquoted: up to a database, a schema and the table itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -15,6 +17,11 @@ impl TableName {
 
     pub fn parts(&self) -> &[String] {
         &self.0
+    }
+
+    /// The name as SQL, whatever is in it.
+    pub fn quoted(&self, dialect: Dialect) -> String {
+        self.0.iter().map(|part| dialect.quote(part)).collect::<Vec<_>>().join(".")
     }
 
     /// The last part.

@@ -1,6 +1,6 @@
 //! How each kind of node gets its data: compiled SQL, made-up SQL, or neither and why.
 
-use lineage_core::{Code, DiagnosticCode, NodeKind};
+use lineage_core::{Code, DiagnosticCode, NodeKind, text};
 
 use crate::json::scalar;
 use crate::made_up::{self, SemanticLayer, has_jinja};
@@ -22,6 +22,31 @@ impl Gap {
         let message = format!("this {} has no compiled SQL; run `dbt compile`", node.kind);
         Self { code: DiagnosticCode::NotCompiled, message }
     }
+}
+
+/// A hook that names another node, or writes rows, has lineage that the model's SQL does not show.
+pub(crate) fn unread_hook(node: &Node) -> Option<Gap> {
+    let config = &node.raw.config;
+    let hooks = [&config.pre_hook, &config.post_hook]
+        .into_iter()
+        .filter_map(|hooks| hooks.as_array())
+        .flatten();
+    let uses_tables = |sql: &&str| {
+        let sql = sql.to_ascii_lowercase();
+        let writes = sql.split(';').any(|statement| {
+            ["insert", "update", "merge", "delete"]
+                .iter()
+                .any(|verb| statement.trim_start().starts_with(verb))
+        });
+        sql.contains("ref(") || sql.contains("source(") || (writes && sql.contains("this"))
+    };
+    let sql =
+        hooks.filter_map(|hook| hook.get("sql").unwrap_or(hook).as_str()).find(uses_tables)?;
+    let message = format!(
+        "dbt does not compile hooks, so what this one uses is not known: {}",
+        text::one_line(sql, 80)
+    );
+    Some(Gap { code: DiagnosticCode::UnreadHook, message })
 }
 
 /// `None` for a node that has nothing to resolve.

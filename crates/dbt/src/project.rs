@@ -28,14 +28,18 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
             checksum: logic::checksum(node),
             ..Definition::default()
         };
+        let mut gaps = Vec::from_iter(logic::unread_hook(node));
         match logic::code_of(node, &nodes, &semantic_layer) {
             None => {}
             Some(Ok(code)) => definition.logic = Logic::Sql(code),
-            Some(Err(Gap { code, message })) => {
-                let file = definition.info.file.clone();
-                definition.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
+            Some(Err(gap)) => {
+                gaps.insert(0, gap);
                 definition.logic = Logic::Opaque;
             }
+        }
+        for Gap { code, message } in gaps {
+            let file = definition.info.file.clone();
+            definition.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
         }
         semantic_layer.add_undeclared_parents(node, &mut definition);
         definition

@@ -7,8 +7,11 @@ use rustc_hash::FxHashMap;
 
 use crate::Field;
 
+/// Where engines look for a table that has no schema in its name.
+const DEFAULT_SCHEMAS: [&str; 3] = ["public", "main", "default"];
+
 pub trait Catalog {
-    /// The table of this name, every table that a wildcard name covers, or none.
+    /// The tables that this name could mean, every table that a wildcard name covers, or none.
     fn tables(&self, name: &TableName) -> Vec<Table>;
 
     /// The table that a CTE of this name stands for, if its body is not this SQL's own.
@@ -54,12 +57,24 @@ impl TableIndex {
         fitting.filter(|(other, _)| Some(rank(other)) == top).map(|&(_, key)| key).collect()
     }
 
-    /// The one table called `name`; or the shards that `events_*` covers; or, for the shard
+    /// The tables that `name` could mean; or the shards that `events_*` covers; or, for the shard
     /// `events_20240101`, the table listed as `events_*`.
     pub fn find(&self, name: &TableName) -> Vec<usize> {
         let best = self.best(name);
         if !best.is_empty() {
-            return if best.len() == 1 { best } else { Vec::new() };
+            let in_default = |schema: &&str| {
+                self.best(&TableName::new([*schema, name.table()]))
+                    .into_iter()
+                    .filter(|key| best.contains(key))
+                    .collect::<Vec<_>>()
+            };
+            let is_in_doubt = best.len() > 1 && name.parts().len() == 1;
+            let default = DEFAULT_SCHEMAS
+                .iter()
+                .filter(|_| is_in_doubt)
+                .map(in_default)
+                .find(|keys| keys.len() == 1);
+            return default.unwrap_or(best);
         }
         let sibling = |table: &str| {
             let qualifiers = name.parts().iter().rev().skip(1).rev().map(String::as_str);
@@ -98,7 +113,7 @@ mod tests {
         }
         assert_eq!(index.find(&name("A.t")), [0]);
         assert_eq!(index.find(&name("b.T")), [2]);
-        assert_eq!(index.find(&name("t")), [0; 0], "ambiguous");
+        assert_eq!(index.find(&name("t")), [0, 1], "ambiguous");
         assert_eq!(index.find(&name("q.a.t")), [0; 0]);
         assert_eq!(index.find(&name("p.a.e_*")), [3, 4]);
         assert_eq!(index.find(&name("a.log_20240101")), [6]);

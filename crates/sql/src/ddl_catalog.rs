@@ -64,6 +64,12 @@ impl DdlCatalog {
             );
             let (header, columns) = match part.kind {
                 PartKind::Declaration(header, columns) => (header, columns),
+                PartKind::Child { header, parent, columns } => {
+                    match catalog.index.find(&parent)[..] {
+                        [key] => (header, [&catalog.tables[key].columns[..], &columns].concat()),
+                        _ => (header, Vec::new()),
+                    }
+                }
                 PartKind::Alteration(header, changes) => {
                     let Some(&key) = catalog.index.find(&header.name).first() else { continue };
                     let mut columns = std::mem::take(&mut catalog.tables[key].columns);

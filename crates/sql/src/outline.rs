@@ -30,12 +30,18 @@ pub enum PartKind {
     Query,
     /// CREATE TABLE with only a list of columns.
     Declaration(TableHeader, Vec<DeclaredColumn>),
+    /// A partition, or a table that inherits: it has its parent's columns before these.
+    Child {
+        header: TableHeader,
+        parent: TableName,
+        columns: Vec<DeclaredColumn>,
+    },
     /// Any other statement that makes a table, or changes its data.
     Write(TableHeader),
     Alteration(TableHeader, Vec<ColumnChange>),
     /// A composite type, with its fields.
     Type(TableName, Vec<DeclaredColumn>),
-    /// A function that outlasts the script.
+    /// A function, procedure or trigger that outlasts the script.
     Function(Name),
     /// Makes or changes temporary tables, temporary functions or variables of these names.
     Local(Vec<Name>),
@@ -159,7 +165,12 @@ impl Reader {
                 let spelling =
                     self.namespace.qualify(&TableName::new(name.iter().map(|part| &part.value)));
                 let is_view = matches!(action, Ok(Action::Create { is_view: true, .. }));
-                let creates = matches!(action, Ok(Action::Create { .. } | Action::CreateLike(_)));
+                let creates = matches!(
+                    action,
+                    Ok(Action::Create { .. }
+                        | Action::CreateLike { .. }
+                        | Action::CreateChild { .. })
+                );
                 let header = TableHeader {
                     name: self.namespace.qualify(&stored),
                     spelling,
@@ -176,7 +187,12 @@ impl Reader {
                         header,
                         changes.iter().map(|change| self.change(change)).collect(),
                     ),
-                    Ok(Action::Drop) => PartKind::Other,
+                    Ok(Action::CreateChild { parent, columns }) => PartKind::Child {
+                        header,
+                        parent: self.namespace.qualify(&rules.table_name(parent)),
+                        columns: columns.iter().map(declared).collect(),
+                    },
+                    Ok(Action::Drop | Action::Truncate) => PartKind::Other,
                     _ => PartKind::Write(header),
                 }
             }
@@ -192,7 +208,7 @@ impl Reader {
             (Some(Subject::Variables(names)), _) => {
                 PartKind::Local(names.iter().map(|name| key(&name.value)).collect())
             }
-            (_, Ok(Action::Query(_))) => PartKind::Query,
+            (_, Ok(Action::Query(_) | Action::Assert(_))) => PartKind::Query,
             (_, Ok(Action::Use { database, schema })) => {
                 let [database, schema] =
                     [database, schema].map(|name| name.as_ref().map(|name| rules.name(name)));

@@ -83,8 +83,31 @@ impl Rules {
     }
 
     /// `SELECT sum(x) AS x … ORDER BY sum(x)` sums the column, where BigQuery would refuse.
-    pub fn aggregates_prefer_columns(self) -> bool {
-        self.0 != BigQuery
+    pub fn aliases_in_aggregate(self, around: Aliases) -> Aliases {
+        match (self.0, around) {
+            (BigQuery, _) | (_, Aliases::Hidden) => around,
+            (DuckDb, _) => Aliases::Hidden,
+            _ => Aliases::AfterColumns,
+        }
+    }
+
+    /// `SELECT x + 1 AS x` cannot take `x` from an outer query, nor can a subquery in HAVING take an alias.
+    pub fn aliases_stay_in_their_query(self) -> bool {
+        self.0 == DuckDb
+    }
+
+    /// `count(t.*)` leaves out rows with a null in any column.
+    pub fn counts_whole_rows(self) -> bool {
+        self.0 == Snowflake
+    }
+
+    /// RENAME of a column that is not there does nothing, and a CTE may list too many names.
+    pub fn ignores_spare_names(self) -> bool {
+        self.0 == DuckDb
+    }
+
+    pub fn natural_join_needs_a_column(self) -> bool {
+        self.0 == DuckDb
     }
 
     /// `SELECT a.id FROM a, b GROUP BY id`

@@ -152,3 +152,15 @@ fn with_no_catalog_a_star_passes_on_whatever_is_asked_of_it() {
     assert_eq!(workspace.codes(), [""; 0]);
     assert_eq!(strings(&workspace.node("source.shop.orders")["columns"], "name"), ["id", "total"]);
 }
+
+#[test]
+fn a_hook_that_uses_tables_makes_its_model_partial() {
+    let mut project = shop("s");
+    project.nodes["model.shop.paid"]["config"]["post-hook"] =
+        json!([{"sql": "grant select on {{ this }} to bi"}]);
+    project.nodes["model.shop.sums"]["config"]["post-hook"] =
+        json!([{"sql": "update {{ this }} set total = 0"}]);
+    let workspace = ingested(&project);
+    assert_eq!(workspace.codes(), ["unread-hook"]);
+    assert_eq!(workspace.edges("-m paid+ -c id"), ["paid.id -unknown-> sums"]);
+}

@@ -68,6 +68,7 @@ fn the_export_has_the_warehouse_s_columns_in_order() {
 #[test]
 fn a_mistyped_name_suggests_the_nearest() {
     let workspace = Workspace::with_demo();
+    assert!(workspace.refuse("-m users.address.city").contains("`-m users -c address.city`"));
     assert!(workspace.refuse("-m acounts+").contains("did you mean `accounts`?"));
     assert!(workspace.refuse("-m accounts -c acount_id").contains("did you mean `account_id`?"));
 }

@@ -60,6 +60,7 @@ fn a_package_that_two_projects_build_in_different_places_is_two_nodes() {
     }
     workspace.succeed("ingest east west");
     assert_eq!(workspace.codes(), ["duplicate-node"]);
+    assert!(workspace.succeed("-m +own -c west").out.contains("west.shared.west"));
     let source = json!([{"id": "model.package.shared@west", "column": "west"}]);
     assert_eq!(workspace.node("model.west.own")["columns"][0]["direct"], source);
 }

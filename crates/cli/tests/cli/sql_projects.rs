@@ -72,7 +72,10 @@ fn one_script_may_build_several_tables() {
         [&found[0]["file"], &found[0]["line"], &found[0]["column"]],
         [&json!("load.sql"), &json!(5), &json!(10)]
     );
-    assert_eq!(workspace.node("analysis.sql.load")["columns"][0]["direct"][0]["id"], "table.first");
+    assert_eq!(
+        workspace.node("analysis.sql.load.sql#5")["columns"][0]["direct"][0]["id"],
+        "table.first"
+    );
 }
 
 #[test]
@@ -167,4 +170,37 @@ fn the_dialect_is_needed_once() {
     workspace.succeed("ingest sql --dialect snowflake");
     workspace.succeed("ingest sql");
     assert_eq!(strings(&workspace.node("table.M")["columns"], "name"), ["ONE"]);
+}
+
+#[test]
+fn a_function_that_cannot_be_read_makes_only_its_callers_partial() {
+    let dump = "create table t (n int); create table s (m int);
+        create function f() returns int language plpgsql as $$ begin return (select m from s); end $$;
+        create view calls as select f() as x; create view other as select n from t";
+    let workspace = ingested(&[("dump.sql", dump)]);
+    assert_eq!(workspace.edges("-m s+ -c m"), ["s.m -unknown-> calls", "s.m -unknown-> sql#3"]);
+    assert_eq!(workspace.node("table.other")["status"], "resolved");
+}
+
+#[test]
+fn what_is_written_to_a_partition_reaches_its_table() {
+    let workspace = ingested(&[
+        (
+            "ddl.sql",
+            "create table t (n int) partition by list (n); create table t1 partition of t default",
+        ),
+        ("fill.sql", "insert into t1 select m from s"),
+    ]);
+    assert_eq!(workspace.edges("-m s+ -c m"), ["s.m -direct-> t1.n", "t1.n -direct-> t.n"]);
+}
+
+#[test]
+fn a_name_that_fits_two_tables_is_uncertain_on_both_unless_one_is_the_default() {
+    let ddl = "create table a.t (n int); create table b.t (n int); create table a.u (n int); create table public.u (n int)";
+    let workspace =
+        ingested(&[("ddl.sql", ddl), ("m.sql", "select n from t"), ("k.sql", "select n from u")]);
+    assert_eq!(workspace.codes(), ["uncertain-column"]);
+    let sources = |id| strings(&workspace.node(id)["columns"][0]["direct"], "id");
+    assert_eq!(sources("table.m"), ["table.a.t", "table.b.t"]);
+    assert_eq!(sources("table.k"), ["table.public.u"]);
 }

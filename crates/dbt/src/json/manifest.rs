@@ -115,6 +115,10 @@ pub(crate) struct Config {
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
     pub sql_header: Value,
+    #[serde(rename = "pre-hook")]
+    pub pre_hook: Value,
+    #[serde(rename = "post-hook")]
+    pub post_hook: Value,
     #[serde(rename = "where")]
     pub row_filter: Value,
 

@@ -25,11 +25,7 @@ pub(super) fn identifier(name: &str, dialect: Dialect) -> String {
         Dialect::Postgres | Dialect::Redshift if is_word => name.to_lowercase(),
         _ => name.into(),
     };
-    match dialect {
-        Dialect::BigQuery => format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`")),
-        Dialect::Databricks => format!("`{}`", name.replace('`', "``")),
-        _ => format!("\"{}\"", name.replace('"', "\"\"")),
-    }
+    dialect.quote(&name)
 }
 
 /// SQL from a setting, made safe to write more after on the same line.

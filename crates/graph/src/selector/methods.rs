@@ -78,7 +78,11 @@ impl<'a> Graph<'a> {
         let known: FxHashSet<_> =
             self.lineage().nodes.iter().flat_map(|n| words(&n.info)).collect();
         let mut hint = did_you_mean(value, known);
-        if hint.is_empty() {
+        let with_column =
+            value.match_indices('.').rfind(|&(dot, _)| !self.named(&value[..dot]).is_empty());
+        if let Some((dot, _)) = with_column {
+            hint = format!("; for a column, use `-m {} -c {}`", &value[..dot], &value[dot + 1..]);
+        } else if hint.is_empty() {
             hint = "; `lineage export` shows what was ingested".into();
         }
         Err(QueryError::NoMatch { sought, value: value.into(), hint })

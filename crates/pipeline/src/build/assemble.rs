@@ -49,6 +49,7 @@ pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
             diagnostics: draft.diagnostics.clone(),
         });
     }
+    tell_labels_apart(&mut lineage.nodes);
     let parts = order.par_iter().map(|&node| {
         let (edges, roles) = assembly.edges(node);
         (assembly.columns(node), edges, assembly.dependencies(node, &roles))
@@ -60,6 +61,18 @@ pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
     }
     drafts.into_par_iter().for_each(drop);
     lineage
+}
+
+/// Where nodes of different projects would read the same, their projects' names come first.
+fn tell_labels_apart(nodes: &mut [Node]) {
+    let mut first_project: FxHashMap<&str, &str> = FxHashMap::default();
+    let repeats = nodes.iter().filter(|node| {
+        *first_project.entry(&node.info.label).or_insert(&node.project) != node.project
+    });
+    let repeated: FxHashSet<String> = repeats.map(|node| node.info.label.clone()).collect();
+    for node in nodes.iter_mut().filter(|node| repeated.contains(&node.info.label)) {
+        node.info.label = format!("{}.{}", node.project, node.info.label);
+    }
 }
 
 impl Assembly<'_> {

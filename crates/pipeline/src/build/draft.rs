@@ -82,7 +82,7 @@ impl Draft {
             use DiagnosticCode::*;
             matches!(
                 diagnostic.code,
-                SyntaxError | UnrenderedJinja | UnsupportedSyntax | TooComplex
+                SyntaxError | UnrenderedJinja | UnsupportedSyntax | TooComplex | NotSql
             )
         };
         if draft.diagnostics.iter().any(is_unread) && entry.project.kind == ProjectKind::Sql {
@@ -126,7 +126,11 @@ impl Draft {
                 if is_listed && unlisted.count() == 1 && only_passes_on(&output) {
                     problems.retain(|problem| problem.code != DiagnosticCode::UnknownSchema);
                 }
-                let is_partial = problems.iter().any(|problem| problem.code.is_gap());
+                let codes = problems
+                    .iter()
+                    .map(|problem| problem.code)
+                    .chain(definition.diagnostics.iter().map(|found| found.code));
+                let is_partial = { codes }.any(DiagnosticCode::is_gap);
                 let status = if is_partial { Status::Partial } else { Status::Resolved };
                 let mut draft =
                     Self { status, diagnostics: definition.diagnostics.clone(), ..Self::default() };

@@ -197,22 +197,32 @@ pub fn export_as_ddl(path: &Path, dialect: Dialect) -> Result<Option<String>, Pi
         return Ok(None);
     }
     if !is_schema_export(path)? {
-        let cause = "it does not have the headings table_name and column_name".into();
-        let is_data = has_ending(path, &["csv", "tsv", "json", "jsonl", "parquet"]);
+        let cause = match has_ending(path, &["gz"]) {
+            true => "it is compressed; unpack it",
+            false => "it does not have the headings table_name and column_name",
+        }
+        .into();
+        let is_data = has_ending(path, &["csv", "tsv", "json", "jsonl", "parquet", "gz"]);
         return if is_data {
             Err(PipelineError::BadExport { path: path.into(), cause })
         } else {
             Ok(None)
         };
     }
-    let quote = if matches!(dialect, Dialect::BigQuery | Dialect::Databricks) { "`" } else { "\"" };
-    let quoted = |name: &String| format!("{quote}{}{quote}", name.replace(quote, &quote.repeat(2)));
     let statement = |table: ExportedTable| {
         let columns = table.columns.iter().map(|column| {
-            format!("{} {}", quoted(&column.name), column.data_type.as_deref().unwrap_or_default())
+            format!(
+                "{} {}",
+                dialect.quote(&column.name),
+                column.data_type.as_deref().unwrap_or_default()
+            )
         });
-        let name: Vec<String> = table.name.parts().iter().map(quoted).collect();
-        format!("CREATE TABLE {} ({});\n", name.join("."), columns.collect::<Vec<_>>().join(", "))
+
+        format!(
+            "CREATE TABLE {} ({});\n",
+            table.name.quoted(dialect),
+            columns.collect::<Vec<_>>().join(", ")
+        )
     };
     Ok(Some(read(path)?.into_iter().map(statement).collect()))
 }

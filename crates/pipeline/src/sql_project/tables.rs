@@ -1,7 +1,7 @@
 //! Gathers the statements of all files by the table that they make or change.
 
 use lineage_core::{
-    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Span, TableName,
+    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableName,
 };
 use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, TableIndex, stored_name, words};
 use rayon::prelude::*;
@@ -20,6 +20,8 @@ struct Table {
     /// With their names as typed, unless `quoted`.
     columns: Option<Vec<DeclaredColumn>>,
     statements: Vec<Place>,
+    /// Its partitions and child tables.
+    children: Vec<usize>,
 }
 
 pub(super) struct Tables<'a> {
@@ -49,9 +51,11 @@ impl<'a> Tables<'a> {
         let (creates, others): (Vec<_>, Vec<_>) = parts.partition(|(_, kind)| {
             matches!(kind, PartKind::Declaration(header, _) | PartKind::Write(header) if header.creates)
         });
-        creates
+        let (children, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|(_, kind)| matches!(kind, PartKind::Child { .. }));
+        [creates, children, others]
             .into_iter()
-            .chain(others)
+            .flatten()
             .for_each(|(place, kind)| tables.add_statement(place, kind));
         tables.add_queries();
         tables
@@ -72,6 +76,20 @@ impl<'a> Tables<'a> {
                         Some(if header.is_view { "view" } else { "table" }.into());
                 }
                 table.statements.push(place);
+            }
+            PartKind::Child { header, parent, columns } => {
+                let file = &self.files[place.0].path;
+                let parent = self
+                    .index
+                    .best(parent)
+                    .pop()
+                    .unwrap_or_else(|| self.position_of(parent.clone(), file));
+                let child = self.position_of(header.name.clone(), file);
+                self.tables[child].columns = self.tables[parent]
+                    .columns
+                    .as_ref()
+                    .map(|inherited| [&inherited[..], columns].concat());
+                self.tables[parent].children.push(child);
             }
             PartKind::Alteration(header, changes) => {
                 let table = self.table(header, place);
@@ -118,7 +136,7 @@ impl<'a> Tables<'a> {
         })
     }
 
-    /// A file that only queries is a model. Queries beside writes are checks, or reports.
+    /// The last query of a file that writes nothing is a model. Other queries are analyses.
     fn add_queries(&mut self) {
         let (mut models, mut analyses) = (Vec::new(), Vec::new());
         let mut unreadable: FxHashMap<usize, Vec<Place>> = FxHashMap::default();
@@ -132,17 +150,26 @@ impl<'a> Tables<'a> {
                     .map(|(position, _)| (number, position))
                     .collect()
             };
-            let broken = places(&|part| {
-                part.problem.is_some()
-                    && matches!(part.kind, PartKind::Other | PartKind::Function(_))
+            let broken = places(&|part| part.problem.is_some() && part.kind == PartKind::Other);
+            let routines = places(&|part| {
+                part.problem.is_some() && matches!(part.kind, PartKind::Function(_))
             });
-            let queries = [places(&|part| part.kind == PartKind::Query), broken.clone()].concat();
-            let writes =
-                places(&|part| matches!(part.kind, PartKind::Write(_) | PartKind::Declaration(..)));
-            if !queries.is_empty() {
+            let mut queries = places(&|part| part.kind == PartKind::Query);
+            let writes = places(&|part| {
+                matches!(
+                    part.kind,
+                    PartKind::Write(_) | PartKind::Declaration(..) | PartKind::Child { .. }
+                )
+            });
+            let last = queries.pop_if(|_| writes.is_empty());
+            let own: Vec<Place> = last.into_iter().chain(broken.iter().copied()).collect();
+            if !own.is_empty() {
                 if writes.is_empty() { &mut models } else { &mut analyses }
-                    .push((&*file.path, queries));
+                    .push((&*file.path, own));
             }
+            analyses.extend(
+                queries.into_iter().chain(routines).map(|place| (&*file.path, vec![place])),
+            );
             unreadable.insert(number, broken);
         }
         // What cannot be read may have changed anything that its file writes.
@@ -163,17 +190,17 @@ impl<'a> Tables<'a> {
                 analyses.push((path, queries));
             }
         }
-        for (path, statements) in analyses {
-            let name = path.rsplit_once('.').map_or(path, |(stem, _)| stem).replace('/', ".");
-            let id = format!("analysis.{}.{name}", self.project);
-            let info = NodeInfo {
-                id,
-                kind: NodeKind::Analysis,
-                label: path.into(),
-                ..info(self.project, path, path)
-            };
-            self.tables.push(Table { info, columns: None, statements });
-        }
+        analyses.into_iter().for_each(|(path, statements)| self.add_analysis(path, statements));
+    }
+
+    /// It is named after its file, and the number of its statement there.
+    fn add_analysis(&mut self, path: &str, statements: Vec<Place>) {
+        let number = statements.first().map_or(0, |&(_, position)| position + 1);
+        let label = format!("{path}#{number}");
+        let id = format!("analysis.{}.{label}", self.project);
+        let info =
+            NodeInfo { id, kind: NodeKind::Analysis, label, ..info(self.project, path, path) };
+        self.tables.push(Table { info, statements, ..Table::default() });
     }
 
     /// An export says what the warehouse has, so it takes the place of any DDL.
@@ -189,17 +216,35 @@ impl<'a> Tables<'a> {
             data_type: column.data_type.map(|text| self.types.expand(&text)),
             ..column
         };
-        let definition = |Table { info, columns, statements }| Definition {
-            info,
-            catalog: columns.map(|columns| columns.into_iter().map(stored).collect()),
-            logic: if statements.is_empty() {
-                Logic::None
-            } else {
-                Logic::Sql(self.code(&statements))
-            },
-            ..Definition::default()
+        let definition = |table: &Table| {
+            let (mut info, mut code) = (table.info.clone(), self.code(&table.statements));
+            // What is written to a partition is in the table too.
+            let children = table.children.iter().map(|&child| &tables[child]);
+            for child in
+                children.filter(|child| !child.statements.is_empty() || !child.children.is_empty())
+            {
+                let [parent, child] = [table, child].map(|table| {
+                    table
+                        .info
+                        .relation
+                        .iter()
+                        .map(|name| name.quoted(self.dialect))
+                        .collect::<String>()
+                });
+                code.append(&format!("merge into {parent} as parent using {child} on false when not matched then insert *;\n"), Piece::default());
+                (info.kind, info.materialized) = (NodeKind::Model, Some("table".into()));
+            }
+            Definition {
+                info,
+                catalog: table
+                    .columns
+                    .clone()
+                    .map(|columns| columns.into_iter().map(stored).collect()),
+                logic: if code.sql.is_empty() { Logic::None } else { Logic::Sql(code) },
+                ..Definition::default()
+            }
         };
-        tables.into_par_iter().map(definition).collect()
+        tables.par_iter().map(definition).collect()
     }
 
     /// The statements as one script, after the functions that they call.
@@ -222,17 +267,15 @@ impl<'a> Tables<'a> {
                     .map(|span| (number, span)),
             );
         }
-        let (own, mut called) = (spans.len(), FxHashSet::default());
+        let (own, mut called): (_, FxHashSet<Place>) =
+            (spans.len(), statements.iter().copied().collect());
         let mut next = if self.functions.is_empty() { own } else { 0 };
         while let Some(&(file, span)) = spans.get(next) {
             next += 1;
             let definitions = words(span.of(&self.files[file].text))
                 .filter_map(|word| self.functions.get(&word))
                 .flatten();
-            let is_new = |&&(file, position): &&Place| {
-                self.files[file].outline.parts[position].problem.is_none()
-                    && called.insert((file, position))
-            };
+            let is_new = |&&(file, position): &&Place| called.insert((file, position));
             spans.extend(
                 definitions
                     .filter(is_new)

@@ -1,10 +1,10 @@
 //! What each engine calls a column that the SQL does not name, or names twice.
 
 use lineage_core::{DiagnosticCode, Dialect};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use sqlparser::ast::{
     AccessExpr, Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, SelectItem,
-    SetExpr, TableAlias, TableAliasColumnDef,
+    SetExpr, TableAliasColumnDef, UnaryOperator,
 };
 
 use super::relation::{Column, Relation};
@@ -52,17 +52,21 @@ impl Resolver<'_> {
         }
     }
 
+    pub(super) fn as_cte(&mut self, relation: Relation, names: &[TableAliasColumnDef]) -> Relation {
+        let has_spare = self.rules.ignores_spare_names() && relation.open.is_empty();
+        let used = if has_spare { names.len().min(relation.columns().len()) } else { names.len() };
+        self.stored(relation, &names[..used])
+    }
+
     /// A query's result as a CTE, a subquery or a table holds it.
     pub(super) fn stored(
         &mut self,
         mut relation: Relation,
-        alias: Option<&TableAlias>,
+        names: &[TableAliasColumnDef],
     ) -> Relation {
-        if let Some(alias) = alias {
-            self.rename_by_position(&mut relation, &alias.columns);
-        }
+        self.rename_by_position(&mut relation, names);
         if self.rules.numbers_repeated_columns() {
-            number_repeats(&mut relation);
+            self.number_repeats(&mut relation);
         }
         relation
     }
@@ -97,17 +101,21 @@ impl Resolver<'_> {
             relation.open.clear();
         }
     }
-}
 
-fn number_repeats(relation: &mut Relation) {
-    let mut taken = FxHashSet::default();
-    let mut last_number = FxHashMap::<Name, usize>::default();
-    for column in relation.columns_mut() {
-        let own = column.name.clone();
-        while !taken.insert(column.name.clone()) {
-            let number = last_number.entry(own.clone()).or_default();
-            *number += 1;
-            column.name = Name::new(&format!("{own}_{number}"));
+    fn number_repeats(&mut self, relation: &mut Relation) {
+        let columns = relation.columns_mut();
+        let mut taken: FxHashMap<Name, usize> = FxHashMap::default();
+        let mut last_number = FxHashMap::<Name, usize>::default();
+        for position in 0..columns.len() {
+            let own = columns[position].name.clone();
+            while let Some(&earlier) = taken.get(&columns[position].name) {
+                // Without the earlier column, this one would have another name.
+                self.pinned.extend(columns[earlier].value.deps.iter().filter(|dep| dep.nameable));
+                let number = last_number.entry(own.clone()).or_default();
+                *number += 1;
+                columns[position].name = Name::new(&format!("{own}_{number}"));
+            }
+            taken.insert(columns[position].name.clone(), position);
         }
     }
 }
@@ -185,6 +193,11 @@ fn printed(expr: &Expr, dialect: Dialect) -> String {
     match expr {
         Expr::Nested(inner) => print(inner),
         Expr::BinaryOp { left, op, right } => format!("({} {op} {})", print(left), print(right)),
+        Expr::UnaryOp { op: UnaryOperator::Not, expr } => format!("(NOT {})", print(expr)),
+        Expr::UnaryOp { op, expr } if !matches!(**expr, Expr::Value(_)) => match dialect {
+            Dialect::DuckDb => format!("({op}({}))", print(expr)),
+            _ => format!("({op} {})", print(expr)),
+        },
         Expr::IsNull(inner) => format!("({} IS NULL)", print(inner)),
         Expr::IsNotNull(inner) => format!("({} IS NOT NULL)", print(inner)),
         Expr::Cast { expr, .. }

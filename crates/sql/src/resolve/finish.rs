@@ -27,7 +27,10 @@ impl Resolver<'_> {
             let message = "this takes too much work to resolve; split it into smaller models";
             self.problems.push(Problem::new(DiagnosticCode::TooComplex, message, whole));
         } else if output.is_none() && !self.problems.iter().any(|problem| problem.code.is_gap()) {
-            self.report(DiagnosticCode::NoQuery, "there is no query or write here", whole);
+            let unreadable = self.session.functions.iter().find_map(|(_, function)| function.err());
+            let nothing =
+                || Problem::new(DiagnosticCode::NoQuery, "there is no query or write here", whole);
+            self.problems.push(unreadable.cloned().unwrap_or_else(nothing));
         }
         self.problems.sort_by_key(|problem| problem.span);
         Answer { tables: self.tables.reads, output, problems: self.problems }
@@ -103,7 +106,7 @@ impl Resolver<'_> {
 
     /// A table cannot have two columns of one name. DuckDB numbers them, and the others refuse.
     fn with_distinct_names(&mut self, relation: Relation) -> Relation {
-        let mut relation = self.stored(relation, None);
+        let mut relation = self.stored(relation, &[]);
         let mut distinct = Relation::default();
         for column in std::mem::take(relation.columns_mut()) {
             let Some(position) = distinct.first(&column.name, self.rules.case_matters()) else {

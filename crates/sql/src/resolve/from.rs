@@ -87,8 +87,10 @@ impl<'a> Resolver<'a> {
             TableFactor::Derived { lateral: is_lateral, subquery, alias, sample } => {
                 let sees_tables = *is_lateral || self.rules.subqueries_are_lateral();
                 let relation = self.query(subquery, if sees_tables { lateral } else { outer });
-                let relation = self.stored(relation, None);
-                let tables = self.aliased(Rc::new(relation), alias.as_ref(), Vec::new());
+                let relation =
+                    self.stored(relation, alias.as_ref().map_or(&[], |alias| &alias.columns));
+                let name = alias.iter().map(|alias| self.rules.name(&alias.name)).collect();
+                let tables = Tables::of(name, Rc::new(relation));
                 self.sampled(tables, sample.as_ref(), outer)
             }
             TableFactor::Function { lateral: _, name, args, with_ordinality, alias } => self
@@ -144,14 +146,8 @@ impl<'a> Resolver<'a> {
             }
             TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {
                 let input = self.table_factor(table, lateral, outer);
-                let relation = self.unpivot_factor(
-                    input,
-                    value,
-                    name,
-                    columns,
-                    null_inclusion.as_ref(),
-                    outer,
-                );
+                let relation =
+                    self.unpivot_factor(input, value, name, columns, null_inclusion.as_ref());
                 self.aliased(Rc::new(relation), alias.as_ref(), Vec::new())
             }
             TableFactor::UnpivotExpr { expression, value_alias, attribute_alias } => {

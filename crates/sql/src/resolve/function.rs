@@ -14,7 +14,7 @@ use super::query::sort_keys;
 use super::relation::Column;
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
-use crate::rules::Aliases;
+
 use crate::syntax::Marker;
 use crate::{Name, Type};
 
@@ -73,15 +73,18 @@ impl<'a> Resolver<'a> {
             is_aggregate(&call.name) || is_distinct || filter.is_some() || !within_group.is_empty();
         self.block.aggregates |= aggregates || over.is_some();
         let mut scope = *scope;
-        let sees_aliases = scope.tables.is_some() && scope.precedence != Aliases::Hidden;
-        if aggregates && over.is_none() && sees_aliases && self.rules.aggregates_prefer_columns() {
-            scope.precedence = Aliases::AfterColumns;
+        if aggregates && over.is_none() && scope.tables.is_some() {
+            scope.precedence = self.rules.aliases_in_aggregate(scope.precedence);
         }
         let scope = &scope;
         let inner = if aggregates { step.aggregated() } else { step.transformed() };
         let counts_rows = call.name == "count" && !is_distinct;
-        call.arguments
-            .retain(|argument| !(counts_rows && matches!(argument.given, Given::Star(_))));
+        call.arguments.retain(|argument| match argument.given {
+            Given::Star(table) => {
+                !counts_rows || (table.is_some() && self.rules.counts_whole_rows())
+            }
+            _ => true,
+        });
         let mut value = self.result(&call, scope, inner);
 
         let mut steering = Deps::new();
@@ -138,6 +141,10 @@ impl<'a> Resolver<'a> {
                 Some(self.columns_expression(call, scope, step))
             }
             (Some(Marker::Let), ..) => Some(self.with_expression(call, scope, step)),
+            (_, Dialect::Postgres, "query_to_xml" | "dblink_exec") => {
+                self.unsupported("SQL in a string", call.span);
+                None
+            }
             (_, Dialect::DuckDb | Dialect::Snowflake, "getvariable") => {
                 let value = self.session.variable(&Name::new(&text()?)).cloned()?;
                 Some(self.read(&value, step, call.span.start))
@@ -203,8 +210,11 @@ impl<'a> Resolver<'a> {
                 self.picked(call, is_result, condition, scope, step)
             }
             Behaviour::Compares => {
-                let value = self.picked(call, |at| at == 0, step, scope, step);
-                Value::new(value.poured(Step::IDENTITY), value.ty)
+                let mut value = self.picked(call, |at| at == 0, step, scope, step);
+                if value.ty.may_have_fields() {
+                    value.deps.extend(value.poured(step.steering(Subtype::Sort)));
+                }
+                value
             }
             Behaviour::Lists | Behaviour::Collects => {
                 self.picked(call, |_| true, step, scope, step).into_array()

@@ -90,8 +90,12 @@ impl Resolver<'_> {
         let may_be_column = names.len() == 1 || self.rules.paths_start_at_columns();
         // The unlisted columns of the innermost scope that has any, and of those around it.
         let (mut nearest, mut farther): (Vec<&Open>, Vec<&Open>) = Default::default();
-        let mut lacking = None;
+        let (mut lacking, mut is_outer) = (None, false);
         for level in scope.levels() {
+            let is_having = level.precedence == Aliases::AfterGroupedColumns;
+            let hides_aliases = is_outer && is_having && self.rules.aliases_stay_in_their_query();
+            let level = &Scope { aliases: level.aliases.filter(|_| !hides_aliases), ..*level };
+            is_outer |= level.tables.is_some();
             let open = level.tables.filter(|_| may_be_column).map(|tables| tables.open_for(name));
             let open = open.into_iter().flatten().map(|(_, open)| open);
             match self.meaning_at(level, names) {
@@ -109,6 +113,10 @@ impl Resolver<'_> {
                         return Some((value, used + 1));
                     }
                     lacking = lacking.or(Some((range, used)));
+                }
+                None if names.len() == 1 && level.declared.contains(name) => {
+                    nearest.extend(open);
+                    break;
                 }
                 None if nearest.is_empty() => nearest.extend(open),
                 None => farther.extend(open),

@@ -61,7 +61,11 @@ impl<'a> Resolver<'a> {
                 (Side::Left, &JoinConstraint::None, None)
             }
         };
-        let mut right = self.table_factor(relation, &earlier.with_tables(left), outer);
+        // The right side can depend on the left only where each left row is kept or dropped alone.
+        let is_lateral =
+            side == Side::Left || (side == Side::OnlyLeft && !self.rules.subqueries_are_lateral());
+        let lateral = if is_lateral { earlier.with_tables(left) } else { *earlier };
+        let mut right = self.table_factor(relation, &lateral, outer);
         let mut condition = None;
         let mut merged = match constraint {
             JoinConstraint::On(on) => {
@@ -111,6 +115,14 @@ impl<'a> Resolver<'a> {
             .filter(is_shared)
             .map(|column| Ident::with_quote('"', column.name.as_str()));
         let shared: Vec<Ident> = shared.collect();
+        if shared.is_empty()
+            && ours.open.is_empty()
+            && theirs.open.is_empty()
+            && self.rules.natural_join_needs_a_column()
+        {
+            let message = "the sides of a NATURAL JOIN here have no column in common";
+            self.report(DiagnosticCode::UnknownColumn, message, self.block.span());
+        }
         // The join names no column: without one of them, it would join on the others.
         let named = self.named.len();
         let mut merged = self.merge_columns(left, right, &shared, side);

@@ -8,6 +8,7 @@ use super::builtins::Behaviour;
 use super::call::Call;
 use super::relation::{Column, Relation};
 use super::scope::Scope;
+use super::script::alias_list;
 use super::subquery::{position_in, rows_of_array};
 use super::value::{Dep, Deps, Step, Value};
 use crate::Type;
@@ -116,7 +117,7 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         step: Step,
     ) -> Option<Value> {
-        let definition = self.session.function(&self.rules.table_name(&call.path))?;
+        let definition = self.definition_of(call)?;
         let returns = definition.returns.as_deref().map(Type::parse);
         let value = match &definition.body {
             Some(FunctionBody::Scalar(body)) => {
@@ -142,9 +143,24 @@ impl<'a> Resolver<'a> {
         call: &Call<'a>,
         scope: &Scope,
     ) -> Option<Relation> {
-        let definition = self.session.function(&self.rules.table_name(&call.path))?;
+        let definition = self.definition_of(call)?;
         let Some(FunctionBody::Table(body)) = &definition.body else { return None };
-        self.within_function(definition, call, scope, |resolver, scope| resolver.query(body, scope))
+        let mut relation = self.within_function(definition, call, scope, |resolver, scope| {
+            resolver.query(body, scope)
+        })?;
+        self.rename_by_position(&mut relation, &alias_list(&definition.columns));
+        Some(relation)
+    }
+
+    /// A definition that cannot be read matters only where it is called.
+    fn definition_of(&mut self, call: &Call) -> Option<&'a FunctionDefinition> {
+        if self.session.functions.is_empty() {
+            return None;
+        }
+        let definition = self.session.function(&self.rules.table_name(&call.path))?;
+        definition
+            .inspect_err(|problem| self.report(problem.code, &problem.message, problem.span))
+            .ok()
     }
 
     /// Resolves a body, which sees its parameters and nothing of the caller's. None if it recurs.

@@ -141,7 +141,7 @@ impl Resolver<'_> {
 
     /// For a construct that has no place of its own: it is reported at the query that it is in.
     fn unsupported_here(&mut self, construct: &str) {
-        self.unsupported(construct, Span { start: self.block.anchor, end: self.block.anchor + 1 });
+        self.unsupported(construct, self.block.span());
     }
 }
 

@@ -162,9 +162,8 @@ impl<'a> Resolver<'a> {
         name: &Ident,
         groups: &'a [ExprWithAlias],
         nulls: Option<&NullInclusion>,
-        outer: &Scope,
     ) -> Relation {
-        let scope = outer.with_tables(&input);
+        let scope = Scope { tables: Some(&input), ..Scope::default() };
         let names: Vec<&Ident> = members(values).iter().filter_map(implicit_name).collect();
         let outer_names = self.block.names_read.replace(Vec::new());
         let mut sources = Vec::new();

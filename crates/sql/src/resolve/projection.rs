@@ -13,8 +13,16 @@ impl<'a> Resolver<'a> {
     pub(super) fn projection(&mut self, items: &'a [SelectItem], scope: &Scope) -> Relation {
         let precedence = self.rules.aliases_in(Clause::Select, false);
         let (mut result, mut anonymous) = (Relation::default(), 0);
+        let declared = items
+            .iter()
+            .filter(|_| self.rules.aliases_stay_in_their_query())
+            .filter_map(|item| match item {
+                SelectItem::ExprWithAlias { expr: _, alias } => Some(self.rules.name(alias)),
+                _ => None,
+            });
+        let declared: Vec<_> = declared.collect();
         for item in items {
-            let scope = scope.with_aliases(&result, precedence);
+            let scope = Scope { declared: &declared, ..scope.with_aliases(&result, precedence) };
             let mut columns = match item {
                 SelectItem::UnnamedExpr(expr) if let Some(star) = self.all_fields(expr, &scope) => {
                     star
@@ -53,7 +61,7 @@ impl<'a> Resolver<'a> {
         let mut columns = Relation::default();
         loop {
             self.block.aggregates = false;
-            let value = self.expr(expr, scope, Step::IDENTITY);
+            let mut value = self.expr(expr, scope, Step::IDENTITY);
             let generated =
                 self.block.generated_columns.take().filter(|_| self.is_generator_call(expr));
             if let Some(mut generated) = generated {
@@ -69,7 +77,12 @@ impl<'a> Resolver<'a> {
             let expansion =
                 self.block.expansion.as_ref().filter(|expansion| expansion.has_started());
             let name = match (expansion, aliases.first()) {
-                (Some(expansion), alias) => expansion.name(alias),
+                (Some(expansion), alias) => {
+                    if alias.is_none_or(|alias| alias.value.contains('\\')) {
+                        expansion.lend_name(&mut value);
+                    }
+                    expansion.name(alias)
+                }
                 (None, Some(alias)) => Some(self.rules.name(alias)),
                 (None, None) => Some(self.name_of(expr)),
             };

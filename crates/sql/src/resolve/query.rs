@@ -168,7 +168,7 @@ impl<'a> Resolver<'a> {
                     true => self.recursive(position, alias, query, scope),
                     false => self.query(query, scope),
                 };
-                Rc::new(self.stored(relation, Some(alias)))
+                Rc::new(self.as_cte(relation, &alias.columns))
             }
         };
         self.ctes[position].state = State::Ready(relation);
@@ -208,7 +208,7 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
     ) -> Relation {
         let publish = |resolver: &mut Self, relation: &Relation| {
-            let relation = Rc::new(resolver.stored(relation.clone(), Some(alias)));
+            let relation = Rc::new(resolver.as_cte(relation.clone(), &alias.columns));
             (resolver.ctes[position].state, resolver.ctes[position].was_read) =
                 (State::Ready(relation), false);
         };

@@ -26,6 +26,11 @@ impl Column {
         settle(&mut value.deps);
         Self { name, value, aggregated: false, is_guess: false }
     }
+
+    /// The column with no data in it.
+    pub fn emptied(&self) -> Self {
+        Self::new(self.name.clone(), Value::new(Deps::new(), self.value.ty.clone()))
+    }
 }
 
 /// Columns that we cannot list, such as those of a table with no schema.

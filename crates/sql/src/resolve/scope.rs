@@ -150,6 +150,8 @@ pub(super) struct Scope<'s> {
     pub precedence: Aliases,
     /// The bare names in GROUP BY.
     pub grouped: &'s [Name],
+    /// Aliases of the select list that hide outer columns even before they are defined.
+    pub declared: &'s [Name],
 }
 
 impl<'s> Scope<'s> {

@@ -52,6 +52,11 @@ impl<'a> Resolver<'a> {
             _ => None,
         };
         match (action, table, subject) {
+            (Err(problem), _, Some(Subject::Function { name, .. }))
+                if problem.code == DiagnosticCode::UnsupportedSyntax =>
+            {
+                self.session.functions.push((rules.table_name(name), Err(problem)));
+            }
             (Err(problem), table, _) => {
                 self.report(problem.code, problem.message.clone(), problem.span);
                 match table {
@@ -73,19 +78,26 @@ impl<'a> Resolver<'a> {
                 let relation = self.created_relation(&name, temporary, columns, query.as_deref());
                 self.create(name, temporary, relation);
             }
-            (Ok(Action::CreateLike(query)), Some((name, temporary)), _) => {
-                let mut empty = Relation::default();
-                let like = self.query(query, &scope);
-                empty.columns_mut().extend(like.columns().iter().map(|column| {
-                    Column::new(
-                        column.name.clone(),
-                        Value::new(Deps::new(), column.value.ty.clone()),
-                    )
-                }));
-                like.open.iter().for_each(|open| self.report_unlisted(open));
-                empty.open =
-                    if like.open.is_empty() { Vec::new() } else { Relation::broken().open };
-                self.create(name, temporary, empty);
+            (Ok(Action::CreateLike { like, columns }), Some((name, temporary)), _) => {
+                let like = self.query(like, &scope);
+                let relation = self.empty_like(&like, columns);
+                self.create(name, temporary, relation);
+            }
+            (Ok(Action::CreateChild { parent, columns }), Some((name, temporary)), _) => {
+                let parent = self.relation_named(parent);
+                let relation = self.empty_like(&parent, columns);
+                self.create(name, temporary, relation);
+            }
+            (Ok(Action::Truncate), Some((name, _)), _) => {
+                if let Some(table) = self.session.temporary(&name).cloned() {
+                    let relation = self.empty_like(&table, &[]);
+                    self.create(name, true, relation);
+                }
+            }
+            (Ok(Action::Assert(condition)), ..) => {
+                let mut relation = Relation::default();
+                self.pour([&**condition], &scope, Step::rows(Subtype::Filter), &mut relation.rows);
+                self.offer(&relation);
             }
             (Ok(Action::Alter(changes)), Some((name, _)), _) => self.alter(&name, changes),
             (Ok(Action::Drop), Some((name, _)), _) => {
@@ -96,7 +108,7 @@ impl<'a> Resolver<'a> {
                 dropped.map(|position| self.session.temporary.remove(position));
             }
             (Ok(Action::DefineFunction(definition)), _, Some(Subject::Function { name, .. })) => {
-                self.session.functions.push((rules.table_name(name), definition));
+                self.session.functions.push((rules.table_name(name), Ok(definition)));
             }
             (Ok(Action::Assign { data_type, value }), _, Some(Subject::Variables(names))) => {
                 self.assign(names, data_type.as_deref(), value.as_deref());
@@ -125,6 +137,24 @@ impl<'a> Resolver<'a> {
             }
             (Ok(_), ..) => {}
         }
+    }
+
+    /// Makes this the answer, unless there is a query or a write.
+    fn offer(&mut self, relation: &Relation) {
+        if matches!(self.session.last, Last::Nothing | Last::Temporary(_)) {
+            self.session.last = Last::Temporary(relation.clone());
+        }
+    }
+
+    fn empty_like(&mut self, like: &Relation, more: &[ColumnDefinition]) -> Relation {
+        let mut empty = Relation::of(like.columns().iter().map(Column::emptied));
+        like.open.iter().for_each(|open| self.report_unlisted(open));
+        if !like.open.is_empty() {
+            empty.append(Relation::broken());
+        }
+        let more = Relation::of(more.iter().map(|column| self.empty_column(column)));
+        self.absorb(&mut empty, more);
+        empty
     }
 
     fn add_condition(&mut self, deps: Deps) {
@@ -176,12 +206,8 @@ impl<'a> Resolver<'a> {
         query: Option<&'a Query>,
     ) -> Relation {
         if let Some(query) = query {
-            let mut relation = self.query(query, &Scope::default());
-            let names = columns
-                .iter()
-                .map(|column| TableAliasColumnDef { name: column.name.clone(), data_type: None });
-            self.rename_by_position(&mut relation, &names.collect::<Vec<_>>());
-            return self.stored(relation, None);
+            let relation = self.query(query, &Scope::default());
+            return self.stored(relation, &alias_list(columns));
         }
         let mut relation = Relation::of(columns.iter().map(|column| self.empty_column(column)));
         if columns.is_empty() {
@@ -223,9 +249,7 @@ impl<'a> Resolver<'a> {
                     self.absorb(&mut relation, Rc::unwrap_or_clone(earlier));
                 }
             }
-            if matches!(self.session.last, Last::Nothing | Last::Temporary(_)) {
-                self.session.last = Last::Temporary(relation.clone());
-            }
+            self.offer(&relation);
             return self.session.temporary.push((name, Rc::new(relation)));
         }
         let table = self.target_position(&name);
@@ -277,4 +301,11 @@ impl<'a> Resolver<'a> {
             }
         }
     }
+}
+
+pub(super) fn alias_list(columns: &[ColumnDefinition]) -> Vec<TableAliasColumnDef> {
+    columns
+        .iter()
+        .map(|column| TableAliasColumnDef { name: column.name.clone(), data_type: None })
+        .collect()
 }

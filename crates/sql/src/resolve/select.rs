@@ -1,15 +1,16 @@
 //! One SELECT, clause by clause.
 
-use lineage_core::{DiagnosticCode, Subtype};
+use lineage_core::{DiagnosticCode, Dialect, Span, Subtype};
 use sqlparser::ast::{
     ConnectByKind, Distinct, Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition,
     NamedWindowExpr, OrderBy, OrderByKind, Select, SelectFlavor, Top, TopQuantity, ValueTableMode,
 };
 
 use super::Resolver;
+use super::call::Call;
 use super::expression::integer_literal;
 use super::query::sort_keys;
-use super::relation::Relation;
+use super::relation::{Column, Relation};
 use super::scope::{Scope, Tables};
 use super::star_pattern::Expansion;
 use super::value::{Deps, Step, Value};
@@ -36,6 +37,12 @@ pub(super) struct Block<'a> {
     pub names_read: Option<Vec<Name>>,
     /// Present while unknown names may yet turn out to be items of the select list.
     pub deferred: Option<Vec<(Vec<Ident>, Step)>>,
+}
+
+impl Block<'_> {
+    pub fn span(&self) -> Span {
+        Span { start: self.anchor, end: self.anchor + 1 }
+    }
 }
 
 impl<'a> Resolver<'a> {
@@ -103,6 +110,7 @@ impl<'a> Resolver<'a> {
         self.block.deferred = self.rules.joins_see_aliases().then(Vec::new);
         let mut tables = self.from(from, outer);
         lateral_views.iter().for_each(|view| self.lateral_view(view, &mut tables, outer));
+        self.add_time_windows(group_by, &mut tables, outer);
         let deferred = self.block.deferred.take();
         let mut rows = std::mem::take(&mut tables.rows);
         let scope = outer.with_tables(&tables);
@@ -203,6 +211,25 @@ impl<'a> Resolver<'a> {
         };
         table.row_value = Some(row);
         table
+    }
+
+    /// In Databricks, `GROUP BY window(ts, '1 hour')` makes a column `window`.
+    fn add_time_windows(&mut self, group_by: &'a GroupByExpr, tables: &mut Tables, outer: &Scope) {
+        let (GroupByExpr::Expressions(keys, _), Dialect::Databricks) = (group_by, self.rules.0)
+        else {
+            return;
+        };
+        for key in keys {
+            if let Some(call) =
+                Call::of_expr(key).filter(|call| matches!(&*call.name, "window" | "session_window"))
+            {
+                let value = self.expr(key, &outer.with_tables(tables), Step::IDENTITY);
+                tables.append(Tables::of(
+                    Vec::new(),
+                    Relation::of([Column::new(Name::new(&call.name), value)]).into(),
+                ));
+            }
+        }
     }
 
     fn grouped_names(&self, group_by: &GroupByExpr) -> Vec<Name> {

@@ -6,8 +6,8 @@ use lineage_core::TableName;
 
 use super::relation::Relation;
 use super::value::{Deps, Value};
-use crate::Name;
 use crate::syntax::FunctionDefinition;
+use crate::{Name, Problem};
 
 /// The database and schema that USE has set.
 #[derive(Clone, Debug, Default)]
@@ -32,6 +32,8 @@ impl Namespace {
     }
 }
 
+pub(super) type Function<'a> = Result<&'a FunctionDefinition, &'a Problem>;
+
 /// All that the script writes to one table.
 pub(super) struct Written {
     /// Its position among the known tables.
@@ -45,7 +47,7 @@ pub(super) enum Last {
     #[default]
     Nothing,
     Result(Relation),
-    /// A temporary table, which is the answer only if there is no other.
+    /// A temporary table or an assertion, which is the answer only if there is no other.
     Temporary(Relation),
     /// A position in [`Session::written`].
     Written(usize),
@@ -57,7 +59,7 @@ pub(super) struct Session<'a> {
     pub namespace: Namespace,
     pub temporary: Vec<(TableName, Rc<Relation>)>,
     pub variables: Vec<(Name, Value)>,
-    pub functions: Vec<(TableName, &'a FunctionDefinition)>,
+    pub functions: Vec<(TableName, Function<'a>)>,
     /// For each open block, what decides whether it runs.
     pub conditions: Vec<Deps>,
     pub written: Vec<Written>,
@@ -86,7 +88,7 @@ impl<'a> Session<'a> {
         self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
-    pub fn function(&self, name: &TableName) -> Option<&'a FunctionDefinition> {
+    pub fn function(&self, name: &TableName) -> Option<Function<'a>> {
         let is_it = |own: &TableName| {
             own.may_be(name) && (own.parts().len() > 1 || name.parts().len() == 1)
         };

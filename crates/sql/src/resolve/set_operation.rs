@@ -121,13 +121,13 @@ impl<'a> Resolver<'a> {
         rows.append(&mut right.rows);
         if operation.subtracts() {
             rows.extend(right.poured(Step::rows(Subtype::Filter)));
-            let nothing = |column: &Column| Column::new(column.name.clone(), Value::default());
+
             let open = right
                 .open
                 .iter()
                 .map(|open| Open { row: Value::default(), owner: None, ..open.clone() })
                 .collect();
-            right = Relation::of(right.columns().iter().map(nothing));
+            right = Relation::of(right.columns().iter().map(Column::emptied));
             right.open = open;
         }
         let order = [std::mem::take(&mut left.order), std::mem::take(&mut right.order)].concat();

@@ -258,9 +258,11 @@ impl<'a> Resolver<'a> {
     pub(super) fn rename_columns(&mut self, columns: &mut Relation, renames: &[IdentWithAlias]) {
         let mut found = Vec::new();
         for IdentWithAlias { ident, alias } in renames {
-            found.extend(
-                self.modified(columns, ident).into_iter().map(|position| (position, alias)),
-            );
+            let positions = match self.rules.ignores_spare_names() && columns.open.is_empty() {
+                true => columns.find(&self.rules.name(ident), false),
+                false => self.modified(columns, ident),
+            };
+            found.extend(positions.into_iter().map(|position| (position, alias)));
         }
         for (position, alias) in found {
             columns.columns_mut()[position].name = self.rules.name(alias);

@@ -38,6 +38,19 @@ impl Expansion {
         self.picked.as_ref().is_some_and(|picked| self.position < picked.columns.columns().len())
     }
 
+    /// The item is named after its column, so to name the item is to name the column.
+    pub fn lend_name(&self, value: &mut Value) {
+        let column =
+            self.picked.as_ref().and_then(|picked| picked.columns.columns().get(self.position));
+        for own in column.iter().flat_map(|column| &column.value.deps).filter(|dep| dep.nameable) {
+            value
+                .deps
+                .iter_mut()
+                .filter(|dep| dep.source == own.source)
+                .for_each(|dep| dep.nameable = true);
+        }
+    }
+
     /// The column's own name, or the alias with `\1` and the like filled in.
     pub fn name(&self, alias: Option<&Ident>) -> Option<Name> {
         let picked = self.picked.as_ref()?;
@@ -100,7 +113,11 @@ impl<'a> Resolver<'a> {
                     let name = Ident::with_quote_and_span('"', literal.span, string_literal(name)?);
                     Some(Column::new(
                         Name::new(&name.value),
-                        self.column(&[name], scope, Step::IDENTITY),
+                        self.column(
+                            &[name],
+                            &Scope { tables: scope.own_tables(), ..Scope::default() },
+                            Step::IDENTITY,
+                        ),
                     ))
                 });
                 let listed: Option<Vec<Column>> = listed.collect();
@@ -149,9 +166,6 @@ fn holds(test: &Expr, name: &str) -> Option<bool> {
         Expr::BinaryOp { left, op: op @ (Eq | NotEq), right } => {
             Some((pattern_for(left, right)? == name) == (*op == Eq))
         }
-        Expr::BinaryOp { left, op: Glob, right } => whole(
-            regex_lite::escape(&pattern_for(left, right)?).replace("\\*", ".*").replace("\\?", "."),
-        ),
         Expr::Like { negated, any: false, expr, pattern, escape_char: None }
         | Expr::ILike { negated, any: false, expr, pattern, escape_char: None } => {
             let pattern =

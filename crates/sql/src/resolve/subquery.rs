@@ -1,7 +1,7 @@
 //! Subqueries in expressions, where what picks the rows steers one value.
 
 use lineage_core::{Role, Subtype};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use sqlparser::ast::Query;
 
 use super::Resolver;
@@ -40,7 +40,13 @@ impl<'a> Resolver<'a> {
                 }
             }
         });
-        value.deps.retain(|dep| dep.grip != Grip::Loose);
+        let shared = value.deps.iter().filter(|dep| dep.grip == Grip::Firm);
+        let is_carried: FxHashSet<SourceId> =
+            shared.flat_map(|dep| self.sources.outwards(dep.source)).collect();
+        value.deps.retain(|dep| {
+            dep.grip == Grip::Firm
+                || (dep.grip == Grip::UnlessRead && !is_carried.contains(&dep.source))
+        });
         let mut value = value.map(&mut |dep| {
             // The array's length still matters, and a field that is read carries it.
             let read = read_within.get(&dep.source).filter(|_| dep.grip == Grip::UnlessRead);

@@ -13,7 +13,7 @@ use super::relation::{Column, Open, Relation};
 use super::sources::SourceId;
 use super::value::{Dep, Step, Value};
 use crate::syntax::span_of_path;
-use crate::{Schema, Table, TableRead, Type};
+use crate::{Certainty, Schema, Table, TableRead, Type};
 
 /// The tables that the script has named.
 #[derive(Default)]
@@ -47,10 +47,22 @@ impl<'a> Resolver<'a> {
         let mut shards =
             positions.iter().map(|&position| Rc::clone(&self.tables.entries[position].relation));
         let first = shards.next().unwrap_or_default();
-        shards.collect::<Vec<_>>().iter().fold(first, |mut all, shard| {
+        let all = shards.collect::<Vec<_>>().iter().fold(first, |mut all, shard| {
             self.absorb(Rc::make_mut(&mut all), Relation::clone(shard));
             all
-        })
+        });
+        if positions.len() < 2 || name.table().ends_with('*') {
+            return all;
+        }
+        let message = format!(
+            "{} tables are called {name}; qualify it, or set the schema with USE",
+            positions.len()
+        );
+        self.report(DiagnosticCode::UncertainColumn, message, span_of_path(path));
+        let mut doubtful =
+            all.map(&mut |dep| Dep { certainty: dep.certainty.max(Certainty::Uncertain), ..dep });
+        doubtful.rows.clone_from(&all.rows);
+        Rc::new(doubtful)
     }
 
     pub(super) fn inlined_table(&mut self, cte: &Ident) -> Option<Rc<Relation>> {

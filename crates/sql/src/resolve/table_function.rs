@@ -169,7 +169,9 @@ impl<'a> Resolver<'a> {
         let name = self.rules.table_name(&call.path).to_string();
         let mut unlisted = Relation::unlisted(inputs, &name, call.span.start);
         let is_builtin = call.name.contains("_record") || call.name.starts_with("read_");
-        if !is_builtin {
+        if call.name.starts_with("crosstab") || matches!(call.name.as_str(), "query" | "dblink") {
+            self.unsupported("SQL in a string", call.span);
+        } else if !is_builtin {
             let message = format!("what the table function {name} reads and gives is not known");
             self.report(DiagnosticCode::UnknownSchema, message, call.span);
             unlisted.open.iter_mut().for_each(|open| open.owner = None);

@@ -16,7 +16,7 @@ use super::scope::{Range, Scope, Tables};
 use super::session::{Last, Written};
 use super::value::{Deps, Step, Value};
 use super::{Resolver, idents};
-use crate::syntax::{parser_span, span_of_path};
+use crate::syntax::{Marker, parser_span, span_of_path};
 use crate::{Name, Type};
 
 const FILTER: Step = Step { role: Role::Auxiliary, subtype: Subtype::Filter };
@@ -207,6 +207,20 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// Gives the scope of the statement's other clauses.
+    fn choose_rows<'s>(
+        &mut self,
+        target: &mut Target,
+        tables: &'s Tables,
+        conditions: impl Iterator<Item = &'a Expr>,
+        outer: &'s Scope,
+    ) -> Scope<'s> {
+        let scope = outer.with_tables(tables);
+        target.written.rows.clone_from(&tables.rows);
+        self.pour(conditions, &scope, FILTER, &mut target.written.rows);
+        scope
+    }
+
     fn update(&mut self, update: &'a Update, outer: &Scope) -> Option<(Target, Relation)> {
         let Update {
             update_token: _,
@@ -230,13 +244,11 @@ impl<'a> Resolver<'a> {
         {
             from.iter().for_each(|item| self.add_from_item(&mut tables, item, outer));
         }
-        let scope = outer.with_tables(&tables);
-        target.written.rows.clone_from(&tables.rows);
-        self.pour(
+        let scope = self.choose_rows(
+            &mut target,
+            &tables,
             selection.iter().chain(sort_keys(order_by)).chain(limit),
-            &scope,
-            FILTER,
-            &mut target.written.rows,
+            outer,
         );
         self.assignments(&mut target, assignments, &scope);
         let returned = self.returning(returning.as_deref(), &target, &scope);
@@ -263,13 +275,11 @@ impl<'a> Resolver<'a> {
         let (mut target, mut tables) = self.target_of(&table.relation)?;
         table.joins.iter().for_each(|join| self.join(&mut tables, join, outer, outer));
         using.iter().flatten().for_each(|item| self.add_from_item(&mut tables, item, outer));
-        let scope = outer.with_tables(&tables);
-        target.written.rows.clone_from(&tables.rows);
-        self.pour(
+        let scope = self.choose_rows(
+            &mut target,
+            &tables,
             selection.iter().chain(sort_keys(order_by)).chain(limit),
-            &scope,
-            FILTER,
-            &mut target.written.rows,
+            outer,
         );
         let returned = self.returning(returning.as_deref(), &target, &scope);
         Some((target, returned))
@@ -313,7 +323,12 @@ impl<'a> Resolver<'a> {
                     insert_predicate,
                 }) => {
                     let listed: Vec<Vec<Ident>> = columns.iter().map(idents).collect();
+                    let is_row =
+                        listed.iter().flatten().any(|name| Marker::of_ident(name).is_some());
                     match kind {
+                        MergeInsertKind::Values(_) if is_row => {
+                            self.assign_by_position(&mut target, &[], source.star(anchor))
+                        }
                         MergeInsertKind::Values(values) => {
                             let values = self.values(values, &scope);
                             self.assign_by_position(&mut target, &listed, values);

@@ -8,11 +8,13 @@ use super::rewrite::{fill, tokens_text};
 use super::statement::{Parsed, count_words};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, ColumnDefinition, FunctionBody, FunctionDefinition, Subject};
-use crate::Problem;
+use crate::{Problem, words};
 
 const MODIFIERS: &str = "OR REPLACE REFRESH ALTER TEMP TEMPORARY VOLATILE LOCAL GLOBAL TRANSIENT \
     UNLOGGED EXTERNAL FOREIGN MATERIALIZED SECURE RECURSIVE DYNAMIC ICEBERG HYBRID STREAMING LIVE \
     PRIVATE SNAPSHOT AGGREGATE";
+/// A function's body that has none of these words uses no table.
+const READS: [&str; 6] = ["select", "insert", "update", "delete", "merge", "execute"];
 /// These end a column's type.
 const COLUMN_OPTIONS: &str = "NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK CONSTRAINT COMMENT \
     OPTIONS COLLATE GENERATED AS ENCODE DISTKEY SORTKEY IDENTITY AUTOINCREMENT MASKING TAG MASK";
@@ -49,7 +51,10 @@ impl Reader<'_> {
             "PROCEDURE" | "TASK" | "TRIGGER" | "RULE" | "MODEL" | "PIPE" | "FLOW" => {
                 let message = format!("the body of this {} cannot be read", kind.to_lowercase());
                 let span = tokens[..end.min(tokens.len())].bytes();
-                (None, Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, span)))
+                (
+                    Some(Subject::Function { name, temporary }),
+                    Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, span)),
+                )
             }
             _ => (None, Ok(Action::Inert)),
         }
@@ -73,11 +78,19 @@ impl Reader<'_> {
             let name = origin[1..origin.after_path(1)].to_vec();
             let query = fill("SELECT * FROM $", [name], origin.bytes().start);
             return match origin[0].is("LIKE") {
-                true => self.query(query).map(Action::CreateLike),
+                true => {
+                    let columns = self.column_definitions(list);
+                    self.query(query).map(|like| Action::CreateLike { like, columns })
+                }
                 false => self.table_from(query),
             };
         }
         let mut columns = self.column_definitions(list);
+        let inherits = tokens.scan(0, |at| at == start || tokens[at].is("INHERITS"));
+        if inherits < start || tokens.starts_with_words(&["PARTITION", "OF"]) {
+            let (parent, _) = self.path(&tokens, if inherits < start { inherits + 2 } else { 2 });
+            return Ok(Action::CreateChild { parent, columns });
+        }
         // Hive's partition columns are declared apart from the others.
         let partitioned = tokens.scan(0, |at| at == start || tokens[at].is("PARTITIONED"));
         if partitioned < start {
@@ -85,6 +98,10 @@ impl Reader<'_> {
             columns.extend(partitions.into_iter().filter(|column| column.data_type.is_some()));
         }
         let start = start + usize::from(tokens.at(start).is("AS"));
+        if tokens.at(start).is("PYTHON") {
+            let message = "a Python model may read any column of its parents";
+            return Err(Problem::new(DiagnosticCode::NotSql, message, tokens[start].bytes()));
+        }
         if start < tokens.len() {
             let mut query = tokens.split_off(start);
             query.truncate(query.len() - trailing_options(&query));
@@ -145,9 +162,10 @@ impl Reader<'_> {
     fn function(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionDefinition, Problem> {
         let parameters = self.parameters(tokens.inside(0));
         let after = |words: &str| tokens.scan(0, |at| tokens[at].is(words)) + 1;
-        let (returns, start) = (after("RETURNS"), after("AS RETURN"));
+        let (returns, start) = (after("RETURNS"), after("AS RETURN ATOMIC"));
         let returns_end = tokens.scan(returns, |at| {
-            tokens[at].is("AS RETURN LANGUAGE OPTIONS DETERMINISTIC NOT REMOTE IMMUTABLE STABLE")
+            tokens[at]
+                .is("AS RETURN BEGIN LANGUAGE OPTIONS DETERMINISTIC NOT REMOTE IMMUTABLE STABLE")
         });
         let returns = tokens.get(returns..returns_end).unwrap_or_default();
         let is_table = is_table || returns.at(0).is("TABLE SETOF") || tokens.at(start).is("TABLE");
@@ -166,8 +184,24 @@ impl Reader<'_> {
                 body.scan(0, |at| body[at].is("OPTIONS") && *body.at(at + 1) == Token::LParen);
             Some(self.function_body(&body[..end], is_table)?)
         };
-        let returns = self.type_text(returns).filter(|_| !is_table);
-        Ok(FunctionDefinition { parameters, returns, body })
+        // JavaScript and Python have no tables to read.
+        let is_sql = language.is("SQL PLPGSQL") || *language == Token::EOF;
+        if body.is_none()
+            && is_sql
+            && words(first.bytes().of(self.sql))
+                .any(|word| READS.iter().any(|verb| word.as_str().eq_ignore_ascii_case(verb)))
+        {
+            let message = "the body of this function uses tables, and cannot be read";
+            return Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, first.bytes()));
+        }
+        let list = if returns.at(0).is("TABLE") && *returns.at(1) == Token::LParen {
+            returns.inside(1)
+        } else {
+            &[]
+        };
+        let (columns, returns) =
+            (self.column_definitions(list), self.type_text(returns).filter(|_| !is_table));
+        Ok(FunctionDefinition { parameters, returns, columns, body })
     }
 
     fn function_body(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionBody, Problem> {

@@ -18,7 +18,7 @@ pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<
         .tokenize_with_location_into_buf(&mut tokens);
     let base = part.start as usize;
     tokens.retain_mut(|token| {
-        let keep = !matches!(token.token, Token::Whitespace(_));
+        let keep = !matches!(token.token, Token::Whitespace(_) | Token::CopyData { .. });
         if keep {
             let (start, end) = (cursor.seek(token.span.start), cursor.seek(token.span.end));
             token.span = parser_span(Span::new(base + start, base + end));
@@ -29,11 +29,26 @@ pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<
         let start = base + cursor.seek(error.location);
         Problem::new(DiagnosticCode::SyntaxError, error.message, Span::new(start, start + 1))
     });
+    if matches!(dialect, Dialect::Postgres | Dialect::Redshift) {
+        drop_client_commands(&mut tokens, sql);
+    }
     keywords::clear_names(&mut tokens, dialect);
     if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) {
         join_table_paths(&mut tokens, sql, dialect);
     }
     (tokens, problem)
+}
+
+/// psql's `\set x 1` and the like last to the end of their line.
+fn drop_client_commands(tokens: &mut Vec<Tok>, sql: &str) {
+    let mut command_end = 0;
+    tokens.retain(|token| {
+        let start = token.bytes().start as usize;
+        if *token == Token::Backslash {
+            command_end = sql[start..].find('\n').map_or(sql.len(), |length| start + length);
+        }
+        start >= command_end
+    });
 }
 
 /// Turns lines and characters into bytes, going forwards only.
@@ -70,6 +85,7 @@ fn join_table_paths(tokens: &mut Vec<Tok>, sql: &str, dialect: Dialect) {
         let before = &tokens[..kept];
         let names_table = match before.back(1).keyword() {
             Keyword::FROM => *in_from,
+            Keyword::ON => before.back(3).is("POLICY"),
             Keyword::JOIN | Keyword::INTO | Keyword::TABLE | Keyword::VIEW => true,
             Keyword::UPDATE | Keyword::MERGE | Keyword::INSERT | Keyword::DELETE => true,
             Keyword::USING | Keyword::EXISTS | Keyword::FUNCTION | Keyword::CLONE => true,

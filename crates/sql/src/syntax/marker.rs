@@ -7,7 +7,7 @@ pub(super) const MARK: char = '\u{fdd0}';
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Marker {
-    /// `(x).*`, as a field.
+    /// `(x).*` as a field, or the whole source row as the column list of a MERGE.
     AllFields,
     /// A star with modifiers among a function's arguments, around `(SELECT * …)`.
     Star,

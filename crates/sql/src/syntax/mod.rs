@@ -8,7 +8,7 @@ mod create;
 mod keywords;
 mod lex;
 mod marker;
-mod multi_insert;
+mod paraphrase;
 mod parse;
 mod parser_dialect;
 mod pivot;

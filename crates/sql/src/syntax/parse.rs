@@ -102,6 +102,10 @@ impl Reader<'_> {
                 Some((wanted, found)) => {
                     mismatch(wanted, Some(found).filter(|&found| found != "EOF"))
                 }
+                // This one has a token as Rust would print it.
+                None if message.starts_with("No infix parser") => {
+                    "this operator is not supported here".into()
+                }
                 None => message.to_owned(),
             };
         let span = Span::new(start, start + length.unwrap_or(rest.len()).max(1));

@@ -68,7 +68,7 @@ impl parser::Dialect for ParserDialect {
         supports_triple_quoted_string supports_string_escape_constant supports_numeric_prefix
         supports_numeric_literal_underscores supports_non_decimal_integer_literals
         supports_nested_comments supports_hash_comment supports_within_after_array_aggregation
-        supports_outer_join_operator supports_connect_by
+        supports_copy_from_stdin_data supports_connect_by
         supports_named_fn_args_with_colon_operator supports_named_fn_args_with_expr_name
         supports_named_fn_args_with_assignment_operator supports_dictionary_syntax
         support_map_literal_syntax convert_type_before_value supports_approximate_percentile_disc
@@ -107,6 +107,7 @@ impl parser::Dialect for ParserDialect {
         supports_pipe_operator: BigQuery | Databricks,
         supports_order_by_all: Snowflake | DuckDb | Databricks | Redshift,
         supports_empty_projections: Postgres,
+        supports_outer_join_operator: Snowflake | Redshift,
         supports_table_inheritance_markers: Postgres,
         supports_insert_table_alias: Postgres | DuckDb,
         supports_in_unparenthesized_expr: DuckDb,
@@ -146,6 +147,10 @@ impl parser::Dialect for ParserDialect {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        let has_paths = matches!(self.dialect, Snowflake | Databricks);
+        if *parser.peek_token_ref() == Token::Colon && !has_paths {
+            return Some(Ok(self.prec_unknown()));
+        }
         self.base.get_next_precedence(parser)
     }
 

@@ -4,9 +4,10 @@ use lineage_core::{DiagnosticCode, Dialect, Span};
 use sqlparser::tokenizer::Token;
 
 use super::lex::lex;
+use super::paraphrase::paraphrase;
 use super::parse::Reader;
 use super::token::{Tok, TokenExt, TokensExt};
-use super::{Action, Script, Segments, Statement, multi_insert};
+use super::{Action, Script, Segments, Statement};
 use crate::Problem;
 
 pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
@@ -24,7 +25,7 @@ pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
         if !chunk.is_empty() || cut_short.is_some() {
             let mut span = chunk.bytes();
             span.end = if cut_short.is_some() { sql.len() as u32 } else { span.end };
-            for tokens in multi_insert::split(chunk) {
+            for tokens in paraphrase(chunk, dialect) {
                 let (subject, action) = splitter.reader.statement(tokens);
                 let action = cut_short.clone().map_or(action, Err);
                 splitter.statements.push(Statement { span, subject, action });

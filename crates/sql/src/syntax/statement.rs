@@ -33,10 +33,21 @@ pub(crate) enum Action {
         query: Option<Box<Query>>,
         is_view: bool,
     },
-    /// A table with the columns of this query, and none of its data.
-    CreateLike(Box<Query>),
+    /// A table with the columns of this query and then its own, and no data.
+    CreateLike {
+        like: Box<Query>,
+        columns: Vec<ColumnDefinition>,
+    },
+    /// A partition or child of a table, whose rows are that table's too.
+    CreateChild {
+        parent: Vec<Ident>,
+        columns: Vec<ColumnDefinition>,
+    },
     Alter(Vec<Alteration>),
     Drop,
+    Truncate,
+    /// Reads columns, and gives no result.
+    Assert(Box<Expr>),
     DefineFunction(FunctionDefinition),
     Assign {
         data_type: Option<String>,
@@ -79,6 +90,8 @@ pub(crate) enum Alteration {
 pub(crate) struct FunctionDefinition {
     pub parameters: Vec<ColumnDefinition>,
     pub returns: Option<String>,
+    /// The columns of RETURNS TABLE.
+    pub columns: Vec<ColumnDefinition>,
     /// Absent if it is not SQL that we can read.
     pub body: Option<FunctionBody>,
 }
@@ -93,9 +106,9 @@ pub(super) type Parsed = (Option<Subject>, Result<Action, Problem>);
 const STARTS_QUERY: &str = "SELECT WITH VALUES FROM TABLE PIVOT UNPIVOT";
 const WRITES: &str = "INSERT UPDATE DELETE MERGE";
 const INERT: &str = "ABORT ANALYZE ATTACH BREAK CACHE CHECKPOINT CLOSE CLUSTER COMMENT COMMIT \
-    CONTINUE DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FORCE GET GRANT INSTALL ITERATE \
+    CONTINUE COPY DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FORCE GET GRANT INSTALL ITERATE \
     LEAVE LIST LISTEN LOAD LOCK MSCK NOTIFY OPTIMIZE PRAGMA PUT RAISE REFRESH REINDEX RELEASE \
-    REMOVE RESET RETURN REVOKE ROLLBACK SAVEPOINT SHOW START TRUNCATE UNCACHE UNDROP UNSET VACUUM";
+    REMOVE RESET RETURN REVOKE ROLLBACK SAVEPOINT SHOW START SUMMARIZE UNCACHE UNDROP UNSET VACUUM";
 
 impl Reader<'_> {
     pub(super) fn statement(&mut self, tokens: Vec<Tok>) -> Parsed {
@@ -112,12 +125,16 @@ impl Reader<'_> {
             Some("USE") => (None, Ok(self.use_namespace(&tokens))),
             Some("ASSERT") => {
                 let end = tokens.scan(1, |at| tokens[at].is_keyword("AS"));
-                (None, self.expr(&tokens[1..end]).map(Action::Condition))
+                (None, self.expr(&tokens[1..end]).map(Action::Assert))
             }
-            Some("COPY" | "EXPORT" | "UNLOAD") => self.copy(&tokens),
-            Some(word @ ("CALL" | "EXECUTE" | "EXEC" | "DO" | "PREPARE" | "APPLY")) => {
-                let message = format!("{word} runs SQL that cannot be read from here");
-                (None, Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, first.bytes())))
+            Some("EXPORT" | "UNLOAD") => (None, self.export(&tokens)),
+            Some("TRUNCATE") => {
+                let (name, _) =
+                    self.path(&tokens, 1 + count_words(tokens.rest(1), "TABLE IF EXISTS"));
+                (self.table_subject(name, false), Ok(Action::Truncate))
+            }
+            Some("CALL" | "EXECUTE" | "EXEC" | "DO" | "PREPARE" | "APPLY") => {
+                (None, Err(unreadable(first)))
             }
             _ if first.is(INERT) => (None, Ok(Action::Inert)),
             _ if *tokens.at(1) == Token::Assignment => self.assign(&tokens),
@@ -280,32 +297,26 @@ impl Reader<'_> {
         Action::Use { database: path.pop(), schema }
     }
 
-    /// An export is a query, and a load from a query is a write. Files have no lineage.
-    fn copy(&mut self, tokens: &[Tok]) -> Parsed {
-        let opens_query =
-            |at: usize| tokens[at] == Token::LParen && tokens.at(at + 1).is(STARTS_QUERY);
-        let start = tokens.scan(1, |at| opens_query(at) || tokens[at].is_keyword("AS"));
-        let query = match tokens.at(start).token {
-            Token::LParen => tokens.inside(start).to_vec(),
-            _ if tokens[0].is("UNLOAD") => self.unquote(tokens.at(2)).unwrap_or_default(),
-            _ if tokens[0].is("EXPORT") => tokens.rest(start + 1).to_vec(),
-            _ => Vec::new(),
+    /// `EXPORT DATA … AS query` and `UNLOAD ('query')`
+    fn export(&mut self, tokens: &[Tok]) -> Result<Action, Problem> {
+        let query = match tokens[0].is("UNLOAD") {
+            true => self.unquote(tokens.at(2)),
+            false => {
+                tokens.get(tokens.scan(1, |at| tokens[at].is_keyword("AS")) + 1..).map(Vec::from)
+            }
         };
-        if query.is_empty() {
-            return (None, Ok(Action::Inert));
+        match query {
+            Some(query) => self.query(query).map(Action::Query),
+            None if tokens[0].is("EXPORT") => Ok(Action::Inert),
+            None => Err(unreadable(&tokens[0])),
         }
-        let is_load = tokens.at(1).is("INTO")
-            && tokens.at(2).ident().is_some_and(|to| !to.value.starts_with('@'));
-        if is_load {
-            let target = tokens[2..start.max(3) - 1].to_vec();
-            return self.query_or_write(fill(
-                "INSERT INTO $ $",
-                [target, query],
-                tokens.bytes().start,
-            ));
-        }
-        (None, self.query(query).map(Action::Query))
     }
+}
+
+fn unreadable(verb: &Tok) -> Problem {
+    let message =
+        format!("{} runs SQL that cannot be read from here", verb.to_string().to_uppercase());
+    Problem::new(DiagnosticCode::UnsupportedSyntax, message, verb.bytes())
 }
 
 /// How many of the first tokens are among `words`, and not the start of a name.

@@ -24,6 +24,21 @@ impl Stream<'_> {
             K::FOR if next.is("VERSION TIMESTAMP") && self.peek(2).is("AS") => {
                 self.skip(2) && self.write("FOR SYSTEM_TIME", [])
             }
+            _ if self.dialect == Dialect::Trino
+                && token.is("AUTO")
+                && self.done.back(2).is("GROUP") =>
+            {
+                self.skip(1) && self.write("ALL", [])
+            }
+            // It lists names for a table function, which is a gap anyway.
+            _ if *next == Token::LParen && token.is("DESCRIPTOR") => {
+                self.skip(self.ahead().after_group(1)) && self.write("NULL", [])
+            }
+            K::ANY | K::SOME | K::ALL if *next == Token::LParen && self.is_unusual_subquery() => {
+                self.pass(1);
+                let query = self.take_inside();
+                self.write("( SELECT * FROM ( $ ) )", [query])
+            }
             K::FILTER
                 if *self.previous() == Token::RParen
                     && *next == Token::LParen
@@ -36,6 +51,16 @@ impl Stream<'_> {
                 count => self.skip(count),
             },
         }
+    }
+
+    /// Whether the brackets after `= ANY` hold a query that does not start with SELECT or WITH.
+    fn is_unusual_subquery(&self) -> bool {
+        let inside = self.ahead().rest(2);
+        let is_union = *inside.at(0) == Token::LParen
+            && inside.at(inside.after_group(0)).is_keyword("UNION INTERSECT EXCEPT");
+        self.previous().ident().is_none()
+            && self.previous().nesting() == 0
+            && (is_union || inside.at(0).is_keyword("FROM PIVOT UNPIVOT"))
     }
 
     /// How many of the next words the parser does not know, and lineage does not need.
@@ -71,10 +96,7 @@ impl Stream<'_> {
             {
                 self.skip(2) && self.write(". #AllFields", [])
             }
-            Token::LBrace if self.dialect == Dialect::Snowflake && self.star_length(1) > 0 => {
-                let star = self.take_inside();
-                self.write("OBJECT_CONSTRUCT ( $ )", [star])
-            }
+
             Token::Mul | Token::Word(_) if self.starts_argument() => self.star_with_modifiers(),
             _ => false,
         }

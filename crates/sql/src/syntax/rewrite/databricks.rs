@@ -1,6 +1,6 @@
 use sqlparser::tokenizer::Token;
 
-use super::Stream;
+use super::{Place, Stream};
 use crate::syntax::marker::MARK;
 use crate::syntax::token::{TokenExt, TokensExt, token_at};
 
@@ -17,6 +17,50 @@ impl Stream<'_> {
                 return self.put_back(table);
             }
             return next.ident().is_some() && !next.is_keyword(AFTER_TABLE) && self.skip(1);
+        }
+        let is_suffix = |text: &str| {
+            ["l", "s", "y", "d", "f", "bd"].iter().any(|own| text.eq_ignore_ascii_case(own))
+        };
+        let is_typed_number =
+            |word: &str| {
+                word.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+                    && is_suffix(word.trim_start_matches(|letter: char| {
+                        letter.is_ascii_digit() || letter == '.'
+                    }))
+            };
+        let follows_number =
+            matches!(self.previous().token, Token::Number(..)) && self.touches_previous();
+        match (&token.token, token.word()) {
+            (_, Some(word)) if is_typed_number(word) && *self.previous() != Token::Period => {
+                let number = token_at(Token::Number(word.into(), false), token.bytes());
+                return self.skip(1) && self.put_back(vec![number]);
+            }
+            (_, Some(word)) if follows_number && is_suffix(word) => return self.skip(1),
+            // A raw string.
+            (_, Some("r" | "R")) if next.is_string() && token.bytes().end == next.bytes().start => {
+                return self.skip(1);
+            }
+            _ if token.is_keyword("DIV")
+                && !self.starts_argument()
+                && next.nesting() >= 0
+                && !self.previous().is_keyword("SELECT AS BY")
+                && *self.previous() != Token::Comma =>
+            {
+                return self.skip(1) && self.write("%", []);
+            }
+            (Token::ExclamationMark, _) if next.is("IN LIKE BETWEEN") => {
+                return self.skip(1) && self.write("NOT", []);
+            }
+            // `x?::int`, and `t@v3`.
+            (Token::Placeholder(mark), _)
+                if mark == "?" && *next == Token::DoubleColon && self.touches_previous() =>
+            {
+                return self.skip(1);
+            }
+            (Token::AtSign, _) if self.level.place == Place::From && self.touches_previous() => {
+                return self.skip(2);
+            }
+            _ => {}
         }
         // The later parts of INTERVAL 1 DAY 2 HOURS.
         if matches!(token.token, Token::Number(..)) && self.previous().is(UNITS) && next.is(UNITS) {

@@ -2,7 +2,7 @@ use sqlparser::keywords::Keyword as K;
 use sqlparser::tokenizer::Token;
 
 use super::{Place, Stream, ends_expression, fill};
-use crate::syntax::token::{TokenExt, TokensExt};
+use crate::syntax::token::{TokenExt, TokensExt, token_at};
 
 /// Anywhere else, `->` reads JSON.
 const TAKE_LAMBDAS: &str = "list_transform array_transform list_apply array_apply apply \
@@ -30,6 +30,29 @@ impl Stream<'_> {
                 self.skip(1) && self.write("CROSS", [])
             }
             (Token::Word(_), _) if *next == Token::Colon => self.prefix_alias(),
+            (_, K::GLOB) => self.glob(),
+            (Token::CaretAt, _) => self.skip(1) && self.write("LIKE", []),
+            (Token::Sharp, _) if let Token::Number(digits, _) = &next.token => {
+                let position = token_at(
+                    Token::Placeholder(format!("#{digits}")),
+                    token.bytes().to(next.bytes()),
+                );
+                self.skip(2) && self.put_back(vec![position])
+            }
+            (Token::Word(_), _) if token.is("UNPACK") && self.peek(2).is("COLUMNS") => {
+                self.skip(1) && self.pass(1) && self.skip(1) && self.write("#Unpack", [])
+            }
+            (Token::Word(_), _)
+                if token.is("DESCRIBE SUMMARIZE")
+                    && *previous == Token::LParen
+                    && next.ident().is_some()
+                    && self.before_bracket().is_keyword("FROM JOIN AS") =>
+            {
+                let table = if next.is_keyword("SELECT WITH FROM TABLE") { "" } else { "TABLE" };
+                let verb = self.take(1);
+                let query = self.take(self.ahead().scan(0, |_| false));
+                self.write(&format!("SELECT * FROM $ ( ( {table} $ ) )"), [verb, query])
+            }
             (Token::LBracket, _) => self.list_comprehension(),
             (Token::Arrow, _) if !self.is_lambda_arrow() => self.skip(1) && self.write("->>", []),
             (Token::Mul, _) if next.is("COLUMNS") && self.starts_argument() => {
@@ -80,7 +103,7 @@ impl Stream<'_> {
             return false;
         }
         let in_at = ahead.scan(for_at, |at| ahead[at].is_keyword("IN"));
-        let if_at = ahead.scan(in_at + 2, |at| ahead[at].is_keyword("IF"));
+        let if_at = ahead.scan(in_at, |at| at > in_at + 1 && ahead[at].is_keyword("IF"));
         if !ahead.at(in_at).is("IN") || if_at >= ahead.len() {
             return false;
         }
@@ -113,6 +136,25 @@ impl Stream<'_> {
             Token::LParen => takes_it_first,
             _ => false,
         }
+    }
+
+    /// The parser has no GLOB, so a literal pattern becomes a regular expression.
+    fn glob(&mut self) -> bool {
+        let next = self.peek(1);
+        if !next.is_string() && (next.ident().is_none() || next.keyword() != K::NoKeyword) {
+            return false;
+        }
+        self.skip(1);
+        if let Some(Token::SingleQuotedString(pattern)) =
+            self.tokens.get_mut(self.next).map(|pattern| &mut pattern.token)
+        {
+            *pattern = pattern
+                .replace('.', "\\.")
+                .replace('*', ".*")
+                .replace('?', ".")
+                .replace("[!", "[^");
+        }
+        self.write("SIMILAR TO", [])
     }
 
     /// `* LIKE 'a%'` picks columns by name.

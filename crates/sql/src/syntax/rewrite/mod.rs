@@ -8,8 +8,11 @@ mod common;
 mod databricks;
 mod duckdb;
 mod duckdb_pivot;
+mod keyword_arguments;
 mod pipe;
+mod redshift;
 mod set_operator;
+mod snowflake;
 mod types;
 
 use lineage_core::{Dialect, Span};
@@ -40,9 +43,11 @@ pub(super) fn rewrite(
             Dialect::BigQuery => stream.bigquery() || stream.pipe(),
             Dialect::DuckDb => stream.duckdb(),
             Dialect::Databricks => stream.databricks() || stream.pipe(),
-            _ => false,
+            Dialect::Redshift => stream.redshift(),
+            Dialect::Snowflake => stream.snowflake(),
+            Dialect::Postgres | Dialect::Trino => false,
         };
-        if !(applied || stream.common()) {
+        if !(applied || stream.keyword_arguments() || stream.common()) {
             stream.pass(1);
         }
     }
@@ -105,6 +110,11 @@ impl Stream<'_> {
     fn starts_argument(&self) -> bool {
         matches!(self.level.place, Place::QueryStart | Place::Arguments)
             && matches!(self.previous().token, Token::LParen | Token::Comma | Token::RArrow)
+    }
+
+    /// Whether there is no space before the next token.
+    fn touches_previous(&self) -> bool {
+        self.previous().bytes().end == self.here && !self.done.is_empty()
     }
 
     fn starts_table(&self) -> bool {
@@ -226,6 +236,10 @@ pub(super) fn fill<const N: usize>(template: &str, parts: [Vec<Tok>; N], offset:
             "*" => Token::Mul,
             ":" => Token::Colon,
             "->>" => Token::LongArrow,
+            "||" => Token::StringConcat,
+            "%" => Token::Mod,
+            "[" => Token::LBracket,
+            "]" => Token::RBracket,
             "|>" => Token::VerticalBarRightAngleBracket,
             _ => Token::make_word(&word.replace('#', MARK.encode_utf8(&mut [0; 4])), None),
         };

@@ -1,5 +1,6 @@
 //! `FULL OUTER UNION ALL BY NAME`, `CORRESPONDING BY (a, b)` and their kin.
 
+use lineage_core::Dialect;
 use sqlparser::ast::Ident;
 use sqlparser::tokenizer::Token;
 
@@ -35,7 +36,9 @@ impl Stream<'_> {
         let is_strict = ahead.at(suffix).is("STRICT");
         let mut end = suffix + usize::from(is_strict);
         let by_name = ahead.rest(end).starts_with_words(&["BY", "NAME"]);
-        if !by_name && !ahead.at(end).is("CORRESPONDING") {
+        // Outside BigQuery, BY NAME keeps all columns, and the parser knows it.
+        let is_plain = by_name && operator == 0 && self.dialect != Dialect::BigQuery;
+        if is_plain || !(by_name || ahead.at(end).is("CORRESPONDING")) {
             return false;
         }
         end += 1 + usize::from(by_name);
@@ -49,7 +52,7 @@ impl Stream<'_> {
             first if first.is("FULL OUTER") => PairingKind::All,
             first if first.is("LEFT") => PairingKind::Left,
             first if first.is("INNER") => PairingKind::Shared,
-            _ if by_name && self.dialect != lineage_core::Dialect::BigQuery => PairingKind::All,
+
             _ if by_name || is_strict => PairingKind::Strict,
             _ => PairingKind::Shared,
         };

@@ -78,3 +78,8 @@ SELECT e, predicted_label FROM ML.PREDICT(MODEL d.m, TABLE u)
 --> predicted_label: u.a u.d u.e
 --> (rows): u.a u.d u.e
 --> (problems): unknown-schema
+
+-- A cast's format may be a column, and an aggregate may group its argument.
+SELECT CAST(a AS STRING FORMAT e) AS shown, AVG(SUM(a) GROUP BY d) AS mean FROM u
+--> shown: u.a u.e
+--> mean: u.a | u.d

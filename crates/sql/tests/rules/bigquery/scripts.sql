@@ -91,3 +91,15 @@ EXECUTE IMMEDIATE 'SELECT 1'
 -- An export is a query.
 EXPORT DATA OPTIONS (uri = 'gs://b/*.csv', format = 'CSV') AS SELECT f FROM v
 --> f: v.f
+
+-- TRUNCATE empties a temporary table.
+CREATE TEMP TABLE work AS SELECT a FROM t;
+TRUNCATE TABLE work;
+INSERT work SELECT f FROM v;
+SELECT a FROM work
+--> a: v.f
+--> (mentioned): t.a
+
+-- A row access policy, like an assertion, reads columns and gives none.
+CREATE ROW ACCESS POLICY only_large ON my-project.d.2020_t GRANT TO ('domain:example.com') FILTER USING (g > 1)
+--> (rows): my-project.d.2020_t.g

@@ -25,10 +25,10 @@ SELECT IF(a > 0, s, STRUCT(b, 1)).y AS y, CASE WHEN c = '' THEN STRUCT(a AS m, b
 --> made.m: t.a | t.c
 --> made.n: t.b | t.c
 
--- A function that looks inside a struct uses all of it.
+-- A function that looks inside a struct uses all of it, and one that compares structs is steered by it.
 SELECT TO_JSON(s).x AS x, MAX(s).y AS y FROM t
 --> x: t.s
---> y: t.s
+--> y: t.s.y | t.s
 
 -- A cast renames fields by position.
 SELECT CAST(s AS STRUCT<y INT64, z INT64>).y AS y FROM t
@@ -74,3 +74,7 @@ SELECT a + 1, b, STRUCT(a, b + 1), 2 FROM t
 --> f1_.a: t.a
 --> f1_._field_2: t.b
 --> f2_:
+
+-- An element that a subquery picks still narrows to its field.
+SELECT (SELECT p FROM UNNEST(ps) AS p ORDER BY p.v LIMIT 1).k FROM t
+--> k: t.ps.k | t.ps.v

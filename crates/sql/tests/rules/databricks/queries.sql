@@ -64,3 +64,24 @@ SET VAR most = (SELECT max(f) FROM v);
 CREATE TEMPORARY FUNCTION capped(p INT) RETURNS INT RETURN least(p, most);
 SELECT capped(a) AS x FROM t VERSION AS OF 3
 --> x: t.a v.f
+
+-- Typed numbers, raw strings and operators of its own.
+SELECT a + 1L + 1.5D + 2BD AS more, regexp_extract(c, r'(\d+)') AS digits, a div b AS whole, c?::int AS tried FROM t@v3 WHERE b ! IN (1)
+--> more: t.a
+--> digits: t.c
+--> whole: t.a t.b
+--> tried: t.c
+--> (rows): t.b
+
+-- Grouping by a time window makes a column.
+SELECT window.start, sum(a) AS total FROM t GROUP BY window(c, '1 hour')
+--> start: t.c
+--> total: t.a
+--> (rows): t.c
+
+-- A cached query is a view, and REPLACE WHERE decides the rows.
+CACHE TABLE recent AS SELECT a, b FROM t;
+INSERT INTO v REPLACE WHERE f > 0 SELECT * FROM recent
+--> d: t.a
+--> f: t.b
+--> (rows): v.f

@@ -20,7 +20,7 @@ SELECT if(a = 1, b, 0) AS x FROM t
 --> x: t.b | t.a
 
 -- A lambda reads only the fields that it names, and a filter steers.
-SELECT [p.k FOR p IN ps IF p.v > a] AS keys, xs.list_reduce(lambda p, q: p + q + b) AS total, c.lower() AS low FROM t
+SELECT [p.k FOR p IN ps IF p.v > a] AS keys, xs.list_reduce(lambda p, q: p + q + b, 0) AS total, c.lower() AS low FROM t
 --> keys: t.ps.k | t.a t.ps.v
 --> total: t.b t.xs
 --> low: t.c
@@ -74,6 +74,7 @@ SELECT d_1, count(*), max(a + 1) FROM (SELECT * FROM u, v) GROUP BY ALL
 --> count_star():
 --> max((a + 1)): u.a
 --> (rows): v.d
+--> (mentioned): u.d
 
 -- PIVOT on two keys, with two aggregates.
 PIVOT (SELECT a, b, c FROM t) ON a IN (1, 2), c IN ('p') USING sum(b) AS total, count(*) AS n
@@ -100,3 +101,43 @@ SELECT n, x FROM t, range(a) AS r (n), unnest(xs) AS l (x)
 --> n: t.a
 --> x: t.xs
 --> (rows): t.a t.xs
+
+-- Operators of its own, and a column by its number.
+SELECT #2 AS second, e ^@ 'a' AS starts, e GLOB 'a*' AS fits, greatest(unpack(COLUMNS('^[ad]$'))) AS most, -a FROM u
+--> second: u.d
+--> starts: u.e
+--> fits: u.e
+--> most: u.a u.d
+--> (-(a)): u.a
+
+-- A list within a comprehension, and unusual queries after ANY.
+SELECT [d FOR x IN [a]] AS listed FROM u WHERE a >= ANY (FROM v SELECT f) AND a < ANY ((SELECT d FROM v) UNION ALL (SELECT b FROM t))
+--> listed: u.d | u.a
+--> (rows): t.b u.a v.d v.f
+
+-- BY NAME before a query that starts with FROM.
+(SELECT a FROM u) UNION ALL BY NAME (FROM v SELECT f)
+--> a: u.a
+--> f: v.f
+
+-- A name that COLUMNS makes, or a number that a repeat takes, needs its column.
+SELECT d_1 FROM (SELECT COLUMNS('^(a|e)$') AS "\1_too", u.d, v.d FROM u, v) ORDER BY a_too
+--> d_1: v.d
+--> (mentioned): u.a u.d
+
+-- Only the right side of an inner or left join sees the left.
+SELECT e FROM u FULL JOIN (SELECT a AS copy FROM v) ON true
+--> (problems): unknown-column
+
+-- An alias hides an outer column, even from its own expression.
+SELECT e FROM u, (SELECT a + 1 AS a FROM v)
+--> (problems): unknown-column
+
+-- A natural join needs a column in common.
+SELECT f FROM t NATURAL JOIN v
+--> (problems): unknown-column
+
+-- Spare names do no harm.
+WITH q (m, n, spare) AS (FROM v) SELECT * RENAME (gone AS other) FROM q
+--> m: v.d
+--> n: v.f

@@ -17,3 +17,15 @@ PIVOT u ON e USING sum(d)
 --> *: u.d | u.e
 --> (rows): u.a
 --> (problems): dynamic-columns
+
+-- A file that is written can be read.
+COPY (SELECT f FROM v) TO 'out.parquet';
+SELECT * FROM 'out.parquet'
+--> f: out.parquet.f
+--> (mentioned): v.f
+
+-- SUMMARIZE reads every column.
+SELECT min FROM (SUMMARIZE v)
+--> min: v.d v.f
+--> (rows): v.d v.f
+--> (problems): unknown-schema

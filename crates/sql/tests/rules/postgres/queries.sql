@@ -128,3 +128,39 @@ CREATE TABLE sized (w integer, h integer, area integer GENERATED ALWAYS AS (w * 
 --> w:
 --> h:
 --> area: sized.h sized.w
+
+-- Keywords among a function's arguments.
+SELECT json_value(j, '$.a' PASSING a AS p RETURNING integer DEFAULT b ON ERROR) AS got, xmlserialize(CONTENT xmlelement(NAME item, c) AS text) AS tag FROM t
+--> got: t.a t.b t.j
+--> tag: t.c
+
+-- A body in PL/pgSQL that uses tables is a gap, where it is called.
+CREATE FUNCTION look_up(p integer) RETURNS integer LANGUAGE plpgsql AS $$ BEGIN RETURN (SELECT f FROM v); END $$;
+SELECT look_up(a) FROM t
+--> (problems): unsupported-syntax
+
+-- BEGIN ATOMIC holds a body, and psql's own commands are no SQL.
+\set quiet on
+CREATE FUNCTION look_up(p integer) RETURNS integer BEGIN ATOMIC SELECT f FROM v WHERE d = p; END;
+COPY v (d) FROM stdin;
+1	'
+\.
+SELECT look_up(a) FROM t
+--> look_up: v.f | t.a v.d
+
+-- SQL in a string is a gap.
+SELECT * FROM crosstab('SELECT a, d, e FROM u') AS wide (a integer, e text)
+--> (problems): unsupported-syntax
+
+-- A child has its parent's columns, and LIKE may stand among others.
+CREATE TABLE child (g integer) INHERITS (v);
+CREATE TABLE similar_one (LIKE child INCLUDING ALL, h integer)
+--> d:
+--> f:
+--> g:
+--> h:
+
+-- COPY reads the columns that it lists.
+COPY u (e, a) TO STDOUT
+--> e: u.e
+--> a: u.a

@@ -21,3 +21,21 @@ SELECT *, CONVERT(INT, f) AS g EXCLUDE (d) FROM v
 CREATE TABLE #work AS SELECT a FROM t;
 CREATE VIEW report AS SELECT a FROM #work WITH NO SCHEMA BINDING
 --> a: t.a
+
+-- Redshift's own syntax within a query.
+SELECT APPROXIMATE COUNT(DISTINCT b) AS n, j[a] AS item, OBJECT_TRANSFORM(j KEEP '"k"' SET '"c"', c) AS made FROM t, v WHERE a = d(+)
+--> n: t.b
+--> item: t.a t.j
+--> made: t.c t.j
+--> (rows): t.a v.d
+
+-- REMOVE DUPLICATES writes whole rows.
+MERGE INTO v USING (SELECT a, b FROM t) AS s ON v.d = s.a REMOVE DUPLICATES
+--> d: t.a
+--> f: t.b
+--> (rows): t.a v.d
+
+-- APPEND moves rows by name.
+CREATE TEMP TABLE staged AS SELECT b AS f FROM t;
+ALTER TABLE v APPEND FROM staged FILLTARGET
+--> f: t.b

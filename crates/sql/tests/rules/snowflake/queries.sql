@@ -140,3 +140,30 @@ CREATE TEMPORARY TABLE shape LIKE u;
 SELECT f, e FROM copy, shape
 --> F: v.f
 --> E:
+
+-- COUNT of one table's star skips rows with a null anywhere.
+SELECT COUNT(v.*) AS whole, m!predict(d) AS guess, 1 IN (** [f]) AS listed FROM v
+--> WHOLE: v.d v.f
+--> GUESS: v.d
+--> LISTED: v.f
+
+-- RETURNS TABLE names a function's columns.
+CREATE FUNCTION matches(p NUMBER) RETURNS TABLE (k NUMBER) AS $$ SELECT f FROM v WHERE d = p $$;
+SELECT m.k FROM t, TABLE(matches(b)) m
+--> K: v.f
+--> (rows): t.b v.d
+
+-- A task is its statement.
+CREATE TASK refill SCHEDULE = '5 minute' AS MERGE INTO v USING (SELECT a AS f, d FROM u) s ON FALSE WHEN NOT MATCHED THEN INSERT ALL BY NAME
+--> D: u.d
+--> F: u.a
+
+-- A stream has its table's columns.
+CREATE STREAM changes_of_v ON TABLE v
+--> D: v.d
+--> F: v.f
+
+-- Unloading a table reads all of it.
+COPY INTO @landing/out FROM v FILE_FORMAT = (TYPE = csv)
+--> D: v.d
+--> F: v.f

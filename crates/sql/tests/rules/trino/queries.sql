@@ -37,3 +37,9 @@ SELECT d, first_f FROM v MATCH_RECOGNIZE (ORDER BY d MEASURES FIRST(up.f) AS fir
 -- A table with options, from a query in parentheses.
 CREATE TABLE IF NOT EXISTS lake.report WITH (format = 'ORC') AS (SELECT f FROM v) WITH DATA
 --> f: v.f
+
+-- The SQL/JSON functions.
+SELECT json_object('k': a, c: lower(c), KEY 'n' VALUE b ABSENT ON NULL) AS made, json_query(c, 'lax $.a' WITH ARRAY WRAPPER OMIT QUOTES NULL ON ERROR) AS got FROM t GROUP BY AUTO
+--> made: t.a t.b t.c
+--> got: t.c
+--> (rows): t.a t.b t.c
