@@ -1,6 +1,6 @@
 //! Calls of scalar, aggregate and window functions.
 
-use lineage_core::{Dialect, Span, Subtype};
+use lineage_core::{Dialect, Subtype};
 use sqlparser::ast::{
     DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArgumentList,
     FunctionArguments, HavingBound, Ident, ListAggOnOverflow,
@@ -322,9 +322,10 @@ impl<'a> Resolver<'a> {
         step: Step,
     ) -> Vec<(Name, Value)> {
         let mut members = Vec::new();
-        let place = Span { start: self.block.anchor, end: self.block.anchor };
         for field in fields {
-            let value = self.argument(field, place, scope, step);
+            let unpacked = field.expr().and_then(|expr| self.unpacked_row(expr, scope, step));
+            let value =
+                unpacked.unwrap_or_else(|| self.argument(field, self.block.span(), scope, step));
             let is_star = field.expr().is_none_or(|expr| {
                 matches!(expr, Expr::Wildcard(_) | Expr::QualifiedWildcard(..))
                     || matches!(Marker::of_expr(expr), Some(Marker::Star | Marker::Unpack))

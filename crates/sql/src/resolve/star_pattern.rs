@@ -66,7 +66,18 @@ impl Expansion {
 }
 
 impl<'a> Resolver<'a> {
-    /// The column that an item is being resolved for, or else all of them at once.
+    /// `*COLUMNS(…)` among a struct's fields.
+    pub(super) fn unpacked_row(
+        &mut self,
+        expr: &'a Expr,
+        scope: &Scope,
+        step: Step,
+    ) -> Option<Value> {
+        let call = Call::of_expr(expr).filter(|call| call.marker() == Some(Marker::Unpack))?;
+        Some(self.pick(&call, scope).columns.as_struct().through(step, Some(call.span.start)))
+    }
+
+    /// The column that an item is being resolved for, or else any of them.
     pub(super) fn columns_expression(
         &mut self,
         call: &Call<'a>,
@@ -85,7 +96,10 @@ impl<'a> Resolver<'a> {
                 expansion.picked = Some(picked);
                 value
             }
-            _ => picked.columns.as_struct(),
+            _ => picked
+                .columns
+                .values()
+                .fold(Value::default(), |any, next| self.either(any, next.clone())),
         };
         value.through(step, Some(call.span.start))
     }

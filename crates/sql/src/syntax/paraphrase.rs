@@ -11,6 +11,7 @@ pub(super) fn paraphrase(statement: Vec<Tok>, dialect: Dialect) -> Vec<Vec<Tok>>
     let tokens = &statement[..];
     let plainer = match tokens.at(0).word().map(str::to_ascii_uppercase).as_deref() {
         Some("INSERT") => insert_all(tokens).or_else(|| insert_replacing(tokens)),
+        Some("WITH") if dialect == Dialect::Trino => inline_functions(tokens),
         Some("COPY") => copy(tokens, dialect).map(|one| vec![one]),
         Some("CREATE" | "ALTER" | "CACHE" | "MERGE") => other(tokens).map(|one| vec![one]),
         _ => None,
@@ -89,6 +90,26 @@ fn copy(tokens: &[Tok], dialect: Dialect) -> Option<Vec<Tok>> {
     })
 }
 
+/// Trino's `WITH FUNCTION f(x) RETURNS t RETURN x SELECT …`
+fn inline_functions(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    if !tokens.at(1).is("FUNCTION") || *tokens.at(3) != Token::LParen {
+        return None;
+    }
+    let is_query =
+        |at: usize| tokens[at].is_keyword("SELECT WITH VALUES") && !tokens.at(at + 1).is("TIME");
+    let query = tokens.scan(1, is_query);
+    let create =
+        |function: &[Tok]| fill("CREATE TEMP $", [function.to_vec()], tokens.bytes().start);
+    Some(
+        tokens[1..query]
+            .split_list()
+            .into_iter()
+            .map(create)
+            .chain([tokens[query..].to_vec()])
+            .collect(),
+    )
+}
+
 /// Databricks's `INSERT INTO t REPLACE WHERE … SELECT …`
 fn insert_replacing(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     let start = 1 + count_words(tokens.rest(1), "INTO TABLE");
@@ -96,7 +117,12 @@ fn insert_replacing(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     if !tokens.rest(end).starts_with_words(&["REPLACE", "WHERE"]) {
         return None;
     }
-    let query = tokens.scan(end, |at| tokens[at].is_keyword("SELECT WITH VALUES"));
+    let query = tokens.scan(end, |at| {
+        let opens = tokens[at] == Token::LParen
+            && tokens.after_group(at) == tokens.len()
+            && !tokens[at - 1].is("IN");
+        tokens.at(at + usize::from(opens)).is_keyword("SELECT WITH VALUES")
+    });
     Some(vec![
         fill("DELETE FROM $ $", [name_at(tokens, start), tokens[end + 1..query].to_vec()], here),
         fill("INSERT INTO $ $", [name_at(tokens, start), tokens[query..].to_vec()], here),

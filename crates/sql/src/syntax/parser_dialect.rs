@@ -65,7 +65,7 @@ macro_rules! everywhere {
 impl parser::Dialect for ParserDialect {
     as_in_base! {
         supports_string_literal_backslash_escape supports_unicode_string_literal
-        supports_triple_quoted_string supports_string_escape_constant supports_numeric_prefix
+        supports_triple_quoted_string supports_numeric_prefix
         supports_numeric_literal_underscores supports_non_decimal_integer_literals
         supports_nested_comments supports_hash_comment supports_within_after_array_aggregation
         supports_copy_from_stdin_data supports_connect_by
@@ -107,6 +107,7 @@ impl parser::Dialect for ParserDialect {
         supports_pipe_operator: BigQuery | Databricks,
         supports_order_by_all: Snowflake | DuckDb | Databricks | Redshift,
         supports_empty_projections: Postgres,
+        supports_string_escape_constant: Postgres | Redshift | DuckDb,
         supports_outer_join_operator: Snowflake | Redshift,
         supports_table_inheritance_markers: Postgres,
         supports_insert_table_alias: Postgres | DuckDb,

@@ -16,6 +16,13 @@ impl Stream<'_> {
                 self.composite_type() || self.set_operator()
             }
             K::FULL | K::LEFT | K::INNER | K::OUTER => self.set_operator(),
+            K::AS if matches!(next.token, Token::Number(..)) && self.before_bracket().is("IN") => {
+                self.skip(2)
+            }
+            K::AS => self.cast_type(),
+            K::CONFLICT if *next == Token::LParen && self.previous().is("ON") => {
+                self.conflict_target()
+            }
             K::TABLE => self.table_as_query(),
             K::MATCH_RECOGNIZE => self.match_recognize_on_subquery(),
             K::ROWS if self.ahead().starts_with_words(&["ROWS", "FROM"]) && self.starts_table() => {
@@ -71,7 +78,30 @@ impl Stream<'_> {
             K::EXCLUDE if previous.is("PRECEDING FOLLOWING ROW") && next.is("CURRENT NO") => 3,
             K::FROM if next.is("FIRST LAST") && self.peek(2).is("OVER IGNORE RESPECT") => 2,
             K::SYMMETRIC | K::ASYMMETRIC if previous.is("BETWEEN") => 1,
-            K::VARIADIC if self.starts_argument() && next.ident().is_some() => 1,
+            K::VARIADIC
+                if self.starts_argument() && (next.ident().is_some() || next.is_string()) =>
+            {
+                1
+            }
+            K::IGNORE | K::RESPECT if next.is("NULLS") => 2,
+            K::PERCENT if self.done.back(2).is("LIMIT") => 1,
+            K::TABLESAMPLE | K::SAMPLE
+                if self.level.place == Place::From && !previous.is("USING") =>
+            {
+                self.constant_sample()
+            }
+            _ if token.is("ISNULL") && *next != Token::LParen => {
+                let follows_value = previous.nesting() < 0
+                    || (previous.ident().is_some() && previous.keyword() == K::NoKeyword);
+                usize::from(
+                    follows_value
+                        && self.level.place != Place::From
+                        && matches!(
+                            self.dialect,
+                            Dialect::Postgres | Dialect::DuckDb | Dialect::Redshift
+                        ),
+                )
+            }
             K::DISTINCT if previous.is("BY") => 1,
             _ if *self.peek(2) == Token::LParen && token.is("FINAL RUNNING") => {
                 usize::from(next.is("FIRST LAST COUNT SUM AVG MIN MAX ARRAY_AGG"))
@@ -82,6 +112,37 @@ impl Stream<'_> {
                     && previous.is("INNER LEFT RIGHT FULL OUTER CROSS"),
             ),
         }
+    }
+
+    /// The length of `TABLESAMPLE method (10 ROWS) REPEATABLE (1)`, which may follow any table.
+    fn constant_sample(&self) -> usize {
+        let ahead = self.ahead();
+        let open = 1 + usize::from(ahead.at(1).word().is_some());
+        if *ahead.at(open) != Token::LParen
+            || !matches!(ahead.at(open + 1).token, Token::Number(..))
+        {
+            return 0;
+        }
+        let end = ahead.after_group(open);
+        if ahead.at(end).is("REPEATABLE SEED") { ahead.after_group(end + 1) } else { end }
+    }
+
+    /// `ON CONFLICT (a, lower(b))`: the parser takes only names.
+    fn conflict_target(&mut self) -> bool {
+        let inside = self.ahead().inside(1);
+        let is_column = |&at: &usize| {
+            inside[at].ident().is_some()
+                && *inside.at(at + 1) != Token::LParen
+                && matches!(inside[..at].back(1).token, Token::EOF | Token::Comma | Token::LParen)
+        };
+        let mut names: Vec<_> = (0..inside.len())
+            .filter(is_column)
+            .flat_map(|at| fill("$ ,", [vec![inside[at].clone()]], self.here))
+            .collect();
+        names.pop();
+        self.pass(1);
+        self.take_inside();
+        self.write("( $ )", [names])
     }
 
     fn punctuation(&mut self) -> bool {

@@ -1,6 +1,6 @@
 use sqlparser::tokenizer::Token;
 
-use super::{Place, Stream};
+use super::{Place, Stream, ends_expression, fill};
 use crate::syntax::marker::MARK;
 use crate::syntax::token::{TokenExt, TokensExt, token_at};
 
@@ -51,6 +51,19 @@ impl Stream<'_> {
             (Token::ExclamationMark, _) if next.is("IN LIKE BETWEEN") => {
                 return self.skip(1) && self.write("NOT", []);
             }
+            _ if token.is_keyword("VALUES") && self.level.place == Place::QueryStart => {
+                return self.write("SELECT * FROM", []);
+            }
+            _ if token.is_keyword("VALUES")
+                && *next != Token::LParen
+                && !self.previous().is("DEFAULT")
+                && !next.is("ROW") =>
+            {
+                return self.bare_values();
+            }
+            _ if token.is("AS") && *next == Token::LParen && self.level.place == Place::From => {
+                return self.pass(1) && self.write("generated", []);
+            }
             // `x?::int`, and `t@v3`.
             (Token::Placeholder(mark), _)
                 if mark == "?" && *next == Token::DoubleColon && self.touches_previous() =>
@@ -63,10 +76,30 @@ impl Stream<'_> {
             _ => {}
         }
         // The later parts of INTERVAL 1 DAY 2 HOURS.
-        if matches!(token.token, Token::Number(..)) && self.previous().is(UNITS) && next.is(UNITS) {
+        if (token.is_string() || matches!(token.token, Token::Number(..)))
+            && self.previous().is(UNITS)
+            && next.is(UNITS)
+        {
             return self.skip(2);
         }
         self.excepted_field()
+    }
+
+    /// `VALUES 1, 2` has one column.
+    fn bare_values(&mut self) -> bool {
+        self.pass(1);
+        let ahead = self.ahead();
+        let ends = |at: usize| {
+            ahead[at] != Token::Comma && (ends_expression(ahead, at) || ahead[at].is("AS"))
+        };
+        let list = self.take(ahead.scan(0, ends));
+        let mut rows: Vec<_> = list
+            .split_list()
+            .into_iter()
+            .flat_map(|row| fill("( $ ) ,", [row.to_vec()], self.here))
+            .collect();
+        rows.pop();
+        self.put_back(rows)
     }
 
     /// `* EXCEPT (s.a)`

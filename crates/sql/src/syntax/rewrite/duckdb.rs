@@ -31,6 +31,11 @@ impl Stream<'_> {
             }
             (Token::Word(_), _) if *next == Token::Colon => self.prefix_alias(),
             (_, K::GLOB) => self.glob(),
+            // The parser reads `e'…'` only as Postgres.
+            (Token::EscapedStringLiteral(text), _) => {
+                let string = token_at(Token::SingleQuotedString(text.clone()), token.bytes());
+                self.skip(1) && self.put_back(vec![string])
+            }
             (Token::CaretAt, _) => self.skip(1) && self.write("LIKE", []),
             (Token::Sharp, _) if let Token::Number(digits, _) = &next.token => {
                 let position = token_at(
@@ -55,7 +60,10 @@ impl Stream<'_> {
             }
             (Token::LBracket, _) => self.list_comprehension(),
             (Token::Arrow, _) if !self.is_lambda_arrow() => self.skip(1) && self.write("->>", []),
-            (Token::Mul, _) if next.is("COLUMNS") && self.starts_argument() => {
+            (Token::Mul, _)
+                if next.is("COLUMNS")
+                    && (self.starts_argument() || *previous == Token::LBracket) =>
+            {
                 self.skip(2) && self.write("#Unpack", [])
             }
             (Token::Mul, _)

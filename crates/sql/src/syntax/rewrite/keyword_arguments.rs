@@ -29,6 +29,9 @@ impl Stream<'_> {
             Dialect::Postgres if starts && function.is("xmlserialize") => {
                 token.is("CONTENT DOCUMENT") && self.skip(1)
             }
+            Dialect::Snowflake if function.is("date_part") && token.is("FROM") => {
+                self.skip(1) && self.write(",", [])
+            }
             Dialect::Redshift if function.is("object_transform") && token.is("KEEP SET") => {
                 self.skip(1) && self.write(",", [])
             }

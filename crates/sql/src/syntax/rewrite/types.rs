@@ -1,18 +1,43 @@
-//! Composite types. The parser knows each spelling in only some dialects and places, and reads
+//! Types. The parser knows each spelling in only some dialects and places, and reads
 //! `ARRAY<INT64>[1]` as comparisons, so each becomes one word that we read ourselves.
 
 use lineage_core::Dialect;
 use sqlparser::tokenizer::Token;
 
-use super::Stream;
+use super::{Place, Stream};
 use crate::syntax::marker::MARK;
 use crate::syntax::token::{Tok, TokenExt, TokensExt, token_at};
 
 impl Stream<'_> {
+    /// Whatever follows AS in a cast, up to any FORMAT.
+    pub(super) fn cast_type(&mut self) -> bool {
+        let is_cast = self.before_bracket().is("CAST TRY_CAST SAFE_CAST")
+            && matches!(self.level.place, Place::Arguments | Place::QueryStart);
+        // A typed literal has become a cast already.
+        if !is_cast
+            || self.peek(1).word().is_some_and(|word| word.starts_with(MARK))
+            || self.peek(1).ident().is_none()
+        {
+            return false;
+        }
+        let ahead = self.ahead();
+        let is_composite = *ahead.at(2) == Token::Lt;
+        let length = ahead
+            .scan(2, |at| !is_composite && (ahead[at].is("FORMAT") || ahead[at] == Token::Comma))
+            - 1;
+        self.pass(1);
+        let word = self.take_as_word(length);
+        self.put_back(word)
+    }
+
+    fn take_as_word(&mut self, length: usize) -> Vec<Tok> {
+        let tokens = self.take(length);
+        let text = format!("{MARK}{}", tokens_text(&tokens, self.sql));
+        vec![token_at(Token::make_word(&text, None), tokens.bytes())]
+    }
+
     pub(super) fn composite_type(&mut self) -> bool {
-        let ends_cast =
-            self.previous().is("AS") && self.before_bracket().is("CAST TRY_CAST SAFE_CAST");
-        let in_cast = ends_cast || *self.previous() == Token::DoubleColon;
+        let in_cast = *self.previous() == Token::DoubleColon;
         let is_literal = self.dialect == Dialect::BigQuery && self.peek(0).is("STRUCT ARRAY RANGE");
         let length = match self.peek(1).token {
             Token::LParen if in_cast => Some(self.ahead().after_group(1)),
@@ -25,15 +50,13 @@ impl Stream<'_> {
             _ => None,
         };
         let Some(length) = length else { return false };
-        let tokens = self.take(length);
-        let span = tokens.bytes();
-        let text = tokens_text(&tokens, self.sql);
-        let word = vec![token_at(Token::make_word(&format!("{MARK}{text}"), None), span)];
+        let is_struct = self.peek(0).is("STRUCT");
+        let word = self.take_as_word(length);
         if in_cast {
             return self.put_back(word);
         }
         let template = match self.peek(0).token {
-            Token::LParen if tokens[0].is("STRUCT") => "CAST ( STRUCT $ AS $ )",
+            Token::LParen if is_struct => "CAST ( STRUCT $ AS $ )",
             Token::LBracket => "CAST ( $ AS $ )",
             Token::LParen => "CAST ( ARRAY $ AS $ )",
             _ if self.peek(0).is_string() => return true,

@@ -83,3 +83,7 @@ SELECT e, predicted_label FROM ML.PREDICT(MODEL d.m, TABLE u)
 SELECT CAST(a AS STRING FORMAT e) AS shown, AVG(SUM(a) GROUP BY d) AS mean FROM u
 --> shown: u.a u.e
 --> mean: u.a | u.d
+
+-- UNPIVOT's labels may be numbers.
+SELECT n FROM v UNPIVOT INCLUDE NULLS (n FOR kind IN (d AS 1, f AS 2))
+--> n: v.d v.f

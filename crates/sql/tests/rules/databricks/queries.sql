@@ -85,3 +85,11 @@ INSERT INTO v REPLACE WHERE f > 0 SELECT * FROM recent
 --> d: t.a
 --> f: t.b
 --> (rows): v.f
+
+-- VALUES needs no parentheses, a generator's alias no name, and a cast takes any type.
+WITH ones AS (VALUES 1, 2 AS w (n))
+SELECT n, p.v, CAST(c AS INTERVAL DAY TO HOUR) AS span FROM ones, t, LATERAL posexplode(ps) AS (i, p)
+--> n:
+--> v: t.ps.v
+--> span: t.c
+--> (rows): t.ps

@@ -141,3 +141,10 @@ SELECT f FROM t NATURAL JOIN v
 WITH q (m, n, spare) AS (FROM v) SELECT * RENAME (gone AS other) FROM q
 --> m: v.d
 --> n: v.f
+
+-- IGNORE NULLS after ORDER BY, an escaped string, and a list of unpacked columns.
+SELECT last_value(d ORDER BY a IGNORE NULLS) OVER (PARTITION BY d, a) AS latest, e || e'\n' AS line, [*COLUMNS('^[ad]$')] AS listed, struct_pack(*COLUMNS('^[ad]$')).d AS d FROM u
+--> latest: u.d | u.a
+--> line: u.e
+--> listed: u.a u.d
+--> d: u.d

@@ -164,3 +164,9 @@ CREATE TABLE similar_one (LIKE child INCLUDING ALL, h integer)
 COPY u (e, a) TO STDOUT
 --> e: u.e
 --> a: u.a
+
+-- ON CONFLICT may have expressions, and ISNULL is a test.
+INSERT INTO u (a, e) SELECT a, c FROM t TABLESAMPLE SYSTEM (10) REPEATABLE (1) WHERE b ISNULL ON CONFLICT (lower(e)) DO NOTHING
+--> a: t.a
+--> e: t.c
+--> (rows): t.b t.c u.e

@@ -43,3 +43,8 @@ SELECT json_object('k': a, c: lower(c), KEY 'n' VALUE b ABSENT ON NULL) AS made,
 --> made: t.a t.b t.c
 --> got: t.c
 --> (rows): t.a t.b t.c
+
+-- A query may define functions.
+WITH FUNCTION second_of(p INTEGER, q INTEGER) RETURNS INTEGER RETURN q SELECT second_of(a, b) AS x FROM t
+--> x: t.b
+--> (mentioned): t.a
