@@ -31,6 +31,7 @@ NOT_ABOUT_NAMES = re.compile(
             r"STRUCT to STRUCT cast must have",
             r"UNNEST requires a single list",
             r"UNNEST\(\) can only be applied to",
+            r"UNNEST not supported here",
             r"Invalid LIST argument",
             r"because it is not a struct",
             r"must appear in the GROUP BY clause",

@@ -84,11 +84,12 @@ impl Rules {
 
     /// `SELECT sum(x) AS x … ORDER BY sum(x)` sums the column, where BigQuery would refuse.
     pub fn aliases_in_aggregate(self, around: Aliases) -> Aliases {
-        match (self.0, around) {
-            (BigQuery, _) | (_, Aliases::Hidden) => around,
-            (DuckDb, _) => Aliases::Hidden,
-            _ => Aliases::AfterColumns,
-        }
+        if self.0 == BigQuery || around == Aliases::Hidden { around } else { Aliases::AfterColumns }
+    }
+
+    /// In HAVING and QUALIFY, an aggregate may take an alias, or be reached through one that does.
+    pub fn filters_aggregate_aliases(self) -> bool {
+        self.0 != DuckDb
     }
 
     /// `SELECT x + 1 AS x` cannot take `x` from an outer query, nor can a subquery in HAVING take an alias.
@@ -178,33 +179,43 @@ impl Rules {
         !matches!(self.0, Postgres | Snowflake)
     }
 
-    /// A name that every table answers to, or a function that needs no parentheses.
+    /// A name that every table answers to.
     pub fn is_pseudo_column(self, name: &str) -> bool {
-        let name = name.to_ascii_lowercase();
-        let own: &[&str] = match self.0 {
-            BigQuery => &[
-                "_table_suffix",
-                "_partitiontime",
-                "_partitiondate",
-                "_file_name",
-                "_change_type",
-                "_change_timestamp",
-                "current_datetime",
-            ],
-            Snowflake => &["current_role", "current_schema", "current_database"],
-            Postgres => &["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid", "system_user"],
-            Redshift => &["sysdate", "oid", "current_user_id", "$path", "$size"],
-            DuckDb => &["rowid"],
-            Databricks => &["_metadata", "grouping__id", "_change_type", "_commit_version"],
-            Trino => &["$path", "$file_size", "$file_modified_time", "$partition", "$bucket"],
+        let names = match self.0 {
+            BigQuery => {
+                "_table_suffix _partitiontime _partitiondate _file_name _change_type _change_timestamp"
+            }
+            Snowflake => {
+                return name.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("metadata$"));
+            }
+            Postgres => "ctid xmin xmax cmin cmax tableoid",
+            Redshift => "oid $path $size",
+            DuckDb => "rowid",
+            Databricks => "_metadata _change_type _commit_version _commit_timestamp",
+            Trino => "$path $file_size $file_modified_time $partition $bucket",
         };
-        let standard = matches!(
-            name.as_str(),
-            "current_user" | "session_user" | "current_role" | "current_schema" | "current_catalog"
-        );
-        own.contains(&name.as_str())
-            || (standard && self.0 != BigQuery)
-            || (name == "user" && matches!(self.0, Redshift | DuckDb | Databricks))
-            || (name.starts_with("metadata$") && self.0 == Snowflake)
+        is_among(name, names)
     }
+
+    /// A function that needs no parentheses.
+    pub fn is_bare_function(self, name: &str) -> bool {
+        let own = match self.0 {
+            BigQuery => return is_among(name, "current_datetime"),
+            Snowflake => "current_database",
+            Postgres => "system_user",
+            Redshift => "user sysdate current_user_id",
+            DuckDb => "user",
+            Databricks => "user grouping__id",
+            Trino => "current_path",
+        };
+        is_among(name, own)
+            || is_among(
+                name,
+                "current_user session_user current_role current_schema current_catalog",
+            )
+    }
+}
+
+fn is_among(name: &str, names: &str) -> bool {
+    names.split(' ').any(|other| other.eq_ignore_ascii_case(name))
 }

@@ -56,6 +56,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn factor(&mut self, factor: &'a TableFactor, lateral: &Scope, outer: &Scope) -> Tables {
+        let implied = if self.rules.subqueries_are_lateral() { lateral } else { outer };
         match factor {
             TableFactor::Table {
                 name,
@@ -85,8 +86,7 @@ impl<'a> Resolver<'a> {
                 self.sampled(tables, sample.as_ref(), outer)
             }
             TableFactor::Derived { lateral: is_lateral, subquery, alias, sample } => {
-                let sees_tables = *is_lateral || self.rules.subqueries_are_lateral();
-                let relation = self.query(subquery, if sees_tables { lateral } else { outer });
+                let relation = self.query(subquery, if *is_lateral { lateral } else { implied });
                 let relation =
                     self.stored(relation, alias.as_ref().map_or(&[], |alias| &alias.columns));
                 let name = alias.iter().map(|alias| self.rules.name(&alias.name)).collect();
@@ -141,7 +141,7 @@ impl<'a> Resolver<'a> {
                     value_column.iter().collect(),
                     value_source,
                 );
-                let relation = self.pivot(input, &spec, default_on_null.as_ref(), outer);
+                let relation = self.pivot(input, &spec, default_on_null.as_ref(), implied);
                 self.aliased(Rc::new(relation), alias.as_ref(), Vec::new())
             }
             TableFactor::Unpivot { table, value, name, columns, null_inclusion, alias } => {

@@ -11,7 +11,7 @@ use super::builtins::{Behaviour, behaviour, follows_order, is_aggregate, keyword
 use super::call::{Argument, Call, Given};
 use super::column_names::implicit_name;
 use super::query::sort_keys;
-use super::relation::Column;
+use super::relation::{Aggregation, Column};
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
 
@@ -71,10 +71,13 @@ impl<'a> Resolver<'a> {
 
         let aggregates =
             is_aggregate(&call.name) || is_distinct || filter.is_some() || !within_group.is_empty();
-        self.block.aggregates |= aggregates || over.is_some();
+        if aggregates || over.is_some() {
+            self.block.aggregation = self.block.aggregation.max(Aggregation::OfColumns);
+        }
         let mut scope = *scope;
         if aggregates && over.is_none() && scope.tables.is_some() {
             scope.precedence = self.rules.aliases_in_aggregate(scope.precedence);
+            scope.in_aggregate = true;
         }
         let scope = &scope;
         let inner = if aggregates { step.aggregated() } else { step.transformed() };
@@ -119,11 +122,24 @@ impl<'a> Resolver<'a> {
             }
         };
         if let [prefix @ .., _] = &call.path[..]
-            && !prefix.is_empty()
+            && let Some(first) = prefix.first()
             && self.rules.chains_functions()
-            && self.is_in_scope(prefix, scope)
         {
-            receiver = Some(self.column(prefix, scope, Step::IDENTITY));
+            // Otherwise it is a schema, unless a table that we cannot see into has the column.
+            let is_own = ["main", "system", "temp", "pg_catalog"]
+                .contains(&&*first.value.to_lowercase())
+                || self.session.function(&self.rules.table_name(&call.path)).is_some();
+            let lacks_argument =
+                call.arguments.first().is_none_or(|first| first.lambda().is_some());
+            if self.is_in_scope(prefix, scope) || (lacks_argument && !is_own) {
+                receiver = Some(self.column(prefix, scope, Step::IDENTITY));
+            } else if let Some(tables) = scope.own_tables() {
+                let name = self.rules.name(first);
+                let open: Vec<_> =
+                    tables.open_for(&name).into_iter().map(|(_, open)| open).collect();
+                let unlikely = self.with_unlikely(Value::default(), &open, &name);
+                receiver = (!unlikely.deps.is_empty()).then_some(unlikely);
+            }
         }
         if let Some(value) = receiver {
             call.arguments.insert(0, Argument { label: None, given: Given::Receiver(value) });

@@ -9,7 +9,7 @@ use lineage_core::{DiagnosticCode, did_you_mean};
 use sqlparser::ast::Ident;
 
 use super::Resolver;
-use super::relation::{Open, Relation};
+use super::relation::{Aggregation, Open, Relation};
 use super::scope::{Range, Scope, Tables};
 use super::value::{Dep, Step, Value};
 use crate::rules::Aliases;
@@ -105,7 +105,7 @@ impl Resolver<'_> {
                 Some(Meaning::Column(value, used)) => return Some((value, used)),
                 Some(Meaning::Alias(value)) => {
                     nearest.extend(open.filter(|_| level.precedence == Aliases::AfterColumns));
-                    return Some((self.alias_or_open(level, value, &nearest, name), 1));
+                    return Some((self.alias_or_open(level, value, &nearest, &path[0]), 1));
                 }
                 Some(Meaning::Ambiguous(tables)) => return self.ambiguous(path, tables),
                 Some(Meaning::Within(range, used)) => {
@@ -123,10 +123,10 @@ impl Resolver<'_> {
             }
         }
         if let Some(value) = self.session.variable(name).cloned() {
-            return Some((self.alias_or_open(&Scope::default(), value, &nearest, name), 1));
+            return Some((self.alias_or_open(&Scope::default(), value, &nearest, &path[0]), 1));
         }
         if self.is_no_column(path) {
-            return None;
+            return Some((self.with_unlikely(Value::default(), &nearest, name), path.len()));
         }
         if let Some((range, used)) = lacking {
             self.report_missing(&path[used], Some(range.label()), &[&range.relation]);
@@ -223,13 +223,13 @@ impl Resolver<'_> {
     /// A column of one relation that its known columns do not include.
     pub(super) fn unlisted_column(&mut self, relation: &Relation, ident: &Ident) -> Option<Value> {
         let name = self.rules.name(ident);
+        let open: Vec<&Open> = relation.open_for(&name).collect();
         if self.rules.is_pseudo_column(name.as_str()) {
-            return Some(Value::default());
+            return Some(self.with_unlikely(Value::default(), &open, &name));
         }
         if let Some(position) = position_of(ident) {
             return Some(self.column_at(relation, position));
         }
-        let open: Vec<&Open> = relation.open_for(&name).collect();
         (!open.is_empty()).then(|| self.bind_open(&open, None, ident))
     }
 
@@ -299,18 +299,37 @@ impl Resolver<'_> {
     }
 
     /// An alias gives way to an unlisted column only if the SQL shows that there is one.
-    fn alias_or_open(&mut self, level: &Scope, alias: Value, open: &[&Open], name: &Name) -> Value {
+    fn alias_or_open(
+        &mut self,
+        level: &Scope,
+        alias: Value,
+        open: &[&Open],
+        ident: &Ident,
+    ) -> Value {
+        let name = &self.rules.name(ident);
         if let Some(proven) = open.iter().find(|open| self.has_proven(open, name)) {
             return self.field(&proven.row, name).unwrap_or_default();
         }
         let item = level.aliases.and_then(|aliases| {
             aliases.columns().get(aliases.first(name, self.rules.case_matters())?)
         });
-        self.block.aggregates |= item.is_some_and(|item| item.aggregated);
+        let aggregation = item
+            .map(|item| if level.in_aggregate { Aggregation::OfAlias } else { item.aggregation })
+            .unwrap_or_default();
+        self.block.aggregation = self.block.aggregation.max(aggregation);
+        if aggregation == Aggregation::OfAlias
+            && self.block.filters_groups
+            && !self.rules.filters_aggregate_aliases()
+        {
+            let message = format!(
+                "`{name}` brings an alias into an aggregate, which this clause does not allow"
+            );
+            self.report(DiagnosticCode::UnknownColumn, message, byte_span(ident.span));
+        }
         self.with_unlikely(alias, open, name)
     }
 
-    fn with_unlikely(&mut self, mut value: Value, open: &[&Open], name: &Name) -> Value {
+    pub(super) fn with_unlikely(&mut self, mut value: Value, open: &[&Open], name: &Name) -> Value {
         for open in open {
             let column = self.field(&open.row, name).unwrap_or_default();
             let own = column.deps.iter().filter(|dep| dep.nameable);
@@ -331,6 +350,9 @@ impl Resolver<'_> {
         let (first, last) = (&path[0], &path[path.len() - 1]);
         (first.quote_style.is_none() && first.value.starts_with('@'))
             || self.rules.is_pseudo_column(&first.value)
+            || (path.len() == 1
+                && first.quote_style.is_none()
+                && self.rules.is_bare_function(&first.value))
             || is(first, "default")
             || (path.len() > 1 && is(last, "nextval"))
             || (self.block.is_hierarchical && is(first, "level"))

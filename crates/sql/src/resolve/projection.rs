@@ -3,7 +3,7 @@
 use sqlparser::ast::{Expr, Ident, SelectItem};
 
 use super::Resolver;
-use super::relation::{Column, Relation};
+use super::relation::{Aggregation, Column, Relation};
 use super::scope::Scope;
 use super::star_pattern::Expansion;
 use super::value::Step;
@@ -60,7 +60,7 @@ impl<'a> Resolver<'a> {
         let outer = self.block.expansion.replace(Expansion::default());
         let mut columns = Relation::default();
         loop {
-            self.block.aggregates = false;
+            self.block.aggregation = Aggregation::None;
             let mut value = self.expr(expr, scope, Step::IDENTITY);
             let generated =
                 self.block.generated_columns.take().filter(|_| self.is_generator_call(expr));
@@ -86,10 +86,10 @@ impl<'a> Resolver<'a> {
                 (None, Some(alias)) => Some(self.rules.name(alias)),
                 (None, None) => Some(self.name_of(expr)),
             };
-            let aggregated = self.block.aggregates;
+            let aggregation = self.block.aggregation;
             columns
                 .columns_mut()
-                .extend(name.map(|name| Column { aggregated, ..Column::new(name, value) }));
+                .extend(name.map(|name| Column { aggregation, ..Column::new(name, value) }));
             if !self.block.expansion.as_mut().is_some_and(Expansion::advance) {
                 break;
             }

@@ -11,12 +11,21 @@ use crate::{Field, Name, Schema, Type};
 /// Fewer columns than this are searched without an index.
 const INDEXED_FROM: usize = 48;
 
+/// Whether an item of a select list holds an aggregate or a window function.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Aggregation {
+    #[default]
+    None,
+    OfColumns,
+    /// An aggregate has another item among its arguments.
+    OfAlias,
+}
+
 #[derive(Clone)]
 pub(super) struct Column {
     pub name: Name,
     pub value: Value,
-    /// It holds an aggregate or a window function, so GROUP BY ALL leaves it out.
-    pub aggregated: bool,
+    pub aggregation: Aggregation,
     /// It exists only if an array of unknown type holds no structs.
     pub is_guess: bool,
 }
@@ -24,7 +33,7 @@ pub(super) struct Column {
 impl Column {
     pub fn new(name: Name, mut value: Value) -> Self {
         settle(&mut value.deps);
-        Self { name, value, aggregated: false, is_guess: false }
+        Self { name, value, aggregation: Aggregation::None, is_guess: false }
     }
 
     /// The column with no data in it.
@@ -167,7 +176,7 @@ impl Relation {
         let column = |column: &Column| Column {
             name: column.name.clone(),
             value: column.value.map(change),
-            aggregated: false,
+            aggregation: Aggregation::None,
             is_guess: false,
         };
         let mut mapped = Self::of(self.columns.iter().map(column));

@@ -152,6 +152,7 @@ pub(super) struct Scope<'s> {
     pub grouped: &'s [Name],
     /// Aliases of the select list that hide outer columns even before they are defined.
     pub declared: &'s [Name],
+    pub in_aggregate: bool,
 }
 
 impl<'s> Scope<'s> {

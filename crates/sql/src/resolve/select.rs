@@ -10,7 +10,7 @@ use super::Resolver;
 use super::call::Call;
 use super::expression::integer_literal;
 use super::query::sort_keys;
-use super::relation::{Column, Relation};
+use super::relation::{Aggregation, Column, Relation};
 use super::scope::{Scope, Tables};
 use super::star_pattern::Expansion;
 use super::value::{Deps, Step, Value};
@@ -25,8 +25,10 @@ pub(super) struct Block<'a> {
     pub anchor: u32,
     pub windows: &'a [NamedWindowDefinition],
     pub is_hierarchical: bool,
-    /// An aggregate or a window function has been met since this was last cleared.
-    pub aggregates: bool,
+    /// What has been met since this was last cleared.
+    pub aggregation: Aggregation,
+    /// HAVING or QUALIFY is being resolved.
+    pub filters_groups: bool,
     /// What decides the rows that functions such as `unnest` in the select list make.
     pub generated_rows: Deps,
     /// The columns that the last such function spreads into, if it is a whole item.
@@ -141,8 +143,10 @@ impl<'a> Resolver<'a> {
             &mut rows,
         );
         self.group_by(group_by, &result, &scope, &mut rows);
+        self.block.filters_groups = true;
         self.pour(having, &clause(Clause::Having), filter, &mut rows);
         self.pour(qualify, &clause(Clause::Qualify), filter, &mut rows);
+        self.block.filters_groups = false;
         // These name their columns, even if nothing uses them.
         for NamedWindowDefinition(_, window) in named_window {
             if let NamedWindowExpr::WindowSpec(spec) = window {
@@ -252,8 +256,11 @@ impl<'a> Resolver<'a> {
         let (keys, modifiers) = match group_by {
             GroupByExpr::Expressions(keys, modifiers) => (&keys[..], modifiers),
             GroupByExpr::All(modifiers) => {
-                let keys =
-                    items.columns().iter().filter(|item| !item.aggregated).map(|item| &item.value);
+                let keys = items
+                    .columns()
+                    .iter()
+                    .filter(|item| item.aggregation == Aggregation::None)
+                    .map(|item| &item.value);
                 let keys = keys.chain(items.open.iter().map(|open| &open.row));
                 keys.for_each(|key| key.pour(rows, Step::rows(Subtype::GroupBy)));
                 (&[][..], modifiers)

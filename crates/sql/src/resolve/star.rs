@@ -9,7 +9,7 @@ use sqlparser::ast::{
 
 use super::access::field_of;
 use super::call::Call;
-use super::relation::{Column, Open, Relation};
+use super::relation::{Aggregation, Column, Open, Relation};
 use super::scope::{Range, Scope};
 use super::star_pattern::like_pattern;
 use super::value::{Step, Value};
@@ -66,7 +66,7 @@ impl<'a> Resolver<'a> {
         self.remove_columns(&mut columns, &removed);
         for replacement in opt_replace.iter().flat_map(|replace| &replace.items) {
             let ReplaceSelectElement { expr, column_name, as_keyword: _ } = &**replacement;
-            self.block.aggregates = false;
+            self.block.aggregation = Aggregation::None;
             let value = self.expr(expr, scope, Step::IDENTITY);
             self.replace_column(&mut columns, column_name, value);
         }
@@ -133,13 +133,13 @@ impl<'a> Resolver<'a> {
     }
 
     fn columns_of_expr(&mut self, expr: &'a Expr, anchor: u32, scope: &Scope) -> Relation {
-        self.block.aggregates = false;
+        self.block.aggregation = Aggregation::None;
         let value = self.expr(expr, scope, Step::IDENTITY);
         let mut columns = self.spread(&value, anchor);
         columns
             .columns_mut()
             .iter_mut()
-            .for_each(|column| column.aggregated = self.block.aggregates);
+            .for_each(|column| column.aggregation = self.block.aggregation);
         columns
     }
 
@@ -247,10 +247,10 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn replace_column(&mut self, columns: &mut Relation, name: &Ident, value: Value) {
-        let aggregated = self.block.aggregates;
+        let aggregation = self.block.aggregation;
         for position in self.modified(columns, name) {
             let column = &mut columns.columns_mut()[position];
-            *column = Column { aggregated, ..Column::new(column.name.clone(), value.clone()) };
+            *column = Column { aggregation, ..Column::new(column.name.clone(), value.clone()) };
         }
     }
 

@@ -158,6 +158,10 @@ impl Stream<'_> {
                 self.skip(2) && self.write(". #AllFields", [])
             }
 
+            // An absolute value, which the parser would take for a parameter.
+            Token::AtSign if matches!(self.dialect, Dialect::DuckDb | Dialect::Redshift) => {
+                self.skip(1) && self.write("+", [])
+            }
             Token::Mul | Token::Word(_) if self.starts_argument() => self.star_with_modifiers(),
             _ => false,
         }

@@ -238,6 +238,7 @@ pub(super) fn fill<const N: usize>(template: &str, parts: [Vec<Tok>; N], offset:
             "->>" => Token::LongArrow,
             "||" => Token::StringConcat,
             "%" => Token::Mod,
+            "+" => Token::Plus,
             "[" => Token::LBracket,
             "]" => Token::RBracket,
             "|>" => Token::VerticalBarRightAngleBracket,

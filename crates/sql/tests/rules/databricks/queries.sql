@@ -93,3 +93,9 @@ SELECT n, p.v, CAST(c AS INTERVAL DAY TO HOUR) AS span FROM ones, t, LATERAL pos
 --> v: t.ps.v
 --> span: t.c
 --> (rows): t.ps
+
+-- After a table's name, a function's name is a column.
+SELECT x.user, current_user AS me FROM x
+--> user: x.user
+--> me:
+--> (problems): unknown-table

@@ -143,8 +143,23 @@ WITH q (m, n, spare) AS (FROM v) SELECT * RENAME (gone AS other) FROM q
 --> n: v.f
 
 -- IGNORE NULLS after ORDER BY, an escaped string, and a list of unpacked columns.
-SELECT last_value(d ORDER BY a IGNORE NULLS) OVER (PARTITION BY d, a) AS latest, e || e'\n' AS line, [*COLUMNS('^[ad]$')] AS listed, struct_pack(*COLUMNS('^[ad]$')).d AS d FROM u
+SELECT last_value(d ORDER BY a IGNORE NULLS) OVER (PARTITION BY d, a) AS latest, e || e'\n' AS line, [*COLUMNS('^[ad]$')] AS listed, struct_pack(*COLUMNS('^[ad]$')) AS packed FROM u
 --> latest: u.d | u.a
 --> line: u.e
 --> listed: u.a u.d
---> d: u.d
+--> packed.a: u.a
+--> packed.d: u.d
+
+-- `@` is an absolute value, not a parameter.
+SELECT @d + 1 AS size FROM v
+--> size: v.d
+
+-- An aggregate may take an alias.
+SELECT d + 1 AS next, sum(next) AS total FROM v GROUP BY 1
+--> next: v.d
+--> total: v.d
+--> (rows): v.d
+
+-- But HAVING may not reach one that does.
+SELECT d + 1 AS next, sum(next) AS total FROM v GROUP BY 1 HAVING total > 0
+--> (problems): unknown-column
