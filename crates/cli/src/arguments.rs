@@ -19,7 +19,7 @@ use crate::output::Format;
 Examples:
   lineage demo                                  Set up an example project
   lineage -m accounts+ -c account_id            Everything this column feeds
-  lineage -m +accounts -c balance               Everything it comes from
+  lineage -m +account_balances -c balance       Everything it comes from
   lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models")]
 pub struct Arguments {
     #[command(subcommand)]

@@ -105,6 +105,14 @@ impl Resolver<'_> {
         if is_null(&first) || is_null(&second) {
             return if is_null(&first) { second } else { first };
         }
+        // The first side names the fields. If we cannot see its names, any could be any of the second's.
+        let hides_names = first.members().is_none()
+            && *first.ty.innermost() == Type::Unknown
+            && !first.deps.is_empty();
+        if hides_names && !by_name && second.ty.fields().is_some() {
+            second.pour(&mut first.deps, Step::IDENTITY);
+            return first.with_type(second.ty.with_innermost(Type::Unknown));
+        }
         let ty = common_type(&first.ty, &second.ty);
         let is_built = first.members().is_some() || second.members().is_some();
         let are_structs = first.ty.fields().is_some() && second.ty.fields().is_some();

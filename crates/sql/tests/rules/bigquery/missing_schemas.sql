@@ -55,3 +55,8 @@ SELECT item.id FROM (SELECT *, item FROM x, UNNEST(x.items) AS item)
 --> id: x.items.id
 --> (rows): x.items
 --> (problems): unknown-table
+
+-- An unknown struct names the fields of one that it is paired with.
+SELECT COALESCE(x.made, STRUCT(d AS m, f AS n)).other FROM x, v
+--> other: v.d v.f x.made.other
+--> (problems): unknown-table
