@@ -12,9 +12,8 @@ use crate::output::Format;
 /// Column-level lineage for data warehouses.
 #[derive(Parser)]
 #[command(name = "lineage", version, max_term_width = 100)]
-#[command(
-    override_usage = "lineage -m <SELECTOR> [-c <COLUMN>] [OPTIONS]\n       lineage <COMMAND> [OPTIONS]"
-)]
+#[command(override_usage = "lineage -m <SELECTOR> [-c <COLUMN>] [OPTIONS]
+       lineage <COMMAND> [OPTIONS]")]
 #[command(after_help = "\
 Examples:
   lineage demo                                  Set up an example project
@@ -73,8 +72,12 @@ pub struct Trace {
     #[arg(short, long = "column", value_name = "COLUMN")]
     pub columns: Vec<String>,
     /// Which edges to continue along [default: indirect]
-    #[arg(long, value_parser = PossibleValuesParser::new(Follow::WORDS).try_map(|word| word.parse::<Follow>()))]
+    #[arg(long, value_parser = follow())]
     pub follow: Option<Follow>,
+}
+
+fn follow() -> impl TypedValueParser<Value = Follow> {
+    PossibleValuesParser::new(Follow::WORDS).try_map(|word| word.parse::<Follow>())
 }
 
 impl Trace {

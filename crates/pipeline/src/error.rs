@@ -10,14 +10,19 @@ pub enum PipelineError {
     #[error("cannot read {path}: {cause}. Check the path and its permissions")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
-        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name"
+        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of \
+         INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name"
     )]
     UnknownKind { path: PathBuf, found: &'static str },
     #[error(
-        "there is no dbt manifest, SQL file or schema export in {path}. In a dbt project, run `dbt compile` first"
+        "there is no dbt manifest, SQL file or schema export in {path}. \
+         In a dbt project, run `dbt compile` first"
     )]
     NothingInFolder { path: PathBuf },
-    #[error("{path} does not say which SQL dialect it is for. Pass --dialect with one of {}", Dialect::WORDS.join(", "))]
+    #[error(
+        "{path} does not say which SQL dialect it is for. Pass --dialect with one of {}",
+        Dialect::WORDS.join(", ")
+    )]
     NeedsDialect { path: PathBuf },
     #[error(
         "{path} is not a usable schema export: {cause}. Export INFORMATION_SCHEMA.COLUMNS again"

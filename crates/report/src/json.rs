@@ -79,7 +79,8 @@ impl<'a> From<&'a lineage_core::Diagnostic> for Diagnostic<'a> {
     }
 }
 
-/// JSON may hold U+007F to U+009F as they are, but terminals obey them and colour filters drop them.
+/// JSON may hold U+007F to U+009F as they are, but terminals obey them and colour filters
+/// drop them.
 struct EscapingControls<'a>(BufWriter<&'a mut dyn Write>);
 
 impl Write for EscapingControls<'_> {

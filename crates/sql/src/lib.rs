@@ -1,8 +1,8 @@
 //! Column lineage of SQL text. It knows nothing of dbt, files or the store.
 //!
 //! [`resolve`] takes a query or script and a [`Catalog`], and gives an [`Answer`]: what each output
-//! column depends on, what decides the rows, and every problem met on the way. [`outline`] says what
-//! a file declares and writes, without a catalog.
+//! column depends on, what decides the rows, and every problem met on the way. [`outline`] says
+//! what a file declares and writes, without a catalog.
 
 mod answer;
 mod catalog;

@@ -92,7 +92,8 @@ impl Rules {
         self.0 != DuckDb
     }
 
-    /// `SELECT x + 1 AS x` cannot take `x` from an outer query, nor can a subquery in HAVING take an alias.
+    /// `SELECT x + 1 AS x` cannot take `x` from an outer query, nor can a subquery in HAVING take
+    /// an alias.
     pub fn aliases_stay_in_their_query(self) -> bool {
         self.0 == DuckDb
     }
@@ -183,7 +184,8 @@ impl Rules {
     pub fn is_pseudo_column(self, name: &str) -> bool {
         let names = match self.0 {
             BigQuery => {
-                "_table_suffix _partitiontime _partitiondate _file_name _change_type _change_timestamp"
+                "_table_suffix _partitiontime _partitiondate _file_name _change_type \
+                 _change_timestamp"
             }
             Snowflake => {
                 return name.get(..9).is_some_and(|start| start.eq_ignore_ascii_case("metadata$"));

@@ -26,7 +26,8 @@ pub fn open(settings: &Settings) -> anyhow::Result<Lineage> {
         }
         Some(_) => vec![settings.folder().into()],
         None => bail!(
-            "there is no snapshot in {store}. Run `lineage ingest PATH` first, or `lineage demo` for an example"
+            "there is no snapshot in {store}. Run `lineage ingest PATH` first, \
+             or `lineage demo` for an example"
         ),
     };
     let names: Vec<_> = paths.iter().map(|path| path.to_string_lossy()).collect();

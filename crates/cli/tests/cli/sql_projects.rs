@@ -1,5 +1,9 @@
 //! Projects of plain SQL files.
 
+use std::sync::Arc;
+
+use arrow::array::{ArrayRef, Int32Array, RecordBatch, StringArray};
+use parquet::arrow::ArrowWriter;
 use serde_json::json;
 
 use crate::workspace::{Workspace, strings};
@@ -125,6 +129,20 @@ fn a_name_that_could_be_in_two_unknown_tables_is_uncertain_on_each() {
     );
 }
 
+fn parquet_export() -> Vec<u8> {
+    let text = |cells: [&str; 2]| Arc::new(StringArray::from(cells.to_vec())) as ArrayRef;
+    let batch = RecordBatch::try_from_iter([
+        ("table_schema", text(["raw", "raw"])),
+        ("table_name", text(["t", "t"])),
+        ("column_name", text(["b é", "a"])),
+        ("ordinal_position", Arc::new(Int32Array::from(vec![2, 1]))),
+    ])
+    .unwrap();
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(&batch).unwrap();
+    writer.into_inner().unwrap()
+}
+
 #[test]
 fn schemas_come_from_an_export_in_any_layout() {
     let row = |name: &str, position: u8| json!({"TABLE_CATALOG": "db", "TABLE_SCHEMA": "raw", "TABLE_NAME": "t", "COLUMN_NAME": name, "ORDINAL_POSITION": position});
@@ -139,6 +157,7 @@ fn schemas_come_from_an_export_in_any_layout() {
             "Columns of raw\n\nTABLE_SCHEMA;TABLE_NAME;COLUMN_NAME;ORDINAL_POSITION\nraw;t;b é;2\nraw;t;a;1\n".into(),
         ),
         ("c.txt", utf16),
+("c.parquet", parquet_export()),
         ("c.json", json!([row("b é", 2), row("a", 1)]).to_string().into()),
         ("c.jsonl", format!("{}\n{}\n", row("a", 1), row("b é", 2)).into()),
     ] {

@@ -118,7 +118,7 @@ impl Draft {
         let mut draft = match output {
             None => Self::declared(entry),
             Some(output) => {
-                // A star that only passes columns on hides nothing from a test, or once they are listed.
+                // A star that only passes columns on is no gap in a test, or once they are listed.
                 let is_listed =
                     definition.catalog.is_some() || definition.info.kind == NodeKind::Test;
                 let unlisted =
@@ -331,7 +331,7 @@ fn listed_columns(entry: &Entry) -> Vec<DeclaredColumn> {
     })
 }
 
-/// Whether the only columns that are not known are those of one star, which leaves them as they are.
+/// Whether the only unknown columns are those of one star, which leaves them as they are.
 fn only_passes_on(output: &Output) -> bool {
     let listed = output.columns.iter().flat_map(OutputColumn::all_uses).chain(&output.auxiliary);
     let is_passed_on = |source: &Use| source.fieldwise && source.certainty == Certainty::Sure;

@@ -48,8 +48,9 @@ impl<'a> Tables<'a> {
                 .map(move |(position, part)| ((number, position), &part.kind))
         });
         // Tables are made before they are changed, whichever file comes first.
-        let (creates, others): (Vec<_>, Vec<_>) = parts.partition(|(_, kind)| {
-            matches!(kind, PartKind::Declaration(header, _) | PartKind::Write(header) if header.creates)
+        let (creates, others): (Vec<_>, Vec<_>) = parts.partition(|(_, kind)| match kind {
+            PartKind::Declaration(header, _) | PartKind::Write(header) => header.creates,
+            _ => false,
         });
         let (children, others): (Vec<_>, Vec<_>) =
             others.into_iter().partition(|(_, kind)| matches!(kind, PartKind::Child { .. }));
@@ -231,7 +232,8 @@ impl<'a> Tables<'a> {
                         .map(|name| name.quoted(self.dialect))
                         .collect::<String>()
                 });
-                code.append(&format!("merge into {parent} as parent using {child} on false when not matched then insert *;\n"), Piece::default());
+                let merge = format!("merge into {parent} as parent using {child} on false");
+                code.append(&(merge + " when not matched then insert *;\n"), Piece::default());
                 (info.kind, info.materialized) = (NodeKind::Model, Some("table".into()));
             }
             Definition {

@@ -8,8 +8,8 @@ use sqlparser::ast::{
 
 use super::Resolver;
 use super::function::Before;
-use super::identifier::position_of;
 use super::scope::Scope;
+use super::unlisted::position_of;
 use super::value::{Deps, Step, Value};
 use crate::syntax::{byte_span, descend, offset_of, span_of_path, type_text};
 use crate::{Name, Type};

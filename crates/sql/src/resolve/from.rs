@@ -273,7 +273,7 @@ impl<'a> Resolver<'a> {
     /// Whether a path starts at a table in scope that has the next part, or at a struct or array.
     fn starts_at_value(&self, path: &[Ident], scope: &Scope) -> bool {
         let (first, second) = (self.rules.name(&path[0]), self.rules.name(&path[1]));
-        // In `FROM sales.sales JOIN sales.items`, the first table is called `sales` only by default.
+        // In `FROM sales.sales JOIN sales.items`, `sales` is the dataset both times.
         let is_dataset = |qualifier: &[Name]| {
             qualifier.len() > 1 && qualifier[..qualifier.len() - 1].contains(&first)
         };

@@ -14,7 +14,6 @@ use super::query::sort_keys;
 use super::relation::{Aggregation, Column};
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
-
 use crate::syntax::Marker;
 use crate::{Name, Type};
 

@@ -9,12 +9,12 @@ use lineage_core::{DiagnosticCode, did_you_mean};
 use sqlparser::ast::Ident;
 
 use super::Resolver;
-use super::relation::{Aggregation, Open, Relation};
+use super::relation::{Open, Relation};
 use super::scope::{Range, Scope, Tables};
-use super::value::{Dep, Step, Value};
+use super::value::{Step, Value};
+use crate::Name;
 use crate::rules::Aliases;
 use crate::syntax::{byte_span, offset_of, span_of_path};
-use crate::{Certainty, Name};
 
 /// What the first parts of a path turned out to be.
 enum Meaning<'s> {
@@ -90,8 +90,11 @@ impl Resolver<'_> {
         let may_be_column = names.len() == 1 || self.rules.paths_start_at_columns();
         // The unlisted columns of the innermost scope that has any, and of those around it.
         let (mut nearest, mut farther): (Vec<&Open>, Vec<&Open>) = Default::default();
-        let (mut lacking, mut is_outer) = (None, false);
+        let (mut lacking, mut is_outer, mut hides_outer) = (None, false, false);
         for level in scope.levels() {
+            if hides_outer && level.tables.is_some() {
+                continue;
+            }
             let is_having = level.precedence == Aliases::AfterGroupedColumns;
             let hides_aliases = is_outer && is_having && self.rules.aliases_stay_in_their_query();
             let level = &Scope { aliases: level.aliases.filter(|_| !hides_aliases), ..*level };
@@ -116,7 +119,7 @@ impl Resolver<'_> {
                 }
                 None if names.len() == 1 && level.declared.contains(name) => {
                     nearest.extend(open);
-                    break;
+                    hides_outer = true;
                 }
                 None if nearest.is_empty() => nearest.extend(open),
                 None => farther.extend(open),
@@ -146,8 +149,14 @@ impl Resolver<'_> {
         let (name, case_matters) = (&names[0], self.rules.case_matters());
         let alias = || {
             let aliases = level.aliases.filter(|_| level.precedence != Aliases::Hidden)?;
-            let position = aliases.first(name, case_matters)?;
-            Some(Meaning::Alias(aliases.columns()[position].value.clone()))
+            let mut items = aliases
+                .find(name, case_matters)
+                .into_iter()
+                .map(|position| &aliases.columns()[position].value);
+            let mut value = items.next()?.clone();
+            // Engines differ on which of two items of one name is meant.
+            items.for_each(|other| other.pour(&mut value.deps, Step::IDENTITY));
+            Some(Meaning::Alias(value))
         };
         let Some(tables) = level.tables else { return alias() };
         let qualified = self.qualified(tables, names);
@@ -220,128 +229,6 @@ impl Resolver<'_> {
         within
     }
 
-    /// A column of one relation that its known columns do not include.
-    pub(super) fn unlisted_column(&mut self, relation: &Relation, ident: &Ident) -> Option<Value> {
-        let name = self.rules.name(ident);
-        let open: Vec<&Open> = relation.open_for(&name).collect();
-        if self.rules.is_pseudo_column(name.as_str()) {
-            return Some(self.with_unlikely(Value::default(), &open, &name));
-        }
-        if let Some(position) = position_of(ident) {
-            return Some(self.column_at(relation, position));
-        }
-        (!open.is_empty()).then(|| self.bind_open(&open, None, ident))
-    }
-
-    /// A column by its number, from 0. Past the known ones, it could be any of the rest.
-    pub(super) fn column_at(&mut self, relation: &Relation, position: usize) -> Value {
-        if position < relation.known_prefix() {
-            let mut value = relation.columns()[position].value.clone();
-            self.pin(&mut value);
-            return value;
-        }
-        let mut deps = Vec::new();
-        let later = &relation.columns()[relation.known_prefix()..];
-        // All the columns of a table function come from the same arguments.
-        let are_alike = later.is_empty()
-            && matches!(&relation.open[..], [only] if only.row.deps.iter().all(|dep| !dep.fieldwise));
-        let later = later.iter().map(|column| &column.value);
-        later
-            .chain(relation.open.iter().map(|open| &open.row))
-            .for_each(|value| value.pour(&mut deps, Step::IDENTITY));
-        doubt(
-            &Value::new(deps, Default::default()),
-            if are_alike { Certainty::Sure } else { Certainty::Uncertain },
-        )
-    }
-
-    fn has_proven(&self, open: &Open, name: &Name) -> bool {
-        let proves =
-            |dep: &Dep| self.sources.has_proven(dep.source, name, self.rules.case_matters());
-        open.row.deps.iter().any(|dep| dep.fieldwise && proves(dep))
-    }
-
-    /// A name that is among some unlisted columns, unless it is the `rival` in an outer scope.
-    pub(super) fn bind_open(
-        &mut self,
-        candidates: &[&Open],
-        rival: Option<Value>,
-        ident: &Ident,
-    ) -> Value {
-        let name = self.rules.name(ident);
-        let proven = candidates.iter().find(|open| self.has_proven(open, &name));
-        if let Some(only) =
-            proven.or(candidates.first().filter(|_| candidates.len() == 1 && rival.is_none()))
-        {
-            let value = self.field(&only.row, &name).unwrap_or_default();
-            let sure =
-                value.deps.iter().filter(|dep| dep.nameable && dep.certainty == Certainty::Sure);
-            sure.for_each(|dep| self.sources.prove(dep.source));
-            return value;
-        }
-        let mut owners: Vec<&str> =
-            candidates.iter().filter_map(|open| open.owner.as_deref()).collect();
-        owners.extend(rival.as_ref().map(|_| "the outer query"));
-        if owners.len() > 1 {
-            let message = format!(
-                "`{}` could belong to {}; qualify it, or supply the tables' columns",
-                ident.value,
-                owners.join(" or ")
-            );
-            self.report(DiagnosticCode::UncertainColumn, message, byte_span(ident.span));
-        }
-        let mut value = rival.unwrap_or_default();
-        for open in candidates {
-            let candidate = self.field(&open.row, &name).unwrap_or_default();
-            value = self.either(value, candidate);
-        }
-        doubt(&value, Certainty::Uncertain)
-    }
-
-    /// An alias gives way to an unlisted column only if the SQL shows that there is one.
-    fn alias_or_open(
-        &mut self,
-        level: &Scope,
-        alias: Value,
-        open: &[&Open],
-        ident: &Ident,
-    ) -> Value {
-        let name = &self.rules.name(ident);
-        if let Some(proven) = open.iter().find(|open| self.has_proven(open, name)) {
-            return self.field(&proven.row, name).unwrap_or_default();
-        }
-        let item = level.aliases.and_then(|aliases| {
-            aliases.columns().get(aliases.first(name, self.rules.case_matters())?)
-        });
-        let aggregation = item
-            .map(|item| if level.in_aggregate { Aggregation::OfAlias } else { item.aggregation })
-            .unwrap_or_default();
-        self.block.aggregation = self.block.aggregation.max(aggregation);
-        if aggregation == Aggregation::OfAlias
-            && self.block.filters_groups
-            && !self.rules.filters_aggregate_aliases()
-        {
-            let message = format!(
-                "`{name}` brings an alias into an aggregate, which this clause does not allow"
-            );
-            self.report(DiagnosticCode::UnknownColumn, message, byte_span(ident.span));
-        }
-        self.with_unlikely(alias, open, name)
-    }
-
-    pub(super) fn with_unlikely(&mut self, mut value: Value, open: &[&Open], name: &Name) -> Value {
-        for open in open {
-            let column = self.field(&open.row, name).unwrap_or_default();
-            let own = column.deps.iter().filter(|dep| dep.nameable);
-            value.deps.extend(own.map(|&dep| Dep {
-                certainty: Certainty::IfItExists,
-                fieldwise: false,
-                ..dep
-            }));
-        }
-        value
-    }
-
     /// Parameters, pseudo-columns, sequences and DEFAULT.
     fn is_no_column(&self, path: &[Ident]) -> bool {
         let is = |ident: &Ident, word: &str| {
@@ -407,16 +294,6 @@ impl Resolver<'_> {
         };
         self.report(DiagnosticCode::UnknownColumn, message, byte_span(ident.span));
     }
-}
-
-pub(super) fn doubt(value: &Value, certainty: Certainty) -> Value {
-    value.map(&mut |dep| Dep { certainty: dep.certainty.max(certainty), ..dep })
-}
-
-/// The position, from 0, that Snowflake's `$1` or DuckDB's `#1` stands for.
-pub(super) fn position_of(ident: &Ident) -> Option<usize> {
-    let digits = ident.value.strip_prefix(['$', '#']).filter(|_| ident.quote_style.is_none())?;
-    digits.parse::<usize>().ok()?.checked_sub(1)
 }
 
 fn dotted(path: &[Ident]) -> String {

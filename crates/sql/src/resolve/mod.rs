@@ -7,6 +7,7 @@
 //! Parser nodes are destructured without `..`, so that a new field stops the build.
 
 mod access;
+mod assignment;
 mod builtins;
 mod call;
 mod column_names;
@@ -35,6 +36,7 @@ mod structs;
 mod subquery;
 mod table;
 mod table_function;
+mod unlisted;
 mod value;
 mod window;
 mod write;

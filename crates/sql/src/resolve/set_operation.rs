@@ -4,9 +4,9 @@ use lineage_core::{DiagnosticCode, Dialect, Span, Subtype};
 use sqlparser::ast::{Ident, Query, SetExpr, SetOperator, SetQuantifier, Table, Values};
 
 use super::Resolver;
-use super::identifier::doubt;
 use super::relation::{Column, Open, Relation};
 use super::scope::Scope;
+use super::unlisted::doubt;
 use super::value::{Dep, Step, Value};
 use crate::syntax::{PairingKind, descend, offset_of};
 use crate::{Certainty, Name};

@@ -105,7 +105,7 @@ impl Resolver<'_> {
         if is_null(&first) || is_null(&second) {
             return if is_null(&first) { second } else { first };
         }
-        // The first side names the fields. If we cannot see its names, any could be any of the second's.
+        // The first side names the fields. If we cannot see them, any could be the second's.
         let hides_names = first.members().is_none()
             && *first.ty.innermost() == Type::Unknown
             && !first.deps.is_empty();

@@ -418,5 +418,10 @@ impl<'a> Resolver<'a> {
 
 /// The `header = true` of `read_csv(files, header = true)`.
 fn is_option(argument: &Argument) -> bool {
-    matches!(argument.expr(), Some(Expr::BinaryOp { left, op: BinaryOperator::Eq, right: _ }) if matches!(**left, Expr::Identifier(_)))
+    match argument.expr() {
+        Some(Expr::BinaryOp { left, op: BinaryOperator::Eq, right: _ }) => {
+            matches!(**left, Expr::Identifier(_))
+        }
+        _ => false,
+    }
 }

@@ -2,32 +2,31 @@
 
 use std::rc::Rc;
 
-use lineage_core::{DiagnosticCode, Dialect, Role, Span, Subtype, TableName};
+use lineage_core::{Role, Span, Subtype, TableName};
 use sqlparser::ast::{
-    Assignment, AssignmentTarget, ConflictTarget, Delete, DoUpdate, Expr, FromTable, Ident, Insert,
-    Merge, MergeAction, MergeClause, MergeClauseKind, MergeInsertExpr, MergeInsertKind,
-    MergeUpdateExpr, MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, SelectItem,
-    Statement, TableFactor, TableObject, Update, UpdateTableFromKind,
+    ConflictTarget, Delete, DoUpdate, Expr, FromTable, Ident, Insert, Merge, MergeAction,
+    MergeClause, MergeClauseKind, MergeInsertExpr, MergeInsertKind, MergeUpdateExpr,
+    MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, SelectItem, Statement, TableFactor,
+    TableObject, Update, UpdateTableFromKind,
 };
 
 use super::query::sort_keys;
-use super::relation::{Column, Relation};
+use super::relation::Relation;
 use super::scope::{Range, Scope, Tables};
 use super::session::{Last, Written};
-use super::value::{Deps, Step, Value};
+use super::value::{Step, Value};
 use super::{Resolver, idents};
-use crate::syntax::{Marker, parser_span, span_of_path};
-use crate::{Name, Type};
+use crate::syntax::{Marker, span_of_path};
 
 const FILTER: Step = Step { role: Role::Auxiliary, subtype: Subtype::Filter };
 
 /// A table that is being written.
-struct Target {
-    name: TableName,
-    span: Span,
-    declared: Rc<Relation>,
+pub(super) struct Target {
+    pub name: TableName,
+    pub span: Span,
+    pub declared: Rc<Relation>,
     /// The columns that are written, and what decides the rows.
-    written: Relation,
+    pub written: Relation,
 }
 
 impl<'a> Resolver<'a> {
@@ -369,132 +368,5 @@ impl<'a> Resolver<'a> {
             );
         }
         Some((target, Relation::default()))
-    }
-
-    fn assignments(&mut self, target: &mut Target, assignments: &'a [Assignment], scope: &Scope) {
-        for Assignment { target: columns, value } in assignments {
-            let value = self.expr(value, scope, Step::IDENTITY);
-            match columns {
-                AssignmentTarget::ColumnName(column) => {
-                    let path = idents(column);
-                    let own = scope.own_tables().and_then(|tables| {
-                        tables.ranges.iter().find(|range| !range.qualifier.is_empty())
-                    });
-                    let qualifiers = path
-                        .iter()
-                        .take_while(|part| {
-                            own.is_some_and(|own| own.qualifier.contains(&self.rules.name(part)))
-                        })
-                        .count();
-                    self.assign_column(
-                        target,
-                        &path[qualifiers.min(path.len().saturating_sub(1))..],
-                        value,
-                    );
-                }
-                AssignmentTarget::Tuple(columns) => {
-                    let parts = self.fields_as_columns(&value, "a row", target.span.start);
-                    let parts = if columns.len() == 1 && value.members().is_none() {
-                        Relation::of([Column::new(Name::new(""), value)])
-                    } else {
-                        parts
-                    };
-                    self.assign_by_position(
-                        target,
-                        &columns.iter().map(idents).collect::<Vec<_>>(),
-                        parts,
-                    );
-                }
-            }
-        }
-    }
-
-    /// To the `listed` columns, or else to all the table's in order.
-    fn assign_by_position(&mut self, target: &mut Target, listed: &[Vec<Ident>], source: Relation) {
-        let declared = Rc::clone(&target.declared);
-        if listed.is_empty() && !declared.open.is_empty() {
-            let message = format!(
-                "the columns of {} are not known, so they are taken to have the query's names; list them, or supply its DDL",
-                target.name
-            );
-            if !source.columns().is_empty() || !source.open.is_empty() {
-                self.report(DiagnosticCode::UnknownSchema, message, target.span);
-            }
-            return self.absorb(&mut target.written, source);
-        }
-        let own = |column: &Column| vec![Ident::with_quote('"', column.name.as_str())];
-        let all: Vec<Vec<Ident>> =
-            declared.columns().iter().filter(|_| listed.is_empty()).map(own).collect();
-        let (columns, given) =
-            (if listed.is_empty() { &all } else { listed }, source.columns().len());
-        // Postgres fills the last columns with their defaults.
-        let may_be_short = listed.is_empty()
-            && (given == 0 || matches!(self.rules.0, Dialect::Postgres | Dialect::Redshift));
-        if source.open.is_empty()
-            && (given > columns.len() || (given < columns.len() && !may_be_short))
-        {
-            let message = format!(
-                "{given} values are written to {} columns of {}",
-                columns.len(),
-                target.name
-            );
-            self.report(DiagnosticCode::ColumnCount, message, target.span);
-        }
-        let count = if source.open.is_empty() { given } else { columns.len() };
-        for (position, column) in columns.iter().enumerate().take(count) {
-            let value = self.column_at(&source, position);
-            self.assign_column(target, column, value);
-        }
-    }
-
-    /// With `for_all`, each of the table's columns takes the source's column of its name.
-    fn assign_by_name(&mut self, target: &mut Target, source: Relation, for_all: bool) {
-        let declared = Rc::clone(&target.declared);
-        let named_by = if for_all && declared.open.is_empty() { &*declared } else { &source };
-        let tables = Tables::of(Vec::new(), Rc::new(source.clone()));
-        for column in named_by.columns() {
-            let name =
-                [Ident::with_quote_and_span('"', parser_span(target.span), column.name.as_str())];
-            let value = self.column(&name, &Scope::default().with_tables(&tables), Step::IDENTITY);
-            self.assign_column(target, &name, value);
-        }
-        if std::ptr::eq(named_by, &source) {
-            target.written.open.extend(source.open);
-        }
-    }
-
-    /// To a column, or to a field of one.
-    fn assign_column(&mut self, target: &mut Target, path: &[Ident], mut value: Value) {
-        let Some((column, fields)) = path.split_first() else { return };
-        let mut name = self.rules.name(column);
-        let mut ty = Type::Unknown;
-        match target.declared.first(&name, self.rules.case_matters()) {
-            Some(position) => {
-                let declared = &target.declared.columns()[position];
-                (name, ty) = (declared.name.clone(), declared.value.ty.clone());
-            }
-            None if target.declared.open.is_empty() => {
-                return self.report_missing(
-                    column,
-                    Some(&target.name.to_string()),
-                    &[&target.declared],
-                );
-            }
-            None => {}
-        }
-        if fields.is_empty() && ty != Type::Unknown {
-            value = self.convert(value, ty);
-        }
-        for field in fields.iter().rev() {
-            value = Value::new(Deps::new(), Type::Unknown)
-                .with_members(vec![(self.rules.name(field), value)]);
-        }
-        match target.written.first(&name, self.rules.case_matters()) {
-            Some(position) => {
-                let earlier = std::mem::take(target.written.value_mut(position));
-                *target.written.value_mut(position) = self.combine(earlier, value, true);
-            }
-            None => target.written.push(Column::new(name, value)),
-        }
     }
 }

@@ -1,20 +1,18 @@
-//! CREATE TABLE, VIEW, TYPE, FUNCTION and PROCEDURE.
+//! CREATE, and the definitions of tables and views.
 
-use lineage_core::{DiagnosticCode, Dialect};
+use lineage_core::DiagnosticCode;
 use sqlparser::tokenizer::Token;
 
 use super::parse::{Reader, expected};
 use super::rewrite::{fill, tokens_text};
 use super::statement::{Parsed, count_words};
 use super::token::{Tok, TokenExt, TokensExt};
-use super::{Action, ColumnDefinition, FunctionBody, FunctionDefinition, Subject};
-use crate::{Problem, words};
+use super::{Action, ColumnDefinition, Subject};
+use crate::Problem;
 
-const MODIFIERS: &str = "OR REPLACE REFRESH ALTER TEMP TEMPORARY VOLATILE LOCAL GLOBAL TRANSIENT \
+pub(super) const MODIFIERS: &str = "OR REPLACE REFRESH ALTER TEMP TEMPORARY VOLATILE LOCAL GLOBAL TRANSIENT \
     UNLOGGED EXTERNAL FOREIGN MATERIALIZED SECURE RECURSIVE DYNAMIC ICEBERG HYBRID STREAMING LIVE \
     PRIVATE SNAPSHOT AGGREGATE";
-/// A function's body that has none of these words uses no table.
-const READS: [&str; 6] = ["select", "insert", "update", "delete", "merge", "execute"];
 /// These end a column's type.
 const COLUMN_OPTIONS: &str = "NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK CONSTRAINT COMMENT \
     OPTIONS COLLATE GENERATED AS ENCODE DISTKEY SORTKEY IDENTITY AUTOINCREMENT MASKING TAG MASK";
@@ -113,7 +111,7 @@ impl Reader<'_> {
         Ok(Action::Create { columns, query: None, is_view })
     }
 
-    fn column_definitions(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
+    pub(super) fn column_definitions(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
         list.split_list().into_iter().filter_map(|item| self.column_definition(item)).collect()
     }
 
@@ -150,77 +148,6 @@ impl Reader<'_> {
 
     pub(super) fn type_text(&self, tokens: &[Tok]) -> Option<String> {
         (!tokens.is_empty()).then(|| tokens_text(tokens, self.sql))
-    }
-
-    fn parameters(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
-        let items = list.split_list().into_iter();
-        let named = items.map(|item| item.rest(count_words(item, "IN OUT INOUT VARIADIC")));
-        named.filter_map(|item| self.column_definition(item)).collect()
-    }
-
-    /// What follows a function's name.
-    fn function(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionDefinition, Problem> {
-        let parameters = self.parameters(tokens.inside(0));
-        let after = |words: &str| tokens.scan(0, |at| tokens[at].is(words)) + 1;
-        let (returns, start) = (after("RETURNS"), after("AS RETURN ATOMIC"));
-        let returns_end = tokens.scan(returns, |at| {
-            tokens[at]
-                .is("AS RETURN BEGIN LANGUAGE OPTIONS DETERMINISTIC NOT REMOTE IMMUTABLE STABLE")
-        });
-        let returns = tokens.get(returns..returns_end).unwrap_or_default();
-        let is_table = is_table || returns.at(0).is("TABLE SETOF") || tokens.at(start).is("TABLE");
-        let language = tokens.at(after("LANGUAGE"));
-        let first = tokens.at(start);
-        let body = if !(language.is("SQL") || *language == Token::EOF) || *first == Token::EOF {
-            None
-        } else if first.is_string()
-            && !matches!(self.dialect, Dialect::DuckDb | Dialect::Databricks)
-        {
-            // A body in a string may be in a procedural language of the same name.
-            self.unquote(first).and_then(|body| self.function_body(&body, is_table).ok())
-        } else {
-            let body = tokens.rest(start + usize::from(first.is("TABLE")));
-            let end =
-                body.scan(0, |at| body[at].is("OPTIONS") && *body.at(at + 1) == Token::LParen);
-            Some(self.function_body(&body[..end], is_table)?)
-        };
-        // JavaScript and Python have no tables to read.
-        let is_sql = language.is("SQL PLPGSQL") || *language == Token::EOF;
-        if body.is_none()
-            && is_sql
-            && words(first.bytes().of(self.sql))
-                .any(|word| READS.iter().any(|verb| word.as_str().eq_ignore_ascii_case(verb)))
-        {
-            let message = "the body of this function uses tables, and cannot be read";
-            return Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, first.bytes()));
-        }
-        let list = if returns.at(0).is("TABLE") && *returns.at(1) == Token::LParen {
-            returns.inside(1)
-        } else {
-            &[]
-        };
-        let (columns, returns) =
-            (self.column_definitions(list), self.type_text(returns).filter(|_| !is_table));
-        Ok(FunctionDefinition { parameters, returns, columns, body })
-    }
-
-    fn function_body(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionBody, Problem> {
-        if is_table {
-            return self.query(tokens.to_vec()).map(FunctionBody::Table);
-        }
-        self.expr(&fill("( $ )", [tokens.to_vec()], tokens.bytes().start)).map(FunctionBody::Scalar)
-    }
-
-    /// The parameters of a procedure whose body is a BEGIN block, and the header's length.
-    pub(super) fn procedure_header(&mut self, tokens: &[Tok]) -> Option<(Action, usize)> {
-        let kind = 1 + count_words(tokens.rest(1), MODIFIERS);
-        if !tokens.at(kind).is("PROCEDURE") {
-            return None;
-        }
-        let list = tokens.scan(kind, |at| tokens[at] == Token::LParen);
-        let begin = tokens.scan(list, |at| tokens[at].is("BEGIN"));
-        let parameters = Action::Parameters(self.parameters(tokens.inside(list)));
-        (begin < tokens.len()).then_some((parameters, begin + 1))
     }
 }
 

@@ -13,6 +13,7 @@ mod parse;
 mod parser_dialect;
 mod pivot;
 mod rewrite;
+mod routine;
 mod script;
 mod segments;
 mod statement;

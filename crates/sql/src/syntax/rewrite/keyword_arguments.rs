@@ -9,9 +9,9 @@ use crate::syntax::token::{TokenExt, TokensExt};
 const SQL_JSON: &str = "json_query json_value json_exists json_object json_array json_objectagg \
     json_arrayagg json_serialize";
 /// What may follow ON, WITH, KEEP and the like in those functions, to the end of the argument.
-const JSON_OPTIONS: &str = "ON EMPTY ERROR NULL ABSENT TRUE FALSE UNKNOWN ARRAY OBJECT WITH WITHOUT \
-    CONDITIONAL UNCONDITIONAL WRAPPER KEEP OMIT QUOTES SCALAR STRING UNIQUE KEYS FORMAT JSON \
-    ENCODING UTF8 UTF16 UTF32";
+const JSON_OPTIONS: &str = "ON EMPTY ERROR NULL ABSENT TRUE FALSE UNKNOWN ARRAY OBJECT WITH \
+    WITHOUT CONDITIONAL UNCONDITIONAL WRAPPER KEEP OMIT QUOTES SCALAR STRING UNIQUE KEYS FORMAT \
+    JSON ENCODING UTF8 UTF16 UTF32";
 
 impl Stream<'_> {
     pub(super) fn keyword_arguments(&mut self) -> bool {

@@ -29,3 +29,10 @@ SELECT min FROM (SUMMARIZE v)
 --> min: v.d v.f
 --> (rows): v.d v.f
 --> (problems): unknown-schema
+
+-- An alias does not hide a macro's parameter, and either of two items of one name may be meant.
+CREATE MACRO shifted(p) AS TABLE SELECT p + d AS p FROM v;
+SELECT p AS n, a AS n FROM u, shifted(u.d) ORDER BY n LIMIT 1
+--> n: u.d v.d
+--> n: u.a
+--> (rows): u.a u.d v.d

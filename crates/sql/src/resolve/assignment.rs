@@ -1,0 +1,154 @@
+//! Which of a table's columns each written value goes to.
+
+use std::rc::Rc;
+
+use lineage_core::{DiagnosticCode, Dialect};
+use sqlparser::ast::{Assignment, AssignmentTarget, Ident};
+
+use super::relation::{Column, Relation};
+use super::scope::{Scope, Tables};
+use super::value::{Deps, Step, Value};
+use super::write::Target;
+use super::{Resolver, idents};
+use crate::syntax::parser_span;
+use crate::{Name, Type};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn assignments(
+        &mut self,
+        target: &mut Target,
+        assignments: &'a [Assignment],
+        scope: &Scope,
+    ) {
+        for Assignment { target: columns, value } in assignments {
+            let value = self.expr(value, scope, Step::IDENTITY);
+            match columns {
+                AssignmentTarget::ColumnName(column) => {
+                    let path = idents(column);
+                    let own = scope.own_tables().and_then(|tables| {
+                        tables.ranges.iter().find(|range| !range.qualifier.is_empty())
+                    });
+                    let qualifiers = path
+                        .iter()
+                        .take_while(|part| {
+                            own.is_some_and(|own| own.qualifier.contains(&self.rules.name(part)))
+                        })
+                        .count();
+                    self.assign_column(
+                        target,
+                        &path[qualifiers.min(path.len().saturating_sub(1))..],
+                        value,
+                    );
+                }
+                AssignmentTarget::Tuple(columns) => {
+                    let parts = self.fields_as_columns(&value, "a row", target.span.start);
+                    let parts = if columns.len() == 1 && value.members().is_none() {
+                        Relation::of([Column::new(Name::new(""), value)])
+                    } else {
+                        parts
+                    };
+                    self.assign_by_position(
+                        target,
+                        &columns.iter().map(idents).collect::<Vec<_>>(),
+                        parts,
+                    );
+                }
+            }
+        }
+    }
+
+    /// To the `listed` columns, or else to all the table's in order.
+    pub(super) fn assign_by_position(
+        &mut self,
+        target: &mut Target,
+        listed: &[Vec<Ident>],
+        source: Relation,
+    ) {
+        let declared = Rc::clone(&target.declared);
+        if listed.is_empty() && !declared.open.is_empty() {
+            let message = format!(
+                "the columns of {} are not known, so they are taken to have the query's names; \
+                 list them, or supply its DDL",
+                target.name
+            );
+            if !source.columns().is_empty() || !source.open.is_empty() {
+                self.report(DiagnosticCode::UnknownSchema, message, target.span);
+            }
+            return self.absorb(&mut target.written, source);
+        }
+        let own = |column: &Column| vec![Ident::with_quote('"', column.name.as_str())];
+        let all: Vec<Vec<Ident>> =
+            declared.columns().iter().filter(|_| listed.is_empty()).map(own).collect();
+        let (columns, given) =
+            (if listed.is_empty() { &all } else { listed }, source.columns().len());
+        // Postgres fills the last columns with their defaults.
+        let may_be_short = listed.is_empty()
+            && (given == 0 || matches!(self.rules.0, Dialect::Postgres | Dialect::Redshift));
+        if source.open.is_empty()
+            && (given > columns.len() || (given < columns.len() && !may_be_short))
+        {
+            let message = format!(
+                "{given} values are written to {} columns of {}",
+                columns.len(),
+                target.name
+            );
+            self.report(DiagnosticCode::ColumnCount, message, target.span);
+        }
+        let count = if source.open.is_empty() { given } else { columns.len() };
+        for (position, column) in columns.iter().enumerate().take(count) {
+            let value = self.column_at(&source, position);
+            self.assign_column(target, column, value);
+        }
+    }
+
+    /// With `for_all`, each of the table's columns takes the source's column of its name.
+    pub(super) fn assign_by_name(&mut self, target: &mut Target, source: Relation, for_all: bool) {
+        let declared = Rc::clone(&target.declared);
+        let named_by = if for_all && declared.open.is_empty() { &*declared } else { &source };
+        let tables = Tables::of(Vec::new(), Rc::new(source.clone()));
+        for column in named_by.columns() {
+            let name =
+                [Ident::with_quote_and_span('"', parser_span(target.span), column.name.as_str())];
+            let value = self.column(&name, &Scope::default().with_tables(&tables), Step::IDENTITY);
+            self.assign_column(target, &name, value);
+        }
+        if std::ptr::eq(named_by, &source) {
+            target.written.open.extend(source.open);
+        }
+    }
+
+    /// To a column, or to a field of one.
+    pub(super) fn assign_column(&mut self, target: &mut Target, path: &[Ident], mut value: Value) {
+        let Some((column, fields)) = path.split_first() else { return };
+        let mut name = self.rules.name(column);
+        let mut ty = Type::Unknown;
+        match target.declared.first(&name, self.rules.case_matters()) {
+            Some(position) => {
+                let declared = &target.declared.columns()[position];
+                (name, ty) = (declared.name.clone(), declared.value.ty.clone());
+            }
+            None if target.declared.open.is_empty() => {
+                return self.report_missing(
+                    column,
+                    Some(&target.name.to_string()),
+                    &[&target.declared],
+                );
+            }
+            None => {}
+        }
+        if fields.is_empty() && ty != Type::Unknown {
+            value = self.convert(value, ty);
+        }
+        for field in fields.iter().rev() {
+            value = Value::new(Deps::new(), Type::Unknown)
+                .with_members(vec![(self.rules.name(field), value)]);
+        }
+        match target.written.first(&name, self.rules.case_matters()) {
+            Some(position) => {
+                let earlier = std::mem::take(target.written.value_mut(position));
+                *target.written.value_mut(position) = self.combine(earlier, value, true);
+            }
+            None => target.written.push(Column::new(name, value)),
+        }
+    }
+}
