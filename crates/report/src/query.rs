@@ -76,7 +76,7 @@ pub fn text(
         page.role(Role::Auxiliary, &summary.auxiliary)?;
     }
     if !summary.mentioned.is_empty() {
-        writeln!(page.out, "{}", paint(FAINT, "(no effect)"))?;
+        writeln!(page.out, "{}", paint(FAINT, "(no effect on this result)"))?;
         page.role(Role::Mentioned, &summary.mentioned)?;
     }
     for (position, diagnostic) in diagnostics.iter().enumerate() {

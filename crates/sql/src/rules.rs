@@ -151,6 +151,11 @@ impl Rules {
         self.0 != DuckDb
     }
 
+    /// After `USING (k)` there is no `t.k`.
+    pub fn using_hides_both_sides(self) -> bool {
+        self.0 == Trino
+    }
+
     pub fn recursion_needs_keyword(self) -> bool {
         self.0 != Snowflake
     }

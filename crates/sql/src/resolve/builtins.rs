@@ -111,7 +111,7 @@ pub(super) fn keyword_argument(dialect: Dialect, name: &str, arguments: usize) -
     match (dialect, name) {
         (BigQuery, "date_diff" | "datetime_diff" | "time_diff" | "timestamp_diff") => Some(2),
         (BigQuery, "date_trunc" | "datetime_trunc" | "time_trunc" | "timestamp_trunc") => Some(1),
-        (BigQuery | Snowflake, "last_day") => Some(1),
+        (BigQuery | Snowflake, "last_day") | (Snowflake, "trunc" | "truncate") => Some(1),
         (BigQuery | Postgres | Trino, "normalize" | "normalize_and_casefold") => Some(1),
         (Snowflake, "date_trunc") | (Snowflake | Redshift, "date_part" | "pgdate_part") => Some(0),
         (

@@ -9,7 +9,7 @@ use sqlparser::ast::{
 
 use super::relation::{Column, Relation};
 use super::{Resolver, idents};
-use crate::syntax::{byte_span, descend, type_text};
+use crate::syntax::{byte_span, descend, offset_of, type_text};
 use crate::{Name, Type};
 
 /// The last name of a path, which every engine passes on.
@@ -40,7 +40,16 @@ impl Resolver<'_> {
                 let name = postgres_name(expr).map(|(name, _)| self.rules.name(&name));
                 name.unwrap_or_else(|| Name::new("?column?"))
             }
-            Dialect::Snowflake => Name::new(&expr.to_string().to_uppercase()),
+            Dialect::Snowflake => {
+                let typed = offset_within(expr)
+                    .map(|offset| self.script.segments.around(offset).of(self.sql));
+                Name::new(
+                    &typed
+                        .filter(|text| !text.is_empty())
+                        .map_or_else(|| expr.to_string(), Into::into)
+                        .to_uppercase(),
+                )
+            }
             Dialect::DuckDb | Dialect::Databricks => Name::new(&printed(expr, self.rules.0)),
         }
     }
@@ -117,6 +126,24 @@ impl Resolver<'_> {
             }
             taken.insert(columns[position].name.clone(), position);
         }
+    }
+}
+
+/// The offset of some token of an expression, outside any subquery.
+fn offset_within(mut expr: &Expr) -> Option<u32> {
+    loop {
+        expr = match expr {
+            Expr::BinaryOp { left: inner, .. }
+            | Expr::Nested(inner)
+            | Expr::Cast { expr: inner, .. }
+            | Expr::UnaryOp { expr: inner, .. }
+            | Expr::JsonAccess { value: inner, .. } => inner,
+            Expr::Function(function) => {
+                return Some(offset_of(idents(&function.name).first()?.span));
+            }
+            Expr::Case { case_token, .. } => return Some(offset_of(case_token.0.span)),
+            _ => return Some(offset_of(implicit_name(expr)?.span)).filter(|&offset| offset > 0),
+        };
     }
 }
 

@@ -8,7 +8,7 @@ use super::session::{Last, Written};
 use super::sources::SourceId;
 use super::value::{Dep, Deps, Grip, Value, settle};
 use super::{Goal, Resolver};
-use crate::{Answer, Name, OpenColumns, Output, OutputColumn, Problem, Use};
+use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Use};
 
 impl Resolver<'_> {
     pub(super) fn finish(mut self, goal: Goal) -> Answer {
@@ -178,7 +178,10 @@ impl Resolver<'_> {
             role: dep.step.role,
             subtype: Some(dep.step.subtype),
             fieldwise: dep.fieldwise,
-            certainty: dep.certainty,
+            certainty: match self.sources.is_proven(dep.source) {
+                true => dep.certainty.min(Certainty::Uncertain),
+                false => dep.certainty,
+            },
             span: self.script.segments.around(dep.anchor),
         }
     }

@@ -127,7 +127,7 @@ impl<'a> Resolver<'a> {
             // Otherwise it is a schema, unless a table that we cannot see into has the column.
             let is_own = ["main", "system", "temp", "pg_catalog"]
                 .contains(&&*first.value.to_lowercase())
-                || self.session.function(&self.rules.table_name(&call.path)).is_some();
+                || !self.session.overloads(&self.rules.table_name(&call.path), 0).is_empty();
             let lacks_argument =
                 call.arguments.first().is_none_or(|first| first.lambda().is_some());
             if self.is_in_scope(prefix, scope) || (lacks_argument && !is_own) {
@@ -254,8 +254,10 @@ impl<'a> Resolver<'a> {
             _ => {
                 let keyword =
                     keyword_argument(dialect, &call.name, all.len()).filter(|_| is_builtin);
-                let is_keyword =
-                    |at: usize| Some(at) == keyword && all[at].expr().is_some_and(is_word);
+                let is_keyword = |at: usize| {
+                    Some(at) == keyword
+                        && all[at].expr().is_some_and(|word| is_word(word, &call.name))
+                };
                 let values = (0..all.len()).filter(|&at| !is_keyword(at)).map(|at| &all[at]);
                 let is_array = behaviour == Behaviour::ComputesArray;
                 let ty = if is_array { Type::some_scalar().array_of() } else { Type::Unknown };
@@ -362,9 +364,14 @@ impl<'a> Resolver<'a> {
     }
 }
 
-/// DAY, or WEEK(MONDAY).
-fn is_word(expr: &Expr) -> bool {
+/// DAY, or WEEK(MONDAY). TRUNC takes numbers too, and then a column may give the scale.
+fn is_word(expr: &Expr, function: &str) -> bool {
+    const UNITS: [&str; 8] =
+        ["year", "quarter", "month", "week", "day", "hour", "minute", "second"];
     match expr {
+        Expr::Identifier(word) if function.starts_with("trunc") => {
+            UNITS.iter().any(|unit| word.value.eq_ignore_ascii_case(unit))
+        }
         Expr::Identifier(word) => word.quote_style.is_none(),
         Expr::Function(function) => function.name.to_string().eq_ignore_ascii_case("week"),
         _ => false,

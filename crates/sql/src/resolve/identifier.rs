@@ -5,6 +5,8 @@
 //! before or after the columns, as the dialect has it for that clause. Tables whose columns are not
 //! known come last of all.
 
+use std::collections::BTreeSet;
+
 use lineage_core::{DiagnosticCode, did_you_mean};
 use sqlparser::ast::Ident;
 
@@ -90,7 +92,8 @@ impl Resolver<'_> {
         let may_be_column = names.len() == 1 || self.rules.paths_start_at_columns();
         // The unlisted columns of the innermost scope that has any, and of those around it.
         let (mut nearest, mut farther): (Vec<&Open>, Vec<&Open>) = Default::default();
-        let (mut lacking, mut is_outer, mut hides_outer) = (None, false, false);
+        let mut lacking = None;
+        let (mut is_outer, mut hides_outer, mut are_named_elements) = (false, false, false);
         for level in scope.levels() {
             if hides_outer && level.tables.is_some() {
                 continue;
@@ -121,7 +124,16 @@ impl Resolver<'_> {
                     nearest.extend(open);
                     hides_outer = true;
                 }
-                None if nearest.is_empty() => nearest.extend(open),
+                None if nearest.is_empty() || are_named_elements => {
+                    nearest.extend(open);
+                    // With `UNNEST(xs) AS x`, a bare name is as likely an outer column as a field.
+                    let ranges = level.tables.into_iter().flat_map(|tables| &tables.ranges);
+                    let is_element = |range: &Range| {
+                        range.relation.row_value.is_some() && !range.qualifier.is_empty()
+                    };
+                    are_named_elements =
+                        ranges.filter(|range| !range.relation.open.is_empty()).all(is_element);
+                }
                 None => farther.extend(open),
             }
         }
@@ -154,8 +166,14 @@ impl Resolver<'_> {
                 .into_iter()
                 .map(|position| &aliases.columns()[position].value);
             let mut value = items.next()?.clone();
-            // Engines differ on which of two items of one name is meant.
-            items.for_each(|other| other.pour(&mut value.deps, Step::IDENTITY));
+            for other in items {
+                let sources =
+                    |value: &Value| BTreeSet::from_iter(value.deps.iter().map(|dep| dep.source));
+                if sources(other) != sources(&value) && !self.rules.numbers_repeated_columns() {
+                    return Some(Meaning::Ambiguous(vec!["the select list"]));
+                }
+                other.pour(&mut value.deps, Step::IDENTITY);
+            }
             Some(Meaning::Alias(value))
         };
         let Some(tables) = level.tables else { return alias() };
@@ -217,6 +235,11 @@ impl Resolver<'_> {
             let relation = &range.relation;
             let value = |position: usize| relation.columns()[position].value.clone();
             match relation.find(&names[used], case_matters)[..] {
+                [_] if self.rules.using_hides_both_sides()
+                    && range.merged.iter().any(|(name, _)| *name == names[used]) =>
+                {
+                    within = Some(Meaning::Within(range, used))
+                }
                 [only] => return Some(Meaning::Column(value(only), used + 1)),
                 [_, _, ..] => return Some(Meaning::Ambiguous(vec![range.label(); 2])),
                 // The fields of a JSON or SUPER element.

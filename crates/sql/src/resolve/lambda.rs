@@ -110,14 +110,30 @@ impl<'a> Resolver<'a> {
         Value::default()
     }
 
-    /// A call of a scalar function that the script defines, read through its body.
+    /// A call of a scalar function that the script defines. Types would tell overloads apart, so
+    /// it may be any of them.
     pub(super) fn defined_function(
         &mut self,
         call: &Call<'a>,
         scope: &Scope,
         step: Step,
     ) -> Option<Value> {
-        let definition = self.definition_of(call)?;
+        self.definitions_of(call).into_iter().try_fold(
+            None,
+            |so_far: Option<Value>, definition| {
+                let next = self.call_defined(definition, call, scope, step)?;
+                Some(Some(self.either(so_far.unwrap_or_default(), next)))
+            },
+        )?
+    }
+
+    fn call_defined(
+        &mut self,
+        definition: &'a FunctionDefinition,
+        call: &Call<'a>,
+        scope: &Scope,
+        step: Step,
+    ) -> Option<Value> {
         let returns = definition.returns.as_deref().map(Type::parse);
         let value = match &definition.body {
             Some(FunctionBody::Scalar(body)) => {
@@ -143,7 +159,7 @@ impl<'a> Resolver<'a> {
         call: &Call<'a>,
         scope: &Scope,
     ) -> Option<Relation> {
-        let definition = self.definition_of(call)?;
+        let [definition] = self.definitions_of(call)[..] else { return None };
         let Some(FunctionBody::Table(body)) = &definition.body else { return None };
         let mut relation = self.within_function(definition, call, scope, |resolver, scope| {
             resolver.query(body, scope)
@@ -153,14 +169,17 @@ impl<'a> Resolver<'a> {
     }
 
     /// A definition that cannot be read matters only where it is called.
-    fn definition_of(&mut self, call: &Call) -> Option<&'a FunctionDefinition> {
+    fn definitions_of(&mut self, call: &Call) -> Vec<&'a FunctionDefinition> {
         if self.session.functions.is_empty() {
-            return None;
+            return Vec::new();
         }
-        let definition = self.session.function(&self.rules.table_name(&call.path))?;
-        definition
-            .inspect_err(|problem| self.report(problem.code, &problem.message, problem.span))
-            .ok()
+        let overloads =
+            self.session.overloads(&self.rules.table_name(&call.path), call.arguments.len());
+        let readable = overloads.into_iter().map(|overload| {
+            overload
+                .inspect_err(|problem| self.report(problem.code, &problem.message, problem.span))
+        });
+        readable.flatten().collect()
     }
 
     /// Resolves a body, which sees its parameters and nothing of the caller's. None if it recurs.

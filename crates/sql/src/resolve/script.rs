@@ -51,6 +51,18 @@ impl<'a> Resolver<'a> {
             Some(Subject::Table { name, temporary }) => Some((rules.table_name(name), *temporary)),
             _ => None,
         };
+        let action = match action {
+            Ok(Action::UnlessExists(_))
+                if table
+                    .as_ref()
+                    .is_some_and(|(name, _)| self.session.temporary(name).is_some())
+                    && self.session.conditions.is_empty() =>
+            {
+                return;
+            }
+            Ok(Action::UnlessExists(create)) => Ok(&**create),
+            other => other.as_ref(),
+        };
         match (action, table, subject) {
             (Err(problem), _, Some(Subject::Function { name, .. }))
                 if problem.code == DiagnosticCode::UnsupportedSyntax =>
@@ -146,7 +158,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn empty_like(&mut self, like: &Relation, more: &[ColumnDefinition]) -> Relation {
+    pub(super) fn empty_like(&mut self, like: &Relation, more: &[ColumnDefinition]) -> Relation {
         let mut empty = Relation::of(like.columns().iter().map(Column::emptied));
         like.open.iter().for_each(|open| self.report_unlisted(open));
         if !like.open.is_empty() {
@@ -207,7 +219,13 @@ impl<'a> Resolver<'a> {
     ) -> Relation {
         if let Some(query) = query {
             let relation = self.query(query, &Scope::default());
-            return self.stored(relation, &alias_list(columns));
+            let mut relation = self.stored(relation, &alias_list(columns));
+            for (column, definition) in relation.columns_mut().iter_mut().zip(columns) {
+                if let Some(ty) = definition.data_type.as_deref().map(Type::parse) {
+                    column.value = self.convert(std::mem::take(&mut column.value), ty);
+                }
+            }
+            return relation;
         }
         let mut relation = Relation::of(columns.iter().map(|column| self.empty_column(column)));
         if columns.is_empty() {

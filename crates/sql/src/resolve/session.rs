@@ -88,11 +88,29 @@ impl<'a> Session<'a> {
         self.variables.iter().find(|(own, _)| own == name).map(|(_, value)| value)
     }
 
-    pub fn function(&self, name: &TableName) -> Option<Function<'a>> {
+    /// The overloads that a call with this many arguments may mean, latest first.
+    pub fn overloads(&self, name: &TableName, arguments: usize) -> Vec<Function<'a>> {
         let is_it = |own: &TableName| {
             own.may_be(name) && (own.parts().len() > 1 || name.parts().len() == 1)
         };
-        self.functions.iter().rfind(|(own, _)| is_it(own)).map(|&(_, definition)| definition)
+        let signature = |function: &Function<'a>| {
+            function.ok().map(|own| {
+                Vec::from_iter(own.parameters.iter().map(|parameter| &parameter.data_type))
+            })
+        };
+        let mut found: Vec<Function> = Vec::new();
+        for (_, function) in self.functions.iter().rev().filter(|(own, _)| is_it(own)) {
+            if found.iter().all(|later| signature(later) != signature(function)) {
+                found.push(*function);
+            }
+        }
+        // Parameters past the arguments have defaults.
+        let takes = |function: &Function| function.map_or(arguments, |own| own.parameters.len());
+        let has_exact = found.iter().any(|function| takes(function) == arguments);
+        found.retain(|function| {
+            takes(function) == arguments || (!has_exact && takes(function) > arguments)
+        });
+        found
     }
 
     /// See [`Value::progress`].

@@ -71,6 +71,10 @@ impl Sources {
         self.list[id.0 as usize].proven = true;
     }
 
+    pub fn is_proven(&self, id: SourceId) -> bool {
+        self.get(id).proven
+    }
+
     pub fn has_proven(&self, parent: SourceId, name: &Name, case_matters: bool) -> bool {
         self.find(parent, name, case_matters).is_ok_and(|id| self.get(id).proven)
     }

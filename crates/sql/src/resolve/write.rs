@@ -47,6 +47,10 @@ impl<'a> Resolver<'a> {
         match self.session.temporary_position(&target.name) {
             Some(position) => {
                 let mut relation = Relation::clone(&self.session.temporary[position].1);
+                let overwrites = matches!(statement, Statement::Insert(insert) if insert.overwrite && insert.partitioned.is_none());
+                if overwrites && self.session.conditions.is_empty() {
+                    relation = self.empty_like(&relation, &[]);
+                }
                 self.absorb(&mut relation, written);
                 self.session.temporary[position].1 = Rc::new(relation);
             }

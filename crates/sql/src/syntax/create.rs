@@ -32,6 +32,13 @@ impl Reader<'_> {
             }
             "TABLE" | "VIEW" => {
                 let action = self.table(tokens.split_off(end), kind == "VIEW");
+                let action = action.map(|action| {
+                    if has_guard && temporary {
+                        Action::UnlessExists(action.into())
+                    } else {
+                        action
+                    }
+                });
                 (self.table_subject(name, temporary), action)
             }
             "FUNCTION" | "MACRO" => {

@@ -13,6 +13,7 @@ pub(super) fn paraphrase(statement: Vec<Tok>, dialect: Dialect) -> Vec<Vec<Tok>>
         Some("INSERT") => insert_all(tokens).or_else(|| insert_replacing(tokens)),
         Some("WITH") if dialect == Dialect::Trino => inline_functions(tokens),
         Some("COPY") => copy(tokens, dialect).map(|one| vec![one]),
+        Some("ALTER") if let Some(both_ways) = swap(tokens) => Some(both_ways),
         Some("CREATE" | "ALTER" | "CACHE" | "MERGE") => other(tokens).map(|one| vec![one]),
         _ => None,
     };
@@ -88,6 +89,23 @@ fn copy(tokens: &[Tok], dialect: Dialect) -> Option<Vec<Tok>> {
         }
         _ => query,
     })
+}
+
+/// After `ALTER TABLE a SWAP WITH b`, each may hold the other's data.
+fn swap(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    let start = 2 + count_words(tokens.rest(2), "IF EXISTS");
+    let end = tokens.after_path(start);
+    let copy = |to: usize, from: usize| {
+        fill(
+            "INSERT INTO $ BY NAME SELECT * FROM $",
+            [name_at(tokens, to), name_at(tokens, from)],
+            tokens.bytes().start,
+        )
+    };
+    tokens
+        .rest(end)
+        .starts_with_words(&["SWAP", "WITH"])
+        .then(|| vec![copy(start, end + 2), copy(end + 2, start)])
 }
 
 /// Trino's `WITH FUNCTION f(x) RETURNS t RETURN x SELECT …`

@@ -33,6 +33,8 @@ pub(crate) enum Action {
         query: Option<Box<Query>>,
         is_view: bool,
     },
+    /// CREATE … IF NOT EXISTS, for a temporary table.
+    UnlessExists(Box<Action>),
     /// A table with the columns of this query and then its own, and no data.
     CreateLike {
         like: Box<Query>,
@@ -204,7 +206,7 @@ impl Reader<'_> {
         let start = 2 + count_words(tokens.rest(2), "IF EXISTS ONLY");
         let (name, end) = self.path(tokens, start);
         let rest = tokens.rest(end);
-        if rest.starts_with_words(&["RENAME SWAP", "TO WITH"]) {
+        if rest.starts_with_words(&["RENAME", "TO"]) {
             let (mut new_name, _) = self.path(rest, 2);
             let qualifiers = name.len().saturating_sub(new_name.len());
             new_name.splice(0..0, name[..qualifiers].iter().cloned());

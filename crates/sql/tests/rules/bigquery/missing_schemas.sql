@@ -60,3 +60,16 @@ SELECT item.id FROM (SELECT *, item FROM x, UNNEST(x.items) AS item)
 SELECT COALESCE(x.made, STRUCT(d AS m, f AS n)).other FROM x, v
 --> other: v.d v.f x.made.other
 --> (problems): unknown-table
+
+-- Beside an element that has a name, a bare name may be the outer table's.
+SELECT ARRAY(SELECT item + step FROM UNNEST(x.items) AS item) AS more FROM x
+--> more: x.items x.items.step x.step
+--> (uncertain): x.items.step x.step
+--> (problems): uncertain-column unknown-table
+
+-- An outer column that the SQL shows to exist is a candidate, wherever it shows that.
+SELECT (SELECT MAX(y.p) FROM y WHERE y.q = r) AS most, r FROM x
+--> most: y.p | x.r y.q y.r
+--> r: x.r
+--> (uncertain): x.r
+--> (problems): unknown-table

@@ -103,3 +103,9 @@ SELECT a FROM work
 -- A row access policy, like an assertion, reads columns and gives none.
 CREATE ROW ACCESS POLICY only_large ON my-project.d.2020_t GRANT TO ('domain:example.com') FILTER USING (g > 1)
 --> (rows): my-project.d.2020_t.g
+
+-- A new table's declared type names a struct's fields.
+CREATE TEMP TABLE w (z STRUCT<m INT64, n INT64>) AS SELECT STRUCT(a AS n, b AS m) FROM t;
+SELECT z.m FROM w
+--> m: t.a
+--> (mentioned): t.b

@@ -167,3 +167,31 @@ CREATE STREAM changes_of_v ON TABLE v
 COPY INTO @landing/out FROM v FILE_FORMAT = (TYPE = csv)
 --> D: v.d
 --> F: v.f
+
+-- A call means the overloads that take its number of arguments.
+CREATE FUNCTION f(p NUMBER) RETURNS NUMBER AS 'p';
+CREATE FUNCTION f(p NUMBER, q NUMBER) RETURNS NUMBER AS 'q';
+CREATE FUNCTION f(p VARCHAR, q NUMBER) RETURNS NUMBER AS 'LENGTH(p)';
+SELECT f(a) AS one, f(b, c) AS two FROM t
+--> ONE: t.a
+--> TWO: t.b t.c
+
+-- Two different items of one name are ambiguous.
+SELECT a AS k, b AS k, k + 1 FROM t
+--> (problems): ambiguous-column
+
+-- A column's name is its text as typed, and TRUNC takes a unit or a scale.
+SELECT "A+B", TRUNC("A+B", month) AS whole_month, TRUNC(1.5, "A+B") AS scaled FROM (SELECT a+b FROM t)
+--> A+B: t.a t.b
+--> WHOLE_MONTH: t.a t.b
+--> SCALED: t.a t.b
+
+-- IF NOT EXISTS keeps a table, OVERWRITE empties it, and after SWAP it may hold either's data.
+CREATE TEMP TABLE w AS SELECT a AS n FROM t;
+INSERT OVERWRITE INTO w SELECT b FROM t;
+CREATE TEMP TABLE IF NOT EXISTS w AS SELECT 1 AS other;
+CREATE TEMP TABLE fresh AS SELECT f AS n FROM v;
+ALTER TABLE fresh SWAP WITH w;
+SELECT n FROM w
+--> N: t.b v.f
+--> (mentioned): t.a

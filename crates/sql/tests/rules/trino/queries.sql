@@ -48,3 +48,7 @@ SELECT json_object('k': a, c: lower(c), KEY 'n' VALUE b ABSENT ON NULL) AS made,
 WITH FUNCTION second_of(p INTEGER, q INTEGER) RETURNS INTEGER RETURN q SELECT second_of(a, b) AS x FROM t
 --> x: t.b
 --> (mentioned): t.a
+
+-- A USING column belongs to neither table.
+SELECT v.d FROM v JOIN v AS other USING (d)
+--> (problems): unknown-column
