@@ -1,0 +1,1 @@
+"""Act on the demo's stale report, and see whether any consumer would notice."""
