@@ -111,7 +111,9 @@ def check(folder: Path) -> bool:
     with ThreadPoolExecutor(2) as pool:
         clean = pool.submit(project.build, folder / "clean", Plan())
         deleted = pool.submit(project.build, folder / "deleted", plan, twice=True)
-        mistaken = pool.submit(project.build, folder / "mistaken", Plan((report.CACHE_HIT_ONLY,)))
+        mistaken = pool.submit(
+            project.rebuild_without, report.CACHE_HIT_ONLY, clean.result(), folder / "mistaken"
+        )
         trial = Trial(clean.result(), plan)
         results = trial.consumers.results.values()
         print(f"replaying {len(results)} queries; {sum(bool(r.rows) for r in results)} return rows")

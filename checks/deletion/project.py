@@ -11,7 +11,7 @@ import yaml
 
 from checks.deletion import select_list
 from checks.deletion.replay import OUTSIDE_THE_PROJECT
-from checks.deletion.report import Plan
+from checks.deletion.report import Column, Plan
 from checks.product import Json
 from fixtures.regenerate import BUILD_OUTPUT, PROJECT, run_dbt
 
@@ -91,3 +91,12 @@ def build(project: Path, plan: Plan, *, twice: bool = False) -> Built:
     if twice:
         run_dbt(project, [SECOND_RUN])
     return Built(project / "bank.duckdb", manifest)
+
+
+def rebuild_without(column: Column, clean: Built, project: Path) -> Built:
+    """Runs only the column's model and its descendants, which is quicker than `build`."""
+    shutil.copytree(PROJECT, project, ignore=BUILD_OUTPUT)
+    delete(project, Plan((column,)))
+    shutil.copy(clean.database, project)
+    run_dbt(project, [("run", "--select", f"{clean.manifest['nodes'][column.node]['name']}+")])
+    return Built(project / clean.database.name, clean.manifest)
