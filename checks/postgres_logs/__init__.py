@@ -1,0 +1,1 @@
+"""Count reads from the logs of a real PostgreSQL server."""
