@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use lineage_core::Dialect;
+use lineage_core::usage::Day;
 use lineage_graph::Follow;
 
 use crate::output::Format;
@@ -19,7 +20,9 @@ Examples:
   lineage demo                                  Set up an example project
   lineage -m accounts+ -c account_id            Everything this column feeds
   lineage -m +account_balances -c balance       Everything it comes from
-  lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models")]
+  lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models
+  lineage usage -m accounts -c status           Who reads this column
+  lineage stale                                 What can be deleted")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -38,7 +41,7 @@ pub struct Shared {
     /// Answer from an earlier snapshot, by its number or a date
     #[arg(long, global = true, value_name = "SNAPSHOT|DATE")]
     pub at: Option<String>,
-    /// All commands have text and json; a trace has the rest too [default: text]
+    /// All commands have text and json; each has its own others [default: text]
     #[arg(long, global = true, ignore_case = true)]
     pub format: Option<Format>,
     /// Write to this file, in the format that its ending implies
@@ -89,16 +92,20 @@ impl Trace {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Read dbt projects and SQL files, and publish a snapshot
+    /// Read dbt projects, SQL files and audit logs, and publish a snapshot
     Ingest(Ingest),
     /// Show the lineage of one query or script, with no store
     Sql(Sql),
     /// Show how much is resolved, and each gap in its SQL
     Check(Check),
+    /// Show who read each model and column
+    Usage(Usage),
+    /// List the columns and models that can be deleted
+    Stale(Stale),
     /// Write out the whole graph
     #[command(after_help = "Example:\n  lineage export -o graph.json")]
     Export,
-    /// Set up the bundled example: a small bank's dbt project
+    /// Set up the bundled example: a small bank's dbt project and audit logs
     Demo(Demo),
 }
 
@@ -107,10 +114,11 @@ pub enum Command {
 Examples:
   lineage ingest                                The dbt project in this folder
   lineage ingest target --state prod/           A developer's build, with production's table names
-  lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports")]
+  lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports
+  lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs")]
 pub struct Ingest {
-    /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS
-    /// [default: the inputs in lineage.toml, or this folder]
+    /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
+    /// audit logs. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -124,6 +132,9 @@ pub struct Ingest {
     /// Publish nothing and exit 1 if any SQL is not fully resolved
     #[arg(long)]
     pub strict: bool,
+    /// Read even the log files that were ingested before. Nothing is counted twice
+    #[arg(long)]
+    pub reread: bool,
 }
 
 #[derive(Args)]
@@ -161,6 +172,88 @@ pub struct Check {
     /// Exit 1 if any SQL is not fully resolved
     #[arg(long)]
     pub strict: bool,
+}
+
+#[derive(Args)]
+pub struct Subject {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// A column, or a struct's field as `a.b`. Can be repeated
+    #[arg(short, long = "column", value_name = "COLUMN")]
+    pub columns: Vec<String>,
+}
+
+impl From<Subject> for lineage_analysis::usage::Selection {
+    fn from(Subject { selection: Selection { select, exclude }, columns }: Subject) -> Self {
+        Self { select, exclude, columns }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Which reads count")]
+pub struct Reads {
+    /// The length of the window [default: 90]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
+    pub days: Option<u32>,
+    /// The window's last day, in UTC [default: that of the newest logged event]
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    pub as_of: Option<Day>,
+    /// An account whose reads do not count, such as '*@fivetran.*'. Can be repeated
+    #[arg(long = "ignore-user", value_name = "PATTERN")]
+    pub ignore_users: Vec<String>,
+}
+
+fn day(text: &str) -> Result<Day, String> {
+    let day = text.parse().map(Day::at).or_else(|_| text.parse().map(Day::of));
+    day.ok().flatten().ok_or_else(|| "give a date such as 2026-03-01".into())
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, csv
+
+Examples:
+  lineage usage                                 The most read models, top users, undeclared tables
+  lineage usage -m accounts                     Each column, directly and through its descendants
+  lineage usage -m accounts -c status --days 28")]
+pub struct Usage {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// How many models, users and documents the text lists
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    #[command(flatten)]
+    pub reads: Reads,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, csv, markdown, html
+
+Examples:
+  lineage stale -o stale.html
+  lineage stale --why -m accounts -c status     What keeps this column alive
+  lineage stale --since 2026-03-01 --fail-on-new --webhook \"$SLACK_URL\"")]
+pub struct Stale {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Show the path from a consumer to each selected column, or why there is none
+    #[arg(long, requires = "select", conflicts_with_all = ["since", "fail_on_new", "webhook"])]
+    pub why: bool,
+    /// Count this as in use: a selector, or `MODEL.COLUMN` with wildcards. Can be repeated
+    #[arg(long, value_name = "ENTRY")]
+    pub keep: Vec<String>,
+    /// List only what was not yet unused in this snapshot
+    #[arg(long, value_name = "SNAPSHOT|DATE")]
+    pub since: Option<String>,
+    /// Exit 1 if anything is newly unused, since --since or else the previous snapshot
+    #[arg(long)]
+    pub fail_on_new: bool,
+    /// Post a summary to this Slack-style incoming webhook
+    #[arg(long, value_name = "URL")]
+    pub webhook: Option<String>,
+    #[command(flatten)]
+    pub reads: Reads,
 }
 
 #[derive(Args)]

@@ -5,6 +5,7 @@ mod commands;
 mod output;
 mod settings;
 mod terminal;
+mod webhook;
 
 use std::io;
 use std::process::ExitCode;
@@ -59,6 +60,8 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Ingest(arguments)) => commands::ingest::run(arguments, &settings),
         Some(Command::Sql(arguments)) => commands::sql::run(arguments, &settings),
         Some(Command::Check(arguments)) => commands::check::run(arguments, &settings),
+        Some(Command::Usage(arguments)) => commands::usage::run(arguments, &settings),
+        Some(Command::Stale(arguments)) => commands::stale::run(arguments, &settings),
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

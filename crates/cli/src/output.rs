@@ -14,6 +14,8 @@ pub enum Format {
     Text,
     Json,
     Csv,
+    #[value(alias = "md")]
+    Markdown,
     Mermaid,
     Dot,
     Svg,

@@ -1,5 +1,6 @@
 //! Flags beat the environment, which beats `lineage.toml`.
 
+use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -21,6 +22,11 @@ struct File {
     inputs: Vec<PathBuf>,
     dialect: Option<String>,
     state: Option<PathBuf>,
+    #[serde(alias = "window")]
+    days: Option<NonZeroU16>,
+    keep: Vec<String>,
+    #[serde(alias = "ignored_users")]
+    ignore_users: Vec<String>,
 }
 
 pub struct Settings {
@@ -32,6 +38,9 @@ pub struct Settings {
     pub inputs: Vec<PathBuf>,
     pub dialect: Option<Dialect>,
     pub state: Option<PathBuf>,
+    pub days: Option<u32>,
+    pub keep: Vec<String>,
+    pub ignore_users: Vec<String>,
 }
 
 impl Settings {
@@ -57,6 +66,9 @@ impl Settings {
             dialect: dialect
                 .map_err(|cause| anyhow!("the dialect in {} is wrong: {cause}", path.display()))?,
             state: file.state.map(|state| root.join(state)),
+            days: file.days.map(|days| days.get().into()),
+            keep: file.keep,
+            ignore_users: file.ignore_users,
             root,
         })
     }

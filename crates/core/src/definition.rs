@@ -9,7 +9,7 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 
 use crate::words::word_enum;
-use crate::{Diagnostic, DiagnosticCode, Dialect, NodeInfo, Span, TableName, text};
+use crate::{Diagnostic, DiagnosticCode, Dialect, HoldReason, NodeInfo, Span, TableName, text};
 
 word_enum! {
     ProjectKind {
@@ -73,6 +73,20 @@ pub struct Definition {
     pub checksum: Option<String>,
     /// What went wrong while reading it.
     pub diagnostics: Vec<Diagnostic>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<NamedHold>,
+}
+
+/// A setting that needs some of the node's own columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NamedHold {
+    pub reason: HoldReason,
+    /// A column, or SQL that names some.
+    pub names: String,
+}
+
+impl NamedHold {
+    pub const EVERY_COLUMN: &str = "*";
 }
 
 /// How a node gets its data.

@@ -57,8 +57,8 @@ word_enum! {
         SchemaDrift = "schema-drift",
         NotCompiled = "not-compiled",
         NotSql = "not-sql",
-/// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
-UnreadHook = "unread-hook",
+        /// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
+        UnreadHook = "unread-hook",
         Cycle = "cycle",
     }
 }

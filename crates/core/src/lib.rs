@@ -1,28 +1,38 @@
 //! The vocabulary that every other crate speaks. It knows no input or output format.
 
+mod builds;
 mod definition;
 mod diagnostic;
 mod dialect;
+mod hold;
 mod lineage;
 mod node;
 mod query_summary;
 mod role;
 mod suggest;
+mod table_index;
 mod table_name;
+mod tables;
 pub mod text;
+pub mod usage;
 mod validate;
 mod words;
 
+pub use builds::Builds;
 pub use definition::{
-    Binding, Code, DeclaredColumn, Definition, InputFile, Logic, Piece, Project, ProjectKind,
+    Binding, Code, DeclaredColumn, Definition, InputFile, Logic, NamedHold, Piece, Project,
+    ProjectKind,
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;
+pub use hold::{Hold, HoldReason};
 pub use lineage::{Column, ColumnId, Dependency, Edge, Lineage, NodeId, StatusCounts};
 pub use node::{Node, NodeInfo, NodeKind, Status};
 pub use query_summary::{ColumnSummary, QuerySummary};
 pub use role::{Role, Subtype};
 pub use suggest::{did_you_mean, nearest};
+pub use table_index::TableIndex;
 pub use table_name::TableName;
+pub use tables::Tables;
 pub use validate::Inconsistency;
 pub use words::UnknownWord;

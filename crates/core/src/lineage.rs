@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Node, NodeKind, Role, Span, Status, Subtype};
+use crate::{Hold, Node, NodeKind, Role, Span, Status, Subtype};
 
 /// A position in [`Lineage::nodes`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -23,6 +23,8 @@ pub struct Lineage {
     pub edges: Vec<Edge>,
     /// Sorted by child, then parent.
     pub dependencies: Vec<Dependency>,
+    /// Sorted.
+    pub holds: Vec<Hold>,
 }
 
 /// A top-level column, or a field of a struct column.

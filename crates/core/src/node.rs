@@ -57,6 +57,9 @@ pub struct NodeInfo {
     pub owner: Option<String>,
     pub group: Option<String>,
     pub tags: Vec<String>,
+    /// The size of its table, where the catalog has it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stored_bytes: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

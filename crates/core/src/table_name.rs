@@ -24,6 +24,34 @@ impl TableName {
         self.0.iter().map(|part| dialect.quote(part)).collect::<Vec<_>>().join(".")
     }
 
+    /// The parts joined by dots, with double quotes around any that has a dot or a quote.
+    pub fn dotted(&self) -> String {
+        let part = |part: &String| match part.contains(['.', '"']) {
+            true => Dialect::Postgres.quote(part),
+            false => part.clone(),
+        };
+        self.0.iter().map(part).collect::<Vec<_>>().join(".")
+    }
+
+    /// The reverse of [`Self::dotted`].
+    pub fn of_dotted(text: &str) -> Self {
+        let mut is_quoted = false;
+        let parts = text.split(|letter| {
+            is_quoted ^= letter == '"';
+            letter == '.' && !is_quoted
+        });
+        Self::new(parts.map(
+            |part| match part.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+                Some(quoted) => quoted.replace("\"\"", "\""),
+                None => part.into(),
+            },
+        ))
+    }
+
+    pub fn database(&self) -> Option<&str> {
+        self.0.iter().rev().nth(2).map(String::as_str)
+    }
+
     /// The last part.
     pub fn table(&self) -> &str {
         self.0.last().map_or("", String::as_str)
@@ -53,6 +81,12 @@ impl fmt::Display for TableName {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_dotted_name_keeps_its_parts() {
+        let name = TableName::new(["example.com:p", "say \"hi\"", "t"]);
+        assert_eq!(TableName::of_dotted(&name.dotted()), name);
+    }
 
     #[test]
     fn a_shorter_name_may_be_a_longer_one() {

@@ -15,6 +15,7 @@ impl Lineage {
         self.validate_nodes()?;
         self.validate_columns()?;
         self.validate_dependencies()?;
+        self.validate_holds()?;
         self.validate_edges()
     }
 
@@ -58,6 +59,14 @@ impl Lineage {
         require(in_range, || "a dependency names a node that does not exist".into())?;
         let sorted = links.is_sorted_by(|a, b| (a.child, a.parent) < (b.child, b.parent));
         require(sorted, || "dependencies are repeated or out of order".into())
+    }
+
+    fn validate_holds(&self) -> Result<(), Inconsistency> {
+        let in_range = self.holds.iter().all(|hold| {
+            self.has_node(hold.node)
+                && hold.column.is_none_or(|column| (column.0 as usize) < self.columns.len())
+        });
+        require(in_range && self.holds.is_sorted(), || "a hold is loose or out of order".into())
     }
 
     fn validate_edges(&self) -> Result<(), Inconsistency> {
@@ -108,13 +117,15 @@ mod tests {
                 expression: "x".into(),
             }],
             dependencies: vec![Dependency { parent, child, role: None, takes_rows: true }],
+            holds: vec![Hold { node: child, column: None, reason: HoldReason::KeepList }],
         }
     }
 
     #[test]
     fn each_broken_invariant_is_caught() {
         assert!(two_nodes().validate().is_ok());
-        let faults: [fn(&mut Lineage); 7] = [
+        let faults: [fn(&mut Lineage); 8] = [
+            |lineage| lineage.holds[0].column = Some(ColumnId(9)),
             |lineage| lineage.nodes[1].info.id = "a".into(),
             |lineage| lineage.nodes[1].columns = 1..3,
             |lineage| lineage.columns[1].parent = Some(ColumnId(0)),

@@ -40,13 +40,15 @@ impl<'a> CatalogIndex<'a> {
         Self { dialect: nodes.dialect, by_id, by_name, seeds }
     }
 
-    pub fn columns(&self, node: &Node) -> Option<Vec<DeclaredColumn>> {
+    pub fn table(&self, node: &Node) -> Option<&'a CatalogTable> {
         let name = &node.relation.as_ref()?.stored;
         let of_seed =
             || self.seeds.find(name, self.dialect).filter(|_| node.kind == NodeKind::Source);
         let by_id = self.by_id.get(node.id).copied();
-        let table = by_id.or_else(|| self.by_name.find(name, self.dialect)).or_else(of_seed)?;
+        by_id.or_else(|| self.by_name.find(name, self.dialect)).or_else(of_seed)
+    }
 
+    pub fn columns(&self, table: &CatalogTable) -> Vec<DeclaredColumn> {
         let mut columns: Vec<_> = table.columns.iter().collect();
         columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
         let columns = columns.into_iter().map(|(key, column)| DeclaredColumn {
@@ -57,7 +59,7 @@ impl<'a> CatalogIndex<'a> {
         });
         // BigQuery lists struct fields as if they were columns; their parent's type has them too.
         let lists_fields = self.dialect == Dialect::BigQuery;
-        Some(columns.filter(|column| !(lists_fields && column.name.contains('.'))).collect())
+        columns.filter(|column| !(lists_fields && column.name.contains('.'))).collect()
     }
 }
 

@@ -3,10 +3,10 @@
 use lineage_core::NodeInfo;
 use serde_json::Value;
 
-use crate::json::{Manifest, RawNode, scalar, scalars};
+use crate::json::{CatalogTable, Manifest, RawNode, scalar, scalars};
 use crate::nodes::Node;
 
-pub(crate) fn describe(node: &Node, manifest: &Manifest) -> NodeInfo {
+pub(crate) fn describe(node: &Node, manifest: &Manifest, table: Option<&CatalogTable>) -> NodeInfo {
     let raw = node.raw;
     let group = filled(&raw.group).or_else(|| filled(&raw.config.group));
     let of_group = || {
@@ -29,6 +29,7 @@ pub(crate) fn describe(node: &Node, manifest: &Manifest) -> NodeInfo {
         owner: owners.into_iter().find_map(owner).or_else(of_group).or_else(|| owner(&raw.owner)),
         tags: merged_tags(&raw.tags, &raw.config.tags),
         group,
+        stored_bytes: table.and_then(CatalogTable::stored_bytes),
     }
 }
 

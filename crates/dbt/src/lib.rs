@@ -8,6 +8,7 @@ mod artifacts;
 mod bindings;
 mod columns;
 mod error;
+mod holds;
 mod info;
 mod json;
 mod logic;

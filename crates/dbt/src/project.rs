@@ -10,7 +10,7 @@ use crate::json::{self, Catalog, Manifest};
 use crate::logic::{self, Gap};
 use crate::made_up::SemanticLayer;
 use crate::nodes::{Node, Nodes};
-use crate::{Artifacts, DbtError, info};
+use crate::{Artifacts, DbtError, holds, info};
 
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
 /// an adapter that we do not know.
@@ -20,10 +20,12 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
     let catalog = CatalogIndex::new(&catalog, &nodes);
     let semantic_layer = SemanticLayer::new(&nodes);
     let define = |node| {
+        let table = catalog.table(node);
         let mut definition = Definition {
-            info: info::describe(node, &manifest),
+            info: info::describe(node, &manifest, table),
             parents: parents(node),
-            catalog: catalog.columns(node),
+            catalog: table.map(|table| catalog.columns(table)),
+            holds: holds::of_settings(node),
             documented: columns::documented(node),
             checksum: logic::checksum(node),
             ..Definition::default()

@@ -32,7 +32,10 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
         let Some(twin) = production.get(&definition.info.id) else { continue };
         if let (Some(ours), Some(theirs)) = (&mut definition.info.relation, &twin.relation) {
             ours.clone_from(&theirs.stored);
-            definition.catalog = definition.catalog.take().or_else(|| catalog.columns(twin));
+            let table = catalog.table(twin);
+            definition.catalog =
+                definition.catalog.take().or_else(|| Some(catalog.columns(table?)));
+            definition.info.stored_bytes = table.and_then(|table| table.stored_bytes());
             matched += 1;
         }
     }

@@ -21,6 +21,7 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
         let Some(old) = stored.get(new.info.id.as_str()) else { continue };
         if !has_catalog && new.info.relation == old.info.relation {
             new.catalog.clone_from(&old.catalog);
+            new.info.stored_bytes = old.info.stored_bytes;
         }
         if lacks_compiled_sql(new) && has_compiled_sql(old) && is_unchanged(new, old) {
             new.logic = old.logic.clone();

@@ -7,15 +7,20 @@ use lineage_core::Dialect;
 pub enum PipelineError {
     #[error(transparent)]
     Dbt(#[from] lineage_dbt::DbtError),
+    #[error(transparent)]
+    Audit(#[from] lineage_audit::AuditError),
+    #[error("no file matches {pattern}. Check the pattern, or give the folder")]
+    NoMatch { pattern: PathBuf },
     #[error("cannot read {path}: {cause}. Check the path and its permissions")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
-        "{path} is {found}. Give a dbt project or its manifest.json, SQL files, or an export of \
-         INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name"
+        "{path} is {found}. Give a dbt project or its manifest.json; SQL files; an export of \
+         INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name; or a \
+         warehouse's query log, exported with its own headings or with time, user and sql"
     )]
     UnknownKind { path: PathBuf, found: &'static str },
     #[error(
-        "there is no dbt manifest, SQL file or schema export in {path}. \
+        "there is no dbt manifest, SQL file, schema export or query log in {path}. \
          In a dbt project, run `dbt compile` first"
     )]
     NothingInFolder { path: PathBuf },

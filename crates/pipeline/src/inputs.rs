@@ -2,15 +2,26 @@
 
 use std::path::{Path, PathBuf};
 
+use lineage_audit::LogFile;
 use lineage_core::{Dialect, Project};
 use lineage_dbt::{ArtifactKind, Artifacts, DbtError};
-use walkdir::WalkDir;
+use rayon::prelude::*;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::PipelineError;
-use crate::sql_project::{self, Files, is_schema_export, is_sql};
+use crate::sql_project::{self, Files, SQL_ENDINGS, has_ending, is_schema_export, is_sql};
 
 /// Folders that hold installed or generated files, not the user's own.
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dbt_packages", "site-packages", "venv"];
+/// In a dbt project these hold the project's own data, whatever it looks like.
+const DBT_FOLDERS: [&str; 6] =
+    ["target", "compiled", "run", "seeds", "data", "dbt_internal_packages"];
+const DBT_FILES: [&str; 5] =
+    ["manifest.json", "catalog.json", "run_results.json", "semantic_manifest.json", "sources.json"];
+/// A file with one of these endings may have been meant as a log.
+const DATA_ENDINGS: [&str; 8] = ["parquet", "json", "jsonl", "ndjson", "csv", "tsv", "gz", "zst"];
+
+const UNKNOWN: &str = "of no kind that can be ingested";
 
 #[derive(Debug, Default)]
 pub struct ReadOptions {
@@ -21,8 +32,19 @@ pub struct ReadOptions {
     pub project: Option<String>,
 }
 
+#[derive(Debug)]
+pub struct Inputs {
+    pub projects: Vec<Project>,
+    /// Recognised, and not yet read.
+    pub logs: Vec<LogFile>,
+    /// Data files of no known kind, in folders that hold logs.
+    pub skipped: Vec<PathBuf>,
+}
+
 #[derive(Default)]
 struct Found {
+    logs: Vec<LogFile>,
+    skipped: Vec<PathBuf>,
     dbt: Vec<Artifacts>,
     folders: Vec<Files>,
     /// Files that were named one by one. Together they are one project.
@@ -39,7 +61,7 @@ pub fn read(
     paths: &[PathBuf],
     options: &ReadOptions,
     fallback: Option<Dialect>,
-) -> Result<Vec<Project>, PipelineError> {
+) -> Result<Inputs, PipelineError> {
     let mut found = Found::default();
     paths.iter().try_for_each(|path| found.add(path))?;
     let mut projects = Vec::new();
@@ -59,7 +81,7 @@ pub fn read(
             dialect.ok_or_else(|| PipelineError::NeedsDialect { path: files.root.clone() })?;
         projects.push(sql_project::read(&files, dialect, options.project.as_deref())?);
     }
-    Ok(projects)
+    Ok(Inputs { projects, logs: found.logs, skipped: found.skipped })
 }
 
 /// With several projects, the state is that of any one of them.
@@ -76,21 +98,27 @@ fn apply_state(projects: &mut [Project], state: &Path) -> Result<(), PipelineErr
 
 impl Found {
     fn add(&mut self, path: &Path) -> Result<(), PipelineError> {
+        if !path.exists() && path.to_string_lossy().contains(['*', '?', '[']) {
+            return self.add_pattern(path);
+        }
         let metadata = path.metadata().map_err(PipelineError::unreadable(path))?;
         if let Some(artifacts) = Artifacts::find(path) {
             self.add_dbt(artifacts);
+            self.add_logs_in_dbt_folder(path)?;
         } else if metadata.is_dir() {
             self.add_folder(path)?;
+        } else if let Some(log) = LogFile::recognise(path)? {
+            self.logs.push(log);
         } else if is_schema_export(path)? {
             self.loose.exports.push(path.into());
-        } else if is_sql(path, true)? {
+        } else if is_sql(path)? {
             self.loose.sql.push(path.into());
         } else {
             let found = match ArtifactKind::of(path).map_err(PipelineError::unreadable(path))? {
                 ArtifactKind::Catalog => "a dbt catalog with no manifest.json beside it",
                 ArtifactKind::RunResults => "dbt's run results, which have no lineage",
                 _ if metadata.len() == 0 => "empty",
-                _ => "of no kind that can be ingested",
+                _ => UNKNOWN,
             };
             return Err(PipelineError::UnknownKind { path: path.into(), found });
         }
@@ -107,45 +135,111 @@ impl Found {
         }
     }
 
-    fn add_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
-        let mut files = Files { root: root.into(), ..Files::default() };
-        let mut has_dbt = false;
-        let mut entries =
-            WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
-        while let Some(entry) = entries.next() {
-            let entry = match entry {
-                Ok(entry) => entry,
-                Err(error) if leads_nowhere(&error) => continue,
-                Err(error) => {
-                    let path = error.path().unwrap_or(root).to_owned();
-                    return Err(PipelineError::Unreadable { path, cause: error.into() });
-                }
+    /// For a shell that left it as it was, or a pattern in `lineage.toml`.
+    fn add_pattern(&mut self, pattern: &Path) -> Result<(), PipelineError> {
+        let options =
+            glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+        let mut paths = Vec::new();
+        for path in glob::glob_with(&pattern.to_string_lossy(), options).into_iter().flatten() {
+            let unreadable = |it: glob::GlobError| PipelineError::Unreadable {
+                path: it.path().into(),
+                cause: it.into(),
             };
-            let (path, name) = (entry.path(), entry.file_name().to_string_lossy());
-            let is_skipped = name.starts_with('.') || SKIPPED_FOLDERS.contains(&&*name);
-            if entry.file_type().is_dir() {
-                let artifacts =
-                    Artifacts::find(path).filter(|found| !is_skipped && is_dbt(path, found));
-                if is_skipped || artifacts.is_some() {
-                    entries.skip_current_dir();
-                }
-                has_dbt |= artifacts.is_some();
-                artifacts.into_iter().for_each(|artifacts| self.add_dbt(artifacts));
-            } else if is_skipped || !entry.file_type().is_file() {
-                continue;
-            } else if is_sql(path, false)? {
-                files.sql.push(path.into());
-            } else if is_schema_export(path)? {
-                files.exports.push(path.into());
-            }
+            paths.push(path.map_err(unreadable)?);
         }
+        if paths.is_empty() {
+            return Err(PipelineError::NoMatch { pattern: pattern.into() });
+        }
+        paths.iter().filter(|path| path.exists()).try_for_each(|path| self.add(path))
+    }
+
+    fn add_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
+        let mut projects = Vec::new();
+        let paths = files_in(root, |folder| {
+            let artifacts = Artifacts::find(folder.path()).filter(|it| is_dbt(folder.path(), it));
+            artifacts
+                .map(|artifacts| projects.push((folder.path().to_owned(), artifacts)))
+                .is_none()
+        })?;
+        let (logs_before, has_dbt) = (self.logs.len(), !projects.is_empty());
+        for (folder, artifacts) in projects {
+            self.add_dbt(artifacts);
+            self.add_logs_in_dbt_folder(&folder)?;
+        }
+        let mut files = Files { root: root.into(), ..Files::default() };
+        let (sql, others) = paths.into_iter().partition(|path| has_ending(path, &SQL_ENDINGS));
+        let mut skipped = Vec::new();
+        for path in self.take_logs(others, |_| true)? {
+            if is_schema_export(&path)? { &mut files.exports } else { &mut skipped }.push(path);
+        }
+        files.sql = sql;
+        let has_logs = self.logs.len() > logs_before;
+        skipped.retain(|path| has_ending(path, &DATA_ENDINGS));
         if !files.sql.is_empty() || !files.exports.is_empty() {
             self.folders.push(files);
-        } else if !has_dbt {
+        } else if let Some(path) = skipped.first().filter(|_| !has_dbt && !has_logs) {
+            return Err(PipelineError::UnknownKind { path: path.clone(), found: UNKNOWN });
+        } else if !has_dbt && !has_logs {
             return Err(PipelineError::NothingInFolder { path: root.into() });
         }
+        self.skipped.extend(skipped.into_iter().filter(|_| has_logs));
         Ok(())
     }
+
+    fn add_logs_in_dbt_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
+        let is_among = |path: &Path, names: &[&str]| names.iter().any(|name| path.ends_with(name));
+        let mut paths = files_in(root, |folder| !is_among(folder.path(), &DBT_FOLDERS))?;
+        paths.retain(|path| has_ending(path, &DATA_ENDINGS) && !is_among(path, &DBT_FILES));
+        // A seed of search terms has a time, a user and a query too, wherever the project keeps it.
+        self.take_logs(paths, |log| {
+            let within = log.path.strip_prefix(root).unwrap_or(&log.path);
+            !log.is_generic() || within.to_string_lossy().contains("log")
+        })
+        .map(drop)
+    }
+
+    /// Gives back the files that are not logs.
+    fn take_logs(
+        &mut self,
+        paths: Vec<PathBuf>,
+        is_wanted: impl Fn(&LogFile) -> bool,
+    ) -> Result<Vec<PathBuf>, PipelineError> {
+        let logs: Vec<_> = paths.par_iter().map(|path| LogFile::recognise(path)).collect();
+        let mut others = Vec::new();
+        for (path, log) in paths.into_iter().zip(logs) {
+            match log?.filter(&is_wanted) {
+                Some(log) => self.logs.push(log),
+                None => others.push(path),
+            }
+        }
+        Ok(others)
+    }
+}
+
+/// In order of name, without hidden and installed ones. `enters` is asked of each other folder.
+fn files_in(
+    root: &Path,
+    mut enters: impl FnMut(&DirEntry) -> bool,
+) -> Result<Vec<PathBuf>, PipelineError> {
+    let is_wanted = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        !name.starts_with('.')
+            && !SKIPPED_FOLDERS.contains(&&*name)
+            && (!entry.file_type().is_dir() || enters(entry))
+    };
+    let entries = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
+    let mut files = Vec::new();
+    for entry in entries.into_iter().filter_entry(is_wanted) {
+        match entry {
+            Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
+            Err(error) if leads_nowhere(&error) => {}
+            Err(error) => {
+                let path = error.path().unwrap_or(root).to_owned();
+                return Err(PipelineError::Unreadable { path, cause: error.into() });
+            }
+        }
+    }
+    Ok(files)
 }
 
 /// A link to nothing, or to a folder around it.

@@ -1,14 +1,17 @@
 //! From paths to a graph: recognises inputs, reads them as projects, and resolves all projects
-//! together. It knows nothing of terminals, HTTP or the store.
+//! together. From logs, it counts usage. It knows nothing of terminals, HTTP or the store.
 
 mod build;
 mod error;
 mod inputs;
+mod logs;
 mod projects;
 mod sql_project;
 
 pub use build::{Progress, build};
 pub use error::PipelineError;
-pub use inputs::{ReadOptions, dbt_manifest, read};
+pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
+pub use lineage_audit::{BadRow, FileReport};
+pub use logs::{History, LogOptions, LogSummary, ingest_logs};
 pub use projects::{Merge, merge};
 pub use sql_project::export_as_ddl;

@@ -35,6 +35,30 @@ pub(crate) fn markup(text: &str) -> String {
         .replace('\'', "&#39;")
 }
 
+/// For a cell of a Markdown table, from a sentence in which backticks mark code.
+pub(crate) fn markdown(sentence: &str) -> String {
+    let (sentence, mut escaped) = (printable(sentence), String::new());
+    let parts: Vec<&str> = sentence.split('`').collect();
+    for (number, part) in parts.iter().enumerate() {
+        // A backslash could undo the one that keeps a bar within its cell.
+        if number % 2 == 1 && number + 1 < parts.len() && !part.is_empty() && !part.contains('\\') {
+            escaped += &format!("`{}` ", part.replace('|', "\\|"));
+            // Without the space, the next span's backtick would join this one's.
+            escaped.truncate(
+                escaped.len()
+                    - usize::from(!parts[number + 1].is_empty() || number + 2 == parts.len()),
+            );
+            continue;
+        }
+        for letter in part.chars() {
+            escaped.extend(
+                "\\*_[]<>|&~#$!".contains(letter).then_some('\\').into_iter().chain([letter]),
+            );
+        }
+    }
+    escaped
+}
+
 /// For a CSV cell, which a spreadsheet would run if it started like a formula.
 pub(crate) fn cell(text: &str) -> Cow<'_, str> {
     let text = printable(text);

@@ -6,6 +6,7 @@ use serde::Serialize;
 use crate::check::Counts;
 use crate::counted;
 use crate::style::{FAINT, paint};
+use crate::wording::number;
 
 /// The JSON answer.
 #[derive(Serialize)]
@@ -19,10 +20,34 @@ pub struct Summary<'a> {
     sources: usize,
     columns: usize,
     edges: usize,
+    /// Null if no logs were given.
+    logs: Option<&'a LogCounts>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct LogCounts {
+    pub files: usize,
+    /// Those that were ingested before.
+    pub skipped_files: usize,
+    pub rows: u64,
+    pub bad_rows: u64,
+    pub new_jobs: u64,
+    /// Distinct, once their literals are removed.
+    pub queries: u64,
+    pub unreadable_queries: u64,
+    /// Of all the logs in the store.
+    pub days: usize,
+    pub from: Option<String>,
+    pub to: Option<String>,
 }
 
 impl<'a> Summary<'a> {
-    pub fn new(lineage: &Lineage, snapshot: Option<u64>, projects: &'a [String]) -> Self {
+    pub fn new(
+        lineage: &Lineage,
+        snapshot: Option<u64>,
+        projects: &'a [String],
+        logs: Option<&'a LogCounts>,
+    ) -> Self {
         let is_source = |kind| matches!(kind, NodeKind::Source | NodeKind::Table);
         Self {
             snapshot,
@@ -32,6 +57,7 @@ impl<'a> Summary<'a> {
             sources: lineage.nodes.iter().filter(|node| is_source(node.info.kind)).count(),
             columns: lineage.columns.len(),
             edges: lineage.edges.len(),
+            logs,
         }
     }
 }
@@ -45,9 +71,42 @@ pub fn text(summary: &Summary) -> String {
     let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
     let projects = crate::printable(&summary.projects.join(", ")).into_owned();
     let hint = if summary.counts.has_diagnostics() { " `lineage check` shows them." } else { "" };
-    format!(
-        "Published snapshot {snapshot} of {projects}: {sizes}.\n{}{}",
-        summary.counts,
-        paint(FAINT, hint)
-    )
+    let mut text = match summary.projects {
+        [] => format!("Published snapshot {snapshot}, which has no project yet."),
+        _ => format!(
+            "Published snapshot {snapshot} of {projects}: {sizes}.\n{}{}",
+            summary.counts,
+            paint(FAINT, hint)
+        ),
+    };
+    text.extend(summary.logs.map(|logs| format!("\n{}", logs_text(logs))));
+    text
+}
+
+fn logs_text(logs: &LogCounts) -> String {
+    let count = |count: u64, noun| counted(count as usize, noun);
+    let sentences = [
+        (logs.files > 0).then(|| {
+            format!(
+                "Read {} of {}: {}.",
+                count(logs.rows, "row"),
+                counted(logs.files, "log file"),
+                count(logs.new_jobs, "new job")
+            )
+        }),
+        (logs.skipped_files > 0).then(|| {
+            format!("Passed over {} ingested before.", counted(logs.skipped_files, "log file"))
+        }),
+        (logs.unreadable_queries > 0).then(|| {
+            format!(
+                "{} of {} could not be resolved.",
+                number(logs.unreadable_queries),
+                count(logs.queries, "distinct query")
+            )
+        }),
+        logs.from.as_ref().zip(logs.to.as_ref()).map(|(from, to)| {
+            format!("The logs cover {}, from {from} to {to}.", counted(logs.days, "day"))
+        }),
+    ];
+    sentences.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

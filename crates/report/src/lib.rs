@@ -4,15 +4,20 @@
 //! buffers its own output and flushes it.
 
 pub mod check;
+mod coverage;
 mod diagram;
 mod error;
 mod escape;
 pub mod export;
 pub mod ingest;
 pub mod json;
+mod page;
 pub mod query;
+pub mod stale;
 pub mod style;
+mod table;
 pub mod trace;
+pub mod usage;
 mod wording;
 
 pub use diagram::Graphviz;

@@ -5,11 +5,43 @@ use lineage_graph::Place;
 
 /// "1 model" or "2 models".
 pub fn counted(count: usize, noun: &str) -> String {
-    match (count, noun) {
-        (1, _) => format!("1 {noun}"),
-        (_, "analysis") => format!("{count} analyses"),
-        _ => format!("{count} {noun}s"),
+    match (number(count as u64), noun) {
+        _ if count == 1 => format!("1 {noun}"),
+        (count, "analysis") => format!("{count} analyses"),
+        (count, _) if let Some(stem) = noun.strip_suffix("ry") => format!("{count} {stem}ries"),
+        (count, _) => format!("{count} {noun}s"),
     }
+}
+
+/// "1,234,567"
+pub(crate) fn number(count: u64) -> String {
+    match count {
+        ..1000 => count.to_string(),
+        _ => format!("{},{:03}", number(count / 1000), count % 1000),
+    }
+}
+
+/// "1.2 GB"
+pub(crate) fn bytes(count: u64) -> String {
+    let units = ["kB", "MB", "GB", "TB", "PB"].into_iter().zip(1..);
+    let scaled = units.map(|(unit, power)| (count as f64 / 1000_f64.powi(power), unit));
+    let largest = scaled.take_while(|(size, _)| *size >= 1.0).last();
+    largest.map_or(counted(count as usize, "byte"), |(size, unit)| format!("{size:.1} {unit}"))
+}
+
+/// "a, b and 3 more"
+pub(crate) fn first_few(items: &[String], most: usize) -> String {
+    match items.split_at_checked(most) {
+        Some((first, rest @ [_, _, ..])) => {
+            format!("{} and {} more", first.join(", "), number(rest.len() as u64))
+        }
+        _ => listed(items),
+    }
+}
+
+pub(crate) fn capitalised(clause: &str) -> String {
+    let mut letters = clause.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }
 
 /// "a", "a and b" or "a, b and c".

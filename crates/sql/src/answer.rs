@@ -1,6 +1,6 @@
 //! What resolving a query or script gives.
 
-use lineage_core::{DiagnosticCode, Role, Span, Subtype, TableName};
+use lineage_core::{DiagnosticCode, HoldReason, Role, Span, Subtype, TableName};
 
 use crate::{Name, Type};
 
@@ -36,6 +36,8 @@ pub struct Output {
     pub mentioned: Vec<Use>,
     /// Every column that the SQL asks for by name, whatever its role.
     pub named: Vec<Use>,
+    /// Every column that comes through a star and is then taken by its position.
+    pub positional: Vec<Use>,
 }
 
 #[derive(Debug)]
@@ -46,6 +48,8 @@ pub struct OutputColumn {
     pub uses: Vec<Use>,
     /// The fields of a struct that the SQL builds.
     pub fields: Vec<OutputColumn>,
+    /// Why it cannot be removed from the query, even if nothing reads it.
+    pub hold: Option<HoldReason>,
 }
 
 /// Any further column comes from these uses: a fieldwise one passes on the column of that name.

@@ -3,12 +3,8 @@
 use std::sync::Arc;
 
 use lineage_core::TableName;
-use rustc_hash::FxHashMap;
 
 use crate::Field;
-
-/// Where engines look for a table that has no schema in its name.
-const DEFAULT_SCHEMAS: [&str; 3] = ["public", "main", "default"];
 
 pub trait Catalog {
     /// The tables that this name could mean, every table that a wildcard name covers, or none.
@@ -32,91 +28,4 @@ pub struct Schema {
     pub columns: Vec<Field>,
     /// False if the table may have other columns too.
     pub complete: bool,
-}
-
-/// Finds tables by names that may be shorter, longer or in another case than the ones listed.
-#[derive(Debug, Default)]
-pub struct TableIndex {
-    by_last_part: FxHashMap<String, Vec<(TableName, usize)>>,
-}
-
-impl TableIndex {
-    pub fn insert(&mut self, name: TableName, key: usize) {
-        self.by_last_part.entry(name.table().to_lowercase()).or_default().push((name, key));
-    }
-
-    /// The keys of the tables that fit `name` best. More than one means that it is ambiguous.
-    pub fn best(&self, name: &TableName) -> Vec<usize> {
-        let listed = self.by_last_part.get(&name.table().to_lowercase());
-        let fitting = listed.into_iter().flatten().filter(|(other, _)| other.may_be(name));
-        let rank = |other: &TableName| {
-            let (ours, theirs) = (name.parts().len(), other.parts().len());
-            (ours.min(theirs), ours == theirs, other.is_spelled_like(name))
-        };
-        let top = fitting.clone().map(|(other, _)| rank(other)).max();
-        fitting.filter(|(other, _)| Some(rank(other)) == top).map(|&(_, key)| key).collect()
-    }
-
-    /// The tables that `name` could mean; or the shards that `events_*` covers; or, for the shard
-    /// `events_20240101`, the table listed as `events_*`.
-    pub fn find(&self, name: &TableName) -> Vec<usize> {
-        let best = self.best(name);
-        if !best.is_empty() {
-            let in_default = |schema: &&str| {
-                self.best(&TableName::new([*schema, name.table()]))
-                    .into_iter()
-                    .filter(|key| best.contains(key))
-                    .collect::<Vec<_>>()
-            };
-            let is_in_doubt = best.len() > 1 && name.parts().len() == 1;
-            let default = DEFAULT_SCHEMAS
-                .iter()
-                .filter(|_| is_in_doubt)
-                .map(in_default)
-                .find(|keys| keys.len() == 1);
-            return default.unwrap_or(best);
-        }
-        let sibling = |table: &str| {
-            let qualifiers = name.parts().iter().rev().skip(1).rev().map(String::as_str);
-            TableName::new(qualifiers.chain([table]))
-        };
-        let table = name.table().to_lowercase();
-        let mut keys: Vec<usize> = if let Some(prefix) = table.strip_suffix('*') {
-            let covers = |other: &str| {
-                other.starts_with(prefix)
-                    || other.strip_suffix('*').is_some_and(|wider| prefix.starts_with(wider))
-            };
-            let shards = self.by_last_part.keys().filter(|other| covers(other));
-            shards.flat_map(|shard| self.best(&sibling(shard))).collect()
-        } else {
-            let prefix = table.trim_end_matches(|letter: char| letter.is_ascii_digit());
-            let is_shard = prefix.len() < table.len();
-            if is_shard { self.best(&sibling(&format!("{prefix}*"))) } else { Vec::new() }
-        };
-        keys.sort_unstable();
-        keys.dedup();
-        keys
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn names_find_their_tables_shards_and_wildcards() {
-        let name = |text: &str| TableName::new(text.split('.'));
-        let mut index = TableIndex::default();
-        let listed = ["p.a.t", "p.b.t", "p.b.T", "a.e_1", "a.e_2", "b.e_3", "a.log_*"];
-        for (key, table) in listed.into_iter().enumerate() {
-            index.insert(name(table), key);
-        }
-        assert_eq!(index.find(&name("A.t")), [0]);
-        assert_eq!(index.find(&name("b.T")), [2]);
-        assert_eq!(index.find(&name("t")), [0, 1], "ambiguous");
-        assert_eq!(index.find(&name("q.a.t")), [0; 0]);
-        assert_eq!(index.find(&name("p.a.e_*")), [3, 4]);
-        assert_eq!(index.find(&name("a.log_20240101")), [6]);
-        assert_eq!(index.find(&name("a.log_2024*")), [6]);
-    }
 }

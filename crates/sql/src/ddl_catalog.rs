@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use lineage_core::{DeclaredColumn, DiagnosticCode, Dialect, TableName};
+use lineage_core::{DeclaredColumn, DiagnosticCode, Dialect, TableIndex, TableName};
 
 use crate::{
-    Answer, Catalog, Field, Goal, Name, PartKind, Problem, Schema, Table, TableIndex, TableRead,
-    Type, Use, outline, resolve, stored_name,
+    Answer, Catalog, Field, Goal, Name, PartKind, Problem, Schema, Table, TableRead, Type, Use,
+    outline, resolve, stored_name,
 };
 
 #[derive(Debug, Default)]

@@ -2,13 +2,14 @@
 //!
 //! [`resolve`] takes a query or script and a [`Catalog`], and gives an [`Answer`]: what each output
 //! column depends on, what decides the rows, and every problem met on the way. [`outline`] says
-//! what a file declares and writes, without a catalog.
+//! what a file declares and writes, without a catalog. [`reads`] says what a logged statement reads.
 
 mod answer;
 mod catalog;
 mod ddl_catalog;
 mod name;
 mod outline;
+mod reads;
 mod resolve;
 mod rules;
 mod summary;
@@ -16,10 +17,11 @@ mod syntax;
 mod types;
 
 pub use answer::{Answer, Certainty, OpenColumns, Output, OutputColumn, Problem, TableRead, Use};
-pub use catalog::{Catalog, Schema, Table, TableIndex};
+pub use catalog::{Catalog, Schema, Table};
 pub use ddl_catalog::{DdlCatalog, NamedTypes};
 pub use name::Name;
 pub use outline::{ColumnChange, Outline, Part, PartKind, TableHeader, outline, words};
+pub use reads::{Reads, reads};
 pub use resolve::{Goal, resolve};
 pub use rules::{case_matters, stored_name};
 pub use summary::summarize;

@@ -7,6 +7,8 @@ mod commit;
 mod error;
 mod folder;
 mod lock;
+mod log_tables;
+mod logs;
 mod snapshot;
 mod store;
 mod tables;

@@ -4,10 +4,10 @@ use jiff::Timestamp;
 use lineage_core::{Lineage, Project};
 
 use crate::StoreError;
-use crate::columnar::{self, Table};
+use crate::columnar::{self, Fault, Table};
 use crate::commit::{Commit, Counts};
 use crate::folder::Folder;
-use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Nodes};
+use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 
 /// Holds only the commit. Each table is read, and checked, when it is asked for.
 #[derive(Clone, Debug)]
@@ -62,6 +62,7 @@ impl Snapshot {
             columns: columns?,
             edges: edges?,
             dependencies: dependencies?,
+            holds: self.read::<Holds>(None)?,
         };
         for (node, diagnostic) in diagnostics? {
             let node = lineage.nodes.get_mut(node.0 as usize);
@@ -75,14 +76,44 @@ impl Snapshot {
         Ok(lineage)
     }
 
-    fn read<T: Table>(&self, part: Option<&str>) -> Result<Vec<T::Row>, StoreError> {
-        let file = self.commit.file(T::NAME, part);
-        let file = file.ok_or_else(|| self.damaged(format!("it lists no {} file", T::NAME)))?;
-        columnar::decode::<T>(self.folder.read_data(file)?)
+    /// The nodes and columns alone, which is quicker.
+    pub fn outline(&self) -> Result<Lineage, StoreError> {
+        let (nodes, columns) =
+            rayon::join(|| self.read::<Nodes>(None), || self.read::<Columns>(None));
+        let outline = Lineage { nodes: nodes?, columns: columns?, ..Lineage::default() };
+        outline.validate().map_err(|fault| self.damaged(fault))?;
+        Ok(outline)
+    }
+
+    /// Whether both have the very same nodes and columns.
+    pub fn has_outline_of(&self, other: &Self) -> bool {
+        [Nodes::NAME, Columns::NAME].into_iter().all(|table| {
+            let hash = |snapshot: &Self| Some(snapshot.commit.file(table, None)?.xxh3.clone());
+            hash(self) == hash(other)
+        })
+    }
+
+    pub(crate) fn read<T: Table>(&self, part: Option<&str>) -> Result<Vec<T::Row>, StoreError> {
+        self.decode(T::NAME, part, columnar::decode::<T>)
+    }
+
+    pub(crate) fn read_if_present<T: Table>(&self) -> Result<Vec<T::Row>, StoreError> {
+        self.commit.file(T::NAME, None).map_or(Ok(Vec::new()), |_| self.read::<T>(None))
+    }
+
+    pub(crate) fn decode<T>(
+        &self,
+        table: &str,
+        part: Option<&str>,
+        decode: impl FnOnce(Vec<u8>) -> Result<T, Fault>,
+    ) -> Result<T, StoreError> {
+        let file = self.commit.file(table, part);
+        let file = file.ok_or_else(|| self.damaged(format!("it lists no {table} file")))?;
+        decode(self.folder.read_data(file)?)
             .map_err(|fault| StoreError::unfamiliar(&self.folder.data_path(file), fault))
     }
 
-    fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
+    pub(crate) fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
         StoreError::damaged(&self.folder.commit_path(self.id()), cause)
     }
 }

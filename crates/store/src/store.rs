@@ -66,6 +66,28 @@ impl Store {
         Err(StoreError::NoSuchSnapshot { path: self.dir().into(), wanted, available })
     }
 
+    /// The snapshot before this one.
+    pub fn before(&self, snapshot: &Snapshot) -> Result<Option<Snapshot>, StoreError> {
+        let ids = self.folder.snapshot_ids()?;
+        ids.iter().rfind(|&&id| id < snapshot.id()).map(|&id| self.open(id)).transpose()
+    }
+
+    /// How a project was at some time or, if it was first ingested later, how it was then.
+    pub fn earliest_since(
+        &self,
+        time: Timestamp,
+        project: &str,
+    ) -> Result<Option<Snapshot>, StoreError> {
+        let ids = self.folder.snapshot_ids()?;
+        // Neither the clock nor the list of projects goes back, so halving finds it.
+        let first_where = |holds: &dyn Fn(&Snapshot) -> bool| {
+            ids.partition_point(|&id| !self.open(id).is_ok_and(|snapshot| holds(&snapshot)))
+        };
+        let current = first_where(&|snapshot| snapshot.created() > time).saturating_sub(1);
+        let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project));
+        ids.get(current.max(ingested)).map(|&id| self.open(id)).transpose()
+    }
+
     /// Waits for any other writer. Until it publishes or is dropped, no one else can.
     pub fn writer(&self) -> Result<Writer, StoreError> {
         // A foreign folder or a newer store is refused before a lock is put in it.

@@ -1,10 +1,10 @@
-//! The columns of each table. Once released, a column is never renamed, retyped or removed.
+//! The columns of the graph's tables. Once released, a column is never renamed, retyped or removed.
 
 use std::sync::Arc;
 
 use lineage_core::{
-    Column, ColumnId, Definition, Dependency, Diagnostic, Edge, Excerpt, Lineage, Node, NodeId,
-    NodeInfo, Role, Span, Subtype, TableName,
+    Column, ColumnId, Definition, Dependency, Diagnostic, Edge, Excerpt, Hold, Lineage, Node,
+    NodeId, NodeInfo, Role, Span, Subtype, TableName,
 };
 use parquet::basic::{Compression, ZstdLevel};
 use rayon::prelude::*;
@@ -15,13 +15,9 @@ pub(crate) struct Nodes;
 pub(crate) struct Columns;
 pub(crate) struct Edges;
 pub(crate) struct Dependencies;
+pub(crate) struct Holds;
 pub(crate) struct Diagnostics;
 pub(crate) struct Definitions;
-
-pub(crate) fn is_known(table: &str) -> bool {
-    let graph = [Nodes::NAME, Columns::NAME, Edges::NAME, Dependencies::NAME, Diagnostics::NAME];
-    graph.contains(&table) || table == Definitions::NAME
-}
 
 impl Table for Nodes {
     const NAME: &'static str = "nodes";
@@ -45,6 +41,7 @@ impl Table for Nodes {
         batch.shared_text("owner", |node| node.info.owner.as_ref());
         batch.shared_text("group_name", |node| node.info.group.as_ref());
         batch.list("tags", |node| Some(&node.info.tags));
+        batch.big_number("stored_bytes", |node| node.info.stored_bytes);
         batch.shared_text("status", |node| Some(node.status.as_str()));
         batch.number("columns_start", |node| node.columns.start);
         batch.number("columns_end", |node| node.columns.end);
@@ -67,6 +64,7 @@ impl Table for Nodes {
         let owner = batch.shared_text("owner")?;
         let group = batch.shared_text("group_name")?;
         let tags = batch.list("tags")?;
+        let stored_bytes = batch.big_number("stored_bytes")?;
         let status = batch.word("status")?;
         let columns_start = batch.number("columns_start")?;
         let columns_end = batch.number("columns_end")?;
@@ -87,6 +85,7 @@ impl Table for Nodes {
                     owner: owner(row),
                     group: group(row),
                     tags: tags(row).unwrap_or_default(),
+                    stored_bytes: stored_bytes(row),
                 },
                 project: project(row).unwrap_or_default(),
                 status: status(row)?,
@@ -205,6 +204,29 @@ impl Table for Dependencies {
             role: role(row),
             takes_rows: takes_rows(row),
         }));
+        Ok(())
+    }
+}
+
+impl Table for Holds {
+    const NAME: &'static str = "holds";
+    type Row = Hold;
+
+    fn encode(batch: &mut BatchBuilder<'_, Hold>) -> Result<(), Fault> {
+        batch.number("node_id", |hold| hold.node.0);
+        batch.optional_number("column_id", |hold| Some(hold.column?.0));
+        batch.shared_text("reason", |hold| Some(hold.reason.as_str()));
+        Ok(())
+    }
+
+    fn decode(batch: &Batch, holds: &mut Vec<Hold>) -> Result<(), Fault> {
+        let node = batch.number("node_id")?;
+        let column = batch.optional_number("column_id")?;
+        let reason = batch.word("reason")?;
+        for row in batch.rows() {
+            let column = column(row).map(ColumnId);
+            holds.push(Hold { node: NodeId(node(row)), column, reason: reason(row)? });
+        }
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
 use lineage_core::{Lineage, Project};
@@ -12,7 +12,7 @@ use crate::columnar::{self, Table};
 use crate::commit::{Commit, Counts, DataFile, FORMAT};
 use crate::folder::{Folder, sync_folder, write_whole};
 use crate::lock::WriteLock;
-use crate::tables::{self, Columns, Definitions, Dependencies, Diagnostics, Edges, Nodes};
+use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 use crate::{Snapshot, StoreError};
 
 /// The sole right to publish the next snapshot. Dropping it leaves the store as it was.
@@ -20,21 +20,24 @@ use crate::{Snapshot, StoreError};
 pub struct Writer {
     folder: Folder,
     previous: Option<Snapshot>,
+    staged: Mutex<Staged>,
     _lock: WriteLock,
 }
 
-/// A data file that is in place for the commit.
-struct Placed {
-    file: DataFile,
-    /// No earlier snapshot has it.
-    is_new: bool,
+/// The data files that are in place for the commit.
+#[derive(Debug, Default)]
+struct Staged {
+    folder_is_ready: bool,
+    files: Vec<DataFile>,
+    /// Those that no earlier snapshot has.
+    new: Vec<DataFile>,
 }
 
-type Job<'a> = Box<dyn FnOnce() -> Result<Placed, StoreError> + Send + 'a>;
+type Job<'a> = Box<dyn FnOnce() -> Result<(), StoreError> + Send + 'a>;
 
 impl Writer {
     pub(crate) fn new(folder: Folder, lock: WriteLock, previous: Option<Snapshot>) -> Self {
-        Self { folder, previous, _lock: lock }
+        Self { folder, previous, staged: Mutex::default(), _lock: lock }
     }
 
     /// The snapshot that the next one will follow.
@@ -50,25 +53,76 @@ impl Writer {
         if let Some(twin) = projects.iter().find(|project| !names.insert(&project.name)) {
             return Err(StoreError::invalid(format!("two projects are named `{}`", twin.name)));
         }
-        self.prepare_folder()?;
+        self.put_graph(lineage, projects)?;
+        self.commit(Counts::of(lineage), projects)
+    }
 
-        let outcomes = self.write_tables(lineage, projects);
-        let new_files = outcomes.iter().flatten().filter(|placed| placed.is_new);
-        let new_files: Vec<PathBuf> =
-            new_files.map(|placed| self.folder.data_path(&placed.file)).collect();
-        let files = outcomes.into_iter().map(|placed| Ok(placed?.file)).collect::<Result<_, _>>();
-        let commit = files.and_then(|files| self.commit(Counts::of(lineage), projects, files));
-        let commit = commit.inspect_err(|_| {
-            for path in new_files {
-                let _ = fs::remove_file(path);
-            }
-        })?;
-        // Readers may already hold the snapshot, so from here on nothing is taken back.
-        sync_folder(&self.folder.commits())?;
-        Ok(Snapshot::new(self.folder.clone(), commit))
+    /// Publishes the usage that was put, with the graph of the previous snapshot.
+    pub fn publish_usage(self) -> Result<Snapshot, StoreError> {
+        match self.previous.clone() {
+            Some(previous) => self.commit(previous.counts(), previous.projects()),
+            None => self.publish(&Lineage::default(), &[]),
+        }
+    }
+
+    fn put_graph(&self, lineage: &Lineage, projects: &[Project]) -> Result<(), StoreError> {
+        let diagnostics = Diagnostics::rows_of(lineage);
+        let is_stored = |project: &&Project| {
+            self.previous().is_some_and(|previous| previous.projects().contains(project))
+        };
+        // The largest start first.
+        let changed = projects.iter().filter(|project| !is_stored(project));
+        let mut jobs: Vec<Job> =
+            changed.map(|it| self.job::<Definitions>(Some(&it.name), &it.definitions)).collect();
+        jobs.extend([
+            self.job::<Edges>(None, &lineage.edges),
+            self.job::<Columns>(None, &lineage.columns),
+            self.job::<Nodes>(None, &lineage.nodes),
+            self.job::<Dependencies>(None, &lineage.dependencies),
+            self.job::<Holds>(None, &lineage.holds),
+            self.job::<Diagnostics>(None, &diagnostics),
+        ]);
+        jobs.into_par_iter().with_max_len(1).try_for_each(|job| job())
+    }
+
+    fn job<'a, T: Table>(&'a self, part: Option<&'a str>, rows: &'a [T::Row]) -> Job<'a> {
+        Box::new(move || self.put::<T>(part, rows))
+    }
+
+    pub(crate) fn put<T: Table>(
+        &self,
+        part: Option<&str>,
+        rows: &[T::Row],
+    ) -> Result<(), StoreError> {
+        let content = columnar::encode::<T>(rows, part).map_err(StoreError::invalid)?;
+        self.put_content(T::NAME, part, &content)
+    }
+
+    pub(crate) fn put_content(
+        &self,
+        table: &str,
+        part: Option<&str>,
+        content: &[u8],
+    ) -> Result<(), StoreError> {
+        self.prepare_folder()?;
+        let file = DataFile::describing(table, part, content);
+        let path = self.folder.data_path(&file);
+        let is_new = !path.exists();
+        // A file of this name has this content, unless it was damaged; then this mends it.
+        if is_new || self.folder.read_data(&file).is_err() {
+            write_whole(&path, content)?;
+        }
+        let mut staged = self.staged();
+        staged.new.extend(is_new.then(|| file.clone()));
+        staged.files.push(file);
+        Ok(())
     }
 
     fn prepare_folder(&self) -> Result<(), StoreError> {
+        let mut staged = self.staged();
+        if staged.folder_is_ready {
+            return Ok(());
+        }
         self.folder.remove_unfinished_files();
         for path in [self.folder.data(), self.folder.commits()] {
             fs::create_dir_all(&path).map_err(StoreError::writing(&path))?;
@@ -77,60 +131,22 @@ impl Writer {
             write_whole(&self.folder.gitignore(), b"*\n")?;
             sync_folder(self.folder.root())?;
         }
+        staged.folder_is_ready = true;
         Ok(())
     }
 
-    fn write_tables(
-        &self,
-        lineage: &Lineage,
-        projects: &[Project],
-    ) -> Vec<Result<Placed, StoreError>> {
-        let diagnostics = Diagnostics::rows_of(lineage);
-        // The largest start first.
-        let mut jobs: Vec<Job> =
-            projects.iter().map(|project| self.definitions_job(project)).collect();
-        jobs.extend([
-            self.job::<Edges>(None, &lineage.edges),
-            self.job::<Columns>(None, &lineage.columns),
-            self.job::<Nodes>(None, &lineage.nodes),
-            self.job::<Dependencies>(None, &lineage.dependencies),
-            self.job::<Diagnostics>(None, &diagnostics),
-        ]);
-        jobs.into_par_iter().with_max_len(1).map(|job| job()).collect()
-    }
-
-    fn definitions_job<'a>(&'a self, project: &'a Project) -> Job<'a> {
-        let part = Some(project.name.as_str());
-        let unchanged = self.previous().filter(|previous| previous.projects().contains(project));
-        match unchanged.and_then(|previous| previous.commit.file(Definitions::NAME, part)) {
-            Some(file) => Box::new(|| Ok(Placed { file: file.clone(), is_new: false })),
-            None => self.job::<Definitions>(part, &project.definitions),
-        }
-    }
-
-    fn job<'a, T: Table>(&'a self, part: Option<&'a str>, rows: &'a [T::Row]) -> Job<'a> {
-        Box::new(move || {
-            let content = columnar::encode::<T>(rows, part).map_err(StoreError::invalid)?;
-            let file = DataFile::describing(T::NAME, part, &content);
-            let path = self.folder.data_path(&file);
-            let is_new = !path.exists();
-            // A file of this name has this content, unless it was damaged; then this mends it.
-            if is_new || self.folder.read_data(&file).is_err() {
-                write_whole(&path, &content)?;
-            }
-            Ok(Placed { file, is_new })
-        })
-    }
-
-    fn commit(
-        &self,
-        counts: Counts,
-        projects: &[Project],
-        mut files: Vec<DataFile>,
-    ) -> Result<Commit, StoreError> {
-        // Tables that a later version added outlive an ingest by this one.
-        let earlier_files = self.previous().into_iter().flat_map(|previous| &previous.commit.files);
-        files.extend(earlier_files.filter(|file| !tables::is_known(&file.table)).cloned());
+    fn commit(self, counts: Counts, projects: &[Project]) -> Result<Snapshot, StoreError> {
+        // What was not replaced stays: other days' usage, and tables that a later version added.
+        let is_current = |file: &&DataFile| {
+            file.table != Definitions::NAME
+                || projects.iter().any(|project| Some(&project.name) == file.part.as_ref())
+        };
+        let mut files = self.staged().files.clone();
+        let earlier = self.previous().into_iter().flat_map(|previous| &previous.commit.files);
+        files.extend(earlier.filter(is_current).cloned());
+        files.sort_by(|a, b| (&a.table, &a.part).cmp(&(&b.table, &b.part)));
+        files
+            .dedup_by(|earlier, kept| (&earlier.table, &earlier.part) == (&kept.table, &kept.part));
         let snapshot = self.previous().map_or(Some(1), |previous| previous.id().checked_add(1));
         let now = Timestamp::now();
         let commit = Commit {
@@ -144,7 +160,22 @@ impl Writer {
         };
         sync_folder(&self.folder.data())?;
         write_whole(&self.folder.commit_path(commit.snapshot), commit.to_json()?.as_bytes())?;
-        Ok(commit)
+        // Readers may already hold the snapshot, so from here on nothing is taken back.
+        self.staged().new.clear();
+        sync_folder(&self.folder.commits())?;
+        Ok(Snapshot::new(self.folder.clone(), commit))
+    }
+
+    fn staged(&self) -> MutexGuard<'_, Staged> {
+        self.staged.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        for file in &self.staged().new {
+            let _ = fs::remove_file(self.folder.data_path(file));
+        }
     }
 }
 

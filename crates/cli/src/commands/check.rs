@@ -7,7 +7,7 @@ use crate::{Outcome, arguments};
 
 pub fn run(arguments: arguments::Check, settings: &Settings) -> anyhow::Result<Outcome> {
     let render = if settings.output.wants_json("check")? { check::json } else { check::text };
-    let lineage = super::snapshot::open(settings)?;
+    let (_, lineage) = super::snapshot::open(settings)?;
     let nodes =
         Graph::new(&lineage).select(&arguments.selection.select, &arguments.selection.exclude)?;
     settings.output.write(|out| Ok(render(out, &lineage, &nodes)?))?;

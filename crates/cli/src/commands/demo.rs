@@ -6,16 +6,18 @@ use lineage_core::Project;
 use lineage_pipeline::ReadOptions;
 use lineage_store::Store;
 
-use super::ingest::ingest;
+use super::ingest::{Mode, ingest};
 use crate::settings::Settings;
 use crate::{Outcome, arguments, terminal};
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/demo_files.rs"));
 const PROJECT: &str = "bank";
-const SUGGESTIONS: [(&str, &str); 4] = [
+const SUGGESTIONS: [(&str, &str); 6] = [
     ("-m accounts+ -c account_id", "everything this column feeds"),
     ("-m +customer_overview -c city", "where a column comes from, through a struct"),
     ("-m stg_users+ -c email -o email.svg", "a diagram"),
+    ("usage -m customer_overview", "who reads each column"),
+    ("stale", "what can be deleted"),
     ("check", "how much is resolved"),
 ];
 
@@ -28,6 +30,8 @@ pub fn run(
     unpack(&folder)?;
     // The demo stays out of a store that holds real work, or that a real project would fill.
     let is_in_use = match settings.store.latest()? {
+        // A snapshot with no project has someone's logs.
+        Some(snapshot) if snapshot.projects().is_empty() => true,
         Some(snapshot) => snapshot
             .projects()
             .iter()
@@ -39,7 +43,8 @@ pub fn run(
     };
     let own_store = Store::new(folder.join(".lineage"));
     let store = if is_in_use { &own_store } else { &settings.store };
-    let ingested = ingest(store, std::slice::from_ref(&folder), &ReadOptions::default(), false)?;
+    let ingested =
+        ingest(store, std::slice::from_ref(&folder), &ReadOptions::default(), Mode::default())?;
     settings.output.write(|out| {
         if wants_json {
             return Ok(lineage_report::json::write(out, &ingested.summary())?);

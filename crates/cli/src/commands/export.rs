@@ -5,7 +5,7 @@ use crate::settings::Settings;
 
 pub fn run(settings: &Settings) -> anyhow::Result<Outcome> {
     let render = if settings.output.wants_json("export")? { export::json } else { export::text };
-    let lineage = super::snapshot::open(settings)?;
+    let (_, lineage) = super::snapshot::open(settings)?;
     settings.output.write(|out| Ok(render(out, &lineage)?))?;
     Ok(Outcome::Done)
 }

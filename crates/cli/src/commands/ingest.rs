@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
-use lineage_core::{DiagnosticCode, Lineage, Node};
-use lineage_pipeline::{ReadOptions, build, merge, read};
-use lineage_report::ingest::Summary;
+use lineage_core::{DiagnosticCode, Dialect, Lineage, Node, Project};
+use lineage_pipeline::{Inputs, LogOptions, ReadOptions, build, ingest_logs, merge, read};
+use lineage_report::ingest::{LogCounts, Summary};
 use lineage_report::{check, counted};
-use lineage_store::Store;
+use lineage_store::{Snapshot, Store};
 
+use super::logs::{self, StoredHistory};
 use crate::settings::Settings;
 use crate::terminal::{self, Progress};
 use crate::{Outcome, arguments};
@@ -13,13 +14,26 @@ use crate::{Outcome, arguments};
 pub struct Ingested {
     pub lineage: Lineage,
     /// Absent if `strict` held it back.
-    snapshot: Option<u64>,
+    pub snapshot: Option<Snapshot>,
     projects: Vec<String>,
+    logs: Option<LogCounts>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Mode {
+    /// Publish nothing if any SQL of a project is not fully resolved.
+    strict: bool,
+    reread: bool,
 }
 
 impl Ingested {
     pub fn summary(&self) -> Summary<'_> {
-        Summary::new(&self.lineage, self.snapshot, &self.projects)
+        Summary::new(
+            &self.lineage,
+            self.snapshot.as_ref().map(Snapshot::id),
+            &self.projects,
+            self.logs.as_ref(),
+        )
     }
 }
 
@@ -34,7 +48,12 @@ pub fn run(arguments: arguments::Ingest, settings: &Settings) -> anyhow::Result<
         state: arguments.state.or(settings.state.clone().filter(|_| uses_settings)),
         project: arguments.project,
     };
-    let ingested = ingest(&settings.store, &paths, &options, arguments.strict)?;
+    let ingested = ingest(
+        &settings.store,
+        &paths,
+        &options,
+        Mode { strict: arguments.strict, reread: arguments.reread },
+    )?;
     if ingested.snapshot.is_none() {
         let all: Vec<_> = ingested.lineage.node_ids().collect();
         check::text(&mut anstream::stderr(), &ingested.lineage, &all)?;
@@ -56,32 +75,70 @@ pub fn ingest(
     store: &Store,
     paths: &[PathBuf],
     options: &ReadOptions,
-    strict: bool,
+    Mode { strict, reread }: Mode,
 ) -> anyhow::Result<Ingested> {
     let progress = Progress::new();
+    let count = |done, total| progress.count(done, total);
     progress.stage("Reading");
-    let latest = store.latest()?;
-    let mut dialects =
-        latest.iter().flat_map(|snapshot| snapshot.projects()).map(|project| project.dialect);
-    let only_dialect = dialects.next().filter(|&first| dialects.all(|other| other == first));
-    let fresh = read(paths, options, only_dialect)?;
+    let stored_dialect = store.latest()?.and_then(|latest| only_dialect(latest.projects()));
+    let Inputs { projects: fresh, logs: log_files, skipped } =
+        read(paths, options, stored_dialect)?;
 
     let writer = store.writer()?;
-    let stored = writer.previous().into_iter().flat_map(|snapshot| {
-        snapshot.projects().iter().map(|project| snapshot.project(&project.name))
-    });
-    let merged = merge(stored.collect::<Result<_, _>>()?, fresh)?;
-    progress.stage("Resolving");
-    let lineage = build(&merged.projects, &|done, total| progress.count(done, total));
+    let previous = writer.previous().cloned();
+    // Logs alone leave the graph as it is.
+    let (merged, lineage) = match &previous {
+        Some(previous) if fresh.is_empty() => (None, previous.lineage()?),
+        _ => {
+            let stored = previous.iter().flat_map(|snapshot| {
+                snapshot.projects().iter().map(|project| snapshot.project(&project.name))
+            });
+            let merged = merge(stored.collect::<Result<_, _>>()?, fresh)?;
+            progress.stage("Resolving");
+            let lineage = build(&merged.projects, &count);
+            (Some(merged), lineage)
+        }
+    };
+    let projects = merged
+        .as_ref()
+        .map(|it| &it.projects[..])
+        .or(previous.as_ref().map(Snapshot::projects))
+        .unwrap_or_default();
+    let is_held_back =
+        strict && merged.is_some() && super::check::has_gaps(&lineage, lineage.node_ids());
+    let mut read_logs = None;
+    if !log_files.is_empty() && !is_held_back {
+        progress.stage("Reading logs");
+        let options = LogOptions { dialect: options.dialect.or(only_dialect(projects)), reread };
+        read_logs =
+            Some(ingest_logs(&log_files, &lineage, options, &StoredHistory(&writer), &count)?);
+    }
     progress.stage("Publishing");
-    let snapshot = match strict && super::check::has_gaps(&lineage, lineage.node_ids()) {
-        true => None,
-        false => Some(writer.publish(&lineage, &merged.projects)?.id()),
+    let snapshot = match &merged {
+        _ if is_held_back => None,
+        Some(merged) => Some(writer.publish(&lineage, &merged.projects)?),
+        None => Some(writer.publish_usage()?),
     };
     drop(progress);
 
-    if merged.kept_sql > 0 {
-        let nodes = counted(merged.kept_sql, "node");
+    read_logs.iter().for_each(logs::warn);
+    let skipped = skipped
+        .iter()
+        .map(|path| format!("skipped {}, which is of no known layout.", path.display()));
+    logs::warn_of_each(skipped.collect());
+    merged.iter().for_each(|merged| tell_of_uncompiled(&lineage, merged.kept_sql));
+    let projects = projects.iter().map(|project| project.name.clone()).collect();
+    Ok(Ingested { lineage, snapshot, projects, logs: read_logs.as_ref().map(logs::counts) })
+}
+
+fn only_dialect(projects: &[Project]) -> Option<Dialect> {
+    let mut dialects = projects.iter().map(|project| project.dialect);
+    dialects.next().filter(|&first| dialects.all(|other| other == first))
+}
+
+fn tell_of_uncompiled(lineage: &Lineage, kept_sql: usize) {
+    if kept_sql > 0 {
+        let nodes = counted(kept_sql, "node");
         terminal::note(&format!(
             "Kept the stored SQL of {nodes} that dbt did not compile and that had not changed."
         ));
@@ -96,6 +153,4 @@ pub fn ingest(
             counted(uncompiled, "node")
         ));
     }
-    let projects = merged.projects.iter().map(|project| project.name.clone()).collect();
-    Ok(Ingested { lineage, snapshot, projects })
 }

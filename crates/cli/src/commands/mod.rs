@@ -1,9 +1,12 @@
-//! One module for each command.
+//! One module for each command, and two that they share.
 
 pub mod check;
 pub mod demo;
 pub mod export;
 pub mod ingest;
+mod logs;
 mod snapshot;
 pub mod sql;
+pub mod stale;
 pub mod trace;
+pub mod usage;

@@ -1,22 +1,23 @@
 //! The graph that a query is answered from.
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use lineage_core::Lineage;
 use lineage_pipeline::{ReadOptions, dbt_manifest};
 use lineage_store::Snapshot;
 
-use super::ingest::ingest;
+use super::ingest::{Mode, ingest};
 use crate::settings::Settings;
 use crate::terminal;
 
 /// In a project with no store, this ingests the project first.
-pub fn open(settings: &Settings) -> anyhow::Result<Lineage> {
+pub fn open(settings: &Settings) -> anyhow::Result<(Snapshot, Lineage)> {
+    let with_graph = |snapshot: Snapshot| Ok(snapshot.lineage().map(|graph| (snapshot, graph))?);
     if let Some(moment) = &settings.at {
-        return Ok(settings.store.at(moment)?.lineage()?);
+        return with_graph(settings.store.at(moment)?);
     }
     if let Some(snapshot) = settings.store.latest()? {
         warn_if_outdated(&snapshot);
-        return Ok(snapshot.lineage()?);
+        return with_graph(snapshot);
     }
     let store = settings.store.dir().display();
     let paths = match dbt_manifest(settings.folder()) {
@@ -37,9 +38,9 @@ pub fn open(settings: &Settings) -> anyhow::Result<Lineage> {
     ));
     let options =
         ReadOptions { dialect: settings.dialect, state: settings.state.clone(), project: None };
-    let ingested = ingest(&settings.store, &paths, &options, false)?;
+    let ingested = ingest(&settings.store, &paths, &options, Mode::default())?;
     terminal::styled(&lineage_report::ingest::text(&ingested.summary()));
-    Ok(ingested.lineage)
+    Ok((ingested.snapshot.context("nothing was published")?, ingested.lineage))
 }
 
 fn warn_if_outdated(snapshot: &Snapshot) {

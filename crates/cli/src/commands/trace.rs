@@ -21,8 +21,11 @@ pub fn run(arguments: arguments::Trace, settings: &Settings) -> anyhow::Result<O
         Format::Svg => trace::Format::Svg,
         Format::Png => trace::Format::Png,
         Format::Html => trace::Format::Html,
+        Format::Markdown => bail!(
+            "a trace has no markdown format; use mermaid for a diagram that Markdown can show"
+        ),
     };
-    let lineage = super::snapshot::open(settings)?;
+    let (_, lineage) = super::snapshot::open(settings)?;
     let request = TraceRequest { select, exclude, columns, follow: follow.unwrap_or_default() };
     let trace = Graph::new(&lineage).trace(&request)?;
     if !format.shows_notes() {

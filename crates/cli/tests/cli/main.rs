@@ -5,7 +5,14 @@
 mod bad_input;
 mod dbt;
 mod demo;
+mod log_counting;
+mod log_files;
+mod log_layouts;
+mod logs;
 mod query;
 mod several_projects;
 mod sql_projects;
+mod stale;
+mod stale_report;
+mod usage;
 mod workspace;

@@ -1,6 +1,7 @@
 use serde::Deserialize;
+use serde_json::Value;
 
-use super::loose::{members, nullable};
+use super::loose::{members, nullable, scalar};
 use super::{Artifact, Metadata};
 use crate::ArtifactKind;
 
@@ -22,6 +23,26 @@ pub(crate) struct CatalogTable {
     pub metadata: TableMetadata,
     #[serde(deserialize_with = "members")]
     pub columns: Vec<(String, CatalogColumn)>,
+    #[serde(deserialize_with = "nullable")]
+    stats: Stats,
+}
+
+/// What the adapters call a table's size in bytes.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Stats {
+    num_bytes: Value,
+    bytes: Value,
+    size: Value,
+}
+
+impl CatalogTable {
+    pub fn stored_bytes(&self) -> Option<u64> {
+        let Stats { num_bytes, bytes, size } = &self.stats;
+        let stated = [num_bytes, bytes, size].into_iter().filter(|stat| stat["include"] != false);
+        let number = |text: String| text.trim_end_matches("bytes").trim().parse::<f64>().ok();
+        stated.filter_map(|stat| number(scalar(&stat["value"])?)).next().map(|bytes| bytes as u64)
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -57,6 +57,9 @@ pub(crate) struct RawNode {
     #[serde(deserialize_with = "members")]
     pub columns: Vec<(String, DocumentedColumn)>,
 
+    pub constraints: Value,
+    pub loaded_at_field: Value,
+
     pub relation_name: Option<String>,
     pub database: Option<String>,
     pub schema: Option<String>,
@@ -122,9 +125,24 @@ pub(crate) struct Config {
     #[serde(rename = "where")]
     pub row_filter: Value,
 
+    // Keys, as the adapters call them.
+    pub unique_key: Value,
+    pub partition_by: Value,
+    pub partitioned_by: Value,
+    pub properties: Value,
+    pub event_time: Value,
+    pub cluster_by: Value,
+    pub clustered_by: Value,
+    pub liquid_clustered_by: Value,
+    pub zorder: Value,
+    pub sort: Value,
+    pub dist: Value,
+    pub indexes: Value,
+    pub incremental_predicates: Value,
+    pub merge_update_columns: Value,
+
     // Snapshots.
     pub strategy: Value,
-    pub unique_key: Value,
     pub updated_at: Value,
     pub check_cols: Value,
     pub hard_deletes: Value,
@@ -135,6 +153,9 @@ pub(crate) struct Config {
 #[serde(default)]
 pub(crate) struct Meta {
     pub owner: Value,
+    pub lineage: Value,
+    pub lineage_keep: Value,
+    pub keep: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -176,6 +197,8 @@ pub(crate) struct DocumentedColumn {
     pub quote: Option<bool>,
     pub tags: Value,
     #[serde(deserialize_with = "nullable")]
+    pub meta: Meta,
+    #[serde(deserialize_with = "nullable")]
     pub config: ColumnConfig,
 }
 
@@ -183,6 +206,8 @@ pub(crate) struct DocumentedColumn {
 #[serde(default)]
 pub(crate) struct ColumnConfig {
     pub tags: Value,
+    #[serde(deserialize_with = "nullable")]
+    pub meta: Meta,
 }
 
 impl Artifact for Manifest {

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lineage_core::{
-    Column, ColumnId, DeclaredColumn, Dependency, Edge, Lineage, Node, NodeId, NodeKind, Role,
-    Span, Status, text,
+    Column, ColumnId, DeclaredColumn, Dependency, Edge, Hold, Lineage, Node, NodeId, NodeKind,
+    Role, Span, Status, text,
 };
 use lineage_sql::{Certainty, Name, Use};
 use rayon::prelude::*;
@@ -52,12 +52,13 @@ pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
     tell_labels_apart(&mut lineage.nodes);
     let parts = order.par_iter().map(|&node| {
         let (edges, roles) = assembly.edges(node);
-        (assembly.columns(node), edges, assembly.dependencies(node, &roles))
+        (assembly.columns(node), edges, assembly.dependencies(node, &roles), assembly.holds(node))
     });
-    for (columns, edges, dependencies) in parts.collect::<Vec<_>>() {
+    for (columns, edges, dependencies, holds) in parts.collect::<Vec<_>>() {
         lineage.columns.extend(columns);
         lineage.edges.extend(edges);
         lineage.dependencies.extend(dependencies);
+        lineage.holds.extend(holds);
     }
     drafts.into_par_iter().for_each(drop);
     lineage
@@ -105,6 +106,19 @@ impl Assembly<'_> {
             }
         };
         tree.in_order().into_iter().map(column).collect()
+    }
+
+    fn holds(&self, node: usize) -> Vec<Hold> {
+        let hold = |(column, reason): (super::holds::Held, _)| Hold {
+            node: self.node_ids[node],
+            column: column.map(|(owner, column)| self.column_ids[owner][column]),
+            reason,
+        };
+        let holds = super::holds::of(self.universe, self.drafts, node);
+        let mut holds: Vec<Hold> = holds.into_iter().map(hold).collect();
+        holds.sort_unstable();
+        holds.dedup();
+        holds
     }
 
     /// Also gives the strongest role in which each parent is used.

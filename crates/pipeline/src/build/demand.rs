@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use lineage_core::{Definition, NodeInfo, NodeKind, TableName};
-use lineage_sql::{Certainty, Name, TableIndex, Type, Use};
+use lineage_core::{Definition, NodeInfo, NodeKind, TableIndex, TableName};
+use lineage_sql::{Certainty, Name, Type, Use};
 
 use super::draft::Draft;
 use super::universe::{Entry, Universe};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use lineage_core::{
-    Code, DeclaredColumn, Diagnostic, DiagnosticCode, Logic, NodeKind, ProjectKind, Role, Status,
-    Subtype,
+    Code, DeclaredColumn, Diagnostic, DiagnosticCode, HoldReason, Logic, NodeKind, ProjectKind,
+    Role, Status, Subtype,
 };
 use lineage_sql::{
     Answer, Certainty, Field, Goal, Name, OpenColumns, Output, OutputColumn, Schema, TableRead,
@@ -31,6 +31,9 @@ pub(super) struct Draft {
     pub tables: Vec<TableRead>,
     /// Auxiliary uses and mentions.
     pub other_uses: Vec<Use>,
+    /// Its own columns that the SQL cannot do without.
+    pub held: Vec<(usize, HoldReason)>,
+    pub positional: Vec<Use>,
     /// Nodes that SQL which could not be read may read.
     pub guessed_parents: Vec<usize>,
 }
@@ -150,14 +153,23 @@ impl Draft {
     }
 
     fn take_output(&mut self, entry: &Entry, output: Output) {
-        let Output { target: _, defines_columns, columns, open, auxiliary, mentioned, named } =
-            output;
+        let Output {
+            target: _,
+            defines_columns,
+            columns,
+            open,
+            auxiliary,
+            mentioned,
+            named,
+            positional,
+        } = output;
         self.other_uses = auxiliary;
         if entry.definition.info.kind == NodeKind::Test {
             self.take_test_uses(named);
             return self.publish_schema(true);
         }
         self.other_uses.extend(mentioned);
+        self.positional = positional;
         let catalog = entry.definition.catalog.as_deref();
         for column in catalog.filter(|_| !defines_columns).unwrap_or_default() {
             self.add_declared(column);
@@ -177,6 +189,7 @@ impl Draft {
                 self.tree.columns[position].declared_type = declared_type;
                 position
             });
+            self.held.extend(column.hold.map(|reason| (position, reason)));
             self.attach(position, column);
         }
         let is_open = !open.is_empty() || (!defines_columns && catalog.is_none());

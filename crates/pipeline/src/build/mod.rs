@@ -2,14 +2,16 @@
 //!
 //! `universe` joins the projects. `schedule` resolves each node into a `draft` once its parents
 //! have one. `demand` adds the columns that are known only because some SQL asks for them, and
-//! `assemble` numbers everything.
+//! `assemble` numbers everything, with the `holds` that keep columns in place.
 
 mod assemble;
 mod column_tree;
 mod demand;
 mod draft;
+mod holds;
 mod lookup;
 mod schedule;
+mod template;
 mod universe;
 
 use lineage_core::{Lineage, Project};

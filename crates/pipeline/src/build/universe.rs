@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use lineage_core::{
     Binding, Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic,
-    NodeKind, Piece, Project, ProjectKind, TableName,
+    NodeKind, Piece, Project, ProjectKind, TableIndex, TableName,
 };
-use lineage_sql::{Name, TableIndex, words};
+use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Entry<'a> {

@@ -17,6 +17,8 @@ pub(crate) use schema_export::is_schema_export;
 
 use crate::PipelineError;
 
+pub(crate) const SQL_ENDINGS: [&str; 2] = ["sql", "ddl"];
+
 #[derive(Default)]
 pub(crate) struct Files {
     pub root: PathBuf,
@@ -60,7 +62,7 @@ impl SqlFile {
     }
 }
 
-fn has_ending(path: &Path, endings: &[&str]) -> bool {
+pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
     endings
         .iter()
         .any(|own| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(own)))
@@ -74,11 +76,10 @@ fn opening(path: &Path) -> Result<String, PipelineError> {
     Ok(text::decode(bytes))
 }
 
-/// A file that was `named` may have any ending, if it starts like SQL.
-pub(crate) fn is_sql(path: &Path, named: bool) -> Result<bool, PipelineError> {
-    let is_named_so = has_ending(path, &["sql", "ddl"]);
-    if is_named_so || !named {
-        return Ok(is_named_so);
+/// A file that is named outright may have any ending, if it starts like SQL.
+pub(crate) fn is_sql(path: &Path) -> Result<bool, PipelineError> {
+    if has_ending(path, &SQL_ENDINGS) {
+        return Ok(true);
     }
     let start = opening(path)?.trim_start().to_ascii_lowercase();
     Ok(["select", "with", "create", "insert", "merge", "--", "/*"]

@@ -1,9 +1,10 @@
 //! Gathers the statements of all files by the table that they make or change.
 
 use lineage_core::{
-    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableName,
+    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableIndex,
+    TableName,
 };
-use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, TableIndex, stored_name, words};
+use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, stored_name, words};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

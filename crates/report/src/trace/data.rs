@@ -8,8 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
 use super::unknown_reason;
-use crate::escape;
 use crate::json::{self, Reference};
+use crate::table::Csv;
 
 #[derive(Serialize)]
 struct Answer<'a> {
@@ -90,16 +90,8 @@ pub(super) fn json(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io:
 
 /// A row for each edge, then one for each column or node that no edge touches.
 pub(super) fn csv(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io::Result<()> {
-    let mut writer = csv::Writer::from_writer(out);
-    let mut write_row = |cells: [&str; 10]| {
-        let written = writer.write_record(cells.map(escape::cell).iter().map(|it| it.as_bytes()));
-        // csv's own conversion would disguise a closed pipe.
-        written.map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => error,
-            other => io::Error::other(format!("{other:?}")),
-        })
-    };
-    write_row([
+    let mut csv = Csv::new(out);
+    csv.row([
         "from_id",
         "from_column",
         "to_id",
@@ -112,7 +104,7 @@ pub(super) fn csv(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io::
         "reason",
     ])?;
     for edge in edges(lineage, trace) {
-        write_row([
+        csv.row([
             edge.from.id,
             edge.from.column.as_deref().unwrap_or_default(),
             edge.to.id,
@@ -128,9 +120,9 @@ pub(super) fn csv(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io::
     for (place, distance) in untouched(trace) {
         let Reference { id, column } = Reference::new(lineage, place);
         let (column, distance) = (column.unwrap_or_default(), distance.to_string());
-        write_row(["", "", id, &column, "", "", "", "", &distance, ""])?;
+        csv.row(["", "", id, &column, "", "", "", "", &distance, ""])?;
     }
-    writer.flush()
+    csv.finish()
 }
 
 fn untouched(trace: &Trace) -> Vec<(Place, u32)> {

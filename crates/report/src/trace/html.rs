@@ -1,4 +1,4 @@
-//! A trace as one page that loads nothing and runs nothing.
+//! A trace as one page.
 
 use std::io::{self, Write};
 
@@ -9,9 +9,8 @@ use super::{summary, unknown_reason};
 use crate::ReportError;
 use crate::diagram::theme::Line;
 use crate::escape::markup;
+use crate::page::{self, with_code};
 use crate::wording::{place_name, spoken};
-
-const STYLE: &str = include_str!("page.css");
 
 /// A diagram that could not be drawn costs the page only its picture.
 pub(super) fn write(
@@ -20,27 +19,10 @@ pub(super) fn write(
     trace: &Trace,
     svg: Result<String, ReportError>,
 ) -> io::Result<()> {
-    let title = markup(&summary::title(lineage, trace));
-    writeln!(
-        out,
-        r#"<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>{title}</title>
-<style>
-{STYLE}</style>
-</head>
-<body>
-<h1>{title}</h1>
-<p class="summary">{}</p>"#,
-        markup(&summary::counts(lineage, trace))
-    )?;
+    page::start(out, &summary::title(lineage, trace), &summary::counts(lineage, trace))?;
     let failure = svg.as_ref().err().map(|error| format!("There is no picture: {error}."));
     for note in trace.notes.iter().chain(&failure) {
-        writeln!(out, r#"<p class="note">{}</p>"#, with_code(note))?;
+        page::note(out, note)?;
     }
     if let Ok(svg) = &svg {
         let without_prolog = &svg[svg.find("<svg").unwrap_or_default()..];
@@ -53,7 +35,7 @@ pub(super) fn write(
         }
         writeln!(out, "</tbody>\n</table>")?;
     }
-    writeln!(out, "</body>\n</html>")
+    page::end(out)
 }
 
 fn write_row(out: &mut dyn Write, lineage: &Lineage, hop: &Hop) -> io::Result<()> {
@@ -71,10 +53,4 @@ fn write_row(out: &mut dyn Write, lineage: &Lineage, hop: &Hop) -> io::Result<()
         r#"<tr><td>{from}<td>{to}<td><b style="color:{colour}">{role}</b> <small>{}</small><td>{how}"#,
         remarks.join(", ")
     )
-}
-
-/// A sentence in which backticks mark code.
-fn with_code(sentence: &str) -> String {
-    let parts = sentence.split('`').map(markup).enumerate();
-    parts.map(|(n, part)| if n % 2 == 1 { format!("<code>{part}</code>") } else { part }).collect()
 }

@@ -99,7 +99,10 @@ impl Resolver<'_> {
             }
             let column = Column::new(self.rules.name(name), value);
             match position < known {
-                true => relation.columns_mut()[position] = column,
+                true => {
+                    let Column { hold, is_starred, .. } = relation.columns()[position];
+                    relation.columns_mut()[position] = Column { hold, is_starred, ..column }
+                }
                 false => beyond.push(column),
             }
         }

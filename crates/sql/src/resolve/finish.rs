@@ -8,7 +8,7 @@ use super::session::{Last, Written};
 use super::sources::SourceId;
 use super::value::{Dep, Deps, Grip, Value, settle};
 use super::{Goal, Resolver};
-use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Use};
+use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Reads, Use};
 
 impl Resolver<'_> {
     pub(super) fn finish(mut self, goal: Goal) -> Answer {
@@ -24,8 +24,7 @@ impl Resolver<'_> {
             });
         if self.fuel == 0 {
             output = None;
-            let message = "this takes too much work to resolve; split it into smaller models";
-            self.problems.push(Problem::new(DiagnosticCode::TooComplex, message, whole));
+            self.problems.push(too_complex(whole));
         } else if output.is_none() && !self.problems.iter().any(|problem| problem.code.is_gap()) {
             let unreadable = self.session.functions.iter().find_map(|(_, function)| function.err());
             let nothing =
@@ -34,6 +33,24 @@ impl Resolver<'_> {
         }
         self.problems.sort_by_key(|problem| problem.span);
         Answer { tables: self.tables.reads, output, problems: self.problems }
+    }
+
+    pub(super) fn finish_reads(mut self) -> Reads {
+        if self.fuel == 0 {
+            self.problems.push(too_complex(Span::default()));
+        }
+        let mut used = self.all_read.take().unwrap_or_default();
+        used.extend(&self.pinned);
+        used.retain(|dep| {
+            let is_rows = self.sources.is_rows(dep.source);
+            self.tables.reads[self.sources.table(dep.source)].takes_rows |= is_rows;
+            !is_rows
+        });
+        let named = std::mem::take(&mut self.named);
+        let [named, used] =
+            [named, used].map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
+        let written = self.session.written.iter().map(|written| written.table).collect();
+        Reads { tables: self.tables.reads, written, named, used, problems: self.problems }
     }
 
     /// The goal's columns and, for a table, its position and whether they are all that it has.
@@ -70,7 +87,10 @@ impl Resolver<'_> {
         let columns = relation
             .columns()
             .iter()
-            .map(|column| self.output_column(column.name.clone(), &column.value, &mut with_role))
+            .map(|Column { name, value, hold, .. }| OutputColumn {
+                hold: *hold,
+                ..self.output_column(name.clone(), value, &mut with_role)
+            })
             .collect();
         let open = relation.open.iter().map(|Open { row, except, position, .. }| OpenColumns {
             uses: self.uses(row.deps.clone(), &mut with_role),
@@ -101,7 +121,17 @@ impl Resolver<'_> {
         };
         let (mentioned, named) =
             (mentioned.iter().map(mention).collect(), named.iter().map(mention).collect());
-        Output { target: None, defines_columns: true, columns, open, auxiliary, mentioned, named }
+        let positional = once_each(self.pinned.clone()).iter().map(mention).collect();
+        Output {
+            target: None,
+            defines_columns: true,
+            columns,
+            open,
+            auxiliary,
+            mentioned,
+            named,
+            positional,
+        }
     }
 
     /// A table cannot have two columns of one name. DuckDB numbers them, and the others refuse.
@@ -140,6 +170,7 @@ impl Resolver<'_> {
             ty: value.ty.clone(),
             uses: self.uses(value.deps.clone(), with_role),
             fields,
+            hold: None,
         }
     }
 
@@ -185,6 +216,11 @@ impl Resolver<'_> {
             span: self.script.segments.around(dep.anchor),
         }
     }
+}
+
+fn too_complex(span: Span) -> Problem {
+    let message = "this takes too much work to resolve; split it into smaller models";
+    Problem::new(DiagnosticCode::TooComplex, message, span)
 }
 
 /// The first and surest use of each source.

@@ -110,6 +110,7 @@ impl Resolver<'_> {
                 }
                 Some(Meaning::Column(value, used)) => return Some((value, used)),
                 Some(Meaning::Alias(value)) => {
+                    self.aliases_read.extend(level.tables.map(|_| name.clone()));
                     nearest.extend(open.filter(|_| level.precedence == Aliases::AfterColumns));
                     return Some((self.alias_or_open(level, value, &nearest, &path[0]), 1));
                 }

@@ -15,6 +15,7 @@ mod expression;
 mod finish;
 mod from;
 mod function;
+mod holds;
 mod identifier;
 mod join;
 mod lambda;
@@ -46,7 +47,7 @@ use sqlparser::ast::{Ident, ObjectName};
 
 use crate::rules::Rules;
 use crate::syntax::{FunctionDefinition, Script, with_script};
-use crate::{Answer, Catalog, Problem};
+use crate::{Answer, Catalog, Name, Problem, Reads};
 
 pub(crate) use session::Namespace;
 
@@ -68,25 +69,17 @@ pub enum Goal<'a> {
 
 pub fn resolve(sql: &str, dialect: Dialect, catalog: &dyn Catalog, goal: Goal) -> Answer {
     with_script(sql, dialect, |script| {
-        let mut resolver = Resolver {
-            sql,
-            script,
-            catalog,
-            rules: Rules(dialect),
-            sources: Default::default(),
-            tables: Default::default(),
-            session: Default::default(),
-            ctes: Vec::new(),
-            calls: Vec::new(),
-            block: Default::default(),
-            named: Vec::new(),
-            pinned: Vec::new(),
-            problems: Vec::new(),
-            fuel: FUEL,
-        };
+        let mut resolver = Resolver::new(sql, script, dialect, catalog);
         resolver.run();
         resolver.finish(goal)
     })
+}
+
+pub(crate) fn reads(sql: &str, script: &Script, dialect: Dialect, catalog: &dyn Catalog) -> Reads {
+    let mut resolver = Resolver::new(sql, script, dialect, catalog);
+    resolver.all_read = Some(Vec::new());
+    resolver.run();
+    resolver.finish_reads()
 }
 
 struct Resolver<'a> {
@@ -106,11 +99,36 @@ struct Resolver<'a> {
     named: value::Deps,
     /// Each use of a table's column by its position.
     pinned: value::Deps,
+    /// The items of the select lists being resolved that have been called by their aliases.
+    aliases_read: Vec<Name>,
+    /// What every statement so far has read, if that is wanted.
+    all_read: Option<value::Deps>,
     problems: Vec<Problem>,
     fuel: usize,
 }
 
-impl Resolver<'_> {
+impl<'a> Resolver<'a> {
+    fn new(sql: &'a str, script: &'a Script, dialect: Dialect, catalog: &'a dyn Catalog) -> Self {
+        Self {
+            sql,
+            script,
+            catalog,
+            rules: Rules(dialect),
+            sources: Default::default(),
+            tables: Default::default(),
+            session: Default::default(),
+            ctes: Vec::new(),
+            calls: Vec::new(),
+            block: Default::default(),
+            named: Vec::new(),
+            pinned: Vec::new(),
+            aliases_read: Vec::new(),
+            all_read: None,
+            problems: Vec::new(),
+            fuel: FUEL,
+        }
+    }
+
     /// Whether there is fuel for this much work.
     fn spend(&mut self, work: usize) -> bool {
         self.fuel = self.fuel.saturating_sub(work);

@@ -1,5 +1,6 @@
 //! The select list.
 
+use lineage_core::HoldReason;
 use sqlparser::ast::{Expr, Ident, SelectItem};
 
 use super::Resolver;
@@ -59,6 +60,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn item(&mut self, expr: &'a Expr, aliases: &[Ident], scope: &Scope) -> Relation {
         let outer = self.block.expansion.replace(Expansion::default());
         let mut columns = Relation::default();
+        self.block.makes_rows = false;
         loop {
             self.block.aggregation = Aggregation::None;
             let mut value = self.expr(expr, scope, Step::IDENTITY);
@@ -95,6 +97,9 @@ impl<'a> Resolver<'a> {
             }
         }
         self.block.expansion = outer;
+        if std::mem::take(&mut self.block.makes_rows) {
+            columns.hold_all(HoldReason::RowCount);
+        }
         columns
     }
 }

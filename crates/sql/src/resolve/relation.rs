@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use lineage_core::HoldReason;
 use rustc_hash::FxHashMap;
 
 use super::value::{Dep, Deps, Step, Value, settle};
@@ -28,17 +29,22 @@ pub(super) struct Column {
     pub aggregation: Aggregation,
     /// It exists only if an array of unknown type holds no structs.
     pub is_guess: bool,
+    /// A star gives it, so no select list here can leave it out alone.
+    pub is_starred: bool,
+    pub hold: Option<HoldReason>,
 }
 
 impl Column {
     pub fn new(name: Name, mut value: Value) -> Self {
         settle(&mut value.deps);
-        Self { name, value, aggregation: Aggregation::None, is_guess: false }
+        let aggregation = Aggregation::None;
+        Self { name, value, aggregation, is_guess: false, is_starred: false, hold: None }
     }
 
     /// The column with no data in it.
     pub fn emptied(&self) -> Self {
-        Self::new(self.name.clone(), Value::new(Deps::new(), self.value.ty.clone()))
+        let value = Value::new(Deps::new(), self.value.ty.clone());
+        Self { is_starred: self.is_starred, ..Self::new(self.name.clone(), value) }
     }
 }
 
@@ -104,6 +110,15 @@ impl Relation {
 
     pub fn value_mut(&mut self, position: usize) -> &mut Value {
         &mut self.columns[position].value
+    }
+
+    /// The first reason that is given stays.
+    pub fn hold(&mut self, position: usize, reason: HoldReason) {
+        self.columns[position].hold.get_or_insert(reason);
+    }
+
+    pub fn hold_all(&mut self, reason: HoldReason) {
+        (0..self.columns.len()).for_each(|position| self.hold(position, reason));
     }
 
     pub fn push(&mut self, column: Column) {
@@ -178,6 +193,7 @@ impl Relation {
             value: column.value.map(change),
             aggregation: Aggregation::None,
             is_guess: false,
+            ..*column
         };
         let mut mapped = Self::of(self.columns.iter().map(column));
         let open = |open: &Open| Open { row: open.row.map(change), ..open.clone() };
@@ -189,6 +205,7 @@ impl Relation {
     pub fn anchored(&self, anchor: u32) -> Self {
         let mut columns = self.map(&mut |dep| dep.through(Step::IDENTITY, Some(anchor)));
         columns.open.iter_mut().for_each(|open| open.anchor = anchor);
+        columns.columns.iter_mut().for_each(|column| column.is_starred = true);
         columns
     }
 

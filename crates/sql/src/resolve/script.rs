@@ -82,6 +82,7 @@ impl<'a> Resolver<'a> {
             }
             (Ok(Action::Query(query)), ..) => {
                 let result = self.query(query, &scope);
+                self.note_read(&result);
                 if subject.is_none() {
                     self.session.last = Last::Result(self.under_conditions(result));
                 }
@@ -142,12 +143,21 @@ impl<'a> Resolver<'a> {
             }
             (Ok(Action::ForEach { name, rows }), ..) => {
                 let rows = self.query(rows, &scope);
+                self.note_read(&rows);
                 let name = rules.name(name);
                 self.session.variables.retain(|(own, _)| *own != name);
                 self.session.variables.push((name, rows.as_struct()));
                 self.add_condition(rows.rows);
             }
             (Ok(_), ..) => {}
+        }
+    }
+
+    pub(super) fn note_read(&mut self, relation: &Relation) {
+        if self.all_read.is_some() && self.spend(relation.weight()) {
+            let all_read = self.all_read.get_or_insert_default();
+            all_read.extend(relation.poured(Step::IDENTITY));
+            all_read.extend(relation.rows.iter().chain(&relation.order));
         }
     }
 
@@ -198,6 +208,7 @@ impl<'a> Resolver<'a> {
 
     /// In a block that may not run, the earlier value may remain.
     fn set_variable(&mut self, name: Name, value: Value) {
+        self.all_read.iter_mut().for_each(|all_read| value.pour(all_read, Step::IDENTITY));
         let conditions = self.session.conditions.concat();
         let mut value = self.steered(value, &conditions, Step::IDENTITY);
         if let Some(position) = self.session.variables.iter().position(|(own, _)| *own == name) {
@@ -258,6 +269,7 @@ impl<'a> Resolver<'a> {
     }
 
     fn create(&mut self, name: TableName, temporary: bool, relation: Relation) {
+        self.note_read(&relation);
         let mut relation = self.under_conditions(relation);
         let is_certain = self.session.conditions.is_empty();
         if temporary {

@@ -31,6 +31,8 @@ pub(super) struct Block<'a> {
     pub filters_groups: bool,
     /// What decides the rows that functions such as `unnest` in the select list make.
     pub generated_rows: Deps,
+    /// Such a function has been met since this was last cleared.
+    pub makes_rows: bool,
     /// The columns that the last such function spreads into, if it is a whole item.
     pub generated_columns: Option<Relation>,
     /// Present while an item is resolved that may hold `COLUMNS(…)`.
@@ -109,6 +111,7 @@ impl<'a> Resolver<'a> {
         if into.is_some() {
             self.unsupported_here("SELECT INTO within a query");
         }
+        let earlier_aliases = self.aliases_read.len();
         self.block.deferred = self.rules.joins_see_aliases().then(Vec::new);
         let mut tables = self.from(from, outer);
         lateral_views.iter().for_each(|view| self.lateral_view(view, &mut tables, outer));
@@ -180,6 +183,8 @@ impl<'a> Resolver<'a> {
         }
         rows.append(&mut self.block.generated_rows);
         (result.rows, result.order) = (rows, order);
+        let aliases_read = self.aliases_read.split_off(earlier_aliases);
+        self.hold_items(select, &aliases_read, &mut result);
 
         use ValueTableMode::*;
         if *distinct == Some(Distinct::Distinct)
@@ -236,9 +241,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn grouped_names(&self, group_by: &GroupByExpr) -> Vec<Name> {
-        let GroupByExpr::Expressions(keys, _) = group_by else { return Vec::new() };
-        let names = keys.iter().flat_map(grouping_keys).filter_map(|key| match key {
+    pub(super) fn grouped_names(&self, group_by: &GroupByExpr) -> Vec<Name> {
+        let names = written_keys(group_by).into_iter().filter_map(|key| match key {
             Expr::Identifier(name) => Some(name),
             Expr::CompoundIdentifier(path) => path.last(),
             _ => None,
@@ -253,32 +257,16 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         rows: &mut Deps,
     ) {
-        let (keys, modifiers) = match group_by {
-            GroupByExpr::Expressions(keys, modifiers) => (&keys[..], modifiers),
-            GroupByExpr::All(modifiers) => {
-                let keys = items
-                    .columns()
-                    .iter()
-                    .filter(|item| item.aggregation == Aggregation::None)
-                    .map(|item| &item.value);
-                let keys = keys.chain(items.open.iter().map(|open| &open.row));
-                keys.for_each(|key| key.pour(rows, Step::rows(Subtype::GroupBy)));
-                (&[][..], modifiers)
-            }
-        };
-        let sets = modifiers.iter().filter_map(|modifier| match modifier {
-            GroupByWithModifier::GroupingSets(sets) => Some(sets),
-            GroupByWithModifier::Rollup
-            | GroupByWithModifier::Cube
-            | GroupByWithModifier::Totals => None,
-        });
-        self.keys(
-            keys.iter().chain(sets).flat_map(grouping_keys),
-            Clause::GroupBy,
-            items,
-            scope,
-            rows,
-        );
+        if let GroupByExpr::All(_) = group_by {
+            let keys = items
+                .columns()
+                .iter()
+                .filter(|item| item.aggregation == Aggregation::None)
+                .map(|item| &item.value);
+            let keys = keys.chain(items.open.iter().map(|open| &open.row));
+            keys.for_each(|key| key.pour(rows, Step::rows(Subtype::GroupBy)));
+        }
+        self.keys(written_keys(group_by), Clause::GroupBy, items, scope, rows);
     }
 
     pub(super) fn order_by(
@@ -344,6 +332,21 @@ impl<'a> Resolver<'a> {
             _ => Tables::of(Vec::new(), self.select(select, None, outer).into()),
         }
     }
+}
+
+/// Every key that GROUP BY spells out.
+pub(super) fn written_keys(group_by: &GroupByExpr) -> Vec<&Expr> {
+    let (keys, modifiers) = match group_by {
+        GroupByExpr::Expressions(keys, modifiers) => (&keys[..], modifiers),
+        GroupByExpr::All(modifiers) => (&[][..], modifiers),
+    };
+    let sets = modifiers.iter().filter_map(|modifier| match modifier {
+        GroupByWithModifier::GroupingSets(sets) => Some(sets),
+        GroupByWithModifier::Rollup | GroupByWithModifier::Cube | GroupByWithModifier::Totals => {
+            None
+        }
+    });
+    keys.iter().chain(sets).flat_map(grouping_keys).collect()
 }
 
 /// The keys within ROLLUP, CUBE, GROUPING SETS and parentheses.

@@ -1,6 +1,6 @@
 //! A query's body: VALUES, UNION, INTERSECT and EXCEPT.
 
-use lineage_core::{DiagnosticCode, Dialect, Span, Subtype};
+use lineage_core::{DiagnosticCode, Dialect, HoldReason, Span, Subtype};
 use sqlparser::ast::{Ident, Query, SetExpr, SetOperator, SetQuantifier, Table, Values};
 
 use super::Resolver;
@@ -93,6 +93,7 @@ impl<'a> Resolver<'a> {
         self.spend(relation.weight());
         let compared = relation.poured(Step::rows(Subtype::GroupBy));
         relation.rows.extend(compared);
+        relation.hold_all(HoldReason::Distinct);
         relation.settle();
     }
 
@@ -181,10 +182,17 @@ impl<'a> Resolver<'a> {
             // The left side gives the column its name, so the SQL may yet spell that out.
             self.pinned.extend(ours.deps.iter().filter(|dep| dep.nameable));
             *left.value_mut(position) = self.either(ours, theirs);
+            let (ours, theirs) = (&left.columns()[position], &right.columns()[position]);
+            let by_position =
+                (ours.is_starred || theirs.is_starred).then_some(HoldReason::Position);
+            if let Some(reason) = theirs.hold.or(by_position) {
+                left.hold(position, reason);
+            }
         }
         if is_closed {
             return left;
         }
+        left.hold_all(HoldReason::Position);
         // Past a star of unknown width, the same name is the best guess at the same position.
         right.open.iter().chain(&left.open).for_each(|open| self.report_unlisted(open));
         right.columns_mut().drain(..aligned);
@@ -267,7 +275,10 @@ impl<'a> Resolver<'a> {
                     }
                     _ => {}
                 }
-                result.push(Column::new(name, value));
+                let hold = [&left, &right]
+                    .into_iter()
+                    .find_map(|side| side.columns()[side.first(&name, case_matters)?].hold);
+                result.push(Column { hold, ..Column::new(name, value) });
             }
         }
         let mut open = left.open.into_iter().chain(right.open).filter(|_| listed.is_none());

@@ -22,7 +22,7 @@ pub(super) struct KnownTables {
     entries: Vec<Entry>,
     by_key: FxHashMap<usize, usize>,
     /// Those that the catalog lacks.
-    others: crate::TableIndex,
+    others: lineage_core::TableIndex,
 }
 
 struct Entry {

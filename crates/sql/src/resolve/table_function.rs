@@ -309,6 +309,7 @@ impl<'a> Resolver<'a> {
             _ => self.generator(call, usize::from(dialect != Databricks), scope),
         };
         self.block.generated_rows.append(&mut relation.rows);
+        self.block.makes_rows = true;
         let value = relation.as_value().through(step, None);
         let spreads = match dialect {
             Databricks => relation.columns().len() != 1 || !call.name.starts_with("explode"),

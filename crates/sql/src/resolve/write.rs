@@ -44,6 +44,7 @@ impl<'a> Resolver<'a> {
             return Relation::broken();
         };
         let written = self.under_conditions(target.written);
+        self.note_read(&written);
         match self.session.temporary_position(&target.name) {
             Some(position) => {
                 let mut relation = Relation::clone(&self.session.temporary[position].1);

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod cases;
+mod holds;
 mod limits;
 mod problems;
 mod rules;

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use arrow::array::{
     Array, BooleanArray, Int32DictionaryArray, ListArray, RecordBatch, StringArray, UInt32Array,
+    UInt64Array,
 };
 use lineage_core::UnknownWord;
 
@@ -29,6 +30,20 @@ impl Batch {
     pub fn optional_number(&self, name: &str) -> Result<impl Fn(usize) -> Option<u32>, Fault> {
         let numbers: &UInt32Array = self.column(name)?;
         Ok(|row| numbers.is_valid(row).then(|| numbers.value(row)))
+    }
+
+    pub fn big_number(&self, name: &str) -> Result<impl Fn(usize) -> Option<u64>, Fault> {
+        let numbers: &UInt64Array = self.column(name)?;
+        Ok(|row| numbers.is_valid(row).then(|| numbers.value(row)))
+    }
+
+    /// Shared text, as a position among the distinct values, and those values.
+    pub fn coded<'a>(
+        &'a self,
+        name: &str,
+    ) -> Result<(impl Fn(usize) -> Option<u32>, impl Iterator<Item = &'a str>), Fault> {
+        let (keys, texts) = self.dictionary(name)?;
+        Ok((|row| Some(keys.key(row)? as u32), texts.iter().map(Option::unwrap_or_default)))
     }
 
     pub fn flag(&self, name: &str) -> Result<impl Fn(usize) -> bool, Fault> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use arrow::array::{
-    Array, ArrayRef, BooleanArray, ListBuilder, RecordBatch, StringArray, StringBuilder,
-    StringDictionaryBuilder, UInt32Array,
+    Array, ArrayRef, BooleanArray, Int32DictionaryArray, ListBuilder, RecordBatch, StringArray,
+    StringBuilder, StringDictionaryBuilder, UInt32Array, UInt64Array,
 };
 use arrow::datatypes::Int32Type;
 
@@ -41,6 +41,22 @@ impl<'a, Row> BatchBuilder<'a, Row> {
 
     pub fn optional_number(&mut self, name: &'static str, value: impl Fn(&Row) -> Option<u32>) {
         self.optional(name, self.rows.iter().map(value).collect::<UInt32Array>());
+    }
+
+    pub fn big_number(&mut self, name: &'static str, value: impl Fn(&Row) -> Option<u64>) {
+        self.optional(name, self.rows.iter().map(value).collect::<UInt64Array>());
+    }
+
+    /// Shared text, for rows that hold a position in `texts`.
+    pub fn coded(
+        &mut self,
+        name: &'static str,
+        texts: &StringArray,
+        code: impl Fn(&Row) -> Option<u32>,
+    ) -> Result<(), Fault> {
+        let codes = self.rows.iter().map(|row| Some(code(row)? as i32)).collect();
+        self.optional(name, Int32DictionaryArray::try_new(codes, Arc::new(texts.clone()))?);
+        Ok(())
     }
 
     pub fn flag(&mut self, name: &'static str, value: impl Fn(&Row) -> bool) {

@@ -49,9 +49,9 @@ fn tables_that_do_not_belong_together_are_refused() {
     store.writer().unwrap().publish(&Lineage::default(), &[project("shop")]).unwrap();
     publish(&store);
     let mut edges = json!(null);
-    edit_commit(&store, 2, |commit| edges = commit["files"][1].clone());
+    edit_commit(&store, 2, |commit| edges = commit["files"][4].clone());
     assert_eq!(edges["table"], "edges");
-    edit_commit(&store, 1, |commit| commit["files"][1] = edges);
+    edit_commit(&store, 1, |commit| commit["files"][4] = edges);
     assert!(read_all(&store).unwrap_err().to_string().contains("edge 0 is loose"));
 }
 

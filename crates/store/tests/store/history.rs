@@ -67,7 +67,7 @@ fn a_table_from_a_later_version_is_ignored_and_carried_forward() {
     let (_scratch, store) = new_store();
     publish(&store);
     let usage = json!({
-        "table": "usage", "part": "2026-03-01", "name": "usage-1.parquet", "bytes": 1, "xxh3": "1"
+        "table": "costs", "part": "2026-03-01", "name": "costs-1.parquet", "bytes": 1, "xxh3": "1"
     });
     edit_commit(&store, 1, |commit| {
         commit["files"].as_array_mut().unwrap().push(usage.clone());

@@ -41,6 +41,7 @@ pub fn lineage() -> Lineage {
             owner: Some("Ada".into()),
             group: Some("finance".into()),
             tags: vec!["daily".into(), "gold".into()],
+            stored_bytes: Some(u64::MAX),
         },
         project: "shop".into(),
         columns: 0..2,
@@ -91,6 +92,10 @@ pub fn lineage() -> Lineage {
         dependencies: vec![
             Dependency { parent, child, role: Some(Role::Direct), takes_rows: true },
             Dependency { parent: child, child, role: None, takes_rows: false },
+        ],
+        holds: vec![
+            Hold { node: parent, column: None, reason: HoldReason::KeepList },
+            Hold { node: child, column: Some(ColumnId(0)), reason: HoldReason::Position },
         ],
     }
 }

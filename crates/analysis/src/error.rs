@@ -1,0 +1,24 @@
+use lineage_core::usage::Day;
+use lineage_graph::QueryError;
+
+use crate::LoadError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum AnalysisError {
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    #[error(transparent)]
+    Load(LoadError),
+    #[error(
+        "the store has no audit logs, so nothing is known of what is read. \
+         Export some, and add them with `lineage ingest PATH`"
+    )]
+    NoLogs,
+    #[error(
+        "the logs have nothing from {from} to {to}; they run from {first} to {last}. \
+         Choose another --as-of, or more --days"
+    )]
+    EmptyWindow { from: Day, to: Day, first: Day, last: Day },
+    #[error("the store has logs but no project. Add one with `lineage ingest PATH`")]
+    NoProject,
+}

@@ -1,0 +1,77 @@
+//! Whose reads are consumption.
+
+use glob::{MatchOptions, Pattern};
+use lineage_core::usage::{How, Reader};
+use lineage_core::{Builds, NodeId, NodeKind};
+use lineage_graph::Graph;
+
+use super::bind::{BoundRead, Target};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Consumer,
+    /// An account that the user chose to ignore.
+    Ignored,
+    /// A test, or a build of an ingested model. The graph has what that reads.
+    Own,
+}
+
+pub(super) struct Audiences {
+    builds: Builds,
+    ignored: Vec<Pattern>,
+}
+
+impl Audiences {
+    pub fn new(graph: &Graph, ignored_users: &[String]) -> Self {
+        let pattern = |text: &String| {
+            Pattern::new(text).or_else(|_| Pattern::new(&Pattern::escape(text))).ok()
+        };
+        Self {
+            builds: Builds::new(graph.lineage()),
+            ignored: ignored_users.iter().filter_map(pattern).collect(),
+        }
+    }
+
+    pub fn of(&self, reader: &Reader) -> Audience {
+        let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
+        if reader.was_ingested
+            || Builds::is_test(&reader.dbt_node)
+            || self.builds.has(&reader.dbt_node)
+        {
+            Audience::Own
+        } else if self.ignored.iter().any(|pattern| pattern.matches_with(&reader.user, any_case)) {
+            Audience::Ignored
+        } else {
+            Audience::Consumer
+        }
+    }
+}
+
+/// Without dbt's comment, a build is a job that writes a model and reads only what its SQL does.
+pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
+    let lineage = graph.lineage();
+    let mut written = reads.iter().filter(|read| read.how == How::Written).map(|read| read.target);
+    let (Some(Target::Table(model)), None) = (written.next(), written.next()) else { return false };
+    if !matches!(lineage.node(model).info.kind, NodeKind::Model | NodeKind::Snapshot) {
+        return false;
+    }
+    // An ephemeral model's SQL runs as part of its child's.
+    let (mut parts, mut tables, mut next) = (vec![model], vec![model], 0);
+    while let Some(&part) = parts.get(next) {
+        next += 1;
+        for parent in graph.parents(part).map(|link| link.parent) {
+            let list: &mut Vec<NodeId> =
+                if lineage.node(parent).info.relation.is_some() { &mut tables } else { &mut parts };
+            list.extend((!list.contains(&parent)).then_some(parent));
+        }
+    }
+    reads.iter().all(|read| match read.target {
+        Target::Table(table) => tables.contains(&table) || read.how == How::Behind,
+        Target::Column(column) => {
+            let is_used =
+                || graph.uses_of(column).iter().any(|it| parts.contains(&it.edge.to_node));
+            read.how != How::Named || lineage.column(column).node == model || is_used()
+        }
+        Target::Unlisted(..) | Target::Undeclared(_) | Target::AnyTable(_) => false,
+    })
+}

@@ -1,0 +1,83 @@
+//! Stored usage as it bears on one graph: which columns, which readers, which days.
+
+mod audience;
+mod bind;
+mod window;
+
+use std::error::Error;
+
+use lineage_core::usage::{Coverage, Day, UsageDay};
+use lineage_graph::Graph;
+use rayon::prelude::*;
+
+pub(crate) use audience::Audience;
+pub(crate) use bind::{Binder, BoundDay, BoundRead, Target};
+pub(crate) use window::Databases;
+pub use window::{Covered, Window};
+
+use crate::AnalysisError;
+
+pub type LoadError = Box<dyn Error + Send + Sync>;
+
+/// A snapshot's usage. Each day is loaded when it is needed, and dropped again.
+pub struct Logs<'a> {
+    /// In order of time.
+    pub coverage: Vec<Coverage>,
+    pub days: Vec<Day>,
+    pub load: Box<dyn Fn(Day) -> Result<UsageDay, LoadError> + Sync + 'a>,
+}
+
+/// Which reads count.
+#[derive(Clone, Debug)]
+pub struct LogQuery {
+    pub days: u32,
+    /// The window's last day. By default, that of the newest logged event.
+    pub as_of: Option<Day>,
+    /// Patterns for the accounts whose reads do not count.
+    pub ignored_users: Vec<String>,
+}
+
+pub(crate) struct Evidence<'a> {
+    pub binder: Binder<'a>,
+    pub window: Window,
+    logs: &'a Logs<'a>,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        graph: &'a Graph<'a>,
+        logs: &'a Logs<'a>,
+        query: &LogQuery,
+    ) -> Result<Self, AnalysisError> {
+        let window = Window::new(&logs.coverage, query)?;
+        Ok(Self { binder: Binder::new(graph, &query.ignored_users), window, logs })
+    }
+
+    /// Visits each day from `first` to the window's end, in order.
+    pub fn visit_days(
+        &self,
+        first: Day,
+        mut visit: impl FnMut(&BoundDay),
+    ) -> Result<(), AnalysisError> {
+        let days: Vec<Day> = self
+            .logs
+            .days
+            .iter()
+            .copied()
+            .filter(|day| (first..=self.window.to).contains(day))
+            .collect();
+        for days in days.chunks(rayon::current_num_threads().min(8)) {
+            let bound = days.par_iter().map(|&day| Ok(self.binder.bind((self.logs.load)(day)?)));
+            bound
+                .collect::<Result<Vec<_>, _>>()
+                .map_err(AnalysisError::Load)?
+                .iter()
+                .for_each(&mut visit);
+        }
+        Ok(())
+    }
+
+    pub fn databases(&self) -> Databases<'_> {
+        Databases::new(&self.logs.coverage, self.window)
+    }
+}

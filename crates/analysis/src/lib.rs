@@ -1,0 +1,12 @@
+//! Answers that join a graph with its usage, as data. It knows nothing of files or of how they are
+//! shown.
+
+mod error;
+mod evidence;
+mod needs;
+pub mod stale;
+pub mod usage;
+
+pub use error::AnalysisError;
+pub use evidence::{Covered, LoadError, LogQuery, Logs, Window};
+pub use needs::Link;

@@ -1,0 +1,215 @@
+//! Lists what was not marked, with its evidence, in an order in which it can be deleted.
+
+use std::cmp::Reverse;
+
+use lineage_core::{NodeId, NodeKind};
+use lineage_graph::{Graph, Place};
+
+use super::marks::{Level, Marks};
+use super::sightings::Kind;
+use super::{Explanation, Finding, Root, Sighting, Stale};
+use crate::AnalysisError;
+use crate::needs::Part;
+use crate::usage::Selection;
+
+pub(super) fn sweep<'g>(
+    marks: &Marks<'_, 'g>,
+    selection: &Selection,
+) -> Result<Stale<'g>, AnalysisError> {
+    let (graph, sightings) = (marks.needs.graph, &marks.sightings);
+    let lineage = graph.lineage();
+    let mut selected = graph.select(&selection.select, &selection.exclude)?;
+    selected.retain(|&node| is_judged(marks, node));
+    let asked = graph.find_columns(
+        if selection.columns.is_empty() { &[] } else { &selected },
+        &selection.columns,
+    )?;
+
+    let possible_views = sightings.undeclared.iter().filter(|(_, may_hide)| **may_hide);
+    let mut stale = Stale {
+        window: sightings.window,
+        covered: sightings.databases.overall(),
+        models: Vec::new(),
+        columns: Vec::new(),
+        star_only: Vec::new(),
+        model_count: selected.len(),
+        column_count: 0,
+        unmatched_keeps: marks.unmatched_keeps.clone(),
+        unplaced_jobs: sightings.unplaced_jobs,
+        possible_views: possible_views.map(|(name, _)| name.clone()).collect(),
+    };
+    let state = |place| marks.level(place).filter(|&level| level != Level::Ignored);
+    for node in
+        deletion_order(marks).into_iter().filter(|node| selected.binary_search(node).is_ok())
+    {
+        stale.models.extend(finding(marks, Place::whole(node)).filter(|_| asked.is_empty()));
+        for id in lineage
+            .columns_of(node)
+            .filter(|it| asked.is_empty() || asked.binary_search(it).is_ok())
+        {
+            let (place, parent) = (Place { node, column: Some(id) }, lineage.column(id).parent);
+            stale.column_count += usize::from(parent.is_none());
+            if asked.is_empty()
+                && parent.is_some()
+                && state(Place { node, column: parent }) == state(place)
+            {
+                continue;
+            }
+            stale.columns.extend(finding(marks, place));
+            let star_read =
+                (state(place) == Some(Level::Star)).then(|| last(marks, Kind::Star, place));
+            stale.star_only.extend(star_read.flatten().map(|read| (place, read)));
+        }
+    }
+    stale.models.sort_by_key(|finding| finding.doubt.is_some());
+    stale.columns.sort_by_key(|finding| finding.doubt.is_some());
+    Ok(stale)
+}
+
+pub(super) fn explain<'g>(
+    marks: &Marks<'_, 'g>,
+    selection: &Selection,
+) -> Result<Vec<Explanation<'g>>, AnalysisError> {
+    let graph = marks.needs.graph;
+    let mut nodes = graph.select(&selection.select, &selection.exclude)?;
+    nodes.retain(|&node| graph.lineage().node(node).info.kind != NodeKind::Test);
+    let places: Vec<Place> = match graph.find_columns(&nodes, &selection.columns)? {
+        columns if columns.is_empty() => nodes.into_iter().map(Place::whole).collect(),
+        columns => columns.into_iter().map(|it| marks.needs.place(Part::Column(it))).collect(),
+    };
+    let explanation = |place| {
+        let root = marks.root(place).filter(|_| marks.level(place) != Some(Level::Ignored));
+        let path = root.map_or(Vec::new(), |_| marks.path(place));
+        Explanation {
+            place,
+            finding: finding(marks, place),
+            root: root.map(|(_, it)| it.clone()),
+            path,
+        }
+    };
+    Ok(places.into_iter().map(explanation).collect())
+}
+
+/// Each table is judged once, and only if a project says what it holds.
+fn is_judged(marks: &Marks, id: NodeId) -> bool {
+    let (graph, lineage) = (marks.needs.graph, marks.needs.graph.lineage());
+    let node = lineage.node(id);
+    marks.needs.binder.tables.owner(id) == id
+        && match node.info.kind {
+            NodeKind::Model | NodeKind::Snapshot | NodeKind::Seed => true,
+            // A source with a parent is that model's table.
+            NodeKind::Source => graph.parents(id).next().is_none(),
+            NodeKind::Table => node.columns_complete,
+            _ => false,
+        }
+}
+
+/// Every node after all that read it, and otherwise the largest unused ones first.
+fn deletion_order(marks: &Marks) -> Vec<NodeId> {
+    let graph: &Graph = marks.needs.graph;
+    let rank = |&node: &NodeId| {
+        let is_unused = marks.level(Place::whole(node)).is_none_or(|level| level == Level::Ignored);
+        (Reverse((is_unused, graph.lineage().node(node).info.stored_bytes)), node)
+    };
+    let mut waiting: Vec<(NodeId, bool)> =
+        graph.lineage().node_ids().map(|it| (it, false)).collect();
+    waiting.sort_by_cached_key(|(node, _)| Reverse(rank(node)));
+    let (mut is_started, mut order) = (vec![false; waiting.len()], Vec::new());
+    while let Some((node, has_children_done)) = waiting.pop() {
+        if has_children_done {
+            order.push(node);
+        } else if !std::mem::replace(&mut is_started[node.0 as usize], true) {
+            waiting.push((node, true));
+            let first_child = waiting.len();
+            waiting.extend(users_of(marks, node).map(|child| (child, false)));
+            waiting[first_child..].sort_by_key(|(node, _)| Reverse(rank(node)));
+        }
+    }
+    order
+}
+
+/// The children of a node, and of the others that describe its table.
+fn users_of<'m>(marks: &'m Marks, node: NodeId) -> impl Iterator<Item = NodeId> + 'm {
+    let sharers =
+        marks.needs.binder.tables.sharers(node).iter().copied().filter(move |&it| it != node);
+    let children = [node].into_iter().chain(sharers).flat_map(|it| marks.needs.graph.children(it));
+    children.map(|link| link.child).filter(move |&child| child != node)
+}
+
+/// Of the place itself, of a struct around it, or of a field.
+fn last(marks: &Marks, kind: Kind, place: Place) -> Option<Sighting> {
+    let (needs, lineage) = (&marks.needs, marks.needs.graph.lineage());
+    let read = |part| marks.sightings.last(kind, needs.number(part));
+    let Some(column) = place.column else { return read(Part::Rows(place.node)) };
+    let around =
+        std::iter::successors(lineage.column(column).parent, |&it| lineage.column(it).parent);
+    needs
+        .graph
+        .with_fields(column)
+        .chain(around)
+        .filter_map(|it| read(Part::Values(it)))
+        .max_by_key(|it| it.time)
+}
+
+fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
+    let (needs, level) = (&marks.needs, marks.level(place));
+    let lineage = needs.graph.lineage();
+    if matches!(level, Some(Level::Live | Level::Star)) {
+        return None;
+    }
+    let ignored_read = match (last(marks, Kind::Ignored, place), marks.root(place)) {
+        (Some(read), _) => Some((place, read)),
+        (None, Some((at, Root::Read(read)))) if level == Some(Level::Ignored) => {
+            Some((at, read.clone()))
+        }
+        _ => None,
+    };
+    let mut finding = Finding {
+        place,
+        doubt: marks.doubt(place),
+        last_read: last(marks, Kind::BeforeWindow, place),
+        ignored_read,
+        feeds: Vec::new(),
+        tests: Vec::new(),
+        dead_references: Vec::new(),
+        is_new: None,
+    };
+    if finding.doubt.is_some() {
+        return Some(finding);
+    }
+    let users: Vec<(Place, Option<_>)> = match place.column {
+        None => users_of(marks, place.node).map(|child| (Place::whole(child), None)).collect(),
+        Some(column) => {
+            let path = lineage.column_path(column).to_lowercase();
+            let sharers =
+                needs.binder.tables.sharers(place.node).iter().filter(|&&it| it != place.node);
+            let same = sharers.flat_map(|&it| needs.binder.columns_called(it, &path)).copied();
+            let uses = same.chain([column]).flat_map(|column| {
+                // A test of the whole struct outlives one field.
+                let is_own = move |from| needs.graph.with_fields(column).any(|it| it == from);
+                needs
+                    .graph
+                    .uses_of(column)
+                    .into_iter()
+                    .filter(move |it| it.to.is_some() || is_own(it.edge.from))
+            });
+            uses.map(|it| (Place { node: it.edge.to_node, column: it.to }, Some(it.edge))).collect()
+        }
+    };
+    for (user, edge) in users.into_iter().filter(|(user, _)| *user != place) {
+        let stays = marks.level(user).is_some_and(|level| level != Level::Ignored);
+        match lineage.node(user.node).info.kind {
+            NodeKind::Test => finding.tests.push(user.node),
+            NodeKind::Analysis => finding.dead_references.push((user.node, edge)),
+            _ if stays => finding.dead_references.push((user.node, edge)),
+            _ => finding.feeds.extend(is_judged(marks, user.node).then_some(user)),
+        }
+    }
+    finding.feeds.sort_unstable();
+    finding.feeds.dedup();
+    finding.tests.sort_unstable();
+    finding.tests.dedup();
+    finding.dead_references.sort_by_key(|(node, edge)| (*node, edge.map(|it| it.span)));
+    finding.dead_references.dedup_by_key(|(node, edge)| (*node, edge.map(|it| it.span)));
+    Some(finding)
+}

@@ -1,0 +1,160 @@
+//! Spreads use upstream, surest first, and remembers the way.
+
+use std::collections::VecDeque;
+
+use lineage_core::HoldReason;
+use lineage_graph::Place;
+
+use super::roots::Roots;
+use super::sightings::Sightings;
+use super::{Cause, Doubt, Root};
+use crate::Link;
+use crate::needs::{Needs, Part};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Level {
+    Live,
+    /// In use, but only through `SELECT *`.
+    Star,
+    Unknown,
+    /// Unused, but for accounts that are ignored.
+    Ignored,
+}
+
+#[derive(Clone, Copy)]
+enum Source<'g> {
+    /// A position in [`Marks::roots`].
+    Root(u32),
+    Need(Part, Link<'g>),
+}
+
+pub(super) struct Marks<'a, 'g> {
+    pub needs: Needs<'a, 'g>,
+    pub sightings: Sightings<'a>,
+    pub unmatched_keeps: Vec<String>,
+    marks: Vec<Option<(Level, Source<'g>)>>,
+    roots: Vec<Root>,
+}
+
+impl<'a, 'g> Marks<'a, 'g> {
+    pub fn spread(needs: Needs<'a, 'g>, sightings: Sightings<'a>, roots: Roots) -> Self {
+        let Roots { live, star, doubtful, ignored, unmatched_keeps } = roots;
+        let mut marks = Self {
+            marks: vec![None; needs.count()],
+            needs,
+            sightings,
+            unmatched_keeps,
+            roots: Vec::new(),
+        };
+        // Links that are not sure wait until all that is surely in use has been marked.
+        let mut unsure = Vec::new();
+        for (level, roots) in [
+            (Level::Live, live),
+            (Level::Star, star),
+            (Level::Unknown, doubtful),
+            (Level::Ignored, ignored),
+        ] {
+            let first = marks.roots.len() as u32;
+            let mut starts: Vec<_> = roots
+                .iter()
+                .zip(first..)
+                .map(|((part, _), at)| (*part, Source::Root(at)))
+                .collect();
+            marks.roots.extend(roots.into_iter().map(|(_, root)| root));
+            if level == Level::Unknown {
+                starts.append(&mut unsure);
+            }
+            marks.spread_from(starts, level, &mut unsure);
+        }
+        marks
+    }
+
+    fn spread_from(
+        &mut self,
+        starts: Vec<(Part, Source<'g>)>,
+        level: Level,
+        unsure: &mut Vec<(Part, Source<'g>)>,
+    ) {
+        let (needs, marks) = (&self.needs, &mut self.marks);
+        let mut mark = |part, source, waiting: &mut VecDeque<Part>| {
+            if let mark @ None = &mut marks[needs.number(part)] {
+                *mark = Some((level, source));
+                waiting.push_back(part);
+            }
+        };
+        let mut waiting = VecDeque::new();
+        starts.into_iter().for_each(|(part, source)| mark(part, source, &mut waiting));
+        while let Some(part) = waiting.pop_front() {
+            needs.each(part, |next, link| match link.is_sure() || level >= Level::Unknown {
+                true => mark(next, Source::Need(part, link), &mut waiting),
+                false => unsure.push((next, Source::Need(part, link))),
+            });
+        }
+    }
+
+    /// A struct is in use if any field is.
+    fn part_of(place: Place) -> Part {
+        place.column.map_or(Part::Rows(place.node), Part::Column)
+    }
+
+    pub fn level(&self, place: Place) -> Option<Level> {
+        Some(self.marks[self.needs.number(Self::part_of(place))]?.0)
+    }
+
+    /// From this place back to a root, each with why the next one needs it.
+    fn trail(&self, place: Place) -> impl Iterator<Item = (Part, Source<'g>)> {
+        let step = |part| Some((part, self.marks[self.needs.number(part)]?.1));
+        std::iter::successors(step(Self::part_of(place)), move |(_, source)| match source {
+            Source::Root(_) => None,
+            Source::Need(next, _) => step(*next),
+        })
+    }
+
+    /// What marked it, and where.
+    pub fn root(&self, place: Place) -> Option<(Place, &Root)> {
+        match self.trail(place).last()? {
+            (part, Source::Root(root)) => {
+                Some((self.needs.place(part), &self.roots[root as usize]))
+            }
+            (_, Source::Need(..)) => None,
+        }
+    }
+
+    /// From the root to this place.
+    pub fn path(&self, place: Place) -> Vec<(Place, Option<Link<'g>>)> {
+        let link = |source| match source {
+            Source::Root(_) => None,
+            Source::Need(_, link) => Some(link),
+        };
+        let mut path: Vec<_> = self
+            .trail(place)
+            .map(|(part, source)| (self.needs.place(part), link(source)))
+            .collect();
+        path.reverse();
+        path.dedup_by_key(|(place, _)| *place);
+        path
+    }
+
+    /// The nearest reason why it may be in use, if it is neither surely so nor unused.
+    pub fn doubt(&self, place: Place) -> Option<Doubt> {
+        self.level(place).filter(|&level| level == Level::Unknown)?;
+        let cause = |source| match source {
+            Source::Root(root) => match &self.roots[root as usize] {
+                Root::Doubt(cause) => Some(cause.clone()),
+                _ => None,
+            },
+            Source::Need(_, link) if link.is_sure() => None,
+            Source::Need(part, link) => {
+                let node = self.needs.place(part).node;
+                Some(match link {
+                    Link::Hold(HoldReason::UncompiledJinja) => Cause::UncompiledJinja(node),
+                    Link::Edge(_) => Cause::UncertainName(node),
+                    _ => Cause::UnknownReader(node),
+                })
+            }
+        };
+        self.trail(place).find_map(|(part, source)| {
+            Some(Doubt { place: self.needs.place(part), cause: cause(source)? })
+        })
+    }
+}

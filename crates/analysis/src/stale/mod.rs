@@ -1,0 +1,177 @@
+//! What can be deleted, by mark and sweep.
+//!
+//! `sightings` has the last read of each column. `roots` are those reads, what is kept on purpose,
+//! and all that is in doubt. `marks` spreads them upstream, and `findings` lists what is left.
+
+mod findings;
+mod marks;
+mod roots;
+mod sightings;
+
+use std::sync::Arc;
+
+use lineage_core::usage::{Day, How, Reader, Time};
+use lineage_core::{Edge, Lineage, NodeId, TableName};
+use lineage_graph::{Graph, Place};
+
+use crate::evidence::Evidence;
+use crate::needs::Needs;
+use crate::usage::Selection;
+use crate::{AnalysisError, Covered, Link, LoadError, LogQuery, Logs, Window};
+
+/// The nodes and columns that a project had at the start of a day, if they were others than now.
+pub type Earlier<'a> = &'a dyn Fn(Day, &str) -> Result<Option<Arc<Lineage>>, LoadError>;
+
+pub struct Inputs<'a, 'g> {
+    pub graph: &'g Graph<'g>,
+    pub logs: &'a Logs<'a>,
+    pub query: &'a LogQuery,
+    /// Selectors, each perhaps followed by a dot and a column's pattern.
+    pub keep: &'a [String],
+    pub earlier: Earlier<'a>,
+    /// Narrows what is listed, never what counts as use.
+    pub selection: &'a Selection,
+}
+
+#[derive(Debug)]
+pub struct Stale<'a> {
+    pub window: Window,
+    pub covered: Covered,
+    /// The unused ones, largest first but each after all that read it, and then the unknown ones.
+    pub models: Vec<Finding<'a>>,
+    /// Likewise in an order in which they can be deleted. A struct stands for its fields.
+    pub columns: Vec<Finding<'a>>,
+    /// In use, but only through `SELECT *`.
+    pub star_only: Vec<(Place, Sighting)>,
+    /// How many were looked at.
+    pub model_count: usize,
+    pub column_count: usize,
+    /// Entries of the keep-list that match nothing.
+    pub unmatched_keeps: Vec<String>,
+    /// Consumers' jobs that may have read tables which could not be told.
+    pub unplaced_jobs: u64,
+    /// Tables that consumers read, that no project declares, and that could be views.
+    pub possible_views: Vec<TableName>,
+}
+
+#[derive(Debug)]
+pub struct Finding<'a> {
+    pub place: Place,
+    /// Absent if it is unused.
+    pub doubt: Option<Doubt>,
+    /// By a consumer, before the window.
+    pub last_read: Option<Sighting>,
+    /// The last read in the window by an ignored account, of this or of something that it feeds.
+    pub ignored_read: Option<(Place, Sighting)>,
+    /// What uses it and is not in use either. Those go first.
+    pub feeds: Vec<Place>,
+    pub tests: Vec<NodeId>,
+    /// Nodes that stay, and that name it to no effect.
+    pub dead_references: Vec<(NodeId, Option<&'a Edge>)>,
+    /// It was not unused in the snapshot that was compared. Absent if none was.
+    pub is_new: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    pub time: Time,
+    pub how: How,
+    pub reader: Arc<Reader>,
+}
+
+/// Why something may be in use after all.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Doubt {
+    /// What is in doubt itself. The finding is that, or feeds it.
+    pub place: Place,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// No job in the window touches its database, which is empty if it has no name.
+    Uncovered(String),
+    MissingDays(Arc<Covered>),
+    /// A job's columns are not known, or a name in it could be this column's.
+    VagueRead(Sighting),
+    /// A query that was cut short has the column's name.
+    CutQuery(Sighting),
+    /// Its schema is never in the logs, but a table of its name elsewhere is read.
+    Namesake(TableName),
+    /// It is newer than the window.
+    New,
+    /// That node is opaque, partial or an exposure.
+    UnknownReader(NodeId),
+    /// A name in that node's SQL could be this column's.
+    UncertainName(NodeId),
+    UncompiledJinja(NodeId),
+}
+
+/// What keeps something alive in the first place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Root {
+    Read(Sighting),
+    /// A metric or a semantic model.
+    Metric,
+    /// This entry of the keep-list or, if there is none, dbt's `meta`.
+    Kept(Option<String>),
+    Exposure,
+    Doubt(Cause),
+}
+
+#[derive(Debug)]
+pub struct Explanation<'a> {
+    pub place: Place,
+    /// Absent if it is in use.
+    pub finding: Option<Finding<'a>>,
+    /// Absent if it is unused.
+    pub root: Option<Root>,
+    /// From the root's place to this one, each with why the one before needs it.
+    pub path: Vec<(Place, Option<Link<'a>>)>,
+}
+
+pub fn stale<'a>(inputs: &Inputs<'_, 'a>) -> Result<Stale<'a>, AnalysisError> {
+    with_marks(inputs, |marks| findings::sweep(marks, inputs.selection))
+}
+
+/// For each selected column or, if none is named, each selected model.
+pub fn why<'a>(inputs: &Inputs<'_, 'a>) -> Result<(Window, Vec<Explanation<'a>>), AnalysisError> {
+    with_marks(inputs, |marks| {
+        Ok((marks.sightings.window, findings::explain(marks, inputs.selection)?))
+    })
+}
+
+fn with_marks<'a, T>(
+    inputs: &Inputs<'_, 'a>,
+    read: impl for<'m> FnOnce(&marks::Marks<'m, 'a>) -> Result<T, AnalysisError>,
+) -> Result<T, AnalysisError> {
+    let evidence = Evidence::new(inputs.graph, inputs.logs, inputs.query)?;
+    if inputs.graph.lineage().nodes.is_empty() {
+        return Err(AnalysisError::NoProject);
+    }
+    let needs = Needs { graph: inputs.graph, binder: &evidence.binder };
+    let sightings = sightings::Sightings::gather(&evidence, &needs)?;
+    let roots = roots::Roots::find(inputs, &needs, &sightings)?;
+    read(&marks::Marks::spread(needs, sightings, roots))
+}
+
+impl Stale<'_> {
+    /// Flags each unused finding that `before`, which is of `earlier`, does not have as unused.
+    pub fn compare(&mut self, lineage: &Lineage, before: Option<&Stale>, earlier: &Lineage) {
+        let name = |lineage: &Lineage, place: Place| {
+            let path = place.column.map(|column| lineage.column_path(column).to_lowercase());
+            (lineage.node(place.node).info.id.clone(), path)
+        };
+        let known = before.into_iter().flat_map(|it| it.models.iter().chain(&it.columns));
+        let known: rustc_hash::FxHashSet<_> =
+            known.filter(|it| it.doubt.is_none()).map(|it| name(earlier, it.place)).collect();
+        for finding in self.models.iter_mut().chain(&mut self.columns) {
+            finding.is_new =
+                Some(finding.doubt.is_none() && !known.contains(&name(lineage, finding.place)));
+        }
+    }
+
+    pub fn has_new(&self) -> bool {
+        self.models.iter().chain(&self.columns).any(|finding| finding.is_new == Some(true))
+    }
+}

@@ -1,0 +1,164 @@
+//! The last read of each model and column, of each kind that matters.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lineage_core::usage::{Day, How, Reader, Tally, Time};
+use lineage_core::{Dialect, TableName};
+use rustc_hash::FxHashSet;
+
+use super::Sighting;
+use crate::evidence::{Audience, BoundDay, Databases, Evidence, Target};
+use crate::needs::{Needs, Part};
+use crate::usage::is_system;
+use crate::{AnalysisError, Window};
+
+/// Whose logs name the tables behind a view, whether or not a project declares it.
+const SEE_THROUGH_VIEWS: [Dialect; 3] = [Dialect::BigQuery, Dialect::Snowflake, Dialect::Trino];
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind {
+    Named,
+    Star,
+    Vague,
+    Ignored,
+    BeforeWindow,
+}
+
+/// With no `how`, nothing was seen.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    time: Time,
+    reader: u32,
+    how: Option<How>,
+}
+
+pub(super) struct Sightings<'a> {
+    pub window: Window,
+    pub databases: Databases<'a>,
+    /// For each kind, by a part's number.
+    seen: [Vec<Seen>; 5],
+    readers: Vec<Arc<Reader>>,
+    /// The words of queries that were cut short, in lower case.
+    pub cut_words: BTreeMap<String, Sighting>,
+    /// The nodes that any job touches, dbt's own too.
+    pub touched: FxHashSet<lineage_core::NodeId>,
+    /// Those that consumers read, and whether the logs would hide a view's own reads.
+    pub undeclared: BTreeMap<TableName, bool>,
+    pub unplaced_jobs: u64,
+}
+
+impl<'a> Sightings<'a> {
+    pub fn gather(evidence: &'a Evidence, needs: &Needs) -> Result<Self, AnalysisError> {
+        let mut sightings = Self {
+            window: evidence.window,
+            databases: evidence.databases(),
+            seen: std::array::from_fn(|_| vec![Seen::default(); needs.count()]),
+            readers: Vec::new(),
+            cut_words: BTreeMap::new(),
+            touched: FxHashSet::default(),
+            undeclared: BTreeMap::new(),
+            unplaced_jobs: 0,
+        };
+        let mut known = BTreeMap::new();
+        evidence.visit_days(Day(0), |day| {
+            let number = |reader: &Reader| match known.get(reader) {
+                Some(&number) => number,
+                None => {
+                    sightings.readers.push(Arc::new(reader.clone()));
+                    *known.entry(reader.clone()).or_insert(sightings.readers.len() as u32 - 1)
+                }
+            };
+            let readers: Vec<u32> = day.usage.readers.iter().map(number).collect();
+            sightings.add_day(day, &readers, needs);
+        })?;
+        Ok(sightings)
+    }
+
+    fn add_day(&mut self, day: &BoundDay, readers: &[u32], needs: &Needs) {
+        self.databases.add(day);
+        let is_in_window = self.window.has(day.usage.day);
+        let mut undeclared = BTreeSet::new();
+        for jobs in day.jobs() {
+            let latest = |audience| {
+                let tally: &Tally = jobs.of(audience).max_by_key(|it| (it.last, day.reader(it)))?;
+                Some(Seen { time: tally.last, reader: readers[tally.reader as usize], how: None })
+            };
+            let (consumer, ignored) =
+                (latest(Audience::Consumer), latest(Audience::Ignored).filter(|_| is_in_window));
+            for read in jobs.reads {
+                let (consumer, ignored) = [consumer, ignored]
+                    .map(|seen| Some(Seen { how: Some(read.how), ..seen? }))
+                    .into();
+                let kind = match read.how {
+                    _ if !is_in_window => Kind::BeforeWindow,
+                    How::Named | How::Mentioned | How::Rows => Kind::Named,
+                    How::Star => Kind::Star,
+                    _ => Kind::Vague,
+                };
+                let mut see = |part: Part| {
+                    self.see(kind, needs.number(part), consumer);
+                    self.see(Kind::Ignored, needs.number(part), ignored);
+                };
+                match (read.target, consumer.filter(|_| is_in_window)) {
+                    (Target::Column(column), _) => see(Part::Values(column)),
+                    (Target::Table(node), _) => {
+                        needs
+                            .all_of(node)
+                            .take(if read.how == How::Unknown { usize::MAX } else { 1 })
+                            .for_each(see);
+                        self.touched.insert(node);
+                    }
+                    (Target::Undeclared(table), Some(seen)) => {
+                        let engine = self.readers[seen.reader as usize].engine;
+                        undeclared.insert((table, !SEE_THROUGH_VIEWS.contains(&engine)));
+                    }
+                    (Target::AnyTable(Some(word)), Some(seen)) => {
+                        let word = day.usage.sets.columns[word as usize].to_lowercase();
+                        let sighting =
+                            self.sighting(seen).map(|new| match self.cut_words.remove(&word) {
+                                Some(old) => std::cmp::max_by_key(old, new, |it| {
+                                    (it.time, it.reader.clone())
+                                }),
+                                None => new,
+                            });
+                        self.cut_words.extend(sighting.map(|sighting| (word, sighting)));
+                    }
+                    (Target::AnyTable(None), Some(_)) => {
+                        self.unplaced_jobs +=
+                            jobs.of(Audience::Consumer).map(|it| u64::from(it.jobs)).sum::<u64>()
+                    }
+                    _ => {}
+                }
+            }
+        }
+        for (table, may_hide) in undeclared {
+            let name = &day.usage.sets.tables[table as usize];
+            if !is_system(name) {
+                *self.undeclared.entry(name.clone()).or_default() |= may_hide;
+            }
+        }
+    }
+
+    fn see(&mut self, kind: Kind, part: usize, new: Option<Seen>) {
+        let (Some(new), old) = (new, &mut self.seen[kind as usize][part]) else { return };
+        // Ties go by name, so that the answer does not depend on the order of the logs.
+        let rank = |seen: &Seen| {
+            (seen.time, &self.readers[seen.reader as usize], std::cmp::Reverse(seen.how))
+        };
+        if old.how.is_none()
+            || new.time > old.time
+            || (new.time == old.time && rank(&new) > rank(old))
+        {
+            *old = new;
+        }
+    }
+
+    pub fn last(&self, kind: Kind, part: usize) -> Option<Sighting> {
+        self.sighting(self.seen[kind as usize][part])
+    }
+
+    fn sighting(&self, Seen { time, reader, how }: Seen) -> Option<Sighting> {
+        Some(Sighting { time, how: how?, reader: Arc::clone(&self.readers[reader as usize]) })
+    }
+}

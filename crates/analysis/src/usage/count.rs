@@ -1,0 +1,227 @@
+//! Adds up the jobs of each day.
+
+use std::collections::BTreeMap;
+
+use lineage_core::usage::{How, Tally};
+use lineage_core::{ColumnId, NodeId, TableName};
+
+use super::counter::{Names, Sample};
+use super::downstream::Downstream;
+use super::{Counter, Used, is_asked, is_system};
+use crate::evidence::{Audience, BoundDay, Target};
+use crate::needs::{Needs, Part};
+
+pub(super) struct Count<'a> {
+    needs: &'a Needs<'a, 'a>,
+    asked_columns: &'a [String],
+    is_narrowed: bool,
+    pub rows: Vec<(Part, Used)>,
+    /// For each part's number, its row.
+    row_of: Vec<Option<u32>>,
+    downstream: Option<Downstream<'a>>,
+    pub gone: BTreeMap<(NodeId, String), Used>,
+    pub total: Counter,
+    pub total_with_downstream: Counter,
+    pub undeclared: BTreeMap<TableName, Counter>,
+    pub documents: BTreeMap<(String, String), Counter>,
+    pub own_jobs: u64,
+    pub ignored_jobs: u64,
+    pub unplaced_jobs: u64,
+    pub names: Names,
+}
+
+impl<'a> Count<'a> {
+    pub fn new(
+        needs: &'a Needs<'a, 'a>,
+        nodes: &[NodeId],
+        asked_columns: &'a [String],
+        is_narrowed: bool,
+    ) -> Self {
+        let lineage = needs.graph.lineage();
+        let (mut rows, mut row_of) = (Vec::new(), vec![None; needs.count()]);
+        for &node in nodes {
+            let columns = lineage
+                .columns_of(node)
+                .map(|it| (Part::Column(it), Some(lineage.column_path(it))));
+            let columns = columns.filter(|(_, path)| {
+                asked_columns.is_empty()
+                    || asked_columns.iter().any(|name| is_asked(path.as_deref(), name))
+            });
+            for (part, column) in [(Part::Rows(node), None)].into_iter().chain(columns) {
+                row_of[needs.number(part)] = Some(rows.len() as u32);
+                rows.push((
+                    part,
+                    Used {
+                        node,
+                        column,
+                        downstream: is_narrowed.then(Counter::default),
+                        ..Used::default()
+                    },
+                ));
+            }
+        }
+        Self {
+            needs,
+            asked_columns,
+            is_narrowed,
+            downstream: is_narrowed.then(|| Downstream::new(needs, nodes)),
+            rows,
+            row_of,
+            gone: BTreeMap::new(),
+            total: Counter::default(),
+            total_with_downstream: Counter::default(),
+            undeclared: BTreeMap::new(),
+            documents: BTreeMap::new(),
+            own_jobs: 0,
+            ignored_jobs: 0,
+            unplaced_jobs: 0,
+            names: Names::default(),
+        }
+    }
+
+    fn row(&self, part: Part) -> Option<usize> {
+        self.row_of[self.needs.number(part)].map(|row| row as usize)
+    }
+
+    /// With columns asked for, their models' other readers are not part of the answer.
+    fn is_subject(&self, row: usize) -> bool {
+        self.asked_columns.is_empty() || self.rows[row].1.column.is_some()
+    }
+
+    /// A column counts for the structs around it and for its fields.
+    fn add_rows_of(&mut self, column: ColumnId, how: How, touched: &mut Vec<(usize, How)>) {
+        let (graph, lineage) = (self.needs.graph, self.needs.graph.lineage());
+        let around =
+            std::iter::successors(lineage.column(column).parent, |&it| lineage.column(it).parent);
+        touched.extend(
+            graph
+                .with_fields(column)
+                .chain(around)
+                .filter_map(|it| Some((self.row(Part::Column(it))?, how))),
+        );
+        if let Some(row) = self.row(Part::Column(column)) {
+            self.rows[row].1.is_named = true;
+        }
+    }
+
+    /// `step` counts back from the end of the window.
+    pub fn add_day(&mut self, day: &BoundDay, step: usize) {
+        let readers: Vec<_> =
+            day.usage.readers.iter().map(|reader| self.names.of(reader)).collect();
+        let (mut touched, mut samples, mut dependent) = (Vec::new(), Vec::new(), Vec::new());
+        for jobs in day.jobs().filter(|jobs| !jobs.reads.is_empty()) {
+            let sum = |audience| jobs.of(audience).map(|tally| u64::from(tally.jobs)).sum::<u64>();
+            let (consumers, ignored) = (sum(Audience::Consumer), sum(Audience::Ignored));
+            let counted = jobs.of(Audience::Consumer).filter(|tally| tally.jobs > 0);
+            let sample = |tally: &Tally| Sample {
+                reader: readers[tally.reader as usize],
+                jobs: tally.jobs,
+                last: tally.last,
+                step,
+            };
+            samples.clear();
+            samples.extend(counted.clone().map(sample));
+            let mut is_read = false;
+            for read in jobs.reads {
+                match read.target {
+                    Target::Column(column) => self.add_rows_of(column, read.how, &mut touched),
+                    Target::Table(node) => {
+                        let parts = self.needs.all_of(node).take(if read.how == How::Unknown {
+                            usize::MAX
+                        } else {
+                            1
+                        });
+                        let parts = parts
+                            .map(|part| self.needs.place(part).column.map_or(part, Part::Column));
+                        touched.extend(parts.filter_map(|part| Some((self.row(part)?, read.how))));
+                    }
+                    Target::Unlisted(node, column)
+                        if self.row(Part::Rows(node)).is_some() && consumers > 0 =>
+                    {
+                        let name = &day.usage.sets.columns[column as usize];
+                        if self.asked_columns.is_empty()
+                            || self.asked_columns.iter().any(|it| is_asked(Some(name), it))
+                        {
+                            let is_gone = self.needs.graph.lineage().node(node).columns_complete;
+                            let new = || Used {
+                                node,
+                                column: Some(name.clone()),
+                                is_gone,
+                                ..Used::default()
+                            };
+                            self.gone
+                                .entry((node, name.to_lowercase()))
+                                .or_insert_with(new)
+                                .direct
+                                .add(&samples, read.how);
+                            is_read = true;
+                        }
+                    }
+                    Target::Undeclared(table) if !self.is_narrowed && consumers > 0 => {
+                        let name = &day.usage.sets.tables[table as usize];
+                        if matches!(read.how, How::Rows | How::Behind) && !is_system(name) {
+                            self.undeclared
+                                .entry(name.clone())
+                                .or_default()
+                                .add(&samples, How::Named);
+                            is_read = true;
+                        }
+                    }
+                    Target::AnyTable(None) => self.unplaced_jobs += consumers,
+                    _ => {}
+                }
+            }
+            touched.sort_unstable();
+            touched.dedup_by(|later, kept| {
+                later.0 == kept.0 && (later.1 != How::Unknown || kept.1 != How::Rows)
+            });
+            let (mut is_named, mut is_touched) = (is_read, is_read);
+            for (row, how) in touched.drain(..) {
+                let (is_subject, used) = (self.is_subject(row), &mut self.rows[row].1);
+                is_touched |= is_subject;
+                match how {
+                    How::Named | How::Star | How::Rows => {
+                        used.direct.add(&samples, how);
+                        used.ignored_reads += ignored;
+                        is_read |= is_subject;
+                        is_named |= is_subject && how == How::Named;
+                    }
+                    How::Mentioned => used.mentions += consumers,
+                    _ => used.unknown_reads += consumers,
+                }
+            }
+            if is_touched || !self.is_narrowed {
+                self.own_jobs += sum(Audience::Own);
+                self.ignored_jobs += ignored;
+            }
+            if let Some(downstream) = self.downstream.as_mut().filter(|_| consumers > 0) {
+                downstream.rows_behind(jobs.reads, &self.row_of, &mut dependent);
+            }
+            let is_reached = is_read || dependent.iter().any(|&row| self.is_subject(row as usize));
+            for row in dependent.drain(..) {
+                self.rows[row as usize]
+                    .1
+                    .downstream
+                    .get_or_insert_default()
+                    .add(&samples, How::Named);
+            }
+            if is_read {
+                let has_star = jobs.reads.iter().any(|read| read.how == How::Star);
+                self.total
+                    .add(&samples, if has_star && !is_named { How::Star } else { How::Named });
+            }
+            if is_reached {
+                self.total_with_downstream.add(&samples, How::Named);
+                for (tally, sample) in
+                    counted.zip(&samples).filter(|(it, _)| !day.reader(it).document.is_empty())
+                {
+                    let key = (day.reader(tally).tool.clone(), day.reader(tally).document.clone());
+                    self.documents
+                        .entry(key)
+                        .or_default()
+                        .add(std::slice::from_ref(sample), How::Named);
+                }
+            }
+        }
+    }
+}

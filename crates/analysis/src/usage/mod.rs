@@ -1,0 +1,164 @@
+//! Who read what.
+
+mod count;
+mod counter;
+mod downstream;
+
+use std::collections::BTreeMap;
+
+use lineage_core::{NodeId, NodeKind, TableName, text};
+use lineage_graph::Graph;
+
+use count::Count;
+pub use counter::Counter;
+
+use crate::evidence::Evidence;
+use crate::needs::{Needs, Part};
+use crate::{AnalysisError, Covered, LogQuery, Logs, Window};
+
+/// A trend has at most this many steps.
+const MOST_STEPS: u32 = 15;
+const SYSTEM_NAMES: [&str; 6] =
+    ["information_schema", "pg_catalog", "pg_internal", "account_usage", "system", "snowflake"];
+const SYSTEM_PREFIXES: [&str; 7] = ["pg_", "stl_", "stv_", "svl_", "svv_", "sys_", "__tables"];
+
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub select: Vec<String>,
+    pub exclude: Vec<String>,
+    pub columns: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Usage {
+    pub window: Window,
+    pub covered: Covered,
+    /// In days. The last step ends with the window, and the first may be shorter.
+    pub trend_step: u32,
+    pub models: Vec<Used>,
+    pub columns: Vec<Used>,
+    /// The jobs that read anything that is selected, each once.
+    pub total: Counter,
+    /// Those that read it or anything downstream of it. Absent if nothing was selected.
+    pub total_with_downstream: Option<Counter>,
+    /// Most read first.
+    pub undeclared: Vec<(TableName, Counter)>,
+    /// By tool and id, most read first.
+    pub documents: Vec<((String, String), Counter)>,
+    /// Jobs that are no consumption: dbt's tests, and builds of ingested models.
+    pub own_jobs: u64,
+    pub ignored_jobs: u64,
+    /// Consumers' jobs that may have read tables which could not be told.
+    pub unplaced_jobs: u64,
+    /// What the numbers in a counter stand for.
+    pub users: Vec<String>,
+    pub tools: Vec<String>,
+}
+
+/// A model or a column.
+#[derive(Debug, Default)]
+pub struct Used {
+    pub node: NodeId,
+    /// A dotted path.
+    pub column: Option<String>,
+    /// The logs name the column, but the node does not have it.
+    pub is_gone: bool,
+    pub direct: Counter,
+    /// The jobs that read something which depends on it. Absent if nothing was selected.
+    pub downstream: Option<Counter>,
+    /// Jobs that may have read it: their columns are not known, or its name was ambiguous.
+    pub unknown_reads: u64,
+    /// Jobs whose SQL names it, though the warehouse did not have to read it.
+    pub mentions: u64,
+    pub ignored_reads: u64,
+    /// Some job names this very field, and not only the struct around it.
+    is_named: bool,
+}
+
+pub fn usage(
+    graph: &Graph,
+    logs: &Logs,
+    query: &LogQuery,
+    selection: &Selection,
+) -> Result<Usage, AnalysisError> {
+    let (lineage, evidence) = (graph.lineage(), Evidence::new(graph, logs, query)?);
+    let (window, needs) = (evidence.window, Needs { graph, binder: &evidence.binder });
+    let has_data = |&node: &NodeId| {
+        let info = &lineage.node(node).info;
+        info.relation.is_some() || info.kind == NodeKind::Model
+    };
+    let selected =
+        graph.select(&selection.select, &selection.exclude)?.into_iter().filter(has_data);
+    let mut nodes: Vec<NodeId> = selected.map(|node| evidence.binder.tables.owner(node)).collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+
+    let is_narrowed = !selection.select.is_empty() || !selection.columns.is_empty();
+    let trend_step = [1, 2, 7, 14].into_iter().find(|step| window.days() <= step * MOST_STEPS);
+    let trend_step = trend_step.unwrap_or(window.days().div_ceil(MOST_STEPS));
+    let mut count = Count::new(&needs, &nodes, &selection.columns, is_narrowed);
+    let mut databases = evidence.databases();
+    evidence.visit_days(window.from, |day| {
+        databases.add(day);
+        count.add_day(day, ((window.to.0 - day.usage.day.0) / trend_step) as usize);
+    })?;
+
+    let Count { rows, gone, total, total_with_downstream, undeclared, documents, names, .. } =
+        count;
+    let is_listed = |(part, row): &(Part, Used)| {
+        let is_field =
+            needs.place(*part).column.is_some_and(|it| lineage.column(it).parent.is_some());
+        !is_field || row.is_named || !selection.columns.is_empty()
+    };
+    let rows = rows.into_iter().filter(is_listed).map(|(_, row)| row).chain(gone.into_values());
+    let (mut columns, mut models): (Vec<Used>, Vec<Used>) =
+        rows.partition(|row| row.column.is_some());
+    columns.sort_by_key(|row| row.node);
+    if !selection.columns.is_empty() {
+        let is_found =
+            |name: &&String| columns.iter().any(|row| is_asked(row.column.as_deref(), name));
+        let missing: Vec<String> =
+            selection.columns.iter().filter(|name| !is_found(name)).cloned().collect();
+        graph.find_columns(&nodes, &missing)?;
+        models.retain(|model| columns.binary_search_by_key(&model.node, |row| row.node).is_ok());
+    }
+    Ok(Usage {
+        window,
+        covered: databases.overall(),
+        trend_step,
+        models,
+        columns,
+        total,
+        total_with_downstream: is_narrowed.then_some(total_with_downstream),
+        undeclared: most_read_first(undeclared),
+        documents: most_read_first(documents),
+        own_jobs: count.own_jobs,
+        ignored_jobs: count.ignored_jobs,
+        unplaced_jobs: count.unplaced_jobs,
+        users: names.users.into_list(),
+        tools: names.tools.into_list(),
+    })
+}
+
+fn is_asked(column: Option<&str>, typed: &str) -> bool {
+    column.is_some_and(|it| {
+        text::same_letters(it, typed) || text::same_letters(it, &typed.replace(['"', '`'], ""))
+    })
+}
+
+fn most_read_first<K>(counters: BTreeMap<K, Counter>) -> Vec<(K, Counter)> {
+    let mut list: Vec<_> = counters.into_iter().collect();
+    list.sort_by_key(|(_, counter)| std::cmp::Reverse(counter.reads));
+    list
+}
+
+/// The warehouse's own tables, which no project would declare.
+pub(crate) fn is_system(table: &TableName) -> bool {
+    let name = table.to_string().to_lowercase();
+    let mut parts = name.rsplit('.');
+    let (own, schema) = (parts.next().unwrap_or_default(), parts.clone().next());
+    let is_unqualified = schema.is_none_or(|it| it == lineage_core::Tables::ANY_SCHEMA);
+    parts.any(|part| SYSTEM_NAMES.contains(&part))
+        || ((is_unqualified || own.starts_with("__"))
+            && SYSTEM_PREFIXES.iter().any(|it| own.starts_with(it)))
+}

@@ -1,0 +1,112 @@
+//! What one row of a log says about one job.
+
+use std::io;
+
+use lineage_core::Dialect;
+use lineage_core::usage::{How, Time};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::Attribution;
+
+#[derive(Debug, Default)]
+pub struct Event<'a> {
+    /// The same in every row about this job, whichever export the row is from.
+    pub job: u64,
+    pub time: Time,
+    pub user: &'a str,
+    pub(crate) client: Client<'a>,
+    pub sql: Option<Sql<'a>>,
+    pub reads: Vec<LoggedRead<'a>>,
+    pub failed: bool,
+    /// The script that it is a statement of.
+    pub parent: Option<u64>,
+    pub rolled_up: Option<RolledUp>,
+    /// Other rows may say what the job read, so this one matters even if it reads nothing.
+    pub has_other_rows: bool,
+}
+
+/// What may tell which tool ran a job.
+#[derive(Debug, Default)]
+pub(crate) struct Client<'a> {
+    /// A tool that the log names outright.
+    pub tool: &'a str,
+    pub document: &'a str,
+    pub labels: Vec<(&'a str, &'a str)>,
+    /// A query tag, or comments that were taken off the SQL.
+    pub tag: &'a str,
+    pub job_id: &'a str,
+    /// A user agent or an application's name.
+    pub application: &'a str,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Sql<'a> {
+    pub text: &'a str,
+    pub truncated: bool,
+    /// Where names without them are looked for. Empty if that is not known.
+    pub database: &'a str,
+    pub schema: &'a str,
+}
+
+#[derive(Debug)]
+pub struct LoggedRead<'a> {
+    /// Database, schema and table. Those that are not known are empty.
+    pub table: [&'a str; 3],
+    /// Absent if `how` is said of the table.
+    pub column: Option<&'a str>,
+    pub how: How,
+}
+
+/// The row stands for several jobs.
+#[derive(Clone, Copy, Debug)]
+pub struct RolledUp {
+    pub jobs: u32,
+    pub made: Time,
+    pub source: u16,
+}
+
+/// An event, with what its SQL's text gives away.
+#[derive(Debug)]
+pub struct Job<'a> {
+    pub event: &'a Event<'a>,
+    pub engine: Dialect,
+    pub attribution: Attribution<'a>,
+    /// The same for queries that differ only in literals, comments and layout.
+    pub fingerprint: u128,
+}
+
+/// Takes the jobs of a run of rows into one batch, on any thread.
+pub trait Collector: Sync {
+    type Batch: Default;
+
+    /// Whether the job reads any table.
+    fn add(&self, batch: &mut Self::Batch, job: &Job) -> bool;
+
+    /// The engine's logs have some event at this time.
+    fn cover(&self, batch: &mut Self::Batch, engine: Dialect, time: Time);
+
+    fn finish(&self, batch: Self::Batch) -> io::Result<()>;
+}
+
+impl<'a> LoggedRead<'a> {
+    pub(crate) fn of_table(table: [&'a str; 3], how: How) -> Self {
+        Self { table, column: None, how }
+    }
+
+    /// The log should say which tables were read, and does not.
+    pub(crate) fn unplaced() -> Self {
+        Self::of_table([""; 3], How::Unknown)
+    }
+}
+
+impl<'a> Sql<'a> {
+    /// Nothing, if the text is blank.
+    pub(crate) fn new(text: &'a str, database: &'a str, schema: &'a str) -> Option<Self> {
+        (!text.trim().is_empty()).then_some(Self { text, truncated: false, database, schema })
+    }
+}
+
+/// Stores keep these, so what goes into a layout's key must never change.
+pub(crate) fn job_key(parts: &[&str]) -> u64 {
+    parts.iter().fold(0, |key, part| xxh3_64_with_seed(part.as_bytes(), key))
+}

@@ -1,0 +1,166 @@
+//! Recognises log files by their content, and reads them as streams on all cores.
+
+mod csv;
+mod json;
+mod parquet;
+mod text;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use lineage_core::Dialect;
+use rayon::prelude::*;
+
+use crate::layout::Layout;
+use crate::output::Run;
+use crate::row::{Flaw, KeptRow, Row};
+use crate::{AuditError, Collector, FileReport};
+
+/// In bytes. Warehouses cut their own entries far below this.
+const LONGEST_RECORD: usize = 64 << 20;
+/// How much text one thread takes at a time.
+const CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Debug)]
+pub struct LogFile {
+    pub path: PathBuf,
+    layout: &'static Layout,
+    container: Container,
+}
+
+#[derive(Debug)]
+enum Container {
+    Parquet,
+    Json(json::Style),
+    Csv(csv::Style),
+}
+
+/// Is told each row with its place: "line" or "row", and a number.
+type Visit<'a> = dyn FnMut(&'static str, u64, Result<&dyn Row, Flaw>) + 'a;
+
+/// A run of rows that one thread reads.
+trait Chunk: Send {
+    fn visit(self, file: &LogFile, visit: &mut Visit) -> Result<(), AuditError>;
+}
+
+/// Pieces of jobs, by layout, with the file that the first came from.
+type Deferred = BTreeMap<(&'static str, u64), (usize, Vec<KeptRow>)>;
+
+impl LogFile {
+    /// Nothing, if it is a sound file of some other kind.
+    pub fn recognise(path: &Path) -> Result<Option<Self>, AuditError> {
+        let found = match parquet::is_parquet(path)? {
+            true => parquet::recognise(path)?.map(|layout| (layout, Container::Parquet)),
+            false => {
+                let opening = text::opening(path)?;
+                match json::Style::of(&opening) {
+                    Some(style) => json::recognise(path, style, &opening)?
+                        .map(|it| (it, Container::Json(style))),
+                    None => csv::recognise(path, &opening)?
+                        .map(|(it, style)| (it, Container::Csv(style))),
+                }
+            }
+        };
+        Ok(found.map(|(layout, container)| Self { path: path.into(), layout, container }))
+    }
+
+    /// Whether only its headings make it a log: time, user and SQL.
+    pub fn is_generic(&self) -> bool {
+        self.layout.engine.is_none()
+    }
+
+    fn engine(&self, dialect: Option<Dialect>) -> Result<Dialect, AuditError> {
+        self.layout
+            .engine
+            .or(dialect)
+            .ok_or_else(|| AuditError::NeedsDialect { path: self.path.clone() })
+    }
+}
+
+/// `dialect` is for files that do not say theirs. `progress` is told each time a file is done.
+pub fn read(
+    files: &[&LogFile],
+    dialect: Option<Dialect>,
+    collector: &impl Collector,
+    progress: &(dyn Fn() + Sync),
+) -> Result<Vec<FileReport>, AuditError> {
+    let deferred = Mutex::default();
+    let reports = files.par_iter().with_max_len(1).enumerate().map(|(number, &file)| {
+        let report = FileReport {
+            path: file.path.clone(),
+            layout: file.layout.name,
+            ..FileReport::default()
+        };
+        let engine = file.engine(dialect)?;
+        let reading =
+            Reading { file, number, engine, collector, report: report.into(), deferred: &deferred };
+        match &file.container {
+            Container::Parquet => reading.all(parquet::chunks(file)?.map(Ok)),
+            Container::Json(style) => reading.all(json::chunks(&file.path, *style)?),
+            Container::Csv(style) => reading.all(csv::chunks(file, style)?),
+        }?;
+        progress();
+        reading.report.into_inner().unwrap_or_else(PoisonError::into_inner).accepted()
+    });
+    // Collected first, so that the same file is blamed on every run.
+    let mut reports = reports.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
+
+    let deferred: Deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut by_file: BTreeMap<usize, Vec<Vec<KeptRow>>> = BTreeMap::new();
+    deferred.into_values().for_each(|(file, rows)| by_file.entry(file).or_default().push(rows));
+    for (number, groups) in by_file {
+        let (layout, engine) = (files[number].layout, files[number].engine(dialect)?);
+        let parts = groups.into_par_iter().chunks(1024).map(|groups| {
+            let mut run = Run::new(layout, engine, collector);
+            groups.into_iter().for_each(|rows| (layout.assemble)(rows, &mut run));
+            Ok(run.finish().map_err(AuditError::Scratch)?.0)
+        });
+        let parts = parts.collect::<Result<Vec<_>, AuditError>>()?;
+        parts.into_iter().for_each(|part| reports[number].absorb(part));
+    }
+    Ok(reports)
+}
+
+struct Reading<'a, C> {
+    file: &'a LogFile,
+    number: usize,
+    engine: Dialect,
+    collector: &'a C,
+    report: Mutex<FileReport>,
+    deferred: &'a Mutex<Deferred>,
+}
+
+impl<C: Collector> Reading<'_, C> {
+    fn all(
+        &self,
+        chunks: impl Iterator<Item = Result<impl Chunk, AuditError>> + Send,
+    ) -> Result<(), AuditError> {
+        chunks.par_bridge().try_for_each(|chunk| {
+            let mut run = Run::new(self.file.layout, self.engine, self.collector);
+            chunk?.visit(self.file, &mut |unit, number, row| run.read(unit, number, row))?;
+            let (report, pieces) = run.finish().map_err(AuditError::Scratch)?;
+            self.report.lock().unwrap_or_else(PoisonError::into_inner).absorb(report);
+            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
+            for (group, row) in pieces {
+                let key = (self.file.layout.name, group);
+                let (file, rows) = deferred.entry(key).or_insert((self.number, Vec::new()));
+                // The file with only the pieces would otherwise be said to have no reads.
+                *file = self.number.max(*file);
+                rows.push(row);
+            }
+            Ok(())
+        })
+    }
+}
+
+fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let ending = name.trim_end_matches(".gz").rsplit_once('.').map(|(_, ending)| ending);
+    ending.is_some_and(|ending| endings.contains(&ending))
+}
+
+fn too_long(path: &Path, line: u64) -> AuditError {
+    let megabytes = LONGEST_RECORD >> 20;
+    AuditError::corrupt(path, format!("the record at line {line} is longer than {megabytes} MB"))
+}

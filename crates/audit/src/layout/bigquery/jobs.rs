@@ -1,0 +1,64 @@
+//! INFORMATION_SCHEMA.JOBS, which lists tables but no columns.
+
+use lineage_core::Dialect;
+use lineage_core::usage::How;
+
+use super::metadata::is_error;
+use super::{add_tables, key, table_of_object};
+use crate::cell::{items, pairs};
+use crate::event::Client;
+use crate::layout::{Layout, nothing_to_assemble, required};
+use crate::output::Output;
+use crate::row::Field::*;
+use crate::row::{Flaw, Row};
+
+pub(crate) static LAYOUT: Layout = Layout {
+    name: "BigQuery INFORMATION_SCHEMA.JOBS",
+    engine: Some(Dialect::BigQuery),
+    fields: &[
+        (Time, "creation_time"),
+        (Id, "job_id"),
+        (Project, "project_id"),
+        (Parent, "parent_job_id"),
+        (User, "user_email principal_subject"),
+        (Kind, "job_type"),
+        (Sql, "query"),
+        (Error, "error_result error_result.reason"),
+        (Labels, "labels"),
+        (Tables, "referenced_tables"),
+        (Destination, "destination_table"),
+    ],
+    needs: &[&[Time], &[Id], &[Sql, Tables]],
+    read,
+    assemble: nothing_to_assemble,
+};
+
+fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
+    let [id, project, parent, user, kind, sql] =
+        (&row).texts([Id, Project, Parent, User, Kind, Sql]);
+    let tables = row.json(Tables, "referenced_tables")?;
+    let [labels, destination] =
+        [Labels, Destination].map(|it| row.cell(it).json().unwrap_or_default());
+    let copies = ["EXTRACT", "COPY"].iter().any(|own| kind.eq_ignore_ascii_case(own));
+    let mut reads = Vec::new();
+    add_tables(
+        items(&tables).iter().map(table_of_object),
+        if copies { How::Star } else { How::Listed },
+        &mut reads,
+    );
+    add_tables([table_of_object(&destination)], How::Written, &mut reads);
+    out.emit(crate::Event {
+        job: key(&project, required(&id, "job_id")?),
+        time: row.time(Time)?,
+        user: &user,
+        client: Client { labels: pairs(&labels), job_id: &id, ..Client::default() },
+        sql: crate::Sql::new(&sql, &project, ""),
+        reads,
+        // CSV has only the reason, as a word.
+        failed: row.cell(Error).json().map_or(true, |error| is_error(&error)),
+        parent: (!parent.is_empty()).then(|| key(&project, &parent)),
+        has_other_rows: true,
+        ..crate::Event::default()
+    });
+    Ok(())
+}

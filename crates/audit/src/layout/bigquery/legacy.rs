@@ -1,0 +1,69 @@
+//! The older AuditData, which may lie beside the new format for the same job.
+
+use lineage_core::usage::How;
+
+use super::metadata::is_error;
+use super::{add_fields, add_tables, key, table_of_object};
+use crate::cell::{at, items, pairs, text_at};
+use crate::event::job_key;
+use crate::layout::required;
+use crate::output::Output;
+use crate::row::{Field, Flaw, Row};
+use crate::{Event, Sql};
+
+/// In bytes. This format does not say when it cuts a query short.
+const LONGEST_QUERY: usize = 50_000;
+
+/// `entry` has what the envelope says.
+pub(super) fn read(row: &dyn Row, entry: Event, out: &mut dyn Output) -> Result<(), Flaw> {
+    let completed = row.json(Field::Legacy, "jobCompletedEvent")?;
+    let table_reads = row.json(Field::LegacyReads, "tableDataReadEvents")?;
+    let (job, mut event) = (at(&completed, "job"), Event { ..entry });
+    if job.is_null() && items(&table_reads).is_empty() {
+        out.pass(event.time, "are neither jobs nor table reads; export the data_access log");
+        return Ok(());
+    }
+    for read in items(&table_reads) {
+        let fields: Vec<_> =
+            items(at(read, "referencedFields")).iter().filter_map(|it| it.as_str()).collect();
+        if let Some(table) = table_of_object(at(read, "tableName")) {
+            add_fields(table, &fields, false, "", &mut event.reads);
+        }
+    }
+    let (project, id) = (text_at(job, "jobName.projectId"), text_at(job, "jobName.jobId"));
+    event.job = match job.is_null() {
+        true => job_key(&[
+            "bigquery entry",
+            &row.cell(Field::Time).micros()?.to_string(),
+            &row.text(Field::Id),
+        ]),
+        false => key(project, required(id, "jobId")?),
+    };
+    let (config, statistics) = (at(job, "jobConfiguration"), at(job, "jobStatistics"));
+    (event.client.job_id, event.client.labels) = (id, pairs(at(config, "labels")));
+    event.failed = is_error(at(job, "jobStatus.error"));
+    let query = text_at(config, "query.query");
+    let database =
+        Some(text_at(config, "query.defaultDataset.projectId")).filter(|it| !it.is_empty());
+    let sql = Sql::new(
+        query,
+        database.unwrap_or(project),
+        text_at(config, "query.defaultDataset.datasetId"),
+    );
+    let may_be_cut = (LONGEST_QUERY..LONGEST_QUERY + 1500).contains(&query.len());
+    event.sql = sql.map(|sql| Sql { truncated: may_be_cut, ..sql });
+
+    let listed = ["referencedTables", "referencedViews"].map(|list| items(at(statistics, list)));
+    add_tables(listed.into_iter().flatten().map(table_of_object), How::Listed, &mut event.reads);
+    let copied = items(at(config, "tableCopy.sourceTables"))
+        .iter()
+        .chain([at(config, "extract.sourceTable")]);
+    add_tables(copied.map(table_of_object), How::Star, &mut event.reads);
+    add_tables(
+        [table_of_object(at(config, "query.destinationTable"))],
+        How::Written,
+        &mut event.reads,
+    );
+    out.emit(event);
+    Ok(())
+}

@@ -1,0 +1,126 @@
+//! Audit logs that were rolled up where they live. `ingest/README.md` describes the layout.
+
+use lineage_core::Dialect;
+use lineage_core::usage::How;
+
+use super::{add_fields, add_tables, dataset_of, table_of};
+use crate::RolledUp;
+use crate::cell::{at, is_true, items, pairs, text_at};
+use crate::event::{Client, job_key};
+use crate::layout::{Layout, nothing_to_assemble};
+use crate::output::Output;
+use crate::row::Field::*;
+use crate::row::{Flaw, Row};
+
+pub(crate) static LAYOUT: Layout = Layout {
+    name: "a roll-up of BigQuery audit logs",
+    engine: Some(Dialect::BigQuery),
+    fields: &[
+        (Made, "rolled_up_at"),
+        (Source, "source"),
+        (Time, "last_start"),
+        (LastTime, "last_event"),
+        (Total, "jobs"),
+        (User, "user"),
+        (Sql, "sql"),
+        (Truncated, "sql_truncated"),
+        (Tag, "comments"),
+        (Labels, "labels"),
+        (Application, "user_agent"),
+        (Id, "job_prefix"),
+        (Document, "document"),
+        (Project, "project"),
+        (Schema, "default_dataset"),
+        (Destination, "destination"),
+        (Tables, "referenced"),
+        (BaseTables, "copied"),
+        (Reads, "reads"),
+        (Error, "failed"),
+    ],
+    needs: &[&[Made], &[Time], &[Total]],
+    read,
+    assemble: nothing_to_assemble,
+};
+
+fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
+    let time = row.time(Time)?;
+    out.cover(row.time(LastTime).unwrap_or(time));
+    let grouped = [
+        User,
+        Sql,
+        Tag,
+        Application,
+        Id,
+        Document,
+        Project,
+        Schema,
+        Destination,
+        Source,
+        Truncated,
+        Error,
+        Labels,
+        Tables,
+        BaseTables,
+        Reads,
+    ];
+    let texts = (&row).texts(grouped);
+    let [
+        user,
+        sql,
+        tag,
+        application,
+        job_id,
+        document,
+        project,
+        dataset,
+        destination,
+        source,
+        truncated,
+        failed,
+        ..,
+    ] = texts.each_ref().map(|text| &**text);
+    let [labels, listed, copied, table_reads] =
+        [(Labels, "labels"), (Tables, "referenced"), (BaseTables, "copied"), (Reads, "reads")]
+            .map(|(field, name)| row.json(field, name));
+    let (labels, listed, copied, table_reads) = (labels?, listed?, copied?, table_reads?);
+
+    let mut reads = Vec::new();
+    for (list, how) in [(&listed, How::Listed), (&copied, How::Star)] {
+        add_tables(items(list).iter().map(|name| table_of(name.as_str()?)), how, &mut reads);
+    }
+    add_tables([table_of(destination)], How::Written, &mut reads);
+    for read in items(&table_reads) {
+        let fields: Vec<_> =
+            items(at(read, "fields")).iter().filter_map(|it| it.as_str()).collect();
+        if let Some(table) = table_of(text_at(read, "table")) {
+            add_fields(
+                table,
+                &fields,
+                is_true(at(read, "truncated")),
+                text_at(read, "reason"),
+                &mut reads,
+            );
+        }
+    }
+    let (database, schema) = dataset_of(dataset, project);
+    let tool = if document.is_empty() { "" } else { "sheets" };
+    let rolled_up = RolledUp {
+        jobs: row.text(Total).parse().map_err(|_| "its `jobs` is not a count")?,
+        made: row.time(Made)?,
+        source: job_key(&[source]) as u16,
+    };
+    let start = row.cell(Time).micros()?.to_string();
+    out.emit(crate::Event {
+        job: job_key(&texts.iter().map(|text| &**text).chain([&*start]).collect::<Vec<_>>()),
+        time,
+        user,
+        client: Client { tool, document, labels: pairs(&labels), tag, job_id, application },
+        sql: crate::Sql::new(sql, database, schema)
+            .map(|sql| crate::Sql { truncated: truncated == "true", ..sql }),
+        reads,
+        failed: failed == "true",
+        rolled_up: Some(rolled_up),
+        ..crate::Event::default()
+    });
+    Ok(())
+}

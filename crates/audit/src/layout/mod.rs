@@ -1,0 +1,81 @@
+//! The exports that can be read, each with its own names for the fields. `docs/logs.md` lists them.
+
+mod bigquery;
+mod databricks;
+mod generic;
+pub(crate) mod postgres;
+mod redshift;
+mod snowflake;
+mod trino;
+
+use lineage_core::Dialect;
+
+use crate::output::Output;
+use crate::row::{Field, Flaw, Headings, KeptRow, Row};
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    pub name: &'static str,
+    /// Absent if the user has to say.
+    pub engine: Option<Dialect>,
+    /// Each field's dotted paths, with spaces between them and the best first.
+    pub fields: &'static [(Field, &'static str)],
+    /// A file has this layout if it has a field from each of these groups.
+    pub needs: &'static [&'static [Field]],
+    pub read: fn(&dyn Row, &mut dyn Output) -> Result<(), Flaw>,
+    /// Joins the rows that `read` deferred as one group.
+    pub assemble: fn(Vec<KeptRow>, &mut dyn Output),
+}
+
+/// Those that need more come before those that they could be taken for.
+static LAYOUTS: [&Layout; 10] = [
+    &bigquery::roll_up::LAYOUT,
+    &bigquery::audit::LAYOUT,
+    &bigquery::jobs::LAYOUT,
+    &redshift::LAYOUT,
+    &snowflake::LAYOUT,
+    &databricks::LINEAGE,
+    &databricks::HISTORY,
+    &postgres::LAYOUT,
+    &trino::LAYOUT,
+    &generic::LAYOUT,
+];
+
+impl Layout {
+    pub fn of(headings: &Headings) -> Option<&'static Self> {
+        LAYOUTS.into_iter().find(|layout| {
+            let has = |wanted: &Field| {
+                let mut paths = layout.fields.iter().filter(|(field, _)| field == wanted);
+                paths.any(|(_, paths)| headings.find(paths).is_some())
+            };
+            layout.needs.iter().all(|group| group.iter().any(has))
+        })
+    }
+}
+
+/// For a layout whose rows are never pieces.
+fn nothing_to_assemble(_: Vec<KeptRow>, _: &mut dyn Output) {}
+
+fn required<'a>(text: &'a str, what: &str) -> Result<&'a str, Flaw> {
+    if text.is_empty() { Err(format!("it has no {what}").into()) } else { Ok(text) }
+}
+
+/// A query that was cancelled may have sent rows already, but so have few that anyone relies on.
+fn is_failure(status: &str) -> bool {
+    let words = ["fail", "error", "incident", "cancel", "abort"];
+    words
+        .iter()
+        .any(|word| status.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word)))
+}
+
+/// The last three parts of a dotted name, without their quotes.
+fn split_name(name: &str) -> [&str; 3] {
+    let mut is_quoted = false;
+    let mut parts = name.rsplit(|letter| {
+        is_quoted ^= matches!(letter, '"' | '`');
+        letter == '.' && !is_quoted
+    });
+    let mut next = || parts.next().unwrap_or_default().trim_matches(['"', '`']);
+    let [table, schema, database] = [next(), next(), next()];
+    [database, schema, table]
+}

@@ -1,0 +1,114 @@
+//! PostgreSQL's csvlog and jsonlog.
+
+use lineage_core::Dialect;
+
+use super::{Layout, nothing_to_assemble};
+use crate::event::{Client, job_key};
+use crate::output::Output;
+use crate::row::Field::*;
+use crate::row::{Flaw, Row};
+use crate::{time, without_literals};
+
+pub(crate) static LAYOUT: Layout = Layout {
+    name: "a PostgreSQL server log",
+    engine: Some(Dialect::Postgres),
+    fields: &[
+        (Time, "timestamp log_time"),
+        (User, "user user_name"),
+        (Database, "dbname database_name"),
+        (Id, "session_id"),
+        (Sequence, "line_num session_line_num"),
+        (OtherId, "vxid virtual_transaction_id"),
+        (Kind, "ps command_tag"),
+        (Status, "error_severity"),
+        (Text, "message"),
+        (Detail, "detail"),
+        (Sql, "statement query"),
+        (Application, "application_name"),
+    ],
+    needs: &[&[Time], &[Status], &[Text]],
+    read,
+    assemble: nothing_to_assemble,
+};
+
+/// Older versions stop sooner.
+const CSVLOG: &str = "log_time user_name database_name process_id connection_from session_id \
+    session_line_num command_tag session_start_time virtual_transaction_id transaction_id \
+    error_severity sql_state_code message detail hint internal_query internal_query_pos context \
+    query query_pos location application_name backend_type leader_pid query_id";
+
+/// The headings that a csvlog lacks, if this is its first record.
+pub(crate) fn csvlog_headings(first: &[String]) -> Option<Vec<String>> {
+    let is_log = first.len() >= 22
+        && first[0].get(..19).is_some_and(|local| time::parse(local).is_ok())
+        && first[11].starts_with(char::is_uppercase)
+        && first[12].len() == 5;
+    let headings = CSVLOG.split(' ').chain(std::iter::repeat("later")).take(first.len());
+    is_log.then(|| headings.map(Into::into).collect())
+}
+
+fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
+    let [user, database, application, message, detail] =
+        (&row).texts([User, Database, Application, Text, Detail]);
+    let [session, transaction, severity, failed_sql] = (&row).texts([Id, OtherId, Status, Sql]);
+    let time = row.time(Time)?;
+    let line = row.text(Sequence).parse::<i64>().or(row.cell(Time).micros())?;
+    let key = |line: i64, is_timed: bool, sql: &str| {
+        let when = if is_timed { "after" } else { "before" };
+        job_key(&[
+            "postgres",
+            &session,
+            &line.to_string(),
+            &transaction,
+            when,
+            &sql.replace('\r', ""),
+        ])
+    };
+    let client = Client { application: &application, ..Client::default() };
+    let event = crate::Event { time, user: &user, client, ..crate::Event::default() };
+
+    // `log_statement` logs a statement before it runs, so an error takes back the line before it.
+    let has_run = !matches!(&*row.text(Kind), "PARSE" | "BIND");
+    if severity == "ERROR" && has_run && is_one_statement(&failed_sql) {
+        out.emit(crate::Event {
+            job: key(line.saturating_sub(1), false, &failed_sql),
+            failed: true,
+            ..event
+        });
+        return Ok(());
+    }
+    let timed = message.strip_prefix("duration: ").and_then(|rest| rest.split_once(" ms"));
+    let Some(sql) = statement(timed.map_or(&message, |(_, rest)| rest.trim_start())) else {
+        out.pass(time, "log no statement; set log_statement = 'all'");
+        return Ok(());
+    };
+    // The line of each EXECUTE has the prepared text.
+    let prepared = detail.strip_prefix("prepare: ");
+    if sql.get(..8).is_some_and(|start| start.eq_ignore_ascii_case("prepare "))
+        && is_one_statement(sql)
+    {
+        out.pass(time, "only prepare a statement");
+        return Ok(());
+    }
+    let text = match prepared {
+        Some(prepared) if !is_one_statement(sql) => format!("{prepared}\n;{sql}"),
+        _ => prepared.unwrap_or(sql).into(),
+    };
+    let job = key(line, timed.is_some(), sql);
+    out.emit(crate::Event { job, sql: crate::Sql::new(&text, &database, ""), ..event });
+    Ok(())
+}
+
+/// Parsing, binding and fetching more rows are logged too, and are no further reads.
+fn statement(message: &str) -> Option<&str> {
+    let (verb, sql) = message.split_once(": ")?;
+    let runs = verb == "statement"
+        || (verb.starts_with("execute ") && !verb.starts_with("execute fetch from "));
+    runs.then(|| sql.trim())
+}
+
+/// Of several, those before the one that failed have run.
+fn is_one_statement(sql: &str) -> bool {
+    let code = without_literals(sql, Dialect::Postgres);
+    code.split(';').filter(|statement| !statement.trim().is_empty()).count() == 1
+}

@@ -1,0 +1,99 @@
+//! SYS_QUERY_HISTORY, whose text is cut short, and SYS_QUERY_TEXT, which has all of it in pieces.
+
+use std::borrow::Cow;
+
+use lineage_core::Dialect;
+
+use super::{Layout, is_failure, required};
+use crate::event::{Client, job_key};
+use crate::output::Output;
+use crate::row::Field::*;
+use crate::row::{Flaw, KeptRow, Row};
+
+/// In bytes, of the history's text and of each piece.
+const WIDTH: usize = 4000;
+/// A cut may fall among blanks, which cannot be told from padding.
+const LONGEST_WHOLE: usize = WIDTH - 40;
+
+pub(super) static LAYOUT: Layout = Layout {
+    name: "Redshift query history",
+    engine: Some(Dialect::Redshift),
+    fields: &[
+        (Id, "query_id"),
+        (Time, "start_time"),
+        (User, "username user_name usename user_id"),
+        (Database, "database_name"),
+        (Status, "status"),
+        (Tag, "query_label"),
+        (Sql, "query_text"),
+        (Sequence, "sequence"),
+        (Text, "text"),
+        (Telltale, "user_id query_label result_cache_hit"),
+    ],
+    needs: &[&[Id], &[Sql, Text], &[Time, Sequence], &[Telltale, Sequence]],
+    read,
+    assemble,
+};
+
+fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
+    let group = job_key(&[required(&row.text(Id), "query_id")?]);
+    let (text, is_piece) = (row.cell(Sql).raw_text(), !row.cell(Sequence).is_null());
+    let truncated =
+        text.trim_end().len() >= LONGEST_WHOLE && text.trim_end().chars().count() <= WIDTH;
+    if is_piece {
+        row.text(Sequence).parse::<u32>().map_err(|_| "its sequence is not a number")?;
+    } else {
+        emit(row, &text, truncated, out)?;
+    }
+    if is_piece || truncated {
+        out.defer(group, row.keep(&[Id, Time, User, Database, Status, Tag, Sequence, Text]));
+    }
+    Ok(())
+}
+
+fn assemble(rows: Vec<KeptRow>, out: &mut dyn Output) {
+    let number = |row: &KeptRow| row.text(Sequence).parse::<usize>().ok();
+    let mut pieces: Vec<_> = rows.iter().filter_map(|row| Some((number(row)?, row))).collect();
+    pieces.sort_by_key(|(number, _)| *number);
+    pieces.dedup_by_key(|(number, _)| *number);
+    let Some(&(_, first)) = pieces.first() else { return };
+    let (mut text, mut truncated) = (String::new(), false);
+    for (expected, (number, row)) in pieces.iter().enumerate() {
+        let piece = row.cell(Text).raw_text();
+        let is_last = expected + 1 == pieces.len();
+        truncated |= *number != expected || (is_last && piece.trim_end().len() == WIDTH);
+        text += &piece;
+        // An export that trims a full piece would fuse two words.
+        text.extend((WIDTH / 2..WIDTH).contains(&piece.len()).then_some(' '));
+    }
+    let history = rows.iter().find(|row| number(row).is_none()).unwrap_or(first);
+    // Pieces with no time belong to a row of the history that has its whole text already.
+    let _ = emit(history, &text, truncated, out);
+}
+
+fn emit(row: &dyn Row, text: &str, truncated: bool, out: &mut dyn Output) -> Result<(), Flaw> {
+    let [id, user, database, tag] = (&row).texts([Id, User, Database, Tag]);
+    let (time, text) = (row.time(Time)?, unescaped(text));
+    out.emit(crate::Event {
+        // Ids repeat between clusters.
+        job: job_key(&["redshift", &id, &time.0.to_string()]),
+        time,
+        user: &user,
+        client: Client { tag: &tag, ..Client::default() },
+        sql: crate::Sql::new(&text, &database, "").map(|sql| crate::Sql { truncated, ..sql }),
+        failed: is_failure(&row.text(Status)),
+        ..crate::Event::default()
+    });
+    Ok(())
+}
+
+/// Line breaks are logged as `\n`, which would leave the rest of a query in a comment.
+fn unescaped(text: &str) -> Cow<'_, str> {
+    if !text.contains('\\') || text.trim_end().contains('\n') {
+        return text.into();
+    }
+    let replace = |part: &str| {
+        part.replace(r"\n", "\n").replace(r"\r", "\r").replace(r"\t", "\t").replace("\\\"", "\"")
+    };
+    text.split(r"\\").map(replace).collect::<Vec<_>>().join(r"\").into()
+}

@@ -1,0 +1,113 @@
+//! ACCESS_HISTORY and QUERY_HISTORY, joined or apart.
+
+use lineage_core::Dialect;
+use lineage_core::usage::How;
+use serde_json::Value;
+
+use super::{Layout, is_failure, nothing_to_assemble, required, split_name};
+use crate::LoggedRead;
+use crate::cell::{at, items, text_at};
+use crate::event::{Client, job_key};
+use crate::output::Output;
+use crate::row::Field::{self, *};
+use crate::row::{Flaw, Row};
+
+/// In characters.
+const LONGEST_QUERY: usize = 100_000;
+/// Takes the place of a name, an object or a whole list in a row that was too large.
+const CUT: &str = "TRUNCATED";
+const NOT_TABLES: [&str; 4] = ["function", "procedure", "stage", "sequence"];
+
+pub(super) static LAYOUT: Layout = Layout {
+    name: "Snowflake access or query history",
+    engine: Some(Dialect::Snowflake),
+    fields: &[
+        (Id, "query_id"),
+        (Time, "query_start_time start_time"),
+        (User, "user_name"),
+        (Tables, "direct_objects_accessed"),
+        (BaseTables, "base_objects_accessed"),
+        (Parent, "parent_query_id"),
+        (Sql, "query_text"),
+        (Tag, "query_tag"),
+        (Database, "database_name"),
+        (Schema, "schema_name"),
+        (Status, "execution_status"),
+        (Application, "client_application_id"),
+    ],
+    needs: &[&[Id], &[Time], &[Tables, BaseTables, Sql], &[Tables, BaseTables, User]],
+    read,
+    assemble: nothing_to_assemble,
+};
+
+fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
+    let [id, parent, user, text] = (&row).texts([Id, Parent, User, Sql]);
+    let [tag, database, schema, application] = (&row).texts([Tag, Database, Schema, Application]);
+    let lists = [objects(row, Tables)?, objects(row, BaseTables)?];
+    let mut reads = Vec::new();
+    lists.iter().for_each(|list| add_reads(list, &mut reads));
+    let raw = row.cell(Sql).raw_text();
+    let truncated = raw.len() >= LONGEST_QUERY && raw.chars().count() >= LONGEST_QUERY;
+    out.emit(crate::Event {
+        job: job_key(&["snowflake", required(&id, "QUERY_ID")?]),
+        time: row.time(Time)?,
+        user: &user,
+        client: Client { tag: &tag, application: &application, ..Client::default() },
+        sql: crate::Sql::new(&text, &database, &schema).map(|sql| crate::Sql { truncated, ..sql }),
+        reads,
+        failed: is_failure(&row.text(Status)),
+        parent: (!parent.is_empty()).then(|| job_key(&["snowflake", &parent])),
+        has_other_rows: true,
+        ..crate::Event::default()
+    });
+    Ok(())
+}
+
+/// An array may be unloaded as JSON text, or as a list of JSON texts.
+fn objects(row: &dyn Row, field: Field) -> Result<Vec<Value>, Flaw> {
+    if row.text(field).trim_matches('"') == CUT {
+        return Ok(vec![CUT.into()]);
+    }
+    let unwrapped = |value: Value| match value.as_str().map(serde_json::from_str) {
+        Some(Ok(inner)) => inner,
+        _ => value,
+    };
+    match unwrapped(row.json(field, "list of objects")?.into_owned()) {
+        Value::Array(objects) => Ok(objects.into_iter().map(unwrapped).collect()),
+        Value::Null => Ok(Vec::new()),
+        other => Ok(vec![other]),
+    }
+}
+
+fn add_reads<'a>(objects: &'a [Value], reads: &mut Vec<LoggedRead<'a>>) {
+    let is_cut = |object: &Value| !object.is_object() || text_at(object, "objectName") == CUT;
+    let has_lost_objects = objects.iter().any(is_cut);
+    reads.extend(has_lost_objects.then(LoggedRead::unplaced));
+    for object in objects.iter().filter(|object| !is_cut(object)) {
+        let (name, domain) = (text_at(object, "objectName"), text_at(object, "objectDomain"));
+        if name.is_empty() || NOT_TABLES.iter().any(|other| domain.eq_ignore_ascii_case(other)) {
+            continue;
+        }
+        let (table, columns) = (split_name(name), at(object, "columns"));
+        let how = match columns {
+            _ if has_lost_objects => How::Unknown,
+            Value::Null => How::Listed,
+            Value::Array(_) => How::Rows,
+            _ => How::Unknown,
+        };
+        reads.push(LoggedRead::of_table(table, how));
+        for column in items(columns) {
+            let name = text_at(column, "columnName");
+            if !name.is_empty() && name != CUT {
+                reads.push(LoggedRead {
+                    table,
+                    column: Some(name.trim_matches('"')),
+                    how: How::Named,
+                });
+            }
+            if name.is_empty() || name == CUT || *at(column, "columnId") == -1 {
+                reads.push(LoggedRead::of_table(table, How::Unknown));
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! A row, as the fields that layouts ask for.
+
+use std::borrow::Cow;
+
+use lineage_core::usage::Time;
+use serde_json::Value;
+
+use crate::cell::{Cell, letters};
+
+/// Why a row cannot be read. It never quotes the row, which may hold secrets.
+pub(crate) type Flaw = Cow<'static, str>;
+
+/// Each layout has its own names for the ones that it uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Field {
+    Time,
+    Id,
+    OtherId,
+    Parent,
+    User,
+    Application,
+    Tool,
+    Document,
+    Labels,
+    Tag,
+    Sql,
+    Truncated,
+    Database,
+    Schema,
+    Project,
+    Status,
+    Error,
+    Kind,
+    Table,
+    TableName,
+    Column,
+    Tables,
+    BaseTables,
+    Reads,
+    Destination,
+    Event,
+    Legacy,
+    LegacyReads,
+    Detail,
+    Sequence,
+    Total,
+    Text,
+    Source,
+    Made,
+    LastTime,
+    /// It is there only to tell the layout from others.
+    Telltale,
+}
+
+impl Field {
+    pub const COUNT: usize = Self::Telltale as usize + 1;
+}
+
+pub(crate) trait Row {
+    fn cell(&self, field: Field) -> Cell<'_>;
+
+    fn text(&self, field: Field) -> Cow<'_, str> {
+        self.cell(field).text()
+    }
+
+    fn texts<const N: usize>(&self, fields: [Field; N]) -> [Cow<'_, str>; N]
+    where
+        Self: Sized,
+    {
+        fields.map(|field| self.text(field))
+    }
+
+    /// `what` is its name in a message.
+    fn json(&self, field: Field, what: &str) -> Result<Cow<'_, Value>, Flaw> {
+        self.cell(field).json().map_err(|_| format!("its {what} is not valid JSON").into())
+    }
+
+    fn time(&self, field: Field) -> Result<Time, Flaw> {
+        let seconds = self.cell(field).micros()?.div_euclid(1_000_000);
+        Ok(Time(seconds.try_into().map_err(|_| "its time is before 1970 or after 2105")?))
+    }
+
+    fn keep(&self, fields: &[Field]) -> KeptRow {
+        KeptRow(fields.iter().map(|&field| (field, self.cell(field).into_owned())).collect())
+    }
+}
+
+impl Row for &dyn Row {
+    fn cell(&self, field: Field) -> Cell<'_> {
+        (**self).cell(field)
+    }
+}
+
+/// Some fields of a row that waits for the others of its job.
+pub(crate) struct KeptRow(Vec<(Field, Cell<'static>)>);
+
+impl Row for KeptRow {
+    fn cell(&self, field: Field) -> Cell<'_> {
+        match self.0.iter().find(|(own, _)| *own == field) {
+            Some((_, Cell::Text(text))) => Cell::Text(Cow::Borrowed(text)),
+            Some((_, cell)) => cell.clone(),
+            None => Cell::Null,
+        }
+    }
+}
+
+/// Where a field is in a file: a column, and a path within that column's JSON.
+#[derive(Clone, Debug)]
+pub(crate) struct Place {
+    pub column: usize,
+    pub within: Vec<&'static str>,
+}
+
+/// The names of a file's columns, nested ones as dotted paths.
+pub(crate) struct Headings(Vec<(Vec<u8>, bool)>);
+
+impl Headings {
+    /// Each comes with whether it may hold JSON.
+    pub fn new<S: AsRef<str>>(names: impl IntoIterator<Item = (S, bool)>) -> Self {
+        let heading = |(name, is_text): (S, bool)| (letters(name.as_ref()).collect(), is_text);
+        Self(names.into_iter().map(heading).collect())
+    }
+
+    /// The first of these paths that is a column or, failing that, that may lie within one.
+    pub fn find(&self, paths: &'static str) -> Option<Place> {
+        let column = |path: &str, must_be_text: bool| {
+            self.0.iter().position(|(own, is_text)| {
+                (*is_text || !must_be_text) && letters(path).eq(own.iter().copied())
+            })
+        };
+        let whole = |path| Some(Place { column: column(path, false)?, within: Vec::new() });
+        let inner = |path: &'static str| {
+            path.rmatch_indices('.').find_map(|(dot, _)| {
+                let within = path[dot + 1..].split('.').collect();
+                Some(Place { column: column(&path[..dot], true)?, within })
+            })
+        };
+        paths.split(' ').find_map(whole).or_else(|| paths.split(' ').find_map(inner))
+    }
+
+    /// The paths that may lie within the same column as `place`: JSON need not have the first.
+    pub fn alternatives(&self, paths: &'static str) -> Vec<Place> {
+        match self.find(paths) {
+            Some(place) if place.within.is_empty() => vec![place],
+            _ => paths.split(' ').filter_map(|path| self.find(path)).collect(),
+        }
+    }
+}
+
+/// For each field, where to look for it.
+pub(crate) struct Places([Vec<Place>; Field::COUNT]);
+
+impl Places {
+    pub fn new(fields: &[(Field, &'static str)], headings: &Headings) -> Self {
+        let mut places = Self(std::array::from_fn(|_| Vec::new()));
+        for &(field, paths) in fields.iter().filter(|(field, _)| *field != Field::Telltale) {
+            places.0[field as usize] = headings.alternatives(paths);
+        }
+        places
+    }
+
+    pub fn columns(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().flatten().map(|place| place.column)
+    }
+
+    pub fn cell<'a>(&self, field: Field, column: impl Fn(usize) -> Cell<'a>) -> Cell<'a> {
+        let cells = self.0[field as usize].iter().map(|it| column(it.column).descend(&it.within));
+        { cells }.find(|cell| !matches!(cell, Cell::Null)).unwrap_or_default()
+    }
+}

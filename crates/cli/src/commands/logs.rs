@@ -1,0 +1,119 @@
+//! The store's usage, as the pipeline writes it and as analyses read it.
+
+use anyhow::Context;
+use lineage_analysis::{LogQuery, Logs};
+use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
+use lineage_pipeline::{BadRow, FileReport, History, LogSummary};
+use lineage_report::counted;
+use lineage_report::ingest::LogCounts;
+use lineage_store::{Snapshot, Writer};
+
+use crate::arguments::Reads;
+use crate::settings::Settings;
+use crate::terminal;
+
+const DEFAULT_DAYS: u32 = 90;
+/// Of each kind, so that a folder of hourly files does not bury the summary.
+const MOST_WARNINGS: usize = 5;
+
+pub struct StoredHistory<'a>(pub &'a Writer);
+
+impl History for StoredHistory<'_> {
+    type Error = anyhow::Error;
+
+    fn days(&self) -> Vec<Day> {
+        self.0.previous().map(Snapshot::usage_days).unwrap_or_default()
+    }
+
+    fn load(&self, day: Day) -> anyhow::Result<LogDay> {
+        Ok(self.0.previous().context("the store has no snapshot")?.log_day(day)?)
+    }
+
+    fn save(&self, day: &LogDay) -> anyhow::Result<()> {
+        Ok(self.0.put_log_day(day)?)
+    }
+
+    fn index(&self) -> anyhow::Result<(Vec<Coverage>, Vec<SeenFile>)> {
+        let Some(previous) = self.0.previous() else { return Ok(Default::default()) };
+        Ok((previous.coverage()?, previous.seen_files()?))
+    }
+
+    fn save_index(&self, coverage: &[Coverage], files: &[SeenFile]) -> anyhow::Result<()> {
+        Ok(self.0.put_log_index(coverage, files)?)
+    }
+}
+
+pub fn of(snapshot: &Snapshot) -> anyhow::Result<Logs<'_>> {
+    let load = Box::new(|day| Ok(snapshot.usage(day)?));
+    Ok(Logs { coverage: snapshot.coverage()?, days: snapshot.usage_days(), load })
+}
+
+pub fn query(reads: Reads, settings: &Settings) -> LogQuery {
+    LogQuery {
+        days: reads.days.or(settings.days).unwrap_or(DEFAULT_DAYS),
+        as_of: reads.as_of,
+        ignored_users: if reads.ignore_users.is_empty() {
+            settings.ignore_users.clone()
+        } else {
+            reads.ignore_users
+        },
+    }
+}
+
+pub fn counts(summary: &LogSummary) -> LogCounts {
+    let sum = |count: fn(&FileReport) -> u64| summary.files.iter().map(count).sum();
+    let mut days: Vec<Day> = summary.coverage.iter().map(|span| span.first.day()).collect();
+    days.dedup();
+    LogCounts {
+        files: summary.files.len(),
+        skipped_files: summary.skipped_files,
+        rows: sum(|file| file.rows),
+        bad_rows: sum(|file| file.bad),
+        new_jobs: summary.new_jobs,
+        queries: summary.queries,
+        unreadable_queries: summary.unreadable_queries,
+        days: days.len(),
+        from: days.first().map(Day::to_string),
+        to: days.last().map(Day::to_string),
+    }
+}
+
+pub fn warn(summary: &LogSummary) {
+    let bad_rows = |file: &FileReport| {
+        let (rows, path) = (counted(file.bad as usize, "bad row"), file.path.display());
+        (file.bad > 0).then(|| {
+            format!(
+                "left out {rows} of {} in {path}: {}.",
+                file.rows,
+                BadRow::listed(&file.samples)
+            )
+        })
+    };
+    let no_reads = |file: &FileReport| {
+        let reasons = file.passed.iter().map(|(why, rows)| format!("rows that {why}: {rows}"));
+        let reasons = if file.rows == 0 {
+            "it has no rows".into()
+        } else {
+            reasons.collect::<Vec<_>>().join("; ")
+        };
+        (file.reads == 0).then(|| {
+            format!(
+                "{} was read as {}, and yields no reads ({reasons}).",
+                file.path.display(),
+                file.layout
+            )
+        })
+    };
+    warn_of_each(summary.files.iter().filter_map(bad_rows).collect());
+    warn_of_each(summary.files.iter().filter_map(no_reads).collect());
+}
+
+pub fn warn_of_each(messages: Vec<String>) {
+    messages.iter().take(MOST_WARNINGS).for_each(|message| terminal::warning(message));
+    if messages.len() > MOST_WARNINGS {
+        terminal::warning(&format!(
+            "the same goes for {}.",
+            counted(messages.len() - MOST_WARNINGS, "more file")
+        ));
+    }
+}

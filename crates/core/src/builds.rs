@@ -1,0 +1,39 @@
+//! Which dbt jobs are a project's own work, and so no consumption.
+
+use rustc_hash::FxHashSet;
+
+use crate::{Lineage, Node, NodeKind, Status};
+
+/// BigQuery cuts a label here.
+const LONGEST_LABEL: usize = 63;
+
+/// The ids of the nodes that dbt builds or checks, and those ids as BigQuery labels.
+pub struct Builds(FxHashSet<String>);
+
+impl Builds {
+    pub fn new(lineage: &Lineage) -> Self {
+        let is_built_here = |node: &&Node| {
+            use NodeKind::*;
+            // dbt lists another project's model with no file.
+            let is_foreign = node.status == Status::Opaque && node.info.file.is_none();
+            matches!(node.info.kind, Model | Snapshot | Seed | Source) && !is_foreign
+        };
+        let ids = lineage.nodes.iter().filter(is_built_here).map(|node| &node.info.id);
+        Self(ids.flat_map(|id| [id.clone(), as_label(id)]).collect())
+    }
+
+    pub fn has(&self, dbt_node: &str) -> bool {
+        self.0.contains(dbt_node)
+    }
+
+    /// Of any project.
+    pub fn is_test(dbt_node: &str) -> bool {
+        let rest = dbt_node.strip_prefix("unit_").unwrap_or(dbt_node).strip_prefix("test");
+        rest.is_some_and(|rest| rest.starts_with(['.', '_']))
+    }
+}
+
+fn as_label(id: &str) -> String {
+    let plain = |it: char| if it.is_ascii_alphanumeric() || it == '-' { it } else { '_' };
+    id.to_lowercase().chars().map(plain).take(LONGEST_LABEL).collect()
+}

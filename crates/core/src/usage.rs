@@ -1,0 +1,239 @@
+//! What audit logs say was read. It is kept by table name and day, apart from the graph, so that
+//! it outlives models. It holds no SQL.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use jiff::civil::Date;
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use crate::words::word_enum;
+use crate::{Dialect, TableName};
+
+const SECONDS_A_DAY: u32 = 86_400;
+
+/// Seconds since 1970, in UTC.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
+pub struct Time(pub u32);
+
+/// Days since 1970, in UTC.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Day(pub u32);
+
+impl Time {
+    pub fn day(self) -> Day {
+        Day(self.0 / SECONDS_A_DAY)
+    }
+
+    pub fn timestamp(self) -> Timestamp {
+        Timestamp::from_second(self.0.into()).unwrap_or_default()
+    }
+}
+
+impl Day {
+    pub fn of(date: Date) -> Option<Self> {
+        Self::at(Offset::UTC.to_timestamp(date.into()).ok()?)
+    }
+
+    pub fn at(time: Timestamp) -> Option<Self> {
+        Some(Time(time.as_second().try_into().ok()?).day())
+    }
+
+    pub fn start(self) -> Timestamp {
+        Time(self.0.saturating_mul(SECONDS_A_DAY)).timestamp()
+    }
+
+    pub fn date(self) -> Date {
+        Offset::UTC.to_datetime(self.start()).date()
+    }
+}
+
+impl std::fmt::Display for Day {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.date().fmt(f)
+    }
+}
+
+word_enum! {
+    /// What a job did with a column or, where there is none, with a table. Strongest first.
+    How {
+        Named = "named",
+        /// Through `SELECT *`, a preview or a copy. Of a table, it means every column.
+        Star = "star",
+        /// The SQL would fail without it, but the log does not list it as read.
+        Mentioned = "mentioned",
+        /// It was read if the table has it, unless the name meant something else.
+        Possible = "possible",
+        /// Rows were taken, and no column.
+        Rows = "rows",
+        /// Any column may have been read. With no table, any table may have been.
+        Unknown = "unknown",
+        /// The log lists the table without columns and the SQL does not name it: a view read it.
+        Behind = "behind",
+        Written = "written",
+        /// The log lists the table, and leaves its columns to the SQL.
+        Listed = "listed",
+        /// The log names some columns of the table, and is known to leave others out.
+        Incomplete = "incomplete",
+        /// The log lists a struct beside some of its fields, which may or may not mean all of it.
+        Enclosing = "enclosing",
+    }
+}
+
+/// `table` and `column` are positions in [`ReadSets`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Read {
+    pub table: u32,
+    pub column: Option<u32>,
+    pub how: How,
+}
+
+/// The distinct sets of reads that jobs made.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ReadSets {
+    /// A name with no parts stands for a table that could not be told.
+    pub tables: Vec<TableName>,
+    /// Dotted paths.
+    pub columns: Vec<String>,
+    /// Set by set.
+    pub reads: Vec<Read>,
+    /// Where each set ends in `reads`.
+    pub ends: Vec<u32>,
+}
+
+impl ReadSets {
+    pub fn get(&self, set: u32) -> &[Read] {
+        let start = set.checked_sub(1).map_or(0, |before| self.ends[before as usize]);
+        &self.reads[start as usize..self.ends[set as usize] as usize]
+    }
+}
+
+/// Who ran a job, and with what. What is not known is empty.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Reader {
+    pub engine: Dialect,
+    pub user: String,
+    pub tool: String,
+    /// The tool left its own mark on the job, which says more than a client's name does.
+    pub is_marked: bool,
+    /// A dashboard, workbook or spreadsheet.
+    pub document: String,
+    /// The id of the dbt node that the job ran, or that id as a BigQuery label.
+    pub dbt_node: String,
+    /// That node was in the store when the job was ingested, even if it is gone now.
+    pub was_ingested: bool,
+}
+
+/// The jobs of one reader that made the same reads on one day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Tally {
+    pub set: u32,
+    pub reader: u32,
+    /// Zero if a roll-up has counted them.
+    pub jobs: u32,
+    pub last: Time,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UsageDay {
+    pub day: Day,
+    pub readers: Vec<Reader>,
+    pub sets: ReadSets,
+    /// Sorted by set.
+    pub tallies: Vec<Tally>,
+}
+
+/// One thing that a log says about a job. A job is the set of its entries, so a repeated entry
+/// changes nothing, and a late one joins the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Entry {
+    /// A hash of what identifies the job.
+    pub job: u64,
+    pub claim: Claim,
+    pub reader: u32,
+    pub time: Time,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Claim {
+    /// What its SQL reads.
+    Sql {
+        set: u32,
+        quality: Quality,
+    },
+    /// The tables and columns that the log itself names.
+    Logged {
+        set: u32,
+    },
+    Failed,
+    /// It is a statement of a script.
+    ChildOf {
+        parent: u64,
+    },
+    /// It is a script, whose statements are jobs of their own.
+    HasChildren,
+    /// The entry's reader is that of the script.
+    Inherited,
+    /// It stands for `jobs` jobs. For each `source`, only a day's latest roll-up counts.
+    RolledUp {
+        set: u32,
+        jobs: u32,
+        made: Time,
+        source: u16,
+    },
+}
+
+word_enum! {
+    /// How well a job's SQL was understood, worst first.
+    Quality {
+        Unreadable = "unreadable",
+        /// It was resolved without the columns of some table.
+        Guessed = "guessed",
+        Exact = "exact",
+    }
+}
+
+impl Claim {
+    pub fn set(mut self) -> Option<u32> {
+        self.set_mut().copied()
+    }
+
+    pub fn set_mut(&mut self) -> Option<&mut u32> {
+        match self {
+            Self::Sql { set, .. } | Self::Logged { set } | Self::RolledUp { set, .. } => Some(set),
+            Self::Failed | Self::ChildOf { .. } | Self::HasChildren | Self::Inherited => None,
+        }
+    }
+}
+
+/// A day's usage with the entries that it was counted from, which share its readers and sets.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LogDay {
+    pub usage: UsageDay,
+    /// Sorted. A job belongs to the day of its earliest entry.
+    pub entries: Vec<Entry>,
+}
+
+/// An engine's logs have events, of any kind, from `first` to `last` of one day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Coverage {
+    pub first: Time,
+    pub last: Time,
+    pub engine: Dialect,
+}
+
+/// A log file that has been ingested, and need not be read again.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct SeenFile {
+    pub path: PathBuf,
+    pub bytes: u64,
+    /// Milliseconds since 1970.
+    pub modified: u64,
+    /// Of its content.
+    pub hash: u64,
+    /// There was a project to resolve its SQL against.
+    pub had_project: bool,
+}

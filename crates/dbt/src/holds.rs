@@ -1,0 +1,78 @@
+//! The node's own columns that its settings name.
+
+use lineage_core::{HoldReason, NamedHold, NodeKind};
+use serde_json::Value;
+
+use crate::json::{Meta, scalars};
+use crate::nodes::Node;
+
+const SNAPSHOT_COLUMNS: [&str; 5] =
+    ["dbt_scd_id", "dbt_updated_at", "dbt_valid_from", "dbt_valid_to", "dbt_is_deleted"];
+
+pub(crate) fn of_settings(node: &Node) -> Vec<NamedHold> {
+    use HoldReason::*;
+    let (raw, config) = (node.raw, &node.raw.config);
+    let settings = [
+        (UniqueKey, &config.unique_key),
+        (PartitionKey, &config.partition_by),
+        (PartitionKey, &config.partitioned_by),
+        (PartitionKey, &config.properties["partitioning"]),
+        (PartitionKey, &config.event_time),
+        (ClusterKey, &config.cluster_by),
+        (ClusterKey, &config.clustered_by),
+        (ClusterKey, &config.liquid_clustered_by),
+        (ClusterKey, &config.zorder),
+        (ClusterKey, &config.sort),
+        (ClusterKey, &config.dist),
+        (Setting, &config.indexes),
+        (Setting, &config.incremental_predicates),
+        (Setting, &config.merge_update_columns),
+        (Setting, &config.pre_hook),
+        (Setting, &config.post_hook),
+        (Setting, &raw.constraints),
+        (Setting, &raw.loaded_at_field),
+    ];
+    let mut holds = Vec::new();
+    let mut hold = |reason, names: Vec<String>| {
+        holds.extend(names.into_iter().map(|names| NamedHold { reason, names }))
+    };
+    settings.into_iter().for_each(|(reason, setting)| hold(reason, column_texts(setting)));
+    if node.kind == NodeKind::Snapshot {
+        let renamed = config.snapshot_meta_column_names.as_object().into_iter().flatten();
+        hold(SnapshotKey, renamed.flat_map(|(_, name)| scalars(name)).collect());
+        hold(SnapshotKey, SNAPSHOT_COLUMNS.map(Into::into).into());
+        hold(SnapshotKey, scalars(&config.updated_at));
+        let compares_all = config.strategy != "timestamp" && !config.check_cols.is_array();
+        let all = || vec![NamedHold::EVERY_COLUMN.into()];
+        hold(SnapshotKey, if compares_all { all() } else { scalars(&config.check_cols) });
+    }
+    if [&raw.meta, &config.meta, &raw.source_meta].into_iter().any(says_keep) {
+        hold(KeepList, vec![NamedHold::EVERY_COLUMN.into()]);
+    }
+    let kept =
+        raw.columns.iter().filter(|(_, it)| says_keep(&it.meta) || says_keep(&it.config.meta));
+    hold(KeepList, kept.map(|(key, column)| column.name.as_ref().unwrap_or(key).clone()).collect());
+    holds
+}
+
+/// The parts of a setting that can name columns.
+fn column_texts(setting: &Value) -> Vec<String> {
+    match setting {
+        Value::Array(items) => items.iter().flat_map(column_texts).collect(),
+        Value::Object(_) => {
+            let parts = ["field", "columns", "expression", "sql"];
+            parts.iter().flat_map(|part| scalars(&setting[part])).collect()
+        }
+        other => scalars(other),
+    }
+}
+
+/// `lineage: {keep: true}`, `lineage_keep: true` or `keep: true`. A reason counts as true.
+fn says_keep(meta: &Meta) -> bool {
+    [&meta.lineage["keep"], &meta.lineage_keep, &meta.keep].into_iter().any(|value| match value {
+        Value::Null => false,
+        Value::Bool(keep) => *keep,
+        Value::String(word) => !["", "false", "no"].contains(&&*word.trim().to_lowercase()),
+        _ => true,
+    })
+}

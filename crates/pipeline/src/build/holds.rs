@@ -1,0 +1,71 @@
+//! The columns that a node needs for more than their values.
+
+use lineage_core::{HoldReason, NamedHold, NodeKind, Role};
+use lineage_sql::{Name, words};
+
+use super::column_tree::ColumnTree;
+use super::draft::Draft;
+use super::template::uncompiled_words;
+use super::universe::Universe;
+
+/// A column of the node or of a parent: the node that has it, and its place in that one's tree.
+pub(super) type Held = Option<(usize, usize)>;
+
+pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Held, HoldReason)> {
+    let (entry, draft) = (&universe.entries[node], &drafts[node]);
+    let mut holds = Vec::new();
+    if entry.definition.info.kind == NodeKind::Test {
+        return holds;
+    }
+    let own = |column| Some((node, column));
+    holds.extend(draft.held.iter().map(|&(column, reason)| (own(column), reason)));
+    for hold in &entry.definition.holds {
+        if hold.reason == HoldReason::KeepList && hold.names == NamedHold::EVERY_COLUMN {
+            holds.push((None, hold.reason));
+        }
+        holds.extend(named_by(hold, &draft.tree).into_iter().map(|it| (own(it), hold.reason)));
+    }
+    let column_of = |source: &lineage_sql::Use| {
+        let parent = draft.tables[source.table].key?;
+        Some((parent, drafts[parent].tree.follow(&source.path)?.0))
+    };
+    let by_position = draft.positional.iter().filter_map(column_of);
+    holds.extend(by_position.map(|column| (Some(column), HoldReason::Position)));
+
+    let Some((code, template)) = entry.code().and_then(|it| Some((it, it.source.as_ref()?))) else {
+        return holds;
+    };
+    let unseen = uncompiled_words(template, &code.sql);
+    if unseen.is_empty() {
+        return holds;
+    }
+    let mut in_doubt = Vec::new();
+    let read = draft.tables.iter().filter_map(|table| table.key);
+    for table in universe.parents(node).chain(read).chain([node]) {
+        let columns = drafts[table].tree.columns.iter().enumerate();
+        let named = columns.filter(|(_, column)| unseen.contains(&column.name));
+        in_doubt.extend(named.map(|(column, _)| (table, column)));
+    }
+    // The branch may use what is dead code without it, by an alias.
+    let dead = draft.other_uses.iter().filter(|source| {
+        source.role == Role::Mentioned
+            && words(source.span.of(&code.sql)).any(|word| unseen.contains(&word))
+    });
+    in_doubt.extend(dead.filter_map(column_of));
+    holds.extend(in_doubt.into_iter().map(|column| (Some(column), HoldReason::UncompiledJinja)));
+    holds
+}
+
+/// A setting is a column's name, a field's path, or SQL that has columns among its words.
+fn named_by(NamedHold { names, reason: _ }: &NamedHold, tree: &ColumnTree) -> Vec<usize> {
+    if names == NamedHold::EVERY_COLUMN {
+        return tree.top.clone();
+    }
+    let bare = names.replace(['"', '`'], "");
+    let path: Vec<Name> = bare.split('.').map(Name::new).collect();
+    let field = || tree.follow(&path).filter(|&(_, is_end)| is_end).map(|(field, _)| field);
+    match tree.find(None, &Name::new(&bare)).or_else(field) {
+        Some(column) => vec![column],
+        None => words(names).filter_map(|word| tree.find(None, &word)).collect(),
+    }
+}

@@ -1,0 +1,174 @@
+//! What a Jinja template says that its compiled SQL does not show.
+
+use lineage_sql::{Name, words};
+use rustc_hash::FxHashSet;
+
+/// Calls whose arguments are not columns, or whose columns are read from the manifest.
+const PLAIN_CALLS: [&str; 5] = ["config", "ref", "source", "env_var", "doc"];
+
+enum Piece<'a> {
+    Text(&'a str),
+    Expression(&'a str),
+    Statement(&'a str),
+}
+
+/// One side of an `if`, or the body of another block.
+#[derive(Default)]
+struct Branch {
+    words: Vec<Name>,
+    has_compiled_text: bool,
+    has_other_text: bool,
+}
+
+/// The words of each branch that was not compiled, and of strings that a macro took and left no
+/// trace of: it may query that column while compiling.
+pub(super) fn uncompiled_words(template: &str, sql: &str) -> FxHashSet<Name> {
+    let pieces = pieces(template);
+    let has_logic = |piece: &Piece| match piece {
+        Piece::Text(_) => false,
+        Piece::Expression(code) => !is_plain_call(code),
+        Piece::Statement(_) => true,
+    };
+    let mut found = FxHashSet::default();
+    if !pieces.iter().any(has_logic) {
+        return found;
+    }
+    let (compiled, compiled_words) = (squeezed(sql), words(sql).collect::<FxHashSet<Name>>());
+    let mut cursor = 0;
+    let mut open: Vec<Branch> = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Text(text) => {
+                let own = squeezed(text);
+                let place = compiled[cursor..].find(&own);
+                let Some(branch) = open.last_mut() else {
+                    // What is outside every block is always compiled, and in order.
+                    cursor += place.map_or(0, |at| at + own.len());
+                    continue;
+                };
+                branch.has_compiled_text |= place.is_some() && words(text).next().is_some();
+                branch.has_other_text |= place.is_none();
+                branch.words.extend(words(&without_comments(text)));
+            }
+            Piece::Expression(code) if is_plain_call(code) => {}
+            Piece::Expression(code) | Piece::Statement(code) => {
+                let keyword = words(code).next().filter(|_| matches!(piece, Piece::Statement(_)));
+                let keyword = keyword.as_ref().map_or("", Name::as_str);
+                let continues = matches!(keyword, "elif" | "else");
+                if continues || keyword.starts_with("end") {
+                    close(&mut open, &mut found);
+                }
+                let is_block_set = keyword == "set" && !code.contains('=');
+                if continues || is_block_set || BLOCKS.contains(&keyword) {
+                    open.push(Branch::default());
+                }
+                for word in strings(code).flat_map(words) {
+                    open.last_mut().into_iter().for_each(|branch| branch.words.push(word.clone()));
+                    found.extend((!compiled_words.contains(&word)).then_some(word));
+                }
+            }
+        }
+    }
+    found
+}
+
+const BLOCKS: [&str; 6] = ["if", "for", "call", "macro", "filter", "raw"];
+
+fn close(open: &mut Vec<Branch>, found: &mut FxHashSet<Name>) {
+    let Some(branch) = open.pop() else { return };
+    if branch.has_other_text || !branch.has_compiled_text {
+        found.extend(branch.words);
+    } else if let Some(outer) = open.last_mut() {
+        // Its text may only happen to be in the SQL, if the branch around it was not compiled.
+        outer.words.extend(branch.words);
+    }
+}
+
+fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
+    let mut pieces = Vec::new();
+    let tag = |text: &str| {
+        let opens = |&(at, _): &(usize, _)| text[at + 1..].starts_with(['{', '%', '#']);
+        text.match_indices('{').find(opens).map(|(at, _)| at)
+    };
+    while let Some(start) = tag(rest) {
+        pieces.push(Piece::Text(&rest[..start]));
+        let (kind, inside) = (&rest[start + 1..start + 2], &rest[start + 2..]);
+        let end = if kind == "{" { "}}".into() } else { format!("{kind}}}") };
+        let (code, after) = inside.split_once(&end).unwrap_or((inside, ""));
+        pieces.extend(match kind {
+            "{" => Some(Piece::Expression(code)),
+            "%" => Some(Piece::Statement(code)),
+            _ => None,
+        });
+        rest = after;
+    }
+    pieces.push(Piece::Text(rest));
+    pieces
+}
+
+fn is_plain_call(code: &str) -> bool {
+    words(code).next().is_none_or(|first| PLAIN_CALLS.contains(&first.as_str()))
+}
+
+/// The quoted strings of a tag, except the names of models and sources.
+fn strings(code: &str) -> impl Iterator<Item = &str> {
+    let (mut rest, mut in_reference) = (code, false);
+    std::iter::from_fn(move || {
+        loop {
+            let start = rest.find(['\'', '"'])?;
+            let before = rest[..start].trim_end();
+            in_reference = (in_reference && !before.contains(')'))
+                || ["ref(", "source("].iter().any(|call| before.ends_with(call));
+            let (quote, inside) = rest[start..].split_at(1);
+            let (string, after) = inside.split_once(quote).unwrap_or((inside, ""));
+            rest = after;
+            if !in_reference {
+                return Some(string);
+            }
+        }
+    })
+}
+
+fn squeezed(text: &str) -> String {
+    text.split_whitespace().collect()
+}
+
+fn without_comments(text: &str) -> String {
+    lineage_core::text::one_line(text, usize::MAX)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(template: &str, sql: &str) -> String {
+        let mut words: Vec<_> =
+            uncompiled_words(template, sql).iter().map(Name::to_string).collect();
+        words.sort();
+        words.join(" ")
+    }
+
+    #[test]
+    fn only_the_branch_that_was_left_out_counts() {
+        let template =
+            "select a {% if x %}, b{% else %}, c -- note\n{% endif %} from {{ ref('t') }}";
+        assert_eq!(found(template, "select a , b from db.t"), "c");
+        assert_eq!(found(template, "select a , c -- note\n from db.t"), "b");
+    }
+
+    #[test]
+    fn a_word_counts_even_if_the_sql_has_it_elsewhere() {
+        let template = "select at from t {%- if is_incremental() %} where at > 1{% endif %}";
+        assert_eq!(found(template, "select at from t"), "1 at where");
+        assert_eq!(found(template, "select at from t where at > 1"), "");
+        let only_macro = "select at from t {% if x %}{{ since('at') }}{% endif %}";
+        assert_eq!(found(only_macro, "select at from t"), "at");
+    }
+
+    #[test]
+    fn a_macro_may_query_a_column_while_compiling() {
+        let template = "{{ config(tags='x') }}{% set all = values(ref('t'), 'kind') %}\
+                        {# 'old' #}select {{ cents('amount') }} from t";
+        assert_eq!(found(template, "select amount / 100 from t"), "kind");
+    }
+}

@@ -1,0 +1,92 @@
+//! From log files to usage by day.
+//!
+//! `collect` turns each event into a few small entries, with `queries` resolving each distinct SQL
+//! once. `buckets` holds them by day, on disk if there are many. `days` joins them with what the
+//! store has, a day at a time, and `settle` decides what each job read.
+
+mod buckets;
+mod collect;
+mod days;
+mod dictionary;
+mod queries;
+mod seen;
+mod settle;
+mod unreadable;
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use lineage_audit::{FileReport, LogFile};
+use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
+use lineage_core::{Dialect, Lineage};
+
+use crate::{PipelineError, Progress};
+
+/// The usage that is stored already, and where the new goes.
+pub trait History: Sync {
+    type Error: From<PipelineError> + Send;
+
+    fn days(&self) -> Vec<Day>;
+    fn load(&self, day: Day) -> Result<LogDay, Self::Error>;
+    fn save(&self, day: &LogDay) -> Result<(), Self::Error>;
+    fn index(&self) -> Result<(Vec<Coverage>, Vec<SeenFile>), Self::Error>;
+    fn save_index(&self, coverage: &[Coverage], files: &[SeenFile]) -> Result<(), Self::Error>;
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LogOptions {
+    /// For logs that do not say theirs.
+    pub dialect: Option<Dialect>,
+    /// Read even the files that were ingested before.
+    pub reread: bool,
+}
+
+#[derive(Debug, Default)]
+pub struct LogSummary {
+    pub files: Vec<FileReport>,
+    /// Those that were ingested before.
+    pub skipped_files: usize,
+    /// The jobs that the store did not have.
+    pub new_jobs: u64,
+    pub queries: u64,
+    /// The distinct queries whose columns could not be told.
+    pub unreadable_queries: u64,
+    /// All that the store now has.
+    pub coverage: Vec<Coverage>,
+}
+
+pub fn ingest_logs<H: History>(
+    files: &[LogFile],
+    lineage: &Lineage,
+    options: LogOptions,
+    history: &H,
+    progress: Progress,
+) -> Result<LogSummary, H::Error> {
+    let (stored_coverage, mut seen) = history.index()?;
+    let fresh = seen::take_fresh(files, &mut seen, !lineage.nodes.is_empty(), options.reread)?;
+    let collector = collect::Collect::new(lineage);
+    let done = AtomicUsize::new(0);
+    let file_done = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, fresh.len());
+    let reports = lineage_audit::read(&fresh, options.dialect, &collector, &file_done)
+        .map_err(PipelineError::from)?;
+    let (queries, unreadable_queries) = collector.query_counts();
+    let (dictionary, buckets, coverage) = collector.into_parts();
+    let new_jobs = days::merge(buckets, &dictionary, history)?;
+
+    let mut by_day = BTreeMap::new();
+    for span in stored_coverage.into_iter().chain(coverage) {
+        let own: &mut Coverage = by_day.entry((span.first.day(), span.engine)).or_insert(span);
+        (own.first, own.last) = (own.first.min(span.first), own.last.max(span.last));
+    }
+    let coverage: Vec<Coverage> = by_day.into_values().collect();
+    history.save_index(&coverage, &seen)?;
+    let skipped_files = files.len() - fresh.len();
+    Ok(LogSummary {
+        files: reports,
+        skipped_files,
+        new_jobs,
+        queries,
+        unreadable_queries,
+        coverage,
+    })
+}

@@ -1,0 +1,221 @@
+//! What a logged query reads, going by the columns that the graph's tables have now.
+
+use std::sync::{Arc, OnceLock};
+
+use lineage_audit::Sql;
+use lineage_core::usage::{How, Quality, Read};
+use lineage_core::{ColumnId, DiagnosticCode, Dialect, Lineage, NodeId, TableName, Tables};
+use lineage_sql::{Catalog, Certainty, Field, Name, Reads, Schema, Table, Type, Use, reads};
+
+use super::dictionary::Dictionary;
+use super::unreadable;
+
+pub(super) struct Queries<'a> {
+    lineage: &'a Lineage,
+    tables: Tables<'a>,
+    /// For each node, as it is and as it may have been.
+    schemas: Vec<[OnceLock<Arc<Schema>>; 2]>,
+}
+
+/// The catalog that one query is resolved against.
+pub(super) struct Lookup<'a> {
+    queries: &'a Queries<'a>,
+    sql: Sql<'a>,
+    dialect: Dialect,
+    /// The tables may have had other columns when the query ran.
+    is_open: bool,
+}
+
+impl<'a> Queries<'a> {
+    pub fn new(lineage: &'a Lineage) -> Self {
+        let schemas = lineage.nodes.iter().map(|_| Default::default()).collect();
+        Self { lineage, tables: Tables::new(lineage), schemas }
+    }
+
+    pub fn resolve(
+        &self,
+        sql: Sql,
+        dialect: Dialect,
+        dictionary: &Dictionary,
+    ) -> (Vec<Read>, Quality) {
+        use DiagnosticCode::*;
+        let mut lookup = Lookup { queries: self, sql, dialect, is_open: false };
+        let has = |found: &Reads, codes: &[DiagnosticCode]| {
+            found.problems.iter().any(|it| codes.contains(&it.code))
+        };
+        let mut found =
+            if sql.truncated { Reads::default() } else { reads(sql.text, dialect, &lookup) };
+        if has(&found, &[UnknownColumn, AmbiguousColumn, ColumnCount]) {
+            lookup.is_open = true;
+            found = reads(sql.text, dialect, &lookup);
+        }
+        let is_harmless = |code| {
+            matches!(
+                code,
+                UnknownTable | UnknownSchema | UncertainColumn | DuplicateColumn | DynamicColumns
+            )
+        };
+        let quality = match found.problems.iter().all(|problem| is_harmless(problem.code)) {
+            _ if sql.truncated => Quality::Unreadable,
+            true if found.problems.is_empty() && !lookup.is_open => Quality::Exact,
+            true => Quality::Guessed,
+            false => Quality::Unreadable,
+        };
+        let mut reads = lookup.reads(&found, quality, dictionary);
+        if sql.truncated
+            || has(&found, &[SyntaxError, UnrenderedJinja, UnsupportedSyntax, TooComplex])
+        {
+            reads.extend(unreadable::reads(
+                sql,
+                dialect,
+                &lookup,
+                has(&found, &[UnsupportedSyntax]),
+                dictionary,
+            ));
+        }
+        (reads, quality)
+    }
+
+    fn schema(&self, node: NodeId, is_open: bool) -> Arc<Schema> {
+        let make = || {
+            let top = self
+                .lineage
+                .columns_of(node)
+                .filter(|&it| self.lineage.column(it).parent.is_none());
+            let mut columns: Vec<Field> = top.map(|column| self.field(column)).collect();
+            let structs = columns.iter_mut().filter(|it| is_open && it.ty.fields().is_some());
+            structs.for_each(|column| column.ty = column.ty.with_innermost(Type::Unknown));
+            Arc::new(Schema {
+                columns,
+                complete: !is_open && self.lineage.node(node).columns_complete,
+            })
+        };
+        Arc::clone(self.schemas[node.0 as usize][usize::from(is_open)].get_or_init(make))
+    }
+
+    /// A struct that the SQL builds may have fields but no type that can be written down.
+    fn field(&self, id: ColumnId) -> Field {
+        let column = self.lineage.column(id);
+        let declared = column.data_type.as_deref().map(Type::parse).unwrap_or_default();
+        let later = (id.0 + 1..self.lineage.columns.len() as u32).map(ColumnId);
+        let inside = later.take_while(|&it| self.lineage.column(it).parent >= Some(id));
+        let fields: Vec<ColumnId> =
+            inside.filter(|&it| self.lineage.column(it).parent == Some(id)).collect();
+        let ty = match fields.iter().any(|&it| !self.lineage.column(it).inferred) {
+            true => declared.with_innermost(Type::Struct(
+                fields.into_iter().map(|it| self.field(it)).collect(),
+            )),
+            false => declared,
+        };
+        Field { name: Name::new(&column.name), ty }
+    }
+}
+
+impl Lookup<'_> {
+    /// With the database and schema that the log gives.
+    pub fn qualified(&self, name: &TableName) -> TableName {
+        let Sql { database, schema, .. } = self.sql;
+        let schema =
+            if schema.is_empty() && !database.is_empty() { Tables::ANY_SCHEMA } else { schema };
+        let missing =
+            [database, schema].into_iter().take(3_usize.saturating_sub(name.parts().len()));
+        TableName::new(missing.chain(name.parts().iter().map(String::as_str)))
+    }
+
+    pub fn nodes(&self, name: &TableName) -> Vec<NodeId> {
+        let tables = &self.queries.tables;
+        let found = tables.find(&self.qualified(name));
+        // JOBS does not say which project a job's names default to, and Snowflake has a search path.
+        let may_be_elsewhere = match self.dialect {
+            Dialect::BigQuery => self.sql.schema.is_empty(),
+            dialect => dialect == Dialect::Snowflake && name.parts().len() == 1,
+        };
+        match self.dialect {
+            _ if !found.is_empty() || !may_be_elsewhere => found,
+            Dialect::BigQuery => tables.find(name),
+            _ => tables.find(&TableName::new([self.sql.database, "public", name.table()])),
+        }
+    }
+
+    pub fn name_of(&self, node: NodeId) -> TableName {
+        self.queries.lineage.node(node).info.relation.clone().unwrap_or_default()
+    }
+
+    pub fn has_project(&self) -> bool {
+        !self.queries.lineage.nodes.is_empty()
+    }
+
+    /// A file's path is a literal, and may hold a secret. In BigQuery, a bare name with no default
+    /// dataset is a script's temporary table.
+    fn is_no_table(&self, name: &TableName) -> bool {
+        let is_bare = name.parts().len() == 1 && self.sql.schema.is_empty();
+        name.parts().iter().any(|part| part.contains(['/', '\\']))
+            || (self.dialect == Dialect::BigQuery && is_bare && self.has_project())
+    }
+
+    fn reads(&self, found: &Reads, quality: Quality, dictionary: &Dictionary) -> Vec<Read> {
+        let has_unlisted = found.problems.iter().any(|it| it.code == DiagnosticCode::UnknownSchema);
+        let mut all = Vec::new();
+        for (position, table) in found.tables.iter().enumerate() {
+            let node = table.key.map(|key| NodeId(key as u32));
+            if node.is_none() && self.is_no_table(&table.name) {
+                continue;
+            }
+            let name = node.map_or_else(|| self.qualified(&table.name), |node| self.name_of(node));
+            let id = dictionary.tables.id(&name);
+            let read = |how, source: &Use| {
+                let path: Vec<&str> = source.path.iter().map(Name::as_str).collect();
+                let column = (!path.is_empty()).then(|| dictionary.columns.id(&path.join(".")));
+                let is_sure = source.certainty == Certainty::Sure || column.is_none();
+                Read { table: id, column, how: if is_sure { how } else { How::Possible } }
+            };
+            let is_own = |source: &&Use| source.table == position;
+            let named: Vec<&Use> = found.named.iter().filter(is_own).collect();
+            let is_unnamed = |source: &&Use| {
+                let holds = |it: &&Use| !it.path.is_empty() && source.path.starts_with(&it.path);
+                !named.iter().any(holds)
+            };
+            let mut reads: Vec<Read> =
+                named.iter().map(|source| read(How::Named, source)).collect();
+            reads.extend(
+                found.used.iter().filter(is_own).filter(is_unnamed).map(|it| read(How::Star, it)),
+            );
+
+            let is_written = found.written.contains(&position);
+            let is_listed = node.is_some_and(|it| self.queries.schema(it, self.is_open).complete);
+            let has_star = reads.iter().any(|read| read.column.is_none());
+            let of_table = match table.takes_rows {
+                false if is_written => None,
+                _ if quality == Quality::Unreadable => Some(How::Unknown),
+                true if has_unlisted && !is_listed && !has_star => Some(How::Unknown),
+                true => Some(How::Rows),
+                false => Some(How::Mentioned),
+            };
+            let hows = of_table.into_iter().chain(is_written.then_some(How::Written));
+            reads.extend(hows.map(|how| Read { table: id, column: None, how }));
+            // The search path is not logged, so a bare name may have meant a table elsewhere.
+            for other in self.queries.tables.namesakes(&self.qualified(&table.name)) {
+                let table = dictionary.tables.id(&self.name_of(other));
+                let possible = reads.iter().filter(|read| table != id && read.how != How::Written);
+                all.extend(possible.map(|read| match read.column {
+                    None if read.how != How::Rows => {
+                        Read { table, column: None, how: How::Unknown }
+                    }
+                    column => Read { table, column, how: How::Possible },
+                }));
+            }
+            all.append(&mut reads);
+        }
+        all
+    }
+}
+
+impl Catalog for Lookup<'_> {
+    fn tables(&self, name: &TableName) -> Vec<Table> {
+        let table = |node: NodeId| Table {
+            key: node.0 as usize,
+            schema: self.queries.schema(node, self.is_open),
+        };
+        self.nodes(name).into_iter().map(table).collect()
+    }
+}

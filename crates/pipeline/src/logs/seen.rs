@@ -1,0 +1,57 @@
+//! Passes over files that were ingested before, so that a growing folder costs only what is new.
+//! Counts do not depend on it.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::Path;
+
+use lineage_audit::LogFile;
+use lineage_core::InputFile;
+use lineage_core::usage::SeenFile;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::PipelineError;
+
+/// The files to read, which are added to `seen`. One that was read with no project is read again
+/// once there is one, because its SQL resolves better then.
+pub(super) fn take_fresh<'a>(
+    files: &'a [LogFile],
+    seen: &mut Vec<SeenFile>,
+    has_project: bool,
+    reread: bool,
+) -> Result<Vec<&'a LogFile>, PipelineError> {
+    let by_stamp: FxHashMap<_, u64> =
+        seen.iter().map(|file| ((&file.path, file.bytes, file.modified), file.hash)).collect();
+    let describe = |file: &LogFile| {
+        let InputFile { path, bytes, modified } = InputFile::of(&file.path)?;
+        let known = by_stamp.get(&(&path, bytes, modified)).filter(|_| !reread);
+        let hash = known.map_or_else(|| hash(&file.path), |&hash| Ok(hash))?;
+        Ok(SeenFile { path, bytes, modified, hash, had_project: has_project })
+    };
+    let described =
+        files.par_iter().map(|it| describe(it).map_err(PipelineError::unreadable(&it.path)));
+    let described = described.collect::<Result<Vec<_>, _>>()?;
+
+    let is_done = |file: &&SeenFile| !reread && (file.had_project || !has_project);
+    let mut done: FxHashSet<u64> = seen.iter().filter(is_done).map(|file| file.hash).collect();
+    let fresh = files.iter().zip(&described).filter(|(_, it)| done.insert(it.hash));
+    let fresh = fresh.map(|(file, _)| file).collect();
+    // One record for each content, under the name that it had last.
+    seen.splice(0..0, described);
+    seen.sort_by_key(|file| file.hash);
+    seen.dedup_by_key(|file| file.hash);
+    Ok(fresh)
+}
+
+fn hash(path: &Path) -> io::Result<u64> {
+    let (mut file, mut hasher) =
+        (BufReader::with_capacity(1 << 18, File::open(path)?), Xxh3::new());
+    while let bytes @ [_, ..] = file.fill_buf()? {
+        hasher.update(bytes);
+        let used = bytes.len();
+        file.consume(used);
+    }
+    Ok(hasher.digest())
+}

@@ -1,0 +1,61 @@
+//! A window of days, and how much of it the logs cover.
+
+use lineage_analysis::{Covered, Window};
+use lineage_core::usage::Day;
+use serde::Serialize;
+
+use crate::counted;
+use crate::wording::first_few;
+
+#[derive(Serialize)]
+pub(crate) struct WireWindow {
+    from: String,
+    to: String,
+    days: u32,
+    logs_since: String,
+    newest_event: String,
+    missing_days: Vec<String>,
+}
+
+impl WireWindow {
+    pub fn new(window: Window, covered: &Covered) -> Self {
+        Self {
+            from: window.from.to_string(),
+            to: window.to.to_string(),
+            days: window.days(),
+            logs_since: covered.since.to_string(),
+            newest_event: covered.newest_event.timestamp().to_string(),
+            missing_days: covered.missing_days.iter().map(Day::to_string).collect(),
+        }
+    }
+}
+
+/// "the 90 days to 2026-03-30"
+pub(crate) fn span(window: Window) -> String {
+    format!("the {} to {}", counted(window.days() as usize, "day"), window.to)
+}
+
+/// What the logs lack, as a clause. Nothing, if they have every day.
+pub(crate) fn gap(window: Window, covered: &Covered) -> Option<String> {
+    let within: Vec<Day> =
+        covered.missing_days.iter().copied().filter(|&day| day > covered.since).collect();
+    let run = |days: &[Day]| match days {
+        [first, .., last] => format!("{first} to {last}"),
+        _ => days.iter().map(Day::to_string).collect(),
+    };
+    let runs: Vec<String> = within.chunk_by(|a, b| a.0 + 1 == b.0).map(run).collect();
+    let missing =
+        format!("have {} missing ({})", counted(within.len(), "day"), first_few(&runs, 3));
+    let short = format!("are shorter than the window, starting on {}", covered.since);
+    match (covered.since > window.from, within.is_empty()) {
+        (false, true) => None,
+        (false, false) => Some(format!("the logs {missing}")),
+        (true, true) => Some(format!("the logs {short}")),
+        (true, false) => Some(format!("the logs {short}, and {missing}")),
+    }
+}
+
+/// The longest window with the same end that the logs do cover.
+pub(crate) fn whole_days(window: Window, covered: &Covered) -> u32 {
+    covered.missing_days.last().map_or(window.days(), |day| window.to.0 - day.0)
+}

@@ -1,0 +1,130 @@
+//! The stale report as Markdown and as a page. Both are the same tables.
+
+use std::io::{self, Write};
+
+use lineage_analysis::stale::Finding;
+
+use super::{Report, chart, sentences};
+use crate::escape::{markdown as escaped, markup};
+use crate::page;
+use crate::wording::{bytes, first_few, number, place_name};
+
+const TITLE: &str = "Stale columns and models";
+const MOST_FOR_A_CAUSE: usize = 25;
+
+/// In its cells, backticks mark code.
+struct Section {
+    title: &'static str,
+    advice: &'static str,
+    headings: &'static [&'static str],
+    rows: Vec<Vec<String>>,
+}
+
+fn sections(report: &Report) -> impl Iterator<Item = Section> {
+    let (lineage, window) = (report.lineage, report.stale.window);
+    let row = |finding: &Finding| {
+        let new =
+            if report.since.is_none() && finding.is_new == Some(true) { " (new)" } else { "" };
+        let never = format!("Not since the logs began, on {}", report.stale.covered.since);
+        let last_read =
+            finding.last_read.as_ref().map(|read| sentences::sighting(read).replacen("on ", "", 1));
+        vec![
+            format!("`{}`{new}", place_name(lineage, finding.place).replace('`', "'")),
+            sentences::kind(lineage, finding.place.node),
+            lineage.node(finding.place.node).info.owner.clone().unwrap_or_default(),
+            last_read.unwrap_or(never),
+            sentences::reason(lineage, window, finding),
+            sentences::to_remove(lineage, finding).join("; "),
+        ]
+    };
+    let star = |(node, columns, last): (_, Vec<String>, String)| {
+        vec![
+            format!("`{}`", lineage.node(node).info.label),
+            columns.join(", "),
+            last.replacen("on ", "", 1),
+        ]
+    };
+    let unknown = |(cause, entries): (String, Vec<String>)| {
+        vec![cause, first_few(&entries, MOST_FOR_A_CAUSE).replace(", `", "; `")]
+    };
+    let sections = [
+        Section {
+            title: "Unused models",
+            advice: "Delete from the top down.",
+            headings: &["Model", "Kind", "Owner", "Last read", "Evidence", "Also remove"],
+            rows: report.unused_models().into_iter().map(row).collect(),
+        },
+        Section {
+            title: "Unused columns",
+            advice: "Delete from the top down, after any models above.",
+            headings: &["Column", "In a", "Owner", "Last read", "Evidence", "Also remove"],
+            rows: report.unused_columns().into_iter().map(row).collect(),
+        },
+        Section {
+            title: "Read only through SELECT *",
+            advice: "Ask the reader before deleting these.",
+            headings: &["Model", "Columns", "Last read"],
+            rows: report.star_groups().into_iter().map(star).collect(),
+        },
+        Section {
+            title: "Unknown",
+            advice: "These are not safe to delete. What feeds them is listed with them.",
+            headings: &["Why", "What"],
+            rows: report.unknown_groups().into_iter().map(unknown).collect(),
+        },
+    ];
+    sections.into_iter().filter(|section| !section.rows.is_empty())
+}
+
+pub(super) fn markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    writeln!(out, "# {TITLE}\n\n**{}**\n\n{}", report.verdict(), report.basis())?;
+    report.notes().iter().try_for_each(|note| writeln!(out, "\n> {}", escaped(note)))?;
+    for Section { title, advice, headings, rows } in sections(report) {
+        writeln!(out, "\n## {}\n\n{advice}\n", escaped(title))?;
+        writeln!(out, "| {} |\n|{}", headings.join(" | "), "---|".repeat(headings.len()))?;
+        for row in rows {
+            writeln!(
+                out,
+                "| {} |",
+                row.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | ")
+            )?;
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    page::start(out, TITLE, &format!("{} {}", report.verdict(), report.basis()))?;
+    report.notes().iter().try_for_each(|note| page::note(out, note))?;
+    let counts = [
+        (report.unused_models().len(), "unused models"),
+        (report.unused_columns().len(), "unused columns in others"),
+        (report.stale.star_only.len(), "only through SELECT *"),
+        (report.unknown_counts()[1], "unknown columns"),
+    ];
+    let size = Some(report.unused_bytes())
+        .filter(|&size| size > 0)
+        .map(|size| (bytes(size), "in unused models"));
+    let tiles = counts.map(|(count, what)| (number(count as u64), what)).into_iter().chain(size);
+    let tiles: String =
+        tiles.map(|(figure, what)| format!("<div><b>{figure}</b>{what}</div>")).collect();
+    writeln!(out, r#"<div class="tiles">{tiles}</div>"#)?;
+    chart::write(out, report)?;
+    for Section { title, advice, headings, rows } in sections(report) {
+        writeln!(out, "<h2>{}</h2>\n<p class=\"summary\">{advice}</p>", markup(title))?;
+        writeln!(
+            out,
+            "<table class=\"findings\">\n<thead><tr><th>{}</thead>\n<tbody>",
+            headings.join("<th>")
+        )?;
+        for row in rows {
+            writeln!(
+                out,
+                "<tr>{}",
+                row.iter().map(|cell| format!("<td>{}", page::with_code(cell))).collect::<String>()
+            )?;
+        }
+        writeln!(out, "</tbody>\n</table>")?;
+    }
+    page::end(out)
+}

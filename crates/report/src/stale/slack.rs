@@ -1,0 +1,36 @@
+//! A summary for a Slack-style incoming webhook.
+
+use super::Report;
+use crate::escape::shortened;
+use crate::wording::{number, place_name};
+
+const MOST_LISTED: usize = 10;
+
+/// The JSON to post. New findings come first.
+pub fn message(report: &Report) -> String {
+    // Slack would take `<!channel>` for a call to everyone.
+    let escaped = |text: &str| {
+        shortened(text, 300).replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+    };
+    let mut findings = [report.unused_models(), report.unused_columns()].concat();
+    findings.sort_by_key(|finding| finding.is_new != Some(true));
+    let mut lines = vec![format!("*{}*", report.verdict()), report.basis()];
+    for finding in findings.iter().take(MOST_LISTED) {
+        let name = escaped(&place_name(report.lineage, finding.place).replace('`', "'"));
+        let remarks = [
+            finding.place.column.is_none().then_some("whole model"),
+            report.lineage.node(finding.place.node).info.owner.as_deref(),
+            (finding.is_new == Some(true)).then_some("new"),
+        ];
+        lines.push(match escaped(&remarks.into_iter().flatten().collect::<Vec<_>>().join(", ")) {
+            remarks if remarks.is_empty() => format!("• `{name}`"),
+            remarks => format!("• `{name}` ({remarks})"),
+        });
+    }
+    let left_out = findings.len().saturating_sub(MOST_LISTED) as u64;
+    lines.extend((left_out > 0).then(|| format!("and {} more", number(left_out))));
+    lines.extend(
+        report.notes().iter().take(MOST_LISTED).map(|note| format!(":warning: {}", escaped(note))),
+    );
+    serde_json::json!({ "text": lines.join("\n") }).to_string()
+}

@@ -1,0 +1,179 @@
+//! Usage for programs.
+
+use std::io::{self, Write};
+
+use lineage_analysis::usage::{Counter, Usage, Used};
+use lineage_core::Lineage;
+use serde::Serialize;
+
+use crate::coverage::WireWindow;
+use crate::json;
+use crate::table::Csv;
+
+#[derive(Serialize)]
+struct Answer<'a> {
+    window: WireWindow,
+    trend_step_days: u32,
+    total: Reads<'a>,
+    total_with_downstream: Option<Reads<'a>>,
+    own_jobs: u64,
+    ignored_jobs: u64,
+    unplaced_jobs: u64,
+    users: Vec<User<'a>>,
+    tools: Vec<Tool<'a>>,
+    documents: Vec<Document<'a>>,
+    undeclared: Vec<Undeclared<'a>>,
+    models: Vec<Row<'a>>,
+    columns: Vec<Row<'a>>,
+}
+
+#[derive(Serialize)]
+struct Reads<'a> {
+    reads: u64,
+    users: usize,
+    last_read: Option<String>,
+    star_reads: u64,
+    tools: Vec<Tool<'a>>,
+    /// Empty if there are no reads.
+    trend: Vec<u64>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    id: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<&'a str>,
+    #[serde(flatten)]
+    direct: Reads<'a>,
+    downstream: Option<Reads<'a>>,
+    unknown_reads: u64,
+    mentions: u64,
+    ignored_reads: u64,
+    gone: bool,
+}
+
+#[derive(Serialize)]
+struct User<'a> {
+    user: &'a str,
+    reads: u64,
+    /// Absent if nothing was selected.
+    reads_with_downstream: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Tool<'a> {
+    tool: &'a str,
+    reads: u64,
+}
+
+#[derive(Serialize)]
+struct Document<'a> {
+    tool: &'a str,
+    document: &'a str,
+    reads: u64,
+    users: usize,
+    last_read: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Undeclared<'a> {
+    table: String,
+    #[serde(flatten)]
+    reads: Reads<'a>,
+}
+
+fn last_read(counter: &Counter) -> Option<String> {
+    counter.last.map(|time| time.timestamp().to_string())
+}
+
+fn tools<'a>(usage: &'a Usage, counter: &Counter) -> Vec<Tool<'a>> {
+    super::tools(usage, counter).into_iter().map(|(tool, reads)| Tool { tool, reads }).collect()
+}
+
+fn reads<'a>(usage: &'a Usage, counter: &Counter) -> Reads<'a> {
+    Reads {
+        reads: counter.reads,
+        users: counter.users.len(),
+        last_read: last_read(counter),
+        star_reads: counter.star_reads,
+        tools: tools(usage, counter),
+        trend: if counter.reads == 0 { Vec::new() } else { super::trend(usage, counter) },
+    }
+}
+
+fn row<'a>(lineage: &'a Lineage, usage: &'a Usage, used: &'a Used) -> Row<'a> {
+    Row {
+        id: &lineage.node(used.node).info.id,
+        column: used.column.as_deref(),
+        direct: reads(usage, &used.direct),
+        downstream: used.downstream.as_ref().map(|counter| reads(usage, counter)),
+        unknown_reads: used.unknown_reads,
+        mentions: used.mentions,
+        ignored_reads: used.ignored_reads,
+        gone: used.is_gone,
+    }
+}
+
+pub fn json(out: &mut dyn Write, lineage: &Lineage, usage: &Usage) -> io::Result<()> {
+    let reach = usage.total_with_downstream.as_ref();
+    let direct: rustc_hash::FxHashMap<_, _> =
+        super::users(usage, &usage.total).into_iter().collect();
+    let user = |(user, all)| User {
+        user,
+        reads: direct.get(user).copied().unwrap_or_default(),
+        reads_with_downstream: reach.map(|_| all),
+    };
+    let documents = usage.documents.iter().map(|((tool, document), counter)| Document {
+        tool,
+        document,
+        reads: counter.reads,
+        users: counter.users.len(),
+        last_read: last_read(counter),
+    });
+    let undeclared = usage
+        .undeclared
+        .iter()
+        .map(|(table, it)| Undeclared { table: table.to_string(), reads: reads(usage, it) });
+    let answer = Answer {
+        window: WireWindow::new(usage.window, &usage.covered),
+        trend_step_days: usage.trend_step,
+        total: reads(usage, &usage.total),
+        total_with_downstream: reach.map(|counter| reads(usage, counter)),
+        own_jobs: usage.own_jobs,
+        ignored_jobs: usage.ignored_jobs,
+        unplaced_jobs: usage.unplaced_jobs,
+        users: super::users(usage, reach.unwrap_or(&usage.total)).into_iter().map(user).collect(),
+        tools: tools(usage, &usage.total),
+        documents: documents.collect(),
+        undeclared: undeclared.collect(),
+        models: usage.models.iter().map(|used| row(lineage, usage, used)).collect(),
+        columns: usage.columns.iter().map(|used| row(lineage, usage, used)).collect(),
+    };
+    json::write(out, &answer)
+}
+
+/// A row for each model, and then one for each column.
+pub fn csv(out: &mut dyn Write, lineage: &Lineage, usage: &Usage) -> io::Result<()> {
+    let mut csv = Csv::new(out);
+    csv.row("id column reads users last_read star_reads tools downstream_reads downstream_users unknown_reads mentions ignored_reads gone".split(' '))?;
+    for used in usage.models.iter().chain(&usage.columns) {
+        let Row { id, column, direct, downstream, unknown_reads, mentions, ignored_reads, gone } =
+            row(lineage, usage, used);
+        csv.row([
+            id.to_owned(),
+            column.unwrap_or_default().into(),
+            direct.reads.to_string(),
+            direct.users.to_string(),
+            direct.last_read.unwrap_or_default(),
+            direct.star_reads.to_string(),
+            direct.tools.iter().map(|it| it.tool).collect::<Vec<_>>().join("; "),
+            downstream.as_ref().map(|it| it.reads.to_string()).unwrap_or_default(),
+            downstream.as_ref().map(|it| it.users.to_string()).unwrap_or_default(),
+            unknown_reads.to_string(),
+            mentions.to_string(),
+            ignored_reads.to_string(),
+            gone.to_string(),
+        ])?;
+    }
+    csv.finish()
+}

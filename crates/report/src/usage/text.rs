@@ -1,0 +1,198 @@
+//! Usage for a terminal.
+
+use std::cmp::Reverse;
+use std::io::{self, BufWriter, Write};
+
+use anstyle::Style;
+use lineage_analysis::usage::{Counter, Usage, Used};
+use lineage_core::Lineage;
+
+use crate::style::{CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
+use crate::wording::{capitalised, first_few, number};
+use crate::{counted, coverage, table};
+
+const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+
+type Row = Vec<(Style, String)>;
+
+/// `top` is how many models, users, documents and undeclared tables to list.
+pub fn text(out: &mut dyn Write, lineage: &Lineage, usage: &Usage, top: usize) -> io::Result<()> {
+    let out = &mut BufWriter::new(out);
+    let by = |counter: &Counter| {
+        format!(
+            "{} by {}",
+            counted(counter.reads as usize, "read"),
+            counted(counter.users.len(), "user")
+        )
+    };
+    writeln!(out, "{} in {}.", paint(STRONG, by(&usage.total)), coverage::span(usage.window))?;
+    let reach = usage.total_with_downstream.as_ref();
+    if let Some(reach) = reach.filter(|reach| reach.reads > usage.total.reads) {
+        writeln!(out, "With what depends on it, {}.", paint(STRONG, by(reach)))?;
+    }
+
+    match reach {
+        Some(_) => selected(out, lineage, usage)?,
+        None => {
+            let mut models: Vec<&Used> =
+                usage.models.iter().filter(|it| it.direct.reads > 0).collect();
+            models.sort_by_key(|model| Reverse(model.direct.reads));
+            let rows = models
+                .iter()
+                .map(|it| reads_row(usage, &lineage.node(it.node).info.label, &it.direct));
+            section(out, "Most read", &READS, rows, top)?;
+        }
+    }
+    let everyone = reach.unwrap_or(&usage.total);
+    let count_row = |(name, reads): (&str, u64)| vec![(PLAIN, name.into()), (PLAIN, number(reads))];
+    let ending = if everyone.reads > usage.total.reads { ", direct and downstream" } else { "" };
+    let users = super::users(usage, everyone).into_iter().map(count_row);
+    section(out, &format!("Top users{ending}"), &["user", ">reads"], users, top)?;
+    let tools = super::tools(usage, everyone).into_iter().map(count_row);
+    section(out, &format!("Tools{ending}"), &["tool", ">reads"], tools, top)?;
+    let documents = usage.documents.iter().map(|((tool, id), counter)| {
+        [tool.clone(), id.clone(), number(counter.reads), last_read(counter)]
+            .map(|it| (PLAIN, it))
+            .into()
+    });
+    section(
+        out,
+        "Dashboards and documents",
+        &["tool", "id", ">reads", "last read"],
+        documents,
+        top,
+    )?;
+    let undeclared =
+        usage.undeclared.iter().map(|(name, counter)| reads_row(usage, &name.to_string(), counter));
+    section(out, "Read, but declared by no project", &READS, undeclared, top)?;
+
+    let notes = notes(usage);
+    out.write_all(if notes.is_empty() { b"" } else { b"\n" })?;
+    notes.iter().try_for_each(|note| writeln!(out, "{}", paint(FAINT, note)))?;
+    out.flush()
+}
+
+const READS: [&str; 6] = ["", ">reads", ">users", "last read", "trend", "tools"];
+
+fn reads_row(usage: &Usage, name: &str, counter: &Counter) -> Row {
+    let style = if counter.reads == 0 { FAINT } else { PLAIN };
+    let tools: Vec<String> =
+        super::tools(usage, counter).iter().map(|(tool, _)| tool.to_string()).collect();
+    vec![
+        (PLAIN, name.into()),
+        (style, number(counter.reads)),
+        (style, number(counter.users.len() as u64)),
+        (style, last_read(counter)),
+        (GOOD, sparkline(usage, counter)),
+        (FAINT, first_few(&tools, 2)),
+    ]
+}
+
+/// Each model, and its columns under it.
+fn selected(out: &mut dyn Write, lineage: &Lineage, usage: &Usage) -> io::Result<()> {
+    let row = |name: &str, used: &Used| {
+        let mut row = reads_row(usage, name, &used.direct);
+        let count = |reads| (if reads == 0 { FAINT } else { PLAIN }, number(reads));
+        let downstream = used.downstream.as_ref().map_or(0, |counter| counter.reads);
+        let through_star = if used.column.is_some() {
+            count(used.direct.star_reads)
+        } else {
+            (PLAIN, String::new())
+        };
+        row.splice(2..2, [through_star]);
+        row.splice(4..4, [count(downstream)]);
+        let remarks = [
+            used.is_gone.then(|| "no longer in the SQL".into()),
+            (used.unknown_reads > 0).then(|| format!("{} unknown", number(used.unknown_reads))),
+            (used.mentions > 0).then(|| counted(used.mentions as usize, "mention")),
+            (used.ignored_reads > 0).then(|| format!("{} ignored", number(used.ignored_reads))),
+        ];
+        row.push((CAUTION, remarks.into_iter().flatten().collect::<Vec<String>>().join(", ")));
+        row
+    };
+    let mut rows = Vec::new();
+    for model in &usage.models {
+        rows.push(row(&lineage.node(model.node).info.label, model));
+        rows.last_mut().into_iter().for_each(|row| row[0].0 = STRONG);
+        let from = &usage.columns[usage.columns.partition_point(|it| it.node < model.node)..];
+        let columns = from.iter().take_while(|it| it.node == model.node);
+        rows.extend(
+            columns.map(|it| row(&format!("  {}", it.column.as_deref().unwrap_or_default()), it)),
+        );
+    }
+    if rows.is_empty() {
+        return writeln!(out, "Nothing that is selected has a table.");
+    }
+    writeln!(out)?;
+    table::text(
+        out,
+        &["", ">reads", ">by *", ">users", ">downstream", "last read", "trend", "tools", ""],
+        &rows,
+    )
+}
+
+fn section(
+    out: &mut dyn Write,
+    title: &str,
+    headings: &[&str],
+    rows: impl ExactSizeIterator<Item = Row>,
+    top: usize,
+) -> io::Result<()> {
+    let left_out = rows.len().saturating_sub(top);
+    let rows: Vec<Row> = rows.take(top).collect();
+    if rows.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "\n{}", paint(STRONG, title))?;
+    table::text(out, headings, &rows)?;
+    if left_out > 0 {
+        writeln!(
+            out,
+            "  {}",
+            paint(FAINT, format!("and {} more; raise --top to see them", number(left_out as u64)))
+        )?;
+    }
+    Ok(())
+}
+
+fn last_read(counter: &Counter) -> String {
+    counter.last.map(|time| time.day().to_string()).unwrap_or_default()
+}
+
+/// Of reads a day, so that a short first step does not look like a rise.
+fn sparkline(usage: &Usage, counter: &Counter) -> String {
+    let first_days = (usage.window.days() - 1) % usage.trend_step + 1;
+    let days = std::iter::once(first_days).chain(std::iter::repeat(usage.trend_step));
+    let rates: Vec<f64> = super::trend(usage, counter)
+        .into_iter()
+        .zip(days)
+        .map(|(it, days)| it as f64 / f64::from(days))
+        .collect();
+    let highest = rates.iter().copied().fold(0.0, f64::max);
+    let bar = |&rate: &f64| {
+        if rate == 0.0 { '·' } else { BARS[(rate / highest * 7.0).round() as usize] }
+    };
+    rates.iter().filter(|_| highest > 0.0).map(bar).collect()
+}
+
+fn notes(usage: &Usage) -> Vec<String> {
+    let jobs = |count: u64| counted(count as usize, "job");
+    let notes = [
+        coverage::gap(usage.window, &usage.covered).map(|gap| format!("{}.", capitalised(&gap))),
+        (usage.own_jobs > 0).then(|| {
+            format!(
+                "Not counted: {} of dbt tests and of builds of ingested models.",
+                jobs(usage.own_jobs)
+            )
+        }),
+        (usage.ignored_jobs > 0)
+            .then(|| format!("Not counted: {} of ignored users.", jobs(usage.ignored_jobs))),
+        (usage.unplaced_jobs > 0).then(|| {
+            format!(
+                "{} may have read other tables too: the SQL is cut short, hidden or unreadable.",
+                jobs(usage.unplaced_jobs)
+            )
+        }),
+    ];
+    notes.into_iter().flatten().collect()
+}

@@ -1,0 +1,74 @@
+//! The items of a select list that cannot be removed, even if nothing reads them.
+
+use lineage_core::HoldReason;
+use sqlparser::ast::{Expr, GroupByExpr, Select, SelectItem};
+
+use super::Resolver;
+use super::expression::integer_literal;
+use super::relation::{Aggregation, Relation};
+use super::select::written_keys;
+use crate::Name;
+
+impl Resolver<'_> {
+    /// `aliases_read` are the names that were found in a select list while this one was resolved.
+    pub(super) fn hold_items(&self, select: &Select, aliases_read: &[Name], items: &mut Relation) {
+        let keys = written_keys(&select.group_by);
+        let numbers: Vec<usize> = keys.iter().filter_map(|key| integer_literal(key)).collect();
+        let mut grouped = self.grouped_names(&select.group_by);
+        let mut aliases = Vec::new();
+        for item in &select.projection {
+            match item {
+                SelectItem::ExprWithAlias { expr, alias } => {
+                    let name = self.rules.name(alias);
+                    let is_key = keys.iter().any(|key| self.is_same_key(key, expr));
+                    grouped.extend(is_key.then(|| name.clone()));
+                    aliases.extend(aliases_read.contains(&name).then_some(name));
+                }
+                SelectItem::UnnamedExpr(expr) if keys.contains(&expr) => {
+                    grouped.push(self.name_of(expr))
+                }
+                _ => {}
+            }
+        }
+        let groups_by_all = matches!(select.group_by, GroupByExpr::All(_));
+        let only_aggregate = only_aggregate(items).filter(|_| keys.is_empty() && !groups_by_all);
+        for position in 0..items.columns().len() {
+            let item = &items.columns()[position];
+            let is_key = match item.aggregation {
+                Aggregation::None => groups_by_all || grouped.contains(&item.name),
+                _ => false,
+            };
+            if is_key || numbers.contains(&(position + 1)) {
+                items.hold(position, HoldReason::GroupingKey);
+            } else if aliases.contains(&item.name) {
+                items.hold(position, HoldReason::Alias);
+            } else if only_aggregate == Some(position) {
+                items.hold(position, HoldReason::RowCount);
+            }
+        }
+    }
+
+    /// `t.a` and `A` count as the same.
+    fn is_same_key(&self, key: &Expr, item: &Expr) -> bool {
+        let name = |expr: &Expr| match expr {
+            Expr::Identifier(name) => Some(self.rules.name(name)),
+            Expr::CompoundIdentifier(path) => path.last().map(|name| self.rules.name(name)),
+            _ => None,
+        };
+        match (name(key), name(item)) {
+            (Some(key), Some(item)) => key == item,
+            _ => key == item,
+        }
+    }
+}
+
+/// Without it, `SELECT count(*), 'all' FROM t` would give a row for each of the table's.
+fn only_aggregate(items: &Relation) -> Option<usize> {
+    let columns = items.columns();
+    let mut others = columns.iter().filter(|item| item.aggregation == Aggregation::None).peekable();
+    let has_only_constants = others.peek().is_some() && others.all(|item| item.value.weight() == 1);
+    columns
+        .iter()
+        .position(|item| item.aggregation != Aggregation::None)
+        .filter(|_| has_only_constants)
+}

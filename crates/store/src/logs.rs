@@ -1,0 +1,77 @@
+//! Reading and writing usage, a day at a time.
+
+use lineage_core::usage::{Coverage, Day, LogDay, SeenFile, UsageDay};
+
+use crate::columnar::Table;
+use crate::log_tables::{self, Coverages, Entries, READ_SETS, Readers, SeenFiles, Tallies};
+use crate::{Snapshot, StoreError, Writer};
+
+impl Snapshot {
+    /// The days that have usage, oldest first.
+    pub fn usage_days(&self) -> Vec<Day> {
+        let files = self.commit.files.iter().filter(|file| file.table == Tallies::NAME);
+        let mut days: Vec<Day> =
+            files.filter_map(|file| Day::of(file.part.as_ref()?.parse().ok()?)).collect();
+        days.sort_unstable();
+        days
+    }
+
+    pub fn usage(&self, day: Day) -> Result<UsageDay, StoreError> {
+        let part = day.to_string();
+        let usage = UsageDay {
+            day,
+            readers: self.read::<Readers>(Some(&part))?,
+            sets: self.decode(READ_SETS, Some(&part), log_tables::decode_sets)?,
+            tallies: self.read::<Tallies>(Some(&part))?,
+        };
+        let mut ids = usage.tallies.iter().map(|tally| (tally.reader, Some(tally.set)));
+        if !ids.all(|(reader, set)| has(&usage, reader, set)) {
+            return Err(self.damaged(format!("its usage of {day} is loose")));
+        }
+        Ok(usage)
+    }
+
+    pub fn log_day(&self, day: Day) -> Result<LogDay, StoreError> {
+        let (usage, entries) = (self.usage(day)?, self.read::<Entries>(Some(&day.to_string()))?);
+        if !entries.iter().all(|entry| has(&usage, entry.reader, entry.claim.set())) {
+            return Err(self.damaged(format!("its log entries of {day} are loose")));
+        }
+        Ok(LogDay { usage, entries })
+    }
+
+    /// In order of time. Empty if no logs were ingested.
+    pub fn coverage(&self) -> Result<Vec<Coverage>, StoreError> {
+        self.read_if_present::<Coverages>()
+    }
+
+    pub fn seen_files(&self) -> Result<Vec<SeenFile>, StoreError> {
+        self.read_if_present::<SeenFiles>()
+    }
+}
+
+fn has(usage: &UsageDay, reader: u32, set: Option<u32>) -> bool {
+    (reader as usize) < usage.readers.len()
+        && set.is_none_or(|set| (set as usize) < usage.sets.ends.len())
+}
+
+impl Writer {
+    /// Replaces that day in the next snapshot. The other days stay as they are.
+    pub fn put_log_day(&self, LogDay { usage, entries }: &LogDay) -> Result<(), StoreError> {
+        let part = usage.day.to_string();
+        self.put::<Entries>(Some(&part), entries)?;
+        self.put::<Tallies>(Some(&part), &usage.tallies)?;
+        self.put::<Readers>(Some(&part), &usage.readers)?;
+        let sets = log_tables::encode_sets(&usage.sets, &part).map_err(StoreError::invalid)?;
+        self.put_content(READ_SETS, Some(&part), &sets)
+    }
+
+    /// Both replace all that the store had.
+    pub fn put_log_index(
+        &self,
+        coverage: &[Coverage],
+        files: &[SeenFile],
+    ) -> Result<(), StoreError> {
+        self.put::<Coverages>(None, coverage)?;
+        self.put::<SeenFiles>(None, files)
+    }
+}
