@@ -1,6 +1,8 @@
 # `demo` and `test` need only Rust. The rest install what they need into .tools/, with Python 3.11.
 PYTHON ?= python3
 LINEAGE := target/release/lineage
+# The checks use the binary that the tests build. An optimised one costs more to build than it saves.
+CHECKED := LINEAGE=$(CURDIR)/target/debug/lineage
 VENV := $(CURDIR)/.tools/venv
 # SQLMesh needs an older DuckDB than the checks do.
 SQLMESH_VENV := $(CURDIR)/.tools/sqlmesh-venv
@@ -16,6 +18,7 @@ build:
 demo: build
 	$(LINEAGE) demo
 	$(LINEAGE) -m accounts+ -c account_id
+	$(LINEAGE) stale
 
 test:
 	cargo test --workspace --locked
@@ -27,11 +30,15 @@ lint: $(VENV)/installed
 	$(WITH_TOOLS) ruff format --check
 	$(WITH_TOOLS) mypy
 
-check: build $(VENV)/installed $(SQLMESH_VENV)/installed
+check: $(VENV)/installed $(SQLMESH_VENV)/installed
+	cargo test --workspace --locked --no-run
 	$(WITH_TOOLS) python fixtures/regenerate.py --check
-	$(WITH_TOOLS) python -m checks.execution
+	$(CHECKED) $(WITH_TOOLS) python -m checks.execution
 	$(WITH_TOOLS) python -m checks.broken_rules
-	$(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
+	$(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
+	$(CHECKED) $(WITH_TOOLS) python -m checks.deletion
+	$(CHECKED) $(WITH_TOOLS) python -m checks.postgres_logs
+	$(CHECKED) $(WITH_TOOLS) python -m checks.spark_roll_up
 
 fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py
@@ -42,7 +49,7 @@ bench: build $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
 	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
 
-$(VENV)/installed: checks/requirements.txt fixtures/requirements.txt
+$(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement checks/requirements.txt
 	touch $@

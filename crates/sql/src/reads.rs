@@ -13,6 +13,8 @@ pub struct Reads {
     pub tables: Vec<TableRead>,
     /// Positions in `tables`.
     pub written: Vec<usize>,
+    /// Those of them that take what is read. Empty if some of that goes to a result instead.
+    pub filled: Vec<usize>,
     /// What the SQL asks for by name.
     pub named: Vec<Use>,
     /// What reaches a result, a table or a clause, by name or through a star.

@@ -47,16 +47,20 @@ impl Audiences {
     }
 }
 
-/// Without dbt's comment, a build is a job that writes a model and reads only what its SQL does.
+/// Without dbt's comment, a build is a job that writes only models, and reads only what they do.
 pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
     let lineage = graph.lineage();
-    let mut written = reads.iter().filter(|read| read.how == How::Written).map(|read| read.target);
-    let (Some(Target::Table(model)), None) = (written.next(), written.next()) else { return false };
-    if !matches!(lineage.node(model).info.kind, NodeKind::Model | NodeKind::Snapshot) {
-        return false;
-    }
+    let model = |read: &BoundRead| match read.target {
+        Target::Table(node) => Some(node).filter(|&it| {
+            matches!(lineage.node(it).info.kind, NodeKind::Model | NodeKind::Snapshot)
+        }),
+        _ => None,
+    };
+    let written = reads.iter().filter(|read| read.how == How::Written);
+    let models: Option<Vec<NodeId>> = written.map(model).collect();
+    let Some(models) = models.filter(|models| !models.is_empty()) else { return false };
     // An ephemeral model's SQL runs as part of its child's.
-    let (mut parts, mut tables, mut next) = (vec![model], vec![model], 0);
+    let (mut parts, mut tables, mut next) = (models.clone(), models.clone(), 0);
     while let Some(&part) = parts.get(next) {
         next += 1;
         for parent in graph.parents(part).map(|link| link.parent) {
@@ -70,7 +74,7 @@ pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
         Target::Column(column) => {
             let is_used =
                 || graph.uses_of(column).iter().any(|it| parts.contains(&it.edge.to_node));
-            read.how != How::Named || lineage.column(column).node == model || is_used()
+            read.how != How::Named || models.contains(&lineage.column(column).node) || is_used()
         }
         Target::Unlisted(..) | Target::Undeclared(_) | Target::AnyTable(_) => false,
     })

@@ -42,8 +42,8 @@ fn the_order_of_entries_and_their_repeats_make_no_difference() {
     for order in [&entries, &reversed] {
         let one_by_one = Workspace::of(&shop());
         for entry in order.chunks(1) {
- one_by_one.log(entry);
-}
+            one_by_one.log(entry);
+        }
         assert_eq!(one_by_one.json("usage"), at_once.json("usage"));
         one_by_one.log(&[&entries[2..], &entries[..]].concat());
         assert_eq!(one_by_one.json("usage"), at_once.json("usage"));
@@ -128,6 +128,7 @@ fn only_tests_and_builds_of_ingested_models_are_no_consumption() {
             NOON,
             "create or replace table s.report as select a as x, b as y from s.orders",
         ),
+        job("setup", NOON, "create table s.k (n int64); create view s.report as select a as x, b as y from s.orders"),
         by("model.other.report", "b"),
         job("no build", NOON, "insert into s.report (x) select c from s.orders"),
     ]);
@@ -138,7 +139,7 @@ fn only_tests_and_builds_of_ingested_models_are_no_consumption() {
     without_report.write(&workspace, "target");
     workspace.succeed("ingest target");
     // Only dbt's mark outlives the model.
-    assert_eq!(workspace.reads(), "orders.a=1 orders.b=2 orders.c=1");
+    assert_eq!(workspace.reads(), "orders.a=2 orders.b=3 orders.c=1");
 }
 
 #[test]

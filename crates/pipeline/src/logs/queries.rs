@@ -191,7 +191,9 @@ impl Lookup<'_> {
                 true => Some(How::Rows),
                 false => Some(How::Mentioned),
             };
-            let hows = of_table.into_iter().chain(is_written.then_some(How::Written));
+            let hows = of_table
+                .into_iter()
+                .chain(found.filled.contains(&position).then_some(How::Written));
             reads.extend(hows.map(|how| Read { table: id, column: None, how }));
             // The search path is not logged, so a bare name may have meant a table elsewhere.
             for other in self.queries.tables.namesakes(&self.qualified(&table.name)) {

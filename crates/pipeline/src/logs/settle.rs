@@ -59,6 +59,14 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     if logged.iter().any(|it| !it.table.parts().is_empty()) {
         in_sql.retain(|it| !it.table.parts().is_empty());
     }
+    // The graph says which columns of an ingested view's tables its named columns need.
+    let stars_views =
+        best == Some(Quality::Exact) && in_sql.iter().any(|it| it.read.how == How::Star);
+    for behind in logged.iter_mut().filter(|it| stars_views && it.read.how == How::Named) {
+        if !in_sql.iter().any(|it| it.is_of(&behind.table)) {
+            behind.read.how = How::Star;
+        }
+    }
     logged.sort_by_key(|it| it.read.table);
     let mut is_answered = vec![false; in_sql.len()];
     for of_table in logged.chunk_by(|a, b| a.read.table == b.read.table) {

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::relation::{Column, Open, Relation};
 use super::session::{Last, Written};
 use super::sources::SourceId;
-use super::value::{Dep, Deps, Grip, Value, settle};
+use super::value::{Dep, Deps, Grip, Step, Value, settle};
 use super::{Goal, Resolver};
 use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Reads, Use};
 
@@ -50,7 +50,12 @@ impl Resolver<'_> {
         let [named, used] =
             [named, used].map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
         let written = self.session.written.iter().map(|written| written.table).collect();
-        Reads { tables: self.tables.reads, written, named, used, problems: self.problems }
+        let is_filled = |written: &&Written| {
+            let reads = written.relation.poured(Step::IDENTITY).len() + written.relation.rows.len();
+            reads > 0 && !self.session.has_result
+        };
+        let filled = self.session.written.iter().filter(is_filled).map(|it| it.table).collect();
+        Reads { tables: self.tables.reads, written, filled, named, used, problems: self.problems }
     }
 
     /// The goal's columns and, for a table, its position and whether they are all that it has.

@@ -84,6 +84,7 @@ impl<'a> Resolver<'a> {
                 let result = self.query(query, &scope);
                 self.note_read(&result);
                 if subject.is_none() {
+                    self.session.has_result |= !result.rows.is_empty();
                     self.session.last = Last::Result(self.under_conditions(result));
                 }
             }

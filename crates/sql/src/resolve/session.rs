@@ -64,6 +64,8 @@ pub(super) struct Session<'a> {
     pub conditions: Vec<Deps>,
     pub written: Vec<Written>,
     pub last: Last,
+    /// Some query has given its rows to whoever runs the script.
+    pub has_result: bool,
 }
 
 impl<'a> Session<'a> {
