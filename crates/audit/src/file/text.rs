@@ -15,6 +15,24 @@ const OPENING_BYTES: u64 = 1 << 16;
 pub(super) type Stream = Box<dyn BufRead + Send>;
 
 pub(super) fn open(path: &Path) -> Result<Stream, AuditError> {
+    let mut stream = decoded(path)?;
+    let start = stream.fill_buf().map_err(AuditError::reading(path))?;
+    let ends_lines_in_returns = start.contains(&b'\r') && !start.contains(&b'\n');
+    Ok(if ends_lines_in_returns { buffered(ReturnsAsLineFeeds(stream)) } else { stream })
+}
+
+/// Excel's "Macintosh" CSV ends its lines so.
+struct ReturnsAsLineFeeds(Stream);
+
+impl Read for ReturnsAsLineFeeds {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.0.read(buffer)?;
+        buffer[..length].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        Ok(length)
+    }
+}
+
+fn decoded(path: &Path) -> Result<Stream, AuditError> {
     let open = || -> io::Result<Stream> {
         let mut stream = buffered(File::open(path)?);
         if stream.fill_buf()?.starts_with(&[0x1f, 0x8b]) {

@@ -35,7 +35,8 @@ fn gzip(text: &str) -> Vec<u8> {
 #[test]
 fn every_way_of_saving_a_log_is_the_same_one_job() {
     let record = json!({"time": NOON, "user": "zoë", "sql": SQL});
-    let files: [Vec<u8>; 12] = [
+    let files: [Vec<u8>; 13] = [
+        CSV.replace('\n', "\r").into(),
         CSV.into(),
         gzip(CSV),
         format!("\u{feff}{}", CSV.replace('\n', "\r\n")).into(),

@@ -64,15 +64,18 @@ pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
     lineage
 }
 
-/// Where nodes of different projects would read the same, their projects' names come first.
+/// Where nodes of different projects or packages would read the same, those names come first.
 fn tell_labels_apart(nodes: &mut [Node]) {
-    let mut first_project: FxHashMap<&str, &str> = FxHashMap::default();
-    let repeats = nodes.iter().filter(|node| {
-        *first_project.entry(&node.info.label).or_insert(&node.project) != node.project
-    });
-    let repeated: FxHashSet<String> = repeats.map(|node| node.info.label.clone()).collect();
-    for node in nodes.iter_mut().filter(|node| repeated.contains(&node.info.label)) {
-        node.info.label = format!("{}.{}", node.project, node.info.label);
+    let owners: [fn(&Node) -> &str; 2] = [|node| &node.project, |node| &node.info.package];
+    for owner in owners {
+        let mut first_owner: FxHashMap<&str, &str> = FxHashMap::default();
+        let repeats = nodes.iter().filter(|node| {
+            *first_owner.entry(&node.info.label).or_insert(owner(node)) != owner(node)
+        });
+        let repeated: FxHashSet<String> = repeats.map(|node| node.info.label.clone()).collect();
+        for node in nodes.iter_mut().filter(|node| repeated.contains(&node.info.label)) {
+            node.info.label = format!("{}.{}", owner(node), node.info.label);
+        }
     }
 }
 

@@ -25,9 +25,9 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
     let row = |finding: &Finding| {
         let new =
             if report.since.is_none() && finding.is_new == Some(true) { " (new)" } else { "" };
-        let never = format!("Not since the logs began, on {}", report.stale.covered.since);
+        let never = format!("Not since {}", report.stale.covered.since);
         let last_read =
-            finding.last_read.as_ref().map(|read| sentences::sighting(read).replacen("on ", "", 1));
+            finding.last_read.as_ref().map(|it| format!("{} by {}", it.time.day(), it.reader.user));
         vec![
             format!("`{}`{new}", place_name(lineage, finding.place).replace('`', "'")),
             sentences::kind(lineage, finding.place.node),
@@ -97,14 +97,14 @@ pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     page::start(out, TITLE, &format!("{} {}", report.verdict(), report.basis()))?;
     report.notes().iter().try_for_each(|note| page::note(out, note))?;
     let counts = [
-        (report.unused_models().len(), "unused models"),
-        (report.unused_columns().len(), "unused columns in others"),
-        (report.stale.star_only.len(), "only through SELECT *"),
-        (report.unknown_counts()[1], "unknown columns"),
+        (report.unused_models().len(), "Unused models"),
+        (report.unused_columns().len(), "Unused columns"),
+        (report.stale.star_only.len(), "Only through SELECT *"),
+        (report.unknown_counts()[1], "Unknown columns"),
     ];
     let size = Some(report.unused_bytes())
         .filter(|&size| size > 0)
-        .map(|size| (bytes(size), "in unused models"));
+        .map(|size| (bytes(size), "Stored in unused models"));
     let tiles = counts.map(|(count, what)| (number(count as u64), what)).into_iter().chain(size);
     let tiles: String =
         tiles.map(|(figure, what)| format!("<div><b>{figure}</b>{what}</div>")).collect();
