@@ -13,6 +13,8 @@ pub enum AuditError {
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path} is corrupt: {cause}. Export or copy it again, or move it out of the inputs")]
     Corrupt { path: PathBuf, cause: String },
+    #[error("{path} is compressed in a way that cannot be read. Use Snappy, zstd, gzip or LZ4")]
+    Codec { path: PathBuf },
     #[error(
         "{path} has no column names, so its layout cannot be told. Export it again with them: \
          HEADER = TRUE in Snowflake's COPY INTO, or header = true in BigQuery's EXPORT DATA"

@@ -1,29 +1,31 @@
 //! Which dbt jobs are a project's own work, and so no consumption.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
-use crate::{Lineage, Node, NodeKind, Status};
+use crate::{Lineage, NodeId, NodeKind, Status};
 
 /// BigQuery cuts a label here.
 const LONGEST_LABEL: usize = 63;
 
 /// The ids of the nodes that dbt builds or checks, and those ids as BigQuery labels.
-pub struct Builds(FxHashSet<String>);
+pub struct Builds(FxHashMap<String, NodeId>);
 
 impl Builds {
     pub fn new(lineage: &Lineage) -> Self {
-        let is_built_here = |node: &&Node| {
+        let is_built_here = |&id: &NodeId| {
             use NodeKind::*;
+            let node = lineage.node(id);
             // dbt lists another project's model with no file.
             let is_foreign = node.status == Status::Opaque && node.info.file.is_none();
             matches!(node.info.kind, Model | Snapshot | Seed | Source) && !is_foreign
         };
-        let ids = lineage.nodes.iter().filter(is_built_here).map(|node| &node.info.id);
-        Self(ids.flat_map(|id| [id.clone(), as_label(id)]).collect())
+        let ids =
+            lineage.node_ids().filter(is_built_here).map(|it| (&lineage.node(it).info.id, it));
+        Self(ids.flat_map(|(id, node)| [(id.clone(), node), (as_label(id), node)]).collect())
     }
 
-    pub fn has(&self, dbt_node: &str) -> bool {
-        self.0.contains(dbt_node)
+    pub fn node(&self, dbt_node: &str) -> Option<NodeId> {
+        self.0.get(dbt_node).copied()
     }
 
     /// Of any project.

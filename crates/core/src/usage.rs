@@ -65,14 +65,17 @@ word_enum! {
         Star = "star",
         /// The SQL would fail without it, but the log does not list it as read.
         Mentioned = "mentioned",
-        /// It was read if the table has it, unless the name meant something else.
+        /// It was read if the table has it, unless the name meant something else. With neither
+        /// a table nor a column, the SQL may read tables that cannot be told.
         Possible = "possible",
         /// Rows were taken, and no column.
         Rows = "rows",
-        /// Any column may have been read. With no table, any table may have been.
+        /// Any column may have been read. With no table, the log hides what was read.
         Unknown = "unknown",
         /// The log lists the table without columns and the SQL does not name it: a view read it.
         Behind = "behind",
+        /// The log names columns of the table, and not the views that they may be read through.
+        Untraced = "untraced",
         Written = "written",
         /// The log lists the table, and leaves its columns to the SQL.
         Listed = "listed",

@@ -45,6 +45,12 @@ impl<'a> Graph<'a> {
         self.dependencies(node, Direction::Outgoing)
     }
 
+    /// Everything upstream of any of these.
+    pub fn ancestors(&self, nodes: impl IntoIterator<Item = NodeId>) -> FxHashSet<NodeId> {
+        let parents = nodes.into_iter().flat_map(|node| self.parents(node)).map(|link| link.parent);
+        self.spread(&parents.collect(), Direction::Incoming, u32::MAX)
+    }
+
     /// Every use of a column by this node's SQL.
     pub fn edges_into(&self, node: NodeId) -> &'a [Edge] {
         let edges = &self.lineage.edges;

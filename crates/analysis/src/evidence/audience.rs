@@ -17,7 +17,7 @@ pub(crate) enum Audience {
 }
 
 pub(super) struct Audiences {
-    builds: Builds,
+    pub builds: Builds,
     ignored: Vec<Pattern>,
 }
 
@@ -36,7 +36,7 @@ impl Audiences {
         let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
         if reader.was_ingested
             || Builds::is_test(&reader.dbt_node)
-            || self.builds.has(&reader.dbt_node)
+            || self.builds.node(&reader.dbt_node).is_some()
         {
             Audience::Own
         } else if self.ignored.iter().any(|pattern| pattern.matches_with(&reader.user, any_case)) {
@@ -69,8 +69,16 @@ pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
             list.extend((!list.contains(&parent)).then_some(parent));
         }
     }
+    // An UPDATE that reads no parent is someone's correction, and needs the columns that it sets.
+    let parents = &tables[models.len()..];
+    let is_parent = |it: &BoundRead| matches!(it.target, Target::Table(t) if parents.contains(&t));
+    if !parents.is_empty() && !reads.iter().any(is_parent) {
+        return false;
+    }
     reads.iter().all(|read| match read.target {
-        Target::Table(table) => tables.contains(&table) || read.how == How::Behind,
+        Target::Table(table) => {
+            tables.contains(&table) || matches!(read.how, How::Behind | How::Untraced)
+        }
         Target::Column(column) => {
             let is_used =
                 || graph.uses_of(column).iter().any(|it| parts.contains(&it.edge.to_node));

@@ -9,6 +9,7 @@ use lineage_graph::Graph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::audience::{self, Audience, Audiences};
+use super::views;
 
 /// Numbers other than ids are positions among the day's tables and columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -152,7 +153,9 @@ impl<'a> Binder<'a> {
                         && !matches!(kept.target, Target::Table(_) | Target::Undeclared(_)))
             });
             let is_build = audience::is_build(self.graph, &own);
-            self.explain_views(&mut own);
+            let is_snowflake =
+                usage.readers[tallies[0].reader as usize].engine == Dialect::Snowflake;
+            views::explain(self.graph, &self.tables, is_snowflake, &mut own);
             reads.extend(own.drain(..).filter(|read| read.how != How::Written));
             sets.push((reads.len(), is_build));
         }
@@ -187,7 +190,7 @@ impl<'a> Binder<'a> {
             let top = lineage.columns_of(node).filter(|&it| lineage.column(it).parent.is_none());
             match how {
                 How::Star => top.for_each(|column| add(Target::Column(column), weakened)),
-                How::Unknown | How::Behind => add(Target::Table(node), how),
+                How::Unknown | How::Behind | How::Untraced => add(Target::Table(node), how),
                 _ => add(Target::Table(node), weakened),
             }
             return;
@@ -221,37 +224,9 @@ impl<'a> Binder<'a> {
         }
     }
 
-    /// The graph says what an ingested view reads of the tables behind it. Nothing does for others.
-    fn explain_views(&self, reads: &mut Vec<BoundRead>) {
-        if reads.iter().all(|read| read.how != How::Behind) {
-            return;
-        }
-        let named = reads.iter().filter(|read| !matches!(read.how, How::Behind | How::Written));
-        let has_other_views =
-            named.clone().any(|read| matches!(read.target, Target::Undeclared(_)));
-        let table = |read: &BoundRead| match read.target {
-            Target::Table(node) if !has_other_views => Some(node),
-            _ => None,
-        };
-        let mut waiting: Vec<NodeId> = named.filter_map(table).collect();
-        let mut behind = FxHashSet::default();
-        while let Some(node) = waiting.pop() {
-            let parents = self.graph.parents(node).map(|link| link.parent);
-            waiting.extend(parents.filter(|&parent| behind.insert(parent)));
-        }
-        let behind: FxHashSet<NodeId> =
-            behind.into_iter().map(|node| self.tables.owner(node)).collect();
-        let is_explained =
-            |read: &BoundRead| matches!(read.target, Target::Table(node) if behind.contains(&node));
-        for read in reads.iter_mut().filter(|read| read.how == How::Behind) {
-            read.how = if is_explained(read) { How::Rows } else { How::Unknown };
-        }
-        let unknown = reads.iter().filter(|read| read.how == How::Unknown);
-        let rows: Vec<BoundRead> =
-            unknown.map(|&read| BoundRead { how: How::Rows, ..read }).collect();
-        reads.extend(rows);
-        reads.sort_unstable();
-        reads.dedup();
+    /// The node that a dbt job built, if the graph has it.
+    pub fn built_by(&self, reader: &Reader) -> Option<NodeId> {
+        self.audiences.builds.node(&reader.dbt_node)
     }
 }
 

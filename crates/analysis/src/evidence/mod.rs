@@ -2,6 +2,7 @@
 
 mod audience;
 mod bind;
+mod views;
 mod window;
 
 use std::error::Error;
@@ -11,7 +12,7 @@ use lineage_graph::Graph;
 use rayon::prelude::*;
 
 pub(crate) use audience::Audience;
-pub(crate) use bind::{Binder, BoundDay, BoundRead, Target};
+pub(crate) use bind::{Binder, BoundDay, BoundRead, Jobs, Target};
 pub(crate) use window::Databases;
 pub use window::{Covered, Window};
 

@@ -172,11 +172,16 @@ fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
         feeds: Vec::new(),
         tests: Vec::new(),
         dead_references: Vec::new(),
+        is_among_last: false,
         is_new: None,
     };
     if finding.doubt.is_some() {
         return Some(finding);
     }
+    let stays =
+        |column| marks.level(Place { column, ..place }).is_some_and(|it| it != Level::Ignored);
+    finding.is_among_last =
+        stays(None) && !lineage.columns_of(place.node).any(|it| stays(Some(it)));
     let users: Vec<(Place, Option<_>)> = match place.column {
         None => users_of(marks, place.node).map(|child| (Place::whole(child), None)).collect(),
         Some(column) => {

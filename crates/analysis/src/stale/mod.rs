@@ -68,6 +68,8 @@ pub struct Finding<'a> {
     pub tests: Vec<NodeId>,
     /// Nodes that stay, and that name it to no effect.
     pub dead_references: Vec<(NodeId, Option<&'a Edge>)>,
+    /// All its model's columns are unused, but its rows are not, so one must stay.
+    pub is_among_last: bool,
     /// It was not unused in the snapshot that was compared. Absent if none was.
     pub is_new: Option<bool>,
 }
@@ -94,7 +96,11 @@ pub enum Cause {
     MissingDays(Arc<Covered>),
     /// A job's columns are not known, or a name in it could be this column's.
     VagueRead(Sighting),
-    /// A query that was cut short has the column's name.
+    /// The log says nothing of what this job read.
+    HiddenJob(Sighting),
+    /// A model's build read it, though that model's SQL does not.
+    ReadInBuild(Sighting),
+    /// A query whose tables are not all known has the column's name.
     CutQuery(Sighting),
     /// Its schema is never in the logs, but a table of its name elsewhere is read.
     Namesake(TableName),

@@ -57,6 +57,13 @@ impl Roots {
                 );
             }
         }
+        roots.doubtful.extend(
+            seen(Kind::InBuild).map(|(part, read)| (part, Root::Doubt(Cause::ReadInBuild(read)))),
+        );
+        if let Some(job) = &sightings.hidden_job {
+            let tables = lineage.node_ids().filter(|&it| lineage.node(it).info.relation.is_some());
+            tables.for_each(|node| roots.doubt_all(node, &Cause::HiddenJob(job.clone()), needs));
+        }
         roots.add_namesakes(needs, sightings);
         roots.add_newcomers(inputs, needs, sightings)?;
         Ok(roots)

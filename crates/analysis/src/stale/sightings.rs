@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lineage_core::usage::{Day, How, Reader, Tally, Time};
-use lineage_core::{Dialect, TableName};
-use rustc_hash::FxHashSet;
+use lineage_core::{Dialect, NodeId, TableName};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Sighting;
-use crate::evidence::{Audience, BoundDay, Databases, Evidence, Target};
+use crate::evidence::{Audience, BoundDay, Databases, Evidence, Jobs, Target};
 use crate::needs::{Needs, Part};
 use crate::usage::is_system;
 use crate::{AnalysisError, Window};
@@ -21,6 +21,8 @@ pub(super) enum Kind {
     Named,
     Star,
     Vague,
+    /// By a model's build, though its SQL does not explain that.
+    InBuild,
     Ignored,
     BeforeWindow,
 }
@@ -37,15 +39,19 @@ pub(super) struct Sightings<'a> {
     pub window: Window,
     pub databases: Databases<'a>,
     /// For each kind, by a part's number.
-    seen: [Vec<Seen>; 5],
+    seen: [Vec<Seen>; 6],
     readers: Vec<Arc<Reader>>,
     /// The words of queries that were cut short, in lower case.
     pub cut_words: BTreeMap<String, Sighting>,
     /// The nodes that any job touches, dbt's own too.
-    pub touched: FxHashSet<lineage_core::NodeId>,
+    pub touched: FxHashSet<NodeId>,
     /// Those that consumers read, and whether the logs would hide a view's own reads.
     pub undeclared: BTreeMap<TableName, bool>,
     pub unplaced_jobs: u64,
+    /// The last consumer's job of which the log hides everything.
+    pub hidden_job: Option<Sighting>,
+    /// For each model whose builds are logged, all that its SQL may read.
+    upstream: FxHashMap<NodeId, FxHashSet<NodeId>>,
 }
 
 impl<'a> Sightings<'a> {
@@ -59,6 +65,8 @@ impl<'a> Sightings<'a> {
             touched: FxHashSet::default(),
             undeclared: BTreeMap::new(),
             unplaced_jobs: 0,
+            hidden_job: None,
+            upstream: FxHashMap::default(),
         };
         let mut known = BTreeMap::new();
         evidence.visit_days(Day(0), |day| {
@@ -86,6 +94,9 @@ impl<'a> Sightings<'a> {
             };
             let (consumer, ignored) =
                 (latest(Audience::Consumer), latest(Audience::Ignored).filter(|_| is_in_window));
+            if is_in_window {
+                self.add_builds(day, &jobs, readers, needs);
+            }
             for read in jobs.reads {
                 let (consumer, ignored) = [consumer, ignored]
                     .map(|seen| Some(Seen { how: Some(read.how), ..seen? }))
@@ -124,7 +135,14 @@ impl<'a> Sightings<'a> {
                             });
                         self.cut_words.extend(sighting.map(|sighting| (word, sighting)));
                     }
-                    (Target::AnyTable(None), Some(_)) => {
+                    (Target::AnyTable(None), Some(seen)) => {
+                        let is_all = read.how == How::Unknown && jobs.reads.len() == 1;
+                        let hidden = self
+                            .sighting(seen)
+                            .filter(|_| is_all)
+                            .into_iter()
+                            .chain(self.hidden_job.take());
+                        self.hidden_job = hidden.max_by_key(|it| (it.time, it.reader.clone()));
                         self.unplaced_jobs +=
                             jobs.of(Audience::Consumer).map(|it| u64::from(it.jobs)).sum::<u64>()
                     }
@@ -136,6 +154,39 @@ impl<'a> Sightings<'a> {
             let name = &day.usage.sets.tables[table as usize];
             if !is_system(name) {
                 *self.undeclared.entry(name.clone()).or_default() |= may_hide;
+            }
+        }
+    }
+
+    /// A hook, or a macro while compiling, may read a table that is nowhere upstream of the model.
+    fn add_builds(&mut self, day: &BoundDay, jobs: &Jobs, readers: &[u32], needs: &Needs) {
+        let tables = &needs.binder.tables;
+        for tally in jobs.of(Audience::Own) {
+            let Some(model) = needs.binder.built_by(day.reader(tally)) else { continue };
+            for read in
+                jobs.reads.iter().filter(|read| read.how <= How::Star || read.how == How::Rows)
+            {
+                let part = match read.target {
+                    Target::Column(column) => Part::Values(column),
+                    Target::Table(node) => Part::Rows(node),
+                    _ => continue,
+                };
+                let upstream = self.upstream.entry(model).or_insert_with(|| {
+                    needs
+                        .graph
+                        .ancestors([model])
+                        .into_iter()
+                        .chain([model])
+                        .map(|it| tables.owner(it))
+                        .collect()
+                });
+                let seen = Seen {
+                    time: tally.last,
+                    reader: readers[tally.reader as usize],
+                    how: Some(read.how),
+                };
+                let is_explained = upstream.contains(&needs.place(part).node);
+                self.see(Kind::InBuild, needs.number(part), (!is_explained).then_some(seen));
             }
         }
     }

@@ -86,6 +86,12 @@ fn guarded<T, E: std::fmt::Display>(
     let outcome = panic::catch_unwind(AssertUnwindSafe(decode));
     IS_DECODING.set(false);
     match outcome {
+        Ok(Err(cause))
+            if cause.to_string().contains("Disabled feature")
+                || cause.to_string().contains("LZO") =>
+        {
+            Err(AuditError::Codec { path: path.into() })
+        }
         Ok(decoded) => decoded.map_err(|cause| AuditError::corrupt(path, cause)),
         Err(_) => Err(AuditError::corrupt(path, "its Parquet cannot be decoded")),
     }

@@ -91,10 +91,10 @@ pub fn warn(summary: &LogSummary) {
     };
     let no_reads = |file: &FileReport| {
         let reasons = file.passed.iter().map(|(why, rows)| format!("rows that {why}: {rows}"));
-        let reasons = if file.rows == 0 {
-            "it has no rows".into()
-        } else {
-            reasons.collect::<Vec<_>>().join("; ")
+        let reasons = match reasons.collect::<Vec<_>>().join("; ") {
+            _ if file.rows == 0 => "it has no rows".into(),
+            none if none.is_empty() => "its rows are only pieces of entries".into(),
+            reasons => reasons,
         };
         (file.reads == 0).then(|| {
             format!(

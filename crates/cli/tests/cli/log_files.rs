@@ -69,7 +69,7 @@ fn no_literal_is_stored() {
     let queries = [
         SQL,
         "selec 'secret' from s.orders -- secret",
-        "execute immediate 'select 1 from secret.secret'",
+        "execute immediate concat('select 1 from ', 'secret.secret')",
     ];
     let cut = with(
         job("cut", NOON, "select a from s.orders where b = 'secret"),

@@ -73,6 +73,7 @@ fn a_live_model_keeps_what_decides_its_rows() {
     let counted =
         after(&one_model("select p as a from feed where q > 0"), "select count(*) from s.m");
     assert_eq!(findings(&counted, ONE_DAY), "m.a feed.p feed.r");
+    assert!(counted.succeed(ONE_DAY).out.contains("keep one of its columns"));
 }
 
 #[test]
@@ -117,6 +118,8 @@ fn a_struct_is_live_if_any_field_is() {
         findings(&workspace, ONE_DAY),
         "t.old m.home.zip?unknown-columns t.home.zip?unknown-columns"
     );
+    workspace.log(&[job("3", NOON, "select coalesce(home, ('a', 'b')).city from s.m")]);
+    assert_eq!(findings(&workspace, ONE_DAY), "t.old");
 }
 
 #[test]
@@ -175,7 +178,11 @@ fn a_read_whose_columns_are_not_known_makes_the_table_unknown() {
         "jobStats.queryStats.referencedTables",
         listed,
     );
-    assert_eq!(findings(Workspace::of(&shop()).log(&orders(own_view)), ONE_DAY), "orders.c feed.r");
+    let project = with_fields(shop(), "report", json!({"config": {"materialized": "view"}}));
+    assert_eq!(
+        findings(Workspace::of(&project).log(&orders(own_view)), ONE_DAY),
+        "orders.c feed.r"
+    );
 }
 
 #[test]
@@ -326,4 +333,62 @@ fn since_lists_what_is_newly_unused_and_can_fail_on_it() {
     assert_eq!(findings(&workspace, "stale --days 1 --since 2"), "report.y orders.b feed.q");
     assert_eq!(workspace.run("stale --days 1 --since 2 --fail-on-new").code, 1);
     workspace.succeed("stale --days 1 --since 4 --fail-on-new");
+}
+
+#[test]
+fn a_view_is_unknown_if_its_table_is_read_by_a_route_that_is_not_logged() {
+    let project = with_fields(shop(), "report", json!({"config": {"materialized": "view"}}));
+    let of_report = |entries: &[Value]| {
+        findings(Workspace::of(&project).log(entries), "stale --days 1 -m report")
+    };
+    let (entry, doubtful) = (
+        read("1", NOON, "db.s.orders", &["a"]),
+        "report?unknown-columns report.y report.x?unknown-columns",
+    );
+    assert_eq!(
+        of_report(&[entry.clone(), job("1", NOON, "select a from s.orders")]),
+        "report report.x report.y"
+    );
+    assert_eq!(of_report(&[entry]), doubtful);
+
+    let object = |name| json!([{"objectName": name, "columns": [{"columnName": "A"}]}]);
+    let access = |direct| {
+        json!({"query_id": "1", "query_start_time": NOON,
+        "direct_objects_accessed": object(direct), "base_objects_accessed": object("DB.S.ORDERS")})
+    };
+    assert_eq!(of_report(&[access("DB.S.ORDERS")]), "report report.x report.y");
+    assert_eq!(of_report(&[access("DB.OTHER.VIEW")]), doubtful);
+}
+
+#[test]
+fn what_a_consumer_needs_without_reading_it_is_never_unused() {
+    let cases = [
+        "create model d.m options (k = 1) as select c from s.orders",
+        "create search index i on s.orders (c)",
+        "create table function d.f() as select c from s.orders",
+        "select c from `db.s.orders$20260301`",
+        "select c from identifier(@name)",
+        "insert into s.orders values (1, 2, 3)",
+        "update s.orders set c = 1 where true",
+        "select 1 from (select * from s.orders order by 3 limit 1)",
+    ];
+    for sql in cases {
+        let workspace = after(&shop(), "select x from s.report");
+        let found =
+            findings(workspace.log(&[job("2", NOON, sql)]), "stale --days 1 -m orders -c c");
+        assert_ne!(found, "orders.c", "{sql}");
+    }
+}
+
+#[test]
+fn a_build_that_reads_beyond_its_sql_or_a_job_that_is_hidden_leaves_doubt() {
+    let workspace = after(&shop(), "select x from s.report");
+    let hook = r#"/* {"app": "dbt", "node_id": "model.shop.orders"} */ select y from s.report"#;
+    assert_eq!(
+        findings(workspace.log(&[job("2", NOON, hook)]), "stale --days 1 -m report"),
+        "report.y?read-in-build"
+    );
+    workspace.log(&[json!({"statement_id": "1", "start_time": NOON, "executed_by": "spy", "statement_text": "<REDACTED>"})]);
+    assert_eq!(findings(&workspace, "stale --days 1 -m orders -c c"), "orders.c?hidden-job");
+    assert_eq!(findings(&workspace, "stale --days 1 -m orders -c c --ignore-user spy"), "orders.c");
 }

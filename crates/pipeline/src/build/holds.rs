@@ -5,7 +5,7 @@ use lineage_sql::{Name, words};
 
 use super::column_tree::ColumnTree;
 use super::draft::Draft;
-use super::template::uncompiled_words;
+use super::template::{ANY, uncompiled_words};
 use super::universe::Universe;
 
 /// A column of the node or of a parent: the node that has it, and its place in that one's tree.
@@ -35,7 +35,9 @@ pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Hel
     let Some((code, template)) = entry.code().and_then(|it| Some((it, it.source.as_ref()?))) else {
         return holds;
     };
-    let unseen = uncompiled_words(template, &code.sql);
+    let reads_itself = draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
+    let unseen = uncompiled_words(template, &code.sql, reads_itself);
+    let needs_any = unseen.contains(&Name::new(ANY));
     if unseen.is_empty() {
         return holds;
     }
@@ -43,7 +45,7 @@ pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Hel
     let read = draft.tables.iter().filter_map(|table| table.key);
     for table in universe.parents(node).chain(read).chain([node]) {
         let columns = drafts[table].tree.columns.iter().enumerate();
-        let named = columns.filter(|(_, column)| unseen.contains(&column.name));
+        let named = columns.filter(|(_, column)| needs_any || unseen.contains(&column.name));
         in_doubt.extend(named.map(|(column, _)| (table, column)));
     }
     // The branch may use what is dead code without it, by an alias.

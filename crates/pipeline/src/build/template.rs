@@ -1,7 +1,7 @@
 //! What a Jinja template says that its compiled SQL does not show.
 
 use lineage_sql::{Name, words};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Calls whose arguments are not columns, or whose columns are read from the manifest.
 const PLAIN_CALLS: [&str; 5] = ["config", "ref", "source", "env_var", "doc"];
@@ -18,11 +18,19 @@ struct Branch {
     words: Vec<Name>,
     has_compiled_text: bool,
     has_other_text: bool,
+    /// Production takes it although this compilation may not have.
+    is_expected: bool,
+    /// It has a star, a set operation or a macro, which can need columns without naming them.
+    names_too_little: bool,
 }
+
+/// Among the words, it stands for every column.
+pub(super) const ANY: &str = "*";
+const ROW_WORDS: [&str; 4] = ["distinct", "except", "intersect", "union"];
 
 /// The words of each branch that was not compiled, and of strings that a macro took and left no
 /// trace of: it may query that column while compiling.
-pub(super) fn uncompiled_words(template: &str, sql: &str) -> FxHashSet<Name> {
+pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHashSet<Name> {
     let pieces = pieces(template);
     let has_logic = |piece: &Piece| match piece {
         Piece::Text(_) => false,
@@ -34,7 +42,7 @@ pub(super) fn uncompiled_words(template: &str, sql: &str) -> FxHashSet<Name> {
         return found;
     }
     let (compiled, compiled_words) = (squeezed(sql), words(sql).collect::<FxHashSet<Name>>());
-    let mut cursor = 0;
+    let (mut cursor, mut variables) = (0, FxHashMap::<Name, Vec<Name>>::default());
     let mut open: Vec<Branch> = Vec::new();
     for piece in pieces {
         match piece {
@@ -48,7 +56,11 @@ pub(super) fn uncompiled_words(template: &str, sql: &str) -> FxHashSet<Name> {
                 };
                 branch.has_compiled_text |= place.is_some() && words(text).next().is_some();
                 branch.has_other_text |= place.is_none();
-                branch.words.extend(words(&without_comments(text)));
+                let text = without_comments(text).to_lowercase();
+                branch.names_too_little |= ["select *", ".*"].iter().any(|it| text.contains(it))
+                    || words(&text.replace("(select distinct", ""))
+                        .any(|it| ROW_WORDS.contains(&it.as_str()));
+                branch.words.extend(words(&text));
             }
             Piece::Expression(code) if is_plain_call(code) => {}
             Piece::Expression(code) | Piece::Statement(code) => {
@@ -60,11 +72,28 @@ pub(super) fn uncompiled_words(template: &str, sql: &str) -> FxHashSet<Name> {
                 }
                 let is_block_set = keyword == "set" && !code.contains('=');
                 if continues || is_block_set || BLOCKS.contains(&keyword) {
-                    open.push(Branch::default());
+                    // Only an incremental run's SQL reads the model's own table.
+                    let is_expected = (code.contains("is_incremental") && !reads_itself)
+                        || code.contains("target.");
+                    open.push(Branch { is_expected, ..Branch::default() });
                 }
-                for word in strings(code).flat_map(words) {
+                let own: Vec<Name> = strings(code).flat_map(words).collect();
+                if let Some(branch) = open.last_mut() {
+                    let is_call =
+                        keyword.is_empty() && code.contains('(') && !code.contains("var(");
+                    branch.names_too_little |= is_call && own.is_empty();
+                    branch
+                        .words
+                        .extend(words(code).filter_map(|it| variables.get(&it)).flatten().cloned());
+                }
+                variables.extend(
+                    words(code).nth(1).filter(|_| keyword == "set").map(|it| (it, own.clone())),
+                );
+                // A query that runs while compiling.
+                let is_query = own.contains(&Name::new("select"));
+                for word in own {
                     open.last_mut().into_iter().for_each(|branch| branch.words.push(word.clone()));
-                    found.extend((!compiled_words.contains(&word)).then_some(word));
+                    found.extend((is_query || !compiled_words.contains(&word)).then_some(word));
                 }
             }
         }
@@ -78,6 +107,7 @@ fn close(open: &mut Vec<Branch>, found: &mut FxHashSet<Name>) {
     let Some(branch) = open.pop() else { return };
     if branch.has_other_text || !branch.has_compiled_text {
         found.extend(branch.words);
+        found.extend((branch.is_expected && branch.names_too_little).then(|| Name::new(ANY)));
     } else if let Some(outer) = open.last_mut() {
         // Its text may only happen to be in the SQL, if the branch around it was not compiled.
         outer.words.extend(branch.words);
@@ -143,7 +173,7 @@ mod tests {
 
     fn found(template: &str, sql: &str) -> String {
         let mut words: Vec<_> =
-            uncompiled_words(template, sql).iter().map(Name::to_string).collect();
+            uncompiled_words(template, sql, false).iter().map(Name::to_string).collect();
         words.sort();
         words.join(" ")
     }
@@ -163,6 +193,25 @@ mod tests {
         assert_eq!(found(template, "select at from t where at > 1"), "");
         let only_macro = "select at from t {% if x %}{{ since('at') }}{% endif %}";
         assert_eq!(found(only_macro, "select at from t"), "at");
+    }
+
+    #[test]
+    fn a_branch_may_need_columns_that_it_does_not_name() {
+        let incremental = |text| {
+            format!(
+                "{{% set c = 'at' %}}select at from t {{% if is_incremental() %}}{text}{{% endif %}}"
+            )
+        };
+        assert_eq!(found(&incremental("{{ c }}"), "select at from t"), "at");
+        assert_eq!(found(&incremental("{{ recent() }}"), "select at from t"), "*");
+        assert!(
+            found(&incremental("except select * from {{ this }}"), "select at from t")
+                .starts_with('*')
+        );
+        assert_eq!(
+            found("{% set m = run_query('select at') %}select at from t", "select at from t"),
+            "at select"
+        );
     }
 
     #[test]

@@ -86,7 +86,7 @@ impl<'a> Collect<'a> {
                 is_marked: attribution.is_marked,
                 document: document.into(),
                 dbt_node: dbt_node.into(),
-                was_ingested: self.builds.has(dbt_node),
+                was_ingested: self.builds.node(dbt_node).is_some(),
             })
         })
     }

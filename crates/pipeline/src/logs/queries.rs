@@ -4,7 +4,9 @@ use std::sync::{Arc, OnceLock};
 
 use lineage_audit::Sql;
 use lineage_core::usage::{How, Quality, Read};
-use lineage_core::{ColumnId, DiagnosticCode, Dialect, Lineage, NodeId, TableName, Tables};
+use lineage_core::{
+    ColumnId, DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables,
+};
 use lineage_sql::{Catalog, Certainty, Field, Name, Reads, Schema, Table, Type, Use, reads};
 
 use super::dictionary::Dictionary;
@@ -73,6 +75,10 @@ impl<'a> Queries<'a> {
                 dictionary,
             ));
         }
+        for statement in &found.opaque {
+            let tables = unreadable::known_tables(statement, &lookup);
+            reads.extend(tables.iter().map(|table| dictionary.read(table, None, How::Unknown)));
+        }
         (reads, quality)
     }
 
@@ -119,22 +125,31 @@ impl Lookup<'_> {
             if schema.is_empty() && !database.is_empty() { Tables::ANY_SCHEMA } else { schema };
         let missing =
             [database, schema].into_iter().take(3_usize.saturating_sub(name.parts().len()));
-        TableName::new(missing.chain(name.parts().iter().map(String::as_str)))
+        TableName::new(missing.chain(self.undecorated(name).parts().iter().map(String::as_str)))
     }
 
     pub fn nodes(&self, name: &TableName) -> Vec<NodeId> {
-        let tables = &self.queries.tables;
+        let (tables, name) = (&self.queries.tables, &self.undecorated(name));
         let found = tables.find(&self.qualified(name));
-        // JOBS does not say which project a job's names default to, and Snowflake has a search path.
-        let may_be_elsewhere = match self.dialect {
-            Dialect::BigQuery => self.sql.schema.is_empty(),
-            dialect => dialect == Dialect::Snowflake && name.parts().len() == 1,
-        };
-        match self.dialect {
-            _ if !found.is_empty() || !may_be_elsewhere => found,
-            Dialect::BigQuery => tables.find(name),
-            _ => tables.find(&TableName::new([self.sql.database, "public", name.table()])),
+        match (self.dialect, name.parts()) {
+            _ if !found.is_empty() => found,
+            // JOBS does not say which project a job's names default to.
+            (Dialect::BigQuery, _) if self.sql.schema.is_empty() => tables.find(name),
+            // The search path ends in PUBLIC, and `db..t` means that too.
+            (Dialect::Snowflake, [table]) => {
+                tables.find(&TableName::new([self.sql.database, "public", table]))
+            }
+            (Dialect::Snowflake, [database, table]) if self.sql.text.contains("..") => {
+                tables.find(&TableName::new([database, "public", table]))
+            }
+            _ => found,
         }
+    }
+
+    /// BigQuery's `t$20260301` is a partition of `t`, and `t@1624046611000` a past state.
+    fn undecorated(&self, name: &TableName) -> TableName {
+        let marks: &[char] = if self.dialect == Dialect::BigQuery { &['$', '@'] } else { &[] };
+        TableName::new(name.parts().iter().filter_map(|part| part.split(marks).next()))
     }
 
     pub fn name_of(&self, node: NodeId) -> TableName {
@@ -181,7 +196,22 @@ impl Lookup<'_> {
                 found.used.iter().filter(is_own).filter(is_unnamed).map(|it| read(How::Star, it)),
             );
 
-            let is_written = found.written.contains(&position);
+            reads.extend(found.positional.iter().filter(is_own).map(|it| read(How::Mentioned, it)));
+            let written = found.written.iter().find(|(table, _)| *table == position);
+            let is_written = written.is_some();
+            // A source is written by whatever loads it, which would keep all its columns for ever.
+            let is_loaded = |it| {
+                matches!(
+                    self.queries.lineage.node(it).info.kind,
+                    NodeKind::Source | NodeKind::Table
+                )
+            };
+            let needed = written
+                .filter(|_| !node.is_none_or(is_loaded))
+                .into_iter()
+                .flat_map(|(_, names)| names);
+            reads
+                .extend(needed.map(|it| dictionary.read(&name, Some(it.as_str()), How::Mentioned)));
             let is_listed = node.is_some_and(|it| self.queries.schema(it, self.is_open).complete);
             let has_star = reads.iter().any(|read| read.column.is_none());
             let of_table = match table.takes_rows {

@@ -68,11 +68,17 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
         }
     }
     logged.sort_by_key(|it| it.read.table);
+    let lists_tables = best.is_some() && logged.iter().any(|it| it.read.how == How::Listed);
     let mut is_answered = vec![false; in_sql.len()];
     for of_table in logged.chunk_by(|a, b| a.read.table == b.read.table) {
         let name = &of_table[0].table;
         let own = in_sql.iter().zip(&mut is_answered).filter(|(it, _)| it.is_of(name));
         let own: Vec<&Spelled> = own.map(|(it, is_answered)| (it, *is_answered = true).0).collect();
+        // A job's own entry lists its views, and its SQL says that it needs none.
+        let is_direct = lists_tables || (is_understood && !own.is_empty());
+        let has_columns = of_table.iter().any(|it| it.column.is_some());
+        let read = Read { column: None, how: How::Untraced, ..of_table[0].read };
+        reads.extend((has_columns && !is_direct).then_some(read));
         let is_accounted_for = name.parts().is_empty() || written.iter().any(|it| it.is_of(name));
         let table = TableReads { logged: of_table, in_sql: &own, is_understood, is_accounted_for };
         table.add_to(&mut reads);
@@ -131,7 +137,7 @@ impl TableReads<'_> {
                 how if leaves_to_sql || has(How::Unknown) => how,
                 // The warehouse did not need it, but the query would fail without it.
                 How::Named => How::Mentioned,
-                How::Possible => How::Possible,
+                how @ (How::Mentioned | How::Possible) if column.is_some() => how,
                 _ => continue,
             };
             reads.push(Read { table, column: read.column, how });

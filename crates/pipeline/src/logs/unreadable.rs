@@ -19,38 +19,28 @@ pub(super) fn reads(
     dictionary: &Dictionary,
 ) -> Vec<Read> {
     let code = without_literals(sql.text, dialect);
-    let mut tables = Vec::new();
-    for (text, is_code) in [(&*code, true), (if runs_strings { sql.text } else { "" }, false)] {
-        let is_in_name = |letter: char| letter.is_alphanumeric() || "_.`\"-$*".contains(letter);
-        let names: Vec<&str> =
-            text.split(|it| !is_in_name(it)).filter(|it| !it.is_empty()).collect();
-        let mut has_from = false;
-        for (position, pair) in names.windows(2).enumerate() {
-            let is_table = BEFORE_TABLES
-                .iter()
-                .any(|word| pair[0].trim_matches('"').eq_ignore_ascii_case(word));
-            has_from |= is_table;
-            let mut typed = pair[1].replace(['`', '"'], "");
-            // The text may end within the name.
-            let is_cut = sql.truncated && position + 2 == names.len() && text.ends_with(pair[1]);
-            typed.extend((is_cut && is_table && !typed.ends_with('*')).then_some('*'));
-            let name = TableName::new(typed.split('.'));
-            let may_be_table = !name.parts().is_empty() && (has_from || name.parts().len() > 1);
-            let known = if may_be_table { lookup.nodes(&name) } else { Vec::new() };
-            let is_plausible =
-                is_code && is_table && !is_cut && (name.parts().len() > 1 || !lookup.has_project());
-            tables.extend((known.is_empty() && is_plausible).then(|| lookup.qualified(&name)));
-            tables.extend(known.into_iter().map(|node| lookup.name_of(node)));
-        }
+    let mut tables = if runs_strings { known_tables(sql.text, lookup) } else { Vec::new() };
+    let (names, mut has_from) = (Vec::from_iter(names(&code)), false);
+    for (position, pair) in names.windows(2).enumerate() {
+        let is_table = BEFORE_TABLES.iter().any(|word| pair[0].eq_ignore_ascii_case(word));
+        has_from |= is_table;
+        // The text may end within the name.
+        let is_cut = sql.truncated && position + 2 == names.len() && code.ends_with(pair[1]);
+        let name = table_name(
+            &format!("{}{}", pair[1], if is_cut && is_table { "*" } else { "" }).replace("**", "*"),
+        );
+        let known =
+            if has_from || name.parts().len() > 1 { lookup.nodes(&name) } else { Vec::new() };
+        let is_plausible = is_table && !is_cut && (name.parts().len() > 1 || !lookup.has_project());
+        tables.extend((known.is_empty() && is_plausible).then(|| lookup.qualified(&name)));
+        tables.extend(known.into_iter().map(|node| lookup.name_of(node)));
     }
     let mut reads: Vec<Read> =
         tables.iter().map(|it| dictionary.read(it, None, How::Unknown)).collect();
-    let any_table = TableName::default();
+    // It may read other tables, but most likely only for the columns that it names.
     if sql.truncated || tables.is_empty() {
-        reads.push(dictionary.read(&any_table, None, How::Unknown));
-    }
-    // The rest of it may name other tables, but a select list comes before them.
-    if sql.truncated {
+        let any_table = TableName::default();
+        reads.push(dictionary.read(&any_table, None, How::Possible));
         let is_name = |word: &lineage_sql::Name| !word.as_str().starts_with(char::is_numeric);
         let possible = |word: lineage_sql::Name| {
             dictionary.read(&any_table, Some(word.as_str()), How::Possible)
@@ -58,4 +48,19 @@ pub(super) fn reads(
         reads.extend(words(&code).filter(is_name).map(possible));
     }
     reads
+}
+
+/// Wherever the text names them, in its strings too.
+pub(super) fn known_tables(text: &str, lookup: &Lookup) -> Vec<TableName> {
+    let names = names(text).filter(|name| !name.starts_with('*')).map(table_name);
+    names.flat_map(|name| lookup.nodes(&name)).map(|node| lookup.name_of(node)).collect()
+}
+
+fn names(text: &str) -> impl Iterator<Item = &str> {
+    let is_in_name = |letter: char| letter.is_alphanumeric() || "_.`\"-$*".contains(letter);
+    text.split(move |it| !is_in_name(it)).filter(|it| it.contains(char::is_alphanumeric))
+}
+
+fn table_name(typed: &str) -> TableName {
+    TableName::new(typed.replace(['`', '"'], "").trim_matches('$').split('.'))
 }

@@ -15,12 +15,16 @@ use crate::{counted, coverage};
 /// After this many days, the end of the logs is worth a remark.
 const OLD_LOGS: u32 = 7;
 
+pub(super) const KEEP_ONE: &str = "the table's rows are in use, so keep one of its columns";
+
 pub(super) fn code(cause: &Cause, window: Window) -> &'static str {
     match cause {
         Cause::Uncovered(_) => "uncovered-database",
         Cause::MissingDays(covered) if covered.since > window.from => "short-logs",
         Cause::MissingDays(_) => "missing-days",
         Cause::VagueRead(_) => "unknown-columns",
+        Cause::HiddenJob(_) => "hidden-job",
+        Cause::ReadInBuild(_) => "read-in-build",
         Cause::CutQuery(_) => "truncated-query",
         Cause::Namesake(_) => "other-schema",
         Cause::New => "newer-than-window",
@@ -47,8 +51,21 @@ pub(super) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
                 sighting(read)
             )
         }
-        Cause::VagueRead(read) => format!("a name in a query {} could mean it", sighting(read)),
-        Cause::CutQuery(read) => format!("a truncated query {} has its name", sighting(read)),
+        Cause::VagueRead(read) => format!(
+            "a job {} may have read it, by an ambiguous name or through a view",
+            sighting(read)
+        ),
+        Cause::CutQuery(read) => {
+            format!("a truncated or unreadable query {} has its name", sighting(read))
+        }
+        Cause::HiddenJob(job) => format!(
+            "what a job {} read is truncated or hidden; ingest its SQL, or ignore that user",
+            sighting(job)
+        ),
+        Cause::ReadInBuild(read) => format!(
+            "a build read it {}, though that model's SQL does not; see its hooks",
+            sighting(read)
+        ),
         Cause::Namesake(table) => {
             format!(
                 "the logs never cover its schema, but `{table}` is read; if this is a developer's build, ingest it with --state"
@@ -102,8 +119,11 @@ pub(super) fn reason(lineage: &Lineage, window: Window, finding: &Finding) -> St
                 if count == 1 { "is" } else { "are" }
             ),
         };
-        let ignored = ignored(lineage, finding).map(|it| format!(" {it}.")).unwrap_or_default();
-        return format!("No consumer read it in {}, and {feeds}.{ignored}", coverage::span(window));
+        let remarks = ignored(lineage, finding)
+            .into_iter()
+            .chain(finding.is_among_last.then(|| capitalised(KEEP_ONE)));
+        let remarks: String = remarks.map(|it| format!(" {it}.")).collect();
+        return format!("No consumer read it in {}, and {feeds}.{remarks}", coverage::span(window));
     };
     let cause = capitalised(&cause(lineage, window, &doubt.cause));
     match doubt.place {
@@ -131,9 +151,11 @@ pub(super) fn ignored(lineage: &Lineage, finding: &Finding) -> Option<String> {
 pub(super) fn to_remove(lineage: &Lineage, finding: &Finding) -> Vec<String> {
     let label = |node: NodeId| &lineage.node(node).info.label;
     let tests = finding.tests.iter().map(|&test| format!("the test `{}`", label(test)));
-    let references = finding.dead_references.iter().map(|&(node, edge)| match edge {
-        Some(edge) => format!("`{}` in `{}`", edge.expression.replace('`', ""), label(node)),
-        None => format!("its reference in `{}`", label(node)),
+    let references = finding.dead_references.iter().map(|&(node, edge)| {
+        match edge.filter(|it| !it.expression.is_empty()) {
+            Some(edge) => format!("`{}` in `{}`", edge.expression.replace('`', ""), label(node)),
+            None => format!("its reference in `{}`", label(node)),
+        }
     });
     tests.chain(references).collect()
 }

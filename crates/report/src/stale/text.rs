@@ -131,6 +131,7 @@ fn details(report: &Report, finding: &Finding) -> Vec<String> {
         .into_iter()
         .map(|it| format!("also remove {it}"));
     let facts = [
+        finding.is_among_last.then(|| sentences::KEEP_ONE.into()),
         finding.last_read.as_ref().map(|read| format!("last read {}", sentences::sighting(read))),
         sentences::ignored(report.lineage, finding).map(|it| it.replacen("It was", "was", 1)),
         (!feeds.is_empty()).then(|| format!("feeds only {}", first_few(&feeds, 3))),

@@ -229,7 +229,10 @@ impl<'a> Resolver<'a> {
         let is_column = self.rules.0 == Dialect::Snowflake || placeholder.value.starts_with('#');
         let value = match position_of(&placeholder) {
             Some(position) if is_column => {
-                scope.own_tables().map(|tables| self.column_at(&tables.star(anchor), position))
+                scope.own_tables().map(|tables| tables.star(anchor)).map(|columns| {
+                    self.keep_before(&columns, position);
+                    self.column_at(&columns, position)
+                })
             }
             // A function's parameter, by its number.
             Some(position) => {

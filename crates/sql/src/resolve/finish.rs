@@ -40,22 +40,26 @@ impl Resolver<'_> {
             self.problems.push(too_complex(Span::default()));
         }
         let mut used = self.all_read.take().unwrap_or_default();
-        used.extend(&self.pinned);
         used.retain(|dep| {
             let is_rows = self.sources.is_rows(dep.source);
             self.tables.reads[self.sources.table(dep.source)].takes_rows |= is_rows;
             !is_rows
         });
         let named = std::mem::take(&mut self.named);
-        let [named, used] =
-            [named, used].map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
-        let written = self.session.written.iter().map(|written| written.table).collect();
+        let positional = [&self.pinned[..], &self.shifting].concat();
+        let [named, used, positional] = [named, used, positional]
+            .map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
+        let names = |it: &Written| it.relation.columns().iter().map(|it| it.name.clone()).collect();
+        let written =
+            |it: &Written| (it.table, if it.defines_columns { Vec::new() } else { names(it) });
+        let written = self.session.written.iter().map(written).collect();
         let is_filled = |written: &&Written| {
             let reads = written.relation.poured(Step::IDENTITY).len() + written.relation.rows.len();
             reads > 0 && !self.session.has_result
         };
         let filled = self.session.written.iter().filter(is_filled).map(|it| it.table).collect();
-        Reads { tables: self.tables.reads, written, filled, named, used, problems: self.problems }
+        let (tables, problems) = (self.tables.reads, self.problems);
+        Reads { tables, written, filled, named, used, positional, problems, opaque: Vec::new() }
     }
 
     /// The goal's columns and, for a table, its position and whether they are all that it has.
@@ -126,7 +130,8 @@ impl Resolver<'_> {
         };
         let (mentioned, named) =
             (mentioned.iter().map(mention).collect(), named.iter().map(mention).collect());
-        let positional = once_each(self.pinned.clone()).iter().map(mention).collect();
+        let positional =
+            once_each([&self.pinned[..], &self.shifting].concat()).iter().map(mention).collect();
         Output {
             target: None,
             defines_columns: true,

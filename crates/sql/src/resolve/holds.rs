@@ -7,6 +7,7 @@ use super::Resolver;
 use super::expression::integer_literal;
 use super::relation::{Aggregation, Relation};
 use super::select::written_keys;
+use super::value::Value;
 use crate::Name;
 
 impl Resolver<'_> {
@@ -42,10 +43,30 @@ impl Resolver<'_> {
                 items.hold(position, HoldReason::GroupingKey);
             } else if aliases.contains(&item.name) {
                 items.hold(position, HoldReason::Alias);
+            } else if position < self.block.counted_items {
+                items.hold(position, HoldReason::Position);
             } else if only_aggregate == Some(position) {
                 items.hold(position, HoldReason::RowCount);
             }
         }
+    }
+
+    /// `ORDER BY 3` means something else without either of the first two items.
+    pub(super) fn count_through(&mut self, items: &Relation, count: usize) {
+        self.block.counted_items = count.max(self.block.counted_items);
+        self.keep_before(items, count);
+    }
+
+    pub(super) fn keep_before(&mut self, relation: &Relation, count: usize) {
+        let deps = relation.columns().iter().take(count).flat_map(|column| &column.value.deps);
+        self.shifting.extend(deps.filter(|dep| dep.nameable));
+        self.spend(count.min(relation.columns().len()));
+    }
+
+    /// A struct that is paired with another field by field must keep them all.
+    pub(super) fn keep_fields(&mut self, value: &Value) {
+        let is_struct = value.ty.fields().is_some();
+        self.shifting.extend(value.deps.iter().filter(|dep| is_struct && dep.fieldwise));
     }
 
     /// `t.a` and `A` count as the same.

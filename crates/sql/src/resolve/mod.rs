@@ -99,6 +99,8 @@ struct Resolver<'a> {
     named: value::Deps,
     /// Each use of a table's column by its position.
     pinned: value::Deps,
+    /// Columns and structs whose removal would move something that is taken by its position.
+    shifting: value::Deps,
     /// The items of the select lists being resolved that have been called by their aliases.
     aliases_read: Vec<Name>,
     /// What every statement so far has read, if that is wanted.
@@ -122,6 +124,7 @@ impl<'a> Resolver<'a> {
             block: Default::default(),
             named: Vec::new(),
             pinned: Vec::new(),
+            shifting: Vec::new(),
             aliases_read: Vec::new(),
             all_read: None,
             problems: Vec::new(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lineage_core::{DiagnosticCode, Subtype};
+use lineage_core::{DiagnosticCode, HoldReason, Subtype};
 use sqlparser::ast::{
     self, Expr, Fetch, LimitClause, Offset, OrderBy, OrderByExpr, Query, SetExpr, TableAlias, With,
 };
@@ -115,9 +115,22 @@ impl<'a> Resolver<'a> {
         let Some(order_by) = order_by else { return relation };
         let result = Rc::new(relation);
         let tables = Tables::of(Vec::new(), Rc::clone(&result));
+        let (outer_count, earlier) =
+            (std::mem::take(&mut self.block.counted_items), self.aliases_read.len());
+        let outer_names = self.block.names_read.replace(Vec::new());
         let order = self.order_by(order_by, &result, &scope.with_tables(&tables));
+        let names = std::mem::replace(&mut self.block.names_read, outer_names).unwrap_or_default();
+        let count = std::mem::replace(&mut self.block.counted_items, outer_count);
+        self.aliases_read.truncate(earlier);
         drop(tables);
         let mut relation = Rc::unwrap_or_clone(result);
+        for position in 0..relation.columns().len() {
+            if names.contains(&relation.columns()[position].name) {
+                relation.hold(position, HoldReason::Alias);
+            } else if position < count {
+                relation.hold(position, HoldReason::Position);
+            }
+        }
         relation.order = order;
         relation
     }

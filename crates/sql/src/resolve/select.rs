@@ -33,6 +33,8 @@ pub(super) struct Block<'a> {
     pub generated_rows: Deps,
     /// Such a function has been met since this was last cleared.
     pub makes_rows: bool,
+    /// How many items of the select list, from the first on, a key counts through.
+    pub counted_items: usize,
     /// The columns that the last such function spreads into, if it is a whole item.
     pub generated_columns: Option<Relation>,
     /// Present while an item is resolved that may hold `COLUMNS(…)`.
@@ -278,7 +280,10 @@ impl<'a> Resolver<'a> {
         let OrderBy { kind, interpolate: _ } = order_by;
         let mut order = Deps::new();
         match kind {
-            OrderByKind::All(_) => order = items.poured(Step::rows(Subtype::Sort)),
+            OrderByKind::All(_) => {
+                self.count_through(items, items.columns().len());
+                order = items.poured(Step::rows(Subtype::Sort))
+            }
             OrderByKind::Expressions(keys) => {
                 self.keys(sort_keys(keys), Clause::OrderBy, items, scope, &mut order)
             }
@@ -312,6 +317,7 @@ impl<'a> Resolver<'a> {
                         );
                         continue;
                     }
+                    self.count_through(items, number);
                     let item = self.column_at(items, number - 1);
                     self.spend(item.weight());
                     item.pour(deps, step);

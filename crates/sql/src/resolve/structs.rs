@@ -105,6 +105,9 @@ impl Resolver<'_> {
         if is_null(&first) || is_null(&second) {
             return if is_null(&first) { second } else { first };
         }
+        if !by_name {
+            [&first, &second].into_iter().for_each(|side| self.keep_fields(side));
+        }
         // The first side names the fields. If we cannot see them, any could be the second's.
         let hides_names = first.members().is_none()
             && *first.ty.innermost() == Type::Unknown
@@ -154,6 +157,7 @@ impl Resolver<'_> {
             let deps = if is_plain { value.deps } else { value.poured(Step::IDENTITY) };
             return Value::new(deps, ty);
         };
+        self.keep_fields(&value);
         if value.members().is_none() && value.ty.innermost() == ty.innermost() {
             return value.with_type(ty);
         }

@@ -19,6 +19,7 @@ impl Resolver<'_> {
             return Some(self.with_unlikely(Value::default(), &open, &name));
         }
         if let Some(position) = position_of(ident) {
+            self.keep_before(relation, position);
             return Some(self.column_at(relation, position));
         }
         (!open.is_empty()).then(|| self.bind_open(&open, None, ident))

@@ -55,6 +55,12 @@ fn an_output_is_held_if_removing_it_would_change_or_misalign_the_rows() {
         ("select a, unnest(c) as item from t", "item:row_count |"),
         ("select 'all' as k, count(*) as n from t", "n:row_count |"),
         ("select a, rank() over (order by b) as place from t qualify place = 1", "place:alias |"),
+        ("select distinct on (1) a, b, c from t order by 1, 2 desc", "a:position b:position |"),
+        ("select a, b from t order by all limit 1", "a:position b:position |"),
+        ("select a, b from t union all select x, y from u order by b limit 1", "b:alias |"),
+        ("select max(a) as n, b from t group by 2", "n:position b:grouping_key |"),
+        ("select c from (select * from t order by 2 limit 5)", "| a b"),
+        ("select #2 from t", "| a b"),
         ("select a + 1 as p, p * 2 as q from t", "p:alias |"),
     ];
     for (sql, expected) in cases {

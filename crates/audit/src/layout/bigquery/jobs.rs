@@ -46,6 +46,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         if copies { How::Star } else { How::Listed },
         &mut reads,
     );
+    reads.extend((copies && reads.is_empty()).then(crate::LoggedRead::unplaced));
     add_tables([table_of_object(&destination)], How::Written, &mut reads);
     out.emit(crate::Event {
         job: key(&project, required(&id, "job_id")?),
