@@ -2,36 +2,13 @@
 
 import argparse
 import json
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-from checks.product import CheckError, binary
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    megabytes: float
-
-
-def measure(command: list[str | Path], stdin: Path, accepted: tuple[int, ...]) -> Cost:
-    with stdin.open() as given:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            command, stdin=given, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode not in accepted:
-        raise CheckError(f"{command[0]} exited {process.returncode}")
-    return Cost(seconds, usage.ru_maxrss / 1024)
+from checks.benchmark.timing import Cost, measure, median_seconds
+from checks.product import binary
 
 
 def list_models(manifest: Path, listing: Path) -> int:
@@ -58,13 +35,13 @@ def main() -> None:
         for run in range(arguments.runs):
             store = Path(folder, f"store-{run}")
             ingest: list[str | Path] = [binary(), "ingest", manifest, "--store", store]
-            costs["lineage ingest"].append(measure(ingest, models, (0,)))
+            costs["lineage ingest"].append(measure(ingest))
             # dlin exits 1 when it cannot trace some column.
             trace: list[str | Path] = ["dlin", "column", "upstream", "--no-cache"]
             trace += ["--manifest-path", manifest, "--project-dir", folder]
-            costs["dlin column upstream"].append(measure(trace, models, (0, 1)))
+            costs["dlin column upstream"].append(measure(trace, stdin=models, accepted=(0, 1)))
     for name, runs in costs.items():
-        seconds = statistics.median(cost.seconds for cost in runs)
+        seconds = median_seconds(runs)
         print(f"{name:22}{seconds:7.2f} s{max(cost.megabytes for cost in runs):7.0f} MB")
 
 

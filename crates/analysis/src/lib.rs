@@ -1,6 +1,7 @@
 //! Answers that join a graph with its usage, as data. It knows nothing of files or of how they are
 //! shown.
 
+pub mod broken;
 mod error;
 mod evidence;
 mod needs;

@@ -22,7 +22,8 @@ Examples:
   lineage -m +account_balances -c balance       Everything it comes from
   lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models
   lineage usage -m accounts -c status           Who reads this column
-  lineage stale                                 What can be deleted")]
+  lineage stale                                 What can be deleted
+  lineage broken                                What leads nowhere in Looker")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -92,7 +93,7 @@ impl Trace {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Read dbt projects, SQL files and audit logs, and publish a snapshot
+    /// Read dbt projects, SQL files, LookML and audit logs, and publish a snapshot
     Ingest(Ingest),
     /// Show the lineage of one query or script, with no store
     Sql(Sql),
@@ -102,10 +103,15 @@ pub enum Command {
     Usage(Usage),
     /// List the columns and models that can be deleted
     Stale(Stale),
+    /// List the Looker fields, joins and tiles that lead nowhere
+    Broken(Broken),
+    /// Fetch from a Looker instance
+    #[command(subcommand)]
+    Looker(Looker),
     /// Write out the whole graph
     #[command(after_help = "Example:\n  lineage export -o graph.json")]
     Export,
-    /// Set up the bundled example: a small bank's dbt project and audit logs
+    /// Set up the bundled example: a small bank's dbt project, LookML and audit logs
     Demo(Demo),
 }
 
@@ -115,10 +121,11 @@ Examples:
   lineage ingest                                The dbt project in this folder
   lineage ingest target --state prod/           A developer's build, with production's table names
   lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports
+  lineage ingest target ../looker               A project and the LookML on top of it
   lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs")]
 pub struct Ingest {
     /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
-    /// audit logs. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
+    /// LookML; Looker exports; audit logs. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -254,6 +261,37 @@ pub struct Stale {
     pub webhook: Option<String>,
     #[command(flatten)]
     pub reads: Reads,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, csv, markdown, github. Exits 1 if anything is broken.
+
+Examples:
+  lineage broken
+  lineage broken -m accounts+                   Only what is built on this model
+  lineage broken --format github                As annotations on a pull request")]
+pub struct Broken {
+    #[command(flatten)]
+    pub selection: Selection,
+}
+
+#[derive(Subcommand)]
+pub enum Looker {
+    /// Fetch dashboards, Looks and query history into a folder that `ingest` reads
+    Pull(LookerPull),
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+It signs in with LOOKERSDK_BASE_URL, LOOKERSDK_CLIENT_ID and LOOKERSDK_CLIENT_SECRET.
+
+Example:
+  lineage looker pull looker-pull && lineage ingest looker-pull")]
+pub struct LookerPull {
+    /// Where to put it. -o names the folder too [default: looker-pull]
+    #[arg(value_name = "DIR")]
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Args)]

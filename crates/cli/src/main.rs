@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod http;
 mod output;
 mod settings;
 mod terminal;
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, Looker};
 use settings::Settings;
 
 #[global_allocator]
@@ -62,6 +63,10 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Check(arguments)) => commands::check::run(arguments, &settings),
         Some(Command::Usage(arguments)) => commands::usage::run(arguments, &settings),
         Some(Command::Stale(arguments)) => commands::stale::run(arguments, &settings),
+        Some(Command::Broken(arguments)) => commands::broken::run(arguments, &settings),
+        Some(Command::Looker(Looker::Pull(arguments))) => {
+            commands::looker_pull::run(arguments, &settings)
+        }
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

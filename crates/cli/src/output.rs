@@ -21,6 +21,8 @@ pub enum Format {
     Svg,
     Png,
     Html,
+    #[value(alias = "annotations", alias = "github-annotations")]
+    Github,
 }
 
 impl Format {
@@ -41,6 +43,7 @@ impl fmt::Display for Format {
     }
 }
 
+#[derive(Clone)]
 pub struct Output {
     format: Option<Format>,
     file: Option<PathBuf>,
@@ -49,6 +52,11 @@ pub struct Output {
 impl Output {
     pub fn new(format: Option<Format>, file: Option<PathBuf>) -> Self {
         Self { format, file: file.filter(|file| file.as_os_str() != "-") }
+    }
+
+    /// For a command to which `-o` means something else.
+    pub fn without_file(&self) -> (Option<&Path>, Self) {
+        (self.file.as_deref(), Self { file: None, ..*self })
     }
 
     pub fn format(&self) -> anyhow::Result<Format> {

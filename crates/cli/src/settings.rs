@@ -6,6 +6,7 @@ use std::{fs, io};
 
 use anyhow::{Context, anyhow, bail};
 use lineage_core::{Dialect, text};
+use lineage_pipeline::LookerSettings;
 use lineage_store::Store;
 use serde::Deserialize;
 
@@ -27,6 +28,7 @@ struct File {
     keep: Vec<String>,
     #[serde(alias = "ignored_users")]
     ignore_users: Vec<String>,
+    looker: LookerSettings,
 }
 
 pub struct Settings {
@@ -41,6 +43,7 @@ pub struct Settings {
     pub days: Option<u32>,
     pub keep: Vec<String>,
     pub ignore_users: Vec<String>,
+    pub looker: LookerSettings,
 }
 
 impl Settings {
@@ -69,6 +72,7 @@ impl Settings {
             days: file.days.map(|days| days.get().into()),
             keep: file.keep,
             ignore_users: file.ignore_users,
+            looker: file.looker,
             root,
         })
     }

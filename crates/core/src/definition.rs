@@ -15,6 +15,15 @@ word_enum! {
     ProjectKind {
         Dbt = "dbt",
         Sql = "sql",
+        LookMl = "lookml",
+        /// Dashboards, Looks and history from Looker's API.
+        LookerContent = "looker_content",
+    }
+}
+
+impl ProjectKind {
+    pub fn is_looker(self) -> bool {
+        matches!(self, Self::LookMl | Self::LookerContent)
     }
 }
 
@@ -98,6 +107,8 @@ pub enum Logic {
     Sql(Code),
     /// Code that we cannot read. The definition's diagnostics say why.
     Opaque,
+    /// One file of a Looker project. Its nodes are known only once all files are resolved together.
+    Document(String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -60,6 +60,11 @@ word_enum! {
         /// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
         UnreadHook = "unread-hook",
         Cycle = "cycle",
+        MissingInclude = "missing-include",
+        /// A dashboard's field may be in a LookML file that could not be parsed.
+        UnknownField = "unknown-field",
+        /// A LookML refinement of something that its model does not declare.
+        UnusedRefinement = "unused-refinement",
     }
 }
 
@@ -85,6 +90,9 @@ impl DiagnosticCode {
             | Self::NotCompiled
             | Self::NotSql
             | Self::UnreadHook
+            | Self::MissingInclude
+            | Self::UnknownField
+            | Self::UnusedRefinement
             | Self::Cycle => Severity::Warning,
         }
     }
@@ -98,6 +106,7 @@ impl DiagnosticCode {
                 | Self::DuplicateNode
                 | Self::SchemaDrift
                 | Self::Cycle
+                | Self::UnusedRefinement
         )
     }
 }

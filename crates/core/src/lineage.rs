@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Hold, Node, NodeKind, Role, Span, Status, Subtype};
+use crate::{Declaration, Fault, Hold, Node, NodeKind, Role, Span, Status, Subtype, Visit};
 
 /// A position in [`Lineage::nodes`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -25,6 +25,10 @@ pub struct Lineage {
     pub dependencies: Vec<Dependency>,
     /// Sorted.
     pub holds: Vec<Hold>,
+    /// These three are Looker's, and sorted too.
+    pub faults: Vec<Fault>,
+    pub declarations: Vec<Declaration>,
+    pub visits: Vec<Visit>,
 }
 
 /// A top-level column, or a field of a struct column.
@@ -119,6 +123,13 @@ impl Lineage {
         let mut names: Vec<&str> = outwards.map(|id| self.column(id).name.as_str()).collect();
         names.reverse();
         names.join(".")
+    }
+
+    /// Where a Looker node, or one of its columns, is written.
+    pub fn declaration(&self, node: NodeId, column: Option<ColumnId>) -> Option<&Declaration> {
+        let position =
+            self.declarations.binary_search_by_key(&(node, column), |it| (it.node, it.column));
+        Some(&self.declarations[position.ok()?])
     }
 
     pub fn model_counts(&self) -> StatusCounts {

@@ -20,6 +20,25 @@ word_enum! {
         Metric = "metric",
         /// A table that some SQL reads or declares, but that nothing here builds.
         Table = "table",
+        // The rest are Looker's.
+        View = "view",
+        DerivedTable = "derived_table",
+        Explore = "explore",
+        Dashboard = "dashboard",
+        Look = "look",
+        /// A file that has diagnostics of its own.
+        LookmlFile = "lookml_file",
+    }
+}
+
+impl NodeKind {
+    pub fn is_looker(self) -> bool {
+        self >= Self::View
+    }
+
+    /// A dashboard or a Look.
+    pub fn is_board(self) -> bool {
+        matches!(self, Self::Dashboard | Self::Look)
     }
 }
 

@@ -16,6 +16,7 @@ impl Lineage {
         self.validate_columns()?;
         self.validate_dependencies()?;
         self.validate_holds()?;
+        self.validate_looker()?;
         self.validate_edges()
     }
 
@@ -69,6 +70,19 @@ impl Lineage {
         require(in_range && self.holds.is_sorted(), || "a hold is loose or out of order".into())
     }
 
+    fn validate_looker(&self) -> Result<(), Inconsistency> {
+        let faults = self.faults.iter().map(|it| (it.node, None));
+        let mut places = faults
+            .chain(self.declarations.iter().map(|it| (it.node, it.column)))
+            .chain(self.visits.iter().map(|it| (it.node, it.column)));
+        let in_range = places.all(|(node, column)| {
+            self.has_node(node) && column.is_none_or(|it| self.node(node).columns.contains(&it.0))
+        });
+        let sorted =
+            self.faults.is_sorted() && self.declarations.is_sorted() && self.visits.is_sorted();
+        require(in_range && sorted, || "a fact about Looker is loose or out of order".into())
+    }
+
     fn validate_edges(&self) -> Result<(), Inconsistency> {
         let sorted = self.edges.is_sorted_by_key(|edge| edge.to_node);
         require(sorted, || "edges are out of order".into())?;
@@ -118,13 +132,22 @@ mod tests {
             }],
             dependencies: vec![Dependency { parent, child, role: None, takes_rows: true }],
             holds: vec![Hold { node: child, column: None, reason: HoldReason::KeepList }],
+            declarations: vec![Declaration {
+                node: child,
+                column: Some(ColumnId(1)),
+                name: "x".into(),
+                file: "b.lkml".into(),
+                line: 1,
+            }],
+            ..Lineage::default()
         }
     }
 
     #[test]
     fn each_broken_invariant_is_caught() {
         assert!(two_nodes().validate().is_ok());
-        let faults: [fn(&mut Lineage); 8] = [
+        let faults: [fn(&mut Lineage); 9] = [
+            |lineage| lineage.declarations[0].column = Some(ColumnId(0)),
             |lineage| lineage.holds[0].column = Some(ColumnId(9)),
             |lineage| lineage.nodes[1].info.id = "a".into(),
             |lineage| lineage.nodes[1].columns = 1..3,

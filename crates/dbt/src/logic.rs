@@ -56,7 +56,6 @@ pub(crate) fn code_of<'a>(
     semantic_layer: &SemanticLayer<'_, 'a>,
 ) -> Option<Result<Code, Gap>> {
     Some(match node.kind {
-        NodeKind::Source | NodeKind::Seed | NodeKind::Exposure | NodeKind::Table => return None,
         NodeKind::Model | NodeKind::Analysis => model(node, nodes),
         NodeKind::Snapshot => compiled(node, nodes)
             .or_else(|| made_up::yaml_snapshot_query(node, nodes))
@@ -67,6 +66,7 @@ pub(crate) fn code_of<'a>(
             .ok_or_else(|| Gap::not_compiled(node)),
         NodeKind::SemanticModel => semantic_layer.model(node),
         NodeKind::Metric => made_up::metric(node, semantic_layer),
+        _ => return None,
     })
 }
 

@@ -9,18 +9,20 @@ pub enum PipelineError {
     Dbt(#[from] lineage_dbt::DbtError),
     #[error(transparent)]
     Audit(#[from] lineage_audit::AuditError),
+    #[error(transparent)]
+    Looker(#[from] lineage_looker::LookerError),
     #[error("no file matches {pattern}. Check the pattern, or give the folder")]
     NoMatch { pattern: PathBuf },
     #[error("cannot read {path}: {cause}. Check the path and its permissions")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
-        "{path} is {found}. Give a dbt project or its manifest.json; SQL files; an export of \
-         INFORMATION_SCHEMA.COLUMNS with the headings table_name and column_name; or a \
-         warehouse's query log, exported with its own headings or with time, user and sql"
+        "{path} is {found}. Give a dbt project or its manifest.json; SQL files; LookML; JSON from \
+         Looker's API; an export of INFORMATION_SCHEMA.COLUMNS with the headings table_name and \
+         column_name; or a warehouse's query log, exported with its own headings or with time, user and sql"
     )]
     UnknownKind { path: PathBuf, found: &'static str },
     #[error(
-        "there is no dbt manifest, SQL file, schema export or query log in {path}. \
+        "there is no dbt manifest, SQL file, LookML, schema export or query log in {path}. \
          In a dbt project, run `dbt compile` first"
     )]
     NothingInFolder { path: PathBuf },

@@ -8,8 +8,9 @@ use lineage_dbt::{ArtifactKind, Artifacts, DbtError};
 use rayon::prelude::*;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::PipelineError;
+use crate::looker_files::LookerFiles;
 use crate::sql_project::{self, Files, SQL_ENDINGS, has_ending, is_schema_export, is_sql};
+use crate::{LookerSettings, PipelineError};
 
 /// Folders that hold installed or generated files, not the user's own.
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dbt_packages", "site-packages", "venv"];
@@ -30,6 +31,7 @@ pub struct ReadOptions {
     pub state: Option<PathBuf>,
     /// What to call a project of SQL files, instead of its folder's name.
     pub project: Option<String>,
+    pub looker: LookerSettings,
 }
 
 #[derive(Debug)]
@@ -49,6 +51,7 @@ struct Found {
     folders: Vec<Files>,
     /// Files that were named one by one. Together they are one project.
     loose: Files,
+    looker: LookerFiles,
 }
 
 /// The manifest of the dbt project in this folder, which may not have been written yet.
@@ -81,6 +84,7 @@ pub fn read(
             dialect.ok_or_else(|| PipelineError::NeedsDialect { path: files.root.clone() })?;
         projects.push(sql_project::read(&files, dialect, options.project.as_deref())?);
     }
+    projects.extend(found.looker.read(&options.looker, options.dialect)?);
     Ok(Inputs { projects, logs: found.logs, skipped: found.skipped })
 }
 
@@ -104,9 +108,10 @@ impl Found {
         let metadata = path.metadata().map_err(PipelineError::unreadable(path))?;
         if let Some(artifacts) = Artifacts::find(path) {
             self.add_dbt(artifacts);
-            self.add_logs_in_dbt_folder(path)?;
+            self.add_others_in_dbt_folder(path)?;
         } else if metadata.is_dir() {
             self.add_folder(path)?;
+        } else if self.looker.take_named(path)? {
         } else if let Some(log) = LogFile::recognise(path)? {
             self.logs.push(log);
         } else if is_schema_export(path)? {
@@ -155,16 +160,17 @@ impl Found {
 
     fn add_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
         let mut projects = Vec::new();
-        let paths = files_in(root, |folder| {
+        let mut paths = files_in(root, |folder| {
             let artifacts = Artifacts::find(folder.path()).filter(|it| is_dbt(folder.path(), it));
             artifacts
                 .map(|artifacts| projects.push((folder.path().to_owned(), artifacts)))
                 .is_none()
         })?;
-        let (logs_before, has_dbt) = (self.logs.len(), !projects.is_empty());
+        let (logs_before, has_project) =
+            (self.logs.len(), self.looker.take(root, &mut paths)? || !projects.is_empty());
         for (folder, artifacts) in projects {
             self.add_dbt(artifacts);
-            self.add_logs_in_dbt_folder(&folder)?;
+            self.add_others_in_dbt_folder(&folder)?;
         }
         let mut files = Files { root: root.into(), ..Files::default() };
         let (sql, others) = paths.into_iter().partition(|path| has_ending(path, &SQL_ENDINGS));
@@ -177,19 +183,22 @@ impl Found {
         skipped.retain(|path| has_ending(path, &DATA_ENDINGS));
         if !files.sql.is_empty() || !files.exports.is_empty() {
             self.folders.push(files);
-        } else if let Some(path) = skipped.first().filter(|_| !has_dbt && !has_logs) {
+        } else if let Some(path) = skipped.first().filter(|_| !has_project && !has_logs) {
             return Err(PipelineError::UnknownKind { path: path.clone(), found: UNKNOWN });
-        } else if !has_dbt && !has_logs {
+        } else if !has_project && !has_logs {
             return Err(PipelineError::NothingInFolder { path: root.into() });
         }
         self.skipped.extend(skipped.into_iter().filter(|_| has_logs));
         Ok(())
     }
 
-    fn add_logs_in_dbt_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
+    /// Logs and Looker's files.
+    fn add_others_in_dbt_folder(&mut self, root: &Path) -> Result<(), PipelineError> {
         let is_among = |path: &Path, names: &[&str]| names.iter().any(|name| path.ends_with(name));
         let mut paths = files_in(root, |folder| !is_among(folder.path(), &DBT_FOLDERS))?;
-        paths.retain(|path| has_ending(path, &DATA_ENDINGS) && !is_among(path, &DBT_FILES));
+        paths.retain(|path| !is_among(path, &DBT_FILES));
+        self.looker.take(root, &mut paths)?;
+        paths.retain(|path| has_ending(path, &DATA_ENDINGS));
         // A seed of search terms has a time, a user and a query too, wherever the project keeps it.
         self.take_logs(paths, |log| {
             let within = log.path.strip_prefix(root).unwrap_or(&log.path);

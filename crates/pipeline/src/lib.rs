@@ -5,6 +5,7 @@ mod build;
 mod error;
 mod inputs;
 mod logs;
+mod looker_files;
 mod projects;
 mod sql_project;
 
@@ -12,6 +13,7 @@ pub use build::{Progress, build};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
+pub use lineage_looker::Settings as LookerSettings;
 pub use logs::{History, LogOptions, LogSummary, ingest_logs};
 pub use projects::{Merge, merge};
 pub use sql_project::export_as_ddl;

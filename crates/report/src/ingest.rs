@@ -1,5 +1,6 @@
 //! What an ingest published.
 
+use lineage_analysis::broken::Broken;
 use lineage_core::{Lineage, NodeKind};
 use serde::Serialize;
 
@@ -20,8 +21,51 @@ pub struct Summary<'a> {
     sources: usize,
     columns: usize,
     edges: usize,
+    /// Null if the store has nothing of Looker's.
+    looker: Option<LookerCounts>,
     /// Null if no logs were given.
     logs: Option<&'a LogCounts>,
+}
+
+#[derive(Serialize)]
+struct LookerCounts {
+    views: usize,
+    explores: usize,
+    dashboards: usize,
+    looks: usize,
+    broken: usize,
+}
+
+impl LookerCounts {
+    fn of(lineage: &Lineage) -> Option<Self> {
+        let kinds = || lineage.nodes.iter().map(|node| node.info.kind);
+        let count = |kind| kinds().filter(|&own| own == kind).count();
+        kinds().any(NodeKind::is_looker).then(|| Self {
+            views: count(NodeKind::View),
+            explores: count(NodeKind::Explore),
+            dashboards: count(NodeKind::Dashboard),
+            looks: count(NodeKind::Look),
+            broken: Broken::among(lineage, |_| true).broken.len(),
+        })
+    }
+
+    fn text(&self) -> String {
+        let counts = [
+            (self.views, "view"),
+            (self.explores, "explore"),
+            (self.dashboards, "dashboard"),
+            (self.looks, "Look"),
+        ];
+        let counts = counts.map(|(count, noun)| counted(count, noun)).join(", ");
+        match self.broken {
+            0 => format!("Looker: {counts}."),
+            broken => format!(
+                "Looker: {counts}. {} broken.{}",
+                number(broken as u64),
+                paint(FAINT, " `lineage broken` shows them.")
+            ),
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]
@@ -57,6 +101,7 @@ impl<'a> Summary<'a> {
             sources: lineage.nodes.iter().filter(|node| is_source(node.info.kind)).count(),
             columns: lineage.columns.len(),
             edges: lineage.edges.len(),
+            looker: LookerCounts::of(lineage),
             logs,
         }
     }
@@ -79,6 +124,7 @@ pub fn text(summary: &Summary) -> String {
             paint(FAINT, hint)
         ),
     };
+    text.extend(summary.looker.as_ref().map(|looker| format!("\n{}", looker.text())));
     text.extend(summary.logs.map(|logs| format!("\n{}", logs_text(logs))));
     text
 }

@@ -3,6 +3,7 @@
 //! Text is always written in colour; the caller strips that where it is not wanted. Every writer
 //! buffers its own output and flushes it.
 
+pub mod broken;
 pub mod check;
 mod coverage;
 mod diagram;

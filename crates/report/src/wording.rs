@@ -1,6 +1,6 @@
 //! Phrases that several reports share.
 
-use lineage_core::{Lineage, Node, NodeKind, Status};
+use lineage_core::{Lineage, Node, NodeInfo, NodeKind, Status};
 use lineage_graph::Place;
 
 /// "1 model" or "2 models".
@@ -58,7 +58,16 @@ pub(crate) fn spoken(word: &str) -> String {
 
 /// What sets a node apart from a resolved model, such as "source" or "snapshot, partial".
 pub(crate) fn traits(node: &Node) -> String {
-    let kind = (node.info.kind != NodeKind::Model).then(|| spoken(node.info.kind.as_str()));
+    let NodeInfo { kind, name, label, .. } = &node.info;
+    let kind = match kind {
+        NodeKind::Model => None,
+        // Their labels say their kinds. One from Looker's API has a number there, and a title.
+        NodeKind::Dashboard | NodeKind::Look if !label.contains(&format!(".{name}")) => {
+            Some(name.clone())
+        }
+        _ if kind.is_looker() && label.starts_with(kind.as_str()) => None,
+        _ => Some(spoken(kind.as_str())),
+    };
     let status = (node.status != Status::Resolved).then(|| node.status.to_string());
     kind.into_iter().chain(status).collect::<Vec<_>>().join(", ")
 }

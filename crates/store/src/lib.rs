@@ -9,6 +9,7 @@ mod folder;
 mod lock;
 mod log_tables;
 mod logs;
+mod looker_tables;
 mod snapshot;
 mod store;
 mod tables;

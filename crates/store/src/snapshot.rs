@@ -7,6 +7,7 @@ use crate::StoreError;
 use crate::columnar::{self, Fault, Table};
 use crate::commit::{Commit, Counts};
 use crate::folder::Folder;
+use crate::looker_tables::{Declarations, Faults, Visits};
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 
 /// Holds only the commit. Each table is read, and checked, when it is asked for.
@@ -63,6 +64,9 @@ impl Snapshot {
             edges: edges?,
             dependencies: dependencies?,
             holds: self.read::<Holds>(None)?,
+            faults: self.read_if_present::<Faults>()?,
+            declarations: self.read_if_present::<Declarations>()?,
+            visits: self.read_if_present::<Visits>()?,
         };
         for (node, diagnostic) in diagnostics? {
             let node = lineage.nodes.get_mut(node.0 as usize);

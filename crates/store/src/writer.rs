@@ -12,6 +12,7 @@ use crate::columnar::{self, Table};
 use crate::commit::{Commit, Counts, DataFile, FORMAT};
 use crate::folder::{Folder, sync_folder, write_whole};
 use crate::lock::WriteLock;
+use crate::looker_tables::{Declarations, Faults, Visits};
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 use crate::{Snapshot, StoreError};
 
@@ -82,11 +83,20 @@ impl Writer {
             self.job::<Holds>(None, &lineage.holds),
             self.job::<Diagnostics>(None, &diagnostics),
         ]);
+        jobs.extend(self.optional_job::<Faults>(&lineage.faults));
+        jobs.extend(self.optional_job::<Declarations>(&lineage.declarations));
+        jobs.extend(self.optional_job::<Visits>(&lineage.visits));
         jobs.into_par_iter().with_max_len(1).try_for_each(|job| job())
     }
 
     fn job<'a, T: Table>(&'a self, part: Option<&'a str>, rows: &'a [T::Row]) -> Job<'a> {
         Box::new(move || self.put::<T>(part, rows))
+    }
+
+    /// An empty table is written only to replace one that would otherwise be carried over.
+    fn optional_job<'a, T: Table>(&'a self, rows: &'a [T::Row]) -> Option<Job<'a>> {
+        let replaces = self.previous().is_some_and(|it| it.commit.file(T::NAME, None).is_some());
+        (replaces || !rows.is_empty()).then(|| self.job::<T>(None, rows))
     }
 
     pub(crate) fn put<T: Table>(

@@ -43,6 +43,10 @@ impl Window {
     pub fn has(self, day: Day) -> bool {
         (self.from..=self.to).contains(&day)
     }
+
+    pub fn is_within(self, since: Time, until: Time) -> bool {
+        since.day() <= self.from && self.to <= until.day()
+    }
 }
 
 /// Which engines' logs show each database. One warehouse's logs say nothing of another's days.

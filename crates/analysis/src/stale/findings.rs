@@ -2,15 +2,18 @@
 
 use std::cmp::Reverse;
 
-use lineage_core::{NodeId, NodeKind};
+use lineage_core::{Edge, NodeId, NodeKind};
 use lineage_graph::{Graph, Place};
 
 use super::marks::{Level, Marks};
 use super::sightings::Kind;
-use super::{Explanation, Finding, Root, Sighting, Stale};
+use super::{Explanation, Finding, Root, Sighting, Stale, looker};
 use crate::AnalysisError;
 use crate::needs::Part;
 use crate::usage::Selection;
+
+/// What uses a place, and by which edge if that place is a column.
+pub(super) type User<'g> = (Place, Option<&'g Edge>);
 
 pub(super) fn sweep<'g>(
     marks: &Marks<'_, 'g>,
@@ -19,11 +22,17 @@ pub(super) fn sweep<'g>(
     let (graph, sightings) = (marks.needs.graph, &marks.sightings);
     let lineage = graph.lineage();
     let mut selected = graph.select(&selection.select, &selection.exclude)?;
-    selected.retain(|&node| is_judged(marks, node));
+    selected.retain(|&node| is_judged(marks, node) || lineage.node(node).info.kind.is_looker());
     let asked = graph.find_columns(
         if selection.columns.is_empty() { &[] } else { &selected },
         &selection.columns,
     )?;
+    let is_asked = |place: Place| match place.column {
+        _ if asked.is_empty() => selected.binary_search(&place.node).is_ok(),
+        column => column.is_some_and(|it| asked.binary_search(&it).is_ok()),
+    };
+    let looker = looker::sweep(marks, is_asked);
+    selected.retain(|&node| is_judged(marks, node));
 
     let possible_views = sightings.undeclared.iter().filter(|(_, may_hide)| **may_hide);
     let mut stale = Stale {
@@ -31,6 +40,8 @@ pub(super) fn sweep<'g>(
         covered: sightings.databases.overall(),
         models: Vec::new(),
         columns: Vec::new(),
+        looker,
+        looker_history: marks.looker.history,
         star_only: Vec::new(),
         model_count: selected.len(),
         column_count: 0,
@@ -108,7 +119,7 @@ fn is_judged(marks: &Marks, id: NodeId) -> bool {
 fn deletion_order(marks: &Marks) -> Vec<NodeId> {
     let graph: &Graph = marks.needs.graph;
     let rank = |&node: &NodeId| {
-        let is_unused = marks.level(Place::whole(node)).is_none_or(|level| level == Level::Ignored);
+        let is_unused = !marks.stays(Place::whole(node));
         (Reverse((is_unused, graph.lineage().node(node).info.stored_bytes)), node)
     };
     let mut waiting: Vec<(NodeId, bool)> =
@@ -151,7 +162,7 @@ fn last(marks: &Marks, kind: Kind, place: Place) -> Option<Sighting> {
         .max_by_key(|it| it.time)
 }
 
-fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
+pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
     let (needs, level) = (&marks.needs, marks.level(place));
     let lineage = needs.graph.lineage();
     if matches!(level, Some(Level::Live | Level::Star)) {
@@ -166,23 +177,27 @@ fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
     };
     let mut finding = Finding {
         place,
-        doubt: marks.doubt(place),
+        doubt: marks.doubt(place).or_else(|| looker::doubt(marks, place)),
         last_read: last(marks, Kind::BeforeWindow, place),
         ignored_read,
         feeds: Vec::new(),
         tests: Vec::new(),
         dead_references: Vec::new(),
+        declaration: looker::declaration(lineage, place),
+        last_visit: looker::last_visit(lineage, place),
+        lookml: Vec::new(),
         is_among_last: false,
         is_new: None,
     };
     if finding.doubt.is_some() {
         return Some(finding);
     }
-    let stays =
-        |column| marks.level(Place { column, ..place }).is_some_and(|it| it != Level::Ignored);
-    finding.is_among_last =
-        stays(None) && !lineage.columns_of(place.node).any(|it| stays(Some(it)));
-    let users: Vec<(Place, Option<_>)> = match place.column {
+    let stays = |column| marks.stays(Place { column, ..place });
+    let is_looker = |node| lineage.node(node).info.kind.is_looker();
+    finding.is_among_last = !is_looker(place.node)
+        && stays(None)
+        && !lineage.columns_of(place.node).any(|it| stays(Some(it)));
+    let mut users: Vec<User> = match place.column {
         None => users_of(marks, place.node).map(|child| (Place::whole(child), None)).collect(),
         Some(column) => {
             let path = lineage.column_path(column).to_lowercase();
@@ -201,12 +216,14 @@ fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
             uses.map(|it| (Place { node: it.edge.to_node, column: it.to }, Some(it.edge))).collect()
         }
     };
-    for (user, edge) in users.into_iter().filter(|(user, _)| *user != place) {
-        let stays = marks.level(user).is_some_and(|level| level != Level::Ignored);
+    users.retain(|(user, _)| *user != place);
+    let in_looker = users.extract_if(.., |(user, _)| is_looker(user.node)).collect();
+    looker::add_dependents(marks, &mut finding, in_looker);
+    for (user, edge) in users {
         match lineage.node(user.node).info.kind {
             NodeKind::Test => finding.tests.push(user.node),
             NodeKind::Analysis => finding.dead_references.push((user.node, edge)),
-            _ if stays => finding.dead_references.push((user.node, edge)),
+            _ if marks.stays(user) => finding.dead_references.push((user.node, edge)),
             _ => finding.feeds.extend(is_judged(marks, user.node).then_some(user)),
         }
     }

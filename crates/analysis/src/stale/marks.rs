@@ -7,7 +7,7 @@ use lineage_graph::Place;
 
 use super::roots::Roots;
 use super::sightings::Sightings;
-use super::{Cause, Doubt, Root};
+use super::{Cause, Doubt, Root, looker};
 use crate::Link;
 use crate::needs::{Needs, Part};
 
@@ -32,18 +32,20 @@ pub(super) struct Marks<'a, 'g> {
     pub needs: Needs<'a, 'g>,
     pub sightings: Sightings<'a>,
     pub unmatched_keeps: Vec<String>,
+    pub looker: looker::Evidence,
     marks: Vec<Option<(Level, Source<'g>)>>,
     roots: Vec<Root>,
 }
 
 impl<'a, 'g> Marks<'a, 'g> {
     pub fn spread(needs: Needs<'a, 'g>, sightings: Sightings<'a>, roots: Roots) -> Self {
-        let Roots { live, star, doubtful, ignored, unmatched_keeps } = roots;
+        let Roots { live, star, doubtful, ignored, unmatched_keeps, looker } = roots;
         let mut marks = Self {
             marks: vec![None; needs.count()],
             needs,
             sightings,
             unmatched_keeps,
+            looker,
             roots: Vec::new(),
         };
         // Links that are not sure wait until all that is surely in use has been marked.
@@ -99,6 +101,11 @@ impl<'a, 'g> Marks<'a, 'g> {
 
     pub fn level(&self, place: Place) -> Option<Level> {
         Some(self.marks[self.needs.number(Self::part_of(place))]?.0)
+    }
+
+    /// It is in use, or may be.
+    pub fn stays(&self, place: Place) -> bool {
+        self.level(place).is_some_and(|level| level != Level::Ignored)
     }
 
     /// From this place back to a root, each with why the next one needs it.

@@ -2,8 +2,10 @@
 //!
 //! `sightings` has the last read of each column. `roots` are those reads, what is kept on purpose,
 //! and all that is in doubt. `marks` spreads them upstream, and `findings` lists what is left.
+//! `looker` adds dashboards to the roots, and LookML to the findings.
 
 mod findings;
+mod looker;
 mod marks;
 mod roots;
 mod sightings;
@@ -11,7 +13,7 @@ mod sightings;
 use std::sync::Arc;
 
 use lineage_core::usage::{Day, How, Reader, Time};
-use lineage_core::{Edge, Lineage, NodeId, TableName};
+use lineage_core::{Declaration, Edge, Lineage, NodeId, TableName};
 use lineage_graph::{Graph, Place};
 
 use crate::evidence::Evidence;
@@ -41,6 +43,10 @@ pub struct Stale<'a> {
     pub models: Vec<Finding<'a>>,
     /// Likewise in an order in which they can be deleted. A struct stands for its fields.
     pub columns: Vec<Finding<'a>>,
+    /// Dashboards, Looks, explores and fields: the unused ones, and then the unknown ones.
+    pub looker: Vec<Finding<'a>>,
+    /// The times between which Looker's query history is known.
+    pub looker_history: Option<(Time, Time)>,
     /// In use, but only through `SELECT *`.
     pub star_only: Vec<(Place, Sighting)>,
     /// How many were looked at.
@@ -68,6 +74,12 @@ pub struct Finding<'a> {
     pub tests: Vec<NodeId>,
     /// Nodes that stay, and that name it to no effect.
     pub dead_references: Vec<(NodeId, Option<&'a Edge>)>,
+    /// Where it is written, if it is Looker's.
+    pub declaration: Option<&'a Declaration>,
+    /// When it was last opened or queried in Looker.
+    pub last_visit: Option<Time>,
+    /// The views, fields and dashboards that use it, and are not in use either.
+    pub lookml: Vec<&'a Declaration>,
     /// All its model's columns are unused, but its rows are not, so one must stay.
     pub is_among_last: bool,
     /// It was not unused in the snapshot that was compared. Absent if none was.
@@ -111,6 +123,10 @@ pub enum Cause {
     /// A name in that node's SQL could be this column's.
     UncertainName(NodeId),
     UncompiledJinja(NodeId),
+    /// Looker's query history does not cover the window.
+    NoHistory,
+    /// No model includes its view, but a project that was not ingested may import it.
+    InNoModel,
 }
 
 /// What keeps something alive in the first place.
@@ -122,6 +138,10 @@ pub enum Root {
     /// This entry of the keep-list or, if there is none, dbt's `meta`.
     Kept(Option<String>),
     Exposure,
+    /// A dashboard or a Look, and when it was last opened if that is known.
+    Board(Option<Time>),
+    /// In Looker's query history.
+    Queried(Time),
     Doubt(Cause),
 }
 
@@ -161,23 +181,27 @@ fn with_marks<'a, T>(
     read(&marks::Marks::spread(needs, sightings, roots))
 }
 
-impl Stale<'_> {
+impl<'a> Stale<'a> {
     /// Flags each unused finding that `before`, which is of `earlier`, does not have as unused.
     pub fn compare(&mut self, lineage: &Lineage, before: Option<&Stale>, earlier: &Lineage) {
         let name = |lineage: &Lineage, place: Place| {
             let path = place.column.map(|column| lineage.column_path(column).to_lowercase());
             (lineage.node(place.node).info.id.clone(), path)
         };
-        let known = before.into_iter().flat_map(|it| it.models.iter().chain(&it.columns));
+        let known = before.into_iter().flat_map(Stale::findings);
         let known: rustc_hash::FxHashSet<_> =
             known.filter(|it| it.doubt.is_none()).map(|it| name(earlier, it.place)).collect();
-        for finding in self.models.iter_mut().chain(&mut self.columns) {
+        for finding in self.models.iter_mut().chain(&mut self.columns).chain(&mut self.looker) {
             finding.is_new =
                 Some(finding.doubt.is_none() && !known.contains(&name(lineage, finding.place)));
         }
     }
 
     pub fn has_new(&self) -> bool {
-        self.models.iter().chain(&self.columns).any(|finding| finding.is_new == Some(true))
+        self.findings().any(|finding| finding.is_new == Some(true))
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = &Finding<'a>> {
+        self.models.iter().chain(&self.columns).chain(&self.looker)
     }
 }

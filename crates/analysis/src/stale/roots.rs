@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use glob::{MatchOptions, Pattern};
-use lineage_core::{HoldReason, NodeId, NodeKind, Tables, text};
+use lineage_core::{HoldReason, Node, NodeId, NodeKind, Tables, text};
 use rustc_hash::FxHashSet;
 
 use super::sightings::{Kind, Sightings};
-use super::{Cause, Inputs, Root};
+use super::{Cause, Inputs, Root, looker};
 use crate::AnalysisError;
 use crate::needs::{Needs, Part};
 
@@ -20,6 +20,7 @@ pub(super) struct Roots {
     pub doubtful: Vec<(Part, Root)>,
     pub ignored: Vec<(Part, Root)>,
     pub unmatched_keeps: Vec<String>,
+    pub looker: looker::Evidence,
 }
 
 impl Roots {
@@ -38,8 +39,10 @@ impl Roots {
             live: reads(Kind::Named),
             star: reads(Kind::Star),
             ignored: reads(Kind::Ignored),
+            looker: looker::Evidence::of(lineage),
             ..Self::default()
         };
+        roots.live.extend(looker::roots(needs, sightings.window));
         roots.add_declared(needs);
         inputs.keep.iter().for_each(|entry| roots.add_kept(entry, needs));
 
@@ -168,31 +171,34 @@ impl Roots {
     ) -> Result<(), AnalysisError> {
         let lineage = needs.graph.lineage();
         let mut earlier = BTreeMap::new();
-        for id in lineage.node_ids().filter(|&id| lineage.node(id).info.relation.is_some()) {
+        let counts = |node: &Node| node.info.relation.is_some() || node.info.kind.is_looker();
+        for id in lineage.node_ids().filter(|&id| counts(lineage.node(id))) {
             let node = lineage.node(id);
             if !earlier.contains_key(&node.project) {
                 let outline = (inputs.earlier)(sightings.window.from, &node.project);
                 earlier.insert(&node.project, outline.map_err(AnalysisError::Load)?);
             }
             let Some(Some(before)) = earlier.get(&node.project) else { continue };
-            match before
-                .find_node(&node.info.id)
-                .filter(|&it| before.node(it).info.relation.is_some())
-            {
-                None => self.doubt_all(id, &Cause::New, needs),
-                // Where its columns were not known, history shows nothing.
-                Some(old) if !before.node(old).columns_complete => {}
-                Some(old) => {
-                    let had: FxHashSet<String> = before
-                        .columns_of(old)
-                        .map(|it| before.column_path(it).to_lowercase())
-                        .collect();
-                    let new = lineage
-                        .columns_of(id)
-                        .filter(|&it| !had.contains(&lineage.column_path(it).to_lowercase()));
-                    self.doubtful
-                        .extend(new.map(|column| (Part::Values(column), Root::Doubt(Cause::New))));
-                }
+            let new: Vec<Part> =
+                match before.find_node(&node.info.id).filter(|&it| counts(before.node(it))) {
+                    None => needs.all_of(id).collect(),
+                    // Where its columns were not known, history shows nothing.
+                    Some(old) if !before.node(old).columns_complete => continue,
+                    Some(old) => {
+                        let had: FxHashSet<String> = before
+                            .columns_of(old)
+                            .map(|it| before.column_path(it).to_lowercase())
+                            .collect();
+                        let is_new =
+                            |&it: &_| !had.contains(&lineage.column_path(it).to_lowercase());
+                        lineage.columns_of(id).filter(is_new).map(Part::Values).collect()
+                    }
+                };
+            // Defining a field does not make its column used, however lately.
+            if node.info.kind.is_looker() && !node.info.kind.is_board() {
+                self.looker.newcomers.extend(new.into_iter().map(|part| needs.place(part)));
+            } else {
+                self.doubtful.extend(new.into_iter().map(|part| (part, Root::Doubt(Cause::New))));
             }
         }
         Ok(())

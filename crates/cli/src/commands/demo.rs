@@ -12,12 +12,14 @@ use crate::{Outcome, arguments, terminal};
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/demo_files.rs"));
 const PROJECT: &str = "bank";
-const SUGGESTIONS: [(&str, &str); 6] = [
+const SUGGESTIONS: [(&str, &str); 8] = [
     ("-m accounts+ -c account_id", "everything this column feeds"),
     ("-m +customer_overview -c city", "where a column comes from, through a struct"),
     ("-m stg_users+ -c email -o email.svg", "a diagram"),
     ("usage -m customer_overview", "who reads each column"),
     ("stale", "what can be deleted"),
+    ("-m +dashboard:deposits", "what a dashboard is built on"),
+    ("broken", "what leads nowhere in Looker"),
     ("check", "how much is resolved"),
 ];
 
@@ -35,7 +37,7 @@ pub fn run(
         Some(snapshot) => snapshot
             .projects()
             .iter()
-            .any(|project| project.name != PROJECT || !is_within(project, &folder)),
+            .any(|project| !project.name.ends_with(PROJECT) || !is_within(project, &folder)),
         None => {
             lineage_pipeline::dbt_manifest(settings.folder()).is_some()
                 && settings.store.dir().ends_with(".lineage")

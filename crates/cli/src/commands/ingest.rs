@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use lineage_core::{DiagnosticCode, Dialect, Lineage, Node, Project};
+use lineage_core::{Diagnostic, DiagnosticCode, Dialect, Lineage, Node, NodeKind, Project};
 use lineage_pipeline::{Inputs, LogOptions, ReadOptions, build, ingest_logs, merge, read};
 use lineage_report::ingest::{LogCounts, Summary};
 use lineage_report::{check, counted};
@@ -47,6 +47,7 @@ pub fn run(arguments: arguments::Ingest, settings: &Settings) -> anyhow::Result<
         dialect: arguments.dialect.dialect.or(settings.dialect),
         state: arguments.state.or(settings.state.clone().filter(|_| uses_settings)),
         project: arguments.project,
+        looker: settings.looker.clone(),
     };
     let ingested = ingest(
         &settings.store,
@@ -126,13 +127,17 @@ pub fn ingest(
         .iter()
         .map(|path| format!("skipped {}, which is of no known layout.", path.display()));
     logs::warn_of_each(skipped.collect());
-    merged.iter().for_each(|merged| tell_of_uncompiled(&lineage, merged.kept_sql));
+    if let Some(merged) = &merged {
+        tell_of_uncompiled(&lineage, merged.kept_sql);
+        tell_of_unparsed(&lineage);
+    }
     let projects = projects.iter().map(|project| project.name.clone()).collect();
     Ok(Ingested { lineage, snapshot, projects, logs: read_logs.as_ref().map(logs::counts) })
 }
 
 fn only_dialect(projects: &[Project]) -> Option<Dialect> {
-    let mut dialects = projects.iter().map(|project| project.dialect);
+    let mut dialects =
+        projects.iter().filter(|it| !it.kind.is_looker()).map(|project| project.dialect);
     dialects.next().filter(|&first| dialects.all(|other| other == first))
 }
 
@@ -153,4 +158,24 @@ fn tell_of_uncompiled(lineage: &Lineage, kept_sql: usize) {
             counted(uncompiled, "node")
         ));
     }
+}
+
+fn tell_of_unparsed(lineage: &Lineage) {
+    let files = lineage
+        .nodes
+        .iter()
+        .filter(|it| matches!(it.info.kind, NodeKind::LookmlFile | NodeKind::Dashboard));
+    let errors = files
+        .flat_map(|node| &node.diagnostics)
+        .filter(|it| it.code == DiagnosticCode::SyntaxError);
+    let warning = |error: &Diagnostic| {
+        let place = error.excerpt.as_ref().map(|it| format!(":{}:{}", it.line, it.column));
+        let file = error.file.as_deref().unwrap_or_default();
+        format!(
+            "{file}{}: {}. What the file declares is unknown until that is mended.",
+            place.unwrap_or_default(),
+            error.message
+        )
+    };
+    logs::warn_of_each(errors.map(warning).collect());
 }

@@ -36,8 +36,12 @@ pub fn open(settings: &Settings) -> anyhow::Result<(Snapshot, Lineage)> {
         "There is no snapshot in {store} yet, so ingesting {} first.",
         names.join(", ")
     ));
-    let options =
-        ReadOptions { dialect: settings.dialect, state: settings.state.clone(), project: None };
+    let options = ReadOptions {
+        dialect: settings.dialect,
+        state: settings.state.clone(),
+        project: None,
+        looker: settings.looker.clone(),
+    };
     let ingested = ingest(&settings.store, &paths, &options, Mode::default())?;
     terminal::styled(&lineage_report::ingest::text(&ingested.summary()));
     Ok((ingested.snapshot.context("nothing was published")?, ingested.lineage))

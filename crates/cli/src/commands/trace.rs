@@ -21,6 +21,7 @@ pub fn run(arguments: arguments::Trace, settings: &Settings) -> anyhow::Result<O
         Format::Svg => trace::Format::Svg,
         Format::Png => trace::Format::Png,
         Format::Html => trace::Format::Html,
+        Format::Github => bail!("a trace has no github format; that is for `lineage broken`"),
         Format::Markdown => bail!(
             "a trace has no markdown format; use mermaid for a diagram that Markdown can show"
         ),

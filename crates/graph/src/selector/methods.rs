@@ -9,7 +9,7 @@ use super::wildcard::Wildcard;
 use crate::graph::NodeSet;
 use crate::{Graph, QueryError};
 
-const METHODS: [&str; 13] = [
+const METHODS: [&str; 17] = [
     "fqn",
     "tag",
     "source",
@@ -23,6 +23,10 @@ const METHODS: [&str; 13] = [
     "resource_type",
     "version",
     "config.materialized",
+    "view",
+    "explore",
+    "dashboard",
+    "look",
 ];
 
 type Matches = Result<NodeSet, QueryError>;
@@ -56,6 +60,10 @@ impl<'a> Graph<'a> {
             "metric" => self.by_kind(NodeKind::Metric, value),
             "semantic_model" => self.by_kind(NodeKind::SemanticModel, value),
             "version" => self.by_version(value),
+            "view" => self.in_looker(NodeKind::View, value),
+            "explore" => self.in_looker(NodeKind::Explore, value),
+            "dashboard" => self.in_looker(NodeKind::Dashboard, value),
+            "look" => self.in_looker(NodeKind::Look, value),
             _ => Err(refuse(method, value)),
         }
     }
@@ -162,6 +170,14 @@ impl<'a> Graph<'a> {
             info.kind == kind && package.matches(&info.package) && name.matches(&info.name)
         });
         self.require(found, kind.as_str(), value, |info| (info.kind == kind).then_some(&*info.name))
+    }
+
+    /// By its name or title, or by its id without the kind.
+    fn in_looker(&self, kind: NodeKind, value: &str) -> Matches {
+        self.by_words(kind.as_str(), value, |info| {
+            let id = info.id.split_once('.').map_or("", |(_, id)| id);
+            (info.kind == kind).then_some([&*info.name, id]).into_iter().flatten()
+        })
     }
 
     fn by_version(&self, value: &str) -> Matches {

@@ -32,10 +32,27 @@ impl Graph<'_> {
             &|info| text::same_letters(&info.name, &name) || text::same_letters(&info.label, &name),
             &|info| is_table(info, |it, typed| !it.parts().is_empty() && it.may_be(typed)),
         ];
-        let mut found = readings.iter().map(|fits| self.nodes_where(|node| fits(&node.info)));
-        let mut found = found.find(|nodes| !nodes.is_empty()).unwrap_or_default();
+        // Looker's nodes are mostly named after tables, and the name of a table means the table.
+        let among = |is_looker: bool| {
+            let fitting = |fits: &&dyn Fn(&NodeInfo) -> bool| {
+                self.nodes_where(|node| node.info.kind.is_looker() == is_looker && fits(&node.info))
+            };
+            readings.iter().map(fitting).find(|nodes| !nodes.is_empty())
+        };
+        let mut found = among(false).or_else(|| among(true)).unwrap_or_default();
         self.prefer_models(&mut found, &name);
+        self.prefer_views(&mut found, &name);
         found
+    }
+
+    /// A view before its derived table, an explore or a dashboard of the same name.
+    fn prefer_views(&self, found: &mut NodeSet, name: &str) {
+        let kind = |node: &NodeId| self.lineage().node(*node).info.kind;
+        if let Some(first) =
+            found.iter().map(kind).min().filter(|it| it.is_looker() && !has_wildcard(name))
+        {
+            found.retain(|node| kind(node) == first);
+        }
     }
 
     fn prefer_models(&self, found: &mut NodeSet, name: &str) {

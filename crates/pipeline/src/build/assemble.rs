@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::draft::Draft;
+use super::looker::Facts;
 use super::universe::Universe;
 
 /// In characters.
@@ -25,7 +26,7 @@ struct Assembly<'a> {
     column_ids: Vec<Vec<ColumnId>>,
 }
 
-pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
+pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>, facts: Facts) -> Lineage {
     let mut order: Vec<usize> = (0..drafts.len()).collect();
     order.sort_unstable_by_key(|&node| &universe.entries[node].definition.info.id);
     let (node_ids, column_ids) = (vec![NodeId(0); drafts.len()], vec![Vec::new(); drafts.len()]);
@@ -60,6 +61,7 @@ pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>) -> Lineage {
         lineage.dependencies.extend(dependencies);
         lineage.holds.extend(holds);
     }
+    assembly.add_facts(facts, &mut lineage);
     drafts.into_par_iter().for_each(drop);
     lineage
 }
@@ -80,6 +82,22 @@ fn tell_labels_apart(nodes: &mut [Node]) {
 }
 
 impl Assembly<'_> {
+    fn add_facts(&self, mut facts: Facts, lineage: &mut Lineage) {
+        let number = |node: &mut NodeId, column: &mut Option<ColumnId>| {
+            *column = column.map(|it| self.column_ids[node.0 as usize][it.0 as usize]);
+            *node = self.node_ids[node.0 as usize];
+        };
+        facts.faults.iter_mut().for_each(|it| number(&mut it.node, &mut None));
+        facts.declarations.iter_mut().for_each(|it| number(&mut it.node, &mut it.column));
+        facts.visits.iter_mut().for_each(|it| number(&mut it.node, &mut it.column));
+        facts.faults.sort_unstable();
+        facts.faults.dedup();
+        facts.declarations.sort_unstable();
+        facts.visits.sort_unstable();
+        (lineage.faults, lineage.declarations, lineage.visits) =
+            (facts.faults, facts.declarations, facts.visits);
+    }
+
     fn columns(&self, node: usize) -> Vec<Column> {
         let (entry, tree) = (&self.universe.entries[node], &self.drafts[node].tree);
         let definition = &entry.definition;
@@ -211,7 +229,8 @@ impl Assembly<'_> {
         for table in &draft.tables {
             let Some(parent) = table.key else { continue };
             // The table that is written, and ephemeral ancestors, are named without being read.
-            let is_inlined = self.universe.entries[parent].definition.info.relation.is_none();
+            let info = &self.universe.entries[parent].definition.info;
+            let is_inlined = info.relation.is_none() && !info.kind.is_looker();
             if table.takes_rows || roles.contains_key(&parent) || !(parent == node || is_inlined) {
                 *takes_rows.entry(parent).or_default() |= table.takes_rows;
             }

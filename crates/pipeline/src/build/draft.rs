@@ -112,7 +112,7 @@ impl Draft {
         draft
     }
 
-    fn resolved(
+    pub fn resolved(
         entry: &Entry,
         code: &Code,
         Answer { tables, output, mut problems }: Answer,
@@ -301,7 +301,7 @@ impl Draft {
         })
     }
 
-    fn publish_schema(&mut self, complete: bool) {
+    pub fn publish_schema(&mut self, complete: bool) {
         let field = |&column: &usize| Field {
             name: self.tree.columns[column].name.clone(),
             ty: self.tree.columns[column].ty.clone(),

@@ -1,14 +1,16 @@
 //! Resolves all projects together into one graph.
 //!
 //! `universe` joins the projects. `schedule` resolves each node into a `draft` once its parents
-//! have one. `demand` adds the columns that are known only because some SQL asks for them, and
-//! `assemble` numbers everything, with the `holds` that keep columns in place.
+//! have one, and `looker` adds the nodes that follow those. `demand` adds the columns that are known
+//! only because some SQL asks for them, and `assemble` numbers everything, with the `holds` that
+//! keep columns in place.
 
 mod assemble;
 mod column_tree;
 mod demand;
 mod draft;
 mod holds;
+mod looker;
 mod lookup;
 mod schedule;
 mod template;
@@ -22,7 +24,8 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 pub fn build(projects: &[Project], progress: Progress) -> Lineage {
     let mut universe = universe::Universe::new(projects);
     let mut drafts = schedule::resolve_all(&universe, progress);
+    let facts = looker::add(projects, &mut universe, &mut drafts);
     demand::add_unknown_tables(&mut universe, &mut drafts);
     demand::infer_columns(&mut drafts);
-    assemble::assemble(&universe, drafts)
+    assemble::assemble(&universe, drafts, facts)
 }

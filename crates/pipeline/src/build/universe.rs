@@ -32,7 +32,7 @@ impl Entry<'_> {
     pub fn code(&self) -> Option<&Code> {
         match &self.definition.logic {
             Logic::Sql(code) => Some(code),
-            Logic::None | Logic::Opaque => None,
+            Logic::None | Logic::Opaque | Logic::Document(_) => None,
         }
     }
 
@@ -67,7 +67,7 @@ impl Entry<'_> {
 impl<'a> Universe<'a> {
     pub fn new(projects: &'a [Project]) -> Self {
         let mut universe = Self::default();
-        let all = projects.iter().flat_map(|project| {
+        let all = projects.iter().filter(|it| !it.kind.is_looker()).flat_map(|project| {
             project.definitions.iter().map(move |definition| (project, definition))
         });
         let (declared, others): (Vec<_>, Vec<_>) =

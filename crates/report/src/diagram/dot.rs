@@ -5,7 +5,7 @@ use graphviz_rust::dot_structures::{
 };
 use graphviz_rust::printer::PrinterContext;
 
-use super::theme::{self, BOX_FILL, BOX_OUTLINE, FAINT_INK, FONT, INK, Line, OUTLINE};
+use super::theme::{self, FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
 use super::{Arrow, Diagram, ModelBox};
 use crate::escape::markup;
 
@@ -45,14 +45,13 @@ pub(crate) fn source(diagram: &Diagram) -> String {
 
 fn cluster(diagram: &Diagram, number: usize, model: &ModelBox) -> Stmt {
     let mut look = attributes([
-        ("style", "rounded,filled"),
-        ("fillcolor", BOX_FILL),
-        ("color", BOX_OUTLINE),
+        ("fillcolor", model.frame.fill),
         ("labelloc", "t"),
         ("labeljust", "c"),
         ("margin", "10"),
         ("rank", "same"),
     ]);
+    look.extend(outline(model.frame));
     look.extend([html_label(heading(model)), tooltip(&model.title)]);
     let mut stmts = vec![GraphAttributes::Graph(look).into()];
     for number in model.shapes.clone() {
@@ -69,10 +68,24 @@ fn cluster(diagram: &Diagram, number: usize, model: &ModelBox) -> Stmt {
 }
 
 fn whole(diagram: &Diagram, model: &ModelBox) -> Stmt {
-    let mut look =
-        attributes([("shape", "box"), ("style", "rounded,filled"), ("margin", "0.16,0.1")]);
+    let mut look = attributes([("shape", "box"), ("margin", "0.16,0.1")]);
+    look.extend(outline(model.frame.filled("")));
     look.push(html_label(heading(model)));
     node(diagram, model.shapes.start, look)
+}
+
+fn outline(frame: Frame) -> Vec<Attribute> {
+    let styles = [
+        frame.is_rounded.then_some("rounded"),
+        frame.is_dashed.then_some("dashed"),
+        Some("filled"),
+    ];
+    let style = styles.into_iter().flatten().collect::<Vec<_>>().join(",");
+    attributes([
+        ("style", &style),
+        ("color", frame.outline),
+        ("penwidth", &frame.width.to_string()),
+    ])
 }
 
 fn node(diagram: &Diagram, number: usize, mut look: Vec<Attribute>) -> Stmt {
@@ -116,7 +129,10 @@ fn heading(model: &ModelBox) -> String {
     if model.subtitle.is_empty() {
         return title;
     }
-    format!(r#"{title}<br/><font point-size="9" color="{FAINT_INK}">{}</font>"#, model.subtitle)
+    format!(
+        r#"{title}<br/><font point-size="9" color="{FAINT_INK}">{}</font>"#,
+        html_text(&model.subtitle)
+    )
 }
 
 /// A table under the picture. Lines drawn as real edges would take part in the layout.

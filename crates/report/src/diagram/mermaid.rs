@@ -1,8 +1,9 @@
 //! A diagram as a Mermaid flowchart.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::theme::{BOX_FILL, BOX_OUTLINE, DISTANCES, INK, Line, OUTLINE};
+use super::theme::{DISTANCES, Frame, INK, Line, OUTLINE};
 use super::{Diagram, ModelBox};
 
 pub(crate) fn write(out: &mut dyn Write, diagram: &Diagram) -> io::Result<()> {
@@ -35,10 +36,31 @@ pub(crate) fn write(out: &mut dyn Write, diagram: &Diagram) -> io::Result<()> {
             writeln!(out, "  classDef d{shade} fill:{fill},stroke:{OUTLINE},color:{INK}")?;
         }
     }
-    if diagram.of_columns && !diagram.boxes.is_empty() {
-        let boxes: Vec<_> = (0..diagram.boxes.len()).map(|number| format!("m{number}")).collect();
-        writeln!(out, "  classDef model fill:{BOX_FILL},stroke:{BOX_OUTLINE},color:{INK}")?;
-        writeln!(out, "  class {} model", boxes.join(","))?;
+    write_frames(out, diagram)
+}
+
+fn write_frames(out: &mut dyn Write, diagram: &Diagram) -> io::Result<()> {
+    let mut boxes: BTreeMap<Frame, Vec<String>> = BTreeMap::new();
+    for (number, model) in diagram.boxes.iter().enumerate() {
+        if diagram.of_columns {
+            boxes.entry(model.frame).or_default().push(format!("m{number}"));
+        } else if !model.frame.is_plain() {
+            boxes.entry(model.frame).or_default().push(format!("n{}", model.shapes.start));
+        }
+    }
+    for (Frame { name, fill, outline, width, is_dashed, .. }, boxes) in boxes {
+        let looks = [
+            diagram.of_columns.then(|| format!("fill:{fill}")),
+            Some(format!("stroke:{outline},color:{INK}")),
+            (width > 1).then(|| format!("stroke-width:{width}px")),
+            is_dashed.then(|| "stroke-dasharray:6 3".into()),
+        ];
+        writeln!(
+            out,
+            "  classDef {name} {}",
+            looks.into_iter().flatten().collect::<Vec<_>>().join(",")
+        )?;
+        writeln!(out, "  class {} {name}", boxes.join(","))?;
     }
     Ok(())
 }

@@ -41,6 +41,7 @@ pub(crate) struct ModelBox {
     pub title: String,
     /// Empty for a resolved model.
     pub subtitle: String,
+    pub frame: theme::Frame,
     /// Positions in [`Diagram::shapes`].
     pub shapes: std::ops::Range<usize>,
 }
@@ -141,7 +142,8 @@ impl Diagram {
             }
             self.boxes.push(ModelBox {
                 title: shortened(&node.info.label, LONGEST_LABEL),
-                subtitle: traits(node),
+                subtitle: shortened(&traits(node), LONGEST_LABEL),
+                frame: theme::Frame::of(node.info.kind),
                 shapes: start..self.shapes.len(),
             });
         }

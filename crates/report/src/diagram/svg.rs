@@ -3,7 +3,7 @@
 use layout::core::geometry::Point;
 
 use super::placement::{self, Placement};
-use super::theme::{BOX_FILL, BOX_OUTLINE, DISTANCES, FAINT_INK, FONT, INK, Line, OUTLINE};
+use super::theme::{DISTANCES, FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
 use super::{Arrow, Diagram, ModelBox, Shape};
 use crate::ReportError;
 use crate::escape::markup;
@@ -115,12 +115,14 @@ impl Canvas<'_> {
 
     fn frame(&mut self, number: usize) {
         let (model, placed) = (&self.diagram.boxes[number], &self.placement.boxes[number]);
-        let (fill, outline) = if self.diagram.of_columns {
-            (BOX_FILL, BOX_OUTLINE)
+        let Frame { fill, outline, width, is_rounded, is_dashed, .. } = if self.diagram.of_columns {
+            model.frame
         } else {
-            (DISTANCES[self.diagram.shapes[model.shapes.start].shade].1, OUTLINE)
+            model.frame.filled(DISTANCES[self.diagram.shapes[model.shapes.start].shade].1)
         };
-        let look = format!(r#"rx="9" fill="{fill}" stroke="{outline}""#);
+        let mut look = format!(r#"fill="{fill}" stroke="{outline}" stroke-width="{width}""#);
+        look.extend(is_rounded.then_some(r#" rx="9""#));
+        look.extend(is_dashed.then_some(r#" stroke-dasharray="6 3""#));
         self.rectangle(placed.centre, placed.size, &look);
         let title = placed.centre.add(Point::new(0.0, 1.5 * PADDING - placed.size.y / 2.0));
         self.text(title, r#"text-anchor="middle" font-weight="bold""#, &model.title);

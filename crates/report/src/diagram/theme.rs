@@ -1,13 +1,11 @@
 //! The colours and lines that every kind of diagram shares.
 
-use lineage_core::Role;
+use lineage_core::{NodeKind, Role};
 
 pub(crate) const FONT: &str = "Helvetica,Arial,sans-serif";
 pub(crate) const INK: &str = "#0f172a";
 pub(crate) const FAINT_INK: &str = "#64748b";
 pub(crate) const OUTLINE: &str = "#64748b";
-pub(crate) const BOX_FILL: &str = "#f8fafc";
-pub(crate) const BOX_OUTLINE: &str = "#cbd5e1";
 
 /// A name and a fill for each distance from the start. The last serves for all beyond it.
 pub(crate) const DISTANCES: [(&str, &str); 6] = [
@@ -44,5 +42,40 @@ impl Line {
             None => ("#dc2626", 2.0, Some((5, 3))),
         };
         Self { name: role.map_or("unknown", Role::as_str), colour, width, dashes }
+    }
+}
+
+/// How a node's box looks. Frames differ in more than colour too.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Frame {
+    pub name: &'static str,
+    pub fill: &'static str,
+    pub outline: &'static str,
+    pub width: u32,
+    pub is_rounded: bool,
+    pub is_dashed: bool,
+}
+
+impl Frame {
+    pub fn of(kind: NodeKind) -> Self {
+        let (fill, outline, width, is_rounded, is_dashed) = match kind {
+            NodeKind::View => ("#f5f3ff", "#7c3aed", 2, true, false),
+            NodeKind::DerivedTable | NodeKind::LookmlFile => ("#f5f3ff", "#7c3aed", 2, true, true),
+            NodeKind::Explore => ("#ecfeff", "#0e7490", 2, false, true),
+            NodeKind::Dashboard => ("#fff1f2", "#be123c", 3, false, false),
+            NodeKind::Look => ("#fff7ed", "#c2410c", 2, false, false),
+            _ => ("#f8fafc", "#cbd5e1", 1, true, false),
+        };
+        let name = if kind.is_looker() { kind.as_str() } else { "model" };
+        Self { name, fill, outline, width, is_rounded, is_dashed }
+    }
+
+    /// For a box that is filled by its distance, against which a pale outline would be lost.
+    pub fn filled(self, fill: &'static str) -> Self {
+        Self { fill, outline: if self.is_plain() { OUTLINE } else { self.outline }, ..self }
+    }
+
+    pub fn is_plain(self) -> bool {
+        self.name == "model"
     }
 }

@@ -4,10 +4,10 @@ use std::io::{self, Write};
 
 use lineage_analysis::Window;
 use lineage_analysis::stale::{Finding, Sighting};
-use lineage_core::Lineage;
+use lineage_core::{Declaration, Lineage};
 use serde::Serialize;
 
-use super::{Report, sentences};
+use super::{Report, looker, sentences};
 use crate::coverage::WireWindow;
 use crate::json::{self, Reference};
 use crate::table::Csv;
@@ -20,6 +20,7 @@ struct Answer<'a> {
     models: Vec<WireFinding<'a>>,
     columns: Vec<WireFinding<'a>>,
     star_only: Vec<Read<'a>>,
+    looker: Vec<WireFinding<'a>>,
 }
 
 #[derive(Serialize)]
@@ -35,6 +36,8 @@ pub(super) struct WireFinding<'a> {
     owner: Option<&'a str>,
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,
     last_read: Option<String>,
     last_reader: Option<&'a str>,
@@ -42,6 +45,7 @@ pub(super) struct WireFinding<'a> {
     feeds: Vec<Reference<'a>>,
     tests: Vec<&'a str>,
     dead_references: Vec<DeadReference<'a>>,
+    lookml: Vec<Declared<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     new: Option<bool>,
 }
@@ -62,6 +66,23 @@ struct DeadReference<'a> {
     expression: Option<&'a str>,
 }
 
+#[derive(Serialize)]
+struct Declared<'a> {
+    id: &'a str,
+    field: Option<&'a str>,
+    file: &'a str,
+    line: u32,
+}
+
+impl<'a> Declared<'a> {
+    fn new(
+        lineage: &'a Lineage,
+        Declaration { node, column, name, file, line }: &'a Declaration,
+    ) -> Self {
+        Self { id: &lineage.node(*node).info.id, field: column.map(|_| &**name), file, line: *line }
+    }
+}
+
 impl<'a> Read<'a> {
     pub fn new(place: Reference<'a>, Sighting { time, reader, how: _ }: &'a Sighting) -> Self {
         let [user, tool, document] = [&reader.user, &reader.tool, &reader.document]
@@ -80,15 +101,24 @@ impl<'a> WireFinding<'a> {
         });
         Self {
             id: &info.id,
-            column: finding.place.column.map(|column| lineage.column_path(column)),
+            column: sentences::column_name(lineage, finding),
             state: if finding.doubt.is_some() { "unknown" } else { "unused" },
             reason: sentences::reason(lineage, window, finding),
             cause: finding.doubt.as_ref().map(|doubt| sentences::code(&doubt.cause, window)),
-            kind: info.kind.as_str(),
+            kind: finding
+                .declaration
+                .filter(|it| it.column.is_some())
+                .map_or(info.kind.as_str(), |it| looker::kind(lineage, it)),
             owner: info.owner.as_deref(),
-            file: info.file.as_deref(),
+            file: finding.declaration.map(|it| &*it.file).or(info.file.as_deref()),
+            line: finding.declaration.map(|it| it.line),
             bytes: info.stored_bytes.filter(|_| finding.place.column.is_none()),
-            last_read: finding.last_read.as_ref().map(|read| read.time.timestamp().to_string()),
+            last_read: finding
+                .last_read
+                .as_ref()
+                .map(|read| read.time)
+                .or(finding.last_visit)
+                .map(|it| it.timestamp().to_string()),
             last_reader: finding.last_read.as_ref().map(|read| &*read.reader.user),
             ignored_read: finding
                 .ignored_read
@@ -97,6 +127,7 @@ impl<'a> WireFinding<'a> {
             feeds: finding.feeds.iter().map(|&place| Reference::new(lineage, place)).collect(),
             tests: finding.tests.iter().map(|&test| id(test)).collect(),
             dead_references: dead.collect(),
+            lookml: finding.lookml.iter().map(|it| Declared::new(lineage, it)).collect(),
             new: finding.is_new,
         }
     }
@@ -113,6 +144,7 @@ fn answer<'a>(report: &Report<'a>) -> Answer<'a> {
         notes: report.notes(),
         models: findings(&stale.models),
         columns: findings(&stale.columns),
+        looker: findings(&stale.looker),
         star_only: star_only
             .map(|(place, read)| Read::new(Reference::new(lineage, *place), read))
             .collect(),
@@ -123,15 +155,18 @@ pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     json::write(out, &answer(report))
 }
 
-/// Models, then columns, then the columns that only `SELECT *` reads.
+/// Models, then columns, then what is Looker's, then the columns that only `SELECT *` reads.
 pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
-    const HEADINGS: &str = "id column state reason cause kind owner file bytes last_read last_reader tests dead_references new";
+    const HEADINGS: &str = "id column state reason cause kind owner file bytes last_read last_reader tests dead_references new line lookml";
     let (answer, mut csv) = (answer(report), Csv::new(out));
     csv.row(HEADINGS.split(' '))?;
-    for it in answer.models.iter().chain(&answer.columns) {
+    for it in answer.models.iter().chain(&answer.columns).chain(&answer.looker) {
         let dead: Vec<&str> = it.dead_references.iter().map(|reference| reference.id).collect();
         let [bytes, new] = [it.bytes.map(|it| it.to_string()), it.new.map(|it| it.to_string())];
-        let [tests, dead] = [it.tests.join("; "), dead.join("; ")];
+        let lookml: Vec<String> =
+            it.lookml.iter().map(|it| format!("{}:{}", it.file, it.line)).collect();
+        let [tests, dead, lookml] = [it.tests.join("; "), dead.join("; "), lookml.join("; ")];
+        let line = it.line.map(|it| it.to_string());
         let cells = [
             Some(it.id),
             it.column.as_deref(),
@@ -147,6 +182,8 @@ pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
             Some(&tests),
             Some(&dead),
             new.as_deref(),
+            line.as_deref(),
+            Some(&lookml),
         ];
         csv.row(cells.map(Option::unwrap_or_default))?;
     }
@@ -154,22 +191,8 @@ pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let (column, user) =
             (place.column.as_deref().unwrap_or_default(), user.unwrap_or_default());
         let reason = "It is read, but only through SELECT *.";
-        csv.row([
-            place.id,
-            column,
-            "star_only",
-            reason,
-            "",
-            "",
-            "",
-            "",
-            "",
-            last_read,
-            user,
-            "",
-            "",
-            "",
-        ])?;
+        let cells = [place.id, column, "star_only", reason, "", "", "", "", "", last_read, user];
+        csv.row(cells.into_iter().chain(std::iter::repeat("")).take(HEADINGS.split(' ').count()))?;
     }
     csv.finish()
 }

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use lineage_analysis::stale::Finding;
 
-use super::{Report, chart, sentences};
+use super::{Report, chart, looker, sentences};
 use crate::escape::{markdown as escaped, markup};
 use crate::page;
 use crate::wording::{bytes, first_few, number, place_name};
@@ -22,14 +22,25 @@ struct Section {
 
 fn sections(report: &Report) -> impl Iterator<Item = Section> {
     let (lineage, window) = (report.lineage, report.stale.window);
+    let named = |name: String, finding: &Finding| {
+        let is_news = report.since.is_none() && finding.is_new == Some(true);
+        format!("`{}`{}", name.replace('`', "'"), if is_news { " (new)" } else { "" })
+    };
+    let in_looker = |(finding, declared): (&Finding, _)| {
+        vec![
+            named(looker::name(lineage, declared), finding),
+            looker::kind(lineage, declared).into(),
+            looker::place(lineage, declared),
+            finding.last_visit.map(|it| it.day().to_string()).unwrap_or_default(),
+            sentences::to_remove(lineage, finding).join("; "),
+        ]
+    };
     let row = |finding: &Finding| {
-        let new =
-            if report.since.is_none() && finding.is_new == Some(true) { " (new)" } else { "" };
         let never = format!("Not since {}", report.stale.covered.since);
         let last_read =
             finding.last_read.as_ref().map(|it| format!("{} by {}", it.time.day(), it.reader.user));
         vec![
-            format!("`{}`{new}", place_name(lineage, finding.place).replace('`', "'")),
+            named(place_name(lineage, finding.place), finding),
             sentences::kind(lineage, finding.place.node),
             lineage.node(finding.place.node).info.owner.clone().unwrap_or_default(),
             last_read.unwrap_or(never),
@@ -59,6 +70,12 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
             advice: "Delete from the top down, after any models above.",
             headings: &["Column", "In a", "Owner", "Last read", "Evidence", "Also remove"],
             rows: report.unused_columns().into_iter().map(row).collect(),
+        },
+        Section {
+            title: "Unused in Looker",
+            advice: "Nobody opened or queried these, and nothing in use needs them.",
+            headings: &["Name", "Kind", "Where", "Last used", "Also remove"],
+            rows: report.unused_in_looker().into_iter().map(in_looker).collect(),
         },
         Section {
             title: "Read only through SELECT *",

@@ -3,6 +3,7 @@
 mod chart;
 mod data;
 mod document;
+mod looker;
 mod sentences;
 mod slack;
 mod text;

@@ -8,7 +8,7 @@ use lineage_core::usage::How;
 use lineage_core::{Lineage, NodeId, NodeKind};
 use lineage_graph::Place;
 
-use super::Report;
+use super::{Report, looker};
 use crate::wording::{bytes, capitalised, first_few, place_name, spoken};
 use crate::{counted, coverage};
 
@@ -31,6 +31,8 @@ pub(super) fn code(cause: &Cause, window: Window) -> &'static str {
         Cause::UnknownReader(_) => "unknown-descendant",
         Cause::UncertainName(_) => "uncertain-name",
         Cause::UncompiledJinja(_) => "uncompiled-branch",
+        Cause::NoHistory => "no-looker-history",
+        Cause::InNoModel => "in-no-model",
     }
 }
 
@@ -83,6 +85,10 @@ pub(super) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
                 node.unknown_reason().unwrap_or_default()
             ),
         },
+        Cause::NoHistory => {
+            "no dashboard needs it, but Looker's query history does not cover the window; `lineage looker pull` fetches it".into()
+        }
+        Cause::InNoModel => "no model includes its view, but another project may import it".into(),
         Cause::UncertainName(node) => {
             format!("a name in the SQL of `{}` could mean it", label(node))
         }
@@ -108,10 +114,22 @@ pub(super) fn names(lineage: &Lineage, places: impl Iterator<Item = Place>) -> V
     places.map(|place| format!("`{}`", place_name(lineage, place))).collect()
 }
 
+/// A dimension group is called by its own name, and not by a timeframe's.
+pub(super) fn column_name(lineage: &Lineage, finding: &Finding) -> Option<String> {
+    let column = finding.place.column?;
+    Some(finding.declaration.map_or_else(|| lineage.column_path(column), |it| it.name.clone()))
+}
+
 /// The evidence for a finding, as a sentence.
 pub(super) fn reason(lineage: &Lineage, window: Window, finding: &Finding) -> String {
     let Some(doubt) = &finding.doubt else {
+        if lineage.node(finding.place.node).info.kind.is_looker() {
+            return looker::reason(lineage, window, finding);
+        }
         let feeds = match finding.feeds.len() {
+            0 if !finding.lookml.is_empty() => {
+                "no dashboard or Look that is in use needs it".into()
+            }
             0 => "nothing is built from it".into(),
             count => format!(
                 "it feeds only {}, which {} unused too",
@@ -147,7 +165,7 @@ pub(super) fn ignored(lineage: &Lineage, finding: &Finding) -> Option<String> {
     Some(format!("{what} was read {}, an ignored account", sighting(read)))
 }
 
-/// The tests and dead references that must go with it.
+/// The tests, LookML and dead references that must go with it.
 pub(super) fn to_remove(lineage: &Lineage, finding: &Finding) -> Vec<String> {
     let label = |node: NodeId| &lineage.node(node).info.label;
     let tests = finding.tests.iter().map(|&test| format!("the test `{}`", label(test)));
@@ -157,7 +175,8 @@ pub(super) fn to_remove(lineage: &Lineage, finding: &Finding) -> Vec<String> {
             None => format!("its reference in `{}`", label(node)),
         }
     });
-    tests.chain(references).collect()
+    let lookml = finding.lookml.iter().map(|it| looker::described(lineage, it));
+    tests.chain(lookml).chain(references).collect()
 }
 
 /// "table, 1.2 GB" or "source"
@@ -183,8 +202,10 @@ impl Report<'_> {
                 )
             })
         };
-        let unused = both([self.unused_models().len(), self.unused_columns().len()])
-            .unwrap_or("Nothing is".into());
+        let unused = both([self.unused_models().len(), self.unused_columns().len()]).unwrap_or(
+            if self.unused_in_looker().is_empty() { "Nothing is" } else { "No model or column is" }
+                .into(),
+        );
         let state = self
             .since
             .map_or("unused".into(), |since| format!("newly unused since snapshot {since}"));
@@ -192,7 +213,9 @@ impl Report<'_> {
             .filter(|&size| size > 0)
             .map(|size| format!(", storing {}", bytes(size)));
         let unknown = both(self.unknown_counts()).map(|both| format!(" {both} unknown."));
-        format!("{unused} {state}{}.{}", size.unwrap_or_default(), unknown.unwrap_or_default())
+        let (size, unknown, looker) =
+            (size.unwrap_or_default(), unknown.unwrap_or_default(), self.looker_verdict());
+        format!("{unused} {state}{size}.{unknown}{looker}")
     }
 
     pub(super) fn basis(&self) -> String {
@@ -231,6 +254,7 @@ impl Report<'_> {
                 stale.window.to
             ));
         }
+        notes.extend(self.looker_note());
         notes.extend(
             stale
                 .unmatched_keeps
@@ -256,7 +280,7 @@ impl Report<'_> {
     pub(super) fn unknown_groups(&self) -> Vec<(String, Vec<String>)> {
         let mut by_cause: BTreeMap<String, BTreeMap<NodeId, Vec<&Finding>>> = BTreeMap::new();
         let mut last: Option<(&Cause, String)> = None;
-        for finding in self.listed(&self.stale.models).chain(self.listed(&self.stale.columns)) {
+        for finding in self.stale.findings().filter(|it| self.is_listed(it)) {
             let Some(doubt) = &finding.doubt else { continue };
             let known = last.take().filter(|(own, _)| **own == doubt.cause).map(|(_, text)| text);
             let text = known.unwrap_or_else(|| {
@@ -272,10 +296,8 @@ impl Report<'_> {
         }
         let entry = |(node, findings): (NodeId, Vec<&Finding>)| {
             let label = &self.lineage.node(node).info.label;
-            let columns: Option<Vec<String>> = findings
-                .iter()
-                .map(|it| Some(self.lineage.column_path(it.place.column?)))
-                .collect();
+            let columns: Option<Vec<String>> =
+                findings.iter().map(|it| column_name(self.lineage, it)).collect();
             columns.map_or(format!("`{label}`, all of it"), |columns| {
                 format!("`{label}`: {}", first_few(&columns, 6))
             })

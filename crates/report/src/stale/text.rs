@@ -5,13 +5,14 @@ use std::io::{self, Write};
 use lineage_analysis::stale::Finding;
 use lineage_core::NodeId;
 
-use super::{Report, sentences};
+use super::{Report, looker, sentences};
 use crate::style::{BAD, CAUTION, FAINT, PLAIN, STRONG, paint};
 use crate::wording::{first_few, number, place_name};
 use crate::{printable, shell_word};
 
 const MOST_CAUSES: usize = 20;
 const MOST_FOR_A_CAUSE: usize = 10;
+const MOST_IN_LOOKER: usize = 50;
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let lineage = report.lineage;
@@ -51,6 +52,7 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
                 .try_for_each(|line| writeln!(out, "      {}", printable(line)))?;
         }
     }
+    in_looker(out, report)?;
 
     let stars = report.star_groups();
     heading(
@@ -97,6 +99,23 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+fn in_looker(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    let (lineage, unused) = (report.lineage, report.unused_in_looker());
+    heading(out, !unused.is_empty(), "Unused in Looker", "nobody opened or queried these")?;
+    for (finding, declared) in unused.iter().take(MOST_IN_LOOKER) {
+        let last = finding.last_visit.map(|it| format!(" · last used on {}", it.day()));
+        writeln!(
+            out,
+            "  {:9} {}{}  {}",
+            looker::kind(lineage, declared),
+            paint(BAD, looker::name(lineage, declared)),
+            newness(report, finding),
+            paint(FAINT, looker::place(lineage, declared) + &last.unwrap_or_default())
+        )?;
+    }
+    more(out, "  ", unused.len().saturating_sub(MOST_IN_LOOKER))
 }
 
 fn heading(out: &mut dyn Write, is_wanted: bool, title: &str, advice: &str) -> io::Result<()> {

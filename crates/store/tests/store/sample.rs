@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use lineage_core::usage::Time;
 use lineage_core::*;
 use lineage_store::{Snapshot, Store};
 use tempfile::TempDir;
@@ -97,6 +98,32 @@ pub fn lineage() -> Lineage {
             Hold { node: parent, column: None, reason: HoldReason::KeepList },
             Hold { node: child, column: Some(ColumnId(0)), reason: HoldReason::Position },
         ],
+        faults: vec![Fault {
+            node: child,
+            project: "shop".into(),
+            file: "b.view.lkml".into(),
+            line: 4,
+            view: Some("b".into()),
+            field: Some("city".into()),
+            part: None,
+            cause: FaultCause::MissingColumn,
+            reason: "it is gone".into(),
+            suggestion: Some("town".into()),
+        }],
+        declarations: vec![Declaration {
+            node: child,
+            column: Some(ColumnId(2)),
+            name: "city".into(),
+            file: "b.view.lkml".into(),
+            line: 3,
+        }],
+        visits: vec![Visit {
+            node: child,
+            column: None,
+            last: Some(Time(2)),
+            since: Time(1),
+            until: Time(3),
+        }],
     }
 }
 

@@ -1,0 +1,107 @@
+//! Requests that are tried again. An address may hold a secret, so only its host is ever shown.
+
+use std::time::Duration;
+
+use ureq::http::{Response, StatusCode, Uri};
+use ureq::tls::TlsConfig;
+use ureq::{Agent, Body};
+
+const FIRST_WAIT: Duration = Duration::from_millis(500);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
+
+pub struct Server {
+    pub uri: Uri,
+    agent: Agent,
+    attempts: u32,
+}
+
+pub struct Options {
+    pub timeout: Duration,
+    pub attempts: u32,
+    pub verifies_certificate: bool,
+}
+
+#[derive(Debug)]
+pub struct Failure {
+    /// Absent if there was no whole answer.
+    pub status: Option<StatusCode>,
+    pub cause: String,
+    pub attempts: u32,
+}
+
+impl Failure {
+    pub fn is_any(&self, codes: &[u16]) -> bool {
+        self.status.is_some_and(|status| codes.contains(&status.as_u16()))
+    }
+
+    fn may_pass(&self) -> bool {
+        self.status.is_none_or(|status| status.is_server_error()) || self.is_any(&[408, 429])
+    }
+}
+
+impl Server {
+    /// Nothing, if the address is not a web URL.
+    pub fn at(address: &str, options: Options) -> Option<Self> {
+        let uri: Uri = address.trim().parse().ok()?;
+        let host = uri.host().filter(|_| matches!(uri.scheme_str(), Some("http" | "https")))?;
+        // It fails only if there is one already.
+        #[expect(deprecated, reason = "it lacks only post-quantum key exchange, and builds fast")]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        // A redirect would send data somewhere that the user did not name.
+        let mut config = Agent::config_builder()
+            .http_status_as_error(false)
+            .max_redirects(0)
+            .tls_config(
+                TlsConfig::builder().disable_verification(!options.verifies_certificate).build(),
+            )
+            .timeout_global(Some(options.timeout));
+        if matches!(host, "localhost" | "127.0.0.1" | "[::1]") {
+            config = config.proxy(None);
+        }
+        Some(Self { agent: config.build().new_agent(), attempts: options.attempts, uri })
+    }
+
+    pub fn host(&self) -> &str {
+        self.uri.host().unwrap_or_default()
+    }
+
+    /// Tries again after a failure of the network, a 429 or a 5xx, waiting twice as long each time.
+    pub fn ask<T>(
+        &self,
+        send: impl Fn(&Agent) -> Result<Response<Body>, ureq::Error>,
+        read: impl Fn(Body) -> Result<T, ureq::Error>,
+    ) -> Result<T, Failure> {
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let lost = |error: ureq::Error| {
+                let cause = error.to_string().replace(&self.uri.to_string(), self.host());
+                (Failure { status: None, cause, attempts }, None)
+            };
+            let (failure, asked_wait) = match send(&self.agent) {
+                Ok(response) if response.status().is_success() => {
+                    match read(response.into_body()) {
+                        Ok(answer) => return Ok(answer),
+                        Err(error) => lost(error),
+                    }
+                }
+                Ok(response) => {
+                    let (status, wait) = (response.status(), response.headers().get("retry-after"));
+                    let wait = wait.and_then(|it| it.to_str().ok()?.trim().parse().ok());
+                    let cause = format!("it answered {status}");
+                    (
+                        Failure { status: Some(status), cause, attempts },
+                        wait.map(Duration::from_secs),
+                    )
+                }
+                Err(error) => lost(error),
+            };
+            if !failure.may_pass() || attempts >= self.attempts {
+                return Err(failure);
+            }
+            std::thread::sleep(
+                asked_wait.unwrap_or(FIRST_WAIT * 2_u32.pow(attempts - 1)).min(LONGEST_WAIT),
+            );
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! What the graph says of Looker, beyond nodes, columns and edges.
+
+use crate::usage::Time;
+use crate::words::word_enum;
+use crate::{ColumnId, NodeId};
+
+/// The tag of an explore or a dashboard that another extends.
+pub const EXTENDED_TAG: &str = "extended";
+
+word_enum! {
+    FaultCause {
+        MissingColumn = "missing-column",
+        MissingTable = "missing-table",
+        MissingField = "missing-field",
+        MissingView = "missing-view",
+        MissingExplore = "missing-explore",
+        Circular = "circular",
+        /// It uses a field, a join or a derived table that is broken.
+        BrokenReference = "broken-reference",
+        // The rest leave it unknown whether anything is broken.
+        UndescribedTable = "undescribed-table",
+        UnlistedColumn = "unlisted-column",
+        UnreadSql = "unread-sql",
+        /// It may be in a file, a project or an export that is missing or could not be parsed.
+        MissingInput = "missing-input",
+    }
+}
+
+impl FaultCause {
+    pub fn is_unknown(self) -> bool {
+        self >= Self::UndescribedTable
+    }
+}
+
+/// A field, a join or a tile that leads nowhere, or may not.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Fault {
+    pub node: NodeId,
+    /// The project whose root `file` is under.
+    pub project: String,
+    pub file: String,
+    pub line: u32,
+    /// For a tile or a join, the view and the field that it uses.
+    pub view: Option<String>,
+    pub field: Option<String>,
+    /// A tile's title or a join's name.
+    pub part: Option<String>,
+    pub cause: FaultCause,
+    pub reason: String,
+    /// The likely new name of what is missing.
+    pub suggestion: Option<String>,
+}
+
+/// Where a node or a field is written. The timeframes of a dimension group share a name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Declaration {
+    pub node: NodeId,
+    pub column: Option<ColumnId>,
+    pub name: String,
+    pub file: String,
+    pub line: u32,
+}
+
+/// When a dashboard, a Look, an explore or one of its fields was last opened or queried.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Visit {
+    pub node: NodeId,
+    pub column: Option<ColumnId>,
+    pub last: Option<Time>,
+    /// Every visit between these two is known.
+    pub since: Time,
+    pub until: Time,
+}

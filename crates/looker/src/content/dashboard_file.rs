@@ -1,0 +1,80 @@
+//! LookML dashboards, which are YAML.
+
+use lineage_core::{Role, Span, text};
+
+use super::query::{field_use, of_filter, query};
+use super::tree::Tree;
+use super::{Board, Content, Tile};
+
+impl Content {
+    pub fn of_yaml(yaml: &str) -> Self {
+        match Tree::of_yaml(yaml) {
+            Ok(documents) => {
+                let all = documents.items().iter().flat_map(Tree::items);
+                Self { boards: all.filter_map(board).collect(), ..Self::default() }
+            }
+            Err((message, place)) => {
+                let line_start: usize = yaml
+                    .split_inclusive('\n')
+                    .take(place.line().saturating_sub(1))
+                    .map(str::len)
+                    .sum();
+                let start = line_start
+                    + yaml[line_start..]
+                        .chars()
+                        .take(place.col())
+                        .map(char::len_utf8)
+                        .sum::<usize>();
+                let excerpt =
+                    text::excerpt(yaml, Span::new(start, yaml.ceil_char_boundary(start + 1)));
+                Self {
+                    syntax_error: Some((format!("this is not valid YAML: {message}"), excerpt)),
+                    ..Self::default()
+                }
+            }
+        }
+    }
+}
+
+fn board(tree: &Tree) -> Option<Board> {
+    let name = tree.get("dashboard")?;
+    let tile = |tree: &Tree| Tile {
+        name: tree.text_at("name").into(),
+        title: tree.filled("title").unwrap_or(tree.text_at("name").into()),
+        line: tree.entries().next().map_or(tree.line, |(key, _)| key.line),
+        ..Tile::default()
+    };
+    let element = |tree: &Tree| {
+        let queries = match tree.items_at("merged_queries") {
+            [] => vec![query(tree)],
+            merged => merged.iter().map(query).collect(),
+        };
+        let listened = |it: &Tree| {
+            it.entries()
+                .filter_map(|(_, field)| field_use(field, "listen", Role::Indirect))
+                .collect()
+        };
+        Tile {
+            queries,
+            listens: tree.items_at("listen").iter().map(listened).collect(),
+            ..tile(tree)
+        }
+    };
+    let filter =
+        |tree: &Tree| Tile { is_filter: true, queries: vec![of_filter(tree)], ..tile(tree) };
+    Some(Board {
+        id: name.text().into(),
+        title: tree.filled("title").unwrap_or(name.text().into()),
+        description: tree.filled("description"),
+        line: name.line,
+        tiles: tree
+            .items_at("elements")
+            .iter()
+            .map(element)
+            .chain(tree.items_at("filters").iter().map(filter))
+            .collect(),
+        extends: tree.items_at("extends").iter().map(|it| it.text().into()).collect(),
+        is_template: tree.text_at("extension") == "required",
+        ..Board::default()
+    })
+}

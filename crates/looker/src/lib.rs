@@ -1,0 +1,19 @@
+//! LookML, dashboards and Looks. It knows nothing of tables, of how SQL is resolved, or of the store.
+//!
+//! [`read`] turns files into a project of documents, which is what the store keeps. [`resolve`]
+//! takes the documents of all projects, and does what Looker does with them: it follows includes,
+//! applies refinements and extends, and expands constants and Liquid.
+
+mod content;
+mod lookml;
+mod read;
+mod resolved;
+
+pub use content::{Board, FieldUse, Query, Tile, Visits};
+pub use lookml::syntax::{SyntaxError, parse};
+pub use lookml::table::{table_name, table_of_view};
+pub use lookml::template::{DYNAMIC, fits_dynamic, substitute};
+pub use read::{
+    Connection, LookerError, Settings, is_content, is_lookml, read_content, read_lookml,
+};
+pub use resolved::*;

@@ -1,0 +1,50 @@
+//! From an explore's merged parameters to its joins.
+
+use super::syntax::{Param, Params};
+use super::template::Parameters;
+use super::view::{filtered, sql};
+use crate::{Explore, Join, Named};
+
+/// `own` is the view that it has if it names none.
+pub(super) fn explore(params: &[Param], own: Named) -> Explore {
+    let sqls = |params: &[Param], keys: &[&str]| {
+        keys.iter()
+            .filter_map(|key| params.param(key))
+            .map(|it| sql(it, &Parameters::new()))
+            .collect()
+    };
+    let always =
+        params.all("always_filter").chain(params.all("conditionally_filter")).map(Param::inner);
+    let mut references: Vec<Named> = always.flat_map(|it| filtered(it, "filters")).collect();
+    references.extend(filtered(params, "access_filter"));
+    let view_name = params.param("view_name").map(Param::named);
+    let base = Join {
+        alias: view_name.as_ref().unwrap_or(&own).name.clone(),
+        view: params.param("from").map(Param::named).or(view_name).unwrap_or(own),
+        conditions: sqls(params, &["sql_always_where", "sql_always_having"]),
+        references,
+        ..Join::default()
+    };
+    let join = |block: &Param| {
+        let params = block.inner();
+        Join {
+            alias: block.text().into(),
+            view: params.param("from").unwrap_or(block).named(),
+            conditions: sqls(params, &["sql_on", "sql_where", "sql_foreign_key"]),
+            clause: params.param("sql").map(|it| sql(it, &Parameters::new())),
+            references: params.names("foreign_key"),
+            has_foreign_key: params
+                .param("foreign_key")
+                .or(params.param("sql_foreign_key"))
+                .is_some(),
+            fields: params.words("fields"),
+            ..Join::default()
+        }
+    };
+    Explore {
+        description: params.text("description").map(Into::into),
+        joins: [base].into_iter().chain(params.all("join").map(join)).collect(),
+        fields: params.words("fields"),
+        ..Explore::default()
+    }
+}

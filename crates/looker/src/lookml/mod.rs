@@ -1,0 +1,273 @@
+//! Resolves each model as Looker does: it sees only the files that it includes, in their order.
+
+mod explore;
+mod merge;
+mod offered;
+pub(crate) mod syntax;
+pub(crate) mod table;
+pub(crate) mod template;
+mod view;
+mod workspace;
+
+use std::collections::BTreeSet;
+
+use lineage_core::DiagnosticCode;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use merge::{Chain, Declared, overlay};
+use syntax::{Param, Params, Value};
+pub(crate) use workspace::Workspace;
+
+use crate::{Connection, Explore, Location, Model, Named, Resolved, View};
+
+/// The blocks that make a view, and the package whose constants apply to them.
+type Recipe = (Vec<Location>, usize);
+
+struct Resolver<'a, 'w> {
+    workspace: &'w Workspace<'a>,
+    /// Sorted.
+    mentioned: Vec<&'w str>,
+    constants: FxHashMap<(usize, usize), FxHashMap<String, String>>,
+    /// Each with the other views that it names.
+    merged: Vec<(View, Vec<String>)>,
+    by_recipe: FxHashMap<Recipe, usize>,
+    /// By the merged views that it depends on, its own first, and the connection.
+    variants: FxHashMap<(Vec<usize>, Connection), usize>,
+    resolved: Resolved<'a>,
+    /// For each model, the files that it includes.
+    included: Vec<Vec<usize>>,
+    warnings: BTreeSet<(u32, lineage_core::Span, DiagnosticCode, String)>,
+}
+
+/// `field_names` are those that dashboards use.
+pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> Resolved<'a> {
+    let words = workspace.files.par_iter().flat_map_iter(|file| {
+        file.text
+            .split(|it: char| !it.is_alphanumeric() && it != '_')
+            .filter(|it| it.contains('_'))
+            .collect::<FxHashSet<_>>()
+    });
+    let mut mentioned: Vec<&str> =
+        words.chain(field_names.par_iter().map(String::as_str)).collect();
+    mentioned.par_sort_unstable();
+    mentioned.dedup();
+    let (constants, merged, by_recipe, variants, resolved, included, warnings) = Default::default();
+    let mut resolver = Resolver {
+        workspace: &workspace,
+        mentioned,
+        constants,
+        merged,
+        by_recipe,
+        variants,
+        resolved,
+        included,
+        warnings,
+    };
+    let own_packages = || workspace.packages.iter().enumerate().filter(|(_, it)| !it.is_imported);
+    for (number, package) in own_packages() {
+        for (path, &file) in &package.files {
+            let name = path.rsplit('/').next().and_then(|it| it.strip_suffix(".model.lkml"));
+            name.into_iter().for_each(|name| resolver.add_model(name, number, &[file], |_| true));
+        }
+    }
+    // A view that no model includes can still be broken, and still be deleted.
+    let in_models: FxHashSet<usize> = resolver.included.iter().flatten().copied().collect();
+    for (number, package) in own_packages() {
+        let (mut files, others): (Vec<usize>, Vec<usize>) =
+            package.files.values().partition(|it| !in_models.contains(it));
+        if files.iter().any(|&file| workspace.params[file].param("view").is_some()) {
+            files.extend(others);
+            resolver.add_model("", number, &files, |file| !in_models.contains(&file));
+        }
+    }
+
+    let Resolver { mut resolved, included, warnings, .. } = resolver;
+    resolved.files = workspace.files;
+    for (model, files) in
+        included.iter().enumerate().filter(|(it, _)| !resolved.models[*it].name.is_empty())
+    {
+        files.iter().for_each(|&file| resolved.files[file].models.push(model));
+    }
+    for (file, span, code, message) in warnings {
+        let file = &mut resolved.files[file as usize];
+        file.diagnostics.push(file.diagnostic(code, message, span));
+    }
+    resolved
+}
+
+impl<'w> Resolver<'_, 'w> {
+    /// `is_new` says which files' views to add. It may refer to the others.
+    fn add_model(
+        &mut self,
+        name: &str,
+        package: usize,
+        roots: &[usize],
+        is_new: impl Fn(usize) -> bool,
+    ) {
+        let (workspace, number) = (self.workspace, self.resolved.models.len());
+        let project = workspace.packages[package].project;
+        let mut model = Model { name: name.into(), project, ..Model::default() };
+        let files = workspace.closure(roots, &mut model);
+        let params = |key| files.iter().flat_map(move |&file| workspace.params[file].all(key));
+        let connections = workspace.settings.get(&project).map(|it| &it.connections);
+        let connection = match params("connection").next_back() {
+            Some(param) => {
+                connections.and_then(|all| all.get(self.expanded(param, package).text()))
+            }
+            None => connections.filter(|all| all.len() == 1).and_then(|all| all.values().next()),
+        };
+        model.connection = connection.cloned().unwrap_or_default();
+
+        let (mut views, mut explores) =
+            (Declared::new(params("view")), Declared::new(params("explore")));
+        self.add_views(&mut views, package, &mut model, is_new);
+        let extended = explores.extended();
+        for name in explores.names().into_iter().filter(|_| !model.name.is_empty()) {
+            let (chain, at) = (explores.chain(name), explores.blocks[name][0].at);
+            // One that extends another, and has no view of its own name, is over that one's.
+            let names = chain.blocks.iter().rev().map(|it| it.text().trim_start_matches('+'));
+            let view = { names }.find(|it| model.views.contains_key(*it)).unwrap_or(name);
+            let params = self.merge(&chain, package);
+            let view = if params.param("from").is_some() { name } else { view };
+            let mut explore = explore::explore(&params, Named { name: view.into(), at });
+            explore
+                .joins
+                .iter_mut()
+                .for_each(|join| join.found = model.views.get(&join.view.name).copied());
+            offered::restrict(&mut explore, &self.resolved.views);
+            self.resolved.explores.push(Explore {
+                name: name.into(),
+                at,
+                model: number,
+                flaw: chain.flaw,
+                is_extended: extended.contains(name),
+                ..explore
+            });
+        }
+        if !model.name.is_empty() {
+            [views, explores].iter().for_each(|declared| self.warn_of_leftovers(declared, &model));
+        }
+        self.resolved.models.push(model);
+        self.included.push(files);
+    }
+
+    fn warn_of_leftovers(&mut self, declared: &Declared, model: &Model) {
+        let is_whole = model.missing_includes.is_empty() && model.unread_files.is_empty();
+        let strays = declared.strays.iter().filter(|_| is_whole).map(|it| {
+            (it, DiagnosticCode::UnusedRefinement, "refines nothing that the model includes")
+        });
+        let duplicates = declared.duplicates.iter().map(|it| {
+            (it, DiagnosticCode::DuplicateNode, "is declared twice in a model; the first is used")
+        });
+        for (block, code, what) in strays.chain(duplicates) {
+            self.warnings.insert((
+                block.at.file,
+                block.at.span,
+                code,
+                format!("the {} `{}` {what}", block.key, block.text()),
+            ));
+        }
+    }
+
+    fn add_views(
+        &mut self,
+        declared: &mut Declared<'w>,
+        package: usize,
+        model: &mut Model,
+        is_new: impl Fn(usize) -> bool,
+    ) {
+        let number = self.resolved.models.len();
+        let mut merged: FxHashMap<&str, usize> = FxHashMap::default();
+        let (mut fresh, extended) = (Vec::new(), declared.extended());
+        let mut names = declared.names();
+        for &name in &names {
+            let chain = declared.chain(name);
+            let recipe = (chain.blocks.iter().map(|it| it.at).collect(), package);
+            let next = self.merged.len() + fresh.len();
+            let position = *self.by_recipe.entry(recipe).or_insert(next);
+            merged.insert(name, position);
+            if position == next {
+                fresh.push((
+                    name,
+                    declared.blocks[name][0].at,
+                    self.merge(&chain, package),
+                    chain.flaw,
+                ));
+            }
+        }
+        let make = |(name, at, params, flaw): (&str, _, Vec<Param>, _)| {
+            let view = View {
+                name: name.into(),
+                at,
+                flaw,
+                is_extended: extended.contains(name),
+                ..view::view(&params, &self.mentioned)
+            };
+            let others = view::other_views(&view);
+            (view, others)
+        };
+        let fresh: Vec<_> = fresh.into_par_iter().map(make).collect();
+        self.merged.extend(fresh);
+
+        for name in names.extract_if(.., |it| !is_new(declared.blocks[it][0].at.file as usize)) {
+            let at = declared.blocks[name][0].at;
+            model.views.extend(
+                self.resolved.views.iter().position(|it| it.at == at).map(|it| (name.into(), it)),
+            );
+        }
+        for name in names {
+            // A view means something else where one that it names does.
+            let (mut reached, mut next) = (vec![merged[name]], 0);
+            while let Some(&view) = reached.get(next) {
+                next += 1;
+                for other in self.merged[view].1.iter().filter_map(|it| merged.get(&**it)) {
+                    reached.extend((!reached.contains(other)).then_some(*other));
+                }
+            }
+            let views = &mut self.resolved.views;
+            let variant =
+                *self.variants.entry((reached, model.connection.clone())).or_insert_with(|| {
+                    views.push(self.merged[merged[name]].0.clone());
+                    views.len() - 1
+                });
+            views[variant].models.push(number);
+            model.views.insert(name.into(), variant);
+        }
+    }
+
+    fn merge(&mut self, chain: &Chain, package: usize) -> Vec<Param> {
+        let mut params = Vec::new();
+        for block in &chain.blocks {
+            if let Value::Block(_, later) = self.expanded(block, package).value {
+                overlay(&mut params, later);
+            }
+        }
+        params
+    }
+
+    /// With its constants, as the model's package sees them.
+    fn expanded(&mut self, param: &Param, importer: usize) -> Param {
+        fn expand(param: &mut Param, constants: &FxHashMap<String, String>) {
+            match &mut param.value {
+                Value::Text(text) if text.contains("@{") => {
+                    *text = template::substitute(text, "@{", |name| {
+                        Some(constants.get(name).map_or(template::DYNAMIC, |it| it).into())
+                    })
+                }
+                Value::Text(_) => {}
+                Value::List(inner) | Value::Block(_, inner) => {
+                    inner.iter_mut().for_each(|it| expand(it, constants))
+                }
+            }
+        }
+        let package = self.workspace.places[param.at.file as usize].0;
+        let constants = self
+            .constants
+            .entry((package, importer))
+            .or_insert_with(|| self.workspace.constants(package, importer));
+        let mut param = param.clone();
+        expand(&mut param, constants);
+        param
+    }
+}

@@ -1,0 +1,253 @@
+//! From a view's merged parameters to its source and fields.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::merge::FIELD_KEYS;
+use super::syntax::{Param, Params};
+use super::template::{Parameters, expand};
+use crate::{Bearing, Field, Named, NativeTable, Reference, Source, Sql, View};
+
+/// A group that lists no timeframes has every one. These are always made, and the others only if
+/// something names them.
+const USUAL_TIMEFRAMES: [&str; 7] = ["raw", "time", "date", "week", "month", "quarter", "year"];
+const INTERVALS: [&str; 8] =
+    ["second", "minute", "hour", "day", "week", "month", "quarter", "year"];
+const TIMEFRAME_WORDS: [&str; 12] = [
+    "time",
+    "day",
+    "hour",
+    "minute",
+    "second",
+    "millisecond",
+    "microsecond",
+    "week",
+    "month",
+    "quarter",
+    "fiscal",
+    "yesno",
+];
+const VALUE_SQL: [&str; 5] = ["sql", "sql_start", "sql_end", "sql_latitude", "sql_longitude"];
+const FIELD_NAMES: [(&str, Bearing); 10] = [
+    ("list_field", Bearing::Value),
+    ("based_on", Bearing::Value),
+    ("start_location_field", Bearing::Value),
+    ("end_location_field", Bearing::Value),
+    ("based_on_time", Bearing::Condition),
+    ("order_by_field", Bearing::Condition),
+    ("required_fields", Bearing::Condition),
+    ("drill_fields", Bearing::Accessory),
+    ("suggest_dimension", Bearing::Accessory),
+    ("pivots", Bearing::Accessory),
+];
+
+pub(super) fn sql(param: &Param, parameters: &Parameters) -> Sql {
+    let (variants, liquid_names) = expand(param.text(), parameters);
+    Sql { variants, liquid_names, at: param.at }
+}
+
+/// The fields that a `filters` parameter names, in its old form or its new.
+pub(super) fn filtered(params: &[Param], key: &str) -> Vec<Named> {
+    let of_one = |it: &Param| {
+        it.inner()
+            .param("field")
+            .filter(|own| own.at != it.at && it.names().is_empty())
+            .map_or(it.names(), |own| vec![own.named()])
+    };
+    params.all(key).flat_map(of_one).collect()
+}
+
+/// `mentioned` has the names, sorted, that anything uses for a field.
+pub(super) fn view(params: &[Param], mentioned: &[&str]) -> View {
+    let unquoted = params.all("parameter").filter(|it| it.inner().text("type") == Some("unquoted"));
+    let values = |it: &Param| {
+        it.inner()
+            .all("allowed_value")
+            .filter_map(|it| Some(it.inner().text("value")?.replace("^_", "_")))
+            .collect()
+    };
+    let parameters: Parameters = unquoted.map(|it| (it.text().into(), values(it))).collect();
+    let declared =
+        params.iter().filter(|it| FIELD_KEYS.contains(&&*it.key) && !it.text().is_empty());
+    let mut fields: Vec<Field> = declared.map(|it| field(it, &parameters, mentioned)).collect();
+    let drills = params.names("drill_fields");
+    if let Some(measure) = fields.iter_mut().find(|it| it.is_measure) {
+        measure.references.extend(drills.into_iter().map(|field| Reference {
+            key: "drill_fields",
+            bearing: Bearing::Accessory,
+            field,
+        }));
+    }
+    // A field that is declared outright wins over a timeframe of the same name.
+    let mut taken: FxHashSet<String> = FxHashSet::default();
+    for is_group in [false, true] {
+        for field in fields.iter_mut().filter(|it| (it.columns != [&*it.name]) == is_group) {
+            field.columns.retain(|column| taken.insert(column.to_lowercase()));
+        }
+    }
+    let sets =
+        params.all("set").map(|set| (set.text().into(), set.inner().names("fields"))).collect();
+    let mut by_name: FxHashMap<String, (usize, usize)> = FxHashMap::default();
+    for (number, field) in fields.iter().enumerate() {
+        by_name.extend(
+            field
+                .columns
+                .iter()
+                .enumerate()
+                .map(|(at, column)| (column.to_lowercase(), (number, at))),
+        );
+    }
+    for (alias, column) in fields.iter().flat_map(|it| &it.aliases) {
+        if let Some(&place) = by_name.get(&column.to_lowercase()) {
+            by_name.entry(alias.to_lowercase()).or_insert(place);
+        }
+    }
+    View { source: source(params, &parameters), fields, sets, by_name, ..View::default() }
+}
+
+fn source(params: &[Param], parameters: &Parameters) -> Source {
+    let Some(derived) = params.param("derived_table").map(Param::inner) else {
+        return params
+            .param("sql_table_name")
+            .map_or(Source::Implicit, |it| super::table::source(sql(it, parameters)));
+    };
+    if let Some(query) = derived.param("explore_source") {
+        let inner = query.inner();
+        let column =
+            |it: &Param| (it.text().into(), it.inner().param("field").unwrap_or(it).named());
+        let derived_column =
+            |it: &Param| Some((it.text().into(), sql(it.inner().param("sql")?, parameters)));
+        let bound =
+            inner.all("bind_filters").filter_map(|it| Some(it.inner().param("to_field")?.named()));
+        return Source::Native(NativeTable {
+            explore: query.named(),
+            columns: inner.all("column").map(column).collect(),
+            derived_columns: inner.all("derived_column").filter_map(derived_column).collect(),
+            conditions: ["filters", "sorts", "sort"]
+                .iter()
+                .flat_map(|key| filtered(inner, key))
+                .chain(bound)
+                .collect(),
+        });
+    }
+    let steps = derived.all("create_process").flat_map(|it| it.inner().all("sql_step"));
+    let statements: Vec<&Param> =
+        derived.all("sql").chain(derived.all("sql_create")).chain(steps).collect();
+    let Some(first) = statements.first() else { return Source::Implicit };
+    let script: Vec<&str> = statements.iter().map(|it| it.text()).collect();
+    let (variants, liquid_names) = expand(&script.join("\n;\n"), parameters);
+    Source::Derived(Sql { variants, liquid_names, at: first.at })
+}
+
+fn field(block: &Param, parameters: &Parameters, mentioned: &[&str]) -> Field {
+    let (name, params) = (block.text(), block.inner());
+    let columns_of = |name: &str| match &*block.key {
+        "dimension_group" => group_columns(name, params, mentioned),
+        _ => vec![name.into()],
+    };
+    let (columns, aliases) = (columns_of(name), params.words("alias").unwrap_or_default());
+    let mut field = Field {
+        name: name.into(),
+        at: block.at,
+        aliases: aliases
+            .iter()
+            .flat_map(|it| columns_of(it).into_iter().zip(columns.clone()))
+            .collect(),
+        columns,
+        is_measure: &*block.key == "measure",
+        is_primary_key: params.is_yes("primary_key"),
+        description: params.text("description").map(Into::into),
+        data_type: params.text("type").map(Into::into),
+        tags: params.words("tags").unwrap_or_default(),
+        ..Field::default()
+    };
+    let cases = params
+        .all("case")
+        .flat_map(|it| it.inner().all("when"))
+        .flat_map(|it| it.inner().all("sql"));
+    let values =
+        VALUE_SQL.iter().filter_map(|key| params.param(key)).map(|it| (Bearing::Value, it));
+    let conditions = cases.chain(params.all("sql_distinct_key")).map(|it| (Bearing::Condition, it));
+    field.expressions =
+        values.chain(conditions).map(|(bearing, it)| (bearing, sql(it, parameters))).collect();
+    for (key, bearing) in FIELD_NAMES
+        .into_iter()
+        .filter(|(key, _)| *key != "suggest_dimension" || params.param("suggest_explore").is_none())
+    {
+        field.references.extend(params.names(key).into_iter().map(|field| Reference {
+            key,
+            bearing,
+            field,
+        }));
+    }
+    field.references.extend(filtered(params, "filters").into_iter().map(|field| Reference {
+        key: "filters",
+        bearing: Bearing::Condition,
+        field,
+    }));
+    let has_value = !field.expressions.is_empty()
+        || field.references.iter().any(|it| it.bearing == Bearing::Value);
+    if !has_value && block.key.starts_with("dimension") {
+        let own = Sql {
+            variants: vec![format!("${{TABLE}}.{name}")],
+            liquid_names: Vec::new(),
+            at: block.at,
+        };
+        field.expressions.push((Bearing::Value, own));
+    }
+    let links = params
+        .all("link")
+        .chain(params.all("action"))
+        .flat_map(|it| it.inner().iter().flat_map(|it| [it].into_iter().chain(it.inner())));
+    for shown in params
+        .all("html")
+        .chain(params.all("label"))
+        .chain(links)
+        .filter(|it| it.text().contains('{'))
+    {
+        field
+            .expressions
+            .push((Bearing::Accessory, Sql { variants: Vec::new(), ..sql(shown, parameters) }));
+    }
+    field
+}
+
+fn group_columns(name: &str, params: &[Param], mentioned: &[&str]) -> Vec<String> {
+    if params.text("type") == Some("duration") {
+        let intervals = params.words("intervals").unwrap_or(INTERVALS.map(Into::into).into());
+        return intervals.iter().map(|interval| format!("{interval}s_{name}")).collect();
+    }
+    let column = |timeframe: &str| {
+        if timeframe == "yesno" { name.into() } else { format!("{name}_{timeframe}") }
+    };
+    if let Some(timeframes) = params.words("timeframes") {
+        return timeframes.iter().map(|it| column(it)).collect();
+    }
+    let start = format!("{name}_");
+    let later = mentioned[mentioned.partition_point(|it| **it < *start)..]
+        .iter()
+        .map_while(|it| it.strip_prefix(&start));
+    let is_timeframe = |it: &&str| {
+        TIMEFRAME_WORDS
+            .contains(&it.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default())
+    };
+    let others = later.filter(is_timeframe).filter(|it| !USUAL_TIMEFRAMES.contains(it));
+    USUAL_TIMEFRAMES.into_iter().chain(others).map(column).collect()
+}
+
+/// The names before the dot in the view's `${…}`.
+pub(super) fn other_views(view: &View) -> Vec<String> {
+    let own = view.fields.iter().flat_map(|field| &field.expressions).map(|(_, sql)| sql);
+    let source =
+        if let Source::Table(sql) | Source::Derived(sql) = &view.source { Some(sql) } else { None };
+    let mut names = Vec::new();
+    for text in own.chain(source).flat_map(|sql| &sql.variants) {
+        names.extend(
+            text.split("${")
+                .skip(1)
+                .filter_map(|it| Some(it.split_once('}')?.0.split_once('.')?.0.trim().to_owned())),
+        );
+    }
+    names.sort();
+    names.dedup();
+    names
+}

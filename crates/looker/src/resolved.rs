@@ -1,0 +1,279 @@
+//! What LookML comes to, once includes, refinements, extends and templates are dealt with.
+
+use lineage_core::{Diagnostic, DiagnosticCode, Excerpt, Project, Span, text};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::{Board, Connection, Visits, content, lookml};
+
+#[derive(Debug, Default)]
+pub struct Resolved<'a> {
+    pub files: Vec<File<'a>>,
+    pub models: Vec<Model>,
+    /// A view is here once for each way in which models resolve it.
+    pub views: Vec<View>,
+    pub explores: Vec<Explore>,
+    /// Dashboards and Looks, each with its file.
+    pub boards: Vec<(usize, Board)>,
+    pub visits: Visits,
+}
+
+pub fn resolve(projects: &[Project]) -> Resolved<'_> {
+    let (workspace, contents) = lookml::Workspace::new(projects);
+    let names = content::field_names(&contents);
+    let mut resolved = lookml::resolve(workspace, &names);
+    content::add_boards(contents, &mut resolved);
+    resolved
+}
+
+impl Resolved<'_> {
+    /// Where `word` is first written whole in the text at `at`, or else the start of that text.
+    pub fn locate(&self, at: Location, word: &str) -> Location {
+        let text = at.span.of(self.files[at.file as usize].text).to_ascii_lowercase();
+        let word = word.lines().next().unwrap_or_default().to_ascii_lowercase();
+        let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+        let is_whole = |&(start, _): &(usize, _)| {
+            !text[..start].ends_with(is_in_word)
+                && !text[start + word.len()..].starts_with(is_in_word)
+        };
+        let found = text.match_indices(&word).find(is_whole).filter(|_| !word.is_empty());
+        let start = at.span.start as usize;
+        Location {
+            span: found.map_or(at.span, |(offset, _)| {
+                Span::new(start + offset, start + offset + word.len())
+            }),
+            ..at
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct File<'a> {
+    /// A position among the projects that were given.
+    pub project: usize,
+    /// The LookML project that it belongs to, which may be an imported one.
+    pub package: String,
+    pub path: &'a str,
+    /// Empty for dashboards, which are stored without their text.
+    pub text: &'a str,
+    /// It is JSON from Looker's API.
+    pub is_export: bool,
+    /// It could not be parsed, so that nothing in it is known.
+    pub is_unread: bool,
+    pub diagnostics: Vec<Diagnostic>,
+    /// The models that include it.
+    pub models: Vec<usize>,
+    /// Its project's constants, if it is a dashboard's file.
+    pub(crate) constants: FxHashMap<String, String>,
+    pub(crate) line_starts: Vec<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Location {
+    /// A position in [`Resolved::files`].
+    pub file: u32,
+    pub span: Span,
+}
+
+impl File<'_> {
+    pub fn line(&self, span: Span) -> u32 {
+        self.line_starts.partition_point(|&start| start <= span.start).max(1) as u32
+    }
+
+    pub fn excerpt_of_line(&self, line: u32) -> Option<Excerpt> {
+        let rest =
+            self.text.get(*self.line_starts.get(line.checked_sub(1)? as usize)? as usize..)?;
+        Some(text::excerpt(
+            self.text,
+            Span::new(self.text.len() - rest.trim_start().len(), self.text.len()),
+        ))
+    }
+
+    /// What the dashboard in it is most likely called, if it is a LookML dashboard's file.
+    pub fn dashboard_name(&self) -> Option<&str> {
+        self.path
+            .rsplit('/')
+            .next()?
+            .split('.')
+            .next()
+            .filter(|_| crate::read::is_dashboard(self.path))
+    }
+
+    pub fn diagnostic(&self, code: DiagnosticCode, message: String, span: Span) -> Diagnostic {
+        Diagnostic {
+            code,
+            message,
+            file: Some(self.path.into()),
+            excerpt: Some(text::excerpt(self.text, span)),
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Model {
+    /// Empty for the stand-in that holds the views which no model includes.
+    pub name: String,
+    pub project: usize,
+    pub connection: Connection,
+    /// Positions in [`Resolved::views`].
+    pub views: FxHashMap<String, usize>,
+    /// Includes that lead nowhere. Anything could be in them.
+    pub missing_includes: Vec<String>,
+    /// The files that it includes and that could not be parsed.
+    pub unread_files: Vec<usize>,
+}
+
+/// A name, and where it is written.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Named {
+    pub name: String,
+    pub at: Location,
+}
+
+/// SQL that still has its `${…}`.
+#[derive(Clone, Debug, Default)]
+pub struct Sql {
+    /// Between them, they take every Liquid branch.
+    pub variants: Vec<String>,
+    /// What its Liquid names, which may be fields.
+    pub liquid_names: Vec<String>,
+    pub at: Location,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct View {
+    pub name: String,
+    pub at: Location,
+    /// The models that resolve it this way.
+    pub models: Vec<usize>,
+    pub source: Source,
+    pub fields: Vec<Field>,
+    pub sets: Vec<(String, Vec<Named>)>,
+    pub flaw: Option<Flaw>,
+    /// Another view extends it, so it may never be meant to have a table.
+    pub is_extended: bool,
+    /// By each name and alias in lower case, a position in `fields` and one in its columns.
+    pub(crate) by_name: FxHashMap<String, (usize, usize)>,
+}
+
+impl View {
+    /// A position in `fields`, and the column that the name stands for.
+    pub fn field(&self, name: &str) -> Option<(usize, &str)> {
+        let &(field, column) = self.by_name.get(&name.to_lowercase())?;
+        Some((field, &self.fields[field].columns[column]))
+    }
+
+    pub fn set(&self, name: &str) -> Option<&[Named]> {
+        self.sets.iter().find(|(own, _)| own == name).map(|(_, items)| &items[..])
+    }
+
+    /// False if it has only parameters, and fields that are made of other fields.
+    pub fn reads_its_table(&self) -> bool {
+        let reads = |text: &String| text.contains("${TABLE}") || !text.contains("${");
+        let counts = |field: &Field| field.is_measure && field.expressions.is_empty();
+        self.fields.is_empty()
+            || self.fields.iter().any(|it| {
+                counts(it) || it.expressions.iter().flat_map(|(_, sql)| &sql.variants).any(reads)
+            })
+    }
+}
+
+/// Why a view or an explore is not whole.
+#[derive(Clone, Debug)]
+pub enum Flaw {
+    /// It extends one that is not there.
+    MissingParent(Named),
+    Circular(Named),
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Source {
+    /// A table of the view's own name, unless an explore joins it by unnesting.
+    #[default]
+    Implicit,
+    Table(Sql),
+    Derived(Sql),
+    Native(NativeTable),
+}
+
+/// A derived table that is a query of an explore.
+#[derive(Clone, Debug, Default)]
+pub struct NativeTable {
+    pub explore: Named,
+    /// Each with the explore's field that it is.
+    pub columns: Vec<(String, Named)>,
+    pub derived_columns: Vec<(String, Sql)>,
+    /// Filters and sorts.
+    pub conditions: Vec<Named>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Field {
+    pub name: String,
+    pub at: Location,
+    /// What it is called in queries: its name, or one for each timeframe of a group.
+    pub columns: Vec<String>,
+    /// Other names, each with the one that it stands for.
+    pub aliases: Vec<(String, String)>,
+    pub is_measure: bool,
+    pub is_primary_key: bool,
+    pub description: Option<String>,
+    /// Looker's, such as `number` or `sum`.
+    pub data_type: Option<String>,
+    pub tags: Vec<String>,
+    pub expressions: Vec<(Bearing, Sql)>,
+    pub references: Vec<Reference>,
+}
+
+/// A field or a set that a parameter names outside any SQL.
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub key: &'static str,
+    pub bearing: Bearing,
+    pub field: Named,
+}
+
+/// How something bears on a field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bearing {
+    Value,
+    Condition,
+    /// A link, a drill or a suggestion. The field's own query runs without it.
+    Accessory,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Explore {
+    pub name: String,
+    pub at: Location,
+    pub model: usize,
+    pub description: Option<String>,
+    /// The first is its base view, whose conditions are the explore's own filters.
+    pub joins: Vec<Join>,
+    /// Its `fields` parameter.
+    pub(crate) fields: Option<Vec<String>>,
+    pub flaw: Option<Flaw>,
+    pub is_extended: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Join {
+    pub alias: String,
+    pub view: Named,
+    pub conditions: Vec<Sql>,
+    /// A whole JOIN clause, such as an UNNEST.
+    pub clause: Option<Sql>,
+    /// Fields that decide rows: a foreign key, or a filter that is always on.
+    pub references: Vec<Named>,
+    pub has_foreign_key: bool,
+    pub(crate) fields: Option<Vec<String>>,
+    /// A position in [`Resolved::views`], if the model has the view.
+    pub found: Option<usize>,
+    pub(crate) left_out: FxHashSet<String>,
+}
+
+impl Join {
+    /// Whether queries of the explore may use this column of the view.
+    pub fn offers(&self, column: &str) -> bool {
+        !self.left_out.contains(column)
+    }
+}

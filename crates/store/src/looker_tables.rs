@@ -1,0 +1,114 @@
+//! The columns of the tables that say more of Looker's nodes.
+
+use lineage_core::usage::Time;
+use lineage_core::{ColumnId, Declaration, Fault as Broken, NodeId, Visit};
+
+use crate::columnar::{Batch, BatchBuilder, Fault, Table};
+
+pub(crate) struct Faults;
+pub(crate) struct Declarations;
+pub(crate) struct Visits;
+
+impl Table for Faults {
+    const NAME: &'static str = "faults";
+    type Row = Broken;
+
+    fn encode(batch: &mut BatchBuilder<'_, Broken>) -> Result<(), Fault> {
+        batch.number("node_id", |it| it.node.0);
+        batch.shared_text("project", |it| Some(&it.project));
+        batch.shared_text("file", |it| Some(&it.file));
+        batch.number("line_number", |it| it.line);
+        batch.shared_text("view_name", |it| it.view.as_ref());
+        batch.shared_text("field", |it| it.field.as_ref());
+        batch.shared_text("part", |it| it.part.as_ref());
+        batch.shared_text("cause", |it| Some(it.cause.as_str()));
+        batch.shared_text("reason", |it| Some(&it.reason));
+        batch.shared_text("suggestion", |it| it.suggestion.as_ref());
+        Ok(())
+    }
+
+    fn decode(batch: &Batch, faults: &mut Vec<Broken>) -> Result<(), Fault> {
+        let (node, line, cause) =
+            (batch.number("node_id")?, batch.number("line_number")?, batch.word("cause")?);
+        let [file, view, field, part, reason, suggestion] =
+            ["file", "view_name", "field", "part", "reason", "suggestion"]
+                .map(|name| batch.shared_text(name));
+        let (file, view, field, part, reason, suggestion) =
+            (file?, view?, field?, part?, reason?, suggestion?);
+        let project = batch.shared_text("project")?;
+        for row in batch.rows() {
+            faults.push(Broken {
+                node: NodeId(node(row)),
+                project: project(row).unwrap_or_default(),
+                file: file(row).unwrap_or_default(),
+                line: line(row),
+                view: view(row),
+                field: field(row),
+                part: part(row),
+                cause: cause(row)?,
+                reason: reason(row).unwrap_or_default(),
+                suggestion: suggestion(row),
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Table for Declarations {
+    const NAME: &'static str = "declarations";
+    type Row = Declaration;
+
+    fn encode(batch: &mut BatchBuilder<'_, Declaration>) -> Result<(), Fault> {
+        batch.number("node_id", |it| it.node.0);
+        batch.optional_number("column_id", |it| Some(it.column?.0));
+        batch.shared_text("name", |it| Some(&it.name));
+        batch.shared_text("file", |it| Some(&it.file));
+        batch.number("line_number", |it| it.line);
+        Ok(())
+    }
+
+    fn decode(batch: &Batch, declarations: &mut Vec<Declaration>) -> Result<(), Fault> {
+        let (node, column) = (batch.number("node_id")?, batch.optional_number("column_id")?);
+        let (name, file, line) =
+            (batch.shared_text("name")?, batch.shared_text("file")?, batch.number("line_number")?);
+        declarations.extend(batch.rows().map(|row| Declaration {
+            node: NodeId(node(row)),
+            column: column(row).map(ColumnId),
+            name: name(row).unwrap_or_default(),
+            file: file(row).unwrap_or_default(),
+            line: line(row),
+        }));
+        Ok(())
+    }
+}
+
+impl Table for Visits {
+    const NAME: &'static str = "visits";
+    type Row = Visit;
+
+    fn encode(batch: &mut BatchBuilder<'_, Visit>) -> Result<(), Fault> {
+        batch.number("node_id", |it| it.node.0);
+        batch.optional_number("column_id", |it| Some(it.column?.0));
+        batch.optional_number("last_time", |it| Some(it.last?.0));
+        batch.number("known_since", |it| it.since.0);
+        batch.number("known_until", |it| it.until.0);
+        Ok(())
+    }
+
+    fn decode(batch: &Batch, visits: &mut Vec<Visit>) -> Result<(), Fault> {
+        let (node, column) = (batch.number("node_id")?, batch.optional_number("column_id")?);
+        let (last, since, until) = (
+            batch.optional_number("last_time")?,
+            batch.number("known_since")?,
+            batch.number("known_until")?,
+        );
+        visits.extend(batch.rows().map(|row| Visit {
+            node: NodeId(node(row)),
+            column: column(row).map(ColumnId),
+            last: last(row).map(Time),
+            since: Time(since(row)),
+            until: Time(until(row)),
+        }));
+        Ok(())
+    }
+}
