@@ -10,7 +10,7 @@ WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
 
 export DO_NOT_TRACK := 1
 
-.PHONY: build demo test lint check fixtures bench
+.PHONY: build demo test lint check fixtures bench fuzz
 
 build:
 	cargo build --release --locked
@@ -26,6 +26,8 @@ test:
 lint: $(VENV)/installed
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
+	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --locked -- -D warnings
 	$(WITH_TOOLS) ruff check
 	$(WITH_TOOLS) ruff format --check
 	$(WITH_TOOLS) mypy
@@ -42,6 +44,11 @@ check: $(VENV)/installed $(SQLMESH_VENV)/installed
 
 fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py
+
+# Needs nightly Rust and `cargo install cargo-fuzz`.
+fuzz:
+	mkdir -p fuzz/corpus/lookml
+	cargo +nightly fuzz run lookml fuzz/corpus/lookml fixtures/bank/looker -- -max_total_time=300
 
 # make bench TARGET=path/to/dbt/target
 TARGET ?= fixtures/bank/target

@@ -63,7 +63,7 @@ word_enum! {
         MissingInclude = "missing-include",
         /// A dashboard's field may be in a LookML file that could not be parsed.
         UnknownField = "unknown-field",
-        /// A LookML refinement of something that its model does not declare.
+        /// A LookML refinement of something that its model does not declare, or has made final.
         UnusedRefinement = "unused-refinement",
     }
 }

@@ -10,7 +10,7 @@ mod read;
 mod resolved;
 
 pub use content::{Board, FieldUse, Query, Tile, Visits};
-pub use lookml::syntax::{SyntaxError, parse};
+pub use lookml::syntax::{Param, SyntaxError, Value, parse};
 pub use lookml::table::{table_name, table_of_view};
 pub use lookml::template::{DYNAMIC, fits_dynamic, substitute};
 pub use read::{

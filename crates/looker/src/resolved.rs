@@ -136,6 +136,8 @@ pub struct Sql {
     pub variants: Vec<String>,
     /// What its Liquid names, which may be fields.
     pub liquid_names: Vec<String>,
+    /// A variable has each of its values within a branch, whose condition may rule some out.
+    pub is_speculative: bool,
     pub at: Location,
 }
 
@@ -146,6 +148,8 @@ pub struct View {
     /// The models that resolve it this way.
     pub models: Vec<usize>,
     pub source: Source,
+    /// An UNNEST that stands in `sql_table_name`. It becomes the clause of each join of the view.
+    pub(crate) unnest: Option<Sql>,
     pub fields: Vec<Field>,
     pub sets: Vec<(String, Vec<Named>)>,
     pub flaw: Option<Flaw>,

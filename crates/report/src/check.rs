@@ -120,16 +120,17 @@ impl fmt::Display for Counts {
             let style = if count == 0 { style::PLAIN } else { style::of_status(status) };
             paint(style, format!("{count} {status}"))
         };
-        write!(
-            f,
-            "{}: {}, {}, {}. {}, {}.",
-            paint(STRONG, counted(self.models, "model")),
-            share(self.resolved, Status::Resolved),
-            share(self.partial, Status::Partial),
-            share(self.opaque, Status::Opaque),
-            counted(self.errors, "error"),
-            counted(self.warnings, "warning"),
-        )
+        if self.models > 0 {
+            write!(
+                f,
+                "{}: {}, {}, {}. ",
+                paint(STRONG, counted(self.models, "model")),
+                share(self.resolved, Status::Resolved),
+                share(self.partial, Status::Partial),
+                share(self.opaque, Status::Opaque),
+            )?;
+        }
+        write!(f, "{}, {}.", counted(self.errors, "error"), counted(self.warnings, "warning"))
     }
 }
 

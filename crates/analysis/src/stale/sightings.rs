@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lineage_core::usage::{Day, How, Reader, Tally, Time};
-use lineage_core::{Dialect, NodeId, TableName};
+use lineage_core::{Dialect, NodeId, NodeKind, TableName};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Sighting;
@@ -119,10 +119,24 @@ impl<'a> Sightings<'a> {
                             .take(if read.how == How::Unknown { usize::MAX } else { 1 })
                             .for_each(see);
                         self.touched.insert(node);
+                        // That LookML or SQL names a table says nothing of what is behind it.
+                        let own = needs.graph.lineage().node(node);
+                        let is_only_named =
+                            own.info.kind == NodeKind::Table && !own.columns_complete;
+                        if let Some(seen) = consumer.filter(|_| is_in_window && is_only_named) {
+                            undeclared.extend(
+                                own.info
+                                    .relation
+                                    .as_ref()
+                                    .map(|it| (it, self.may_hide_views(seen))),
+                            );
+                        }
                     }
                     (Target::Undeclared(table), Some(seen)) => {
-                        let engine = self.readers[seen.reader as usize].engine;
-                        undeclared.insert((table, !SEE_THROUGH_VIEWS.contains(&engine)));
+                        undeclared.insert((
+                            &day.usage.sets.tables[table as usize],
+                            self.may_hide_views(seen),
+                        ));
                     }
                     (Target::AnyTable(Some(word)), Some(seen)) => {
                         let word = day.usage.sets.columns[word as usize].to_lowercase();
@@ -150,12 +164,15 @@ impl<'a> Sightings<'a> {
                 }
             }
         }
-        for (table, may_hide) in undeclared {
-            let name = &day.usage.sets.tables[table as usize];
+        for (name, may_hide) in undeclared {
             if !is_system(name) {
                 *self.undeclared.entry(name.clone()).or_default() |= may_hide;
             }
         }
+    }
+
+    fn may_hide_views(&self, seen: Seen) -> bool {
+        !SEE_THROUGH_VIEWS.contains(&self.readers[seen.reader as usize].engine)
     }
 
     /// A hook, or a macro while compiling, may read a table that is nowhere upstream of the model.

@@ -16,9 +16,13 @@ fn every_model_is_resolved_and_every_suggestion_works() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("lineage ")?.split('#').next())
         .collect();
-    assert_eq!(suggestions.len(), 6);
+    assert_eq!(suggestions.len(), 8);
     for arguments in suggestions {
-        workspace.succeed(arguments);
+        assert_eq!(
+            workspace.run(arguments).code,
+            i32::from(arguments.starts_with("broken")),
+            "{arguments}"
+        );
     }
     assert!(fs::read_to_string(workspace.path("email.svg")).unwrap().contains("email_hash"));
 }

@@ -9,6 +9,7 @@ mod log_counting;
 mod log_files;
 mod log_layouts;
 mod logs;
+mod looker;
 mod query;
 mod several_projects;
 mod sql_projects;

@@ -1,17 +1,15 @@
 //! From an explore's merged parameters to its joins.
 
 use super::syntax::{Param, Params};
-use super::template::Parameters;
+use super::variables::{Values, Variables};
 use super::view::{filtered, sql};
 use crate::{Explore, Join, Named};
 
 /// `own` is the view that it has if it names none.
-pub(super) fn explore(params: &[Param], own: Named) -> Explore {
+pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore {
+    let variables = Variables { own: Values::new(), shared };
     let sqls = |params: &[Param], keys: &[&str]| {
-        keys.iter()
-            .filter_map(|key| params.param(key))
-            .map(|it| sql(it, &Parameters::new()))
-            .collect()
+        keys.iter().filter_map(|key| params.param(key)).map(|it| sql(it, &variables)).collect()
     };
     let always =
         params.all("always_filter").chain(params.all("conditionally_filter")).map(Param::inner);
@@ -31,7 +29,7 @@ pub(super) fn explore(params: &[Param], own: Named) -> Explore {
             alias: block.text().into(),
             view: params.param("from").unwrap_or(block).named(),
             conditions: sqls(params, &["sql_on", "sql_where", "sql_foreign_key"]),
-            clause: params.param("sql").map(|it| sql(it, &Parameters::new())),
+            clause: params.param("sql").map(|it| sql(it, &variables)),
             references: params.names("foreign_key"),
             has_foreign_key: params
                 .param("foreign_key")

@@ -32,6 +32,8 @@ pub(super) struct Declared<'a> {
     pub blocks: BTreeMap<&'a str, Vec<&'a Param>>,
     /// Refinements of something that is not declared.
     pub strays: Vec<&'a Param>,
+    /// Refinements that follow a final one.
+    pub too_late: Vec<&'a Param>,
     pub duplicates: Vec<&'a Param>,
     chains: FxHashMap<&'a str, Chain<'a>>,
 }
@@ -55,7 +57,9 @@ impl<'a> Declared<'a> {
         }
         for refinement in refinements {
             match declared.blocks.get_mut(&refinement.text()[1..]) {
-                Some(blocks) if blocks.iter().any(|it| it.inner().is_yes("final")) => {}
+                Some(blocks) if blocks.iter().any(|it| it.inner().is_yes("final")) => {
+                    declared.too_late.push(refinement)
+                }
                 Some(blocks) => blocks.push(refinement),
                 None => declared.strays.push(refinement),
             }

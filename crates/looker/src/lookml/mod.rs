@@ -6,6 +6,7 @@ mod offered;
 pub(crate) mod syntax;
 pub(crate) mod table;
 pub(crate) mod template;
+mod variables;
 mod view;
 mod workspace;
 
@@ -19,7 +20,7 @@ use merge::{Chain, Declared, overlay};
 use syntax::{Param, Params, Value};
 pub(crate) use workspace::Workspace;
 
-use crate::{Connection, Explore, Location, Model, Named, Resolved, View};
+use crate::{Connection, Explore, Location, Model, Named, Resolved, Sql, View};
 
 /// The blocks that make a view, and the package whose constants apply to them.
 type Recipe = (Vec<Location>, usize);
@@ -28,6 +29,7 @@ struct Resolver<'a, 'w> {
     workspace: &'w Workspace<'a>,
     /// Sorted.
     mentioned: Vec<&'w str>,
+    parameters: variables::Values,
     constants: FxHashMap<(usize, usize), FxHashMap<String, String>>,
     /// Each with the other views that it names.
     merged: Vec<(View, Vec<String>)>,
@@ -52,10 +54,20 @@ pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> R
         words.chain(field_names.par_iter().map(String::as_str)).collect();
     mentioned.par_sort_unstable();
     mentioned.dedup();
+    let mut parameters = variables::Values::new();
+    for view in workspace.params.iter().flat_map(|file| file.all("view")) {
+        for (name, values) in variables::parameters(view.inner()) {
+            parameters
+                .entry(format!("{}.{name}", view.text().trim_start_matches('+')))
+                .or_default()
+                .extend(values);
+        }
+    }
     let (constants, merged, by_recipe, variants, resolved, included, warnings) = Default::default();
     let mut resolver = Resolver {
         workspace: &workspace,
         mentioned,
+        parameters,
         constants,
         merged,
         by_recipe,
@@ -84,6 +96,14 @@ pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> R
 
     let Resolver { mut resolved, included, warnings, .. } = resolver;
     resolved.files = workspace.files;
+    // What another project does not lend is its own affair.
+    for (number, file) in resolved.files.iter_mut().enumerate() {
+        if workspace.packages[workspace.places[number].0].is_imported
+            && !included.iter().any(|it| it.contains(&number))
+        {
+            file.diagnostics.clear();
+        }
+    }
     for (model, files) in
         included.iter().enumerate().filter(|(it, _)| !resolved.models[*it].name.is_empty())
     {
@@ -130,11 +150,17 @@ impl<'w> Resolver<'_, 'w> {
             let view = { names }.find(|it| model.views.contains_key(*it)).unwrap_or(name);
             let params = self.merge(&chain, package);
             let view = if params.param("from").is_some() { name } else { view };
-            let mut explore = explore::explore(&params, Named { name: view.into(), at });
-            explore
-                .joins
-                .iter_mut()
-                .for_each(|join| join.found = model.views.get(&join.view.name).copied());
+            let mut explore =
+                explore::explore(&params, Named { name: view.into(), at }, &self.parameters);
+            for join in &mut explore.joins {
+                join.found = model.views.get(&join.view.name).copied();
+                if let Some(sql) = join.found.and_then(|it| self.resolved.views[it].unnest.as_ref())
+                {
+                    let variants =
+                        sql.variants.iter().map(|it| format!(", {it} as {}", join.alias)).collect();
+                    join.clause.get_or_insert(Sql { variants, ..sql.clone() });
+                }
+            }
             offered::restrict(&mut explore, &self.resolved.views);
             self.resolved.explores.push(Explore {
                 name: name.into(),
@@ -160,7 +186,14 @@ impl<'w> Resolver<'_, 'w> {
         let duplicates = declared.duplicates.iter().map(|it| {
             (it, DiagnosticCode::DuplicateNode, "is declared twice in a model; the first is used")
         });
-        for (block, code, what) in strays.chain(duplicates) {
+        let too_late = declared.too_late.iter().map(|it| {
+            (
+                it,
+                DiagnosticCode::UnusedRefinement,
+                "comes after a refinement with `final: yes`, which Looker refuses",
+            )
+        });
+        for (block, code, what) in strays.chain(duplicates).chain(too_late) {
             self.warnings.insert((
                 block.at.file,
                 block.at.span,
@@ -202,7 +235,7 @@ impl<'w> Resolver<'_, 'w> {
                 at,
                 flaw,
                 is_extended: extended.contains(name),
-                ..view::view(&params, &self.mentioned)
+                ..view::view(&params, &self.mentioned, &self.parameters)
             };
             let others = view::other_views(&view);
             (view, others)

@@ -45,3 +45,16 @@ pub fn table_name(text: &str) -> TableName {
     let text = if text.starts_with('[') { text.replacen(':', ".", 1) } else { text.into() };
     TableName::of_dotted(&text.replace(['`', '[', ']'], ""))
 }
+
+/// Such a table reads the view that it is joined to.
+pub(super) fn is_unnest(sql: &Sql) -> bool {
+    let starts_so = |text: &String| {
+        let word = text
+            .trim_start()
+            .split(|it: char| !it.is_alphabetic() && it != '_')
+            .next()
+            .unwrap_or_default();
+        ["unnest", "lateral"].iter().any(|it| word.eq_ignore_ascii_case(it)) && text.contains('(')
+    };
+    sql.variants.iter().any(starts_so)
+}

@@ -1,6 +1,7 @@
 //! Liquid, and Looker's own substitutions.
 
-use std::collections::BTreeMap;
+use super::variables::{UNKNOWN_VALUE, Variables};
+use crate::Sql;
 
 /// Stands for part of a name that is chosen when a query runs.
 pub const DYNAMIC: &str = "lookml_dynamic";
@@ -35,32 +36,39 @@ pub fn fits_dynamic(pattern: &str, name: &str) -> bool {
 
 enum Piece<'a> {
     Text(&'a str),
-    /// A parameter or a variable, by name.
-    Output(&'a str),
+    /// What a parameter or a variable may be.
+    Output(Vec<String>),
     Branches(Vec<Vec<Piece<'a>>>),
 }
 
-/// What an unquoted parameter may be: one of these or, if there are none, any name.
-pub(super) type Parameters = BTreeMap<String, Vec<String>>;
-
-/// Texts that between them take every branch, and the names that the Liquid uses.
-pub(super) fn expand(text: &str, parameters: &Parameters) -> (Vec<String>, Vec<String>) {
+/// All but where it is written.
+pub(super) fn expand(text: &str, variables: &Variables) -> Sql {
     let text = in_production(text);
     if !text.contains("{%") && !text.contains("{{") {
-        return (vec![text], Vec::new());
+        return Sql { variants: vec![text], ..Sql::default() };
     }
-    let mut reader = Reader { rest: &text, names: Vec::new(), values: parameters.clone() };
+    let mut reader = Reader {
+        rest: &text,
+        names: Vec::new(),
+        variables: variables.clone(),
+        is_speculative: false,
+    };
     let mut pieces = Vec::new();
     // An end with no start is passed over.
     while !reader.rest.is_empty() {
         pieces.extend(reader.sequence(0).0);
     }
-    let mut variants = variants(&pieces, &reader.values);
+    let mut variants = variants(&pieces);
     variants.iter_mut().for_each(|variant| *variant = with_placeholders(variant));
     variants.dedup();
     reader.names.sort();
     reader.names.dedup();
-    (variants, reader.names)
+    Sql {
+        variants,
+        liquid_names: reader.names,
+        is_speculative: reader.is_speculative,
+        ..Sql::default()
+    }
 }
 
 /// `-- if prod --` and `-- if dev --` each govern the rest of their line.
@@ -78,8 +86,8 @@ fn in_production(text: &str) -> String {
 struct Reader<'a> {
     rest: &'a str,
     names: Vec<String>,
-    /// Of parameters, and of variables that are assigned strings.
-    values: Parameters,
+    variables: Variables<'a>,
+    is_speculative: bool,
 }
 
 impl<'a> Reader<'a> {
@@ -108,8 +116,7 @@ impl<'a> Reader<'a> {
             };
             self.note_names(argument);
             match verb {
-                "" | "parameter" => pieces
-                    .push(Piece::Output(argument.split('|').next().unwrap_or_default().trim())),
+                "" | "parameter" => pieces.push(self.output(argument, depth)),
                 "if" | "unless" | "case" if depth < DEEPEST => {
                     pieces.push(self.branches(verb, depth))
                 }
@@ -127,9 +134,11 @@ impl<'a> Reader<'a> {
                         .split_once(&format!("end{verb}"))
                         .and_then(|(_, it)| it.split_once("%}"));
                     self.rest = end.map_or("", |(_, after)| after);
-                    self.values.entry(argument.trim().into()).or_default().push(DYNAMIC.into());
+                    self.variables.assign(argument, vec![DYNAMIC.into()]);
                 }
-                "assign" | "for" => self.assign(argument),
+                "assign" if let Some((name, value)) = argument.split_once('=') => {
+                    self.variables.assign(name, self.variables.values(value))
+                }
                 _ => {}
             }
         }
@@ -150,17 +159,14 @@ impl<'a> Reader<'a> {
         Piece::Branches(branches)
     }
 
-    fn assign(&mut self, argument: &str) {
-        let (name, value) =
-            argument.split_once('=').or(argument.split_once(" in ")).unwrap_or((argument, ""));
-        let value = value.trim();
-        let literal = ['"', '\''].into_iter().find_map(|it| {
-            value.strip_prefix(it)?.strip_suffix(it).filter(|own| !own.contains(it))
-        });
-        self.values
-            .entry(name.trim().into())
-            .or_default()
-            .push(literal.unwrap_or(UNKNOWN_VALUE).into());
+    fn output(&mut self, expression: &str, depth: usize) -> Piece<'a> {
+        let values = match expression.split('|').next().unwrap_or_default().trim() {
+            name if let Some(field) = name.strip_suffix("._sql") => vec![format!("${{{field}}}")],
+            "_view._name" => vec!["${TABLE}".into()],
+            _ => self.variables.values(expression),
+        };
+        self.is_speculative |= depth > 0 && values.len() > 1;
+        Piece::Output(values)
     }
 
     fn note_names(&mut self, code: &str) {
@@ -172,9 +178,6 @@ impl<'a> Reader<'a> {
             .extend(names.filter(|name| name.starts_with(char::is_alphabetic)).map(Into::into));
     }
 }
-
-/// A value that is not known. It becomes a literal, or part of a name if it touches one.
-const UNKNOWN_VALUE: &str = "\u{1}";
 
 fn with_placeholders(text: &str) -> String {
     let is_in_name = |it: char| it.is_alphanumeric() || "_.`\"".contains(it);
@@ -193,25 +196,13 @@ fn with_placeholders(text: &str) -> String {
 }
 
 /// The first takes each first branch, the second each second, and so on.
-fn variants(pieces: &[Piece], values: &Parameters) -> Vec<String> {
+fn variants(pieces: &[Piece]) -> Vec<String> {
     let mut all = vec![String::new()];
     for piece in pieces {
         let mut choices = match piece {
             Piece::Text(text) => vec![(*text).to_owned()],
-            Piece::Branches(branches) => {
-                branches.iter().flat_map(|it| variants(it, values)).collect()
-            }
-            Piece::Output(name) if let Some(field) = name.strip_suffix("._sql") => {
-                vec![format!("${{{field}}}")]
-            }
-            Piece::Output("_view._name") => vec!["${TABLE}".into()],
-            Piece::Output(name) => match values.get(
-                name.trim_end_matches("._parameter_value").rsplit('.').next().unwrap_or_default(),
-            ) {
-                Some(known) if known.is_empty() => vec![DYNAMIC.into()],
-                Some(known) => known.clone(),
-                None => vec![UNKNOWN_VALUE.into()],
-            },
+            Piece::Branches(branches) => branches.iter().flat_map(|it| variants(it)).collect(),
+            Piece::Output(values) => values.clone(),
         };
         if choices.len() > MOST_VARIANTS {
             choices.truncate(MOST_VARIANTS - 1);
@@ -230,9 +221,15 @@ fn variants(pieces: &[Piece], values: &Parameters) -> Vec<String> {
 mod tests {
     use super::*;
 
+    fn sql(text: &str) -> Sql {
+        let own =
+            [("pick".into(), vec!["x".into(), "y".into()]), ("free".into(), vec![DYNAMIC.into()])];
+        let shared = [("other.pick".into(), vec!["z".into()])];
+        expand(text, &Variables { own: own.into(), shared: &shared.into() })
+    }
+
     fn expanded(text: &str) -> String {
-        let parameters = [("pick".into(), vec!["x".into(), "y".into()]), ("free".into(), vec![])];
-        let variants = expand(text, &parameters.into()).0;
+        let variants = sql(text).variants;
         variants
             .iter()
             .map(|it| it.split_whitespace().collect::<String>())
@@ -269,8 +266,20 @@ mod tests {
         );
         assert_eq!(expanded("{% condition f %} a {% endcondition %}"), "((a)isnotnull)");
         assert_eq!(
-            expand("{% if v.f._in_query and g == 'h' %}{% endif %}", &Parameters::new()).1,
+            sql("{% if v.f._in_query and g == 'h' %}{% endif %}").liquid_names,
             ["and", "g", "v.f"]
         );
+    }
+
+    #[test]
+    fn variables_are_followed_through_appends_and_other_views() {
+        let text = "{% assign a = pick._parameter_value %}{% assign b = 't|' | append: a | prepend: \"'\" %}{{ b }}";
+        assert_eq!(expanded(text), "'t|x | 't|y");
+        assert_eq!(
+            expanded("{% parameter other.pick %} {{ pick | replace: 'x', 'q' }}"),
+            "zlookml_dynamic"
+        );
+        assert!(sql("{% if pick != 'x' %}{{ pick }}{% endif %}").is_speculative);
+        assert!(!sql("{{ pick }}{% if p %}a{% endif %}").is_speculative);
     }
 }

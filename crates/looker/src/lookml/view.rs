@@ -4,7 +4,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::FIELD_KEYS;
 use super::syntax::{Param, Params};
-use super::template::{Parameters, expand};
+use super::template::expand;
+use super::variables::{Values, Variables, parameters};
 use crate::{Bearing, Field, Named, NativeTable, Reference, Source, Sql, View};
 
 /// A group that lists no timeframes has every one. These are always made, and the others only if
@@ -40,9 +41,8 @@ const FIELD_NAMES: [(&str, Bearing); 10] = [
     ("pivots", Bearing::Accessory),
 ];
 
-pub(super) fn sql(param: &Param, parameters: &Parameters) -> Sql {
-    let (variants, liquid_names) = expand(param.text(), parameters);
-    Sql { variants, liquid_names, at: param.at }
+pub(super) fn sql(param: &Param, variables: &Variables) -> Sql {
+    Sql { at: param.at, ..expand(param.text(), variables) }
 }
 
 /// The fields that a `filters` parameter names, in its old form or its new.
@@ -57,18 +57,12 @@ pub(super) fn filtered(params: &[Param], key: &str) -> Vec<Named> {
 }
 
 /// `mentioned` has the names, sorted, that anything uses for a field.
-pub(super) fn view(params: &[Param], mentioned: &[&str]) -> View {
-    let unquoted = params.all("parameter").filter(|it| it.inner().text("type") == Some("unquoted"));
-    let values = |it: &Param| {
-        it.inner()
-            .all("allowed_value")
-            .filter_map(|it| Some(it.inner().text("value")?.replace("^_", "_")))
-            .collect()
-    };
-    let parameters: Parameters = unquoted.map(|it| (it.text().into(), values(it))).collect();
+pub(super) fn view(params: &[Param], mentioned: &[&str], shared: &Values) -> View {
+    let own = parameters(params).map(|(name, values)| (name.into(), values)).collect();
+    let variables = Variables { own, shared };
     let declared =
         params.iter().filter(|it| FIELD_KEYS.contains(&&*it.key) && !it.text().is_empty());
-    let mut fields: Vec<Field> = declared.map(|it| field(it, &parameters, mentioned)).collect();
+    let mut fields: Vec<Field> = declared.map(|it| field(it, &variables, mentioned)).collect();
     let drills = params.names("drill_fields");
     if let Some(measure) = fields.iter_mut().find(|it| it.is_measure) {
         measure.references.extend(drills.into_iter().map(|field| Reference {
@@ -101,21 +95,26 @@ pub(super) fn view(params: &[Param], mentioned: &[&str]) -> View {
             by_name.entry(alias.to_lowercase()).or_insert(place);
         }
     }
-    View { source: source(params, &parameters), fields, sets, by_name, ..View::default() }
+    let unnest = params
+        .param("sql_table_name")
+        .map(|it| sql(it, &variables))
+        .filter(super::table::is_unnest);
+    let source = if unnest.is_some() { Source::Implicit } else { source(params, &variables) };
+    View { source, unnest, fields, sets, by_name, ..View::default() }
 }
 
-fn source(params: &[Param], parameters: &Parameters) -> Source {
+fn source(params: &[Param], variables: &Variables) -> Source {
     let Some(derived) = params.param("derived_table").map(Param::inner) else {
         return params
             .param("sql_table_name")
-            .map_or(Source::Implicit, |it| super::table::source(sql(it, parameters)));
+            .map_or(Source::Implicit, |it| super::table::source(sql(it, variables)));
     };
     if let Some(query) = derived.param("explore_source") {
         let inner = query.inner();
         let column =
             |it: &Param| (it.text().into(), it.inner().param("field").unwrap_or(it).named());
         let derived_column =
-            |it: &Param| Some((it.text().into(), sql(it.inner().param("sql")?, parameters)));
+            |it: &Param| Some((it.text().into(), sql(it.inner().param("sql")?, variables)));
         let bound =
             inner.all("bind_filters").filter_map(|it| Some(it.inner().param("to_field")?.named()));
         return Source::Native(NativeTable {
@@ -134,11 +133,10 @@ fn source(params: &[Param], parameters: &Parameters) -> Source {
         derived.all("sql").chain(derived.all("sql_create")).chain(steps).collect();
     let Some(first) = statements.first() else { return Source::Implicit };
     let script: Vec<&str> = statements.iter().map(|it| it.text()).collect();
-    let (variants, liquid_names) = expand(&script.join("\n;\n"), parameters);
-    Source::Derived(Sql { variants, liquid_names, at: first.at })
+    Source::Derived(Sql { at: first.at, ..expand(&script.join("\n;\n"), variables) })
 }
 
-fn field(block: &Param, parameters: &Parameters, mentioned: &[&str]) -> Field {
+fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
     let (name, params) = (block.text(), block.inner());
     let columns_of = |name: &str| match &*block.key {
         "dimension_group" => group_columns(name, params, mentioned),
@@ -168,7 +166,7 @@ fn field(block: &Param, parameters: &Parameters, mentioned: &[&str]) -> Field {
         VALUE_SQL.iter().filter_map(|key| params.param(key)).map(|it| (Bearing::Value, it));
     let conditions = cases.chain(params.all("sql_distinct_key")).map(|it| (Bearing::Condition, it));
     field.expressions =
-        values.chain(conditions).map(|(bearing, it)| (bearing, sql(it, parameters))).collect();
+        values.chain(conditions).map(|(bearing, it)| (bearing, sql(it, variables))).collect();
     for (key, bearing) in FIELD_NAMES
         .into_iter()
         .filter(|(key, _)| *key != "suggest_dimension" || params.param("suggest_explore").is_none())
@@ -187,11 +185,8 @@ fn field(block: &Param, parameters: &Parameters, mentioned: &[&str]) -> Field {
     let has_value = !field.expressions.is_empty()
         || field.references.iter().any(|it| it.bearing == Bearing::Value);
     if !has_value && block.key.starts_with("dimension") {
-        let own = Sql {
-            variants: vec![format!("${{TABLE}}.{name}")],
-            liquid_names: Vec::new(),
-            at: block.at,
-        };
+        let own =
+            Sql { variants: vec![format!("${{TABLE}}.{name}")], at: block.at, ..Sql::default() };
         field.expressions.push((Bearing::Value, own));
     }
     let links = params
@@ -206,7 +201,7 @@ fn field(block: &Param, parameters: &Parameters, mentioned: &[&str]) -> Field {
     {
         field
             .expressions
-            .push((Bearing::Accessory, Sql { variants: Vec::new(), ..sql(shown, parameters) }));
+            .push((Bearing::Accessory, Sql { variants: Vec::new(), ..sql(shown, variables) }));
     }
     field
 }

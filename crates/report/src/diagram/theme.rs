@@ -62,8 +62,8 @@ impl Frame {
             NodeKind::View => ("#f5f3ff", "#7c3aed", 2, true, false),
             NodeKind::DerivedTable | NodeKind::LookmlFile => ("#f5f3ff", "#7c3aed", 2, true, true),
             NodeKind::Explore => ("#ecfeff", "#0e7490", 2, false, true),
-            NodeKind::Dashboard => ("#fff1f2", "#be123c", 3, false, false),
-            NodeKind::Look => ("#fff7ed", "#c2410c", 2, false, false),
+            NodeKind::Dashboard => ("#eff6ff", "#1d4ed8", 3, false, false),
+            NodeKind::Look => ("#f0fdf4", "#15803d", 2, false, false),
             _ => ("#f8fafc", "#cbd5e1", 1, true, false),
         };
         let name = if kind.is_looker() { kind.as_str() } else { "model" };

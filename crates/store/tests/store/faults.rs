@@ -49,9 +49,14 @@ fn tables_that_do_not_belong_together_are_refused() {
     store.writer().unwrap().publish(&Lineage::default(), &[project("shop")]).unwrap();
     publish(&store);
     let mut edges = json!(null);
-    edit_commit(&store, 2, |commit| edges = commit["files"][4].clone());
-    assert_eq!(edges["table"], "edges");
-    edit_commit(&store, 1, |commit| commit["files"][4] = edges);
+    let position = |commit: &serde_json::Value| {
+        commit["files"].as_array().unwrap().iter().position(|it| it["table"] == "edges").unwrap()
+    };
+    edit_commit(&store, 2, |commit| edges = commit["files"][position(commit)].clone());
+    edit_commit(&store, 1, |commit| {
+        let own = position(commit);
+        commit["files"][own] = edges;
+    });
     assert!(read_all(&store).unwrap_err().to_string().contains("edge 0 is loose"));
 }
 

@@ -98,6 +98,7 @@ impl Linker<'_> {
             (self.model_of(view), Line::of(self.looker, sql.at), Sheet::default());
         let (mut whole, mut diagnostics, mut outcomes) =
             (Answer::default(), Vec::new(), Vec::new());
+        let mut is_whole = true;
         for script in self.scripts(view, sql, subject) {
             let answer = resolve(
                 &script,
@@ -106,6 +107,7 @@ impl Linker<'_> {
                 Goal::Last,
             );
             outcomes.push(self.judge(view, sql, &script, &answer, &mut diagnostics));
+            is_whole &= answer.output.is_some();
             if answer.output.is_none() || is_dynamic(&script) {
                 sheet.draft.guessed_parents.extend(self.universe.tables_named_in(&script));
                 sheet
@@ -115,18 +117,8 @@ impl Linker<'_> {
             }
             absorb(&mut whole, answer, sheet.quote(self.looker, &script, line));
         }
-        // Branches are paired blindly, so a fault in only some may be in a query that is never made.
-        let is_always_broken =
-            outcomes.iter().all(|it| it.as_ref().is_some_and(|it| !it.cause.is_unknown()));
-        for problem in outcomes.into_iter().flatten() {
-            let is_in_doubt = problem.cause == FaultCause::MissingColumn && !is_always_broken;
-            let reason = format!("{}, in some of its Liquid branches", problem.reason);
-            subject.note(if is_in_doubt {
-                Problem { cause: FaultCause::UnreadSql, reason, ..problem }
-            } else {
-                problem
-            });
-        }
+        // The branches of one script are paired blindly, and so are the tables that it names.
+        subject.note_branches(outcomes, true);
 
         let guessed_parents = std::mem::take(&mut sheet.draft.guessed_parents);
         let is_unread = whole.output.is_none();
@@ -135,6 +127,9 @@ impl Linker<'_> {
             diagnostics,
             ..Draft::resolved(entry, &Code::default(), whole)
         };
+        if !is_whole {
+            sheet.draft.publish_schema(false);
+        }
         let has_gap = sheet.draft.diagnostics.iter().any(|it| it.code.is_gap());
         sheet.draft.status = if is_unread {
             Status::Opaque
@@ -219,10 +214,23 @@ impl Linker<'_> {
             text => (it.code, it.message.clone(), text),
         });
         for (code, message, text) in problems.chain(chosen) {
-            let at = self.looker.locate(sql.at, text);
+            // A table's name may have come from a constant, or from another view.
+            let words = [
+                text,
+                text.rsplit('.').next().unwrap_or_default().trim_matches(['`', '"']),
+                "SQL_TABLE_NAME",
+            ];
+            let mut places = words
+                .iter()
+                .take(if code == DiagnosticCode::UnknownTable { 3 } else { 1 })
+                .map(|it| self.looker.locate(sql.at, it));
+            let at = places.find(|it| *it != sql.at).unwrap_or(sql.at);
             let (line, name) = (Line::of(self.looker, at), text.replace(['`', '"'], ""));
             if code == DiagnosticCode::UnknownColumn {
-                let reason = message.split("; did you mean").next().unwrap_or_default().into();
+                let reason = format!(
+                    "in its SQL, {}",
+                    message.split("; did you mean").next().unwrap_or_default()
+                );
                 found.note(
                     Problem::new(FaultCause::MissingColumn, reason, line)
                         .suggesting(self.likely_column(&name, &nodes)),
@@ -234,6 +242,12 @@ impl Linker<'_> {
                     line,
                 ));
             }
+            let is_in_branch = sql.variants.len() > 1 && code == DiagnosticCode::UnknownColumn;
+            let message = if is_in_branch {
+                format!("in one mix of Liquid branches, {message}")
+            } else {
+                message
+            };
             let diagnostic = file.diagnostic(code, message, at.span);
             diagnostics.extend((!diagnostics.contains(&diagnostic)).then_some(diagnostic));
         }

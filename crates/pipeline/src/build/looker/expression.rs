@@ -50,17 +50,17 @@ impl<'a, 'l> Reading<'a, 'l> {
 
     /// What its value depends on, in any branch.
     pub fn expression(mut self) -> Vec<Use> {
+        let mut outcomes = Vec::new();
         for variant in self.sql.variants.iter().filter(|it| !it.trim().is_empty()) {
             // Where Liquid chooses the table, a column may be meant for only one of them.
-            let outcomes: Vec<_> =
-                self.own_tables(variant).iter().map(|table| self.read(variant, table)).collect();
-            outcomes
-                .into_iter()
-                .collect::<Option<Vec<_>>>()
-                .into_iter()
-                .flatten()
-                .for_each(|it| self.subject.note(it));
+            let tables = self.own_tables(variant);
+            let problems: Vec<_> = tables.iter().map(|table| self.read(variant, table)).collect();
+            let problems: Option<Vec<Problem>> = problems.into_iter().collect();
+            outcomes.push(
+                problems.and_then(|all| all.into_iter().min_by_key(|it| it.cause.is_unknown())),
+            );
         }
+        self.subject.note_branches(outcomes, self.sql.is_speculative);
         self.finish()
     }
 
@@ -70,8 +70,15 @@ impl<'a, 'l> Reading<'a, 'l> {
             let text = self.substituted(variant, OWN_ALIAS);
             let views = self.qualifiers(variant).into_iter().map(|(_, view)| view);
             let own = self.scope.view.filter(|_| variant.contains("${TABLE}"));
-            let nodes: Vec<usize> =
-                views.chain(own).flat_map(|view| self.linker.base_nodes(view)).collect();
+            // A name with no table before it is most likely the base view's.
+            let base =
+                self.scope.explore.and_then(|it| self.linker.looker.explores[it].joins[0].found);
+            let base = base.filter(|_| !variant.contains(['.', '$']));
+            let nodes: Vec<usize> = views
+                .chain(own)
+                .chain(base)
+                .flat_map(|view| self.linker.base_nodes(view))
+                .collect();
             self.guess(&text, &nodes);
         }
         self.finish()
@@ -141,6 +148,8 @@ impl<'a, 'l> Reading<'a, 'l> {
     fn substituted(&mut self, variant: &str, alias: &str) -> String {
         self.fields.clear();
         substitute(variant, "${", |name| {
+            // `${day::datetime}` says how to convert the field.
+            let name = name.split("::").next().unwrap_or_default().trim();
             let (linker, line) = (self.linker, self.line(name));
             Some(match name.strip_suffix(".SQL_TABLE_NAME") {
                 _ if name == "TABLE" => alias.into(),

@@ -67,12 +67,27 @@ impl Problem {
         Self {
             cause: FaultCause::MissingInput,
             reason: format!("{}, but {doubt}", self.reason),
+            suggestion: None,
             ..self
         }
     }
 }
 
 impl Subject {
+    /// What is wrong with each Liquid variant. If they are speculative, a column that only some
+    /// lack may be in a query that is never made.
+    pub fn note_branches(&mut self, outcomes: Vec<Option<Problem>>, are_speculative: bool) {
+        let is_always_broken =
+            outcomes.iter().all(|it| it.as_ref().is_some_and(|it| !it.cause.is_unknown()));
+        for mut problem in outcomes.into_iter().flatten() {
+            if are_speculative && !is_always_broken && problem.cause == FaultCause::MissingColumn {
+                problem.cause = FaultCause::UnreadSql;
+                problem.reason += ", in a mix of Liquid branches that may never occur";
+            }
+            self.note(problem);
+        }
+    }
+
     /// The first that surely breaks it is kept, or else the first.
     pub fn note(&mut self, problem: Problem) {
         if self

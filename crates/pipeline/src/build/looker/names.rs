@@ -160,9 +160,10 @@ impl<'a> Linker<'a> {
     }
 
     pub fn missing_view(&self, model: &Model, name: &str, line: Line) -> Problem {
-        let reason = format!("the model includes no view `{name}`");
+        let lack = if model.name.is_empty() { "there is no" } else { "the model includes no" };
+        let reason = format!("{lack} view `{name}`");
         let doubt = match model.name.is_empty() {
-            true => Some("this view is in no model, where that could be the name of a join".into()),
+            true => Some("this view is in no model".into()),
             false => self.doubt(model.missing_includes.first(), model, name),
         };
         let suggestion = likely_name(name, model.views.keys().map(String::as_str));

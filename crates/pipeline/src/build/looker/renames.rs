@@ -19,14 +19,22 @@ pub(super) fn likely_name<'a>(
     let own = words(gone);
     let likeness = |name: &str| {
         let theirs = words(name);
-        100 * own.intersection(&theirs).count() / own.union(&theirs).count().max(1)
+        // `user_id` does not become `id`.
+        let shared = own.intersection(&theirs).filter(|it| *it != "id").count();
+        100 * shared / own.union(&theirs).count().max(1)
     };
     let by_words = || {
         let best = candidates.clone().map(likeness).max().filter(|&percent| percent >= 50)?;
         let mut alike = candidates.clone().filter(|it| likeness(it) == best);
         alike.next().filter(|first| alike.all(|it| it == *first))
     };
-    nearest(gone, candidates.clone()).first().copied().or_else(by_words).map(Into::into)
+    // One letter is too much of a short name.
+    nearest(gone, candidates.clone())
+        .first()
+        .copied()
+        .filter(|_| gone.len() > 3)
+        .or_else(by_words)
+        .map(Into::into)
 }
 
 impl Linker<'_> {
@@ -74,5 +82,6 @@ mod tests {
         assert_eq!(likely("created_on").as_deref(), Some("created_at"));
         assert_eq!(likely("total_amount").as_deref(), Some("amount_total_usd"));
         assert_eq!(likely("customer_id"), None);
+        assert_eq!(likely_name("user_id", ["id"].into_iter()), None);
     }
 }

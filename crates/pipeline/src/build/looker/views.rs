@@ -270,7 +270,8 @@ impl<'a> Linker<'a> {
                 joins
                     .iter()
                     .rfind(|it| is_parent(it) && clause.contains(&format!("{}.", it.alias)))
-                    .or(joins.iter().find(is_parent))?,
+                    .or(joins.iter().find(is_parent))
+                    .or(joins.first().filter(|it| it.alias != own.alias))?,
             );
             from = format!("{clause}\n{from}");
         }

@@ -1,0 +1,124 @@
+//! `looker pull`, against a mock.
+
+use std::fs;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+
+use super::ORDERS;
+use super::mock::{Mock, SECRET};
+use crate::workspace::{Run, Workspace, finish};
+
+const FILE: &str = "looker-pull/looker.jsonl";
+
+/// Five dashboards, of which the last has a merged query, and a Look.
+fn instance() -> Mock {
+    let query = |field| json!({"id": "8", "model": "m", "view": "orders", "fields": [field]});
+    let tile = |id| {
+        if id < 5 {
+            json!({"title": "T", "query": query("orders.a")})
+        } else {
+            json!({"title": "T", "merge_result_id": "7"})
+        }
+    };
+    let board = |id: u8| {
+        (
+            format!("/dashboards/{id}"),
+            json!({"id": id.to_string(), "title": "D", "dashboard_elements": [tile(id)]}),
+        )
+    };
+    let others = [
+        ("/looks/6".into(), json!({"id": "6", "title": "L", "query": query("orders.b")})),
+        ("/merge_queries/7".into(), json!({"id": "7", "source_queries": [{"query_id": "8"}]})),
+        ("/queries/8".into(), query("orders.c")),
+    ];
+    Mock::start((1..=5).map(board).chain(others).collect())
+}
+
+fn ran(days_ago: i64, field: &str) -> Value {
+    let time = Timestamp::now() - SignedDuration::from_hours(24 * days_ago);
+    json!({
+        "history.created_time": time.strftime("%Y-%m-%d %H:%M:%S").to_string(),
+        "query.model": "m", "query.view": "orders",
+        "query.filters": json!({field: format!("private {days_ago}")}).to_string(),
+    })
+}
+
+fn pull_as(workspace: &Workspace, mock: &Mock, secret: &str, arguments: &str) -> Run {
+    let mut command = workspace.command(".", &format!("looker pull {arguments}"));
+    command.env("LOOKERSDK_BASE_URL", &mock.address).env("LOOKERSDK_CLIENT_ID", "id");
+    let run = finish(command.env("LOOKERSDK_CLIENT_SECRET", secret), "");
+    let all = format!("{run:?}{}", fs::read_to_string(workspace.path(FILE)).unwrap_or_default());
+    assert!(["s3cret", "t0ken", "private"].iter().all(|it| !all.contains(it)), "{all}");
+    run
+}
+
+fn pull(workspace: &Workspace, mock: &Mock) -> Value {
+    let run = pull_as(workspace, mock, SECRET, "--format json");
+    serde_json::from_str(&run.out).unwrap_or_else(|_| panic!("{run:?}"))
+}
+
+#[test]
+fn a_pull_outlasts_paging_expiry_and_failures_and_can_be_ingested() {
+    let (workspace, mock) =
+        (Workspace::with_model(&format!("{ORDERS} explore: orders {{}}")), instance());
+    mock.state().requests_for_a_token = 2;
+    mock.state().failures =
+        vec![("/login", 503), ("/dashboards/search", 429), ("/dashboards/2", 500), ("/looks/6", 0)];
+    let summary = pull(&workspace, &mock);
+    assert_eq!(
+        json!([summary["dashboards"], summary["looks"], summary["skipped"]]),
+        json!([5, 1, []])
+    );
+    assert!(mock.state().logins > 3 && mock.state().failures.is_empty());
+    workspace.succeed("ingest looker-pull");
+    assert_eq!(workspace.inputs("dashboard.5"), "orders.orders.c direct T");
+    assert_eq!(workspace.inputs("look.6"), "orders.orders.b direct query");
+}
+
+#[test]
+fn history_is_paged_cut_down_and_carried_over() {
+    let (workspace, mock) = (Workspace::new(), instance());
+    mock.state().history =
+        (1..9).map(|day| ran(day, "orders.a")).chain([ran(80, "orders.b")]).collect();
+    let first = pull(&workspace, &mock);
+    mock.state().history = vec![ran(0, "orders.c")];
+    let second = pull(&workspace, &mock);
+    assert_eq!(json!([first["queries"], second["queries"]]), json!([2, 3]));
+    assert_eq!(first["history_since"].as_str().unwrap(), second["history_since"]);
+}
+
+#[test]
+fn what_the_user_may_not_see_is_a_warning() {
+    let (workspace, mock) = (Workspace::new(), instance());
+    mock.state().failures = vec![("/queries/run", 403), ("/dashboards/3", 404)];
+    let run = pull_as(&workspace, &mock, SECRET, "-o elsewhere");
+    assert_eq!(run.out, "Pulled 4 dashboards and 1 Look.\nNext: lineage ingest elsewhere\n");
+    assert!(
+        run.err.contains("/dashboards/3") && run.err.contains("see_system_activity"),
+        "{run:?}"
+    );
+}
+
+#[test]
+fn a_failed_pull_leaves_the_last_one_whole() {
+    let (workspace, mock) = (Workspace::new(), instance());
+    pull(&workspace, &mock);
+    let before = fs::read(workspace.path(FILE)).unwrap();
+    for (secret, failures, cause) in [
+        ("wrong", vec![], "refused the login"),
+        (SECRET, vec![("/looks/6", 502); 6], "failed /looks/6 in 6 attempts"),
+        (SECRET, vec![("/looks/6", 401); 2], "401 Unauthorized"),
+        (SECRET, vec![("/looks/search", 200)], "with Looker's JSON"),
+    ] {
+        mock.state().failures = failures;
+        let run = pull_as(&workspace, &mock, secret, "");
+        assert!(
+            run.code == 2 && run.err.contains(cause) && run.err.contains("unchanged"),
+            "{run:?}"
+        );
+        assert_eq!(fs::read(workspace.path(FILE)).unwrap(), before);
+        assert_eq!(fs::read_dir(workspace.path("looker-pull")).unwrap().count(), 1);
+    }
+    assert!(pull_as(&workspace, &mock, "", "").err.contains("LOOKERSDK_CLIENT_SECRET is not set"));
+}

@@ -1,0 +1,114 @@
+//! What Looker keeps alive, and what can go there.
+
+use serde_json::{Value, json};
+
+use crate::logs::{NOON, job, lines, name};
+use crate::workspace::Workspace;
+
+const MODEL: &str = "view: r { sql_table_name: s.report ;;
+  dimension: x {}
+  dimension_group: y { type: time }
+  measure: top { type: max sql: ${y_date} ;; } }
+explore: r {}";
+
+/// The only logged read is of `orders.c`, so that all of `report` depends on Looker.
+fn with(model: &str, records: &[Value]) -> Workspace {
+    let workspace =
+        Workspace::with_files(&[("m.model.lkml", model), ("pull.jsonl", &lines(records))]);
+    workspace.log(&[job("1", NOON, "select c from s.orders")]);
+    workspace
+}
+
+fn look(field: &str, last_viewed: Option<&str>) -> Value {
+    json!({"id": "5", "title": "L", "last_viewed_at": last_viewed, "query": {"model": "m", "view": "r", "fields": [field]}})
+}
+
+fn pull(since: &str, until: &str) -> Value {
+    json!({"looker_pull": {"history_since": format!("{since}T00:00:00Z"), "pulled_at": format!("{until}T00:00:00Z")}})
+}
+
+fn run(field: &str) -> Value {
+    json!({"history.created_time": NOON, "query.model": "m", "query.view": "r", "query.formatted_fields": json!([field]).to_string()})
+}
+
+/// The columns of `report`, and then what is Looker's. An unknown one has its cause after it.
+fn findings(workspace: &Workspace) -> String {
+    let report = workspace.json("stale --days 1");
+    let columns =
+        report["columns"].as_array().unwrap().iter().filter(|it| it["id"] == "model.shop.report");
+    let finding = |it: &Value| {
+        name(it) + &it["cause"].as_str().map(|it| format!("?{it}")).unwrap_or_default()
+    };
+    Vec::from_iter(columns.chain(report["looker"].as_array().unwrap()).map(finding)).join(" ")
+}
+
+#[test]
+fn a_look_keeps_a_column_and_a_field_alone_does_not() {
+    let workspace = with(MODEL, &[look("r.x", None)]);
+    assert_eq!(findings(&workspace), "report.y r.y r.top");
+    let report = workspace.json("stale --days 1 -m report");
+    let declared = |field, line| json!({"id": "view.p.r", "field": field, "file": "m.model.lkml", "line": line});
+    assert_eq!(report["columns"][0]["lookml"], json!([declared("y", 3), declared("top", 4)]));
+    assert!(
+        workspace
+            .succeed("stale --days 1 --why -m orders -c a")
+            .out
+            .contains("look.5.query  saved in Looker")
+    );
+}
+
+#[test]
+fn a_look_counts_unless_view_data_for_the_whole_window_shows_it_unopened() {
+    let (old, new) = (Some("2026-01-05T10:00:00Z"), Some(NOON));
+    for (viewed, pulled, expected) in [
+        (new, "2026-03-02", "report.x r.x"),
+        (old, "2026-03-02", "report.x report.y 5 r r.x r.y r.top"),
+        (old, "2026-02-28", "report.x r.x"),
+    ] {
+        assert_eq!(
+            findings(&with(MODEL, &[pull("2026-01-01", pulled), look("r.top", viewed)])),
+            expected
+        );
+    }
+}
+
+#[test]
+fn only_history_can_clear_a_field_whose_column_others_read() {
+    let with_read = |records: &[Value]| {
+        findings(with(MODEL, records).log(&[job("2", NOON, "select x, y from s.report")]))
+    };
+    let unknown = "r.y?no-looker-history r.top?no-looker-history";
+    assert_eq!(with_read(&[look("r.x", None)]), unknown);
+    assert_eq!(with_read(&[pull("2026-03-02", "2026-03-03"), look("r.x", None)]), unknown);
+    assert_eq!(with_read(&[pull("2026-01-01", "2026-03-02"), run("r.y_week")]), "r.x r.top");
+}
+
+#[test]
+fn a_field_is_in_use_if_it_is_in_a_view_that_extends_its_own() {
+    let model = "view: base { dimension: x {} dimension: y {} } view: r { extends: [base] sql_table_name: s.report ;; } explore: r {}";
+    assert_eq!(
+        findings(&with(model, &[pull("2026-01-01", "2026-03-02"), run("r.x")])),
+        "report.y base.y"
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_leaves_what_it_may_use_unknown() {
+    let workspace = with("include: \"r.view\" explore: r {}", &[look("r.x", None)]);
+    workspace
+        .write("p/r.view.lkml", "view: r { sql_table_name: s.report ;; dimension: x {")
+        .succeed("ingest p");
+    assert!(
+        findings(&workspace).starts_with("report.x?unknown-descendant report.y?unknown-descendant"),
+        "{}",
+        findings(&workspace)
+    );
+}
+
+#[test]
+fn a_table_that_lookml_names_in_another_schema_still_casts_doubt() {
+    let workspace =
+        Workspace::with_model("view: r { sql_table_name: db.prod.report ;; dimension: x {} }");
+    workspace.log(&[job("1", NOON, "select x from db.prod.report")]);
+    assert!(findings(&workspace).starts_with("report.x?other-schema"), "{}", findings(&workspace));
+}
