@@ -112,12 +112,19 @@ fn project(
     Ok(Project { name, kind, dialect: likely_dialect(&definitions), inputs, definitions })
 }
 
-/// For when no connection, flag or warehouse project says: by how it quotes columns.
+/// For when no connection, flag or warehouse project says: by how it quotes and casts.
 fn likely_dialect(documents: &[Definition]) -> Dialect {
-    let has = |part: &str| {
-        documents.iter().any(|it| matches!(&it.logic, Logic::Document(text) if text.contains(part)))
+    let count = |part: &str| {
+        let within = |it: &Definition| {
+            if let Logic::Document(text) = &it.logic { text.matches(part).count() } else { 0 }
+        };
+        documents.iter().map(within).sum::<usize>()
     };
-    if has("${TABLE}.\"") && !has("${TABLE}.`") { Dialect::Snowflake } else { Dialect::BigQuery }
+    if count("${TABLE}.\"") + count("::") > count("`") {
+        Dialect::Snowflake
+    } else {
+        Dialect::BigQuery
+    }
 }
 
 /// Each `manifest.lkml` marks the root of a project. The files under none are one more.

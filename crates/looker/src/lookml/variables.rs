@@ -50,6 +50,9 @@ impl Variables<'_> {
                 "append" => joined(&values, &self.of_term(argument)),
                 "prepend" => joined(&self.of_term(argument), &values),
                 "downcase" | "upcase" | "strip" | "default" => values,
+                "plus" | "minus" | "times" | "divided_by" | "modulo" | "round" | "size" => {
+                    vec![UNKNOWN_VALUE.into()]
+                }
                 _ if values == [UNKNOWN_VALUE] => values,
                 _ => vec![DYNAMIC.into()],
             };

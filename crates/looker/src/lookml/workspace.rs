@@ -225,8 +225,9 @@ impl<'a> Workspace<'a> {
         } else {
             found
         };
+        let is_for_dashboards = include.contains('*') && include.contains(".dashboard");
         let may_be_empty =
-            include.contains('*') || OTHER_ENDINGS.iter().any(|it| include.ends_with(it));
+            is_for_dashboards || OTHER_ENDINGS.iter().any(|it| include.ends_with(it));
         (!found.is_empty() || may_be_empty).then_some(found)
     }
 

@@ -55,9 +55,11 @@ fn what_a_missing_include_may_hold_is_unknown() {
         "{ORDERS} explore: orders {{ join: users {{ sql_on: ${{users.id}} = ${{orders.a}} ;; }} }}"
     );
     assert_eq!(Workspace::with_model(&explore).faults(), ["users:missing-view", ""]);
-    let workspace = Workspace::with_model(&format!("include: \"users.view\" {explore}"));
-    assert_eq!(workspace.faults(), ["", "m.model.lkml:missing-input users:missing-input"]);
-    assert_eq!(workspace.codes(), ["missing-include"]);
+    for include in ["users.view", "/views/*.view", "//hub/users.view"] {
+        let workspace = Workspace::with_model(&format!("include: \"{include}\" {explore}"));
+        assert_eq!(workspace.faults(), ["", "m.model.lkml:missing-input users:missing-input"]);
+        assert_eq!(workspace.codes(), ["missing-include"]);
+    }
 }
 
 #[test]

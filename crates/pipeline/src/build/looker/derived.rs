@@ -141,12 +141,7 @@ impl Linker<'_> {
         self.name_tables(view, &mut sheet.draft);
         let scope = Scope { view: Some(view), explore: None };
         for name in &sql.liquid_names {
-            for field in self
-                .fields_called(scope, name, line)
-                .unwrap_or_default()
-                .into_iter()
-                .filter(|it| it.view != view)
-            {
+            for field in self.fields_if_any(scope, name).into_iter().filter(|it| it.view != view) {
                 let span = sheet.quote(self.looker, name, line);
                 let source = weakened(
                     self.use_of_field(&mut sheet, field, span),
@@ -233,7 +228,7 @@ impl Linker<'_> {
                 );
                 found.note(
                     Problem::new(FaultCause::MissingColumn, reason, line)
-                        .suggesting(self.likely_column(&name, &nodes)),
+                        .suggesting(|| self.likely_column(&name, &nodes)),
                 );
             } else if code.is_gap() && code != DiagnosticCode::UnknownSchema {
                 found.note(Problem::new(

@@ -85,9 +85,8 @@ impl<'a, 'l> Reading<'a, 'l> {
     }
 
     fn finish(mut self) -> Vec<Use> {
-        let line = Line::of(self.linker.looker, self.sql.at);
         for name in &self.sql.liquid_names {
-            for field in self.linker.fields_called(self.scope, name, line).unwrap_or_default() {
+            for field in self.linker.fields_if_any(self.scope, name) {
                 let source = self.linker.use_of_field(self.sheet, field, self.span);
                 self.uses.push(weakened(source, Role::Indirect, Subtype::Conditional));
             }
@@ -359,8 +358,8 @@ impl<'a, 'l> Reading<'a, 'l> {
             views.iter().flat_map(|&it| &linker.bases[it].tables).any(|it| is_dynamic(it));
         let doubt = is_chosen_later.then(|| "its table is chosen when a query runs".into());
         Problem::new(cause, reason, line)
-            .suggesting(linker.likely_column(&name, nodes))
             .unless(doubt)
+            .suggesting(|| linker.likely_column(&name, nodes))
     }
 
     /// SQL that cannot be resolved uses its fields, and may use any column that it has the name of.

@@ -57,8 +57,9 @@ impl Problem {
         Self { cause, reason, suggestion: None, line, field: None }
     }
 
-    pub fn suggesting(self, suggestion: Option<String>) -> Self {
-        Self { suggestion, ..self }
+    /// Only what is surely gone has a new name.
+    pub fn suggesting(self, find: impl FnOnce() -> Option<String>) -> Self {
+        Self { suggestion: (!self.cause.is_unknown()).then(find).flatten(), ..self }
     }
 
     /// For when what is missing may only be out of sight.
@@ -67,7 +68,6 @@ impl Problem {
         Self {
             cause: FaultCause::MissingInput,
             reason: format!("{}, but {doubt}", self.reason),
-            suggestion: None,
             ..self
         }
     }
@@ -81,7 +81,7 @@ impl Subject {
             outcomes.iter().all(|it| it.as_ref().is_some_and(|it| !it.cause.is_unknown()));
         for mut problem in outcomes.into_iter().flatten() {
             if are_speculative && !is_always_broken && problem.cause == FaultCause::MissingColumn {
-                problem.cause = FaultCause::UnreadSql;
+                (problem.cause, problem.suggestion) = (FaultCause::UnreadSql, None);
                 problem.reason += ", in a mix of Liquid branches that may never occur";
             }
             self.note(problem);

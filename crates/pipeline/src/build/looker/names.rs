@@ -66,33 +66,41 @@ impl<'a> Linker<'a> {
         views
     }
 
-    /// What `field` or `view.field` may mean. Never empty.
+    /// The views that `field` or `view.field` may be in, and the field's own name.
+    fn split<'n>(&self, scope: Scope, name: &'n str) -> (Vec<usize>, &'n str) {
+        let base = scope.explore.and_then(|it| self.looker.explores[it].joins[0].found);
+        match name.split_once('.') {
+            Some((view, field)) => (self.views_called(scope, view), field),
+            None => (scope.view.into_iter().chain(base).collect(), name),
+        }
+    }
+
+    /// What a name may mean, if it is a field's at all.
+    pub fn fields_if_any(&self, scope: Scope, name: &str) -> Vec<FieldRef<'a>> {
+        let (views, field) = self.split(scope, name);
+        let in_view = |view: usize| {
+            let (field, column) = self.looker.views[view].field(field)?;
+            Some(FieldRef { view, field, column })
+        };
+        views
+            .into_iter()
+            .filter_map(in_view)
+            .take(if name.contains('.') { usize::MAX } else { 1 })
+            .collect()
+    }
+
+    /// Never empty.
     pub fn fields_called(
         &self,
         scope: Scope,
         name: &str,
         line: Line,
     ) -> Result<Vec<FieldRef<'a>>, Problem> {
-        let base = scope.explore.and_then(|it| self.looker.explores[it].joins[0].found);
-        let (views, field) = match name.split_once('.') {
-            Some((view, field)) => (self.views_called(scope, view), field),
-            None => (scope.view.into_iter().chain(base).collect(), name),
-        };
-        let in_view = |&view: &usize| {
-            self.looker.views[view].field(field).map(|(field, column)| FieldRef {
-                view,
-                field,
-                column,
-            })
-        };
-        let found: Vec<FieldRef> = views
-            .iter()
-            .filter_map(in_view)
-            .take(if name.contains('.') { usize::MAX } else { 1 })
-            .collect();
+        let found = self.fields_if_any(scope, name);
         if !found.is_empty() {
             return Ok(found);
         }
+        let (views, field) = self.split(scope, name);
         let problem = match views.first() {
             Some(&view) => self.missing_field(view, field, line),
             None => self.missing_alias(scope, name, line),
@@ -125,13 +133,13 @@ impl<'a> Linker<'a> {
         };
         let reason = format!("the view `{}` has no field `{field}`", view.name);
         Problem::new(FaultCause::MissingField, reason, line)
-            .suggesting(likely_name(field, columns))
             .unless(doubt)
+            .suggesting(|| likely_name(field, columns))
     }
 
     fn missing_alias(&self, scope: Scope, name: &str, line: Line) -> Problem {
         let (alias, model) = (name.split('.').next().unwrap_or_default(), self.model_in(scope));
-        let mut joins = self.explores_in(scope).flat_map(|it| &self.looker.explores[it].joins);
+        let joins = self.explores_in(scope).flat_map(|it| &self.looker.explores[it].joins);
         match (
             joins.clone().find(|it| it.alias == alias),
             scope.explore.map(|it| &self.looker.explores[it]),
@@ -142,15 +150,11 @@ impl<'a> Linker<'a> {
                 let reason = format!("the explore `{}` does not join `{alias}`", explore.name);
                 let may_refine = model.missing_includes.iter().find(|it| !it.contains(".view"));
                 let doubt = self.doubt(may_refine, model, &format!("+{}", explore.name));
-                let suggestion = likely_name(
-                    alias,
-                    joins.by_ref().map(|it| &*it.alias).collect::<Vec<_>>().into_iter(),
-                );
                 let inherited =
                     explore.flaw.as_ref().map(|_| "it extends an explore that is not known".into());
                 Problem::new(FaultCause::MissingView, reason, line)
-                    .suggesting(suggestion)
                     .unless(doubt.or(inherited))
+                    .suggesting(|| likely_name(alias, joins.map(|it| &*it.alias)))
             }
         }
     }
@@ -166,8 +170,9 @@ impl<'a> Linker<'a> {
             true => Some("this view is in no model".into()),
             false => self.doubt(model.missing_includes.first(), model, name),
         };
-        let suggestion = likely_name(name, model.views.keys().map(String::as_str));
-        Problem::new(FaultCause::MissingView, reason, line).suggesting(suggestion).unless(doubt)
+        Problem::new(FaultCause::MissingView, reason, line)
+            .unless(doubt)
+            .suggesting(|| likely_name(name, model.views.keys().map(String::as_str)))
     }
 
     pub fn missing_explore(&self, model: &Model, name: &str, line: Line) -> Problem {
@@ -186,8 +191,8 @@ impl<'a> Linker<'a> {
             format!("the model `{}` has no explore `{name}`", model.name)
         };
         Problem::new(FaultCause::MissingExplore, reason, line)
-            .suggesting(likely_name(name, explores.map(|it| &*it.name)))
             .unless(doubt)
+            .suggesting(|| likely_name(name, explores.map(|it| &*it.name)))
     }
 
     /// Why `word` may be declared after all.

@@ -2,7 +2,6 @@
 
 use lineage_core::{Role, Subtype, nearest};
 use lineage_sql::Name;
-use rustc_hash::FxHashSet;
 
 use super::Linker;
 
@@ -13,15 +12,15 @@ pub(super) fn likely_name<'a>(
     gone: &str,
     candidates: impl Iterator<Item = &'a str> + Clone,
 ) -> Option<String> {
-    let words = |name: &str| {
-        name.split('_').filter(|it| !it.is_empty()).map(str::to_lowercase).collect::<FxHashSet<_>>()
-    };
-    let own = words(gone);
+    fn words(name: &str) -> impl Iterator<Item = &str> {
+        name.split('_').filter(|it| !it.is_empty())
+    }
     let likeness = |name: &str| {
-        let theirs = words(name);
         // `user_id` does not become `id`.
-        let shared = own.intersection(&theirs).filter(|it| *it != "id").count();
-        100 * shared / own.union(&theirs).count().max(1)
+        let is_shared =
+            |own: &&str| *own != "id" && words(name).any(|it| it.eq_ignore_ascii_case(own));
+        let shared = words(gone).filter(is_shared).count();
+        100 * shared / (words(gone).count() + words(name).count() - shared).max(1)
     };
     let by_words = || {
         let best = candidates.clone().map(likeness).max().filter(|&percent| percent >= 50)?;

@@ -202,7 +202,7 @@ impl Linker<'_> {
         };
         let reason =
             format!("the table `{name}` is gone: the schema `{schema}` is built here, without it");
-        Problem::new(FaultCause::MissingTable, reason, line).suggesting(moved.or_else(renamed))
+        Problem::new(FaultCause::MissingTable, reason, line).suggesting(|| moved.or_else(renamed))
     }
 
     pub fn base(&self, number: usize) -> Base {

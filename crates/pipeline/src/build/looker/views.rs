@@ -144,10 +144,13 @@ impl<'a> Linker<'a> {
             let span =
                 sheet.quote(self.looker, &format!("{}: {}", reference.key, named.name), line);
             for name in self.members(scope, &named.name, 0) {
-                let found = self.fields_called(scope, &name, line);
-                let found = found
-                    .map_err(|it| (role != Role::Mentioned).then(|| subject.note(it)))
-                    .unwrap_or_default();
+                let found = match role {
+                    Role::Mentioned => self.fields_if_any(scope, &name),
+                    _ => self
+                        .fields_called(scope, &name, line)
+                        .map_err(|it| subject.note(it))
+                        .unwrap_or_default(),
+                };
                 if let ([only], false) = (&found[..], role == Role::Mentioned) {
                     subject.needs.push(self.need_of_field(*only, line, false));
                 }
