@@ -55,6 +55,7 @@ TARGET ?= fixtures/bank/target
 bench: build $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
 	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
+	$(WITH_TOOLS) python -m checks.benchmark.looker $(TARGET)
 
 $(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)

@@ -8,6 +8,8 @@ use super::{Board, Content, Tile};
 
 impl Content {
     pub fn of_yaml(yaml: &str) -> Self {
+        // The YAML parser would take a NUL for the end of the file.
+        let yaml = &*yaml.replace('\0', " ");
         match Tree::of_yaml(yaml) {
             Ok(documents) => {
                 let all = documents.items().iter().flat_map(Tree::items);

@@ -66,7 +66,7 @@ fn a_dashboard_has_the_tiles_of_one_that_it_extends() {
     let workspace = with_file(
         "d.dashboard.lookml",
         "- dashboard: base
-  extension: required
+  extension: required\0
   elements:
   - {name: one, explore: orders, fields: [orders.a], sorts: [orders.c]}
   - name: two
