@@ -19,6 +19,7 @@ fuzz_target!(|text: &str| {
         kind: ProjectKind::LookMl,
         dialect: Dialect::BigQuery,
         inputs: Vec::new(),
+        is_partial: false,
         definitions: vec![model],
     }];
     lineage_looker::resolve(&projects);

@@ -38,6 +38,9 @@ pub struct Project {
     /// Stored apart, because queries do not need them.
     #[serde(skip)]
     pub definitions: Vec<Definition>,
+    /// Only some of its files were named, so that those which the store has of the rest stay.
+    #[serde(skip)]
+    pub is_partial: bool,
 }
 
 /// A file as it was when it was read.

@@ -48,7 +48,7 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
     };
     let definitions = nodes.all().par_iter().map(define).collect();
     let name = project_name(&manifest, &nodes);
-    Ok(Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions })
+    Ok(Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false })
 }
 
 fn parents(node: &Node) -> Vec<String> {

@@ -14,6 +14,7 @@ pub use lookml::syntax::{Param, SyntaxError, Value, parse};
 pub use lookml::table::{table_name, table_of_view};
 pub use lookml::template::{DYNAMIC, fits_dynamic, substitute};
 pub use read::{
-    Connection, LookerError, Settings, is_content, is_lookml, read_content, read_lookml,
+    Connection, LookerError, SETTINGS, Settings, is_content, is_lookml, project_root, read_content,
+    read_lookml,
 };
 pub use resolved::*;

@@ -15,7 +15,7 @@ use crate::lookml::syntax::{Params, parse};
 pub(crate) const MANIFEST: &str = "manifest.lkml";
 pub(crate) const IMPORTS: &str = "imported_projects";
 /// The document that holds a project's [`Settings`].
-pub(crate) const SETTINGS: &str = "lineage.toml";
+pub const SETTINGS: &str = "lineage.toml";
 /// Keeps these projects' names apart from dbt's.
 const PREFIX: &str = "lookml:";
 /// A folder of one of these names is a part of a project, and not its root.
@@ -109,7 +109,14 @@ fn project(
     let all = [root].into_iter().chain(paths.iter().map(|path| path.as_path()));
     let inputs =
         all.map(|path| InputFile::of(path).map_err(unreadable(path))).collect::<Result<_, _>>()?;
-    Ok(Project { name, kind, dialect: likely_dialect(&definitions), inputs, definitions })
+    Ok(Project {
+        name,
+        kind,
+        dialect: likely_dialect(&definitions),
+        inputs,
+        definitions,
+        is_partial: false,
+    })
 }
 
 /// For when no connection, flag or warehouse project says: by how it quotes and casts.
@@ -125,6 +132,18 @@ fn likely_dialect(documents: &[Definition]) -> Dialect {
     } else {
         Dialect::BigQuery
     }
+}
+
+/// Of the project that files in this folder belong to.
+pub fn project_root(folder: &Path) -> &Path {
+    let outside_parts = || {
+        folder.ancestors().take(3).find(|it| PARTS.iter().any(|part| it.ends_with(part)))?.parent()
+    };
+    folder
+        .ancestors()
+        .find(|it| it.join(MANIFEST).is_file())
+        .or_else(outside_parts)
+        .unwrap_or(folder)
 }
 
 /// Each `manifest.lkml` marks the root of a project. The files under none are one more.
@@ -151,6 +170,7 @@ pub fn read_lookml(
                 || (paths.iter().all(|path| path.starts_with(it))
                     && !PARTS.iter().any(|part| it.ends_with(part)))
         };
+        let root = root.or(Some(folder).filter(|it| it.join(MANIFEST).is_file()));
         let root = root.or_else(|| paths[0].ancestors().skip(1).find(is_root)).unwrap_or(folder);
         let read = |path: &&PathBuf| {
             let (name, text) = (within(root, path), text_of(path)?);

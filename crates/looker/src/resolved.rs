@@ -120,6 +120,8 @@ pub struct Model {
     pub missing_includes: Vec<String>,
     /// The files that it includes and that could not be parsed.
     pub unread_files: Vec<usize>,
+    /// The query of each datagroup.
+    pub triggers: FxHashMap<String, Sql>,
 }
 
 /// A name, and where it is written.
@@ -148,6 +150,15 @@ pub struct View {
     /// The models that resolve it this way.
     pub models: Vec<usize>,
     pub source: Source,
+    /// `explore.join`, if that join gives it a table of its own.
+    pub only_in: Option<String>,
+    /// Its own name, and those of the views that it extends.
+    pub ancestry: Vec<String>,
+    /// The columns by which its derived table is partitioned, sorted or indexed.
+    pub keys: Vec<String>,
+    /// What rebuilds its derived table: a query, or a datagroup.
+    pub trigger: Option<Sql>,
+    pub datagroup: Option<String>,
     /// An UNNEST that stands in `sql_table_name`. It becomes the clause of each join of the view.
     pub(crate) unnest: Option<Sql>,
     pub fields: Vec<Field>,
@@ -253,6 +264,8 @@ pub struct Explore {
     pub description: Option<String>,
     /// The first is its base view, whose conditions are the explore's own filters.
     pub joins: Vec<Join>,
+    /// The one that ends its cache.
+    pub datagroup: Option<String>,
     /// Its `fields` parameter.
     pub(crate) fields: Option<Vec<String>>,
     pub flaw: Option<Flaw>,
@@ -269,6 +282,8 @@ pub struct Join {
     /// Fields that decide rows: a foreign key, or a filter that is always on.
     pub references: Vec<Named>,
     pub has_foreign_key: bool,
+    /// It replaces the view's own.
+    pub(crate) table: Option<Sql>,
     pub(crate) fields: Option<Vec<String>>,
     /// A position in [`Resolved::views`], if the model has the view.
     pub found: Option<usize>,

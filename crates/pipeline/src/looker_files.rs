@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use lineage_core::{Dialect, Project};
-use lineage_looker::{is_content, is_lookml, read_content, read_lookml};
+use lineage_looker::{is_content, is_lookml, project_root, read_content, read_lookml};
 
 use crate::sql_project::has_ending;
 use crate::{LookerSettings, PipelineError};
@@ -17,8 +17,9 @@ pub(crate) struct LookerFiles {
     lookml: BTreeMap<PathBuf, Vec<PathBuf>>,
     /// Files that were named one by one. Together they are one project.
     loose_lookml: Vec<PathBuf>,
-    /// By the folder that was named, or that a named file is in.
     exports: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// By the folder that they are in.
+    loose_exports: BTreeMap<PathBuf, Vec<PathBuf>>,
 }
 
 impl LookerFiles {
@@ -45,7 +46,7 @@ impl LookerFiles {
         } else if is_content(path)? {
             let folder =
                 path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."));
-            self.exports.entry(folder.into()).or_default().push(path.into());
+            self.loose_exports.entry(folder.into()).or_default().push(path.into());
         } else {
             return Ok(false);
         }
@@ -53,16 +54,13 @@ impl LookerFiles {
     }
 
     pub fn read(
-        mut self,
+        self,
         settings: &LookerSettings,
         dialect: Option<Dialect>,
     ) -> Result<Vec<Project>, PipelineError> {
         let holds_all = |folder: &&Path| self.loose_lookml.iter().all(|it| it.starts_with(folder));
-        if let Some(folder) =
-            self.loose_lookml.first().and_then(|it| it.ancestors().skip(1).find(holds_all))
-        {
-            self.lookml.insert(folder.into(), self.loose_lookml.clone());
-        }
+        let around =
+            self.loose_lookml.first().and_then(|it| it.ancestors().skip(1).find(holds_all));
         let mut projects = Vec::new();
         for (folder, paths) in &self.lookml {
             projects.extend(read_lookml(folder, paths, settings)?);
@@ -70,12 +68,23 @@ impl LookerFiles {
         for (folder, paths) in &self.exports {
             projects.push(read_content(folder, paths)?);
         }
+        let whole = projects.len();
+        if let Some(folder) = around {
+            projects.extend(read_lookml(project_root(folder), &self.loose_lookml, settings)?);
+        }
+        for (folder, paths) in &self.loose_exports {
+            projects.push(read_content(folder, paths)?);
+        }
+        projects[whole..].iter_mut().for_each(|project| project.is_partial = true);
         projects
             .iter_mut()
             .for_each(|project| project.dialect = dialect.unwrap_or(project.dialect));
         // A folder and one within it may both be named.
         projects.sort_by(|a, b| a.name.cmp(&b.name));
-        projects.dedup_by(|a, b| a.name == b.name && a.definitions == b.definitions);
+        projects.dedup_by(|later, kept| {
+            later.name == kept.name
+                && later.definitions.iter().all(|it| kept.definitions.contains(it))
+        });
         Ok(projects)
     }
 }

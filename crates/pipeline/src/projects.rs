@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use lineage_core::{Project, ProjectKind};
+use lineage_core::{Definition, Project, ProjectKind};
+use rustc_hash::FxHashMap;
 
 use crate::PipelineError;
 
@@ -19,6 +20,7 @@ pub fn merge(mut projects: Vec<Project>, fresh: Vec<Project>) -> Result<Merge, P
     for mut project in fresh {
         tell_apart(&mut project, &projects);
         let position = projects.iter().position(|other| other.name == project.name);
+        let position = position.or_else(|| projects.iter().position(|it| has_moved(it, &project)));
         if let Some(earlier) = position.map(|position| &projects[position]) {
             if placed.contains(&position) {
                 let (first, second) = (origin(earlier).into(), origin(&project).into());
@@ -26,6 +28,9 @@ pub fn merge(mut projects: Vec<Project>, fresh: Vec<Project>) -> Result<Merge, P
             }
             if project.kind == ProjectKind::Dbt {
                 kept_sql += lineage_dbt::keep_stored_sql(&mut project, earlier);
+            }
+            if project.is_partial && origin(earlier) == origin(&project) {
+                keep_other_files(&mut project, earlier);
             }
         }
         if project.kind == ProjectKind::Dbt {
@@ -45,25 +50,66 @@ fn origin(project: &Project) -> &Path {
     project.inputs.first().map_or(Path::new(""), |input| &input.path)
 }
 
-/// Many folders are called `sql`. One is another project if the stored one is still where it was,
-/// and then takes the names of the folders around it until it is told apart.
+fn keep_other_files(project: &mut Project, earlier: &Project) {
+    let root = origin(earlier);
+    for document in &earlier.definitions {
+        let path = root.join(&document.info.id);
+        if path.is_file() && project.definitions.iter().all(|it| it.info.id != document.info.id) {
+            project.definitions.push(document.clone());
+            project.inputs.extend(earlier.inputs.iter().find(|it| it.path == path).cloned());
+        }
+    }
+    project.definitions.sort_by(|a, b| a.info.id.cmp(&b.info.id));
+}
+
+/// Whether most files of the one are in the other.
+fn shares_files(
+    one: &Project,
+    other: &Project,
+    is_same: impl Fn(&Definition, &Definition) -> bool,
+) -> bool {
+    let theirs: FxHashMap<&str, &Definition> =
+        other.definitions.iter().map(|it| (&*it.info.id, it)).collect();
+    let files = || one.definitions.iter().filter(|it| it.info.id != lineage_looker::SETTINGS);
+    let shared = files().filter(|own| theirs.get(&*own.info.id).is_some_and(|it| is_same(own, it)));
+    2 * shared.count() > files().count()
+}
+
+/// A folder of Looker's files that is renamed gives its project another name.
+fn has_moved(stored: &Project, fresh: &Project) -> bool {
+    stored.kind == fresh.kind
+        && fresh.kind.is_looker()
+        && !origin(stored).exists()
+        && shares_files(stored, fresh, |a, b| a == b)
+}
+
+/// Many folders are called `sql` or `looker`. One is another project if the stored one is still
+/// where it was, and then takes the names of the folders around it until it is told apart.
 fn tell_apart(project: &mut Project, stored: &[Project]) {
     let own = origin(project).to_owned();
-    let is_named_after_folder = own.file_name().is_some_and(|folder| *folder == *project.name);
+    let prefix_end =
+        project.name.find(':').filter(|_| project.kind.is_looker()).map_or(0, |at| at + 1);
+    let is_named_after_folder =
+        own.file_name().is_some_and(|folder| *folder == project.name[prefix_end..]);
     let is_taken = |name: &str| {
         stored.iter().filter(|other| other.name == name).any(|other| {
             let is_elsewhere = origin(other) != own && origin(other).exists();
-            other.kind != project.kind
-                || (other.kind == ProjectKind::Sql && is_named_after_folder && is_elsewhere)
+            let may_be_another = match other.kind {
+                ProjectKind::Dbt => false,
+                ProjectKind::Sql => true,
+                // Two checkouts of one project have the same files.
+                ProjectKind::LookMl | ProjectKind::LookerContent => {
+                    !shares_files(other, project, |_, _| true)
+                }
+            };
+            other.kind != project.kind || (is_named_after_folder && is_elsewhere && may_be_another)
         })
     };
     let mut name = project.name.clone();
     let mut around = own.ancestors().skip(1).filter_map(Path::file_name);
     while is_taken(&name) {
-        name = format!(
-            "{}/{name}",
-            around.next().map_or("".into(), |folder| folder.to_string_lossy())
-        );
+        let folder = around.next().unwrap_or_default().to_string_lossy();
+        name.insert_str(prefix_end, &format!("{folder}/"));
     }
     project.name = name;
 }

@@ -190,12 +190,13 @@ impl Drop for Writer {
 }
 
 fn header(project: &Project) -> Project {
-    let Project { name, kind, dialect, inputs, definitions: _ } = project;
+    let Project { name, kind, dialect, inputs, definitions: _, is_partial: _ } = project;
     Project {
         name: name.clone(),
         kind: *kind,
         dialect: *dialect,
         inputs: inputs.clone(),
         definitions: Vec::new(),
+        is_partial: false,
     }
 }

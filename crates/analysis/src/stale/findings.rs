@@ -42,6 +42,7 @@ pub(super) fn sweep<'g>(
         columns: Vec::new(),
         looker,
         looker_history: marks.looker.history,
+        unfollowed_boards: looker::unfollowed_boards(marks),
         star_only: Vec::new(),
         model_count: selected.len(),
         column_count: 0,

@@ -1,7 +1,9 @@
 //! Looker's part in the report: what keeps columns alive there, and what can go there.
 
 use lineage_core::usage::Time;
-use lineage_core::{Declaration, EXTENDED_TAG, Lineage, NodeId, NodeKind, Status, Visit};
+use lineage_core::{
+    Declaration, EXTENDED_TAG, FaultCause, Lineage, NodeId, NodeKind, Status, Visit,
+};
 use lineage_graph::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -125,6 +127,15 @@ fn reads_only_unused(marks: &Marks, place: Place) -> bool {
         }
     }
     reads_any
+}
+
+pub(super) fn unfollowed_boards(marks: &Marks) -> usize {
+    let lineage = marks.needs.graph.lineage();
+    let nodes =
+        lineage.faults.iter().filter(|it| it.cause == FaultCause::MissingInput).map(|it| it.node);
+    let is_used_board =
+        |&node: &NodeId| lineage.node(node).info.kind.is_board() && marks.stays(Place::whole(node));
+    nodes.filter(is_used_board).collect::<FxHashSet<_>>().len()
 }
 
 /// Dashboards and Looks, then explores, then fields.

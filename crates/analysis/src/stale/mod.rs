@@ -47,6 +47,8 @@ pub struct Stale<'a> {
     pub looker: Vec<Finding<'a>>,
     /// The times between which Looker's query history is known.
     pub looker_history: Option<(Time, Time)>,
+    /// Dashboards and Looks in use, some of whose fields are in no LookML that could be read.
+    pub unfollowed_boards: usize,
     /// In use, but only through `SELECT *`.
     pub star_only: Vec<(Place, Sighting)>,
     /// How many were looked at.

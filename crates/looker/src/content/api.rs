@@ -71,6 +71,20 @@ impl Content {
         let id = record.text_at("id");
         let has = |key: &str| record.entries().any(|(own, _)| own.text() == key);
         if record.text_at("deleted") == "true" {
+        } else if let Some((kind @ ("/dashboards" | "/looks"), id)) =
+            record.text_at("looker_withheld").rsplit_once('/')
+        {
+            let tile = Tile { is_unknown: true, line: record.line, ..Tile::default() };
+            let is_look = kind == "/looks";
+            if !self.boards.iter().any(|it| it.is_look == is_look && it.id == id) {
+                self.boards.push(Board {
+                    is_look,
+                    id: id.into(),
+                    line: record.line,
+                    tiles: vec![tile],
+                    ..Board::default()
+                });
+            }
         } else if has("dashboard_elements") {
             let mut board = board(record, known_until);
             let tiles =

@@ -11,6 +11,7 @@ pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore 
     let sqls = |params: &[Param], keys: &[&str]| {
         keys.iter().filter_map(|key| params.param(key)).map(|it| sql(it, &variables)).collect()
     };
+    let table = |params: &[Param]| params.param("sql_table_name").map(|it| sql(it, &variables));
     let always =
         params.all("always_filter").chain(params.all("conditionally_filter")).map(Param::inner);
     let mut references: Vec<Named> = always.flat_map(|it| filtered(it, "filters")).collect();
@@ -21,6 +22,7 @@ pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore 
         view: params.param("from").map(Param::named).or(view_name).unwrap_or(own),
         conditions: sqls(params, &["sql_always_where", "sql_always_having"]),
         references,
+        table: table(params),
         ..Join::default()
     };
     let join = |block: &Param| {
@@ -36,11 +38,13 @@ pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore 
                 .or(params.param("sql_foreign_key"))
                 .is_some(),
             fields: params.words("fields"),
+            table: table(params),
             ..Join::default()
         }
     };
     Explore {
         description: params.text("description").map(Into::into),
+        datagroup: params.text("persist_with").map(Into::into),
         joins: [base].into_iter().chain(params.all("join").map(join)).collect(),
         fields: params.words("fields"),
         ..Explore::default()

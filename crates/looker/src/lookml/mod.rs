@@ -20,7 +20,7 @@ use merge::{Chain, Declared, overlay};
 use syntax::{Param, Params, Value};
 pub(crate) use workspace::Workspace;
 
-use crate::{Connection, Explore, Location, Model, Named, Resolved, Sql, View};
+use crate::{Connection, Explore, Join, Location, Model, Named, Resolved, Source, Sql, View};
 
 /// The blocks that make a view, and the package whose constants apply to them.
 type Recipe = (Vec<Location>, usize);
@@ -139,6 +139,17 @@ impl<'w> Resolver<'_, 'w> {
         };
         model.connection = connection.cloned().unwrap_or_default();
 
+        for group in params("datagroup") {
+            let (group, variables) = (
+                self.expanded(group, package),
+                variables::Variables { own: Default::default(), shared: &self.parameters },
+            );
+            let trigger =
+                group.inner().param("sql_trigger").map(|it| view::subquery(it, &variables));
+            model.triggers.extend(trigger.map(|it| (group.text().into(), it)));
+        }
+        let datagroup = params("persist_with").next_back().map(|it| it.text().to_owned());
+
         let (mut views, mut explores) =
             (Declared::new(params("view")), Declared::new(params("explore")));
         self.add_views(&mut views, package, &mut model, is_new);
@@ -152,15 +163,8 @@ impl<'w> Resolver<'_, 'w> {
             let view = if params.param("from").is_some() { name } else { view };
             let mut explore =
                 explore::explore(&params, Named { name: view.into(), at }, &self.parameters);
-            for join in &mut explore.joins {
-                join.found = model.views.get(&join.view.name).copied();
-                if let Some(sql) = join.found.and_then(|it| self.resolved.views[it].unnest.as_ref())
-                {
-                    let variants =
-                        sql.variants.iter().map(|it| format!(", {it} as {}", join.alias)).collect();
-                    join.clause.get_or_insert(Sql { variants, ..sql.clone() });
-                }
-            }
+            explore.joins.iter_mut().for_each(|join| self.find_view(join, name, &model));
+            explore.datagroup = explore.datagroup.or(datagroup.clone());
             offered::restrict(&mut explore, &self.resolved.views);
             self.resolved.explores.push(Explore {
                 name: name.into(),
@@ -176,6 +180,30 @@ impl<'w> Resolver<'_, 'w> {
         }
         self.resolved.models.push(model);
         self.included.push(files);
+    }
+
+    /// A join with a table of its own gets a view of its own.
+    fn find_view(&mut self, join: &mut Join, explore: &str, model: &Model) {
+        join.found = model.views.get(&join.view.name).copied();
+        let Some(mut found) = join.found else { return };
+        let views = &mut self.resolved.views;
+        if let Some(sql) = join.table.take() {
+            let (source, unnest) = if table::is_unnest(&sql) {
+                (Source::Implicit, Some(sql))
+            } else {
+                (table::source(sql), None)
+            };
+            let (only_in, models) =
+                (Some(format!("{explore}.{}", join.alias)), vec![self.resolved.models.len()]);
+            views.push(View { source, unnest, only_in, models, ..views[found].clone() });
+            found = views.len() - 1;
+            join.found = Some(found);
+        }
+        if let Some(sql) = &views[found].unnest {
+            let variants =
+                sql.variants.iter().map(|it| format!(", {it} as {}", join.alias)).collect();
+            join.clause.get_or_insert(Sql { variants, ..sql.clone() });
+        }
     }
 
     fn warn_of_leftovers(&mut self, declared: &Declared, model: &Model) {
@@ -221,21 +249,29 @@ impl<'w> Resolver<'_, 'w> {
             let position = *self.by_recipe.entry(recipe).or_insert(next);
             merged.insert(name, position);
             if position == next {
+                let ancestry = chain
+                    .blocks
+                    .iter()
+                    .map(|it| it.text().trim_start_matches('+').into())
+                    .collect();
                 fresh.push((
                     name,
                     declared.blocks[name][0].at,
                     self.merge(&chain, package),
                     chain.flaw,
+                    ancestry,
                 ));
             }
         }
-        let make = |(name, at, params, flaw): (&str, _, Vec<Param>, _)| {
+        let make = |(name, at, params, flaw, ancestry): (&str, _, Vec<Param>, _, _)| {
+            let own = view::view(&params, &self.mentioned, &self.parameters);
             let view = View {
                 name: name.into(),
                 at,
                 flaw,
+                ancestry,
                 is_extended: extended.contains(name),
-                ..view::view(&params, &self.mentioned, &self.parameters)
+                ..own
             };
             let others = view::other_views(&view);
             (view, others)

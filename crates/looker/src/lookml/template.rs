@@ -170,8 +170,14 @@ impl<'a> Reader<'a> {
     }
 
     fn note_names(&mut self, code: &str) {
-        let unquoted = code.split(['"', '\'']).step_by(2);
-        let words = unquoted
+        // A field's name is quoted only as a key, as in `row["view.field"]`.
+        let parts: Vec<&str> = code.split(['"', '\'']).collect();
+        let is_code = |&at: &usize| {
+            at % 2 == 0 || parts[at - 1].ends_with("row[") || parts[at - 1].ends_with("_filters[")
+        };
+        let words = (0..parts.len())
+            .filter(is_code)
+            .map(|at| parts[at])
             .flat_map(|part| part.split(|it: char| !it.is_alphanumeric() && !"_.".contains(it)));
         let names = words.map(|word| word.split("._").next().unwrap_or_default());
         self.names

@@ -28,6 +28,8 @@ const TIMEFRAME_WORDS: [&str; 12] = [
     "yesno",
 ];
 const VALUE_SQL: [&str; 5] = ["sql", "sql_start", "sql_end", "sql_latitude", "sql_longitude"];
+const KEYS: [&str; 6] =
+    ["partition_keys", "cluster_keys", "increment_key", "sortkeys", "indexes", "distribution"];
 const FIELD_NAMES: [(&str, Bearing); 10] = [
     ("list_field", Bearing::Value),
     ("based_on", Bearing::Value),
@@ -43,6 +45,19 @@ const FIELD_NAMES: [(&str, Bearing); 10] = [
 
 pub(super) fn sql(param: &Param, variables: &Variables) -> Sql {
     Sql { at: param.at, ..expand(param.text(), variables) }
+}
+
+/// A whole query, as an expression.
+pub(super) fn subquery(param: &Param, variables: &Variables) -> Sql {
+    let query = sql(param, variables);
+    Sql {
+        variants: query
+            .variants
+            .iter()
+            .map(|it| format!("({}\n)", it.trim_end_matches(';')))
+            .collect(),
+        ..query
+    }
 }
 
 /// The fields that a `filters` parameter names, in its old form or its new.
@@ -100,7 +115,17 @@ pub(super) fn view(params: &[Param], mentioned: &[&str], shared: &Values) -> Vie
         .map(|it| sql(it, &variables))
         .filter(super::table::is_unnest);
     let source = if unnest.is_some() { Source::Implicit } else { source(params, &variables) };
-    View { source, unnest, fields, sets, by_name, ..View::default() }
+    let derived = params.param("derived_table").map_or(&[][..], Param::inner);
+    let keys = KEYS.iter().flat_map(|key| derived.names(key)).map(|it| it.name).collect();
+    let trigger = derived.param("sql_trigger_value").map(|it| subquery(it, &variables));
+    let datagroup = derived.text("datagroup_trigger").map(Into::into);
+    View { source, unnest, keys, trigger, datagroup, fields, sets, by_name, ..View::default() }
+}
+
+/// What is in each `${…}`.
+fn referenced(param: &Param) -> impl Iterator<Item = Named> {
+    let names = param.text().split("${").skip(1).filter_map(|it| it.split_once('}'));
+    names.map(|(name, _)| Named { name: name.trim().into(), at: param.at })
 }
 
 fn source(params: &[Param], variables: &Variables) -> Source {
@@ -125,6 +150,7 @@ fn source(params: &[Param], variables: &Variables) -> Source {
                 .iter()
                 .flat_map(|key| filtered(inner, key))
                 .chain(bound)
+                .chain(inner.all("expression_custom_filter").flat_map(referenced))
                 .collect(),
         });
     }

@@ -121,5 +121,5 @@ pub(crate) fn read(
         }
     }
     let definitions = tables.into_definitions();
-    Ok(Project { name, kind: ProjectKind::Sql, dialect, inputs, definitions })
+    Ok(Project { name, kind: ProjectKind::Sql, dialect, inputs, definitions, is_partial: false })
 }

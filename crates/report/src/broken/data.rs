@@ -60,7 +60,7 @@ pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
 
 pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let mut csv = Csv::new(out);
-    csv.row("id state kind name view field cause reason suggestion file line".split(' '))?;
+    csv.row("id state kind name view field cause reason suggestion file line path".split(' '))?;
     for (state, faults) in [("broken", &report.found.broken), ("unknown", &report.found.unknown)] {
         for it in entries(report, faults) {
             let [view, field, suggestion] =
@@ -77,6 +77,7 @@ pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
                 suggestion,
                 it.file,
                 &it.line.to_string(),
+                &it.path,
             ])?;
         }
     }

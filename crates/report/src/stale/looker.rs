@@ -88,8 +88,15 @@ impl<'a> Report<'a> {
         }
     }
 
+    pub(super) fn unfollowed_note(&self) -> Option<String> {
+        let count = Some(self.stale.unfollowed_boards).filter(|&it| it > 0)?;
+        Some(format!(
+            "{count} of the dashboards and Looks in use could not be followed into LookML, so only the logs speak for what they read. `lineage broken` says why."
+        ))
+    }
+
     /// Where there is history, but it falls short.
-    pub(super) fn looker_note(&self) -> Option<String> {
+    pub(super) fn history_note(&self) -> Option<String> {
         let (since, until) = self.stale.looker_history?;
         self.stale
             .looker

@@ -254,7 +254,7 @@ impl Report<'_> {
                 stale.window.to
             ));
         }
-        notes.extend(self.looker_note());
+        notes.extend(self.history_note().into_iter().chain(self.unfollowed_note()));
         notes.extend(
             stale
                 .unmatched_keeps

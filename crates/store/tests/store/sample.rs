@@ -135,6 +135,7 @@ pub fn project(name: &str) -> Project {
         kind: ProjectKind::Dbt,
         dialect: Dialect::DuckDb,
         inputs: vec![InputFile { path: "manifest.json".into(), bytes: 12, modified: 34 }],
+        is_partial: false,
         definitions: vec![Definition {
             logic: Logic::Sql(code),
             catalog: Some(vec![DeclaredColumn::default()]),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::ThreadPool;
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::client::Client;
 use crate::terminal::Progress;
@@ -121,7 +121,11 @@ impl<W: FnMut(&Value) -> anyhow::Result<()>> Fetcher<'_, W> {
                 done += 1;
                 self.progress.count(done, paths.len());
                 match answer {
-                    None => self.skipped.push(path.clone()),
+                    None => {
+                        // So that reports can say that it is not seen.
+                        (self.write)(&json!({ "looker_withheld": path }))?;
+                        self.skipped.push(path.clone());
+                    }
                     Some(record) if !record.is_object() => return Err(client.unexpected(path)),
                     Some(record) if record["deleted"] == true => {}
                     Some(record) => {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
+use anyhow::ensure;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
@@ -47,6 +48,7 @@ impl History {
     ) -> anyhow::Result<Option<Self>> {
         let oldest = now - KEPT_BY_LOOKER;
         let earlier = earlier.and_then(|file| Self::of_pull(file, client.host()));
+        let had_history = earlier.is_some();
         let (mut history, from) = match earlier.filter(|(_, until)| (oldest..=now).contains(until))
         {
             // System Activity lags behind.
@@ -56,7 +58,13 @@ impl History {
         // A query has no offset, so each page ends where the last one stopped.
         let mut until = now + DAY;
         loop {
-            let Some(rows) = page(client, from, until)? else { return Ok(None) };
+            let Some(rows) = page(client, from, until)? else {
+                ensure!(
+                    !had_history,
+                    "Looker gave no query history, and that of the last pull would be lost. Try again, check that the API key's user has `see_system_activity`, or pull into another folder"
+                );
+                return Ok(None);
+            };
             let is_full = rows.len() >= PAGE;
             match rows.into_iter().filter_map(|row| history.add(row)).min() {
                 Some(earliest) if earliest + SECOND < until && earliest >= from => {

@@ -62,7 +62,7 @@ pub fn run(
     }
     if summary.history_since.is_none() {
         terminal::warning(
-            "Looker gave no query history, so `stale` cannot tell which fields are queried. The API key's user needs `see_system_activity`.",
+            "Looker gave no query history, so `stale` cannot tell which fields are queried. Check that the API key's user has `see_system_activity`.",
         );
     }
     output.write(|out| {

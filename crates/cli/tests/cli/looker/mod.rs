@@ -4,6 +4,7 @@ mod bad_input;
 mod broken;
 mod content;
 mod mock;
+mod projects;
 mod pull;
 mod rules;
 mod sql;

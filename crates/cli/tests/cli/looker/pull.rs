@@ -98,6 +98,14 @@ fn what_the_user_may_not_see_is_a_warning() {
         run.err.contains("/dashboards/3") && run.err.contains("see_system_activity"),
         "{run:?}"
     );
+    workspace.succeed("ingest elsewhere");
+    assert!(
+        workspace.broken()["unknown"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| it["id"] == "dashboard.3")
+    );
 }
 
 #[test]
@@ -109,6 +117,7 @@ fn a_failed_pull_leaves_the_last_one_whole() {
         ("wrong", vec![], "refused the login"),
         (SECRET, vec![("/looks/6", 502); 6], "failed /looks/6 in 6 attempts"),
         (SECRET, vec![("/looks/6", 401); 2], "401 Unauthorized"),
+        (SECRET, vec![("/queries/run", 403)], "would be lost"),
         (SECRET, vec![("/looks/search", 200)], "with Looker's JSON"),
     ] {
         mock.state().failures = failures;

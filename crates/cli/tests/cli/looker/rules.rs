@@ -198,3 +198,14 @@ fn a_connection_supplies_the_database_and_the_schema() {
         assert!(parents.len() == 2 && parents.iter().any(|it| it == table), "{parents:?}");
     }
 }
+
+#[test]
+fn a_join_or_an_explore_may_give_a_view_another_table() {
+    let workspace = Workspace::with_model(
+        "view: v { sql_table_name: s.orders ;; dimension: f { sql: ${TABLE}.x ;; } }
+        explore: v { sql_table_name: s.report ;; join: other { from: v sql_table_name: raw.more ;; } }",
+    );
+    assert_eq!(workspace.inputs("view.p.v@v.v"), "report.x direct f");
+    assert_eq!(workspace.inputs("view.p.v@v.other"), "more.x direct f");
+    assert_eq!(workspace.inputs("explore.m.v"), "other.f direct other.f, v.f direct v.f");
+}

@@ -119,3 +119,27 @@ fn an_unnested_view_reads_the_fields_of_its_array() {
         assert_eq!(workspace.faults(), ["", ""], "{join}");
     }
 }
+
+#[test]
+fn a_native_derived_table_has_its_columns_in_the_warehouses_case() {
+    let workspace = Workspace::new();
+    let model = format!(
+        "{ORDERS} explore: orders {{}} view: n {{ dimension: a {{}} derived_table: {{
+          explore_source: orders {{ column: a {{}} expression_custom_filter: ${{orders.b}} > 1 ;; }} }} }}"
+    );
+    workspace.write("sql/orders.sql", "create table s.orders (a int, b int, c int)");
+    workspace.write("p/m.model.lkml", model).succeed("ingest sql p --dialect snowflake");
+    assert_eq!(workspace.inputs("view.p.n"), "n.A direct a");
+    assert_eq!(
+        workspace.inputs("derived_table.p.n"),
+        "orders.orders.a direct A, orders.orders.b auxiliary"
+    );
+}
+
+#[test]
+fn a_field_that_is_shown_beside_another_is_used_by_it() {
+    let workspace = with_fields(
+        "dimension: a { html: {{ row['v.b'] }} {{ 'c' }} ;; } dimension: b {} dimension: c {}",
+    );
+    assert!(workspace.inputs("view.p.v").ends_with("orders.c direct c, v.b indirect a"));
+}

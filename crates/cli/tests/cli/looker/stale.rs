@@ -112,3 +112,46 @@ fn a_table_that_lookml_names_in_another_schema_still_casts_doubt() {
     workspace.log(&[job("1", NOON, "select x from db.prod.report")]);
     assert!(findings(&workspace).starts_with("report.x?other-schema"), "{}", findings(&workspace));
 }
+
+#[test]
+fn a_refinement_that_is_missing_or_cannot_be_parsed_may_use_any_column() {
+    let workspace = with(&format!("include: \"more.lkml\" {MODEL}"), &[look("r.x", None)]);
+    assert!(findings(&workspace).starts_with("report.y?unknown-descendant"));
+    workspace.write("p/more.lkml", "view: +r { label: \"").succeed("ingest p");
+    assert!(findings(&workspace).starts_with("report.y?unknown-descendant"));
+    workspace.write("p/more.lkml", "view: +r {}").succeed("ingest p");
+    assert_eq!(findings(&workspace), "report.y r.y r.top");
+}
+
+#[test]
+fn a_tile_whose_view_is_out_of_sight_may_read_the_table_of_that_name() {
+    let workspace = with(
+        "include: \"//hub/*.view\" explore: r { view_name: report }",
+        &[look("report.x", None)],
+    );
+    assert_eq!(findings(&workspace), "report.x?unknown-descendant report.y?unknown-descendant");
+    assert!(
+        workspace
+            .succeed("stale --days 1")
+            .out
+            .contains("1 of the dashboards and Looks in use could not be followed")
+    );
+}
+
+#[test]
+fn a_persistent_table_needs_its_keys_and_its_trigger() {
+    let model = |settings: &str| {
+        format!(
+            "datagroup: g {{ sql_trigger: select max(y) from s.report ;; }} explore: r {{}}
+            view: r {{ derived_table: {{ sql: select x, y from s.report ;; {settings} }} dimension: x {{}} }}"
+        )
+    };
+    for (settings, expected) in [
+        ("", "report.y"),
+        ("partition_keys: [\"y\"]", ""),
+        ("datagroup_trigger: g", ""),
+        ("sql_trigger_value: select min(y) from s.report ;;", ""),
+    ] {
+        assert_eq!(findings(&with(&model(settings), &[look("r.x", None)])), expected, "{settings}");
+    }
+}

@@ -1,9 +1,7 @@
 //! A dashboard has a column for each tile and filter. A Look has one.
 
 use lineage_core::usage::Time;
-use lineage_core::{
-    Diagnostic, DiagnosticCode, FaultCause, NodeId, Role, Span, Status, Subtype, Visit,
-};
+use lineage_core::{FaultCause, NodeId, Role, Span, Subtype, TableName, Visit};
 use lineage_looker::{Board, Query, Tile};
 use lineage_sql::{Name, Use};
 
@@ -39,7 +37,7 @@ impl Linker<'_> {
             uses.extend(look.map(|&node| sheet.use_of(node, LOOK_COLUMN, Span::default())));
             sheet.draft.tree.columns[column].uses = uses;
             if tile.is_unknown {
-                let reason = "its query is SQL of its own, or is not in the export".into();
+                let reason = "its query is SQL of its own, or Looker did not give it".into();
                 let problem = Some(Problem::new(FaultCause::MissingInput, reason, line));
                 sheet.subjects.push(Subject {
                     part: Some(part.clone()),
@@ -59,7 +57,7 @@ impl Linker<'_> {
         let explores = match self.explores_of(query, line) {
             Ok(explores) => explores,
             Err(problem) => {
-                self.leave_open(sheet, query, &problem);
+                self.guess(sheet, query, &problem);
                 sheet.subjects.push(Subject { problem: Some(problem), ..subject() });
                 return Vec::new();
             }
@@ -72,12 +70,23 @@ impl Linker<'_> {
             let (view, field) =
                 used.field.split_once('.').map(|(view, field)| (view.into(), field.into())).unzip();
             let mut own = Subject { view, field, ..subject() };
-            let found: Vec<Use> = explores
-                .iter()
-                .filter_map(|&it| self.use_in_explore(sheet, &mut own, it, &used.field, line, span))
-                .collect();
-            own.problem.take_if(|_| !found.is_empty() || !used.is_sure);
-            own.problem.iter().for_each(|problem| self.leave_open(sheet, query, problem));
+            let (mut found, mut problems) = (Vec::new(), Vec::new());
+            for &explore in &explores {
+                found.extend(self.use_in_explore(
+                    sheet,
+                    &mut own,
+                    explore,
+                    &used.field,
+                    line,
+                    span,
+                ));
+                problems.extend(own.problem.take());
+            }
+            // It is enough that it works in one of the models that include the dashboard.
+            if problems.len() == explores.len() && used.is_sure {
+                problems.into_iter().for_each(|it| own.note(it));
+            }
+            own.problem.iter().for_each(|problem| self.guess(sheet, query, problem));
             let subtype = if used.key == "sorts" { Subtype::Sort } else { Subtype::Filter };
             uses.extend(
                 found.into_iter().map(|it| weakened(it, used.role.min(Role::Indirect), subtype)),
@@ -120,25 +129,24 @@ impl Linker<'_> {
         }
     }
 
-    /// A field that may be in a file which could not be parsed may read whatever that file names.
-    fn leave_open(&self, sheet: &mut Sheet, query: &Query, problem: &Problem) {
+    /// A field that is out of sight may read what an unparsed file names, or its view's namesake.
+    fn guess(&self, sheet: &mut Sheet, query: &Query, problem: &Problem) {
+        if !problem.cause.is_unknown() {
+            return;
+        }
         let models =
             self.looker.models.iter().filter(|it| query.model.is_empty() || it.name == query.model);
-        let files =
-            models.flat_map(|it| &it.unread_files).filter_map(|it| self.numbers.files.get(it));
-        let unread: Vec<usize> = files.copied().filter(|_| problem.cause.is_unknown()).collect();
-        if !unread.is_empty() && sheet.draft.status == Status::Resolved {
-            let file = Some(self.looker.files[problem.line.file].path.into());
-            let diagnostic = Diagnostic {
-                code: DiagnosticCode::UnknownField,
-                message: problem.reason.clone(),
-                file,
-                excerpt: None,
-            };
-            sheet.draft.diagnostics.push(diagnostic);
-            sheet.draft.status = Status::Partial;
+        let views: Vec<&str> = match &problem.field {
+            Some(field) => vec![field],
+            None => query.uses.iter().map(|it| &*it.field).chain([&*query.explore]).collect(),
+        };
+        let names = views.iter().filter_map(|it| it.split('.').next());
+        let namesakes: Vec<usize> =
+            names.flat_map(|it| self.universe.tables_called(&TableName::new([it]))).collect();
+        if !namesakes.is_empty() || models.clone().any(|it| !it.unread_files.is_empty()) {
+            self.leave_open(sheet, models, problem.line.file, problem.reason.clone());
+            sheet.draft.guessed_parents.extend(namesakes);
         }
-        sheet.draft.guessed_parents.extend(unread);
     }
 
     /// Looker's own counter covers all time, and query history only its span.

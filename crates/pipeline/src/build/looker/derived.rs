@@ -1,8 +1,10 @@
 //! Derived tables: those written in SQL, and those that are a query of an explore.
 
-use lineage_core::{Code, Diagnostic, DiagnosticCode, FaultCause, Role, Span, Status, Subtype};
+use lineage_core::{
+    Code, Diagnostic, DiagnosticCode, FaultCause, HoldReason, Role, Span, Status, Subtype,
+};
 use lineage_looker::{Named, NativeTable, Source, Sql, substitute};
-use lineage_sql::{Answer, Goal, Name, Output, OutputColumn, Use, resolve, words};
+use lineage_sql::{Answer, Goal, Name, Output, OutputColumn, Use, resolve, stored_name, words};
 use rayon::prelude::*;
 
 use super::Linker;
@@ -66,6 +68,15 @@ impl Linker<'_> {
             }
             Source::Implicit | Source::Table(_) => (Sheet::default(), view.at),
         };
+        let keys = view.keys.iter().filter_map(|key| {
+            // `increment_key` may name a timeframe, and so the column of its group.
+            let group = view.field(key).map(|(field, _)| &view.fields[field].name);
+            [Some(key), group]
+                .into_iter()
+                .find_map(|it| sheet.draft.tree.find(None, &Name::new(it?)))
+        });
+        let keys: Vec<usize> = keys.collect();
+        sheet.draft.held.extend(keys.into_iter().map(|it| (it, HoldReason::Setting)));
         sheet.declare(self.looker, None, &view.name, Line::of(self.looker, at));
         sheet.subjects.push(subject);
         sheet
@@ -272,9 +283,12 @@ impl Linker<'_> {
             )
         };
         for (name, field) in &table.columns {
-            let (column, uses) = (sheet.column(name), uses_of(&mut sheet, field));
+            let (column, uses) = (
+                sheet.column(&stored_name(self.bases[view].dialect, name, false)),
+                uses_of(&mut sheet, field),
+            );
             // Its dimensions are what it is grouped by, and it is not known here which they are.
-            sheet.draft.held.push((column, lineage_core::HoldReason::GroupingKey));
+            sheet.draft.held.push((column, HoldReason::GroupingKey));
             sheet.draft.tree.columns[column].uses = uses;
         }
         for field in &table.conditions {
@@ -298,7 +312,7 @@ impl Linker<'_> {
             let uses = read
                 .map(|it| Use { subtype: Some(Subtype::Transformation), span, ..it.clone() })
                 .collect();
-            let column = sheet.column(name);
+            let column = sheet.column(&stored_name(self.bases[view].dialect, name, false));
             sheet.draft.tree.columns[column].uses = uses;
         }
         sheet.draft.publish_schema(true);

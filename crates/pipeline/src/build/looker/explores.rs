@@ -10,6 +10,8 @@ use super::faults::{Line, Need, Problem, Subject};
 use super::names::{FieldRef, Scope};
 use super::sheet::{Sheet, weakened};
 
+const MOST_FIELDS_FOLLOWED: usize = 32;
+
 impl Linker<'_> {
     /// It has a subject for each join, of which the first is the explore itself.
     pub fn explore(&self, number: usize) -> Sheet {
@@ -30,6 +32,19 @@ impl Linker<'_> {
                 sheet.draft.tree.columns[column].uses =
                     vec![sheet.use_of(self.numbers.views[view], name, Span::default())];
             }
+        }
+        let model = &self.looker.models[explore.model];
+        if let Some(trigger) = explore.datagroup.as_ref().and_then(|it| model.triggers.get(it)) {
+            let scope = Scope { view: explore.joins[0].found, explore: Some(number) };
+            self.add_trigger(&mut sheet, scope, trigger, Role::Mentioned);
+        }
+        if let Some(doubt) = self.doubt(None, model, &format!("+{}", explore.name)) {
+            self.leave_open(
+                &mut sheet,
+                [model].into_iter(),
+                explore.at.file as usize,
+                format!("the explore may be refined, since {doubt}"),
+            );
         }
         sheet.draft.publish_schema(
             explore.flaw.is_none() && explore.joins.iter().all(|it| it.found.is_some()),
@@ -144,6 +159,14 @@ impl Linker<'_> {
     ) -> Option<Use> {
         let (join, field, column) =
             self.offered(explore, name, line).map_err(|it| subject.note(it)).ok()?;
+        let scope = Scope { view: Some(field.view), explore: Some(explore) };
+        if let Some(other) = self.out_of_reach(scope, field.field, &mut Vec::new()) {
+            let problem = self.missing_alias(scope, other, line);
+            subject.note(Problem {
+                reason: format!("`{name}` needs `{other}`, and {}", problem.reason),
+                ..problem
+            });
+        }
         let node = self.numbers.explores[explore];
         subject.needs.push(self.need_of_field(field, line, false));
         subject.needs.extend([join, 0].map(|subject| Need {
@@ -153,6 +176,31 @@ impl Linker<'_> {
             is_pasted: false,
         }));
         Some(sheet.use_of(node, &column, span))
+    }
+
+    /// A field of a view that the explore does not join, which this field needs in every branch.
+    fn out_of_reach(&self, scope: Scope, field: usize, seen: &mut Vec<usize>) -> Option<&str> {
+        let view = &self.looker.views
+            [scope.view.filter(|_| !seen.contains(&field) && seen.len() < MOST_FIELDS_FOLLOWED)?];
+        seen.push(field);
+        let sure =
+            view.fields[field].expressions.iter().filter_map(|(_, sql)| match &sql.variants[..] {
+                [only] => Some(only),
+                _ => None,
+            });
+        let names = sure
+            .flat_map(|text| text.split("${").skip(1))
+            .filter_map(|it| Some(it.split_once('}')?.0.trim()));
+        names.filter(|it| !it.ends_with(".SQL_TABLE_NAME")).find_map(|name| {
+            match name.split_once('.') {
+                Some((alias, _)) => {
+                    let is_elsewhere = self.model_in(scope).views.contains_key(alias)
+                        && self.views_called(scope, alias).is_empty();
+                    is_elsewhere.then_some(name)
+                }
+                None => self.out_of_reach(scope, view.field(name)?.0, seen),
+            }
+        })
     }
 
     fn add_visits(&self, sheet: &mut Sheet, number: usize) {

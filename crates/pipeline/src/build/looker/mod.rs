@@ -2,10 +2,12 @@
 //!
 //! Each Looker node gets a `sheet`: `derived` tables first, since they have columns for others to
 //! read, and then `views`, `explores` and `boards`. `tables` finds the warehouse's tables, `names`
-//! finds fields, and `expression` puts SQL through the resolver. `faults` says what is broken.
+//! finds fields, and `expression` puts SQL through the resolver. `faults` says what is broken,
+//! and `doubts` what may only be out of sight.
 
 mod boards;
 mod derived;
+mod doubts;
 mod explores;
 mod expression;
 mod faults;

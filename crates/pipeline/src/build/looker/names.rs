@@ -109,27 +109,13 @@ impl<'a> Linker<'a> {
     }
 
     fn missing_field(&self, number: usize, field: &str, line: Line) -> Problem {
-        let (view, model) = (&self.looker.views[number], self.model_of(number));
+        let view = &self.looker.views[number];
         let columns = view.fields.iter().flat_map(|it| &it.columns).map(String::as_str);
-        // A missing file that is named after another view is taken to hold only that one.
-        let may_refine = |include: &&String| {
-            let stem = include
-                .rsplit('/')
-                .next()
-                .and_then(|it| it.split_once(".view"))
-                .map(|(stem, _)| stem);
-            !include.starts_with("//")
-                && stem.is_none_or(|stem| stem.contains(&view.name) || stem.contains("refine"))
-        };
         let doubt = match &view.flaw {
             Some(Flaw::MissingParent(parent) | Flaw::Circular(parent)) => {
                 Some(format!("it may come from `{}`, which the view extends", parent.name))
             }
-            None => self.doubt(
-                model.missing_includes.iter().find(may_refine),
-                model,
-                &format!("+{}", view.name),
-            ),
+            None => self.doubt_of_view(number),
         };
         let reason = format!("the view `{}` has no field `{field}`", view.name);
         Problem::new(FaultCause::MissingField, reason, line)
@@ -137,7 +123,7 @@ impl<'a> Linker<'a> {
             .suggesting(|| likely_name(field, columns))
     }
 
-    fn missing_alias(&self, scope: Scope, name: &str, line: Line) -> Problem {
+    pub fn missing_alias(&self, scope: Scope, name: &str, line: Line) -> Problem {
         let (alias, model) = (name.split('.').next().unwrap_or_default(), self.model_in(scope));
         let joins = self.explores_in(scope).flat_map(|it| &self.looker.explores[it].joins);
         match (
@@ -148,8 +134,7 @@ impl<'a> Linker<'a> {
             (None, None) => self.missing_view(model, alias, line),
             (None, Some(explore)) => {
                 let reason = format!("the explore `{}` does not join `{alias}`", explore.name);
-                let may_refine = model.missing_includes.iter().find(|it| !it.contains(".view"));
-                let doubt = self.doubt(may_refine, model, &format!("+{}", explore.name));
+                let doubt = scope.explore.and_then(|it| self.doubt_of_explore(it));
                 let inherited =
                     explore.flaw.as_ref().map(|_| "it extends an explore that is not known".into());
                 Problem::new(FaultCause::MissingView, reason, line)
@@ -193,15 +178,6 @@ impl<'a> Linker<'a> {
         Problem::new(FaultCause::MissingExplore, reason, line)
             .unless(doubt)
             .suggesting(|| likely_name(name, explores.map(|it| &*it.name)))
-    }
-
-    /// Why `word` may be declared after all.
-    fn doubt(&self, include: Option<&String>, model: &Model, word: &str) -> Option<String> {
-        let mut unread = model.unread_files.iter().map(|&it| &self.looker.files[it]);
-        let unread = unread
-            .find(|file| file.text.contains(word))
-            .map(|file| format!("`{}` could not be parsed", file.path));
-        unread.or(include.map(|include| format!("the include `{include}` is missing")))
     }
 
     /// `kind` is "view" or "explore".

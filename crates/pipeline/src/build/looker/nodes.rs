@@ -128,9 +128,10 @@ impl Nodes<'_, '_> {
         for (number, view) in looker.views.iter().enumerate() {
             let models =
                 view.models.iter().map(|&it| &looker.models[it].name).filter(|it| !it.is_empty());
-            let variant =
-                models.clone().next().filter(|_| !seen.insert((package(view), &view.name)));
-            let name = variant.map_or(view.name.clone(), |model| format!("{}@{model}", view.name));
+            let model = models.clone().next().filter(|_| !seen.insert((package(view), &view.name)));
+            let variant = view.only_in.as_ref().or(model);
+            let name =
+                variant.map_or(view.name.clone(), |variant| format!("{}@{variant}", view.name));
             let info = |kind| {
                 let id = format!("{kind}.{}.{name}", package(view));
                 let label = if packages[&*view.name].len() > 1 {

@@ -1,7 +1,7 @@
 //! A view's fields, each a column that is made from its table's columns and from other fields.
 
 use lineage_core::{DeclaredColumn, FaultCause, HoldReason, Role, Status, Subtype};
-use lineage_looker::{Bearing, Field, Join, Model, Source, substitute, table_name};
+use lineage_looker::{Bearing, Field, Join, Model, Source, Sql, substitute, table_name};
 use lineage_sql::{Name, TableRead, Use};
 
 use super::Linker;
@@ -53,8 +53,35 @@ impl<'a> Linker<'a> {
                 .collect();
             sheet.draft.held.extend(columns.into_iter().map(|it| (it, HoldReason::Setting)));
         }
+        let of_datagroup = view.datagroup.as_ref().and_then(|it| model.triggers.get(it));
+        for trigger in view.trigger.iter().chain(of_datagroup) {
+            self.add_trigger(
+                &mut sheet,
+                Scope { view: Some(number), explore: None },
+                trigger,
+                Role::Auxiliary,
+            );
+        }
+        if let Some(doubt) = self.doubt_of_view(number) {
+            let models = view.models.iter().map(|&it| &self.looker.models[it]);
+            self.leave_open(
+                &mut sheet,
+                models,
+                view.at.file as usize,
+                format!("the view may be refined, since {doubt}"),
+            );
+        }
         sheet.draft.publish_schema(view.flaw.is_none());
         sheet
+    }
+
+    /// A trigger that fails breaks no query.
+    pub fn add_trigger(&self, sheet: &mut Sheet, scope: Scope, trigger: &Sql, role: Role) {
+        let uses = Reading::new(self, sheet, &mut Subject::default(), scope, trigger).expression();
+        sheet
+            .draft
+            .other_uses
+            .extend(uses.into_iter().map(|it| weakened(it, role, Subtype::Filter)));
     }
 
     fn add_field(&self, sheet: &mut Sheet, view: usize, field: &Field) {

@@ -1,0 +1,67 @@
+//! What a missing or unparsed file may have said. Whatever it could change is partial.
+
+use lineage_core::{Diagnostic, DiagnosticCode, Status};
+use lineage_looker::Model;
+
+use super::Linker;
+use super::sheet::Sheet;
+
+impl Linker<'_> {
+    /// Why `word` may be declared after all.
+    pub fn doubt(&self, include: Option<&String>, model: &Model, word: &str) -> Option<String> {
+        let mut unread = model.unread_files.iter().map(|&it| &self.looker.files[it]);
+        let unread = unread
+            .find(|file| file.text.contains(word))
+            .map(|file| format!("`{}` could not be parsed", file.path));
+        unread.or(include.map(|include| format!("the include `{include}` is missing")))
+    }
+
+    /// Why a view may have a refinement that is not seen.
+    pub fn doubt_of_view(&self, number: usize) -> Option<String> {
+        let view = &self.looker.views[number];
+        // A missing file that is named after another view is taken to hold only that one.
+        let may_refine = |include: &&String| match include
+            .rsplit('/')
+            .next()
+            .and_then(|it| it.split_once(".view"))
+        {
+            Some((stem, _)) => {
+                let is_named_after = |name: &String| {
+                    stem == name || (!include.starts_with("//") && stem.contains(name))
+                };
+                stem.contains("refine") || view.ancestry.iter().any(is_named_after)
+            }
+            None => include.contains("refine") || !include.starts_with("//"),
+        };
+        view.models.iter().map(|&it| &self.looker.models[it]).find_map(|model| {
+            let include = model.missing_includes.iter().find(may_refine);
+            view.ancestry.iter().find_map(|name| self.doubt(include, model, &format!("+{name}")))
+        })
+    }
+
+    pub fn doubt_of_explore(&self, number: usize) -> Option<String> {
+        let explore = &self.looker.explores[number];
+        let model = &self.looker.models[explore.model];
+        let may_refine = model.missing_includes.iter().find(|it| !it.contains(".view"));
+        self.doubt(may_refine, model, &format!("+{}", explore.name))
+    }
+
+    /// Lets a node depend on anything that the unparsed files of these models name.
+    pub fn leave_open<'m>(
+        &self,
+        sheet: &mut Sheet,
+        models: impl Iterator<Item = &'m Model>,
+        file: usize,
+        message: String,
+    ) {
+        let unread =
+            models.flat_map(|it| &it.unread_files).filter_map(|it| self.numbers.files.get(it));
+        sheet.draft.guessed_parents.extend(unread);
+        if sheet.draft.status == Status::Resolved {
+            let (code, file) =
+                (DiagnosticCode::UnknownField, Some(self.looker.files[file].path.into()));
+            sheet.draft.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
+            sheet.draft.status = Status::Partial;
+        }
+    }
+}
