@@ -3,6 +3,9 @@
 import json
 import os
 import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -39,3 +42,15 @@ def ask(*arguments: str | Path, stdin: str = "") -> Json:
         raise CrashError(f"`lineage {arguments[0]}` exited {result.returncode}: {result.stderr}")
     answer: Json = json.loads(result.stdout)
     return answer
+
+
+def run_in_scratch(name: str, problems: Callable[[Path], list[str]], passed: str) -> int:
+    """Run a check in a temporary folder, print its verdict, and give its exit code."""
+    try:
+        with tempfile.TemporaryDirectory(prefix=f"{name}-") as directory:
+            found = problems(Path(directory))
+    except (CheckError, CrashError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    print("\n".join([*found, "FAILED" if found else f"passed: {passed}"]))
+    return 1 if found else 0

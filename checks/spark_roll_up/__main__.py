@@ -4,14 +4,13 @@
 import json
 import shutil
 import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
 from pyspark.sql import SparkSession
 
 from checks import product
-from checks.product import ROOT, CheckError, CrashError, Json
+from checks.product import ROOT, CheckError, Json
 from checks.spark_roll_up import answers, awkward, cluster
 from checks.spark_roll_up.entries import Entry, as_analytics_row, as_log_entry, as_sink_row
 from ingest import roll_up_spark
@@ -86,15 +85,8 @@ def problems(folder: Path) -> list[str]:
 
 
 def main() -> int:
-    try:
-        with tempfile.TemporaryDirectory(prefix="spark-roll-up-") as directory:
-            found = problems(Path(directory))
-    except (CheckError, CrashError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    passed = f"passed: the demo's logs and {len(awkward.CASES)} awkward cases, on two executors"
-    print("\n".join([*found, "FAILED" if found else passed]))
-    return 1 if found else 0
+    passed = f"the demo's logs and {len(awkward.CASES)} awkward cases, on two executors"
+    return product.run_in_scratch("spark-roll-up", problems, passed)
 
 
 if __name__ == "__main__":

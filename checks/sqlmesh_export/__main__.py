@@ -4,11 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
 from checks import product
-from checks.product import ROOT, CheckError, CrashError, Json
+from checks.product import ROOT, CheckError, Json
 
 PROJECT = Path(__file__).resolve().parent / "project"
 
@@ -102,14 +101,7 @@ def problems(folder: Path) -> list[str]:
 
 
 def main() -> int:
-    try:
-        with tempfile.TemporaryDirectory(prefix="sqlmesh-") as directory:
-            found = problems(Path(directory))
-    except (CheckError, CrashError) as error:
-        print(f"error: {error}", file=sys.stderr)
-        return 2
-    print("\n".join([*found, "FAILED" if found else f"passed: {len(EXPECTED)} models"]))
-    return 1 if found else 0
+    return product.run_in_scratch("sqlmesh", problems, f"{len(EXPECTED)} models")
 
 
 if __name__ == "__main__":

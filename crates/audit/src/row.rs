@@ -63,13 +63,6 @@ pub(crate) trait Row {
         self.cell(field).text()
     }
 
-    fn texts<const N: usize>(&self, fields: [Field; N]) -> [Cow<'_, str>; N]
-    where
-        Self: Sized,
-    {
-        fields.map(|field| self.text(field))
-    }
-
     /// `what` is its name in a message.
     fn json(&self, field: Field, what: &str) -> Result<Cow<'_, Value>, Flaw> {
         self.cell(field).json().map_err(|_| format!("its {what} is not valid JSON").into())
@@ -85,9 +78,9 @@ pub(crate) trait Row {
     }
 }
 
-impl Row for &dyn Row {
-    fn cell(&self, field: Field) -> Cell<'_> {
-        (**self).cell(field)
+impl dyn Row + '_ {
+    pub fn texts<const N: usize>(&self, fields: [Field; N]) -> [Cow<'_, str>; N] {
+        fields.map(|field| self.text(field))
     }
 }
 

@@ -87,7 +87,9 @@ fn zone(word: &str) -> Option<TimeZone> {
     let is_it = |names: &str| names.split(' ').any(|name| name.eq_ignore_ascii_case(word));
     match ZONES.iter().find(|(names, _)| is_it(names)) {
         Some((_, minutes)) => Some(Offset::from_seconds(minutes * 60).ok()?.to_time_zone()),
-        None => TimeZone::get(word).ok().filter(|_| word.contains('/')),
+        // Looking for a zone that is not there takes a lock that all threads share.
+        None if word.contains('/') => TimeZone::get(word).ok(),
+        None => None,
     }
 }
 

@@ -125,6 +125,19 @@ impl Lineage {
         names.join(".")
     }
 
+    /// A column, then its fields at every depth.
+    pub fn with_fields(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
+        let later = (column.0 + 1..self.columns.len() as u32).map(ColumnId);
+        let is_inside = move |&id: &ColumnId| self.column(id).parent >= Some(column);
+        std::iter::once(column).chain(later.take_while(is_inside))
+    }
+
+    /// A column, its fields, and then the structs around it. A read of one reads some of each.
+    pub fn overlapping(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
+        let parent = move |id| self.column(id).parent;
+        self.with_fields(column).chain(std::iter::successors(parent(column), move |&id| parent(id)))
+    }
+
     /// Where a Looker node, or one of its columns, is written.
     pub fn declaration(&self, node: NodeId, column: Option<ColumnId>) -> Option<&Declaration> {
         let position =

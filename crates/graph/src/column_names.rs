@@ -18,6 +18,9 @@ impl Graph<'_> {
         nodes: &[NodeId],
         names: &[String],
     ) -> Result<Vec<ColumnId>, QueryError> {
+        if names.is_empty() {
+            return Ok(Vec::new());
+        }
         let mut candidates: FxHashMap<String, Vec<ColumnId>> = names
             .iter()
             .flat_map(|name| [name.to_lowercase(), unquoted(name).to_lowercase()])

@@ -96,9 +96,7 @@ impl<'a> Graph<'a> {
 
     /// A column, then its fields at every depth.
     pub fn with_fields(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
-        let later = (column.0 + 1..self.lineage.columns.len() as u32).map(ColumnId);
-        let is_inside = move |&id: &ColumnId| self.lineage.column(id).parent >= Some(column);
-        std::iter::once(column).chain(later.take_while(is_inside))
+        self.lineage.with_fields(column)
     }
 
     /// The field of a struct with this name or, failing that, with the same letters.

@@ -12,7 +12,7 @@ mod resolved;
 pub use content::{Board, FieldUse, Query, Tile, Visits};
 pub use lookml::syntax::{Param, SyntaxError, Value, parse};
 pub use lookml::table::{table_name, table_of_view};
-pub use lookml::template::{DYNAMIC, fits_dynamic, substitute};
+pub use lookml::template::{DYNAMIC, fits_dynamic, references, substitute};
 pub use read::{
     Connection, LookerError, SETTINGS, Settings, is_content, is_lookml, project_root, read_content,
     read_lookml,

@@ -6,6 +6,7 @@ use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
 use crate::style::{FAINT, PLAIN, paint};
+use crate::wording::number;
 use crate::{escape, printable};
 
 /// A heading that starts with `>` is of numbers, which line up on the right.
@@ -55,4 +56,10 @@ impl<'a> Csv<'a> {
     pub fn finish(mut self) -> io::Result<()> {
         self.0.flush()
     }
+}
+
+/// The line after a list that was cut short, if it was.
+pub(crate) fn more(out: &mut dyn Write, indent: &str, count: usize) -> io::Result<()> {
+    let line = format!("and {} more; --format csv lists them all", number(count as u64));
+    if count > 0 { writeln!(out, "{indent}{}", paint(FAINT, line)) } else { Ok(()) }
 }

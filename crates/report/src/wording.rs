@@ -52,6 +52,14 @@ pub(crate) fn listed(items: &[String]) -> String {
     }
 }
 
+/// "1 model and 2 columns are". Nothing, if all are zero.
+pub(crate) fn tally(counts: &[(usize, &str)]) -> Option<String> {
+    let present = counts.iter().filter(|(count, _)| *count > 0);
+    let parts: Vec<String> = present.map(|&(count, noun)| counted(count, noun)).collect();
+    let total: usize = counts.iter().map(|(count, _)| count).sum();
+    (total > 0).then(|| format!("{} {}", listed(&parts), if total == 1 { "is" } else { "are" }))
+}
+
 pub(crate) fn spoken(word: &str) -> String {
     word.replace('_', " ")
 }

@@ -23,10 +23,7 @@ pub(super) fn sweep<'g>(
     let lineage = graph.lineage();
     let mut selected = graph.select(&selection.select, &selection.exclude)?;
     selected.retain(|&node| is_judged(marks, node) || lineage.node(node).info.kind.is_looker());
-    let asked = graph.find_columns(
-        if selection.columns.is_empty() { &[] } else { &selected },
-        &selection.columns,
-    )?;
+    let asked = graph.find_columns(&selected, &selection.columns)?;
     let is_asked = |place: Place| match place.column {
         _ if asked.is_empty() => selected.binary_search(&place.node).is_ok(),
         column => column.is_some_and(|it| asked.binary_search(&it).is_ok()),
@@ -153,14 +150,7 @@ fn last(marks: &Marks, kind: Kind, place: Place) -> Option<Sighting> {
     let (needs, lineage) = (&marks.needs, marks.needs.graph.lineage());
     let read = |part| marks.sightings.last(kind, needs.number(part));
     let Some(column) = place.column else { return read(Part::Rows(place.node)) };
-    let around =
-        std::iter::successors(lineage.column(column).parent, |&it| lineage.column(it).parent);
-    needs
-        .graph
-        .with_fields(column)
-        .chain(around)
-        .filter_map(|it| read(Part::Values(it)))
-        .max_by_key(|it| it.time)
+    lineage.overlapping(column).filter_map(|it| read(Part::Values(it))).max_by_key(|it| it.time)
 }
 
 pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
@@ -184,7 +174,7 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
         feeds: Vec::new(),
         tests: Vec::new(),
         dead_references: Vec::new(),
-        declaration: looker::declaration(lineage, place),
+        declaration: lineage.declaration(place.node, place.column),
         last_visit: looker::last_visit(lineage, place),
         lookml: Vec::new(),
         is_among_last: false,

@@ -38,18 +38,9 @@ impl Evidence {
     }
 }
 
-fn of_node<T>(sorted: &[T], node: NodeId, node_of: impl Fn(&T) -> NodeId) -> &[T] {
-    let rest = &sorted[sorted.partition_point(|it| node_of(it) < node)..];
-    &rest[..rest.partition_point(|it| node_of(it) == node)]
-}
-
 fn visits(lineage: &Lineage, node: NodeId) -> &[Visit] {
-    of_node(&lineage.visits, node, |it| it.node)
-}
-
-pub(super) fn declaration(lineage: &Lineage, place: Place) -> Option<&Declaration> {
-    let own = of_node(&lineage.declarations, place.node, |it| it.node);
-    own.binary_search_by_key(&place.column, |it| it.column).ok().map(|at| &own[at])
+    let rest = &lineage.visits[lineage.visits.partition_point(|it| it.node < node)..];
+    &rest[..rest.partition_point(|it| it.node == node)]
 }
 
 pub(super) fn last_visit(lineage: &Lineage, place: Place) -> Option<Time> {
@@ -199,10 +190,8 @@ pub(super) fn add_dependents<'g>(
         if is_edited || marks.stays(user) {
             finding.dead_references.push((user.node, edge));
         } else {
-            finding.lookml.extend(declaration(
-                lineage,
-                if kind.is_board() { Place::whole(user.node) } else { user },
-            ));
+            let column = user.column.filter(|_| !kind.is_board());
+            finding.lookml.extend(lineage.declaration(user.node, column));
         }
         if marks.stays(user) || !seen.insert(user) {
             continue;

@@ -90,13 +90,11 @@ impl<'a> Count<'a> {
 
     /// A column counts for the structs around it and for its fields.
     fn add_rows_of(&mut self, column: ColumnId, how: How, touched: &mut Vec<(usize, How)>) {
-        let (graph, lineage) = (self.needs.graph, self.needs.graph.lineage());
-        let around =
-            std::iter::successors(lineage.column(column).parent, |&it| lineage.column(it).parent);
         touched.extend(
-            graph
-                .with_fields(column)
-                .chain(around)
+            self.needs
+                .graph
+                .lineage()
+                .overlapping(column)
                 .filter_map(|it| Some((self.row(Part::Column(it))?, how))),
         );
         if let Some(row) = self.row(Part::Column(column)) {
@@ -126,13 +124,14 @@ impl<'a> Count<'a> {
                 match read.target {
                     Target::Column(column) => self.add_rows_of(column, read.how, &mut touched),
                     Target::Table(node) => {
-                        let parts = self.needs.all_of(node).take(if read.how == How::Unknown {
-                            usize::MAX
-                        } else {
-                            1
-                        });
-                        let parts = parts
-                            .map(|part| self.needs.place(part).column.map_or(part, Part::Column));
+                        let columns = self
+                            .needs
+                            .graph
+                            .lineage()
+                            .columns_of(node)
+                            .take_while(|_| read.how == How::Unknown);
+                        let parts =
+                            std::iter::once(Part::Rows(node)).chain(columns.map(Part::Column));
                         touched.extend(parts.filter_map(|part| Some((self.row(part)?, read.how))));
                     }
                     Target::Unlisted(node, column)

@@ -80,10 +80,10 @@ fn statement(text: &str) -> Option<crate::Sql<'_>> {
 
 fn read_lineage(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, event, run, user, kind, entity] =
-        (&row).texts([Id, OtherId, Parent, User, Kind, Document]);
+        row.texts([Id, OtherId, Parent, User, Kind, Document]);
     let [full_name, database, schema, name, column] =
-        (&row).texts([Table, Database, Schema, TableName, Column]);
-    let [target, sql, application] = (&row).texts([Destination, Sql, Application]);
+        row.texts([Table, Database, Schema, TableName, Column]);
+    let [target, sql, application] = row.texts([Destination, Sql, Application]);
     let time = row.time(Time)?;
     let table = if name.is_empty() { split_name(&full_name) } else { [&*database, &schema, &name] };
     if table[2].is_empty() {
@@ -123,7 +123,7 @@ fn read_lineage(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
 }
 
 fn read_history(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
-    let [id, user, text, application] = (&row).texts([Id, User, Sql, Application]);
+    let [id, user, text, application] = row.texts([Id, User, Sql, Application]);
     let [ids, tags] = [Source, Labels].map(|field| row.cell(field).json().unwrap_or_default());
     let (tool, document) = tool_and_document(&ids).unwrap_or_default();
     let sql = statement(&text);

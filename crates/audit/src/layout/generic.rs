@@ -31,8 +31,8 @@ pub(super) static LAYOUT: Layout = Layout {
 };
 
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
-    let [id, user, sql, database, schema] = (&row).texts([Id, User, Field::Sql, Database, Schema]);
-    let [tool, application, document] = (&row).texts([Tool, Application, Document]);
+    let [id, user, sql, database, schema] = row.texts([Id, User, Field::Sql, Database, Schema]);
+    let [tool, application, document] = row.texts([Tool, Application, Document]);
     let (time, micros) = (row.time(Time)?, row.cell(Time).micros()?.to_string());
     // Ids that only number a file's rows are told apart by the rest. Line endings vary by copy.
     let text = required(&sql, "SQL")?.replace('\r', "");

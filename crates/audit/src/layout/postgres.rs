@@ -49,8 +49,8 @@ pub(crate) fn csvlog_headings(first: &[String]) -> Option<Vec<String>> {
 
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [user, database, application, message, detail] =
-        (&row).texts([User, Database, Application, Text, Detail]);
-    let [session, transaction, severity, failed_sql] = (&row).texts([Id, OtherId, Status, Sql]);
+        row.texts([User, Database, Application, Text, Detail]);
+    let [session, transaction, severity, failed_sql] = row.texts([Id, OtherId, Status, Sql]);
     let time = row.time(Time)?;
     let line = row.text(Sequence).parse::<i64>().or(row.cell(Time).micros())?;
     let key = |line: i64, is_timed: bool, sql: &str| {

@@ -72,7 +72,7 @@ fn assemble(rows: Vec<KeptRow>, out: &mut dyn Output) {
 }
 
 fn emit(row: &dyn Row, text: &str, truncated: bool, out: &mut dyn Output) -> Result<(), Flaw> {
-    let [id, user, database, tag] = (&row).texts([Id, User, Database, Tag]);
+    let [id, user, database, tag] = row.texts([Id, User, Database, Tag]);
     let (time, text) = (row.time(Time)?, unescaped(text));
     out.emit(crate::Event {
         // Ids repeat between clusters.

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{Layout, is_failure, nothing_to_assemble, required, split_name};
 use crate::LoggedRead;
+use crate::cell::Cell;
 use crate::cell::{at, items, text_at};
 use crate::event::{Client, job_key};
 use crate::output::Output;
@@ -41,8 +42,8 @@ pub(super) static LAYOUT: Layout = Layout {
 };
 
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
-    let [id, parent, user, text] = (&row).texts([Id, Parent, User, Sql]);
-    let [tag, database, schema, application] = (&row).texts([Tag, Database, Schema, Application]);
+    let [id, parent, user, text] = row.texts([Id, Parent, User, Sql]);
+    let [tag, database, schema, application] = row.texts([Tag, Database, Schema, Application]);
     let lists = [objects(row, Tables)?, objects(row, BaseTables)?];
     let mut reads = Vec::new();
     lists.iter().for_each(|list| add_reads(list, &mut reads));
@@ -65,7 +66,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
 
 /// An array may be unloaded as JSON text, or as a list of JSON texts.
 fn objects(row: &dyn Row, field: Field) -> Result<Vec<Value>, Flaw> {
-    if row.text(field).trim_matches('"') == CUT {
+    if matches!(row.cell(field), Cell::Text(text) if text.trim().trim_matches('"') == CUT) {
         return Ok(vec![CUT.into()]);
     }
     let unwrapped = |value: Value| match value.as_str().map(serde_json::from_str) {

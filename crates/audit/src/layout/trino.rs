@@ -32,7 +32,7 @@ pub(super) static LAYOUT: Layout = Layout {
 
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, user, sql, database, schema, application] =
-        (&row).texts([Id, User, Sql, Database, Schema, Application]);
+        row.texts([Id, User, Sql, Database, Schema, Application]);
     let (tables, failed) = (row.json(Tables, "list of tables")?, is_failure(&row.text(Status)));
     let mut reads = Vec::new();
     for entry in items(&tables).iter().filter(|_| !failed) {

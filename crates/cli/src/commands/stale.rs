@@ -1,3 +1,5 @@
+use std::cell::RefCell;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use anyhow::bail;
@@ -81,11 +83,18 @@ impl Question<'_> {
         selection: &Selection,
         analyse: impl FnOnce(&Inputs<'_, 'g>) -> T,
     ) -> anyhow::Result<T> {
+        // Projects mostly began in the same snapshot.
+        let outlines = RefCell::new(BTreeMap::new());
         let earlier = |day: Day, project: &str| {
             let then = self.settings.store.earliest_since(day.start(), project)?;
             let then =
                 then.filter(|then| then.id() < snapshot.id() && !then.has_outline_of(snapshot));
-            Ok(then.map(|then| then.outline()).transpose()?.map(Arc::new))
+            let Some(then) = then else { return Ok(None) };
+            let outline = match outlines.borrow_mut().entry(then.id()) {
+                Entry::Occupied(known) => Arc::clone(known.get()),
+                Entry::Vacant(room) => Arc::clone(room.insert(Arc::new(then.outline()?))),
+            };
+            Ok(Some(outline))
         };
         let logs = &logs::of(snapshot)?;
         Ok(analyse(&Inputs {

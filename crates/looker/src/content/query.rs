@@ -4,6 +4,7 @@ use lineage_core::Role;
 
 use super::tree::Tree;
 use super::{FieldUse, Query};
+use crate::references;
 
 const LISTS: [(&str, Role); 8] = [
     ("fields", Role::Direct),
@@ -39,10 +40,7 @@ fn in_expression<'a>(
     key: &'a str,
     role: Role,
 ) -> impl Iterator<Item = FieldUse> + 'a {
-    text.text()
-        .split("${")
-        .skip(1)
-        .filter_map(move |it| named(it.split_once('}')?.0.trim(), text.line, key, role))
+    references(text.text()).filter_map(move |it| named(it, text.line, key, role))
 }
 
 pub(super) fn query(tree: &Tree) -> Query {

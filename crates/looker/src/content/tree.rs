@@ -107,7 +107,9 @@ impl Tree {
                 ));
             }
             anchors.extend((anchor != 0).then(|| (anchor, tree.clone())));
-            open.last_mut().into_iter().for_each(|(_, _, children)| children.push(tree.clone()));
+            if let Some((_, _, children)) = open.last_mut() {
+                children.push(tree);
+            }
         }
     }
 

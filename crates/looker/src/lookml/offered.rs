@@ -23,8 +23,8 @@ pub(super) fn restrict(explore: &mut Explore, views: &[View]) {
     };
     let of_explore = listed(&explore.fields, 0);
     let left_out = |(position, join): (usize, &Join)| {
-        let lists =
-            [of_explore.as_ref(), listed(&join.fields, position).as_ref()].map(|it| it.cloned());
+        let of_join = listed(&join.fields, position);
+        let lists = [of_explore.as_ref(), of_join.as_ref()];
         let is_left_out =
             |it: &(usize, &str)| lists.iter().flatten().any(|list| !list.contains(it));
         sets.all_of(position).filter(is_left_out).map(|(_, column)| column.to_owned()).collect()

@@ -26,6 +26,11 @@ pub fn substitute(
     done + rest
 }
 
+/// What is in each `${…}`.
+pub fn references(text: &str) -> impl Iterator<Item = &str> {
+    text.split("${").skip(1).filter_map(|it| Some(it.split_once('}')?.0.trim()))
+}
+
 /// Whether `name` could be what `pattern` becomes, where that has [`DYNAMIC`] parts.
 pub fn fits_dynamic(pattern: &str, name: &str) -> bool {
     let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());

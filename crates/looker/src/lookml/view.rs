@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::FIELD_KEYS;
 use super::syntax::{Param, Params};
-use super::template::expand;
+use super::template::{expand, references};
 use super::variables::{Values, Variables, parameters};
 use crate::{Bearing, Field, Named, NativeTable, Reference, Source, Sql, View};
 
@@ -122,10 +122,8 @@ pub(super) fn view(params: &[Param], mentioned: &[&str], shared: &Values) -> Vie
     View { source, unnest, keys, trigger, datagroup, fields, sets, by_name, ..View::default() }
 }
 
-/// What is in each `${…}`.
 fn referenced(param: &Param) -> impl Iterator<Item = Named> {
-    let names = param.text().split("${").skip(1).filter_map(|it| it.split_once('}'));
-    names.map(|(name, _)| Named { name: name.trim().into(), at: param.at })
+    references(param.text()).map(|name| Named { name: name.into(), at: param.at })
 }
 
 fn source(params: &[Param], variables: &Variables) -> Source {
@@ -263,9 +261,7 @@ pub(super) fn other_views(view: &View) -> Vec<String> {
     let mut names = Vec::new();
     for text in own.chain(source).flat_map(|sql| &sql.variants) {
         names.extend(
-            text.split("${")
-                .skip(1)
-                .filter_map(|it| Some(it.split_once('}')?.0.split_once('.')?.0.trim().to_owned())),
+            references(text).filter_map(|it| Some(it.split_once('.')?.0.trim().to_owned())),
         );
     }
     names.sort();

@@ -104,7 +104,8 @@ fn move_to_first_day(first: &mut Vec<Entry>, second: &mut Vec<Entry>) {
     add(first, moved);
 }
 
-fn add(entries: &mut Vec<Entry>, more: Vec<Entry>) {
+fn add(entries: &mut Vec<Entry>, mut more: Vec<Entry>) {
+    more.retain(|entry| entries.binary_search(entry).is_err());
     if !more.is_empty() {
         entries.reserve_exact(more.len());
         entries.extend(more);

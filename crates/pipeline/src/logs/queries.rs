@@ -103,8 +103,7 @@ impl<'a> Queries<'a> {
     fn field(&self, id: ColumnId) -> Field {
         let column = self.lineage.column(id);
         let declared = column.data_type.as_deref().map(Type::parse).unwrap_or_default();
-        let later = (id.0 + 1..self.lineage.columns.len() as u32).map(ColumnId);
-        let inside = later.take_while(|&it| self.lineage.column(it).parent >= Some(id));
+        let inside = self.lineage.with_fields(id);
         let fields: Vec<ColumnId> =
             inside.filter(|&it| self.lineage.column(it).parent == Some(id)).collect();
         let ty = match fields.iter().any(|&it| !self.lineage.column(it).inferred) {

@@ -8,8 +8,7 @@ use std::io::{self, BufWriter, Write};
 use lineage_analysis::broken::Broken;
 use lineage_core::{Fault, Lineage, NodeKind};
 
-use crate::counted;
-use crate::wording::{capitalised, listed};
+use crate::wording::{self, capitalised};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -78,14 +77,7 @@ impl Report<'_> {
             subjects.sort_unstable();
             subjects.dedup();
             let count = |kind: &str| subjects.iter().filter(|((own, _), _)| *own == kind).count();
-            let parts: Vec<String> = KINDS
-                .into_iter()
-                .filter(|it| count(it) > 0)
-                .map(|it| counted(count(it), it))
-                .collect();
-            (!parts.is_empty()).then(|| {
-                format!("{} {}", listed(&parts), if subjects.len() == 1 { "is" } else { "are" })
-            })
+            wording::tally(&KINDS.map(|kind| (count(kind), kind)))
         };
         let unknown = tally(&self.found.unknown).map(|it| format!(" {it} unknown."));
         format!(

@@ -9,7 +9,8 @@ use super::{Report, reason};
 use crate::escape::markdown as escaped;
 use crate::printable;
 use crate::style::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
-use crate::wording::{first_few, number, traits};
+use crate::table::more;
+use crate::wording::{first_few, traits};
 
 const MOST_UNKNOWN_CAUSES: usize = 20;
 const MOST_NAMES: usize = 6;
@@ -78,14 +79,7 @@ pub(super) fn text(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         )?;
         writeln!(out, "    {}", paint(PLAIN, titles(report, group).replace('`', "")))?;
     }
-    match groups.len().saturating_sub(MOST_UNKNOWN_CAUSES) as u64 {
-        0 => Ok(()),
-        more => writeln!(
-            out,
-            "  {}",
-            paint(FAINT, format!("and {} more; --format csv lists them all", number(more)))
-        ),
-    }
+    more(out, "  ", groups.len().saturating_sub(MOST_UNKNOWN_CAUSES))
 }
 
 pub(super) fn markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {

@@ -5,8 +5,8 @@ use lineage_analysis::stale::{Cause, Finding};
 use lineage_core::{Declaration, Lineage, NodeKind};
 
 use super::Report;
-use crate::wording::listed;
-use crate::{counted, coverage};
+use crate::coverage;
+use crate::wording::tally;
 
 const KINDS: [&str; 4] = ["dashboard", "Look", "explore", "field"];
 
@@ -71,21 +71,9 @@ impl<'a> Report<'a> {
         let unused = self.unused_in_looker();
         let of_kind =
             |own| (unused.iter().filter(|(_, it)| kind(self.lineage, it) == own).count(), own);
-        let counts: Vec<String> = KINDS
-            .map(of_kind)
-            .into_iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, noun)| counted(count, noun))
-            .collect();
         let newly = if self.since.is_some() { "newly " } else { "" };
-        match unused.len() {
-            0 => String::new(),
-            count => format!(
-                " In Looker, {} {} {newly}unused.",
-                listed(&counts),
-                if count == 1 { "is" } else { "are" }
-            ),
-        }
+        tally(&KINDS.map(of_kind))
+            .map_or(String::new(), |it| format!(" In Looker, {it} {newly}unused."))
     }
 
     pub(super) fn unfollowed_note(&self) -> Option<String> {

@@ -9,7 +9,7 @@ use lineage_core::{Lineage, NodeId, NodeKind};
 use lineage_graph::Place;
 
 use super::{Report, looker};
-use crate::wording::{bytes, capitalised, first_few, place_name, spoken};
+use crate::wording::{bytes, capitalised, first_few, place_name, spoken, tally};
 use crate::{counted, coverage};
 
 /// After this many days, the end of the logs is worth a remark.
@@ -189,19 +189,7 @@ pub(super) fn kind(lineage: &Lineage, node: NodeId) -> String {
 
 impl Report<'_> {
     pub(super) fn verdict(&self) -> String {
-        let both = |[models, columns]: [usize; 2]| {
-            let parts = [(models, "model"), (columns, "column")]
-                .into_iter()
-                .filter(|(count, _)| *count > 0);
-            let parts: Vec<String> = parts.map(|(count, noun)| counted(count, noun)).collect();
-            (!parts.is_empty()).then(|| {
-                format!(
-                    "{} {}",
-                    parts.join(" and "),
-                    if models + columns == 1 { "is" } else { "are" }
-                )
-            })
-        };
+        let both = |[models, columns]: [usize; 2]| tally(&[(models, "model"), (columns, "column")]);
         let unused = both([self.unused_models().len(), self.unused_columns().len()]).unwrap_or(
             if self.unused_in_looker().is_empty() { "Nothing is" } else { "No model or column is" }
                 .into(),

@@ -7,7 +7,8 @@ use lineage_core::NodeId;
 
 use super::{Report, looker, sentences};
 use crate::style::{BAD, CAUTION, FAINT, PLAIN, STRONG, paint};
-use crate::wording::{first_few, number, place_name};
+use crate::table::more;
+use crate::wording::{first_few, place_name};
 use crate::{printable, shell_word};
 
 const MOST_CAUSES: usize = 20;
@@ -124,11 +125,6 @@ fn heading(out: &mut dyn Write, is_wanted: bool, title: &str, advice: &str) -> i
     } else {
         Ok(())
     }
-}
-
-fn more(out: &mut dyn Write, indent: &str, count: usize) -> io::Result<()> {
-    let line = format!("and {} more; --format csv lists them all", number(count as u64));
-    if count > 0 { writeln!(out, "{indent}{}", paint(FAINT, line)) } else { Ok(()) }
 }
 
 fn newness(report: &Report, finding: &Finding) -> String {

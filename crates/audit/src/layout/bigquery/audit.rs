@@ -88,7 +88,7 @@ pub(super) fn read_entry(
     is_cut: bool,
     out: &mut dyn Output,
 ) -> Result<(), Flaw> {
-    let [email, resource, application] = (&row).texts([User, Table, Application]);
+    let [email, resource, application] = row.texts([User, Table, Application]);
     let user = if email.is_empty() { row.text(OtherId) } else { email };
     let client = Client { application: &application, ..Client::default() };
     let mut event = Event {

@@ -34,8 +34,7 @@ pub(crate) static LAYOUT: Layout = Layout {
 };
 
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
-    let [id, project, parent, user, kind, sql] =
-        (&row).texts([Id, Project, Parent, User, Kind, Sql]);
+    let [id, project, parent, user, kind, sql] = row.texts([Id, Project, Parent, User, Kind, Sql]);
     let tables = row.json(Tables, "referenced_tables")?;
     let [labels, destination] =
         [Labels, Destination].map(|it| row.cell(it).json().unwrap_or_default());

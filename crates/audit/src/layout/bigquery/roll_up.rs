@@ -63,7 +63,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         BaseTables,
         Reads,
     ];
-    let texts = (&row).texts(grouped);
+    let texts = row.texts(grouped);
     let [
         user,
         sql,

@@ -3,7 +3,7 @@
 use lineage_core::{
     Code, Diagnostic, DiagnosticCode, FaultCause, HoldReason, Role, Span, Status, Subtype,
 };
-use lineage_looker::{Named, NativeTable, Source, Sql, substitute};
+use lineage_looker::{Named, NativeTable, Source, Sql, references, substitute};
 use lineage_sql::{Answer, Goal, Name, Output, OutputColumn, Use, resolve, stored_name, words};
 use rayon::prelude::*;
 
@@ -45,9 +45,7 @@ impl Linker<'_> {
 
     /// The views whose tables its SQL names.
     fn named_views(&self, view: usize, text: &str) -> Vec<usize> {
-        let names = text
-            .split("${")
-            .filter_map(|it| it.split_once('}')?.0.trim().strip_suffix(".SQL_TABLE_NAME"));
+        let names = references(text).filter_map(|it| it.strip_suffix(".SQL_TABLE_NAME"));
         names.filter_map(|name| self.model_of(view).views.get(name)).copied().collect()
     }
 

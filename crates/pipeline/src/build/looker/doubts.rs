@@ -16,6 +16,14 @@ impl Linker<'_> {
         unread.or(include.map(|include| format!("the include `{include}` is missing")))
     }
 
+    /// Why a view or an explore that a model lacks may exist after all.
+    pub fn doubt_of_name(&self, model: &Model, name: &str) -> Option<String> {
+        match model.name.is_empty() {
+            true => Some("this view is in no model".into()),
+            false => self.doubt(model.missing_includes.first(), model, name),
+        }
+    }
+
     /// Why a view may have a refinement that is not seen.
     pub fn doubt_of_view(&self, number: usize) -> Option<String> {
         let view = &self.looker.views[number];

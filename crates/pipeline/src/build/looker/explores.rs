@@ -1,7 +1,7 @@
 //! An explore has a column `join.field` for each field that it offers. Its joins decide its rows.
 
 use lineage_core::{ColumnId, FaultCause, NodeId, Role, Span, Subtype, Visit};
-use lineage_looker::Join;
+use lineage_looker::{Join, references};
 use lineage_sql::{Name, Use};
 
 use super::Linker;
@@ -188,9 +188,7 @@ impl Linker<'_> {
                 [only] => Some(only),
                 _ => None,
             });
-        let names = sure
-            .flat_map(|text| text.split("${").skip(1))
-            .filter_map(|it| Some(it.split_once('}')?.0.trim()));
+        let names = sure.flat_map(|text| references(text));
         names.filter(|it| !it.ends_with(".SQL_TABLE_NAME")).find_map(|name| {
             match name.split_once('.') {
                 Some((alias, _)) => {

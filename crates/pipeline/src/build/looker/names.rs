@@ -151,10 +151,7 @@ impl<'a> Linker<'a> {
     pub fn missing_view(&self, model: &Model, name: &str, line: Line) -> Problem {
         let lack = if model.name.is_empty() { "there is no" } else { "the model includes no" };
         let reason = format!("{lack} view `{name}`");
-        let doubt = match model.name.is_empty() {
-            true => Some("this view is in no model".into()),
-            false => self.doubt(model.missing_includes.first(), model, name),
-        };
+        let doubt = self.doubt_of_name(model, name);
         Problem::new(FaultCause::MissingView, reason, line)
             .unless(doubt)
             .suggesting(|| likely_name(name, model.views.keys().map(String::as_str)))
@@ -166,10 +163,7 @@ impl<'a> Linker<'a> {
             .explores
             .iter()
             .filter(|it| self.looker.models[it.model].name == model.name);
-        let doubt = match model.name.is_empty() {
-            true => Some("this view is in no model".into()),
-            false => self.doubt(model.missing_includes.first(), model, name),
-        };
+        let doubt = self.doubt_of_name(model, name);
         let reason = if model.name.is_empty() {
             format!("there is no explore `{name}`")
         } else {

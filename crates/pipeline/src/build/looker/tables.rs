@@ -35,6 +35,8 @@ pub(super) struct Schemas {
 pub(super) struct Base {
     /// As SQL, one for each Liquid branch. Empty if it has no table, or that is not known.
     pub tables: Vec<String>,
+    /// The nodes that they are.
+    pub nodes: Vec<usize>,
     pub dialect: Dialect,
     /// The views whose derived tables are among them.
     pub derived: Vec<usize>,
@@ -212,10 +214,17 @@ impl Linker<'_> {
             Source::Implicit | Source::Native(_) => (view.at, &[][..]),
         };
         let (dialect, line) = (self.dialect(number, texts), Line::of(self.looker, at));
-        let mut base =
-            Base { tables: Vec::new(), dialect, derived: Vec::new(), line, problem: None };
+        let mut base = Base {
+            tables: Vec::new(),
+            nodes: Vec::new(),
+            dialect,
+            derived: Vec::new(),
+            line,
+            problem: None,
+        };
         self.add_tables(number, &mut vec![], &mut base);
         let names: Vec<TableName> = base.tables.iter().map(|it| table_name(it)).collect();
+        base.nodes = names.iter().flat_map(|it| self.nodes_called(model, it)).collect();
         if let Some(name) = names.iter().find(|it| self.nodes_called(model, it).is_empty()) {
             let mut problem = self.undescribed(model, name, at);
             // With no explore to say, a view that names no table may be meant for an UNNEST.

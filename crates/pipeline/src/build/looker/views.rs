@@ -233,11 +233,7 @@ impl<'a> Linker<'a> {
     }
 
     pub fn base_nodes(&self, view: usize) -> Vec<usize> {
-        self.bases[view]
-            .tables
-            .iter()
-            .flat_map(|it| self.nodes_called(self.model_of(view), &table_name(it)))
-            .collect()
+        self.bases[view].nodes.clone()
     }
 
     pub fn has_column(&self, node: usize, name: &Name) -> bool {
