@@ -99,9 +99,22 @@ impl Server {
             if !failure.may_pass() || attempts >= self.attempts {
                 return Err(failure);
             }
-            std::thread::sleep(
-                asked_wait.unwrap_or(FIRST_WAIT * 2_u32.pow(attempts - 1)).min(LONGEST_WAIT),
-            );
+            std::thread::sleep(wait(attempts, asked_wait));
         }
+    }
+}
+
+fn wait(attempts: u32, asked: Option<Duration>) -> Duration {
+    asked.unwrap_or(FIRST_WAIT * 2_u32.pow(attempts - 1)).min(LONGEST_WAIT)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_wait_doubles_unless_the_server_names_one() {
+        assert_eq!([1, 2, 3].map(|it| wait(it, None).as_millis()), [500, 1000, 2000]);
+        assert_eq!([7, 900].map(|it| wait(3, Some(Duration::from_secs(it))).as_secs()), [7, 60]);
     }
 }

@@ -194,8 +194,12 @@ impl<'a> Stale<'a> {
         let known: rustc_hash::FxHashSet<_> =
             known.filter(|it| it.doubt.is_none()).map(|it| name(earlier, it.place)).collect();
         for finding in self.models.iter_mut().chain(&mut self.columns).chain(&mut self.looker) {
-            finding.is_new =
-                Some(finding.doubt.is_none() && !known.contains(&name(lineage, finding.place)));
+            // A struct that was unused stood for its fields.
+            let mut outwards = std::iter::successors(Some(finding.place), |it| {
+                Some(Place { column: Some(lineage.column(it.column?).parent?), ..*it })
+            });
+            let was_unused = outwards.any(|it| known.contains(&name(lineage, it)));
+            finding.is_new = Some(finding.doubt.is_none() && !was_unused);
         }
     }
 

@@ -1,6 +1,7 @@
 //! SYS_QUERY_HISTORY, whose text is cut short, and SYS_QUERY_TEXT, which has all of it in pieces.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use lineage_core::Dialect;
 
@@ -51,13 +52,32 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     Ok(())
 }
 
-fn assemble(rows: Vec<KeptRow>, out: &mut dyn Output) {
-    let number = |row: &KeptRow| row.text(Sequence).parse::<usize>().ok();
+fn number(row: &KeptRow) -> Option<usize> {
+    row.text(Sequence).parse().ok()
+}
+
+/// Ids repeat between clusters, whose pieces then clash and are told apart by their times.
+fn assemble(mut rows: Vec<KeptRow>, out: &mut dyn Output) {
+    if !has_clash(&rows) {
+        return join_pieces(&rows, out);
+    }
+    let time = |row: &KeptRow| row.cell(Time).micros().ok();
+    rows.sort_by_cached_key(time);
+    rows.chunk_by(|a, b| time(a) == time(b)).for_each(|rows| join_pieces(rows, out));
+}
+
+fn has_clash(rows: &[KeptRow]) -> bool {
+    let mut texts = BTreeMap::new();
+    let mut pieces = rows.iter().filter_map(|row| Some((number(row)?, row.text(Text))));
+    pieces.any(|(number, text)| texts.insert(number, text.clone()).is_some_and(|it| it != text))
+}
+
+fn join_pieces(rows: &[KeptRow], out: &mut dyn Output) {
     let mut pieces: Vec<_> = rows.iter().filter_map(|row| Some((number(row)?, row))).collect();
     pieces.sort_by_key(|(number, _)| *number);
     pieces.dedup_by_key(|(number, _)| *number);
     let Some(&(_, first)) = pieces.first() else { return };
-    let (mut text, mut truncated) = (String::new(), false);
+    let (mut text, mut truncated) = (String::new(), has_clash(rows));
     for (expected, (number, row)) in pieces.iter().enumerate() {
         let piece = row.cell(Text).raw_text();
         let is_last = expected + 1 == pieces.len();

@@ -155,3 +155,21 @@ fn a_newer_roll_up_replaces_the_older_and_raw_logs_add_nothing_to_it() {
     assert_eq!(workspace.reads(), "orders.a=5");
     assert_eq!(workspace.json("stale --days 1 --why -m orders -c c")["why"][0]["state"], "used");
 }
+
+#[test]
+fn a_scripts_mark_reaches_its_statements_at_any_depth() {
+    let child = |id, parent: &str, sql| {
+        with(
+            job(id, NOON, sql),
+            "jobStats.parentJobName",
+            format!("projects/db/jobs/{parent}").into(),
+        )
+    };
+    let entries = [
+        job("script", NOON, &format!("{TEST}call s.outer()")),
+        child("outer", "script", "call s.inner()"),
+        child("inner", "outer", "select a from s.orders"),
+        job("other", NOON, "select b from s.orders"),
+    ];
+    assert_eq!(Workspace::of(&shop()).log(&entries).reads(), "orders.b=1");
+}

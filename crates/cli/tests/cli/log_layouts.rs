@@ -288,3 +288,32 @@ fn each_tool_is_told_by_its_mark() {
         );
     }
 }
+
+#[test]
+fn the_legacy_format_names_the_columns_that_were_read() {
+    let read = json!({"tableName": {"projectId": "db", "datasetId": "s", "tableId": "orders"}, "referencedFields": ["c"]});
+    let payload = json!({"authenticationInfo": {"principalEmail": "ann"}, "serviceData": {"tableDataReadEvents": [read]}});
+    assert_eq!(
+        after(&[json!({"timestamp": NOON, "insertId": "1", "protoPayload": payload})]).reads(),
+        "orders.c=1"
+    );
+}
+
+#[test]
+fn redshift_pieces_of_one_id_from_two_clusters_are_two_queries() {
+    let piece = |time: &str, text: &str| json!({"query_id": 1, "user_id": 100, "database_name": "db", "start_time": time, "sequence": 0, "text": text});
+    let pieces = [
+        piece(NOON, "select a from s.orders"),
+        piece("2026-03-01T13:00:00Z", "select b from s.orders"),
+    ];
+    assert_eq!(after(&pieces).reads(), "orders.a=1 orders.b=1");
+}
+
+#[test]
+fn a_roll_up_may_spell_its_flags_in_any_case() {
+    for yes in ["true", "TRUE"] {
+        let row = json!({"rolled_up_at": NOON, "last_start": NOON, "jobs": 1, "user": "ann", "project": "db",
+            "sql": "select a from s.orders", "sql_truncated": yes});
+        assert_eq!(after(&[row]).counts("unknown_reads"), "orders.a=1 orders.b=1 orders.c=1");
+    }
+}

@@ -392,3 +392,51 @@ fn a_build_that_reads_beyond_its_sql_or_a_job_that_is_hidden_leaves_doubt() {
     assert_eq!(findings(&workspace, "stale --days 1 -m orders -c c"), "orders.c?hidden-job");
     assert_eq!(findings(&workspace, "stale --days 1 -m orders -c c --ignore-user spy"), "orders.c");
 }
+
+#[test]
+fn a_field_of_a_struct_that_was_unused_is_not_new() {
+    let workspace = Workspace::new();
+    workspace
+        .write("sql/t.sql", "create table db.s.t (id int64, home struct<city string, zip string>)");
+    workspace.succeed("ingest sql --dialect bigquery");
+    workspace.log(&[job("1", NOON, "select id from s.t")]);
+    workspace.log(&[job("2", NOON, "select home.city from s.t")]);
+    assert_eq!(findings(&workspace, ONE_DAY), "t.home.zip");
+    workspace.succeed("stale --days 1 --fail-on-new");
+}
+
+#[test]
+fn a_snapshot_in_use_keeps_its_keys() {
+    let mut project =
+        shop().model("s.history", &["orders"], "select a, b, c, 1 as d from db.s.orders");
+    let mut node = project.nodes.remove("model.shop.history").unwrap();
+    (node["unique_id"], node["resource_type"]) =
+        ("snapshot.shop.history".into(), "snapshot".into());
+    node["config"] = json!({"materialized": "snapshot", "strategy": "timestamp", "unique_key": "b", "updated_at": "c"});
+    project.nodes.insert("snapshot.shop.history".into(), node);
+    assert_eq!(
+        findings(&after(&project, "select a from s.history"), "stale --days 1 -m history"),
+        "history.d"
+    );
+}
+
+#[test]
+fn a_metric_keeps_the_columns_of_its_semantic_model() {
+    let workspace = Workspace::new();
+    shop().write(&workspace, "target");
+    let mut manifest: Value =
+        serde_json::from_slice(&std::fs::read(workspace.path("target/manifest.json")).unwrap())
+            .unwrap();
+    manifest["semantic_models"] = json!({"semantic_model.shop.sales": {
+        "name": "sales", "depends_on": {"nodes": ["model.shop.orders"]},
+        "node_relation": {"alias": "orders", "schema_name": "s", "database": "db", "relation_name": "db.s.orders"},
+        "measures": [{"name": "total", "agg": "sum", "expr": "c"}],
+    }});
+    manifest["metrics"] = json!({"metric.shop.total": {
+        "name": "total", "type": "simple", "depends_on": {"nodes": ["semantic_model.shop.sales"]},
+        "type_params": {"measure": {"name": "total"}, "input_measures": [{"name": "total"}]},
+    }});
+    workspace.write("target/manifest.json", manifest.to_string()).succeed("ingest target");
+    workspace.log(&[job("1", NOON, "select a from s.orders")]);
+    assert_eq!(findings(&workspace, "stale --days 1 -m orders"), "orders.b");
+}

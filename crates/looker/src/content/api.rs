@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use lineage_core::Role;
 use lineage_core::usage::Time;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::query::{field_use, of_filter, query};
 use super::tree::Tree;
@@ -15,27 +15,28 @@ use super::{Board, Content, Tile, note};
 /// `saved` is when the file was written, which is when its view counts held unless it says.
 pub(crate) fn of_json(text: &str, saved: u32) -> serde_json::Result<Content> {
     let mut content = Content::default();
-    let (mut stream, mut known_until) =
-        (serde_json::Deserializer::from_str(text).into_iter::<Value>(), Time(saved));
-    let (mut start, mut line) = (0, 1);
-    while let Some(value) = stream.next().transpose()? {
-        let own = &text[start..stream.byte_offset()];
-        line += own[..own.len() - own.trim_start().len()].matches('\n').count() as u32;
-        let first_board = content.boards.len();
-        for record in Tree::of_json(&value, line).items() {
+    let (mut known_until, mut counted, mut line) = (Time(saved), 0, 1);
+    for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+        let value = value?;
+        let is_list = value.get().starts_with('[');
+        let records = if is_list { serde_json::from_str(value.get())? } else { vec![value] };
+        for own in records.into_iter().map(RawValue::get) {
+            let start = own.as_ptr().addr() - text.as_ptr().addr();
+            line += text[counted..start].matches('\n').count() as u32;
+            counted = start;
+            let record = Tree::of_json(&serde_json::from_str(own)?, line);
             if let Some(pull) = record.get("looker_pull") {
                 known_until = time(pull.text_at("pulled_at")).unwrap_or(known_until);
                 content.instance = pull.filled("instance");
                 content.visits.span =
                     time(pull.text_at("history_since")).map(|since| (since, known_until));
             }
-            content.add(record, known_until);
+            content.add(&record, known_until);
+            if own.contains('\n') {
+                let added = content.boards.iter_mut().rev().take_while(|it| it.line == line);
+                added.for_each(|board| place_uses(board, own));
+            }
         }
-        content.boards[first_board..]
-            .iter_mut()
-            .for_each(|board| place_uses(board, own.trim_start()));
-        (start, line) =
-            (stream.byte_offset(), line + own.trim_start().matches('\n').count() as u32);
     }
     Ok(content)
 }
@@ -46,7 +47,7 @@ fn place_uses(board: &mut Board, text: &str) {
         .tiles
         .iter_mut()
         .flat_map(|tile| tile.queries.iter_mut().map(|it| &mut it.uses).chain(&mut tile.listens));
-    for used in uses.flatten().filter(|_| text.contains('\n')) {
+    for used in uses.flatten() {
         let is_whole = |&(at, _): &(usize, _)| {
             !text[at + used.field.len()..].starts_with(|it: char| it.is_alphanumeric() || it == '_')
         };

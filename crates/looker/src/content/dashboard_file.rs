@@ -42,7 +42,7 @@ fn board(tree: &Tree) -> Option<Board> {
     let name = tree.get("dashboard")?;
     let tile = |tree: &Tree| Tile {
         name: tree.text_at("name").into(),
-        title: tree.filled("title").unwrap_or(tree.text_at("name").into()),
+        title: tree.text_at("title").into(),
         line: tree.entries().next().map_or(tree.line, |(key, _)| key.line),
         ..Tile::default()
     };

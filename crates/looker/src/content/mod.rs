@@ -186,10 +186,13 @@ pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolve
             continue;
         }
         placed.insert(key, resolved.boards.len());
-        let mut board = extended(board, &boards, &mut 0);
+        let mut board = extended(*file, board, &boards, &resolved.files, &mut 0);
         board.is_extended = parents.contains(&&board.id);
         let constants = &resolved.files[*file].constants;
         for tile in &mut board.tiles {
+            if tile.title.is_empty() {
+                tile.title.clone_from(&tile.name);
+            }
             let sources = tile.merge_id.as_ref().map(|id| merges.get(id));
             let ids = sources.flatten().into_iter().flatten().chain(&tile.query_ids);
             let found: Vec<Option<&Query>> = ids.map(|id| queries.get(id)).collect();
@@ -218,17 +221,21 @@ pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolve
 }
 
 /// `steps` bounds the work where dashboards extend each other.
-fn extended(board: &Board, all: &[(usize, Board)], steps: &mut usize) -> Board {
+fn extended(
+    file: usize,
+    board: &Board,
+    all: &[(usize, Board)],
+    files: &[File],
+    steps: &mut usize,
+) -> Board {
     let mut whole = Board { tiles: Vec::new(), extends: Vec::new(), ..board.clone() };
     for name in &board.extends {
         *steps += 1;
-        match all
-            .iter()
-            .find(|(_, it)| it.id == *name && !it.is_look)
-            .filter(|_| *steps < LONGEST_CHAIN)
-        {
-            Some((_, parent)) => {
-                let mut parent = extended(parent, all, steps);
+        let called = all.iter().filter(|(_, it)| it.id == *name && !it.is_look);
+        let nearest = called.min_by_key(|(it, _)| files[*it].package != files[file].package);
+        match nearest.filter(|_| *steps < LONGEST_CHAIN) {
+            Some((file, parent)) => {
+                let mut parent = extended(*file, parent, all, files, steps);
                 whole.extends.append(&mut parent.extends);
                 // They lie in the parent's file, whose lines would mislead.
                 parent.tiles.iter_mut().for_each(|tile| tile.move_to(board.line));

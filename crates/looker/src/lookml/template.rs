@@ -190,8 +190,11 @@ impl<'a> Reader<'a> {
     }
 }
 
+fn is_in_name(letter: char) -> bool {
+    letter.is_alphanumeric() || "_.`\"".contains(letter)
+}
+
 fn with_placeholders(text: &str) -> String {
-    let is_in_name = |it: char| it.is_alphanumeric() || "_.`\"".contains(it);
     let (mut parts, mut done) = (text.split(UNKNOWN_VALUE), String::new());
     done += parts.next().unwrap_or_default();
     for part in parts {
@@ -206,9 +209,10 @@ fn with_placeholders(text: &str) -> String {
     done
 }
 
-/// The first takes each first branch, the second each second, and so on.
+/// The first takes each first branch, the second each second, and so on. Where two choices
+/// make one name, further variants end it in [`DYNAMIC`], to stand for the mixes that are left out.
 fn variants(pieces: &[Piece]) -> Vec<String> {
-    let mut all = vec![String::new()];
+    let (mut all, mut is_in_chosen_name) = (vec![String::new()], false);
     for piece in pieces {
         let mut choices = match piece {
             Piece::Text(text) => vec![(*text).to_owned()],
@@ -219,11 +223,24 @@ fn variants(pieces: &[Piece]) -> Vec<String> {
             choices.truncate(MOST_VARIANTS - 1);
             choices.push(DYNAMIC.into());
         }
+        let is_mixed = is_in_chosen_name
+            && choices.len() > 1
+            && choices.iter().any(|it| it.starts_with(is_in_name));
+        let open = all.iter().take(if is_mixed { MOST_VARIANTS } else { 0 });
+        let mixes: Vec<String> = open.map(|it| format!("{it}{DYNAMIC}")).collect();
+        is_in_chosen_name = match &choices[..] {
+            [only] => is_in_chosen_name && only.chars().all(is_in_name),
+            several => {
+                is_in_chosen_name && several.iter().any(String::is_empty)
+                    || several.iter().any(|it| it.ends_with(is_in_name))
+            }
+        };
         let last = all.last().cloned().unwrap_or_default();
         all.resize(all.len().max(choices.len()), last);
         for (number, variant) in all.iter_mut().enumerate() {
             *variant += choices.get(number).or(choices.last()).map_or("", String::as_str);
         }
+        all.extend(mixes.into_iter().take(MOST_VARIANTS.saturating_sub(all.len()).max(1)));
     }
     all
 }

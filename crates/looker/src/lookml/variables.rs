@@ -86,10 +86,13 @@ impl Variables<'_> {
     }
 }
 
-/// The first with the first, and so on. The shorter list repeats its last.
+/// The first with the first, and so on. The shorter list repeats its last. Where both have
+/// several, each start with [`DYNAMIC`] stands for the other mixes.
 fn joined(starts: &[String], ends: &[String]) -> Vec<String> {
     let at = |all: &[String], position: usize| {
         all.get(position).or(all.last()).cloned().unwrap_or_default()
     };
-    (0..starts.len().max(ends.len())).map(|it| at(starts, it) + &at(ends, it)).collect()
+    let paired = (0..starts.len().max(ends.len())).map(|it| at(starts, it) + &at(ends, it));
+    let open = starts.iter().filter(|_| starts.len() > 1 && ends.len() > 1).take(MOST_VALUES);
+    paired.take(MOST_VALUES + 1).chain(open.map(|it| format!("{it}{DYNAMIC}"))).collect()
 }

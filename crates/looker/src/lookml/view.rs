@@ -1,5 +1,7 @@
 //! From a view's merged parameters to its source and fields.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::merge::FIELD_KEYS;
@@ -162,11 +164,13 @@ fn source(params: &[Param], variables: &Variables) -> Source {
 
 fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
     let (name, params) = (block.text(), block.inner());
+    let aliases = params.words("alias").unwrap_or_default();
+    let names: Vec<&str> = [name].into_iter().chain(aliases.iter().map(String::as_str)).collect();
     let columns_of = |name: &str| match &*block.key {
-        "dimension_group" => group_columns(name, params, mentioned),
+        "dimension_group" => group_columns(name, &names, params, mentioned),
         _ => vec![name.into()],
     };
-    let (columns, aliases) = (columns_of(name), params.words("alias").unwrap_or_default());
+    let columns = columns_of(name);
     let mut field = Field {
         name: name.into(),
         at: block.at,
@@ -230,7 +234,8 @@ fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
     field
 }
 
-fn group_columns(name: &str, params: &[Param], mentioned: &[&str]) -> Vec<String> {
+/// `name` is one of the group's `names`, which all get the same timeframes.
+fn group_columns(name: &str, names: &[&str], params: &[Param], mentioned: &[&str]) -> Vec<String> {
     if params.text("type") == Some("duration") {
         let intervals = params.words("intervals").unwrap_or(INTERVALS.map(Into::into).into());
         return intervals.iter().map(|interval| format!("{interval}s_{name}")).collect();
@@ -241,15 +246,17 @@ fn group_columns(name: &str, params: &[Param], mentioned: &[&str]) -> Vec<String
     if let Some(timeframes) = params.words("timeframes") {
         return timeframes.iter().map(|it| column(it)).collect();
     }
-    let start = format!("{name}_");
-    let later = mentioned[mentioned.partition_point(|it| **it < *start)..]
-        .iter()
-        .map_while(|it| it.strip_prefix(&start));
+    let later = names.iter().flat_map(|name| {
+        let start = format!("{name}_");
+        let from = mentioned.partition_point(|it| **it < *start);
+        mentioned[from..].iter().map_while(move |it| it.strip_prefix(&start))
+    });
     let is_timeframe = |it: &&str| {
         TIMEFRAME_WORDS
             .contains(&it.split(|it: char| !it.is_alphabetic()).next().unwrap_or_default())
     };
-    let others = later.filter(is_timeframe).filter(|it| !USUAL_TIMEFRAMES.contains(it));
+    let others: BTreeSet<&str> =
+        later.filter(is_timeframe).filter(|it| !USUAL_TIMEFRAMES.contains(it)).collect();
     USUAL_TIMEFRAMES.into_iter().chain(others).map(column).collect()
 }
 

@@ -19,6 +19,8 @@ use crate::PipelineError;
 
 /// Bounds the memory of the days that are counted side by side.
 const MOST_ENTRIES_AT_ONCE: usize = 1 << 20;
+/// Procedures that call procedures.
+const DEEPEST_SCRIPT: usize = 64;
 
 struct OpenDay {
     day: Day,
@@ -115,6 +117,17 @@ fn add(entries: &mut Vec<Entry>, mut more: Vec<Entry>) {
 
 /// Only a script has its tool's mark, and only its statements say what was read.
 fn link_scripts(days: &mut [&mut Vec<Entry>], dictionary: &Dictionary) {
+    let count = |days: &[&mut Vec<Entry>]| days.iter().map(|it| it.len()).sum::<usize>();
+    for _ in 0..DEEPEST_SCRIPT {
+        let before = count(days);
+        link_one_level(days, dictionary);
+        if count(days) == before {
+            break;
+        }
+    }
+}
+
+fn link_one_level(days: &mut [&mut Vec<Entry>], dictionary: &Dictionary) {
     let mut additions = vec![Vec::new(); days.len()];
     for (own_day, child) in
         days.iter().enumerate().flat_map(|(at, day)| day.iter().map(move |it| (at, it)))

@@ -116,9 +116,9 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         user,
         client: Client { tool, document, labels: pairs(&labels), tag, job_id, application },
         sql: crate::Sql::new(sql, database, schema)
-            .map(|sql| crate::Sql { truncated: truncated == "true", ..sql }),
+            .map(|sql| crate::Sql { truncated: truncated.eq_ignore_ascii_case("true"), ..sql }),
         reads,
-        failed: failed == "true",
+        failed: failed.eq_ignore_ascii_case("true"),
         rolled_up: Some(rolled_up),
         ..crate::Event::default()
     });

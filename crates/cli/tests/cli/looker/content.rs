@@ -108,7 +108,68 @@ fn the_demo_runs_from_a_source_column_to_a_dashboard_and_back() {
             .unwrap()[..9]
             .to_owned()
     };
+    for colour in ["#bae6fd", "#c7d2fe", "#f5d0fe"] {
+        assert!(
+            diagram.lines().any(|it| it.contains("city") && it.contains(colour)),
+            "{colour}: {diagram}"
+        );
+    }
     let frames =
         ["stg_users", "view.customers", "explore.customers", "dashboard.customers"].map(frame);
     assert_eq!(std::collections::BTreeSet::from(frames).len(), 4, "{diagram}");
+}
+
+#[test]
+fn a_lookml_dashboard_has_filters_listeners_and_merged_queries() {
+    let workspace = with_file(
+        "d.dashboard.lookml",
+        "- dashboard: d
+  filters:
+  - {name: F, model: m, explore: orders, field: orders.b}
+  elements:
+  - {name: t, explore: orders, fields: [orders.a], listen: {F: orders.c}}
+  - name: both
+    merged_queries:
+    - {explore: orders, fields: [orders.b]}
+    - {explore: orders, fields: [orders.c]}",
+    );
+    assert_eq!(
+        workspace.inputs("dashboard.d"),
+        "orders.orders.a direct t, orders.orders.b direct F (filter), orders.orders.b direct both, \
+         orders.orders.c direct both, orders.orders.c indirect t"
+    );
+    assert!(workspace.edges("-m +dashboard:d -c t").contains(&"feed.p -direct-> orders.a".into()));
+}
+
+#[test]
+fn a_dashboard_extends_the_one_in_its_own_project_and_keeps_its_titles() {
+    let base = |field: &str| {
+        format!(
+            "- dashboard: base\n  elements:\n  - {{name: one, title: Sales, model: m, explore: orders, fields: [orders.{field}]}}\n"
+        )
+    };
+    let workspace = with_file("d.dashboard.lookml", &base("a"));
+    let child = base("b")
+        + "- dashboard: child\n  extends: base\n  elements:\n  - {name: one, sorts: [orders.c]}";
+    workspace.write("q/e.dashboard.lookml", child).succeed("ingest q");
+    assert_eq!(
+        workspace.inputs("dashboard.child"),
+        "orders.orders.b direct Sales, orders.orders.c indirect Sales"
+    );
+}
+
+#[test]
+fn a_fault_in_a_list_of_dashboards_is_on_a_line_of_its_own_dashboard() {
+    let board = |id| json!({"id": id, "dashboard_elements": [{"title": "T", "query": query(json!({"fields": ["orders.gone"]}))}]});
+    let text = format!("{:#}", json!([board("1"), board("2")]));
+    let lines = text
+        .lines()
+        .zip(1..)
+        .filter(|(line, _)| line.contains("orders.gone"))
+        .map(|(_, number)| number);
+    let report = with_file("export.json", &text).broken();
+    assert_eq!(
+        json!([report["broken"][0]["line"], report["broken"][1]["line"]]),
+        json!(Vec::from_iter(lines))
+    );
 }

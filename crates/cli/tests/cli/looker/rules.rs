@@ -209,3 +209,31 @@ fn a_join_or_an_explore_may_give_a_view_another_table() {
     assert_eq!(workspace.inputs("view.p.v@v.other"), "more.x direct f");
     assert_eq!(workspace.inputs("explore.m.v"), "other.f direct other.f, v.f direct v.f");
 }
+
+#[test]
+fn an_alias_of_a_group_has_the_same_timeframes() {
+    let workspace = Workspace::with_model(
+        "view: v { sql_table_name: s.orders ;; dimension_group: a { type: time alias: [old] }
+          dimension: f { sql: ${old_hour} ;; } dimension: g { sql: ${a_day_of_week} ;; } }",
+    );
+    assert!(workspace.inputs("view.p.v").ends_with("v.a_day_of_week direct g, v.a_hour direct f"));
+}
+
+#[test]
+fn every_key_and_standing_filter_decides_an_explores_rows() {
+    for (setting, field) in [
+        ("sql_always_where: ${orders.b} > 0 ;;", "orders.b"),
+        ("sql_always_having: max(${orders.b}) > 0 ;;", "orders.b"),
+        ("access_filter: { field: orders.b user_attribute: x }", "orders.b"),
+        ("conditionally_filter: { filters: [orders.b: \"1\"] }", "orders.b"),
+        ("join: r { foreign_key: orders.b }", "orders.b auxiliary, r.x"),
+        ("join: r { sql_where: ${r.x} > 0 ;; }", "r.x"),
+    ] {
+        let model = format!(
+            "{ORDERS} view: r {{ sql_table_name: s.report ;; dimension: x {{ primary_key: yes }} }} explore: orders {{ {setting} }}"
+        );
+        let inputs = Workspace::with_model(&model).inputs("explore.m.orders");
+        let deciding = Vec::from_iter(inputs.split(", ").filter(|it| it.ends_with("auxiliary")));
+        assert_eq!(deciding.join(", "), format!("{field} auxiliary"), "{setting}");
+    }
+}

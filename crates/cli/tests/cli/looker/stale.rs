@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::logs::{NOON, job, lines, name};
+use crate::logs::{NOON, job, lines, name, shop};
 use crate::workspace::Workspace;
 
 const MODEL: &str = "view: r { sql_table_name: s.report ;;
@@ -153,5 +153,46 @@ fn a_persistent_table_needs_its_keys_and_its_trigger() {
         ("sql_trigger_value: select min(y) from s.report ;;", ""),
     ] {
         assert_eq!(findings(&with(&model(settings), &[look("r.x", None)])), expected, "{settings}");
+    }
+}
+
+#[test]
+fn a_dashboard_that_nobody_opened_is_unused_with_its_columns() {
+    for (viewed, expected) in [
+        (NOON, "report.y r.y r.top"),
+        ("2026-01-05T10:00:00Z", "report.x report.y 9 r r.x r.y r.top"),
+    ] {
+        let board = json!({"id": "9", "last_viewed_at": viewed, "dashboard_elements": [{"query": look("r.x", None)["query"]}]});
+        assert_eq!(findings(&with(MODEL, &[pull("2026-01-01", "2026-03-02"), board])), expected);
+    }
+}
+
+#[test]
+fn a_name_that_several_liquid_choices_make_may_be_any_mix_of_them() {
+    let [first, second] =
+        ["{% if p %}a{% else %}b{% endif %}", "{% if q %}x{% else %}y{% endif %}"];
+    let assigned = |name, one, other| {
+        format!(
+            "{{% if {name} %}}{{% assign {name} = '{one}' %}}{{% else %}}{{% assign {name} = '{other}' %}}{{% endif %}}"
+        )
+    };
+    for sql in [
+        format!("${{TABLE}}.{first}_{second}"),
+        assigned("i", "a", "b") + &assigned("j", "_x", "_y") + "${TABLE}.{{ i | append: j }}",
+    ] {
+        let model = format!(
+            "view: r {{ sql_table_name: s.report ;; dimension: f {{ sql: {sql} ;; }} }} explore: r {{}}"
+        );
+        let workspace = with(&model, &[look("r.f", None)]);
+        shop()
+            .model("s.report", &[], "select 1 as a_x, 1 as a_y, 1 as b_x, 1 as b_y, 1 as other")
+            .write(&workspace, "target");
+        std::fs::remove_dir_all(workspace.path(".lineage")).unwrap();
+        workspace.succeed("ingest target p log.jsonl");
+        assert_eq!(
+            findings(&workspace),
+            "report.other report.a_y?uncertain-name report.b_x?uncertain-name",
+            "{sql}"
+        );
     }
 }

@@ -39,3 +39,9 @@ MERGE INTO v USING (SELECT a, b FROM t) AS s ON v.d = s.a REMOVE DUPLICATES
 CREATE TEMP TABLE staged AS SELECT b AS f FROM t;
 ALTER TABLE v APPEND FROM staged FILLTARGET
 --> f: t.b
+
+-- A column with no name is called as in Postgres.
+SELECT a + 1, COUNT(b) FROM t GROUP BY 1
+--> ?column?: t.a
+--> count: t.b
+--> (rows): t.a
