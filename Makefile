@@ -39,6 +39,8 @@ check: $(VENV)/installed $(SQLMESH_VENV)/installed
 	$(WITH_TOOLS) python -m checks.broken_rules
 	$(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
 	$(CHECKED) $(WITH_TOOLS) python -m checks.deletion
+	$(CHECKED) $(WITH_TOOLS) python -m checks.impact
+	$(CHECKED) $(WITH_TOOLS) python -m checks.rename --sample 6
 	$(CHECKED) $(WITH_TOOLS) python -m checks.postgres_logs
 	$(CHECKED) $(WITH_TOOLS) python -m checks.spark_roll_up
 
@@ -56,6 +58,7 @@ bench: build $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
 	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
 	$(WITH_TOOLS) python -m checks.benchmark.looker $(TARGET)
+	$(WITH_TOOLS) python -m checks.benchmark.impact $(TARGET)
 
 $(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)

@@ -2,7 +2,7 @@
 
 import psycopg
 
-from checks.postgres_logs.server import ADMIN, Server
+from checks.postgres import ADMIN, Server
 from checks.postgres_logs.workload import CONNECTIONS, PROJECT, ROWS, Step, Via
 from checks.product import CheckError
 

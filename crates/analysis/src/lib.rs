@@ -5,6 +5,7 @@ pub mod broken;
 mod error;
 mod evidence;
 mod needs;
+pub mod readers;
 pub mod stale;
 pub mod usage;
 

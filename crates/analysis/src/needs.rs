@@ -1,6 +1,6 @@
 //! What each part of the graph needs, one step upstream.
 
-use lineage_core::{ColumnId, Edge, Hold, HoldReason, NodeId, NodeKind, Role, Status};
+use lineage_core::{ColumnId, Edge, HoldReason, NodeId, NodeKind, Role, Status};
 use lineage_graph::{Graph, Place};
 
 use crate::evidence::Binder;
@@ -76,12 +76,6 @@ impl<'g> Needs<'_, 'g> {
             .chain(self.graph.lineage().columns_of(node).map(Part::Values))
     }
 
-    pub fn holds_of(&self, node: NodeId) -> &'g [Hold] {
-        let holds = &self.graph.lineage().holds;
-        let rest = &holds[holds.partition_point(|hold| hold.node < node)..];
-        &rest[..rest.partition_point(|hold| hold.node == node)]
-    }
-
     pub fn each(&self, part: Part, mut need: impl FnMut(Part, Link<'g>)) {
         let (graph, lineage) = (self.graph, self.graph.lineage());
         match part {
@@ -123,7 +117,13 @@ impl<'g> Needs<'_, 'g> {
         let decides_rows =
             self.graph.edges_into(id).iter().filter(|edge| edge.role == Role::Auxiliary);
         decides_rows.for_each(|edge| need(Part::Values(edge.from), Link::Edge(edge)));
-        for hold in self.holds_of(id).iter().filter(|hold| hold.reason != HoldReason::KeepList) {
+        for hold in self
+            .graph
+            .lineage()
+            .holds_of(id)
+            .iter()
+            .filter(|hold| hold.reason != HoldReason::KeepList)
+        {
             hold.column
                 .into_iter()
                 .for_each(|column| need(Part::Values(column), Link::Hold(hold.reason)));

@@ -67,6 +67,8 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Looker(Looker::Pull(arguments))) => {
             commands::looker_pull::run(arguments, &settings)
         }
+        Some(Command::Impact(arguments)) => commands::impact::run(arguments, &settings),
+        Some(Command::Rename(arguments)) => commands::rename::run(arguments, &settings),
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

@@ -23,6 +23,8 @@ pub enum Format {
     Html,
     #[value(alias = "annotations", alias = "github-annotations")]
     Github,
+    #[value(alias = "patch")]
+    Diff,
 }
 
 impl Format {
@@ -73,6 +75,16 @@ impl Output {
         }
     }
 
+    /// Whether someone is looking at the answer as it comes.
+    pub fn is_on_terminal(&self) -> bool {
+        self.file.is_none() && io::stdout().is_terminal()
+    }
+
+    /// The same place, for text in which every byte counts.
+    pub fn verbatim(&self) -> Self {
+        Self { format: Some(Format::Diff), file: self.file.clone() }
+    }
+
     /// For a command that has only text and JSON.
     pub fn wants_json(&self, command: &str) -> anyhow::Result<bool> {
         match self.format()? {
@@ -80,6 +92,13 @@ impl Output {
             Format::Json => Ok(true),
             other => bail!("`{command}` has no {other} format; use text or json"),
         }
+    }
+
+    /// For a command that must not fail after it has changed something.
+    pub fn require_writable(&self) -> anyhow::Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let opened = fs::OpenOptions::new().append(true).create(true).open(file);
+        opened.map(drop).map_err(|cause| unwritable(file, cause))
     }
 
     /// A file is written only once the whole answer is ready.
@@ -102,10 +121,12 @@ impl Output {
             Format::Text => render(&mut anstream::StripStream::new(&mut bytes))?,
             _ => render(&mut bytes)?,
         }
-        if let Err(cause) = fs::write(file, bytes) {
-            bail!("cannot write {}: {cause}. Check its folder and permissions", file.display());
-        }
+        fs::write(file, bytes).map_err(|cause| unwritable(file, cause))?;
         terminal::note(&format!("Wrote {}.", file.display()));
         Ok(())
     }
+}
+
+fn unwritable(file: &Path, cause: io::Error) -> anyhow::Error {
+    anyhow::anyhow!("cannot write {}: {cause}. Check its folder and permissions", file.display())
 }

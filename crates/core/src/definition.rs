@@ -87,6 +87,29 @@ pub struct Definition {
     pub diagnostics: Vec<Diagnostic>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<NamedHold>,
+    #[serde(default, skip_serializing_if = "BuildSettings::is_default")]
+    pub build: BuildSettings,
+}
+
+/// What dbt is told about a node that bears on changing its columns.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct BuildSettings {
+    /// Of an incremental model.
+    pub on_schema_change: Option<String>,
+    pub has_contract: bool,
+    /// The YAML file that describes it.
+    pub properties: Option<String>,
+    /// Of that file's content, if it was there to be read.
+    pub properties_digest: Option<String>,
+    /// Of a generic test: the text of all its arguments.
+    pub test_arguments: Option<String>,
+}
+
+impl BuildSettings {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A setting that needs some of the node's own columns.
@@ -157,7 +180,24 @@ pub struct Binding {
     pub inlined: bool,
 }
 
+impl Binding {
+    /// The first that fits a name best. Parents are listed before the node itself.
+    pub fn best<'a>(bindings: &'a [Self], name: &TableName, inlined: bool) -> Option<&'a Self> {
+        let fitting = bindings.iter().filter(|it| it.inlined == inlined && it.name.may_be(name));
+        fitting.min_by_key(|it| {
+            (it.name.parts().len() != name.parts().len(), !it.name.is_spelled_like(name))
+        })
+    }
+}
+
 impl Code {
+    /// For a node that is another one's table under a second name.
+    pub fn of_same_table(node: String) -> Self {
+        let bindings = vec![Binding { name: TableName::new(["same_table"]), node, inlined: false }];
+        let sql = "select same_table.* from same_table".into();
+        Self { sql, source: None, pieces: vec![Piece::default()], bindings }
+    }
+
     /// All of one file.
     pub fn of_file(file: impl Into<String>, sql: impl Into<String>) -> Self {
         let pieces = vec![Piece { file: Some(file.into()), ..Piece::default() }];

@@ -12,7 +12,28 @@ word_enum! {
     }
 }
 
+/// Words that one of the dialects does not take for a column's name.
+const RESERVED: &str = "all and any array as asc at between both by case cast check collate \
+    column constraint create cross cube current current_date current_time current_timestamp \
+    current_user default define desc distinct else end except exclude exists extract false fetch \
+    following for foreign from full group grouping groups hash having if in inner intersect \
+    interval into is join lateral leading left like limit lookup match merge minus natural new no \
+    not null of offset on or order outer over partition pivot primary qualify range references \
+    returning right rollup row rows sample select session_user set some start struct table then to \
+    top trailing true union unique unnest unpivot user using values view when where window with";
+
 impl Dialect {
+    /// Whether it has only what a name without quotes may have.
+    pub fn is_word(name: &str) -> bool {
+        name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
+            && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
+    }
+
+    /// Whether every dialect takes it for a column's name without quotes.
+    pub fn is_plain_name(name: &str) -> bool {
+        Self::is_word(name) && !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name))
+    }
+
     /// A name as SQL, whatever is in it.
     pub fn quote(self, name: &str) -> String {
         match self {

@@ -4,6 +4,7 @@ mod builds;
 mod definition;
 mod diagnostic;
 mod dialect;
+mod effect;
 mod hold;
 mod lineage;
 mod looker;
@@ -21,11 +22,12 @@ mod words;
 
 pub use builds::Builds;
 pub use definition::{
-    Binding, Code, DeclaredColumn, Definition, InputFile, Logic, NamedHold, Piece, Project,
-    ProjectKind,
+    Binding, BuildSettings, Code, DeclaredColumn, Definition, InputFile, Logic, NamedHold, Piece,
+    Project, ProjectKind,
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;
+pub use effect::{Caveat, Effect, Obstacle};
 pub use hold::{Hold, HoldReason};
 pub use lineage::{Column, ColumnId, Dependency, Edge, Lineage, NodeId, StatusCounts};
 pub use looker::{Declaration, EXTENDED_TAG, Fault, FaultCause, Visit};

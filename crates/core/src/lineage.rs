@@ -44,6 +44,10 @@ pub struct Column {
     pub tags: Vec<String>,
     /// No schema lists it: it is known only because some SQL asks for it.
     pub inferred: bool,
+    /// How many arrays are around its values. This and the next are known even without a type.
+    pub array_depth: u32,
+    /// Those values surely have no fields.
+    pub is_scalar: bool,
 }
 
 /// One use of a column by a node's SQL.
@@ -79,6 +83,8 @@ pub struct Dependency {
     pub role: Option<Role>,
     /// The parent's rows can change the child's result. `COUNT(*)` does so without any edge.
     pub takes_rows: bool,
+    /// The project knows of it, as through `ref`. Otherwise only the SQL names the table.
+    pub is_declared: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +142,20 @@ impl Lineage {
     pub fn overlapping(&self, column: ColumnId) -> impl Iterator<Item = ColumnId> {
         let parent = move |id| self.column(id).parent;
         self.with_fields(column).chain(std::iter::successors(parent(column), move |&id| parent(id)))
+    }
+
+    /// A struct's own fields or, with no struct, the node's top-level columns.
+    pub fn members(&self, node: NodeId, of: Option<ColumnId>) -> Vec<ColumnId> {
+        let is_member = |&id: &ColumnId| self.column(id).parent == of;
+        match of {
+            Some(column) => self.with_fields(column).filter(is_member).collect(),
+            None => self.columns_of(node).filter(is_member).collect(),
+        }
+    }
+
+    pub fn holds_of(&self, node: NodeId) -> &[Hold] {
+        let rest = &self.holds[self.holds.partition_point(|hold| hold.node < node)..];
+        &rest[..rest.partition_point(|hold| hold.node == node)]
     }
 
     /// Where a Looker node, or one of its columns, is written.

@@ -130,7 +130,13 @@ mod tests {
                 span: Span::default(),
                 expression: "x".into(),
             }],
-            dependencies: vec![Dependency { parent, child, role: None, takes_rows: true }],
+            dependencies: vec![Dependency {
+                is_declared: true,
+                parent,
+                child,
+                role: None,
+                takes_rows: true,
+            }],
             holds: vec![Hold { node: child, column: None, reason: HoldReason::KeepList }],
             declarations: vec![Declaration {
                 node: child,

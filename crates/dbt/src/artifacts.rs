@@ -7,7 +7,7 @@ use lineage_core::text;
 
 use crate::ArtifactKind;
 
-const PROJECT_FILE: &str = "dbt_project.yml";
+pub const PROJECT_FILE: &str = "dbt_project.yml";
 const MANIFEST: &str = "manifest.json";
 const CATALOG: &str = "catalog.json";
 
@@ -68,6 +68,11 @@ impl Artifacts {
         let catalog = manifest.with_file_name(CATALOG);
         Self { catalog: (catalog.is_file() && catalog != manifest).then_some(catalog), manifest }
     }
+}
+
+/// The folder of the project whose manifest this is, if it lies within that.
+pub fn project_root(manifest: &Path) -> Option<&Path> {
+    manifest.ancestors().skip(1).take(4).find(|folder| folder.join(PROJECT_FILE).is_file())
 }
 
 type Variables = dyn Fn(&str) -> Option<String>;

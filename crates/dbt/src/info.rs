@@ -62,7 +62,7 @@ pub(crate) fn compiled_file(node: &Node) -> String {
     if is_own_file { file } else { format!("{file}/{own}") }
 }
 
-fn tidy_path(path: &str) -> String {
+pub(crate) fn tidy_path(path: &str) -> String {
     path.replace('\\', "/").trim_start_matches("./").into()
 }
 

@@ -6,6 +6,7 @@
 mod artifact_kind;
 mod artifacts;
 mod bindings;
+mod build_settings;
 mod columns;
 mod error;
 mod holds;
@@ -20,8 +21,10 @@ mod state;
 mod stored;
 
 pub use artifact_kind::ArtifactKind;
-pub use artifacts::Artifacts;
+pub use artifacts::{Artifacts, PROJECT_FILE, project_root};
+pub use build_settings::{digest, is_yaml};
 pub use error::DbtError;
+pub use made_up::{TestArgument, test_argument};
 pub use project::read;
 pub use state::apply_state;
 pub use stored::{keep_stored_sql, require_compiled_sql};

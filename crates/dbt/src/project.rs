@@ -10,7 +10,7 @@ use crate::json::{self, Catalog, Manifest};
 use crate::logic::{self, Gap};
 use crate::made_up::SemanticLayer;
 use crate::nodes::{Node, Nodes};
-use crate::{Artifacts, DbtError, holds, info};
+use crate::{Artifacts, DbtError, build_settings, holds, info, project_root};
 
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
 /// an adapter that we do not know.
@@ -28,6 +28,7 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
             holds: holds::of_settings(node),
             documented: columns::documented(node),
             checksum: logic::checksum(node),
+            build: build_settings::of(node),
             ..Definition::default()
         };
         let mut gaps = Vec::from_iter(logic::unread_hook(node));
@@ -46,8 +47,11 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
         semantic_layer.add_undeclared_parents(node, &mut definition);
         definition
     };
-    let definitions = nodes.all().par_iter().map(define).collect();
+    let mut definitions: Vec<Definition> = nodes.all().par_iter().map(define).collect();
     let name = project_name(&manifest, &nodes);
+    if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
+        build_settings::add_digests(&mut definitions, &name, root);
+    }
     Ok(Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false })
 }
 

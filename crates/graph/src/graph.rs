@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 
 use lineage_core::{ColumnId, Dependency, Edge, Lineage, NodeId, text};
 use petgraph::Direction;
+use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
@@ -49,6 +50,25 @@ impl<'a> Graph<'a> {
     pub fn ancestors(&self, nodes: impl IntoIterator<Item = NodeId>) -> FxHashSet<NodeId> {
         let parents = nodes.into_iter().flat_map(|node| self.parents(node)).map(|link| link.parent);
         self.spread(&parents.collect(), Direction::Incoming, u32::MAX)
+    }
+
+    /// Everything downstream of any of these.
+    pub fn descendants(&self, nodes: impl IntoIterator<Item = NodeId>) -> FxHashSet<NodeId> {
+        let children =
+            nodes.into_iter().flat_map(|node| self.children(node)).map(|link| link.child);
+        self.spread(&children.collect(), Direction::Outgoing, u32::MAX)
+    }
+
+    /// For each node, a number above those of its parents. The nodes of a cycle share one.
+    pub fn levels(&self) -> Vec<u32> {
+        let mut levels = vec![0; self.lineage.nodes.len()];
+        for group in kosaraju_scc(&self.nodes).iter().rev() {
+            let parents =
+                group.iter().flat_map(|&it| self.nodes.neighbors_directed(it, Direction::Incoming));
+            let level = 1 + parents.map(|parent| levels[parent.index()]).max().unwrap_or(0);
+            group.iter().for_each(|node| levels[node.index()] = level);
+        }
+        levels
     }
 
     /// Every use of a column by this node's SQL.
@@ -100,7 +120,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The field of a struct with this name or, failing that, with the same letters.
-    pub(crate) fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
+    pub fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
         let key = |&id: &ColumnId| {
             let column = self.lineage.column(id);
             (column.parent, column.name.as_str())

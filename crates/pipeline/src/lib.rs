@@ -4,16 +4,19 @@
 mod build;
 mod error;
 mod inputs;
+pub mod jinja;
 mod logs;
 mod looker_files;
 mod projects;
+mod schemas;
 mod sql_project;
 
-pub use build::{Progress, build};
+pub use build::{Altered, Progress, Relinked, Snippet, build, relink};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
 pub use lineage_looker::Settings as LookerSettings;
 pub use logs::{History, LogOptions, LogSummary, ingest_logs};
 pub use projects::{Merge, merge};
+pub use schemas::schema_of;
 pub use sql_project::export_as_ddl;

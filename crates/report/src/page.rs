@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use crate::ReportError;
 use crate::escape::markup;
 
 const STYLE: &str = include_str!("page.css");
@@ -28,6 +29,16 @@ pub(crate) fn start(out: &mut dyn Write, title: &str, summary: &str) -> io::Resu
 
 pub(crate) fn note(out: &mut dyn Write, note: &str) -> io::Result<()> {
     writeln!(out, r#"<p class="note">{}</p>"#, with_code(note))
+}
+
+/// A diagram that could not be drawn costs the page only its picture.
+pub(crate) fn figure(out: &mut dyn Write, svg: Result<String, ReportError>) -> io::Result<()> {
+    match svg {
+        Ok(svg) => {
+            writeln!(out, "<figure>\n{}</figure>", &svg[svg.find("<svg").unwrap_or_default()..])
+        }
+        Err(error) => note(out, &format!("There is no picture: {error}.")),
+    }
 }
 
 pub(crate) fn end(out: &mut dyn Write) -> io::Result<()> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use anstyle::{AnsiColor, Style};
-use lineage_core::{Role, Status};
+use lineage_core::{Effect, Role, Status};
 
 use crate::printable;
 
@@ -22,6 +22,16 @@ pub fn of_role(role: Option<Role>) -> Style {
         Some(Role::Auxiliary) => CAUTION,
         Some(Role::Mentioned) => AnsiColor::Magenta.on_default(),
         None => BAD,
+    }
+}
+
+pub fn of_effect(effect: Effect) -> Style {
+    match effect {
+        Effect::Breaks => BAD.bold(),
+        Effect::Reshaped => AnsiColor::Magenta.on_default(),
+        Effect::Values | Effect::Rows => AnsiColor::Cyan.on_default(),
+        Effect::Blocked => CAUTION,
+        Effect::Unknown => BAD,
     }
 }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use lineage_core::TableName;
 
-use crate::Field;
+use crate::{Field, Name};
 
 pub trait Catalog {
     /// The tables that this name could mean, every table that a wildcard name covers, or none.
@@ -28,4 +28,12 @@ pub struct Schema {
     pub columns: Vec<Field>,
     /// False if the table may have other columns too.
     pub complete: bool,
+    /// Names that are surely not among those others.
+    pub absent: Vec<Name>,
+}
+
+impl Schema {
+    pub fn new(columns: Vec<Field>, complete: bool) -> Self {
+        Self { columns, complete, absent: Vec::new() }
+    }
 }

@@ -85,8 +85,7 @@ impl DdlCatalog {
                         .columns
                         .into_iter()
                         .map(|column| Field { name: column.name, ty: column.ty });
-                    let schema =
-                        Schema { columns: columns.collect(), complete: output.open.is_empty() };
+                    let schema = Schema::new(columns.collect(), output.open.is_empty());
                     catalog.put(
                         header.name,
                         DdlTable {
@@ -107,10 +106,8 @@ impl DdlCatalog {
                 name: Name::new(&stored_name(dialect, &column.name, column.quoted)),
                 ty: Type::parse(&types.expand(column.data_type.as_deref().unwrap_or_default())),
             };
-            let schema = Arc::new(Schema {
-                columns: columns.iter().map(field).collect(),
-                complete: !columns.is_empty(),
-            });
+            let schema =
+                Arc::new(Schema::new(columns.iter().map(field).collect(), !columns.is_empty()));
             catalog.put(header.name, DdlTable { spelling: header.spelling, columns, schema });
         }
         (catalog, problems)

@@ -42,7 +42,7 @@ impl Name {
         self.caseless_hash
     }
 
-    pub(crate) fn matches(&self, other: &Self, case_matters: bool) -> bool {
+    pub fn matches(&self, other: &Self, case_matters: bool) -> bool {
         self == other && (!case_matters || self.text == other.text)
     }
 }

@@ -17,6 +17,6 @@ mod writer;
 
 pub use commit::Counts;
 pub use error::StoreError;
-pub use snapshot::Snapshot;
+pub use snapshot::{Shelf, Snapshot};
 pub use store::Store;
 pub use writer::Writer;

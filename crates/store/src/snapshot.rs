@@ -1,10 +1,12 @@
 //! Reading one published snapshot.
 
+use std::path::PathBuf;
+
 use jiff::Timestamp;
-use lineage_core::{Lineage, Project};
+use lineage_core::{Definition, Lineage, Project};
 
 use crate::StoreError;
-use crate::columnar::{self, Fault, Table};
+use crate::columnar::{self, Fault, Keyed, Table};
 use crate::commit::{Commit, Counts};
 use crate::folder::Folder;
 use crate::looker_tables::{Declarations, Faults, Visits};
@@ -46,6 +48,13 @@ impl Snapshot {
         let header = header
             .ok_or_else(|| StoreError::NoSuchProject { snapshot: self.id(), name: name.into() })?;
         Ok(Project { definitions: self.read::<Definitions>(Some(name))?, ..header.clone() })
+    }
+
+    /// For asking after a few of a project's definitions.
+    pub fn shelf(&self, project: &str) -> Result<Shelf, StoreError> {
+        let file =
+            self.decode(Definitions::NAME, Some(project), |it| Keyed::new(it, "unique_id"))?;
+        Ok(Shelf { commit: self.folder.commit_path(self.id()), file })
     }
 
     pub fn lineage(&self) -> Result<Lineage, StoreError> {
@@ -119,5 +128,18 @@ impl Snapshot {
 
     pub(crate) fn damaged(&self, cause: impl std::fmt::Display) -> StoreError {
         StoreError::damaged(&self.folder.commit_path(self.id()), cause)
+    }
+}
+
+/// One project's definitions, of which only those that are asked for are unpacked.
+pub struct Shelf {
+    commit: PathBuf,
+    file: Keyed,
+}
+
+impl Shelf {
+    /// An id that the project lacks is left out.
+    pub fn get(&self, ids: &[&str]) -> Result<Vec<Definition>, StoreError> {
+        self.file.rows::<Definitions>(ids).map_err(|fault| StoreError::damaged(&self.commit, fault))
     }
 }

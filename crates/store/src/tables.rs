@@ -111,6 +111,8 @@ impl Table for Columns {
         batch.shared_text("description", |column| column.description.as_ref());
         batch.list("tags", |column| Some(&column.tags));
         batch.flag("inferred", |column| column.inferred);
+        batch.number("array_depth", |column| column.array_depth);
+        batch.flag("is_scalar", |column| column.is_scalar);
         Ok(())
     }
 
@@ -122,6 +124,7 @@ impl Table for Columns {
         let description = batch.shared_text("description")?;
         let tags = batch.list("tags")?;
         let inferred = batch.flag("inferred")?;
+        let (array_depth, is_scalar) = (batch.number("array_depth")?, batch.flag("is_scalar")?);
         columns.extend(batch.rows().map(|row| Column {
             node: NodeId(node(row)),
             parent: parent(row).map(ColumnId),
@@ -130,6 +133,8 @@ impl Table for Columns {
             description: description(row),
             tags: tags(row).unwrap_or_default(),
             inferred: inferred(row),
+            array_depth: array_depth(row),
+            is_scalar: is_scalar(row),
         }));
         Ok(())
     }
@@ -190,6 +195,7 @@ impl Table for Dependencies {
         batch.number("child_node_id", |link| link.child.0);
         batch.shared_text("role", |link| link.role.map(Role::as_str));
         batch.flag("takes_rows", |link| link.takes_rows);
+        batch.flag("declared", |link| link.is_declared);
         Ok(())
     }
 
@@ -197,12 +203,13 @@ impl Table for Dependencies {
         let parent = batch.number("parent_node_id")?;
         let child = batch.number("child_node_id")?;
         let role = batch.optional_word("role")?;
-        let takes_rows = batch.flag("takes_rows")?;
+        let (takes_rows, is_declared) = (batch.flag("takes_rows")?, batch.flag("declared")?);
         links.extend(batch.rows().map(|row| Dependency {
             parent: NodeId(parent(row)),
             child: NodeId(child(row)),
             role: role(row),
             takes_rows: takes_rows(row),
+            is_declared: is_declared(row),
         }));
         Ok(())
     }
@@ -289,10 +296,11 @@ impl Table for Diagnostics {
 /// A definition is deeply nested and only ever read whole, so it is one JSON value.
 impl Table for Definitions {
     const NAME: &'static str = "definitions";
-    const ROWS_PER_GROUP: usize = 1024;
+    /// Few, since a query that wants one definition unpacks its whole group.
+    const ROWS_PER_GROUP: usize = 128;
     type Row = Definition;
 
-    /// These are most of a store's bytes, and no query waits for them.
+    /// These are most of a store's bytes.
     fn compression() -> Compression {
         Compression::ZSTD(ZstdLevel::default())
     }

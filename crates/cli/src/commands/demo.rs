@@ -12,11 +12,13 @@ use crate::{Outcome, arguments, terminal};
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/demo_files.rs"));
 const PROJECT: &str = "bank";
-const SUGGESTIONS: [(&str, &str); 8] = [
+const SUGGESTIONS: [(&str, &str); 10] = [
     ("-m accounts+ -c account_id", "everything this column feeds"),
     ("-m +customer_overview -c city", "where a column comes from, through a struct"),
     ("-m stg_users+ -c email -o email.svg", "a diagram"),
     ("usage -m customer_overview", "who reads each column"),
+    ("impact -m account_balances -c balance", "what breaks if it is dropped"),
+    ("rename -m users -c handle --to login", "the patch that renames it"),
     ("stale", "what can be deleted"),
     ("-m +dashboard:deposits", "what a dashboard is built on"),
     ("broken", "what leads nowhere in Looker"),

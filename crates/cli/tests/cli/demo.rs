@@ -16,7 +16,7 @@ fn every_model_is_resolved_and_every_suggestion_works() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("lineage ")?.split('#').next())
         .collect();
-    assert_eq!(suggestions.len(), 8);
+    assert_eq!(suggestions.len(), 10);
     for arguments in suggestions {
         assert_eq!(
             workspace.run(arguments).code,

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod change;
 mod dbt;
 mod demo;
 mod log_counting;

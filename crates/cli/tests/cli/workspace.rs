@@ -126,6 +126,7 @@ pub fn strings(list: &Value, key: &str) -> Vec<String> {
 #[derive(Clone)]
 pub struct Dbt {
     name: String,
+    pub adapter: &'static str,
     pub nodes: Map<String, Value>,
     sources: Map<String, Value>,
     catalog: Map<String, Value>,
@@ -133,7 +134,8 @@ pub struct Dbt {
 
 impl Dbt {
     pub fn new(name: &str) -> Self {
-        Self { name: name.into(), nodes: Map::new(), sources: Map::new(), catalog: Map::new() }
+        let (nodes, sources, catalog) = Default::default();
+        Self { name: name.into(), adapter: "postgres", nodes, sources, catalog }
     }
 
     fn node(&self, kind: &str, table: &str) -> (String, Value) {
@@ -142,7 +144,7 @@ impl Dbt {
         let node = json!({
             "unique_id": id, "resource_type": kind, "name": name, "package_name": self.name,
             "database": "db", "schema": schema, "relation_name": format!("db.{table}"),
-            "fqn": [self.name, name], "original_file_path": format!("models/{name}.sql"),
+            "fqn": if kind == "source" { vec![&self.name, schema, name] } else { vec![&self.name, name] }, "original_file_path": format!("models/{name}.sql"),
             "source_name": (kind == "source").then_some(schema), "config": {"materialized": "table"},
         });
         (id, node)
@@ -169,12 +171,13 @@ impl Dbt {
         self
     }
 
-    /// The catalog's columns for a node that was added before.
+    /// The catalog's columns for a node that was added before, each `name` or `name=type`.
     pub fn columns(mut self, name: &str, columns: &str) -> Self {
         let (id, node) =
             self.nodes.iter().chain(&self.sources).find(|(_, node)| node["name"] == name).unwrap();
         let column = |(index, name): (usize, &str)| {
-            (name.to_owned(), json!({"name": name, "index": index, "type": "integer"}))
+            let (name, ty) = name.split_once('=').unwrap_or((name, "integer"));
+            (name.to_owned(), json!({"name": name, "index": index, "type": ty}))
         };
         let columns: Map<_, _> = columns.split(' ').enumerate().map(column).collect();
         let metadata = json!({"database": "db", "schema": node["schema"], "name": name});
@@ -183,7 +186,7 @@ impl Dbt {
     }
 
     pub fn write(&self, workspace: &Workspace, folder: &str) {
-        let metadata = |kind: &str| json!({"dbt_schema_version": format!("dbt/{kind}.json"), "project_name": self.name, "adapter_type": "postgres"});
+        let metadata = |kind: &str| json!({"dbt_schema_version": format!("dbt/{kind}.json"), "project_name": self.name, "adapter_type": self.adapter});
         let manifest = json!({"metadata": metadata("manifest/v12"), "nodes": self.nodes, "sources": self.sources});
         let (sources, nodes): (Map<_, _>, Map<_, _>) =
             self.catalog.clone().into_iter().partition(|(id, _)| id.starts_with("source"));

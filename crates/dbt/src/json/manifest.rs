@@ -42,6 +42,7 @@ pub(crate) struct RawNode {
     pub path: Option<String>,
     pub original_file_path: Option<String>,
     pub compiled_path: Option<String>,
+    pub patch_path: Option<String>,
     pub description: Option<String>,
     pub tags: Value,
     pub group: Option<String>,
@@ -124,6 +125,8 @@ pub(crate) struct Config {
     pub post_hook: Value,
     #[serde(rename = "where")]
     pub row_filter: Value,
+    pub on_schema_change: Value,
+    pub contract: Value,
 
     // Keys, as the adapters call them.
     pub unique_key: Value,

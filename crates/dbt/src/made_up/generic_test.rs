@@ -29,7 +29,8 @@ const DBT_UTILS: [&str; 12] = [
 ];
 
 /// What an argument is to the test's SQL.
-enum Argument {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum TestArgument {
     /// Columns or expressions of the tested table.
     Tested,
     /// Columns or expressions of the table in `to`.
@@ -66,11 +67,15 @@ fn is_well_known(test: &TestMetadata) -> bool {
     }
 }
 
-fn classify(argument: &str, test: &TestMetadata) -> Option<Argument> {
-    let is_off = |switch| test.kwargs.get(switch) == Some(&Value::Bool(false));
+/// What the well-known tests mean by an argument. `given` has the text of the test's others.
+pub fn test_argument(
+    argument: &str,
+    given: impl Fn(&str) -> Option<String>,
+) -> Option<TestArgument> {
+    let is_off = |switch| given(switch).is_some_and(|it| it.eq_ignore_ascii_case("false"));
     Some(match argument {
-        "field" if test.kwargs.contains_key("to") => Argument::Referenced,
-        "to_condition" => Argument::Referenced,
+        "field" if given("to").is_some() => TestArgument::Referenced,
+        "to_condition" => TestArgument::Referenced,
         "column_name"
         | "field"
         | "combination_of_columns"
@@ -85,9 +90,9 @@ fn classify(argument: &str, test: &TestMetadata) -> Option<Argument> {
         | "group_by_columns"
         | "min_value"
         | "max_value"
-        | "sort_column" => Argument::Tested,
+        | "sort_column" => TestArgument::Tested,
         // Unquoted, a value may be a column.
-        "values" | "value_set" if is_off("quote") || is_off("quote_values") => Argument::Tested,
+        "values" | "value_set" if is_off("quote") || is_off("quote_values") => TestArgument::Tested,
         // These would quote names that we paste bare.
         "quote_columns" if !is_off("quote_columns") => return None,
         "model"
@@ -116,7 +121,7 @@ fn classify(argument: &str, test: &TestMetadata) -> Option<Argument> {
         | "is_raw"
         | "flags"
         | "column_type"
-        | "column_type_list" => Argument::Setting,
+        | "column_type_list" => TestArgument::Setting,
         _ => return None,
     })
 }
@@ -135,10 +140,10 @@ fn sql_arguments(node: &Node, test: &TestMetadata) -> Option<(Vec<String>, Vec<S
     }
     let (mut tested, mut referenced) = (Vec::from_iter(column), Vec::new());
     for (name, value) in test.kwargs.iter().filter(|(name, _)| *name != "column_name") {
-        match classify(name, test)? {
-            Argument::Tested => tested.extend(scalars(value)),
-            Argument::Referenced => referenced.extend(scalars(value)),
-            Argument::Setting => {}
+        match test_argument(name, |other| test.kwargs.get(other).map(Value::to_string))? {
+            TestArgument::Tested => tested.extend(scalars(value)),
+            TestArgument::Referenced => referenced.extend(scalars(value)),
+            TestArgument::Setting => {}
         }
     }
     Some((tested, referenced))

@@ -16,6 +16,7 @@ use crate::nodes::Node;
 use crate::{bindings, info};
 
 pub(crate) use generic_test::generic_test;
+pub use generic_test::{TestArgument, test_argument};
 pub(crate) use metric::metric;
 pub(crate) use semantic_model::SemanticLayer;
 pub(crate) use snapshot::{snapshot, yaml_snapshot_query};

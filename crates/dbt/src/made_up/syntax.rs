@@ -2,23 +2,12 @@
 
 use lineage_core::Dialect;
 
-/// Words that one of the dialects does not take for a column's name.
-const RESERVED: &str = "all and any array as asc at between both by case cast check collate \
-    column constraint create cross cube current current_date current_time current_timestamp \
-    current_user default define desc distinct else end except exclude exists extract false fetch \
-    following for foreign from full group grouping groups hash having if in inner intersect \
-    interval into is join lateral leading left like limit lookup match merge minus natural new no \
-    not null of offset on or order outer over partition pivot primary qualify range references \
-    returning right rollup row rows sample select session_user set some start struct table then to \
-    top trailing true union unique unnest unpivot user using values view when where window with";
-
 /// A name that dbt would write bare, quoted only where it must be.
 pub(super) fn identifier(name: &str, dialect: Dialect) -> String {
-    let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_')
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    if is_word && !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name)) {
+    if Dialect::is_plain_name(name) {
         return name.into();
     }
+    let is_word = Dialect::is_word(name);
     // Quotes stop an engine from folding case, so a word is folded here.
     let name = match dialect {
         Dialect::Snowflake if is_word => name.to_uppercase(),

@@ -2,6 +2,7 @@
 
 mod methods;
 mod names;
+mod shortest;
 mod syntax;
 mod wildcard;
 

@@ -76,7 +76,7 @@ pub fn warehouse(sketch: &str) -> Lineage {
         let stated = flags.iter().find_map(|word| word.parse().ok());
         let role = stated.or(from.map(|_| Role::Direct));
         let takes_rows = !flags.contains(&"no_rows");
-        let new = Dependency { parent, child, role, takes_rows };
+        let new = Dependency { is_declared: true, parent, child, role, takes_rows };
         let known = dependencies.entry((child, parent)).or_insert(new);
         known.role = known.role.min(role);
         if let (Some(from), Some(role)) = (from, role) {

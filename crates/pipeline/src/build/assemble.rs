@@ -124,6 +124,8 @@ impl Assembly<'_> {
                 description: docs.iter().rev().find_map(|doc| doc.description.clone()),
                 tags: docs.iter().flat_map(|doc| doc.tags.iter().cloned()).collect(),
                 inferred: column.inferred,
+                array_depth: column.ty.array_depth() as u32,
+                is_scalar: !column.ty.may_have_fields(),
             }
         };
         tree.in_order().into_iter().map(column).collect()
@@ -223,7 +225,8 @@ impl Assembly<'_> {
         let (entry, draft) = (&self.universe.entries[node], &self.drafts[node]);
         let is_known =
             draft.status == Status::Resolved && entry.definition.info.kind != NodeKind::Exposure;
-        let declared = self.universe.parents(node).chain(draft.guessed_parents.iter().copied());
+        let own: FxHashSet<usize> = self.universe.parents(node).collect();
+        let declared = own.iter().chain(&draft.guessed_parents).copied();
         let mut takes_rows: BTreeMap<usize, bool> =
             declared.map(|parent| (parent, false)).collect();
         for table in &draft.tables {
@@ -250,6 +253,7 @@ impl Assembly<'_> {
                 child: self.node_ids[node],
                 role: (is_known || role == Role::Direct).then_some(role),
                 takes_rows: takes_rows || !is_known,
+                is_declared: own.contains(&parent),
             }
         };
         let mut dependencies: Vec<Dependency> = takes_rows.into_iter().map(dependency).collect();

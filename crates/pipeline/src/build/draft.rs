@@ -112,6 +112,14 @@ impl Draft {
         draft
     }
 
+    pub fn of_schema(schema: Arc<Schema>) -> Self {
+        let mut tree = ColumnTree::default();
+        for column in &schema.columns {
+            tree.add(None, column.name.clone(), column.ty.clone());
+        }
+        Self { tree, schema, ..Self::default() }
+    }
+
     pub fn resolved(
         entry: &Entry,
         code: &Code,
@@ -306,8 +314,7 @@ impl Draft {
             name: self.tree.columns[column].name.clone(),
             ty: self.tree.columns[column].ty.clone(),
         };
-        self.schema =
-            Arc::new(Schema { columns: self.tree.top.iter().map(field).collect(), complete });
+        self.schema = Arc::new(Schema::new(self.tree.top.iter().map(field).collect(), complete));
     }
 
     pub fn all_uses(&self) -> impl Iterator<Item = &Use> {

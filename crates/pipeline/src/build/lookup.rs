@@ -33,17 +33,9 @@ impl Lookup<'_> {
         Table { key: node, schema }
     }
 
-    /// The first binding that fits best. Parents are listed before the node itself.
     fn bound(&self, name: &TableName, inlined: bool) -> Option<usize> {
-        let fitting = self
-            .bindings
-            .iter()
-            .filter(|binding| binding.inlined == inlined && binding.name.may_be(name));
-        let rank = |binding: &&Binding| {
-            (binding.name.parts().len() != name.parts().len(), !binding.name.is_spelled_like(name))
-        };
-        self.universe
-            .find(self.universe.entries[self.node].project, &fitting.min_by_key(rank)?.node)
+        let binding = Binding::best(self.bindings, name, inlined)?;
+        self.universe.find(self.universe.entries[self.node].project, &binding.node)
     }
 }
 

@@ -3,7 +3,7 @@
 //! `universe` joins the projects. `schedule` resolves each node into a `draft` once its parents
 //! have one, and `looker` adds the nodes that follow those. `demand` adds the columns that are known
 //! only because some SQL asks for them, and `assemble` numbers everything, with the `holds` that
-//! keep columns in place.
+//! keep columns in place. `relink` does the part for Looker again, over other tables.
 
 mod assemble;
 mod column_tree;
@@ -12,11 +12,15 @@ mod draft;
 mod holds;
 mod looker;
 mod lookup;
+mod relink;
 mod schedule;
 mod template;
 mod universe;
 
 use lineage_core::{Lineage, Project};
+
+pub use looker::Snippet;
+pub use relink::{Altered, Relinked, relink};
 
 /// Told, from any thread, how many nodes with SQL are resolved and how many there are.
 pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
@@ -24,7 +28,7 @@ pub type Progress<'a> = &'a (dyn Fn(usize, usize) + Sync);
 pub fn build(projects: &[Project], progress: Progress) -> Lineage {
     let mut universe = universe::Universe::new(projects);
     let mut drafts = schedule::resolve_all(&universe, progress);
-    let facts = looker::add(projects, &mut universe, &mut drafts);
+    let facts = looker::add(projects, &mut universe, &mut drafts, &Default::default());
     demand::add_unknown_tables(&mut universe, &mut drafts);
     demand::infer_columns(&mut drafts);
     assemble::assemble(&universe, drafts, facts)

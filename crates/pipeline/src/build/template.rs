@@ -3,14 +3,7 @@
 use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Calls whose arguments are not columns, or whose columns are read from the manifest.
-const PLAIN_CALLS: [&str; 5] = ["config", "ref", "source", "env_var", "doc"];
-
-enum Piece<'a> {
-    Text(&'a str),
-    Expression(&'a str),
-    Statement(&'a str),
-}
+use crate::jinja::{Kind, Language, Piece, pieces};
 
 /// One side of an `if`, or the body of another block.
 #[derive(Default)]
@@ -31,12 +24,8 @@ const ROW_WORDS: [&str; 4] = ["distinct", "except", "intersect", "union"];
 /// The words of each branch that was not compiled, and of strings that a macro took and left no
 /// trace of: it may query that column while compiling.
 pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHashSet<Name> {
-    let pieces = pieces(template);
-    let has_logic = |piece: &Piece| match piece {
-        Piece::Text(_) => false,
-        Piece::Expression(code) => !is_plain_call(code),
-        Piece::Statement(_) => true,
-    };
+    let pieces = pieces(template, Language::Jinja);
+    let has_logic = |piece: &Piece| piece.kind != Kind::Text && !piece.is_plain_call();
     let mut found = FxHashSet::default();
     if !pieces.iter().any(has_logic) {
         return found;
@@ -45,8 +34,9 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
     let (mut cursor, mut variables) = (0, FxHashMap::<Name, Vec<Name>>::default());
     let mut open: Vec<Branch> = Vec::new();
     for piece in pieces {
-        match piece {
-            Piece::Text(text) => {
+        let (text, code) = (piece.text, piece.text);
+        match piece.kind {
+            Kind::Text => {
                 let own = squeezed(text);
                 let place = compiled[cursor..].find(&own);
                 let Some(branch) = open.last_mut() else {
@@ -62,10 +52,9 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
                         .any(|it| ROW_WORDS.contains(&it.as_str()));
                 branch.words.extend(words(&text));
             }
-            Piece::Expression(code) if is_plain_call(code) => {}
-            Piece::Expression(code) | Piece::Statement(code) => {
-                let keyword = words(code).next().filter(|_| matches!(piece, Piece::Statement(_)));
-                let keyword = keyword.as_ref().map_or("", Name::as_str);
+            _ if piece.is_plain_call() => {}
+            Kind::Expression | Kind::Statement => {
+                let keyword = piece.keyword();
                 let continues = matches!(keyword, "elif" | "else");
                 if continues || keyword.starts_with("end") {
                     close(&mut open, &mut found);
@@ -77,7 +66,7 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
                         || code.contains("target.");
                     open.push(Branch { is_expected, ..Branch::default() });
                 }
-                let own: Vec<Name> = strings(code).flat_map(words).collect();
+                let own: Vec<Name> = piece.strings().flat_map(words).collect();
                 if let Some(branch) = open.last_mut() {
                     let is_call =
                         keyword.is_empty() && code.contains('(') && !code.contains("var(");
@@ -112,51 +101,6 @@ fn close(open: &mut Vec<Branch>, found: &mut FxHashSet<Name>) {
         // Its text may only happen to be in the SQL, if the branch around it was not compiled.
         outer.words.extend(branch.words);
     }
-}
-
-fn pieces(mut rest: &str) -> Vec<Piece<'_>> {
-    let mut pieces = Vec::new();
-    let tag = |text: &str| {
-        let opens = |&(at, _): &(usize, _)| text[at + 1..].starts_with(['{', '%', '#']);
-        text.match_indices('{').find(opens).map(|(at, _)| at)
-    };
-    while let Some(start) = tag(rest) {
-        pieces.push(Piece::Text(&rest[..start]));
-        let (kind, inside) = (&rest[start + 1..start + 2], &rest[start + 2..]);
-        let end = if kind == "{" { "}}".into() } else { format!("{kind}}}") };
-        let (code, after) = inside.split_once(&end).unwrap_or((inside, ""));
-        pieces.extend(match kind {
-            "{" => Some(Piece::Expression(code)),
-            "%" => Some(Piece::Statement(code)),
-            _ => None,
-        });
-        rest = after;
-    }
-    pieces.push(Piece::Text(rest));
-    pieces
-}
-
-fn is_plain_call(code: &str) -> bool {
-    words(code).next().is_none_or(|first| PLAIN_CALLS.contains(&first.as_str()))
-}
-
-/// The quoted strings of a tag, except the names of models and sources.
-fn strings(code: &str) -> impl Iterator<Item = &str> {
-    let (mut rest, mut in_reference) = (code, false);
-    std::iter::from_fn(move || {
-        loop {
-            let start = rest.find(['\'', '"'])?;
-            let before = rest[..start].trim_end();
-            in_reference = (in_reference && !before.contains(')'))
-                || ["ref(", "source("].iter().any(|call| before.ends_with(call));
-            let (quote, inside) = rest[start..].split_at(1);
-            let (string, after) = inside.split_once(quote).unwrap_or((inside, ""));
-            rest = after;
-            if !in_reference {
-                return Some(string);
-            }
-        }
-    })
 }
 
 fn squeezed(text: &str) -> String {

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use lineage_core::{
-    Binding, Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic,
-    NodeKind, Piece, Project, ProjectKind, TableIndex, TableName,
+    Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic, NodeKind,
+    Project, ProjectKind, TableIndex, TableName,
 };
 use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -76,6 +76,19 @@ impl<'a> Universe<'a> {
         universe.index_tables();
         universe.add_declared(&declared);
         universe.link_sources();
+        universe
+    }
+
+    /// Of nodes that have been joined before.
+    pub fn of_tables(entries: Vec<Entry<'a>>) -> Self {
+        let mut universe = Self::default();
+        for entry in entries {
+            let (kind, position) = (entry.kind(), universe.push(entry));
+            if kind == NodeKind::Table {
+                universe.index_table(position);
+            }
+        }
+        universe.index_tables();
         universe
     }
 
@@ -218,13 +231,7 @@ impl<'a> Universe<'a> {
                 continue;
             }
             let node = builder.definition.info.id.clone();
-            let mut code = Code::default();
-            code.append("select same_table.* from same_table", Piece::default());
-            code.bindings.push(Binding {
-                name: TableName::new(["same_table"]),
-                node: node.clone(),
-                inlined: false,
-            });
+            let code = Code::of_same_table(node.clone());
             let source = self.entries[position].definition.to_mut();
             (source.logic, source.parents) = (Logic::Sql(code), vec![node]);
         }

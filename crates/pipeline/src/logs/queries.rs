@@ -4,13 +4,12 @@ use std::sync::{Arc, OnceLock};
 
 use lineage_audit::Sql;
 use lineage_core::usage::{How, Quality, Read};
-use lineage_core::{
-    ColumnId, DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables,
-};
-use lineage_sql::{Catalog, Certainty, Field, Name, Reads, Schema, Table, Type, Use, reads};
+use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables};
+use lineage_sql::{Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads};
 
 use super::dictionary::Dictionary;
 use super::unreadable;
+use crate::schema_of;
 
 pub(super) struct Queries<'a> {
     lineage: &'a Lineage,
@@ -84,35 +83,12 @@ impl<'a> Queries<'a> {
 
     fn schema(&self, node: NodeId, is_open: bool) -> Arc<Schema> {
         let make = || {
-            let top = self
-                .lineage
-                .columns_of(node)
-                .filter(|&it| self.lineage.column(it).parent.is_none());
-            let mut columns: Vec<Field> = top.map(|column| self.field(column)).collect();
+            let mut columns = schema_of(self.lineage, node).columns;
             let structs = columns.iter_mut().filter(|it| is_open && it.ty.fields().is_some());
             structs.for_each(|column| column.ty = column.ty.with_innermost(Type::Unknown));
-            Arc::new(Schema {
-                columns,
-                complete: !is_open && self.lineage.node(node).columns_complete,
-            })
+            Arc::new(Schema::new(columns, !is_open && self.lineage.node(node).columns_complete))
         };
         Arc::clone(self.schemas[node.0 as usize][usize::from(is_open)].get_or_init(make))
-    }
-
-    /// A struct that the SQL builds may have fields but no type that can be written down.
-    fn field(&self, id: ColumnId) -> Field {
-        let column = self.lineage.column(id);
-        let declared = column.data_type.as_deref().map(Type::parse).unwrap_or_default();
-        let inside = self.lineage.with_fields(id);
-        let fields: Vec<ColumnId> =
-            inside.filter(|&it| self.lineage.column(it).parent == Some(id)).collect();
-        let ty = match fields.iter().any(|&it| !self.lineage.column(it).inferred) {
-            true => declared.with_innermost(Type::Struct(
-                fields.into_iter().map(|it| self.field(it)).collect(),
-            )),
-            false => declared,
-        };
-        Field { name: Name::new(&column.name), ty }
     }
 }
 

@@ -5,7 +5,7 @@ use graphviz_rust::dot_structures::{
 };
 use graphviz_rust::printer::PrinterContext;
 
-use super::theme::{self, FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
+use super::theme::{FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
 use super::{Arrow, Diagram, ModelBox};
 use crate::escape::markup;
 
@@ -90,7 +90,7 @@ fn outline(frame: Frame) -> Vec<Attribute> {
 
 fn node(diagram: &Diagram, number: usize, mut look: Vec<Attribute>) -> Stmt {
     let shape = &diagram.shapes[number];
-    look.extend(attributes([("fillcolor", theme::DISTANCES[shape.shade].1)]));
+    look.extend(attributes([("fillcolor", diagram.fill(number))]));
     look.push(tooltip(&shape.tooltip));
     Node::new(node_id(number), look).into()
 }
@@ -150,13 +150,16 @@ fn legend(diagram: &Diagram) -> String {
         let colour = Line::of(None).colour;
         roles += &format!(r#"<td><font color="{colour}">?</font></td>{}"#, text("uncertain"));
     }
-    let swatches: String = (diagram.distances().iter())
+    let swatches: String = (diagram.shades().iter())
         .map(|(name, fill)| format!(r#"<td bgcolor="{fill}" width="30">{name}</td>"#))
         .collect();
     let mut rows = String::from(r#"<tr><td height="14"></td></tr>"#);
     rows.extend(diagram.caption.iter().map(|line| row(text(line))));
     rows.extend((!roles.is_empty()).then(|| row(roles)));
-    rows.extend((!swatches.is_empty()).then(|| row(swatches + &text(" models away"))));
+    rows.extend(
+        (!swatches.is_empty())
+            .then(|| row(swatches + &text(&format!(" {}", diagram.palette.unit)))),
+    );
     format!(r#"<table border="0" cellspacing="0" cellpadding="0">{rows}</table>"#)
 }
 

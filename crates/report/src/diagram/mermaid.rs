@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use super::theme::{DISTANCES, Frame, INK, Line, OUTLINE};
+use super::theme::{Frame, INK, Line, OUTLINE};
 use super::{Diagram, ModelBox};
 
 pub(crate) fn write(out: &mut dyn Write, diagram: &Diagram) -> io::Result<()> {
@@ -31,7 +31,7 @@ pub(crate) fn write(out: &mut dyn Write, diagram: &Diagram) -> io::Result<()> {
         let Line { colour, width, .. } = Line::of(role);
         writeln!(out, "  linkStyle {} stroke:{colour},stroke-width:{width}px", numbers.join(","))?;
     }
-    for (shade, (_, fill)) in DISTANCES.iter().enumerate() {
+    for (shade, (_, fill)) in diagram.palette.shades.iter().enumerate() {
         if diagram.shapes.iter().any(|shape| shape.shade == shade) {
             writeln!(out, "  classDef d{shade} fill:{fill},stroke:{OUTLINE},color:{INK}")?;
         }

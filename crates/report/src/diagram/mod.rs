@@ -3,6 +3,7 @@
 pub(crate) mod dot;
 mod graphviz;
 pub(crate) mod mermaid;
+mod of_impact;
 mod placement;
 mod svg;
 pub(crate) mod theme;
@@ -35,6 +36,7 @@ pub(crate) struct Diagram {
     pub arrows: Vec<Arrow>,
     /// Says why, when there are no arrows.
     pub caption: Vec<String>,
+    pub palette: &'static theme::Palette,
 }
 
 pub(crate) struct ModelBox {
@@ -49,7 +51,7 @@ pub(crate) struct ModelBox {
 pub(crate) struct Shape {
     pub label: String,
     pub tooltip: String,
-    /// A position in [`theme::DISTANCES`].
+    /// A position in the palette.
     pub shade: usize,
     pub is_column: bool,
     /// A position in [`Diagram::boxes`].
@@ -98,7 +100,8 @@ impl Diagram {
         }
 
         let (boxes, shapes, arrows, caption) = Default::default();
-        let mut diagram = Self { of_columns: trace.of_columns, boxes, shapes, arrows, caption };
+        let (of_columns, palette) = (trace.of_columns, &theme::BY_DISTANCE);
+        let mut diagram = Self { of_columns, boxes, shapes, arrows, caption, palette };
         let numbers = diagram.add_shapes(lineage, &distances);
         diagram.add_arrows(lineage, hops.iter().map(|(a, b, hop)| (numbers[a], numbers[b], *hop)));
         if diagram.arrows.is_empty() {
@@ -175,11 +178,15 @@ impl Diagram {
         roles.collect::<BTreeSet<_>>().into_iter().map(|(_, role)| role).collect()
     }
 
-    /// The names and fills of the distances that the legend explains: none, if all is a start.
-    pub fn distances(&self) -> Vec<(&'static str, &'static str)> {
+    /// The names and fills that the legend explains: none, if all is a start.
+    pub fn shades(&self) -> Vec<(&'static str, &'static str)> {
         let shades: BTreeSet<usize> = self.shapes.iter().map(|shape| shape.shade).collect();
         let has_others = shades.last() > Some(&0);
-        shades.into_iter().filter(|_| has_others).map(|shade| theme::DISTANCES[shade]).collect()
+        shades.into_iter().filter(|_| has_others).map(|shade| self.palette.shades[shade]).collect()
+    }
+
+    pub fn fill(&self, shape: usize) -> &'static str {
+        self.palette.shades[self.shapes[shape].shade].1
     }
 
     pub fn has_uncertain_arrow(&self) -> bool {

@@ -3,7 +3,7 @@
 use layout::core::geometry::Point;
 
 use super::placement::{self, Placement};
-use super::theme::{DISTANCES, FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
+use super::theme::{FAINT_INK, FONT, Frame, INK, Line, OUTLINE};
 use super::{Arrow, Diagram, ModelBox, Shape};
 use crate::ReportError;
 use crate::escape::markup;
@@ -118,7 +118,7 @@ impl Canvas<'_> {
         let Frame { fill, outline, width, is_rounded, is_dashed, .. } = if self.diagram.of_columns {
             model.frame
         } else {
-            model.frame.filled(DISTANCES[self.diagram.shapes[model.shapes.start].shade].1)
+            model.frame.filled(self.diagram.fill(model.shapes.start))
         };
         let mut look = format!(r#"fill="{fill}" stroke="{outline}" stroke-width="{width}""#);
         look.extend(is_rounded.then_some(r#" rx="9""#));
@@ -147,7 +147,8 @@ impl Canvas<'_> {
 
     fn shape(&mut self, number: usize) {
         let (shape, (centre, size)) = (&self.diagram.shapes[number], self.bounds(number));
-        let look = format!(r#"fill="{}" stroke="{OUTLINE}""#, DISTANCES[shape.shade].1);
+        let look =
+            format!(r#"fill="{}" stroke="{OUTLINE}""#, self.diagram.palette.shades[shape.shade].1);
         self.add(format!("<g><title>{}</title>", markup(&shape.tooltip)));
         if shape.is_column {
             let (Point { x, y }, Point { x: rx, y: ry }) = (centre, size.scale(0.5));
@@ -243,8 +244,8 @@ impl Canvas<'_> {
         if !self.diagram.arrows.is_empty() {
             y = end_row(self.role_legend(y));
         }
-        if !self.diagram.distances().is_empty() {
-            end_row(self.distance_legend(y));
+        if !self.diagram.shades().is_empty() {
+            end_row(self.shade_legend(y));
         }
         corner
     }
@@ -264,15 +265,17 @@ impl Canvas<'_> {
         x
     }
 
-    fn distance_legend(&mut self, y: f64) -> f64 {
-        let (swatch, mut x) = (Point::new(38.0, 20.0), 0.0);
-        for (name, fill) in self.diagram.distances() {
+    fn shade_legend(&mut self, y: f64) -> f64 {
+        let (unit, mut x) = (self.diagram.palette.unit, 0.0);
+        for (name, fill) in self.diagram.shades() {
+            let swatch =
+                Point::new(if name.len() > 5 { text_width(name) + 12.0 } else { 38.0 }, 20.0);
             let centre = Point::new(x + swatch.x / 2.0, y);
             self.rectangle(centre, swatch, &format!(r#"rx="4" fill="{fill}""#));
             self.text(centre, r#"text-anchor="middle""#, name);
             x += swatch.x + 4.0;
         }
-        self.text(Point::new(x + 4.0, y), "", "models away");
-        x + 4.0 + text_width("models away")
+        self.text(Point::new(x + 4.0, y), "", unit);
+        x + 4.0 + text_width(unit)
     }
 }

@@ -7,8 +7,32 @@ pub(crate) const INK: &str = "#0f172a";
 pub(crate) const FAINT_INK: &str = "#64748b";
 pub(crate) const OUTLINE: &str = "#64748b";
 
+/// What the fills of shapes stand for.
+pub(crate) struct Palette {
+    /// A name and a fill each. The first is the start's.
+    pub shades: &'static [(&'static str, &'static str)],
+    /// What the legend says after the names.
+    pub unit: &'static str,
+}
+
+pub(crate) const BY_DISTANCE: Palette = Palette { shades: &DISTANCES, unit: "models away" };
+
+/// After the start, in the order of [`lineage_core::Effect`].
+pub(crate) const BY_EFFECT: Palette = Palette {
+    shades: &[
+        ("changed", "#fcd34d"),
+        ("breaks", "#fca5a5"),
+        ("reshaped", "#f5d0fe"),
+        ("values", "#bae6fd"),
+        ("rows", "#99f6e4"),
+        ("blocked", "#fed7aa"),
+        ("unknown", "#e2e8f0"),
+    ],
+    unit: "",
+};
+
 /// A name and a fill for each distance from the start. The last serves for all beyond it.
-pub(crate) const DISTANCES: [(&str, &str); 6] = [
+const DISTANCES: [(&str, &str); 6] = [
     ("start", "#fcd34d"),
     ("1", "#d9f99d"),
     ("2", "#99f6e4"),

@@ -5,20 +5,13 @@ use std::io::{self, Write};
 use lineage_analysis::stale::Finding;
 
 use super::{Report, chart, looker, sentences};
-use crate::escape::{markdown as escaped, markup};
+use crate::document::Section;
+use crate::escape::markdown as escaped;
 use crate::page;
 use crate::wording::{bytes, first_few, number, place_name};
 
 const TITLE: &str = "Stale columns and models";
 const MOST_FOR_A_CAUSE: usize = 25;
-
-/// In its cells, backticks mark code.
-struct Section {
-    title: &'static str,
-    advice: &'static str,
-    headings: &'static [&'static str],
-    rows: Vec<Vec<String>>,
-}
 
 fn sections(report: &Report) -> impl Iterator<Item = Section> {
     let (lineage, window) = (report.lineage, report.stale.window);
@@ -96,18 +89,7 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
 pub(super) fn markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "# {TITLE}\n\n**{}**\n\n{}", report.verdict(), report.basis())?;
     report.notes().iter().try_for_each(|note| writeln!(out, "\n> {}", escaped(note)))?;
-    for Section { title, advice, headings, rows } in sections(report) {
-        writeln!(out, "\n## {}\n\n{advice}\n", escaped(title))?;
-        writeln!(out, "| {} |\n|{}", headings.join(" | "), "---|".repeat(headings.len()))?;
-        for row in rows {
-            writeln!(
-                out,
-                "| {} |",
-                row.iter().map(|cell| escaped(cell)).collect::<Vec<_>>().join(" | ")
-            )?;
-        }
-    }
-    Ok(())
+    sections(report).try_for_each(|section| section.markdown(out, "##"))
 }
 
 pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
@@ -127,21 +109,6 @@ pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         tiles.map(|(figure, what)| format!("<div><b>{figure}</b>{what}</div>")).collect();
     writeln!(out, r#"<div class="tiles">{tiles}</div>"#)?;
     chart::write(out, report)?;
-    for Section { title, advice, headings, rows } in sections(report) {
-        writeln!(out, "<h2>{}</h2>\n<p class=\"summary\">{advice}</p>", markup(title))?;
-        writeln!(
-            out,
-            "<table class=\"findings\">\n<thead><tr><th>{}</thead>\n<tbody>",
-            headings.join("<th>")
-        )?;
-        for row in rows {
-            writeln!(
-                out,
-                "<tr>{}",
-                row.iter().map(|cell| format!("<td>{}", page::with_code(cell))).collect::<String>()
-            )?;
-        }
-        writeln!(out, "</tbody>\n</table>")?;
-    }
+    sections(report).try_for_each(|section| section.html(out))?;
     page::end(out)
 }

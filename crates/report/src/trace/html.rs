@@ -12,7 +12,6 @@ use crate::escape::markup;
 use crate::page::{self, with_code};
 use crate::wording::{place_name, spoken};
 
-/// A diagram that could not be drawn costs the page only its picture.
 pub(super) fn write(
     out: &mut dyn Write,
     lineage: &Lineage,
@@ -20,14 +19,8 @@ pub(super) fn write(
     svg: Result<String, ReportError>,
 ) -> io::Result<()> {
     page::start(out, &summary::title(lineage, trace), &summary::counts(lineage, trace))?;
-    let failure = svg.as_ref().err().map(|error| format!("There is no picture: {error}."));
-    for note in trace.notes.iter().chain(&failure) {
-        page::note(out, note)?;
-    }
-    if let Ok(svg) = &svg {
-        let without_prolog = &svg[svg.find("<svg").unwrap_or_default()..];
-        writeln!(out, "<figure>\n{without_prolog}</figure>")?;
-    }
+    trace.notes.iter().try_for_each(|note| page::note(out, note))?;
+    page::figure(out, svg)?;
     if !trace.hops.is_empty() {
         writeln!(out, "<table>\n<thead><tr><th>From<th>To<th>Role<th>How</thead>\n<tbody>")?;
         for hop in &trace.hops {

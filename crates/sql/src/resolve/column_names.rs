@@ -97,7 +97,7 @@ impl Resolver<'_> {
             if let Some(data_type) = data_type {
                 value = self.convert(value, Type::parse(&type_text(data_type)));
             }
-            let column = Column::new(self.rules.name(name), value);
+            let column = Column::new(self.rules.name(name), value.named_by(name));
             match position < known {
                 true => {
                     let Column { hold, is_starred, .. } = relation.columns()[position];

@@ -292,7 +292,7 @@ impl<'a> Resolver<'a> {
             return self.computed(fields.iter().map(|field| &*field.value), scope, step);
         }
         let members = fields.iter().map(|DictionaryField { key, value }| {
-            (Name::new(&key.value), self.expr(value, scope, step))
+            (Name::new(&key.value), self.expr(value, scope, step).named_by(key))
         });
         let members = members.collect();
         self.build_struct(members)

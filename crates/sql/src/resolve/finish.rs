@@ -8,10 +8,12 @@ use super::session::{Last, Written};
 use super::sources::SourceId;
 use super::value::{Dep, Deps, Grip, Step, Value, settle};
 use super::{Goal, Resolver};
-use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Reads, Use};
+use crate::{
+    Answer, Certainty, Name, Naming, OpenColumns, Output, OutputColumn, Problem, Reads, Use,
+};
 
 impl Resolver<'_> {
-    pub(super) fn finish(mut self, goal: Goal) -> Answer {
+    pub(super) fn finish(mut self, goal: Goal) -> (Answer, Naming) {
         let whole = Span::new(self.sql.len() - self.sql.trim_start().len(), self.sql.len());
         let mut output = self
             .wanted(goal)
@@ -32,7 +34,8 @@ impl Resolver<'_> {
             self.problems.push(unreadable.cloned().unwrap_or_else(nothing));
         }
         self.problems.sort_by_key(|problem| problem.span);
-        Answer { tables: self.tables.reads, output, problems: self.problems }
+        let answer = Answer { tables: self.tables.reads, output, problems: self.problems };
+        (answer, self.naming.unwrap_or_default())
     }
 
     pub(super) fn finish_reads(mut self) -> Reads {
@@ -92,6 +95,7 @@ impl Resolver<'_> {
             relation = self.with_distinct_names(relation);
         }
         relation.open.iter().for_each(|open| self.report_unlisted(open));
+        self.note_outputs(&relation);
         let mut with_role = FxHashSet::default();
         let columns = relation
             .columns()

@@ -10,11 +10,12 @@ use super::Resolver;
 use super::builtins::{Behaviour, behaviour, follows_order, is_aggregate, keyword_argument};
 use super::call::{Argument, Call, Given};
 use super::column_names::implicit_name;
+use super::labels::Label;
 use super::query::sort_keys;
 use super::relation::{Aggregation, Column};
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
-use crate::syntax::Marker;
+use crate::syntax::{Marker, offset_of};
 use crate::{Name, Type};
 
 /// What comes before the dot, where the parser has read a call as a field of something.
@@ -300,7 +301,11 @@ impl<'a> Resolver<'a> {
             Behaviour::NamedStruct => {
                 let pairs = all.chunks_exact(2).map(|pair| {
                     let name = Name::new(&pair[0].string().unwrap_or_default());
-                    (name, self.argument(&pair[1], call.span, scope, step))
+                    let label = match pair[0].expr() {
+                        Some(Expr::Value(literal)) => Some(Label::Written(offset_of(literal.span))),
+                        _ => None,
+                    };
+                    (name, self.argument(&pair[1], call.span, scope, step).labelled(label))
                 });
                 pairs.collect()
             }
@@ -358,7 +363,7 @@ impl<'a> Resolver<'a> {
                 (None, Dialect::Postgres) => Name::new(&format!("f{}", members.len() + 1)),
                 (None, _) => Name::new(""),
             };
-            members.push((name, value));
+            members.push((name, self.named_item(value, field.label, implied)));
         }
         members
     }

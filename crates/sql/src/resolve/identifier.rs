@@ -35,6 +35,7 @@ impl Resolver<'_> {
         let Some((mut value, used)) = self.bind(path, &names, scope, step) else {
             return Value::default();
         };
+        self.note_reference(&path[used - 1], &value);
         if let Some(names_read) = &mut self.block.names_read {
             names_read.push(names[used - 1].clone());
         }
@@ -49,7 +50,7 @@ impl Resolver<'_> {
         if !self.spend(value.weight()) {
             return Value::default();
         }
-        let mut value = value.through(step, Some(anchor));
+        let mut value = value.through(step, Some(anchor)).labelled(None);
         for dep in value.deps.iter_mut().filter(|dep| dep.nameable) {
             (dep.nameable, dep.anchor) = (false, anchor);
             self.named.push(*dep);
@@ -66,7 +67,8 @@ impl Resolver<'_> {
     }
 
     pub(super) fn field_or_report(&mut self, value: &Value, field: &Ident) -> Value {
-        self.field(value, &self.rules.name(field)).unwrap_or_else(|| {
+        let found = self.field(value, &self.rules.name(field));
+        found.inspect(|found| self.note_reference(field, found)).unwrap_or_else(|| {
             let fields = value.ty.fields().unwrap_or_default();
             let hint = did_you_mean(&field.value, fields.iter().map(|field| field.name.as_str()));
             let message = format!("the struct has no field `{}`{hint}", field.value);

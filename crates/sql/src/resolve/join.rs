@@ -28,6 +28,8 @@ struct Key {
     /// The ranges that have it, or may.
     ranges: Vec<usize>,
     is_listed: bool,
+    /// What its table is called.
+    table: Option<Name>,
 }
 
 impl<'a> Resolver<'a> {
@@ -148,6 +150,7 @@ impl<'a> Resolver<'a> {
             let name = self.rules.name(ident);
             let (ours, theirs) =
                 (self.key(left, &name, ident, "left"), self.key(right, &name, ident, "right"));
+            self.note_key(ident, [&ours, &theirs].map(|key| (&key.table, &key.value)));
             ours.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
             theirs.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
             let value = match side {
@@ -205,7 +208,8 @@ impl<'a> Resolver<'a> {
         let anchor =
             if ident.span.start.line == 0 { self.block.anchor } else { offset_of(ident.span) };
         Key {
-            value: self.read(&value, Step::IDENTITY, anchor),
+            value: self.read(&value, Step::IDENTITY, anchor).labelled(value.label),
+            table: ranges.first().and_then(|&it| tables.ranges[it].qualifier.last().cloned()),
             ranges,
             is_listed: !listed.is_empty(),
         }

@@ -18,6 +18,7 @@ mod function;
 mod holds;
 mod identifier;
 mod join;
+mod labels;
 mod lambda;
 mod match_recognize;
 mod pipe;
@@ -47,7 +48,7 @@ use sqlparser::ast::{Ident, ObjectName};
 
 use crate::rules::Rules;
 use crate::syntax::{FunctionDefinition, Script, with_script};
-use crate::{Answer, Catalog, Name, Problem, Reads};
+use crate::{Answer, Catalog, Name, Naming, Problem, Reads};
 
 pub(crate) use session::Namespace;
 
@@ -70,6 +71,21 @@ pub enum Goal<'a> {
 pub fn resolve(sql: &str, dialect: Dialect, catalog: &dyn Catalog, goal: Goal) -> Answer {
     with_script(sql, dialect, |script| {
         let mut resolver = Resolver::new(sql, script, dialect, catalog);
+        resolver.run();
+        resolver.finish(goal).0
+    })
+}
+
+/// Like [`resolve`], and says what each name refers to.
+pub fn resolve_names(
+    sql: &str,
+    dialect: Dialect,
+    catalog: &dyn Catalog,
+    goal: Goal,
+) -> (Answer, Naming) {
+    with_script(sql, dialect, |script| {
+        let mut resolver = Resolver::new(sql, script, dialect, catalog);
+        resolver.naming = Some(Naming::default());
         resolver.run();
         resolver.finish(goal)
     })
@@ -105,6 +121,8 @@ struct Resolver<'a> {
     aliases_read: Vec<Name>,
     /// What every statement so far has read, if that is wanted.
     all_read: Option<value::Deps>,
+    /// Present if it is wanted.
+    naming: Option<Naming>,
     problems: Vec<Problem>,
     fuel: usize,
 }
@@ -127,6 +145,7 @@ impl<'a> Resolver<'a> {
             shifting: Vec::new(),
             aliases_read: Vec::new(),
             all_read: None,
+            naming: None,
             problems: Vec::new(),
             fuel: FUEL,
         }

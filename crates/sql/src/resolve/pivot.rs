@@ -198,7 +198,9 @@ impl<'a> Resolver<'a> {
         drops_nulls: bool,
     ) -> Relation {
         let mut values = Relation::of(
-            value_names.iter().map(|name| Column::new(self.rules.name(name), Value::default())),
+            value_names
+                .iter()
+                .map(|name| Column::new(self.rules.name(name), Value::default().named_by(name))),
         );
         for (source, position) in sources.into_iter().zip((0..value_names.len()).cycle()) {
             *values.value_mut(position) =
@@ -208,7 +210,7 @@ impl<'a> Resolver<'a> {
         if drops_nulls {
             result.rows.extend(values.poured(Step::rows(Subtype::Filter)));
         }
-        let label = Column::new(self.rules.name(name), Value::scalar(Deps::new()));
+        let label = Column::new(self.rules.name(name), Value::scalar(Deps::new()).named_by(name));
         let place = if self.rules.0 == Dialect::BigQuery { value_names.len() } else { 0 };
         values.columns_mut().insert(place, label);
         result.append(values);

@@ -4,6 +4,7 @@ use lineage_core::HoldReason;
 use sqlparser::ast::{Expr, Ident, SelectItem};
 
 use super::Resolver;
+use super::column_names::implicit_name;
 use super::relation::{Aggregation, Column, Relation};
 use super::scope::Scope;
 use super::star_pattern::Expansion;
@@ -88,6 +89,7 @@ impl<'a> Resolver<'a> {
                 (None, Some(alias)) => Some(self.rules.name(alias)),
                 (None, None) => Some(self.name_of(expr)),
             };
+            let value = self.named_item(value, aliases.first(), implicit_name(expr));
             let aggregation = self.block.aggregation;
             columns
                 .columns_mut()

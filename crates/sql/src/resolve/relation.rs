@@ -249,6 +249,6 @@ impl Relation {
     pub fn schema(&self) -> Schema {
         let field =
             |column: &Column| Field { name: column.name.clone(), ty: column.value.ty.clone() };
-        Schema { columns: self.columns.iter().map(field).collect(), complete: self.open.is_empty() }
+        Schema::new(self.columns.iter().map(field).collect(), self.open.is_empty())
     }
 }

@@ -9,7 +9,7 @@ use super::scope::Scope;
 use super::unlisted::doubt;
 use super::value::{Dep, Step, Value};
 use crate::syntax::{PairingKind, descend, offset_of};
-use crate::{Certainty, Name};
+use crate::{Certainty, Name, Type};
 
 /// One operator and its right operand.
 pub(super) struct Operation {
@@ -178,6 +178,15 @@ impl<'a> Resolver<'a> {
                 std::mem::take(left.value_mut(position)),
                 std::mem::take(right.value_mut(position)),
             );
+            if !self.rules.structs_pair_by_name() && !have_same_width(&ours.ty, &theirs.ty) {
+                let message = format!(
+                    "the structs in `{}` have different numbers of fields on the two sides of this {}",
+                    left.columns()[position].name,
+                    operation.operator
+                );
+                self.report(DiagnosticCode::ColumnCount, message, operation.span());
+            }
+            self.note_lined_up(operation.span(), [&ours, &theirs]);
             self.pin(&mut theirs);
             // The left side gives the column its name, so the SQL may yet spell that out.
             self.pinned.extend(ours.deps.iter().filter(|dep| dep.nameable));
@@ -252,6 +261,8 @@ impl<'a> Resolver<'a> {
         for name in names {
             let (ours, theirs) =
                 (self.guess_column(&left, &name), self.guess_column(&right, &name));
+            self.note_pair(ours.as_ref(), theirs.as_ref());
+            let label = ours.as_ref().or(theirs.as_ref()).and_then(|value| value.label);
             let is_shared = ours.is_some() && theirs.is_some();
             let is_kept = match kind {
                 PairingKind::Strict | PairingKind::Shared => is_shared,
@@ -278,7 +289,7 @@ impl<'a> Resolver<'a> {
                 let hold = [&left, &right]
                     .into_iter()
                     .find_map(|side| side.columns()[side.first(&name, case_matters)?].hold);
-                result.push(Column { hold, ..Column::new(name, value) });
+                result.push(Column { hold, ..Column::new(name, value.labelled(label)) });
             }
         }
         let mut open = left.open.into_iter().chain(right.open).filter(|_| listed.is_none());
@@ -310,6 +321,13 @@ impl<'a> Resolver<'a> {
         }
         relation
     }
+}
+
+/// False only for structs that surely differ, at some depth.
+fn have_same_width(ours: &Type, theirs: &Type) -> bool {
+    let (Some(ours), Some(theirs)) = (ours.fields(), theirs.fields()) else { return true };
+    ours.len() == theirs.len()
+        && ours.iter().zip(theirs).all(|(a, b)| have_same_width(&a.ty, &b.ty))
 }
 
 /// The offset of a query's first keyword.

@@ -76,6 +76,7 @@ impl<'a> Resolver<'a> {
             None => &[],
         };
         self.rename_columns(&mut columns, renames);
+        self.note_star(anchor, &columns);
         columns
     }
 
@@ -205,8 +206,9 @@ impl<'a> Resolver<'a> {
         }
         // Of two columns with the name, either would do, so the SQL needs neither.
         if let [only] = positions[..] {
-            let value =
-                self.read(&columns.columns()[only].value, Step::IDENTITY, offset_of(ident.span));
+            let own = &columns.columns()[only].value;
+            self.note_reference(ident, own);
+            let value = self.read(own, Step::IDENTITY, offset_of(ident.span)).labelled(own.label);
             *columns.value_mut(only) = value;
         }
         positions
@@ -242,7 +244,7 @@ impl<'a> Resolver<'a> {
                 }
                 _ => self.remove_columns(&mut fields, path),
             }
-            *columns.value_mut(position) = fields.as_struct();
+            *columns.value_mut(position) = fields.as_struct().labelled(value.label);
         }
     }
 
@@ -250,7 +252,8 @@ impl<'a> Resolver<'a> {
         let aggregation = self.block.aggregation;
         for position in self.modified(columns, name) {
             let column = &mut columns.columns_mut()[position];
-            *column = Column { aggregation, ..Column::new(column.name.clone(), value.clone()) };
+            let value = value.clone().labelled(column.value.label);
+            *column = Column { aggregation, ..Column::new(column.name.clone(), value) };
         }
     }
 
@@ -265,7 +268,9 @@ impl<'a> Resolver<'a> {
             found.extend(positions.into_iter().map(|position| (position, alias)));
         }
         for (position, alias) in found {
-            columns.columns_mut()[position].name = self.rules.name(alias);
+            let column = &mut columns.columns_mut()[position];
+            column.name = self.rules.name(alias);
+            column.value = std::mem::take(&mut column.value).named_by(alias);
         }
     }
 

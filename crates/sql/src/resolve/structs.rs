@@ -1,6 +1,7 @@
 //! Taking structs apart, and putting values of one shape together.
 
 use super::Resolver;
+use super::labels::Label;
 use super::relation::{Column, Open, Relation};
 use super::value::{Dep, Deps, Step, Value};
 use crate::{Name, Type};
@@ -36,7 +37,7 @@ impl Resolver<'_> {
             }
             _ => return Some(Value::scalar(value.poured(Step::IDENTITY.transformed()))),
         };
-        let mut deps: Deps = shared.collect();
+        let (mut deps, mut label): (Deps, _) = (shared.collect(), None);
         for dep in value.deps.iter().filter(|dep| dep.fieldwise) {
             let length = self.sources.outwards(dep.source).count();
             let stops = length > 1 && ty == Type::Unknown && !self.rules.dots_reach_fields();
@@ -44,10 +45,11 @@ impl Resolver<'_> {
                 Dep { fieldwise: false, ..dep.through(Step::IDENTITY.transformed(), None) }
             } else {
                 let source = self.sources.member(dep.source, name, case_matters);
+                label = label.or(Some(Label::Source(source)));
                 Dep { source, fieldwise: ty.may_have_fields(), nameable: true, ..*dep }
             });
         }
-        Some(Value::new(deps, value.ty.with_innermost(ty)))
+        Some(Value::new(deps, value.ty.with_innermost(ty)).labelled(label))
     }
 
     /// The fields that are known, each with only the dependencies that are its own.
@@ -100,7 +102,13 @@ impl Resolver<'_> {
         self.combine(first, second, self.rules.structs_pair_by_name())
     }
 
-    pub(super) fn combine(&mut self, mut first: Value, second: Value, by_name: bool) -> Value {
+    /// The first gives its name to both.
+    pub(super) fn combine(&mut self, first: Value, second: Value, by_name: bool) -> Value {
+        let label = first.label;
+        self.mix(first, second, by_name).labelled(label)
+    }
+
+    fn mix(&mut self, mut first: Value, second: Value, by_name: bool) -> Value {
         let is_null = |value: &Value| value.ty == Type::Unknown && value.weight() == 1;
         if is_null(&first) || is_null(&second) {
             return if is_null(&first) { second } else { first };

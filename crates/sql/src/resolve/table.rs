@@ -9,6 +9,7 @@ use sqlparser::ast::{Expr, Ident};
 use super::Resolver;
 use super::call::Call;
 use super::expression::string_literal;
+use super::labels::Label;
 use super::relation::{Column, Open, Relation};
 use super::sources::SourceId;
 use super::value::{Dep, Step, Value};
@@ -123,7 +124,8 @@ impl<'a> Resolver<'a> {
         let mut relation = Relation::of(schema.columns.iter().map(|column| {
             let source = self.sources.member(all_columns, &column.name, case_matters);
             let dep = Dep::on(source, Step::IDENTITY, column.ty.may_have_fields());
-            Column::new(column.name.clone(), Value::new(vec![dep], column.ty.clone()))
+            let value = Value::new(vec![dep], column.ty.clone());
+            Column::new(column.name.clone(), value.labelled(Some(Label::Source(source))))
         }));
         relation.rows.push(Dep::on(
             rows,
@@ -134,6 +136,7 @@ impl<'a> Resolver<'a> {
             let row = Dep { nameable: false, ..Dep::on(all_columns, Step::IDENTITY, true) };
             relation.open.push(Open {
                 row: Value::new(vec![row], Type::Unknown),
+                except: schema.absent.clone(),
                 position: schema.columns.len(),
                 owner: Some(self.tables.reads[position].name.to_string().into()),
                 ..Open::default()

@@ -86,6 +86,7 @@ impl Resolver<'_> {
         let mut value = rival.unwrap_or_default();
         for open in candidates {
             let candidate = self.field(&open.row, &name).unwrap_or_default();
+            self.note_reference(ident, &doubt(&candidate, Certainty::Uncertain));
             value = self.either(value, candidate);
         }
         doubt(&value, Certainty::Uncertain)

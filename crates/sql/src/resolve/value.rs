@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use lineage_core::{Role, Subtype};
 
+use super::labels::Label;
 use super::sources::SourceId;
 use crate::{Certainty, Field, Name, Type};
 
@@ -120,6 +121,8 @@ pub(super) struct Value {
     /// What all of it depends on. Fieldwise ones are for fields other than the `members`.
     pub deps: Deps,
     pub ty: Type,
+    /// What names it, while it is a column or a field.
+    pub label: Option<Label>,
     /// The fields of a built struct, or of the structs in an array.
     members: Option<Rc<Members>>,
 }
@@ -132,7 +135,7 @@ struct Members {
 
 impl Value {
     pub fn new(deps: Deps, ty: Type) -> Self {
-        Self { deps, ty, members: None }
+        Self { deps, ty, label: None, members: None }
     }
 
     pub fn scalar(deps: Deps) -> Self {
@@ -184,7 +187,7 @@ impl Value {
             let list = members.list.iter().map(|(name, value)| (name.clone(), value.map(change)));
             Rc::new(Members { list: list.collect(), ..**members })
         });
-        Self { deps, ty: self.ty.clone(), members }
+        Self { deps, ty: self.ty.clone(), label: self.label, members }
     }
 
     pub fn through(&self, step: Step, at: Option<u32>) -> Self {

@@ -57,3 +57,7 @@ pub(crate) fn descend<T>(level: impl FnOnce() -> T) -> T {
 pub(crate) fn span_of_path(path: &[sqlparser::ast::Ident]) -> Span {
     path.iter().map(|part| byte_span(part.span)).reduce(Span::to).unwrap_or_default()
 }
+
+pub(crate) fn tokens(sql: &str, dialect: Dialect) -> Vec<sqlparser::tokenizer::TokenWithSpan> {
+    lex::lex(sql, Span::new(0, sql.len()), dialect).0
+}

@@ -1,5 +1,6 @@
 //! Rows to Parquet bytes and back. What the rows mean is the business of [`crate::tables`].
 
+mod picked;
 mod read;
 mod write;
 
@@ -11,6 +12,7 @@ use parquet::basic::{Compression, Encoding};
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 
+pub(crate) use picked::Keyed;
 pub(crate) use read::Batch;
 pub(crate) use write::BatchBuilder;
 

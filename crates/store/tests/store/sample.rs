@@ -84,15 +84,27 @@ pub fn lineage() -> Lineage {
                 data_type: Some("STRUCT<city STRING>".into()),
                 description: Some("Where\nthey live".into()),
                 tags: vec!["pii".into()],
+                array_depth: 2,
                 ..Column::default()
             },
-            Column { name: "city".into(), parent: Some(ColumnId(0)), ..Column::default() },
+            Column {
+                name: "city".into(),
+                is_scalar: true,
+                parent: Some(ColumnId(0)),
+                ..Column::default()
+            },
             Column { node: child, name: "city".into(), inferred: true, ..Column::default() },
         ],
         edges: vec![direct, mention],
         dependencies: vec![
-            Dependency { parent, child, role: Some(Role::Direct), takes_rows: true },
-            Dependency { parent: child, child, role: None, takes_rows: false },
+            Dependency {
+                is_declared: true,
+                parent,
+                child,
+                role: Some(Role::Direct),
+                takes_rows: true,
+            },
+            Dependency { is_declared: true, parent: child, child, role: None, takes_rows: false },
         ],
         holds: vec![
             Hold { node: parent, column: None, reason: HoldReason::KeepList },

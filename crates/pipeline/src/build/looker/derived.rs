@@ -109,12 +109,10 @@ impl Linker<'_> {
             (Answer::default(), Vec::new(), Vec::new());
         let mut is_whole = true;
         for script in self.scripts(view, sql, subject) {
-            let answer = resolve(
-                &script,
-                self.bases[view].dialect,
-                &Lookup { linker: self, model, fields: 0 },
-                Goal::Last,
-            );
+            let (dialect, lookup) =
+                (self.bases[view].dialect, Lookup { linker: self, model, fields: 0 });
+            let answer = resolve(&script, dialect, &lookup, Goal::Last);
+            self.keep_snippet(sql.at, (&script, None), dialect, &lookup, &answer);
             outcomes.push(self.judge(view, sql, &script, &answer, &mut diagnostics));
             is_whole &= answer.output.is_some();
             if answer.output.is_none() || is_dynamic(&script) {

@@ -197,6 +197,8 @@ impl<'a, 'l> Reading<'a, 'l> {
         let lookup =
             Lookup { linker, model: linker.model_in(self.scope), fields: self.fields.len() };
         let answer = resolve(&sql, self.dialect(), &lookup, Goal::Last);
+        let text_at = Span::new("select ".len(), "select ".len() + text.len());
+        linker.keep_snippet(self.sql.at, (&sql, Some(text_at)), self.dialect(), &lookup, &answer);
         let mut found = Subject::default();
         self.take_uses(&answer, &views, &mut found);
         let nodes: Vec<usize> =

@@ -11,6 +11,7 @@ mod doubts;
 mod explores;
 mod expression;
 mod faults;
+mod inquiry;
 mod names;
 mod nodes;
 mod renames;
@@ -24,6 +25,8 @@ use rayon::prelude::*;
 
 use super::draft::Draft;
 use super::universe::{Entry, Universe};
+pub(super) use inquiry::Inquiry;
+pub use inquiry::Snippet;
 use nodes::{Numbers, Origin};
 use sheet::Sheet;
 
@@ -41,6 +44,7 @@ struct Linker<'a> {
     projects: &'a [Project],
     looker: &'a Resolved<'a>,
     numbers: &'a Numbers,
+    inquiry: &'a Inquiry<'a>,
     schemas: tables::Schemas,
     /// The rest are by view.
     bases: Vec<tables::Base>,
@@ -53,14 +57,15 @@ pub(super) fn add<'a>(
     projects: &'a [Project],
     universe: &mut Universe<'a>,
     drafts: &mut Vec<Draft>,
+    inquiry: &Inquiry,
 ) -> Facts {
     if !projects.iter().any(|project| project.kind.is_looker()) {
         return Facts::default();
     }
     let looker = lineage_looker::resolve(projects);
     let (numbers, entries, origins) = nodes::of(&looker, projects, universe);
-    let mut sheets =
-        Linker::new(universe, drafts, projects, &looker, &numbers).link(&entries, &origins);
+    let mut sheets = Linker::new(universe, drafts, projects, &looker, &numbers, inquiry)
+        .link(&entries, &origins);
     let mut facts = Facts {
         faults: faults::find(&mut sheets, drafts.len(), &looker, projects),
         ..Facts::default()
@@ -86,6 +91,7 @@ impl<'a> Linker<'a> {
         projects: &'a [Project],
         looker: &'a Resolved,
         numbers: &'a Numbers,
+        inquiry: &'a Inquiry,
     ) -> Self {
         let mut joined_in = vec![Vec::new(); looker.views.len()];
         for (number, explore) in looker.explores.iter().enumerate() {
@@ -101,6 +107,7 @@ impl<'a> Linker<'a> {
             projects,
             looker,
             numbers,
+            inquiry,
             schemas,
             bases: Vec::new(),
             derived,

@@ -174,6 +174,13 @@ impl Linker<'_> {
                 line,
             );
         }
+        if self.inquiry.dropped.iter().any(|it| it.may_be(&name)) {
+            return Problem::new(
+                FaultCause::MissingTable,
+                format!("the table `{name}` is gone"),
+                line,
+            );
+        }
         let schema = schema_of(&name);
         let is_built =
             !schema.parts().is_empty() && self.schemas.built.iter().any(|it| it.may_be(&schema));
@@ -317,10 +324,7 @@ impl Catalog for Lookup<'_> {
             let columns = (0..self.fields)
                 .map(|it| Field { name: Name::new(&name(it)), ty: Type::Unknown })
                 .collect();
-            return vec![Table {
-                key: FIELDS_KEY,
-                schema: Arc::new(Schema { columns, complete: true }),
-            }];
+            return vec![Table { key: FIELDS_KEY, schema: Arc::new(Schema::new(columns, true)) }];
         }
         if name.table().eq_ignore_ascii_case(NO_TABLE) {
             return vec![Table { key: NO_TABLE_KEY, schema: Arc::default() }];

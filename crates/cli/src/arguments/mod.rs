@@ -1,5 +1,7 @@
 //! The command line. Its names are public: add to them, but never remove or rename one.
 
+mod change;
+
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -9,6 +11,7 @@ use lineage_core::usage::Day;
 use lineage_graph::Follow;
 
 use crate::output::Format;
+pub use change::{Impact, Rename};
 
 /// Column-level lineage for data warehouses.
 #[derive(Parser)]
@@ -22,6 +25,8 @@ Examples:
   lineage -m +account_balances -c balance       Everything it comes from
   lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models
   lineage usage -m accounts -c status           Who reads this column
+  lineage impact -m accounts -c status          What breaks if it is dropped
+  lineage rename -m users -c email --to mail    The patch that renames it
   lineage stale                                 What can be deleted
   lineage broken                                What leads nowhere in Looker")]
 pub struct Arguments {
@@ -105,6 +110,10 @@ pub enum Command {
     Stale(Stale),
     /// List the Looker fields, joins and tiles that lead nowhere
     Broken(Broken),
+    /// Show what dropping, renaming, retyping or redefining would do
+    Impact(Impact),
+    /// Print, or make, the edits that rename a column
+    Rename(Rename),
     /// Fetch from a Looker instance
     #[command(subcommand)]
     Looker(Looker),

@@ -1,0 +1,43 @@
+use std::io;
+use std::path::PathBuf;
+
+use lineage_analysis::AnalysisError;
+use lineage_graph::QueryError;
+use lineage_store::StoreError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum ChangeError {
+    #[error(transparent)]
+    Query(#[from] QueryError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Logs(#[from] AnalysisError),
+    #[error(
+        "`{selector}` selects no model, source, seed, snapshot or table. \
+         To see what follows from anything else, trace it with `lineage -m NAME+`"
+    )]
+    NoTable { selector: String },
+    #[error("say which column to {verb} with -c")]
+    NoColumn { verb: &'static str },
+    #[error("a rename takes one column, and this is {}; narrow -m or -c", .found.join(", "))]
+    SeveralColumns { found: Vec<String> },
+    #[error("`{name}` cannot be a column's name: {problem}")]
+    BadName { name: String, problem: &'static str },
+    #[error("`{holder}` already has `{name}`; choose another name")]
+    Collision { holder: String, name: String },
+    #[error("`{name}` would not work in {place}: {problem}. {remedy}")]
+    Clash { name: String, place: String, problem: String, remedy: &'static str },
+    #[error(
+        "{path} has changed since it was {since}, so nothing was edited. {remedy}, and try again"
+    )]
+    Outdated { path: PathBuf, since: &'static str, remedy: &'static str },
+    #[error(
+        "cannot find {file} of the project `{project}`. Name the project's folder with --project-dir"
+    )]
+    NoFiles { project: String, file: String },
+    #[error("cannot write {path}: {cause}. Every file is as it was; check its permissions")]
+    Unwritable { path: PathBuf, cause: io::Error },
+    #[error("cannot write {path}: {cause}. Nor could {} be put back; take them from version control", .lost.join(", "))]
+    HalfWritten { path: PathBuf, cause: io::Error, lost: Vec<String> },
+}

@@ -1,0 +1,167 @@
+//! What is known so far of one change.
+
+use std::collections::BTreeSet;
+use std::collections::hash_map::Entry;
+
+use lineage_core::{Caveat, ColumnId, Edge, Effect, Lineage, NodeId, Span};
+use lineage_graph::Place;
+use lineage_pipeline::Altered;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Change;
+use crate::new_name::NewName;
+use crate::{ChangeError, Compiler, Location, subject};
+
+pub(super) struct Study<'a> {
+    pub compiler: &'a Compiler<'a>,
+    pub change: &'a Change,
+    pub new_name: Option<NewName>,
+    /// What is changed, in every node that describes its table. Sorted.
+    pub origins: Vec<Place>,
+    pub levels: Vec<u32>,
+    pub altered: Altered,
+    pub findings: FxHashMap<NodeId, Finding>,
+    /// The columns that are no longer there under their names.
+    pub lost: BTreeSet<ColumnId>,
+    /// The columns whose values change, or may.
+    pub values: FxHashMap<ColumnId, Effect>,
+    pub retyped: FxHashSet<ColumnId>,
+    pub rows: FxHashSet<NodeId>,
+    pub blocked: FxHashSet<NodeId>,
+    /// Anything about these may change.
+    pub doubted: FxHashSet<NodeId>,
+    pub notes: Vec<String>,
+}
+
+pub(super) struct Finding {
+    pub effect: Effect,
+    pub reason: String,
+    pub causes: BTreeSet<NodeId>,
+    pub spots: Vec<Spot>,
+    pub columns: BTreeSet<ColumnId>,
+    pub added: Vec<String>,
+    /// These two hold whatever the effect.
+    pub caveats: BTreeSet<Caveat>,
+    /// The names of changed columns that its template has where its SQL does not.
+    pub unseen: BTreeSet<String>,
+}
+
+/// Where to look, before any file is opened.
+pub(super) enum Spot {
+    /// In the node's compiled SQL, with what is wrong there.
+    Sql(Span, Option<String>),
+    Edge(Edge),
+    /// Where the SQL names this parent.
+    Table(NodeId),
+    Known(Location, Option<String>),
+}
+
+impl<'a> Study<'a> {
+    pub fn new(
+        compiler: &'a Compiler<'a>,
+        change: &'a Change,
+        subjects: &[Place],
+    ) -> Result<Self, ChangeError> {
+        let lineage = compiler.graph.lineage();
+        let columns: Vec<ColumnId> = subjects.iter().filter_map(|it| it.column).collect();
+        let mut new_name = None;
+        match change {
+            Change::Rename(_) if columns.is_empty() => {
+                return Err(ChangeError::NoColumn { verb: "rename" });
+            }
+            Change::Retype(_) if columns.is_empty() => {
+                return Err(ChangeError::NoColumn { verb: "retype" });
+            }
+            Change::Rename(name) => {
+                let path = |&it: &ColumnId| subject::path_of(lineage, it);
+                if columns.iter().any(|it| path(it) != path(&columns[0])) {
+                    let found = subjects.iter().map(|&it| subject::title(lineage, it)).collect();
+                    return Err(ChangeError::SeveralColumns { found });
+                }
+                for &column in &columns {
+                    let dialect = compiler.dialect(lineage.column(column).node);
+                    new_name = Some(NewName::parse(name, lineage, column, dialect)?);
+                }
+            }
+            _ => {}
+        }
+        let (altered, findings, lost, values, retyped, rows, blocked, doubted, notes) =
+            Default::default();
+        let (origins, levels) = (subject::with_sharers(lineage, subjects), compiler.graph.levels());
+        Ok(Self {
+            compiler,
+            change,
+            new_name,
+            origins,
+            levels,
+            altered,
+            findings,
+            lost,
+            values,
+            retyped,
+            rows,
+            blocked,
+            doubted,
+            notes,
+        })
+    }
+
+    pub fn lineage(&self) -> &'a Lineage {
+        self.compiler.graph.lineage()
+    }
+
+    pub fn is_origin(&self, node: NodeId) -> bool {
+        self.origins.binary_search_by_key(&node, |it| it.node).is_ok()
+    }
+
+    /// A broken node keeps its old table, so nothing passes through it. Looker's break field by field.
+    pub fn is_stopped(&self, node: NodeId) -> bool {
+        self.findings.get(&node).is_some_and(|it| it.effect == Effect::Breaks)
+            && !self.lineage().node(node).info.kind.is_looker()
+            && !self.is_origin(node)
+    }
+
+    pub fn title(&self, node: NodeId) -> String {
+        subject::title(self.lineage(), Place::whole(node))
+    }
+
+    /// Gives the node's finding, unless it has an effect that comes first.
+    pub fn note(
+        &mut self,
+        node: NodeId,
+        effect: Effect,
+        causes: impl IntoIterator<Item = NodeId>,
+        reason: String,
+    ) -> Option<&mut Finding> {
+        let (causes_so_far, spots, columns, added, caveats, unseen) = Default::default();
+        let fresh = Finding {
+            effect,
+            reason,
+            causes: causes_so_far,
+            spots,
+            columns,
+            added,
+            caveats,
+            unseen,
+        };
+        let finding = match self.findings.entry(node) {
+            Entry::Vacant(room) => room.insert(fresh),
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                if effect < known.effect {
+                    let Finding { caveats, unseen, .. } = std::mem::replace(known, fresh);
+                    (known.caveats, known.unseen) = (caveats, unseen);
+                }
+                known
+            }
+        };
+        (finding.effect == effect).then(|| {
+            finding.causes.extend(causes.into_iter().filter(|&it| it != node));
+            finding
+        })
+    }
+
+    pub fn add_caveat(&mut self, node: NodeId, caveat: Caveat) {
+        self.findings.entry(node).and_modify(|it| _ = it.caveats.insert(caveat));
+    }
+}

@@ -1,0 +1,145 @@
+//! What LookML comes to over the changed tables.
+
+use lineage_core::{Effect, Fault, Lineage, Logic, NodeId, NodeKind, Project};
+use rustc_hash::FxHashSet;
+
+use super::findings::{Spot, Study};
+use crate::{ChangeError, Location};
+
+/// The faults that `after` has and `before` does not, each with its node in `before`.
+pub(crate) fn new_faults<'a>(before: &Lineage, after: &'a Lineage) -> Vec<(NodeId, &'a Fault)> {
+    fn key<'a>(lineage: &'a Lineage, it: &'a Fault) -> impl std::hash::Hash + Eq + 'a {
+        // A tile's fault names the field that it uses, and a join's the first that fails.
+        let field = Some((&it.view, &it.field))
+            .filter(|_| lineage.node(it.node).info.kind != NodeKind::Explore);
+        (&lineage.node(it.node).info.id, field, &it.part)
+    }
+    let known = |is_sure: bool| -> FxHashSet<_> {
+        before
+            .faults
+            .iter()
+            .filter(|it| !is_sure || !it.cause.is_unknown())
+            .map(|it| key(before, it))
+            .collect()
+    };
+    let (faulty, broken) = (known(false), known(true));
+    let new = after.faults.iter().filter(|it| {
+        !if it.cause.is_unknown() { &faulty } else { &broken }.contains(&key(after, it))
+    });
+    new.filter_map(|it| Some((before.find_node(&after.node(it.node).info.id)?, it))).collect()
+}
+
+/// With the text of its line, unless that is a dashboard's.
+pub(crate) fn location_of(projects: &[Project], fault: &Fault) -> Location {
+    let files =
+        projects.iter().filter(|it| it.name == fault.project).flat_map(|it| &it.definitions);
+    let line = { files }.find(|it| it.info.id == fault.file).and_then(|file| match &file.logic {
+        Logic::Document(text)
+            if fault.file.ends_with(".lkml") && !fault.file.contains(".dashboard.") =>
+        {
+            text.lines().nth(fault.line.checked_sub(1)? as usize)
+        }
+        _ => None,
+    });
+    Location::of_file(&fault.project, &fault.file).on_line(fault.line, line.unwrap_or_default())
+}
+
+impl Study<'_> {
+    pub fn relink_looker(&mut self) -> Result<(), ChangeError> {
+        let (graph, lineage) = (self.compiler.graph, self.lineage());
+        let changed: Vec<NodeId> =
+            self.altered.schemas.keys().chain(&self.altered.dropped).copied().collect();
+        let mut children = changed.iter().flat_map(|&it| graph.children(it));
+        if !children.any(|it| lineage.node(it.child).info.kind.is_looker()) {
+            return Ok(());
+        }
+        let projects = self.compiler.looker_files()?;
+        let after = self.compiler.relink(&projects, &self.altered, None).lineage;
+        let below = graph.descendants(changed.iter().copied());
+        let mut faults = new_faults(lineage, &after);
+        faults.retain(|(node, _)| below.contains(node));
+        for (node, fault) in &faults {
+            self.note_fault(*node, fault, location_of(&projects, fault));
+        }
+        for &node in
+            below.iter().filter(|&&it| lineage.node(it).info.kind == NodeKind::DerivedTable)
+        {
+            self.compare_derived_table(node, &after);
+        }
+        self.note_offered_fields();
+        let is_reached =
+            |it: &NodeId, study: &Self| changed.contains(it) || study.findings.contains_key(it);
+        for node in below.into_iter().filter(|&it| lineage.node(it).info.kind.is_looker()) {
+            let causes: Vec<NodeId> = graph
+                .parents(node)
+                .map(|it| it.parent)
+                .filter(|it| *it != node && is_reached(it, self))
+                .collect();
+            self.findings.entry(node).and_modify(|it| it.causes.extend(causes));
+        }
+        Ok(())
+    }
+
+    fn note_fault(&mut self, node: NodeId, fault: &Fault, location: Location) {
+        let lineage = self.lineage();
+        let effect = if fault.cause.is_unknown() { Effect::Unknown } else { Effect::Breaks };
+        let name = if lineage.node(node).info.kind.is_board() { &fault.part } else { &fault.field };
+        let is_at_fault = |&it: &_| match lineage.node(node).info.kind {
+            NodeKind::Look => true,
+            NodeKind::Explore => false,
+            _ => {
+                lineage.declaration(node, Some(it)).map(|it| &it.name) == name.as_ref()
+                    && name.is_some()
+            }
+        };
+        let subject = fault.part.as_ref().or(fault.field.as_ref());
+        let message =
+            subject.map_or(fault.reason.clone(), |it| format!("`{it}`: {}", fault.reason));
+        let is_first_hand = !fault.reason.starts_with("it uses ");
+        if let Some(finding) = self.note(node, effect, [], fault.reason.clone()) {
+            if is_first_hand && finding.reason.starts_with("it uses ") {
+                finding.reason.clone_from(&fault.reason);
+            }
+            finding.columns.extend(lineage.columns_of(node).filter(is_at_fault));
+            finding.spots.push(Spot::Known(location, Some(message)));
+        }
+    }
+
+    fn compare_derived_table(&mut self, node: NodeId, after: &Lineage) {
+        let lineage = self.lineage();
+        let Some(same) = after.find_node(&lineage.node(node).info.id) else { return };
+        let names = |graph: &Lineage, node| {
+            Vec::from_iter(graph.columns_of(node).map(|it| graph.column_path(it)))
+        };
+        let (old, new) = (names(lineage, node), names(after, same));
+        let lost: Vec<_> =
+            lineage.columns_of(node).zip(&old).filter(|(_, it)| !new.contains(it)).collect();
+        let Some((_, first)) = lost.first() else { return };
+        if let Some(finding) = self.note(node, Effect::Reshaped, [], format!("it loses `{first}`"))
+        {
+            finding.columns.extend(lost.iter().map(|&(column, _)| column));
+            finding.added = new.iter().filter(|it| !old.contains(it)).cloned().collect();
+            self.lost.extend(lost.iter().map(|&(column, _)| column));
+        }
+    }
+
+    /// An explore still opens, but the broken fields that it offers fail.
+    fn note_offered_fields(&mut self) {
+        let (graph, lineage) = (self.compiler.graph, self.lineage());
+        let views = self.findings.iter().filter(|(node, it)| {
+            it.effect == Effect::Breaks && lineage.node(**node).info.kind == NodeKind::View
+        });
+        let mut offered: Vec<_> =
+            views.flat_map(|(_, it)| &it.columns).flat_map(|&it| graph.uses_of(it)).collect();
+        offered.sort_by_key(|it| (it.from, it.to));
+        for (from, to) in offered.into_iter().filter_map(|it| Some((it.from, it.to?))) {
+            let (view, explore) = (lineage.column(from).node, lineage.column(to).node);
+            if lineage.node(explore).info.kind == NodeKind::Explore {
+                let reason = format!("it offers fields of {} that break", self.title(view));
+                self.note(explore, Effect::Blocked, [view], reason)
+                    .into_iter()
+                    .for_each(|it| _ = it.columns.insert(to));
+            }
+        }
+    }
+}

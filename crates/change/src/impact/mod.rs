@@ -1,0 +1,193 @@
+//! What a change would break, what it would alter in silence, and whom to tell.
+//!
+//! `origins` applies the change, `what_if` resolves the SQL below it again, and `looker` does the
+//! same for LookML. `spread` then follows changed data, failures and doubt through the graph.
+
+mod findings;
+pub(crate) mod looker;
+mod origins;
+mod places;
+mod spread;
+mod what_if;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lineage_analysis::readers::{self, Exposed, Readers};
+use lineage_analysis::usage::Selection;
+use lineage_analysis::{AnalysisError, LogQuery, Logs};
+use lineage_core::{Caveat, Effect, NodeId, NodeKind, ProjectKind, TableName};
+use lineage_graph::Place;
+use rustc_hash::FxHashSet;
+
+use crate::{ChangeError, Checkout, Compiler, Location, subject};
+use findings::Study;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Change {
+    Drop,
+    Rename(String),
+    Retype(String),
+    Redefine,
+}
+
+pub struct Request<'a> {
+    pub selection: &'a Selection,
+    pub change: Change,
+    pub logs: &'a Logs<'a>,
+    pub query: &'a LogQuery,
+    /// With the files at hand, lines are counted exactly as they are there.
+    pub checkout: &'a Checkout,
+}
+
+#[derive(Debug)]
+pub struct Impact {
+    pub change: Change,
+    pub subjects: Vec<Place>,
+    /// By effect, and then nearest first. A node that is being changed is here only if it needs
+    /// more than that edit.
+    pub affected: Vec<Affected>,
+    /// Absent if the logs have nothing in the window.
+    pub readers: Option<Readers>,
+    /// The nodes whose readers are unknown, because no log has a table in their schema.
+    pub unwatched: Vec<Unwatched>,
+    /// For each dbt project, the terms of a selector.
+    pub rebuild: BTreeMap<String, Vec<String>>,
+    /// Whole sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Affected {
+    pub node: NodeId,
+    pub effect: Effect,
+    /// A clause, in which "it" is the node.
+    pub reason: String,
+    /// The parents through which it is reached.
+    pub causes: BTreeSet<NodeId>,
+    /// Its own that fail, go or change.
+    pub columns: Vec<String>,
+    /// Those that it would gain.
+    pub added: Vec<String>,
+    /// Its own SQL uses what changes, rather than only standing downstream of it.
+    pub is_first_hand: bool,
+    /// Its rows change too, whatever the effect.
+    pub changes_rows: bool,
+    /// Each with what is wrong there, where something is.
+    pub locations: Vec<(Location, Option<String>)>,
+    pub caveats: BTreeSet<Caveat>,
+}
+
+#[derive(Debug)]
+pub struct Unwatched {
+    pub schema: TableName,
+    pub nodes: Vec<NodeId>,
+    /// Some LookML reads a table there, so Looker's part is known.
+    pub is_in_lookml: bool,
+}
+
+impl Impact {
+    pub fn fails_on(&self, effects: &[Effect], allows_unknown: bool) -> bool {
+        let fails = |it: &Affected| {
+            effects.contains(&it.effect)
+                || (it.effect == Effect::Unknown && !allows_unknown)
+                || (effects.contains(&Effect::Breaks)
+                    && it.caveats.iter().any(|it| it.fails_build()))
+        };
+        !effects.is_empty() && self.affected.iter().any(fails)
+    }
+}
+
+pub fn impact(compiler: &Compiler, request: &Request) -> Result<Impact, ChangeError> {
+    let subjects = subject::find(compiler.graph, request.selection)?;
+    let mut study = Study::new(compiler, &request.change, &subjects)?;
+    study.change_origins()?;
+    study.resolve_descendants()?;
+    study.relink_looker()?;
+    study.spread()?;
+    let readers =
+        match readers::readers(compiler.graph, request.logs, request.query, &study.exposed()) {
+            Ok(readers) => Some(readers),
+            Err(AnalysisError::NoLogs) => None,
+            Err(error) => return Err(error.into()),
+        };
+    let reached: FxHashSet<NodeId> = study.reached().collect();
+    Ok(Impact {
+        change: request.change.clone(),
+        affected: study.affected(request.checkout)?,
+        unwatched: unwatched(compiler, &reached, readers.as_ref()),
+        rebuild: study.rebuild(&reached),
+        notes: study.notes,
+        readers,
+        subjects,
+    })
+}
+
+impl Study<'_> {
+    fn reached(&self) -> impl Iterator<Item = NodeId> {
+        self.origins.iter().map(|it| it.node).chain(self.findings.keys().copied())
+    }
+
+    fn exposed(&self) -> Exposed {
+        let (lineage, mut exposed) = (self.lineage(), Exposed::default());
+        let column = |&it: &_| subject::place_of(lineage, it);
+        for (&node, finding) in self.findings.iter().filter(|(it, _)| !self.is_origin(**it)) {
+            let is_view = lineage.node(node).info.materialized.as_deref() == Some("view");
+            let effect = match finding.effect {
+                // A view has no old table to fall back on.
+                Effect::Breaks if is_view => Effect::Breaks,
+                Effect::Breaks => Effect::Blocked,
+                _ if self.blocked.contains(&node) => Effect::Blocked,
+                _ if self.doubted.contains(&node) => Effect::Unknown,
+                _ => continue,
+            };
+            exposed.insert(Place::whole(node), effect);
+        }
+        exposed.extend(self.rows.iter().map(|&it| (Place::whole(it), Effect::Rows)));
+        exposed.extend(self.values.iter().map(|(it, &effect)| (column(it), effect)));
+        exposed.extend(self.lost.iter().map(|it| (column(it), Effect::Breaks)));
+        exposed.extend(self.altered.dropped.iter().map(|&it| (Place::whole(it), Effect::Breaks)));
+        exposed
+    }
+
+    fn rebuild(&self, reached: &FxHashSet<NodeId>) -> BTreeMap<String, Vec<String>> {
+        let of_dbt = self.compiler.projects().iter().filter(|it| it.kind == ProjectKind::Dbt);
+        let selector = |name: &String| {
+            let is_wanted = |it: &&NodeId| {
+                self.lineage().node(**it).project == *name && !self.altered.dropped.contains(it)
+            };
+            let nodes: FxHashSet<NodeId> = reached.iter().filter(is_wanted).copied().collect();
+            (!nodes.is_empty()).then(|| (name.clone(), self.compiler.graph.selector_for(&nodes)))
+        };
+        of_dbt.filter_map(|it| selector(&it.name)).filter(|(_, terms)| !terms.is_empty()).collect()
+    }
+}
+
+pub(crate) fn unwatched(
+    compiler: &Compiler,
+    nodes: &FxHashSet<NodeId>,
+    readers: Option<&Readers>,
+) -> Vec<Unwatched> {
+    let lineage = compiler.graph.lineage();
+    let schema_of =
+        |node: NodeId| lineage.node(node).info.relation.as_ref().map(readers::schema_of);
+    let into_looker = lineage.dependencies.iter().filter(|it| {
+        matches!(lineage.node(it.child).info.kind, NodeKind::View | NodeKind::DerivedTable)
+    });
+    let in_lookml: BTreeSet<TableName> =
+        into_looker.filter_map(|it| schema_of(it.parent)).collect();
+    let mut by_schema: BTreeMap<TableName, Vec<NodeId>> = BTreeMap::new();
+    for &node in nodes {
+        schema_of(node).into_iter().for_each(|it| by_schema.entry(it).or_default().push(node));
+    }
+    let has = |schemas: &BTreeSet<TableName>, schema: &TableName| {
+        schemas
+            .iter()
+            .any(|it| it.parts().is_empty() == schema.parts().is_empty() && it.may_be(schema))
+    };
+    by_schema.retain(|schema, _| !readers.is_some_and(|it| has(&it.schemas, schema)));
+    let group = |(schema, mut nodes): (TableName, Vec<NodeId>)| {
+        nodes.sort_unstable();
+        Unwatched { is_in_lookml: has(&in_lookml, &schema), schema, nodes }
+    };
+    by_schema.into_iter().map(group).collect()
+}

@@ -1,0 +1,211 @@
+//! The change itself, and what it does to the nodes that it is made in.
+
+use lineage_core::{Caveat, ColumnId, Effect, HoldReason, NodeId, Span};
+use lineage_pipeline::Altered;
+use lineage_sql::{Field, Namer, Reference, Schema, Type};
+
+use super::Change;
+use super::findings::{Spot, Study};
+use crate::subject::{path_of, place_of, title};
+use crate::{ChangeError, shape};
+
+/// A path into one of these is not checked against any list of fields.
+const SEMI_STRUCTURED: [&str; 5] = ["json", "jsonb", "variant", "super", "object"];
+
+impl Study<'_> {
+    pub fn change_origins(&mut self) -> Result<(), ChangeError> {
+        let lineage = self.lineage();
+        self.compiler.load(self.origins.iter().map(|it| it.node))?;
+        for place in self.origins.clone() {
+            match (self.change, place.column) {
+                (Change::Drop, None) => self.altered.dropped.push(place.node),
+                (_, None) => {
+                    self.rows.insert(place.node);
+                    self.values.extend(
+                        lineage
+                            .members(place.node, None)
+                            .into_iter()
+                            .map(|it| (it, Effect::Values)),
+                    );
+                }
+                (Change::Retype(ty), Some(column))
+                    if has_type(lineage.column(column).data_type.as_deref(), ty) =>
+                {
+                    self.notes.push(format!("{} is of that type already.", title(lineage, place)));
+                }
+                (change, Some(column)) => {
+                    if matches!(change, Change::Drop | Change::Rename(_)) {
+                        self.lost.insert(column);
+                    } else {
+                        self.values.insert(column, Effect::Values);
+                    }
+                    self.retyped.extend(matches!(change, Change::Retype(_)).then_some(column));
+                    self.heed_holds(column);
+                }
+            }
+        }
+        let mut nodes: Vec<NodeId> = self.origins.iter().map(|it| it.node).collect();
+        nodes.dedup();
+        for node in nodes {
+            let old = self.compiler.schema(node);
+            let schema = self.with_change(node, old);
+            let has_lost = self.lost.iter().any(|&it| lineage.column(it).node == node);
+            let fields = shape::only_in(old, &schema);
+            self.lost.extend(
+                fields.iter().filter_map(|it| crate::subject::column_at(lineage, node, it)),
+            );
+            if has_lost || !fields.is_empty() {
+                self.altered.schemas.insert(node, schema.into());
+                self.heed_own_reads(node);
+            }
+        }
+        Ok(())
+    }
+
+    /// What becomes of this schema of a node, if the change is made in it.
+    pub fn with_change(&self, node: NodeId, schema: &Schema) -> Schema {
+        let dialect = self.compiler.dialect(node);
+        let change = |field: &Field| match (self.change, &self.new_name) {
+            (Change::Drop, _) => None,
+            (_, Some(name)) => Some(Field { name: name.stored(dialect), ty: field.ty.clone() }),
+            (Change::Retype(text), _) => {
+                let ty = Type::parse(text);
+                let has_paths = ty.may_have_fields()
+                    || SEMI_STRUCTURED.iter().any(|it| text.trim().eq_ignore_ascii_case(it));
+                // The resolver lets a path go on into any scalar, so one with no fields stands in.
+                let ty = if field.ty.fields().is_some() && !has_paths {
+                    Type::Struct([].into())
+                } else {
+                    ty
+                };
+                Some(Field {
+                    ty: if ty.may_have_fields() { ty } else { field.ty.clone() },
+                    name: field.name.clone(),
+                })
+            }
+            _ => Some(field.clone()),
+        };
+        let columns = self.origins.iter().filter(|it| it.node == node).filter_map(|it| it.column);
+        columns.fold(schema.clone(), |schema, it| {
+            shape::with_changed(&schema, &path_of(self.lineage(), it), &change)
+        })
+    }
+
+    /// A column may be one that its own node cannot do without.
+    fn heed_holds(&mut self, column: ColumnId) {
+        use HoldReason::*;
+        let (lineage, node) = (self.lineage(), self.lineage().column(column).node);
+        let name = title(lineage, place_of(lineage, column));
+        for hold in lineage.holds_of(node).iter().filter(|it| it.column == Some(column)) {
+            let setting = match hold.reason {
+                Distinct | GroupingKey | RowCount
+                    if matches!(self.change, Change::Drop | Change::Redefine) =>
+                {
+                    let why = match hold.reason {
+                        Distinct => "is among the columns that are compared for duplicates",
+                        GroupingKey => "is a grouping key",
+                        _ => "decides how many rows there are",
+                    };
+                    self.notes.push(format!(
+                        "{name} {why}, so the rows of {} change too.",
+                        self.title(node)
+                    ));
+                    self.rows.insert(node);
+                    continue;
+                }
+                UniqueKey => "unique key",
+                PartitionKey => "partition key",
+                ClusterKey => "clustering or sort key",
+                SnapshotKey if self.is_in_settings(node, column) => "snapshot strategy",
+                Setting => "config",
+                _ => continue,
+            };
+            if self.lost.contains(&column) {
+                let reason = format!("its {setting} names `{}`", lineage.column_path(column));
+                self.note(node, Effect::Breaks, [], reason)
+                    .into_iter()
+                    .for_each(|it| _ = it.columns.insert(column));
+            }
+        }
+    }
+
+    /// A snapshot that compares all its columns holds each, and names none.
+    fn is_in_settings(&self, node: NodeId, column: ColumnId) -> bool {
+        let mut holds = self.compiler.definition(node).into_iter().flat_map(|it| &it.holds);
+        holds.any(|it| crate::source::has_word(&it.names, &self.lineage().column(column).name))
+    }
+
+    /// An incremental model may read the column from its own table.
+    fn heed_own_reads(&mut self, node: NodeId) {
+        let failures = self.failures_over_own_table(node);
+        let Some((_, first)) = failures.first() else { return };
+        let reason = first.clone();
+        if let Some(finding) = self.note(node, Effect::Breaks, [], reason) {
+            finding.spots.extend(failures.into_iter().map(|(span, it)| Spot::Sql(span, Some(it))));
+        }
+    }
+
+    /// What would fail once the node's own table has its new shape.
+    pub fn failures_over_own_table(&self, node: NodeId) -> Vec<(Span, String)> {
+        let reads_itself = self.compiler.graph.parents(node).any(|it| it.parent == node);
+        let (Some(code), Some(schema), true) =
+            (self.compiler.code(node), self.altered.schemas.get(&node), reads_itself)
+        else {
+            return Vec::new();
+        };
+        // In a subquery, such a name would quietly find the outer query's column instead.
+        let (answer, naming) = self.compiler.parents(node, &Altered::default()).resolve(&code.sql);
+        let lost = shape::only_in(self.compiler.schema(node), schema);
+        let failure = |reference: &Reference| match &reference.to {
+            Namer::Column { table, path }
+                if answer.tables[*table].key == Some(node.0 as usize) && lost.contains(path) =>
+            {
+                Some((
+                    reference.span,
+                    format!("it reads `{}` from its own table", shape::dotted(path)),
+                ))
+            }
+            _ => None,
+        };
+        naming.references.iter().filter_map(failure).collect()
+    }
+
+    /// Whether dbt's settings let these nodes take their new columns.
+    pub fn heed_build_settings(&mut self) -> Result<(), ChangeError> {
+        let lineage = self.lineage();
+        let columns: Vec<ColumnId> = self.lost.iter().chain(&self.retyped).copied().collect();
+        self.compiler.load(columns.iter().map(|&it| lineage.column(it).node))?;
+        for column in columns {
+            let node = lineage.column(column).node;
+            let Some(settings) = self.compiler.definition(node).map(|it| &it.build) else {
+                continue;
+            };
+            let is_lost = self.lost.contains(&column);
+            let is_refused = match settings.on_schema_change.as_deref() {
+                None | Some("sync_all_columns") => false,
+                // It keeps a column that is gone, but not a struct's field.
+                Some("append_new_columns") => is_lost && lineage.column(column).parent.is_some(),
+                Some("fail") => true,
+                Some(_) => is_lost,
+            };
+            let caveats = [
+                (is_refused, Caveat::IncrementalSchema),
+                (settings.has_contract, Caveat::Contract),
+            ];
+            for (_, caveat) in caveats.into_iter().filter(|(applies, _)| *applies) {
+                if self.is_origin(node) {
+                    let effect = if is_lost { Effect::Reshaped } else { Effect::Values };
+                    let finding = self.note(node, effect, [], "the change is made in it".into());
+                    finding.into_iter().for_each(|it| _ = it.columns.insert(column));
+                }
+                self.add_caveat(node, caveat);
+            }
+        }
+        Ok(())
+    }
+}
+
+fn has_type(own: Option<&str>, wanted: &str) -> bool {
+    let plain = |text: &str| text.to_lowercase().replace(' ', "");
+    own.is_some_and(|own| plain(own) == plain(wanted))
+}

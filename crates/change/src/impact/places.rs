@@ -1,0 +1,225 @@
+//! From findings to the answer, with the places in people's own files.
+
+use std::collections::BTreeSet;
+
+use lineage_core::{Caveat, Code, DiagnosticCode, Edge, Effect, NodeId, Span};
+use lineage_pipeline::jinja::Kind;
+use lineage_sql::lexemes;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::Affected;
+use super::findings::{Finding, Spot, Study};
+use crate::source::{Origin, has_word, occurrences, origins};
+use crate::{ChangeError, Checkout, Location};
+
+/// One finding's places, being looked up.
+struct Search<'a> {
+    study: &'a Study<'a>,
+    node: NodeId,
+    origins: Vec<Origin>,
+    found: Vec<(Location, Option<String>)>,
+    caveats: BTreeSet<Caveat>,
+}
+
+impl Study<'_> {
+    pub fn affected(&self, checkout: &Checkout) -> Result<Vec<Affected>, ChangeError> {
+        let lineage = self.lineage();
+        let needs_more = |it: &Finding| {
+            it.effect == Effect::Breaks || !it.caveats.is_empty() || !it.unseen.is_empty()
+        };
+        let mut listed: Vec<(NodeId, &Finding)> =
+            self.findings.iter().map(|(&node, it)| (node, it)).collect();
+        listed.retain(|&(node, it)| !self.is_origin(node) || needs_more(it));
+        listed.sort_unstable_by_key(|&(node, it)| (it.effect, self.levels[node.0 as usize], node));
+        let has_places = |it: &Finding| !it.spots.is_empty() || !it.unseen.is_empty();
+        self.compiler
+            .load(listed.iter().filter(|(_, it)| has_places(it)).map(|&(node, _)| node))?;
+        let mut changed: FxHashMap<NodeId, Vec<_>> = FxHashMap::default();
+        self.values
+            .keys()
+            .for_each(|&it| changed.entry(lineage.column(it).node).or_default().push(it));
+        let entry = |&(node, finding): &(NodeId, &Finding)| {
+            let origins = if has_places(finding) {
+                origins(self.compiler, checkout, node)
+            } else {
+                Vec::new()
+            };
+            let mut search = Search {
+                study: self,
+                node,
+                origins,
+                found: Vec::new(),
+                caveats: finding.caveats.clone(),
+            };
+            finding.spots.iter().for_each(|spot| search.add(spot, finding.effect));
+            finding.unseen.iter().for_each(|name| search.add_unseen(name));
+            let mut columns = finding.columns.clone();
+            columns.extend(
+                changed
+                    .get(&node)
+                    .into_iter()
+                    .flatten()
+                    .filter(|_| finding.effect != Effect::Breaks),
+            );
+            Affected {
+                node,
+                effect: finding.effect,
+                reason: finding.reason.clone(),
+                causes: finding.causes.clone(),
+                columns: columns.into_iter().map(|it| lineage.column_path(it)).collect(),
+                added: finding.added.clone(),
+                is_first_hand: has_places(finding),
+                changes_rows: self.rows.contains(&node),
+                caveats: search.caveats.clone(),
+                locations: search.finish(),
+            }
+        };
+        Ok(listed.par_iter().map(entry).collect())
+    }
+}
+
+impl Search<'_> {
+    fn add(&mut self, spot: &Spot, effect: Effect) {
+        let (lineage, code) = (self.study.lineage(), self.study.compiler.code(self.node));
+        let (span, message) = match (spot, code) {
+            (Spot::Known(location, message), _) => {
+                return self.found.push((location.clone(), message.clone()));
+            }
+            (Spot::Edge(edge), None) => return self.add_in_looker(edge),
+            (_, None) => return,
+            (Spot::Sql(span, message), _) => (*span, message.clone()),
+            (Spot::Edge(edge), Some(code)) => {
+                let own = occurrences(edge.span.of(&code.sql), &lineage.column(edge.from).name);
+                (
+                    own.first()
+                        .map_or(edge.span, |&it| crate::source::shifted(it, edge.span.start)),
+                    None,
+                )
+            }
+            (Spot::Table(parent), Some(code)) => match self.mention_of(*parent, code) {
+                Some(span) => (span, None),
+                None => return,
+            },
+        };
+        let Some(code) = code else { return };
+        let (location, is_generated) = self.place(span, code);
+        if is_generated && effect <= Effect::Reshaped && !matches!(spot, Spot::Table(_)) {
+            self.caveats.insert(Caveat::MacroGenerated);
+        }
+        self.found.extend(location.map(|it| (it, message)));
+    }
+
+    /// Also says whether a macro made the text there, with no word of it in the template.
+    fn place(&self, span: Span, code: &Code) -> (Option<Location>, bool) {
+        let Some(origin) = self.origins.iter().find(|it| it.map.covers(span.start)) else {
+            return (self.in_compiled_sql(span, code), false);
+        };
+        let word =
+            span.of(&code.sql).rsplit('.').next().unwrap_or_default().trim_matches(['"', '`']);
+        let location = Some(origin.place(span, word)).filter(|it| it.line().is_some());
+        let is_copied = origin.map.source(Span { end: span.start + 1, ..span }).is_some();
+        let is_generated = !is_copied
+            && origin.maker(span.start, word).is_some_and(|tag| {
+                !origin
+                    .tags_with(word)
+                    .iter()
+                    .any(|it| it.kind == Kind::Statement || it.span == tag.span)
+            });
+        (location.or_else(|| self.in_compiled_sql(span, code)), is_generated)
+    }
+
+    /// For SQL whose own file is not at hand. A generic test's is not worth showing.
+    fn in_compiled_sql(&self, span: Span, code: &Code) -> Option<Location> {
+        let node = self.study.lineage().node(self.node);
+        if node.info.file.as_deref().is_some_and(lineage_dbt::is_yaml) {
+            return None;
+        }
+        let found = code.diagnostic(
+            DiagnosticCode::UnknownColumn,
+            String::new(),
+            span,
+            node.info.file.as_deref(),
+        );
+        Some(Location { project: node.project.clone(), file: found.file?, excerpt: found.excerpt })
+    }
+
+    fn mention_of(&self, parent: NodeId, code: &Code) -> Option<Span> {
+        let info = &self.study.lineage().node(parent).info;
+        let bound = code.bindings.iter().find(|it| it.node == info.id).map(|it| &it.name);
+        let table = bound.or(info.relation.as_ref())?.table();
+        let tokens = lexemes(&code.sql, self.study.compiler.dialect(self.node));
+        let text = |at: usize| tokens[at].span.of(&code.sql);
+        let is_own = |at: &usize| {
+            self.origins.is_empty()
+                || self.origins.iter().any(|it| it.map.covers(tokens[*at].span.start))
+        };
+        let mut named = (0..tokens.len())
+            .filter(|&at| tokens[at].name.is_some() && has_word(text(at), table))
+            .filter(is_own);
+        // A CTE or an alias often has the same name, and no template gives those.
+        let is_generated =
+            |at: &usize| self.origins.iter().all(|it| it.map.source(tokens[*at].span).is_none());
+        let is_read = |at: &usize| {
+            *at > 0 && [".", "from", "join"].iter().any(|it| text(at - 1).eq_ignore_ascii_case(it))
+        };
+        let best = named.clone().find(is_generated).or_else(|| named.clone().find(is_read));
+        best.or_else(|| named.next()).map(|at| tokens[at].span)
+    }
+
+    fn add_in_looker(&mut self, edge: &Edge) {
+        let lineage = self.study.lineage();
+        let declared = lineage
+            .declaration(self.node, edge.to_column)
+            .or_else(|| lineage.declaration(self.node, None));
+        let location = declared.map(|it| {
+            let text = if edge.to_column.is_some() && lineage.node(self.node).info.kind.is_board() {
+                &it.name
+            } else {
+                &*edge.expression
+            };
+            Location::of_file(&lineage.node(self.node).project, &it.file).on_line(it.line, text)
+        });
+        self.found.extend(location.map(|it| (it, None)));
+    }
+
+    fn add_unseen(&mut self, name: &str) {
+        let dialect = self.study.compiler.dialect(self.node);
+        let before = self.found.len();
+        for origin in &self.origins {
+            let in_branches = origin.uncompiled(name, dialect);
+            let in_tags = origin.tags_with(name);
+            if !in_branches.is_empty() || in_tags.is_empty() {
+                self.caveats.insert(Caveat::UncompiledBranch);
+            } else {
+                self.caveats.insert(Caveat::MacroGenerated);
+            }
+            let places = if in_branches.is_empty() {
+                in_tags.iter().map(|it| it.span).collect()
+            } else {
+                in_branches
+            };
+            let message = format!("`{name}` here is not in the compiled SQL");
+            self.found.extend(places.into_iter().map(|it| (origin.at(it), Some(message.clone()))));
+        }
+        if self.found.len() == before {
+            self.caveats.insert(Caveat::UncompiledBranch);
+        }
+    }
+
+    /// One for each line, in order. With no line to show, the node's file is the place.
+    fn finish(mut self) -> Vec<(Location, Option<String>)> {
+        let node = self.study.lineage().node(self.node);
+        self.found.sort_by_key(|(it, message)| (it.file.clone(), it.line(), message.is_none()));
+        self.found.dedup_by(|(later, message), (kept, earlier)| {
+            (&later.file, later.line()) == (&kept.file, kept.line())
+                && (message.is_none() || message == earlier)
+        });
+        if self.found.is_empty() {
+            self.found.extend(
+                node.info.file.iter().map(|file| (Location::of_file(&node.project, file), None)),
+            );
+        }
+        self.found
+    }
+}

@@ -1,0 +1,273 @@
+//! Follows changed data, failures and doubt down the graph.
+
+use std::collections::BTreeSet;
+
+use lineage_core::{
+    Caveat, ColumnId, Dependency, Effect, HoldReason, NodeId, NodeKind, Role, Subtype,
+};
+use lineage_graph::ColumnUse;
+use rustc_hash::FxHashSet;
+
+use super::Change;
+use super::findings::{Spot, Study};
+use crate::ChangeError;
+use crate::subject::{place_of, title};
+
+/// Something that has happened to all of a node, and whether only its joins are concerned.
+type Wave = BTreeSet<(NodeId, bool)>;
+
+#[derive(Default)]
+struct Starts {
+    rows: Wave,
+    unknown: Wave,
+}
+
+impl Study<'_> {
+    pub fn spread(&mut self) -> Result<(), ChangeError> {
+        let lineage = self.lineage();
+        let mut starts =
+            Starts { rows: self.rows.iter().map(|&it| (it, false)).collect(), ..Starts::default() };
+        let mut waiting: BTreeSet<ColumnId> = self.values.keys().copied().collect();
+        for column in self.lost.clone() {
+            self.follow_lost(column, &mut waiting, &mut starts);
+        }
+        while let Some(column) = waiting.pop_first() {
+            for used in self.compiler.graph.uses_of(column) {
+                self.follow(used, self.values[&column], &mut waiting, &mut starts);
+            }
+        }
+        self.rows = self.flood(Effect::Rows, starts.rows);
+        let broken = self.findings.keys().filter(|&&it| self.is_stopped(it));
+        self.blocked = self.flood(Effect::Blocked, broken.map(|&it| (it, false)).collect());
+        let changed = self.lost.iter().chain(self.values.keys()).map(|&it| lineage.column(it).node);
+        let touched: BTreeSet<NodeId> =
+            changed.chain(self.rows.iter().chain(self.altered.schemas.keys()).copied()).collect();
+        for parent in touched {
+            self.doubt_children(parent, &mut starts.unknown);
+        }
+        self.doubted = self.flood(Effect::Unknown, starts.unknown);
+        self.heed_build_settings()
+    }
+
+    /// What resolving again cannot see of a column that goes.
+    fn follow_lost(
+        &mut self,
+        column: ColumnId,
+        waiting: &mut BTreeSet<ColumnId>,
+        starts: &mut Starts,
+    ) {
+        let lineage = self.lineage();
+        for used in self.compiler.graph.uses_of(column) {
+            let (edge, node) = (used.edge, used.edge.to_node);
+            let is_of_struct = edge.from < column && !edge.fieldwise;
+            let is_copy = edge.subtype == Some(Subtype::Identity);
+            let is_accounted_for = used.to.is_some_and(|to| {
+                self.lost.contains(&to)
+                    || self.findings.get(&node).is_some_and(|it| it.columns.contains(&to))
+            });
+            let is_broken = self.findings.get(&node).is_some_and(|it| it.effect == Effect::Breaks);
+            let is_unproven =
+                lineage.column(column).inferred && lineage.column(column).parent.is_some();
+            if self.is_stopped(node) {
+                self.findings.entry(node).and_modify(|it| it.columns.extend(used.to));
+            } else if is_accounted_for || node == lineage.column(column).node {
+                continue;
+            } else if is_unproven && edge.from >= column {
+                // Nothing lists this struct's fields, so the resolver cannot miss one.
+                let reason = format!("it names {}", title(lineage, place_of(lineage, column)));
+                let finding =
+                    self.note(node, Effect::Breaks, [lineage.column(column).node], reason);
+                finding.into_iter().for_each(|it| it.spots.push(Spot::Sql(edge.span, None)));
+            } else if is_of_struct && edge.role == Role::Direct {
+                self.follow(
+                    used,
+                    if is_copy { Effect::Unknown } else { Effect::Values },
+                    waiting,
+                    starts,
+                );
+            } else if is_of_struct
+                && edge.subtype == Some(Subtype::GroupBy)
+                && *self.change == Change::Drop
+            {
+                self.follow(used, Effect::Values, waiting, starts);
+            } else if lineage.node(node).info.kind.is_looker()
+                && !is_of_struct
+                && (used.to.is_some() || !is_broken)
+            {
+                self.follow(used, Effect::Unknown, waiting, starts);
+            }
+        }
+    }
+
+    /// One step from a column whose values change or, if `effect` is unknown, may.
+    fn follow(
+        &mut self,
+        used: ColumnUse,
+        effect: Effect,
+        waiting: &mut BTreeSet<ColumnId>,
+        starts: &mut Starts,
+    ) {
+        let (lineage, edge, node) = (self.lineage(), used.edge, used.edge.to_node);
+        // Unnesting an array makes the same rows, whatever is in its elements.
+        let only_unnests = edge.from != used.from
+            && edge.subtype == Some(Subtype::Join)
+            && lineage.column(edge.from).array_depth > 0;
+        if edge.role == Role::Mentioned || only_unnests || self.is_stopped(node) {
+            return;
+        }
+        let is_sure = effect == Effect::Values && !used.uncertain;
+        let effect = match (is_sure, used.to) {
+            (false, _) => Effect::Unknown,
+            (true, Some(_)) => Effect::Values,
+            (true, None) => Effect::Rows,
+        };
+        let (parent, source) =
+            (lineage.column(used.from).node, title(lineage, place_of(lineage, used.from)));
+        let reason = match effect {
+            Effect::Values => format!("it takes values from {source}"),
+            Effect::Rows if lineage.node(node).info.kind == NodeKind::Test => {
+                format!("it tests {source}")
+            }
+            Effect::Rows => format!("{source} decides its rows"),
+            _ => format!("it may depend on {source}"),
+        };
+        if let Some(finding) = self.note(node, effect, [parent], reason) {
+            finding.spots.push(Spot::Edge(edge.clone()));
+        }
+        if lineage.overlapping(used.from).any(|it| self.retyped.contains(&it)) {
+            let has_one_source =
+                used.to.is_some_and(|to| self.compiler.graph.sources_of(to).len() == 1);
+            match used.to.filter(|_| edge.subtype == Some(Subtype::Identity)) {
+                Some(to) if has_one_source => waiting.extend(self.retyped.insert(to).then_some(to)),
+                _ if lineage.node(node).info.kind.is_board() => {}
+                _ => self.add_caveat(node, Caveat::UncheckedType),
+            }
+        }
+        match used.to {
+            Some(to) if self.values.get(&to).is_none_or(|&known| effect < known) => {
+                self.values.insert(to, effect);
+                waiting.insert(to);
+            }
+            Some(_) => {}
+            None => {
+                let is_join = lineage.node(node).info.kind == NodeKind::Explore
+                    && edge.subtype == Some(Subtype::Join);
+                if is_sure { &mut starts.rows } else { &mut starts.unknown }
+                    .insert((node, is_join));
+            }
+        }
+    }
+
+    /// Gives every node that the effect reaches, `starts` included.
+    fn flood(&mut self, effect: Effect, starts: Wave) -> FxHashSet<NodeId> {
+        let (graph, lineage) = (self.compiler.graph, self.lineage());
+        let (mut waiting, mut seen) =
+            (std::collections::VecDeque::from_iter(starts.clone()), starts);
+        while let Some((parent, only_joins)) = waiting.pop_front() {
+            for link in graph.children(parent).filter(|it| it.child != parent) {
+                let child = lineage.node(link.child);
+                let passes = match effect {
+                    Effect::Rows => link.takes_rows && child.unknown_reason().is_none(),
+                    Effect::Unknown => link.role != Some(Role::Mentioned),
+                    _ => true,
+                };
+                // An explore stands on its views, and on a table only where its own SQL names a column.
+                let is_by_way_of_view = child.info.kind == NodeKind::Explore
+                    && !lineage.node(parent).info.kind.is_looker()
+                    && graph
+                        .edges_into(link.child)
+                        .iter()
+                        .all(|it| lineage.column(it.from).node != parent)
+                    && graph
+                        .parents(link.child)
+                        .any(|view| graph.parents(view.parent).any(|it| it.parent == parent));
+                if !passes
+                    || is_by_way_of_view
+                    || self.is_stopped(link.child)
+                    || (only_joins && !self.uses_a_join(link))
+                {
+                    continue;
+                }
+                let reason = match (effect, self.title(parent)) {
+                    (Effect::Rows, parent) => format!("the rows of {parent} change"),
+                    (Effect::Blocked, name) if self.is_stopped(parent) => {
+                        format!("it depends on {name}, which breaks")
+                    }
+                    (Effect::Blocked, parent) => {
+                        format!("it depends on {parent}, which is held up")
+                    }
+                    (_, parent) => format!("it depends on {parent}, whose fate is unknown"),
+                };
+                self.note(link.child, effect, [parent], reason);
+                let is_join = child.info.kind == NodeKind::Explore
+                    && self.base_view(link.child).is_some_and(|base| {
+                        let filters = graph
+                            .edges_into(link.child)
+                            .iter()
+                            .filter(|it| it.subtype == Some(Subtype::Filter));
+                        base != parent && { filters }
+                            .all(|it| lineage.column(it.from).node != parent)
+                    });
+                waiting.extend(seen.insert((link.child, is_join)).then_some((link.child, is_join)));
+            }
+        }
+        seen.into_iter().map(|(node, _)| node).collect()
+    }
+
+    /// The view of an explore's first column, if that has the explore's own name.
+    fn base_view(&self, explore: NodeId) -> Option<NodeId> {
+        let lineage = self.lineage();
+        let first = lineage.columns_of(explore).next().filter(|&it| self.is_of_base(it))?;
+        Some(lineage.column(self.compiler.graph.sources_of(first).first()?.from).node)
+    }
+
+    fn is_of_base(&self, column: ColumnId) -> bool {
+        let column = self.lineage().column(column);
+        column.name.split('.').next() == Some(&self.lineage().node(column.node).info.name)
+    }
+
+    /// Looker leaves out the joins that a query does not need.
+    fn uses_a_join(&self, link: &Dependency) -> bool {
+        let lineage = self.lineage();
+        let mut fields = self.compiler.graph.edges_into(link.child).iter().map(|it| it.from);
+        link.role.is_none()
+            || fields.any(|it| lineage.column(it).node == link.parent && !self.is_of_base(it))
+    }
+
+    /// The children that may use what changed in `parent`, without any edge to show it.
+    fn doubt_children(&mut self, parent: NodeId, unknown: &mut Wave) {
+        let lineage = self.lineage();
+        let children = self.compiler.graph.children(parent).map(|link| link.child);
+        for child in children.chain([parent]).filter(|&it| !self.is_stopped(it)).collect::<Vec<_>>()
+        {
+            let is_changed = |column: &ColumnId| {
+                lineage.column(*column).node == parent
+                    && (self.lost.contains(column) || self.values.contains_key(column))
+            };
+            let holds = lineage
+                .holds_of(child)
+                .iter()
+                .filter(|it| it.reason == HoldReason::UncompiledJinja);
+            let unseen: Vec<ColumnId> =
+                holds.filter_map(|it| it.column).filter(is_changed).collect();
+            // Its own values are part of the effect that it has already.
+            let unseen: Vec<_> =
+                unseen.into_iter().filter(|it| child != parent || self.lost.contains(it)).collect();
+            let reason = match (
+                lineage.node(child).unknown_reason().filter(|_| child != parent),
+                unseen.first(),
+            ) {
+                (Some(reason), _) => reason.into(),
+                (None, Some(&it)) => format!(
+                    "its Jinja may use {} where the compiled SQL does not",
+                    title(lineage, place_of(lineage, it))
+                ),
+                (None, None) => continue,
+            };
+            self.note(child, Effect::Unknown, [parent], reason);
+            let names = unseen.iter().map(|&it| lineage.column(it).name.clone());
+            self.findings.entry(child).and_modify(|it| it.unseen.extend(names));
+            unknown.extend((!self.is_origin(child)).then_some((child, false)));
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! How two resolutions of one query differ.
+
+use lineage_core::{DiagnosticCode, Role, Span, Subtype, TableName};
+use lineage_sql::{Answer, Name, Namer, Naming, OutputColumn, Problem, Use};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::shape::Path;
+
+/// A column that is being renamed is the same column under either name.
+#[derive(Clone, Copy)]
+pub(crate) struct Synonyms<'a> {
+    pub old: &'a Name,
+    pub new: &'a Name,
+    /// Of a table's key. In another table, the new name is another column's.
+    pub holds_in: &'a dyn Fn(usize) -> bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Difference {
+    /// The outputs that both have, and that are made from other columns. Each is under its earlier
+    /// name, with its expression in the earlier SQL.
+    pub columns: Vec<(Path, Span)>,
+    /// Where the rows are decided differently.
+    pub rows: Option<Span>,
+}
+
+type Source = (Result<usize, TableName>, Path, Role, Option<Subtype>);
+
+/// The problems that would make a warehouse refuse only the later one.
+pub(crate) fn new_failures<'a>(
+    before: &Answer,
+    after: &'a Answer,
+    earlier_place: impl Fn(u32) -> u32,
+) -> Vec<&'a Problem> {
+    use DiagnosticCode::*;
+    let is_new = |problem: &&Problem| {
+        let start = earlier_place(problem.span.start);
+        matches!(
+            problem.code,
+            UnknownColumn | AmbiguousColumn | ColumnCount | DuplicateColumn | SyntaxError
+        ) && before.problems.iter().all(|it| (it.code, it.span.start) != (problem.code, start))
+    };
+    after.problems.iter().filter(is_new).collect()
+}
+
+pub(crate) fn difference(
+    before: &Answer,
+    after: &Answer,
+    synonyms: Option<Synonyms>,
+) -> Difference {
+    let (Some(was), Some(is)) = (&before.output, &after.output) else {
+        return Difference::default();
+    };
+    let plain = |path: &[Name]| under_old_name(path, synonyms);
+    let source = |answer: &Answer, it: &Use| -> Source {
+        let table = &answer.tables[it.table];
+        (
+            table.key.ok_or_else(|| table.name.clone()),
+            column_in(answer, it.table, &it.path, synonyms),
+            it.role,
+            it.subtype,
+        )
+    };
+    let differs = |earlier: &[Use], later: &[Use]| {
+        let ours: FxHashSet<Source> = earlier.iter().map(|it| source(before, it)).collect();
+        let theirs: FxHashSet<Source> = later.iter().map(|it| source(after, it)).collect();
+        let lost = earlier.iter().find(|it| !theirs.contains(&source(before, it)));
+        let gained = || later.iter().find(|it| !ours.contains(&source(after, it)));
+        lost.or_else(gained).map(|it| it.span)
+    };
+    let (earlier, later) = (flattened(&was.columns), flattened(&is.columns));
+    let exact: FxHashMap<&Path, &[Use]> = later.iter().map(|(path, uses)| (path, *uses)).collect();
+    let renamed: FxHashMap<Path, &[Use]> =
+        later.iter().map(|(path, uses)| (plain(path), *uses)).collect();
+    let changed = earlier.iter().filter_map(|(path, uses)| {
+        let now = exact.get(path).or_else(|| renamed.get(&plain(path)))?;
+        Some((path.clone(), differs(uses, now)?))
+    });
+    Difference { columns: changed.collect(), rows: differs(&was.auxiliary, &is.auxiliary) }
+}
+
+fn under_old_name(path: &[Name], synonyms: Option<Synonyms>) -> Path {
+    let old = |name: &Name| synonyms.filter(|it| it.new == name).map_or(name, |it| it.old).clone();
+    path.iter().map(old).collect()
+}
+
+fn column_in(answer: &Answer, table: usize, path: &[Name], synonyms: Option<Synonyms>) -> Path {
+    let key = answer.tables[table].key;
+    under_old_name(path, synonyms.filter(|it| key.is_some_and(it.holds_in)))
+}
+
+/// A set operation whose sides are still equally wide, and pair columns that they did not.
+pub(crate) fn shifted_union(
+    answer: &Answer,
+    before: &Naming,
+    after: &Naming,
+    synonyms: Option<Synonyms>,
+) -> Option<Span> {
+    let plain = |(operand, sides): &(Span, [Option<Namer>; 2])| {
+        let plain = |namer: Namer| match namer {
+            Namer::Column { table, path } => {
+                Namer::Column { table, path: column_in(answer, table, &path, synonyms) }
+            }
+            written => written,
+        };
+        (*operand, sides.clone().map(|it| it.map(plain)))
+    };
+
+    let earlier: FxHashSet<_> = before.lined_up.iter().map(plain).collect();
+    after
+        .lined_up
+        .iter()
+        .map(plain)
+        .find(|pair| !earlier.contains(pair))
+        .map(|(operand, _)| operand)
+}
+
+fn flattened(columns: &[OutputColumn]) -> Vec<(Path, &[Use])> {
+    let mut all = Vec::new();
+    for column in columns {
+        all.push((vec![column.name.clone()], &column.uses[..]));
+        let fields = flattened(&column.fields).into_iter();
+        all.extend(fields.map(|(path, uses)| ([vec![column.name.clone()], path].concat(), uses)));
+    }
+    all
+}
+
+/// The outputs that are computed from a whole row or struct which has such a column, as
+/// `to_json(t)` is. They may hold its name.
+pub(crate) fn outputs_of_whole_rows(
+    answer: &Answer,
+    is_it: impl Fn(usize, &[Name]) -> bool,
+) -> Vec<(Path, Span)> {
+    let Some(output) = &answer.output else { return Vec::new() };
+    let is_asked = |source: &Use| {
+        output
+            .named
+            .iter()
+            .chain(&output.positional)
+            .any(|it| it.table == source.table && it.path == source.path)
+    };
+    let is_unasked = |source: &&Use| {
+        source.role == Role::Direct
+            && source.subtype != Some(Subtype::Identity)
+            && answer.tables[source.table].key.is_some_and(|key| is_it(key, &source.path))
+            && !is_asked(source)
+    };
+    let outputs = flattened(&output.columns).into_iter();
+    outputs.filter_map(|(path, uses)| Some((path, uses.iter().find(is_unasked)?.span))).collect()
+}
+
+/// A near name is no help where the name is right and its column is to go.
+pub(crate) fn without_hint(message: &str) -> String {
+    message.split(';').next().unwrap_or_default().into()
+}
+
+/// Whether some name, in a text that has not changed, now means something else.
+pub(crate) fn has_rebound_name(before: &Naming, after: &Naming) -> bool {
+    let earlier: FxHashSet<_> = before.references.iter().map(|it| (it.span, &it.to)).collect();
+    after.references.iter().any(|it| !earlier.contains(&(it.span, &it.to)))
+}

@@ -1,0 +1,159 @@
+//! The settings that name a model's own columns, and the `config(…)` call that may give them.
+
+use lineage_core::{HoldReason, Obstacle, Span};
+
+use super::patch::Reading;
+use super::{Job, expression};
+use crate::source::{has_word, is_in_word, shifted};
+
+const OF_COLUMNS: [(HoldReason, &str); 5] = [
+    (HoldReason::UniqueKey, "unique_key"),
+    (HoldReason::PartitionKey, "partition_by partitioned_by event_time"),
+    (HoldReason::ClusterKey, "cluster_by clustered_by liquid_clustered_by zorder sort dist"),
+    (HoldReason::SnapshotKey, "updated_at check_cols"),
+    (
+        HoldReason::Setting,
+        "indexes incremental_predicates merge_update_columns merge_exclude_columns constraints \
+         loaded_at_field freshness time_spine",
+    ),
+];
+/// Within one of those that is a dictionary.
+const PARTS: [&str; 5] =
+    ["field", "columns", "expression", "filter", "standard_granularity_column"];
+const HOOKS: &str = "pre_hook post_hook pre-hook post-hook sql_header loaded_at_query";
+/// Whatever these say, it is no column.
+const OTHERS: &str = "name description materialized alias schema database identifier tags meta group \
+    docs strategy incremental_strategy on_schema_change target_schema target_database labels grants \
+    access columns tests data_tests versions relation config";
+
+/// What a setting's text is.
+pub(super) enum Setting {
+    Columns(HoldReason),
+    /// SQL that may read any table, or a setting that is not known.
+    Unclear,
+    Other,
+}
+
+impl Setting {
+    /// `part` is the key of the innermost dictionary that the text is in.
+    pub fn of(key: &str, part: Option<&str>, text: &str, old: &str) -> Self {
+        let is_in = |keys: &str| keys.split(' ').any(|it| it == key.trim_start_matches('+'));
+        match OF_COLUMNS.iter().find(|(_, keys)| is_in(keys)) {
+            Some(&(reason, _)) if part.is_none_or(|it| PARTS.contains(&it)) => {
+                Self::Columns(reason)
+            }
+            Some(_) => Self::Other,
+            None if is_in(HOOKS) && has_word(text, old) => Self::Unclear,
+            None if !is_in(OTHERS) && text.eq_ignore_ascii_case(old) => Self::Unclear,
+            None => Self::Other,
+        }
+    }
+}
+
+/// Each string of a call that is a value: its keyword, its dictionary key, and where it is.
+fn arguments(call: &str) -> Vec<(&str, Option<&str>, Span)> {
+    let (mut found, mut keyword, mut parts, mut at) = (Vec::new(), "", Vec::new(), 0);
+    while let Some(letter) = call[at..].chars().next() {
+        let rest = &call[at..];
+        let mut length = letter.len_utf8();
+        match letter {
+            '\'' | '"' => {
+                let mut is_escaped = false;
+                let ends = |it: char| {
+                    !std::mem::replace(&mut is_escaped, false) && {
+                        is_escaped = it == '\\';
+                        it == letter
+                    }
+                };
+                let Some(inside) = rest[1..].find(ends) else { break };
+                length = inside + 2;
+                match parts.last_mut().filter(|_| rest[length..].trim_start().starts_with(':')) {
+                    Some(part) => *part = &rest[1..=inside],
+                    None => found.push((
+                        keyword,
+                        parts.last().copied(),
+                        Span::new(at + 1, at + 1 + inside),
+                    )),
+                }
+            }
+            '{' => parts.push(""),
+            '}' => drop(parts.pop()),
+            _ if is_in_word(letter) => {
+                length = rest.find(|it| !is_in_word(it)).unwrap_or(rest.len());
+                let after = rest[length..].trim_start();
+                if after.starts_with('=') && !after.starts_with("==") {
+                    keyword = &rest[..length];
+                }
+            }
+            _ => {}
+        }
+        at += length;
+    }
+    found
+}
+
+impl Job<'_> {
+    pub fn edit_config(&mut self, Reading { node, path, origin, .. }: &Reading) {
+        let Some((node, paths)) = node.and_then(|it| Some((it, self.renamed.get(&it)?))) else {
+            return;
+        };
+        let (old, dialect) = (self.old.as_str(), self.compiler.dialect(node));
+        for call in
+            origin.pieces().iter().filter(|it| it.is_plain_call() && it.first_word() == "config")
+        {
+            for (key, part, span) in arguments(call.text) {
+                // A call may also be given one dictionary.
+                let (key, part) =
+                    if key.is_empty() { (part.unwrap_or_default(), None) } else { (key, part) };
+                let (text, span) = (span.of(call.text), shifted(span, call.span.start));
+                let (reason, edits) = match Setting::of(key, part, text, old) {
+                    Setting::Columns(reason) => {
+                        (reason, expression::edits(text, paths, &self.new, dialect))
+                    }
+                    Setting::Unclear => (HoldReason::Setting, None),
+                    Setting::Other => continue,
+                };
+                if edits.as_ref().is_some_and(Vec::is_empty) {
+                    continue;
+                }
+                self.settings_seen.insert((node, reason));
+                let Some((edits, path)) = edits.zip(path.as_ref()) else {
+                    self.patch.leave(
+                        Some(node),
+                        Obstacle::Setting,
+                        Some(origin.at(span)),
+                        format!("`{key}` names `{old}`"),
+                    );
+                    continue;
+                };
+                for (within, new) in edits {
+                    self.patch.edit(
+                        path,
+                        &origin.file,
+                        &origin.text,
+                        shifted(within, span.start),
+                        new,
+                    );
+                }
+            }
+        }
+    }
+
+    /// A setting may come from a variable, or be given to a whole folder.
+    pub fn leave_settings_not_found(&mut self) {
+        for &node in self.renamed.keys() {
+            let holds = self.compiler.definition(node).into_iter().flat_map(|it| &it.holds);
+            let holds = holds.filter(|it| {
+                it.reason != HoldReason::KeepList && has_word(&it.names, self.old.as_str())
+            });
+            for hold in holds.filter(|it| !self.settings_seen.contains(&(node, it.reason))) {
+                let setting = hold.reason.as_str().replace('_', " ");
+                let reason = format!(
+                    "its {setting} `{}` is not written in its own files; look in dbt_project.yml",
+                    lineage_core::text::one_line(&hold.names, 60)
+                );
+                self.patch.leave(Some(node), Obstacle::Setting, self.file_of(node), reason);
+            }
+        }
+    }
+}

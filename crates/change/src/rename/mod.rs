@@ -1,0 +1,159 @@
+//! The edits that rename a column in people's own files.
+//!
+//! `models` goes down the graph, and has `query` plan the edits to each node's compiled SQL and
+//! prove them by resolving it again. `patch` maps them to files. `config`, `properties` and
+//! `lookml` do the same for what is not SQL, and `outside` lists what no file here holds.
+
+mod config;
+mod expression;
+mod lookml;
+mod models;
+mod outside;
+mod patch;
+mod project_files;
+mod properties;
+mod query;
+mod write;
+mod yaml;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use lineage_analysis::usage::Selection;
+use lineage_analysis::{LogQuery, Logs};
+use lineage_core::{ColumnId, HoldReason, Lineage, NodeId, Obstacle};
+use lineage_graph::Place;
+use lineage_pipeline::Altered;
+use lineage_sql::Name;
+
+use crate::new_name::NewName;
+use crate::shape::Path;
+use crate::{ChangeError, Checkout, Compiler, Location, subject};
+use patch::Patch;
+
+pub struct Request<'a> {
+    pub selection: &'a Selection,
+    pub to: &'a str,
+    /// Columns that only pass it on take the new name too.
+    pub propagates: bool,
+    pub logs: &'a Logs<'a>,
+    pub query: &'a LogQuery,
+    pub checkout: &'a Checkout,
+}
+
+#[derive(Debug)]
+pub struct Rename {
+    pub subject: Place,
+    pub to: String,
+    /// Every column that takes the name, the subject among them.
+    pub renamed: Vec<Place>,
+    /// In order of path.
+    pub files: Vec<FileChange>,
+    pub manual: Vec<Manual>,
+    /// Whole sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct FileChange {
+    pub path: PathBuf,
+    /// Its project's folder.
+    pub root: PathBuf,
+    pub before: String,
+    pub after: String,
+    pub edits: Vec<Edit>,
+}
+
+#[derive(Debug)]
+pub struct Edit {
+    pub location: Location,
+    pub old: String,
+    pub new: String,
+}
+
+/// Something that a person has to change, or to look at.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manual {
+    pub node: Option<NodeId>,
+    pub obstacle: Obstacle,
+    /// Absent for what is in no file.
+    pub location: Option<Location>,
+    /// A clause.
+    pub reason: String,
+}
+
+/// One rename, being worked out.
+struct Job<'a> {
+    compiler: &'a Compiler<'a>,
+    checkout: &'a Checkout,
+    /// The column's own name, without the structs around it.
+    old: Name,
+    new: NewName,
+    propagates: bool,
+    /// The paths that take the new name in each node, under their old names.
+    renamed: BTreeMap<NodeId, Vec<Path>>,
+    altered: Altered,
+    patch: Patch,
+    /// The kinds of setting that have been edited, or left to a person.
+    settings_seen: BTreeSet<(NodeId, HoldReason)>,
+    /// Nodes that are written in YAML and read a renamed column.
+    in_yaml: Vec<NodeId>,
+    notes: Vec<String>,
+}
+
+/// It writes nothing.
+pub fn rename(compiler: &Compiler, request: &Request) -> Result<Rename, ChangeError> {
+    let lineage = compiler.graph.lineage();
+    let subjects = subject::find(compiler.graph, request.selection)?;
+    let Some((subject, column)) = subjects.first().and_then(|it| Some((*it, it.column?))) else {
+        return Err(ChangeError::NoColumn { verb: "rename" });
+    };
+    let origins = subject::with_sharers(lineage, &[subject]);
+    if subjects.iter().any(|it| !origins.contains(it)) {
+        let found = subjects.iter().map(|&it| subject::title(lineage, it)).collect();
+        return Err(ChangeError::SeveralColumns { found });
+    }
+    let (renamed, altered, patch, settings_seen, in_yaml, notes) = Default::default();
+    let mut job = Job {
+        compiler,
+        checkout: request.checkout,
+        old: Name::new(&lineage.column(column).name),
+        new: NewName::parse(request.to, lineage, column, compiler.dialect(subject.node))?,
+        propagates: request.propagates,
+        renamed,
+        altered,
+        patch,
+        settings_seen,
+        in_yaml,
+        notes,
+    };
+    job.edit_models(&origins)?;
+    job.edit_project_files()?;
+    let has_lookml_edits = job.edit_lookml()?;
+    job.list_readers(request.logs, request.query, has_lookml_edits)?;
+    let renamed = job.columns().map(|it| subject::place_of(lineage, it)).collect();
+    let (files, manual) = job.patch.finish();
+    Ok(Rename { subject, to: job.new.typed, renamed, files, manual, notes: job.notes })
+}
+
+impl<'a> Job<'a> {
+    fn lineage(&self) -> &'a Lineage {
+        self.compiler.graph.lineage()
+    }
+
+    fn columns(&self) -> impl Iterator<Item = ColumnId> {
+        let paths =
+            self.renamed.iter().flat_map(|(&node, paths)| paths.iter().map(move |it| (node, it)));
+        paths.filter_map(|(node, path)| subject::column_at(self.lineage(), node, path))
+    }
+
+    fn title(&self, node: NodeId) -> String {
+        subject::title(self.lineage(), Place::whole(node))
+    }
+
+    /// The file that defines a node, with no line.
+    fn file_of(&self, node: NodeId) -> Option<Location> {
+        let node = self.lineage().node(node);
+        Some(Location::of_file(&node.project, node.info.file.as_ref()?))
+    }
+}

@@ -1,0 +1,279 @@
+//! Goes down the graph from the column, editing the SQL of each node that reads a renamed one.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use lineage_core::{NodeId, NodeKind, Obstacle, Span};
+use lineage_graph::Place;
+use lineage_pipeline::Altered;
+use lineage_pipeline::jinja::Kind;
+use lineage_sql::{Field, Schema};
+
+use super::Job;
+use super::patch::Reading;
+use super::query::{Flaw, Intent, Plan, Query};
+use crate::shape::{self, Path};
+use crate::source::{Origin, State, has_word, occurrences, origins};
+use crate::{ChangeError, subject};
+
+impl Job<'_> {
+    pub fn edit_models(&mut self, subjects: &[Place]) -> Result<(), ChangeError> {
+        let (graph, lineage, levels) =
+            (self.compiler.graph, self.lineage(), self.compiler.graph.levels());
+        let rank = |node: NodeId| (levels[node.0 as usize], node);
+        let mut waiting: BTreeSet<_> = subjects.iter().map(|it| rank(it.node)).collect();
+        let (mut readings, mut seen) = (Vec::new(), BTreeSet::new());
+        while let Some((_, node)) = waiting.pop_first() {
+            if !seen.insert(node) {
+                let reason =
+                    "it is in a cycle, and reads a column that takes the new name later".into();
+                self.patch.leave(Some(node), Obstacle::NoSafeEdit, self.file_of(node), reason);
+                continue;
+            }
+            self.compiler.load([node])?;
+            let own = subjects.iter().find(|it| it.node == node).and_then(|it| it.column);
+            let renamed =
+                self.edit_node(node, own.map(|it| subject::path_of(lineage, it)), &mut readings)?;
+            if !renamed.is_empty() {
+                self.altered.schemas.insert(node, self.schema_with(node, &renamed));
+                self.renamed.insert(node, renamed);
+                let children = graph.children(node).map(|link| link.child);
+                let children: Vec<_> = children
+                    .filter(|&it| it != node && !lineage.node(it).info.kind.is_looker())
+                    .collect();
+                self.compiler.load(children.iter().copied())?;
+                waiting.extend(children.into_iter().map(rank));
+            }
+        }
+        for (reading, span, text) in self.patch.trace(&readings, self.old.as_str()) {
+            let Reading { path: Some(path), origin, .. } = reading else { continue };
+            self.patch.edit(path, &origin.file, &origin.text, span, text.into());
+        }
+        for reading in &readings {
+            self.leave_what_was_not_compiled(reading);
+            self.edit_config(reading);
+        }
+        Ok(())
+    }
+
+    fn schema_with(&self, node: NodeId, renamed: &[Path]) -> Arc<Schema> {
+        let name = self.new.stored(self.compiler.dialect(node));
+        let change = |field: &Field| Some(Field { name: name.clone(), ty: field.ty.clone() });
+        let old = Schema::clone(self.compiler.schema(node));
+        Arc::new(
+            renamed
+                .iter()
+                .rev()
+                .fold(old, |schema, path| shape::with_changed(&schema, path, &change)),
+        )
+    }
+
+    /// `defined` is the column that was asked for, if this node has it. Gives what it renames.
+    fn edit_node(
+        &mut self,
+        node: NodeId,
+        defined: Option<Path>,
+        readings: &mut Vec<Reading>,
+    ) -> Result<Vec<Path>, ChangeError> {
+        let (info, definition) = (&self.lineage().node(node).info, self.compiler.definition(node));
+        let is_loaded = matches!(info.kind, NodeKind::Source | NodeKind::Seed | NodeKind::Table);
+        if let Some(reason) = self.lineage().node(node).unknown_reason() {
+            let (obstacle, reason) = match info.kind {
+                NodeKind::Exposure => {
+                    (Obstacle::Exposure, "it may read the column; an exposure names none".into())
+                }
+                _ => (
+                    Obstacle::Unresolved,
+                    format!("it may use `{}` in ways that cannot be seen: {reason}", self.old),
+                ),
+            };
+            self.patch.leave(Some(node), obstacle, self.file_of(node), reason);
+        }
+        let Some(code) = self.compiler.code(node).filter(|_| !is_loaded) else {
+            let parents = self.compiler.graph.parents(node).filter(|_| is_loaded);
+            let inherited =
+                parents.filter_map(|it| self.renamed.get(&it.parent)).flatten().cloned();
+            return Ok(defined.map_or_else(|| inherited.collect(), |path| vec![path]));
+        };
+        let origins = origins(self.compiler, self.checkout, node);
+        origins.iter().try_for_each(|it| self.require_current(it))?;
+        let intent = match (&defined, info.kind) {
+            (Some(path), _) => Intent::Define(path.clone()),
+            (None, NodeKind::Test | NodeKind::SemanticModel | NodeKind::Metric) => Intent::Ignore,
+            // A snapshot's history is under the old name.
+            (None, NodeKind::Model | NodeKind::Analysis) if self.propagates => Intent::Follow,
+            (None, _) => Intent::Keep,
+        };
+        let clash =
+            |flaw: Flaw| self.clash(self.title(node), &origins, flaw, intent == Intent::Follow);
+        let mut plan = self.plan(node, &intent, defined.as_slice(), &origins).map_err(clash)?;
+        // An incremental model reads its own columns, which are known only now.
+        if defined.is_none()
+            && !plan.renamed.is_empty()
+            && self.compiler.graph.parents(node).any(|it| it.parent == node)
+        {
+            plan = self.plan(node, &intent, &plan.renamed, &origins).map_err(clash)?;
+        }
+        if plan.keeps_names {
+            self.notes.push(format!(
+                "{} keeps the old name, since the new one cannot be carried through it.",
+                self.title(node)
+            ));
+        }
+        if origins.is_empty() && !plan.edits.is_empty() {
+            let arguments = definition.and_then(|it| it.build.test_arguments.as_deref());
+            if arguments.is_some_and(|it| !has_word(it, self.old.as_str())) {
+                let reason =
+                    format!("the test's macro names `{}`, and its arguments do not", self.old);
+                self.patch.leave(Some(node), Obstacle::Macro, self.file_of(node), reason);
+            } else if defined.is_none() {
+                self.in_yaml.push(node);
+            }
+        }
+        self.leave_doubts(Some(node), &origins, &plan.doubts);
+        for origin in origins {
+            let path = self.path_of(&origin);
+            readings.push(Reading {
+                node: Some(node),
+                path,
+                origin,
+                sql: code.sql.clone(),
+                edits: plan.edits.clone(),
+            });
+        }
+        plan.renamed.extend(defined.filter(|it| !plan.renamed.contains(it)));
+        Ok(plan.renamed)
+    }
+
+    /// `own` are the paths that are renamed in the node's own table.
+    fn plan(
+        &self,
+        node: NodeId,
+        intent: &Intent,
+        own: &[Path],
+        origins: &[Origin],
+    ) -> Result<Plan, Flaw> {
+        let sql = self.compiler.code(node).map_or("", |it| &it.sql);
+        let before = self.compiler.parents(node, &Altered::default()).resolve(sql);
+        let mut parents = self.compiler.parents(node, &self.altered);
+        parents.own = self.schema_with(node, own);
+        let renamed_in = |key: usize| match NodeId(key as u32) {
+            table if table == node => own,
+            table => self.renamed.get(&table).map_or(&[][..], Vec::as_slice),
+        };
+        Query {
+            sql,
+            dialect: self.compiler.dialect(node),
+            old: &self.old,
+            new: &self.new,
+            intent: intent.clone(),
+            before: &before,
+            renamed_in: &renamed_in,
+            is_written: &|offset| origins.iter().any(|it| it.map.covers(offset)),
+            resolve: &|sql| parents.resolve(sql),
+        }
+        .plan()
+    }
+
+    pub fn path_of(&self, origin: &Origin) -> Option<std::path::PathBuf> {
+        let project = self.compiler.project_called(&origin.file.project)?;
+        self.checkout.path(project, &origin.file.file).filter(|_| origin.state == State::Current)
+    }
+
+    pub fn require_current(&self, origin: &Origin) -> Result<(), ChangeError> {
+        let (project, file) = (&origin.file.project, &origin.file.file);
+        match origin.state {
+            State::Missing => {
+                Err(ChangeError::NoFiles { project: project.clone(), file: file.clone() })
+            }
+            State::Changed => Err(self.outdated(project, file)),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn outdated(&self, project: &str, file: &str) -> ChangeError {
+        let project = self.compiler.project_called(project);
+        let path = project.and_then(|it| self.checkout.path(it, file)).unwrap_or(file.into());
+        let (since, remedy) = match project.map(|it| it.kind) {
+            Some(lineage_core::ProjectKind::Dbt) => {
+                ("compiled", "Run `dbt compile` and `lineage ingest`")
+            }
+            _ => ("ingested", "Run `lineage ingest`"),
+        };
+        ChangeError::Outdated { path, since, remedy }
+    }
+
+    fn place(&self, origins: &[Origin], span: Span) -> Option<crate::Location> {
+        let origin = origins.iter().find(|it| it.map.covers(span.start)).or(origins.first())?;
+        Some(if origin.map.covers(span.start) {
+            origin.place(span, self.old.as_str())
+        } else {
+            origin.file.clone()
+        })
+    }
+
+    pub fn clash(
+        &self,
+        title: String,
+        origins: &[Origin],
+        flaw: Flaw,
+        follows: bool,
+    ) -> ChangeError {
+        let line = self
+            .place(origins, flaw.span)
+            .and_then(|it| Some(format!(" ({}:{})", it.file, it.line()?)));
+        let remedy = match follows {
+            true => "Choose another name, or leave out --propagate",
+            false => "Choose another name, or first make that SQL say which column it means",
+        };
+        ChangeError::Clash {
+            name: self.new.typed.clone(),
+            place: title + &line.unwrap_or_default(),
+            problem: flaw.message,
+            remedy,
+        }
+    }
+
+    pub fn leave_doubts(&mut self, node: Option<NodeId>, origins: &[Origin], doubts: &[Flaw]) {
+        for doubt in doubts {
+            let location = self.place(origins, doubt.span).or_else(|| self.file_of(node?));
+            self.patch.leave(
+                node,
+                Obstacle::NoSafeEdit,
+                location,
+                format!("after the rename, {}", doubt.message),
+            );
+        }
+    }
+
+    /// Branches that were left out, and macros that take the name and leave no trace of it.
+    fn leave_what_was_not_compiled(&mut self, Reading { node, origin, sql, .. }: &Reading) {
+        let (old, Some(id)) = (self.old.as_str(), node) else { return };
+        for span in origin.uncompiled(old, self.compiler.dialect(*id)) {
+            let reason =
+                format!("this branch was not compiled, so it is not known which `{old}` this is");
+            self.patch.leave(*node, Obstacle::UncompiledBranch, Some(origin.at(span)), reason);
+        }
+        let mut generated = occurrences(sql, old);
+        generated.retain(|it| origin.map.covers(it.start) && origin.map.source(*it).is_none());
+        for tag in origin.tags_with(old) {
+            let may_query =
+                ["ref", "source", "this", "select"].iter().any(|it| has_word(tag.text, it));
+            let is_explained = match tag.kind {
+                Kind::Expression => generated
+                    .iter()
+                    .any(|it| origin.maker(it.start, old).is_some_and(|it| it.span == tag.span)),
+                _ => !generated.is_empty() && !may_query,
+            };
+            let within = occurrences(tag.text, old)
+                .first()
+                .map_or(tag.span, |&it| crate::source::shifted(it, tag.span.start));
+            if !is_explained && !self.patch.touches(&origin.at(within)) {
+                let reason = format!(
+                    "a macro is given `{old}` here, and may look the column up while compiling"
+                );
+                self.patch.leave(*node, Obstacle::Macro, Some(origin.at(within)), reason);
+            }
+        }
+    }
+}

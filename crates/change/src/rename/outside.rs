@@ -1,0 +1,100 @@
+//! What a rename needs of the warehouse, and of those who query it.
+
+use lineage_analysis::readers::{self, Exposed};
+use lineage_analysis::{AnalysisError, LogQuery, Logs};
+use lineage_core::{Effect, NodeId, NodeKind, Obstacle, Tables};
+
+use super::Job;
+use crate::shape::dotted;
+use crate::{ChangeError, impact, subject};
+
+impl Job<'_> {
+    /// A table that no run makes afresh has to be altered.
+    pub fn mind_table(&mut self, node: NodeId) {
+        let (lineage, dialect) = (self.lineage(), self.compiler.dialect(node));
+        let info = &lineage.node(node).info;
+        let Some(table) = &info.relation else { return };
+        let statement = |path: &Vec<_>| match &path[..] {
+            [column] => {
+                let [old, new] = [column, &self.new.stored(dialect)]
+                    .map(|it: &lineage_sql::Name| dialect.quote(it.as_str()));
+                format!("alter table {} rename column {old} to {new};", table.quoted(dialect))
+            }
+            _ => format!("rename the field `{}` in {table}", dotted(path)),
+        };
+        let statements = self.renamed[&node].iter().map(statement).collect::<Vec<_>>().join(" ");
+        let is_built = |it: &NodeId| {
+            !matches!(lineage.node(*it).info.kind, NodeKind::Source | NodeKind::Table)
+        };
+        let title = self.title(node);
+        if !is_built(&node) {
+            let has_builder = self.compiler.graph.parents(node).next().is_some()
+                || Tables::new(lineage).sharers(node).iter().any(is_built);
+            if !has_builder {
+                let reason = format!(
+                    "no project builds {title}, so change what loads it, and the table: {statements}"
+                );
+                self.patch.leave(Some(node), Obstacle::Warehouse, None, reason);
+            }
+        } else if info.kind == NodeKind::Snapshot {
+            self.notes.push(format!("The snapshot {title} has its history under the old name. Before its next run: {statements}"));
+        } else if info.materialized.as_deref() == Some("incremental") {
+            self.notes.push(format!("{title} is incremental. Build it with --full-refresh, or before its next run: {statements}"));
+        }
+    }
+
+    /// Looker writes its queries from LookML, so edits there take care of its own.
+    pub fn list_readers(
+        &mut self,
+        logs: &Logs,
+        query: &LogQuery,
+        has_lookml_edits: bool,
+    ) -> Result<(), ChangeError> {
+        let lineage = self.lineage();
+        let exposed: Exposed =
+            self.columns().map(|it| (subject::place_of(lineage, it), Effect::Breaks)).collect();
+        let readers = match readers::readers(self.compiler.graph, logs, query, &exposed) {
+            Err(AnalysisError::NoLogs) => None,
+            other => Some(other?),
+        };
+        let users = readers.iter().flat_map(|it| &it.users);
+        for user in users.filter(|it| !(has_lookml_edits && it.tool.eq_ignore_ascii_case("looker")))
+        {
+            let places = user.places.iter().filter(|(_, effect)| **effect == user.effect);
+            let names: Vec<String> =
+                places.clone().map(|(&it, _)| subject::title(lineage, it)).collect();
+            let how = match user.effect {
+                Effect::Breaks => "names",
+                Effect::Reshaped => "takes all columns, and so gets another name for",
+                _ => "may read",
+            };
+            let who = if user.user.is_empty() { "someone" } else { &user.user };
+            let mut reason =
+                format!("{who} {how} {}, last on {}", names.join(", "), user.last.day());
+            reason.extend((!user.tool.is_empty()).then(|| format!(", with {}", user.tool)));
+            reason.extend((!user.documents.is_empty()).then(|| {
+                format!(" ({})", Vec::from_iter(user.documents.iter().cloned()).join(", "))
+            }));
+            self.patch.leave(
+                { places }.next().map(|(it, _)| it.node),
+                Obstacle::Reader,
+                None,
+                reason,
+            );
+        }
+        let unwatched = impact::unwatched(
+            self.compiler,
+            &self.renamed.keys().copied().collect(),
+            readers.as_ref(),
+        );
+        if !unwatched.is_empty() {
+            let schemas: Vec<String> =
+                unwatched.iter().map(|it| format!("`{}`", it.schema)).collect();
+            self.notes.push(format!(
+                "No audit log covers {}, so queries outside these projects are unknown.",
+                schemas.join(", ")
+            ));
+        }
+        Ok(())
+    }
+}

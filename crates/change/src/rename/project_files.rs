@@ -1,0 +1,176 @@
+//! A dbt project's files other than its models' SQL: YAML, seeds, macros and what is not compiled.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use lineage_core::{NodeId, NodeKind, Obstacle, Project, ProjectKind, Span};
+use lineage_dbt::{PROJECT_FILE, digest, is_yaml};
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Job, properties};
+use crate::source::{has_word, occurrences};
+use crate::{ChangeError, Location};
+
+const NOT_THE_PROJECTS_OWN: [&str; 8] = [
+    "target",
+    "logs",
+    "dbt_packages",
+    "dbt_modules",
+    "dbt_internal_packages",
+    "node_modules",
+    "venv",
+    "site-packages",
+];
+
+impl Job<'_> {
+    pub fn edit_project_files(&mut self) -> Result<(), ChangeError> {
+        let lineage = self.lineage();
+        let children =
+            self.renamed.keys().flat_map(|&it| self.compiler.graph.children(it)).map(|it| it.child);
+        let involved: BTreeSet<NodeId> = children.chain(self.renamed.keys().copied()).collect();
+        for project in self.compiler.projects().iter().filter(|it| it.kind == ProjectKind::Dbt) {
+            let nodes =
+                involved.iter().copied().filter(|&it| lineage.node(it).project == project.name);
+            let own: Vec<NodeId> =
+                nodes.filter(|&it| lineage.node(it).info.package == project.name).collect();
+            let mut files = own.iter().filter_map(|&it| lineage.node(it).info.file.as_ref());
+            let Some(first) = files.clone().next() else { continue };
+            let root = files.find_map(|file| self.checkout.root(project, file));
+            let root = root.ok_or_else(|| ChangeError::NoFiles {
+                project: project.name.clone(),
+                file: first.clone(),
+            })?;
+            own.iter().try_for_each(|&it| self.require_same_properties(it, project, &root))?;
+            self.edit_folder(project, &root);
+        }
+        for node in self.renamed.keys().copied().collect::<Vec<_>>() {
+            match lineage.node(node).info.kind {
+                NodeKind::Seed => self.edit_seed(node),
+                _ => self.mind_table(node),
+            }
+        }
+        self.leave_settings_not_found();
+        for &node in &self.in_yaml {
+            if let Some(file) = self.file_of(node).filter(|it| !self.patch.touches(it)) {
+                let is_installed = lineage.node(node).info.package != file.project;
+                let obstacle = if is_installed { Obstacle::Package } else { Obstacle::Setting };
+                self.patch.leave(
+                    Some(node),
+                    obstacle,
+                    Some(file),
+                    format!("it reads `{}`", self.old),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn require_same_properties(
+        &self,
+        node: NodeId,
+        project: &Project,
+        root: &Path,
+    ) -> Result<(), ChangeError> {
+        let settings = self.compiler.definition(node).map(|it| &it.build);
+        let known =
+            settings.and_then(|it| it.properties.as_ref().zip(it.properties_digest.as_ref()));
+        let is_edited = self.renamed.contains_key(&node) || self.in_yaml.contains(&node);
+        match known.filter(|_| is_edited) {
+            Some((file, then))
+                if fs::read(root.join(file)).map_or(true, |now| digest(&now) != *then) =>
+            {
+                Err(self.outdated(&project.name, file))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn edit_folder(&mut self, project: &Project, root: &Path) {
+        let nodes = self.lineage().nodes.iter().filter(|it| it.project == project.name);
+        let compiled: BTreeSet<&str> = nodes.filter_map(|it| it.info.file.as_deref()).collect();
+        for (path, name) in own_files(project, root) {
+            let is_wanted =
+                is_yaml(&name) || (name.ends_with(".sql") && !compiled.contains(&*name));
+            let Some(bytes) = is_wanted.then(|| fs::read(&path).ok()).flatten() else { continue };
+            let (text, file) =
+                (String::from_utf8_lossy(&bytes), Location::of_file(&project.name, &name));
+            let mut tables = self.renamed.keys().map(|&it| &self.lineage().node(it).info.name);
+            let Some(&first) = occurrences(&text, self.old.as_str()).first() else { continue };
+            if is_yaml(&name) && tables.clone().any(|it| has_word(&text, it)) {
+                let outcome = match str::from_utf8(&bytes) {
+                    Ok(text) => properties::edit(self, &path, &file, text),
+                    Err(_) => Err("it is not UTF-8".into()),
+                };
+                if let Err(cause) = outcome {
+                    let reason = format!("it has `{}`, and could not be read: {cause}", self.old);
+                    self.patch.leave(
+                        None,
+                        Obstacle::Unresolved,
+                        Some(file.at(&text, first)),
+                        reason,
+                    );
+                }
+            } else if let Some(table) = tables.find(|it| {
+                ['"', '\''].iter().any(|quote| text.contains(&format!("{quote}{it}{quote}")))
+            }) {
+                let reason = format!(
+                    "it names `{table}` and `{}`, and is a macro or was not compiled",
+                    self.old
+                );
+                self.patch.leave(None, Obstacle::Macro, Some(file.at(&text, first)), reason);
+            }
+        }
+    }
+
+    fn edit_seed(&mut self, node: NodeId) {
+        let (info, file) = (&self.lineage().node(node).info, self.file_of(node));
+        let project = self.compiler.project(node).filter(|it| it.name == info.package);
+        let path = project
+            .zip(file.as_ref())
+            .and_then(|(project, file)| self.checkout.path(project, &file.file));
+        let text = path.as_ref().and_then(|it| fs::read_to_string(it).ok()).unwrap_or_default();
+        let is_cell = |it: &&Span| {
+            let is_border =
+                |letter: Option<char>| letter.is_none_or(|it| ",;\t|\r\n\u{feff}".contains(it));
+            is_border(text[..it.start as usize].trim_end_matches([' ', '"']).chars().next_back())
+                && is_border(text[it.end as usize..].trim_start_matches([' ', '"']).chars().next())
+        };
+        let header = occurrences(text.lines().next().unwrap_or_default(), self.old.as_str());
+        match (header.iter().find(is_cell), path, file) {
+            (Some(&cell), Some(path), Some(file)) if !self.new.typed.contains([',', '|']) => {
+                self.patch.edit(&path, &file, &text, cell, self.new.typed.clone());
+                self.notes.push(format!(
+                    "The seed {} needs `dbt seed --full-refresh` to take its new header.",
+                    self.title(node)
+                ));
+            }
+            (_, _, file) => self.patch.leave(
+                Some(node),
+                Obstacle::NoSafeEdit,
+                file,
+                format!("its header has `{}`", self.old),
+            ),
+        }
+    }
+}
+
+/// Each with its name within the project, in order.
+fn own_files(project: &Project, root: &Path) -> Vec<(PathBuf, String)> {
+    let target = project.inputs.first().and_then(|it| it.path.parent());
+    let is_own = |entry: &DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        let is_elsewhere = (entry.depth() == 1 && NOT_THE_PROJECTS_OWN.contains(&&*name))
+            || Some(entry.path()) == target
+            || entry.path().join(PROJECT_FILE).is_file();
+        !(name.starts_with('.') || (entry.file_type().is_dir() && is_elsewhere))
+    };
+    let entries =
+        WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name().into_iter();
+    let files = entries.filter_entry(is_own).flatten().filter(|it| it.file_type().is_file());
+    let named = |entry: DirEntry| {
+        let name = entry.path().strip_prefix(root).ok()?.to_str()?.replace('\\', "/");
+        Some((entry.into_path(), name))
+    };
+    files.filter_map(named).collect()
+}

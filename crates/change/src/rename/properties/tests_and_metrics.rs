@@ -1,0 +1,144 @@
+//! Data tests, unit tests and semantic models, which may be in any file.
+
+use lineage_core::{NodeId, NodeKind, Obstacle, Span};
+use lineage_dbt::{TestArgument, test_argument};
+use lineage_sql::Name;
+
+use super::Editor;
+use crate::rename::yaml::Node;
+use crate::source::{has_word, occurrences};
+
+/// Keys of a test that are neither arguments nor SQL.
+const ABOUT_THE_TEST: [&str; 10] = [
+    "name",
+    "test_name",
+    "description",
+    "severity",
+    "tags",
+    "meta",
+    "arguments",
+    "config",
+    "alias",
+    "schema",
+];
+
+impl Editor<'_, '_> {
+    /// `own` is the tested node, if any of its columns is renamed.
+    pub fn test(&mut self, test: &Node, own: Option<NodeId>) {
+        let body = match &test.entries[..] {
+            [(_, body)] if test.get("test_name").is_none() => body,
+            _ => test,
+        };
+        let levels = [Some(body), body.get("arguments"), body.get("config")];
+        let entries: Vec<_> = levels.into_iter().flatten().flat_map(|it| &it.entries).collect();
+        let given = |key: &str| {
+            entries.iter().find(|(own, _)| own.text() == key).map(|(_, it)| it.text().to_owned())
+        };
+        let other = entries.iter().find_map(|(_, value)| self.referred(value.text()));
+        let old = self.job.old.clone();
+        for (key, value) in entries.iter().filter(|(key, _)| !ABOUT_THE_TEST.contains(&key.text()))
+        {
+            let kind = if key.text() == "where" {
+                Some(TestArgument::Tested)
+            } else {
+                test_argument(key.text(), given)
+            };
+            let referenced = given("to").and_then(|it| self.referred(&it));
+            match (kind, own, referenced) {
+                (Some(TestArgument::Tested), Some(node), _) => self.sql(value, node),
+                (Some(TestArgument::Referenced), _, Some(node)) => {
+                    let is_of_all_versions = std::mem::take(&mut self.is_of_all_versions);
+                    self.sql(value, node);
+                    self.is_of_all_versions = is_of_all_versions;
+                }
+                (Some(_), ..) => {}
+                (None, ..) => {
+                    let named = value
+                        .scalars()
+                        .into_iter()
+                        .find(|(_, it)| has_word(it.text(), old.as_str()));
+                    if let Some(((_, scalar), node)) = named.zip(own.or(other)) {
+                        let reason = format!(
+                            "the test's argument `{}` has `{old}`, and only its macro knows what for",
+                            key.text()
+                        );
+                        self.leave(scalar, node, Obstacle::Macro, reason);
+                    }
+                }
+            }
+        }
+    }
+
+    pub fn unit_test(&mut self, test: &Node) {
+        let model = self.own(NodeKind::Model, None, test.text_of("model")).first().copied();
+        for given in test.list("given") {
+            let input = given.text_of("input");
+            let node = if input.trim() == "this" { model } else { self.referred(input) };
+            node.into_iter().for_each(|node| self.fixture(given, node));
+        }
+        test.get("expect")
+            .zip(model)
+            .into_iter()
+            .for_each(|(expected, node)| self.fixture(expected, node));
+    }
+
+    fn fixture(&mut self, fixture: &Node, node: NodeId) {
+        let (old, new) = (self.job.old.clone(), self.job.new.typed.clone());
+        let is_top_level = self.job.renamed[&node].iter().all(|it| it.len() == 1);
+        if let Some(file) = fixture.get("fixture") {
+            self.leave(
+                file,
+                node,
+                Obstacle::NoSafeEdit,
+                format!("the fixture `{}` may have `{old}`", file.text()),
+            );
+        }
+        let Some(rows) = fixture.get("rows") else { return };
+        let header = rows.text().trim_start().lines().next().unwrap_or_default();
+        if is_top_level && rows.text.is_none() {
+            for (key, _) in rows
+                .items
+                .iter()
+                .flat_map(|it| &it.entries)
+                .filter(|(key, _)| Name::new(key.text()) == old)
+            {
+                self.replace(key, Span::new(0, key.text().len()), new.clone(), node);
+            }
+        } else if is_top_level && fixture.text_of("format") == "csv" {
+            let is_cell = header.split(',').any(|it| Name::new(it.trim().trim_matches('"')) == old);
+            if let Some(&cell) = occurrences(rows.text(), old.as_str()).first().filter(|_| is_cell)
+            {
+                self.replace(rows, cell, new, node);
+            }
+        } else if let Some((_, scalar)) = rows
+            .scalars()
+            .into_iter()
+            .find(|(key, it)| has_word(it.text(), old.as_str()) || *key == Some(old.as_str()))
+        {
+            self.leave(
+                scalar,
+                node,
+                Obstacle::NoSafeEdit,
+                format!("these rows of a unit test have `{old}`"),
+            );
+        }
+    }
+
+    /// Its elements keep their names, which metrics and their users know.
+    pub fn semantic_model(&mut self, model: &Node) {
+        let Some(node) = self.referred(model.text_of("model")) else { return };
+        for element in
+            ["entities", "dimensions", "measures"].into_iter().flat_map(|it| model.list(it))
+        {
+            match (element.get("expr"), element.get("name")) {
+                (Some(expression), _) => self.sql(expression, node),
+                (None, Some(name))
+                    if self.job.renamed[&node].contains(&vec![Name::new(name.text())]) =>
+                {
+                    self.add_key(element, name, "expr", &self.new_as_sql(), node)
+                }
+                _ => {}
+            }
+        }
+    }
+}

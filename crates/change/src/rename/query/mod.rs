@@ -1,0 +1,202 @@
+//! The edits to one query's text, found by trying the smallest first and proving each.
+
+mod edits;
+mod proof;
+mod stars;
+
+use lineage_core::{Dialect, Role, Span, Subtype};
+use lineage_sql::{Answer, Lexeme, Name, Namer, Naming, OutputColumn, case_matters, lexemes};
+
+use crate::meaning;
+use crate::new_name::NewName;
+use crate::shape::Path;
+use edits::Carry;
+pub(super) use edits::{SqlEdit, applied};
+
+/// What is to become of the names of the query's own columns.
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Intent {
+    /// This one is renamed, and the others stay.
+    Define(Path),
+    Keep,
+    /// Those that only pass a renamed column on take its name.
+    Follow,
+    /// Nothing reads them by name.
+    Ignore,
+}
+
+pub(super) struct Query<'a> {
+    pub sql: &'a str,
+    pub dialect: Dialect,
+    pub old: &'a Name,
+    pub new: &'a NewName,
+    pub intent: Intent,
+    pub before: &'a (Answer, Naming),
+    /// The paths that are renamed in the table of a key, under their old names.
+    pub renamed_in: &'a dyn Fn(usize) -> &'a [Path],
+    /// Whether someone wrote the SQL at an offset, or it was made from settings.
+    pub is_written: &'a dyn Fn(u32) -> bool,
+    /// Resolves a text over the renamed tables.
+    pub resolve: &'a dyn Fn(&str) -> (Answer, Naming),
+}
+
+#[derive(Default)]
+pub(super) struct Plan {
+    pub edits: Vec<SqlEdit>,
+    /// Its columns and fields that take the new name, under the old.
+    pub renamed: Vec<Path>,
+    /// What the edits do not settle.
+    pub doubts: Vec<Flaw>,
+    /// It was to follow, and cannot.
+    pub keeps_names: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Flaw {
+    /// In the query as it was.
+    pub span: Span,
+    pub message: String,
+    /// The new name is to blame, and another would do.
+    pub is_clash: bool,
+}
+
+struct Planner<'a, 'q> {
+    query: &'a Query<'q>,
+    answer: &'a Answer,
+    naming: &'a Naming,
+    tokens: Vec<Lexeme>,
+    /// As the warehouse stores it.
+    new: Name,
+}
+
+impl Query<'_> {
+    fn is_renamed(&self, key: usize, path: &[Name]) -> bool {
+        let is_it = |it: &Path| it == path && it[0].matches(&path[0], case_matters(self.dialect));
+        (self.renamed_in)(key).iter().any(is_it)
+    }
+
+    /// Fails only on a clash.
+    pub fn plan(&self) -> Result<Plan, Flaw> {
+        let (answer, naming) = (&self.before.0, &self.before.1);
+        let (tokens, new) = (lexemes(self.sql, self.dialect), self.new.stored(self.dialect));
+        let planner = Planner { query: self, answer, naming, tokens, new };
+        let mut plan = planner.search()?;
+        plan.doubts.extend(planner.doubts());
+        Ok(plan)
+    }
+}
+
+impl Planner<'_, '_> {
+    fn search(&self) -> Result<Plan, Flaw> {
+        let mut keeps_names = false;
+        if self.query.intent == Intent::Follow {
+            let plan = self.first_proven(&[Carry::Always], true)?;
+            if plan.doubts.is_empty() {
+                return Ok(plan);
+            }
+            keeps_names = true;
+        }
+        Ok(Plan { keeps_names, ..self.first_proven(&[Carry::IfUnused, Carry::Never], false)? })
+    }
+
+    /// If none holds, the plan has the first attempt's edits, and its flaw as a doubt.
+    fn first_proven(&self, ways: &[Carry], follows: bool) -> Result<Plan, Flaw> {
+        let mut failed: Vec<(Vec<SqlEdit>, Flaw)> = Vec::new();
+        for edits in ways.iter().flat_map(|&way| self.attempts(way)) {
+            if failed.iter().all(|(earlier, _)| *earlier != edits) {
+                match self.prove(&edits, follows) {
+                    Ok(renamed) => return Ok(Plan { edits, renamed, ..Plan::default() }),
+                    Err(flaw) => failed.push((edits, flaw)),
+                }
+            }
+        }
+        if failed.first().is_some_and(|(_, flaw)| flaw.is_clash) {
+            return Err(failed.swap_remove(0).1);
+        }
+        let Some((mut edits, flaw)) = failed.into_iter().next() else { return Ok(Plan::default()) };
+        edits.retain(|it| it.is_of_a_name);
+        Ok(Plan { edits, doubts: vec![flaw], ..Plan::default() })
+    }
+
+    fn doubts(&self) -> Vec<Flaw> {
+        let doubt = |span, message| Flaw { span, message, is_clash: false };
+        let unsure = self
+            .naming
+            .references
+            .iter()
+            .filter(|it| !it.is_sure && self.is_renamed_column(&it.to));
+        let unsure = unsure.map(|it| {
+            doubt(it.span, format!("`{}` here could belong to another table", self.query.old))
+        });
+        let whole = meaning::outputs_of_whole_rows(self.answer, |key, path| {
+            self.query.is_renamed(key, path)
+        })
+        .into_iter();
+        let whole = whole.map(|(path, span)| {
+            doubt(
+                span,
+                format!(
+                    "`{}` is made from a whole row, and may hold the column's name",
+                    crate::shape::dotted(&path)
+                ),
+            )
+        });
+        unsure.chain(whole).collect()
+    }
+
+    fn is_renamed_column(&self, namer: &Namer) -> bool {
+        let Namer::Column { table, path } = namer else { return false };
+        self.answer.tables[*table].key.is_some_and(|key| self.query.is_renamed(key, path))
+    }
+
+    fn is_old(&self, name: &Name) -> bool {
+        name == self.query.old
+    }
+
+    fn is_new(&self, name: &Name) -> bool {
+        name.matches(&self.new, case_matters(self.query.dialect))
+    }
+
+    /// Whether an output is nothing but a copy of renamed columns.
+    fn only_passes_on(&self, path: &[Name]) -> bool {
+        let top = self.answer.output.as_ref().map_or(&[][..], |it| &it.columns);
+        let column = path.iter().try_fold((None::<&OutputColumn>, top), |(_, among), name| {
+            among.iter().find(|it| it.name == *name).map(|it| (Some(it), &it.fields[..]))
+        });
+        let is_copy = |it: &lineage_sql::Use| {
+            (it.role, it.subtype) == (Role::Direct, Some(Subtype::Identity))
+                && self.is_renamed_column(&Namer::Column { table: it.table, path: it.path.clone() })
+        };
+        column
+            .and_then(|(it, _)| it)
+            .is_some_and(|it| !it.uses.is_empty() && it.uses.iter().all(is_copy))
+    }
+
+    /// The number of the token that starts at an offset.
+    fn token_at(&self, offset: u32) -> Option<usize> {
+        self.tokens.binary_search_by_key(&offset, |it| it.span.start).ok()
+    }
+
+    /// Empty beyond either end.
+    fn text(&self, token: usize) -> &str {
+        self.tokens.get(token).map_or("", |it| it.span.of(self.query.sql))
+    }
+
+    fn is(&self, token: usize, words: &[&str]) -> bool {
+        words.iter().any(|word| self.text(token).eq_ignore_ascii_case(word))
+    }
+
+    /// In the case that the query writes its own in.
+    fn keyword(&self, word: &str) -> String {
+        let mut selects = (0..self.tokens.len()).filter(|&it| self.is(it, &["select"]));
+        match selects.next_back().map(|it| self.text(it)) {
+            Some("SELECT") => word.to_uppercase(),
+            _ => word.into(),
+        }
+    }
+
+    /// The token that closes the bracket at `open`.
+    fn closer(&self, open: usize) -> Option<usize> {
+        crate::source::closer(&self.tokens, self.query.sql, open)
+    }
+}

@@ -1,0 +1,205 @@
+//! Resolves an edited query, to show that it means what it did.
+
+use lineage_core::{DiagnosticCode, Span};
+use lineage_sql::{Answer, Name, Namer, Naming, Output};
+
+use super::edits::{SqlEdit, applied};
+use super::{Flaw, Intent, Planner};
+use crate::meaning::{self, Synonyms};
+use crate::shape::{self, Path};
+
+/// A query after its edits.
+struct Edited<'a> {
+    sql: String,
+    edits: &'a [SqlEdit],
+    /// Where each edit's text is now.
+    spans: Vec<Span>,
+}
+
+impl<'a> Edited<'a> {
+    fn new(sql: &str, edits: &'a [SqlEdit]) -> Self {
+        let mut growth = 0_isize;
+        let moved = |edit: &SqlEdit| {
+            let start = (edit.span.start as usize).saturating_add_signed(growth);
+            growth += edit.text.len() as isize - (edit.span.end - edit.span.start) as isize;
+            Span::new(start, start + edit.text.len())
+        };
+        let spans = edits.iter().map(moved).collect();
+        Self { sql: applied(sql, edits.iter().map(|it| (it.span, &*it.text))), edits, spans }
+    }
+
+    fn edit_at(&self, offset: u32) -> Option<&SqlEdit> {
+        let last = self.spans.partition_point(|it| it.start <= offset).checked_sub(1)?;
+        (offset < self.spans[last].end).then(|| &self.edits[last])
+    }
+
+    fn earlier_offset(&self, offset: u32) -> u32 {
+        match self.spans.partition_point(|it| it.start <= offset).checked_sub(1) {
+            Some(last) if offset < self.spans[last].end => self.edits[last].span.start,
+            Some(last) => self.edits[last].span.end + offset - self.spans[last].end,
+            None => offset,
+        }
+    }
+}
+
+impl Planner<'_, '_> {
+    /// Gives the outputs that have taken the new name.
+    pub(super) fn prove(&self, edits: &[SqlEdit], follows: bool) -> Result<Vec<Path>, Flaw> {
+        let edited = Edited::new(self.query.sql, edits);
+        let (after, naming) = (self.query.resolve)(&edited.sql);
+        let flaw = |offset: u32, message: String, is_clash| {
+            let token = self.token_at(offset).map(|it| self.tokens[it].span);
+            Flaw { span: token.unwrap_or(Span { start: offset, end: offset }), message, is_clash }
+        };
+        if let Some(problem) =
+            meaning::new_failures(self.answer, &after, |it| edited.earlier_offset(it)).first()
+        {
+            let is_clash = matches!(
+                problem.code,
+                DiagnosticCode::AmbiguousColumn | DiagnosticCode::DuplicateColumn
+            ) && crate::source::has_word(&problem.message, &self.query.new.typed);
+            return Err(flaw(
+                edited.earlier_offset(problem.span.start),
+                meaning::without_hint(&problem.message),
+                is_clash,
+            ));
+        }
+        if let Some(offset) = self.captured(&edited, &after, &naming) {
+            return Err(flaw(
+                offset,
+                format!("`{}` here would mean another column", self.query.new.typed),
+                true,
+            ));
+        }
+        let (Some(was), Some(is)) = (&self.answer.output, &after.output) else {
+            return Ok(Vec::new());
+        };
+        let renamed = match self.query.intent {
+            Intent::Ignore => Vec::new(),
+            _ => self.renamed_outputs(was, is, follows)?,
+        };
+        let holds_in = &|key: usize| !(self.query.renamed_in)(key).is_empty();
+        let difference = meaning::difference(
+            self.answer,
+            &after,
+            Some(Synonyms { old: self.query.old, new: &self.new, holds_in }),
+        );
+        match (difference.columns.first(), difference.rows) {
+            (Some((path, span)), _) => Err(flaw(
+                span.start,
+                format!("`{}` would be made from other columns", shape::dotted(path)),
+                false,
+            )),
+            (None, Some(span)) => {
+                Err(flaw(span.start, "other columns would decide its rows".into(), false))
+            }
+            (None, None) => Ok(renamed),
+        }
+    }
+
+    /// A use of the new name that means the renamed column and did not, or the reverse.
+    fn captured(&self, edited: &Edited, after: &Answer, naming: &Naming) -> Option<u32> {
+        // With `a as b`, and `a` renamed to `b`, both meanings are one.
+        let simple =
+            edited.edits.iter().filter_map(|it| self.alias_of_copy(self.token_at(it.span.start)?));
+        let copies: Vec<u32> = simple.map(|it| self.tokens[it].span.start).collect();
+        let was_copy = |offset: u32| {
+            let mut earlier = self.naming.references.iter().filter(|it| it.span.start == offset);
+            earlier.any(|it| matches!(it.to, Namer::Written(alias) if copies.contains(&alias)))
+        };
+        let means_it = |namer: &Namer| match namer {
+            Namer::Written(offset) => {
+                edited.edit_at(*offset).is_some()
+                    || copies.contains(&edited.earlier_offset(*offset))
+            }
+            Namer::Column { table, path } => {
+                let old: Path = path
+                    .iter()
+                    .map(|it| if self.is_new(it) { self.query.old } else { it }.clone())
+                    .collect();
+                after.tables[*table].key.is_some_and(|key| self.query.is_renamed(key, &old))
+            }
+        };
+        let of_new_name = naming.references.iter().filter(|it| {
+            it.is_sure
+                && Name::new(it.span.of(&edited.sql).trim_matches(['"', '`', '\''])) == self.new
+        });
+        let mut differing = of_new_name.filter(|it| match edited.edit_at(it.span.start) {
+            Some(edit) => edit.is_of_a_name && !means_it(&it.to),
+            None => means_it(&it.to) && !was_copy(edited.earlier_offset(it.span.start)),
+        });
+        differing.next().map(|it| edited.earlier_offset(it.span.start))
+    }
+
+    fn renamed_outputs(&self, was: &Output, is: &Output, follows: bool) -> Result<Vec<Path>, Flaw> {
+        let (earlier, later) =
+            (shape::paths(&shape::fields_of(was)), shape::paths(&shape::fields_of(is)));
+        let flaw = |path: &[Name], message: String, is_clash| {
+            let column = was.columns.iter().find(|it| Some(&it.name) == path.first());
+            let span = column.and_then(|it| Some(it.all_uses().first()?.span));
+            Flaw { span: span.unwrap_or_default(), message, is_clash }
+        };
+        let is_wanted = |path: &Path| {
+            let is_written = self
+                .naming
+                .outputs
+                .iter()
+                .any(|(own, namer)| own == path && matches!(namer, Namer::Written(_)));
+            // A struct that is passed on whole cannot keep the old name of a field.
+            self.query.intent == Intent::Define(path.clone())
+                || (follows && self.only_passes_on(path))
+                || (path.len() > 1 && !is_written)
+        };
+        let mut renamed = Vec::new();
+        for (position, old) in earlier.iter().enumerate() {
+            let (name, now) = (&old[old.len() - 1], later.get(position).and_then(|it| it.last()));
+            let sibling: Path = old[..old.len() - 1].iter().chain([&self.new]).cloned().collect();
+            let may_change = self.is_old(name) && is_wanted(old);
+            if now.is_some_and(|it| it.as_str() == name.as_str()) {
+                continue;
+            } else if may_change
+                && earlier
+                    .iter()
+                    .any(|it| *it == sibling && it.last().is_some_and(|it| self.is_new(it)))
+            {
+                return Err(flaw(
+                    old,
+                    format!("it has a column `{}` already", shape::dotted(&sibling)),
+                    true,
+                ));
+            } else if !may_change || now.is_none_or(|it| *it != self.new) {
+                return Err(flaw(
+                    old,
+                    format!(
+                        "its column `{}` would not keep its name and place",
+                        shape::dotted(old)
+                    ),
+                    false,
+                ));
+            }
+            renamed.push(old.clone());
+        }
+        match (&self.query.intent, later.get(earlier.len())) {
+            (_, Some(extra)) => Err(flaw(
+                std::slice::from_ref(self.query.old),
+                format!("it would gain a column `{}`", shape::dotted(extra)),
+                false,
+            )),
+            (Intent::Define(path), _) if !renamed.contains(path) => Err(flaw(
+                path,
+                match &path[..] {
+                    [holder @ .., _] if !holder.is_empty() => format!(
+                        "`{}` would keep its field, since the struct is not built here; rename the field where it is",
+                        shape::dotted(holder)
+                    ),
+                    _ => format!(
+                        "`{}` would keep its name, since no alias here gives it",
+                        shape::dotted(path)
+                    ),
+                },
+                false,
+            )),
+            _ => Ok(renamed),
+        }
+    }
+}

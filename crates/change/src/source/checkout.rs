@@ -1,0 +1,45 @@
+//! Where a project's files are on this machine.
+
+use std::path::{Path, PathBuf};
+
+use lineage_core::{Project, ProjectKind};
+
+#[derive(Clone, Debug, Default)]
+pub struct Checkout {
+    /// Tried first.
+    pub chosen: Vec<PathBuf>,
+    /// Tried last, for a manifest that was fetched from elsewhere.
+    pub fallback: Option<PathBuf>,
+}
+
+impl Checkout {
+    /// The project's folder, as the one that has this file of it.
+    pub fn root(&self, project: &Project, file: &str) -> Option<PathBuf> {
+        let origin = &project.inputs.first()?.path;
+        let ingested: Vec<&Path> = match project.kind {
+            ProjectKind::Dbt => {
+                let near = origin.ancestors().skip(1).take(2);
+                lineage_dbt::project_root(origin).into_iter().chain(near).collect()
+            }
+            _ => vec![origin],
+        };
+        let mut folders = self
+            .chosen
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(ingested)
+            .chain(self.fallback.as_deref());
+        // A manifest is data, and must not lead out of the project.
+        let stays_within =
+            Path::new(file).components().all(|it| matches!(it, std::path::Component::Normal(_)));
+        folders.find(|folder| stays_within && folder.join(file).is_file())?.canonicalize().ok()
+    }
+
+    pub fn path(&self, project: &Project, file: &str) -> Option<PathBuf> {
+        Some(self.root(project, file)?.join(file))
+    }
+
+    pub(crate) fn read(&self, project: &Project, file: &str) -> Option<Vec<u8>> {
+        std::fs::read(self.path(project, file)?).ok()
+    }
+}

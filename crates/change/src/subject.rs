@@ -1,0 +1,83 @@
+//! The tables and columns that a change is made to.
+
+use lineage_analysis::usage::Selection;
+use lineage_core::{ColumnId, Lineage, NodeId, NodeKind, Tables};
+use lineage_graph::{Graph, Place};
+use lineage_sql::Name;
+
+use crate::ChangeError;
+
+/// What was asked for: columns or, if none was named, whole nodes.
+pub(crate) fn find(graph: &Graph, selection: &Selection) -> Result<Vec<Place>, ChangeError> {
+    use NodeKind::*;
+    let lineage = graph.lineage();
+    // A change always reaches what is downstream, so `a+` asks for no more than `a`.
+    let terms = selection.select.iter().flat_map(|it| it.split_whitespace());
+    let select: Vec<String> = terms.map(|it| it.strip_suffix('+').unwrap_or(it).into()).collect();
+    if select.iter().all(String::is_empty) {
+        return Err(lineage_graph::QueryError::EmptySelection.into());
+    }
+    let mut nodes = graph.select(&select, &selection.exclude)?;
+    nodes.retain(|&it| {
+        matches!(lineage.node(it).info.kind, Model | Source | Seed | Snapshot | Table)
+    });
+    if nodes.is_empty() {
+        return Err(ChangeError::NoTable { selector: selection.select.join(" ") });
+    }
+    if selection.columns.is_empty() {
+        return Ok(nodes.into_iter().map(Place::whole).collect());
+    }
+    let columns = graph.find_columns(&nodes, &selection.columns)?;
+    Ok(columns.into_iter().map(|it| place_of(lineage, it)).collect())
+}
+
+/// Adds the same places in other nodes that describe the same tables.
+pub(crate) fn with_sharers(lineage: &Lineage, places: &[Place]) -> Vec<Place> {
+    let (tables, mut all) = (Tables::new(lineage), places.to_vec());
+    for place in places {
+        for &node in tables.sharers(place.node) {
+            match place.column {
+                None => all.push(Place::whole(node)),
+                Some(column) => {
+                    let same = column_at(lineage, node, &path_of(lineage, column));
+                    all.extend(same.map(|it| place_of(lineage, it)));
+                }
+            }
+        }
+    }
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
+pub(crate) fn place_of(lineage: &Lineage, column: ColumnId) -> Place {
+    Place { node: lineage.column(column).node, column: Some(column) }
+}
+
+pub(crate) fn path_of(lineage: &Lineage, column: ColumnId) -> Vec<Name> {
+    let outwards = std::iter::successors(Some(column), |&it| lineage.column(it).parent);
+    let mut path: Vec<Name> = outwards.map(|it| Name::new(&lineage.column(it).name)).collect();
+    path.reverse();
+    path
+}
+
+/// The one that is spelled like this, or else one that differs only in case.
+pub(crate) fn column_at(lineage: &Lineage, node: NodeId, path: &[Name]) -> Option<ColumnId> {
+    path.iter().try_fold(None, |holder, name| {
+        let members = lineage.members(node, holder);
+        let own = |it: &&ColumnId| &lineage.column(**it).name;
+        let exact = members.iter().find(|it| own(it) == name.as_str());
+        let alike =
+            || members.iter().find(|it| lineage_core::text::same_letters(own(it), name.as_str()));
+        exact.or_else(alike).map(|&it| Some(it))
+    })?
+}
+
+/// "`orders.id`", for a sentence.
+pub(crate) fn title(lineage: &Lineage, place: Place) -> String {
+    let label = &lineage.node(place.node).info.label;
+    match place.column {
+        Some(column) => format!("`{label}.{}`", lineage.column_path(column)),
+        None => format!("`{label}`"),
+    }
+}

@@ -1,0 +1,66 @@
+use std::path::{Path, PathBuf};
+
+use anyhow::bail;
+use lineage_change::Compiler;
+use lineage_change::rename::{Rename, Request, rename};
+use lineage_graph::Graph;
+use lineage_report::rename::Report;
+
+use super::{logs, places};
+use crate::output::Format;
+use crate::settings::Settings;
+use crate::{Outcome, arguments, terminal};
+
+pub fn run(arguments: arguments::Rename, settings: &Settings) -> anyhow::Result<Outcome> {
+    let arguments::Rename { subject, to, propagate, write, files, reads } = arguments;
+    let (output, format) = (&settings.output, settings.output.format()?);
+    if !matches!(format, Format::Text | Format::Diff | Format::Json) {
+        bail!("`rename` has no {format} format; use text, which is a unified diff, or json");
+    }
+    let checkout = &places::checkout(files.project_dirs, settings)?;
+    let (snapshot, lineage) = super::snapshot::open(settings)?;
+    let graph = Graph::new(&lineage);
+    let (logs, query) = (&logs::of(&snapshot)?, &logs::query(reads, settings));
+    let request = Request {
+        selection: &subject.into(),
+        to: &to,
+        propagates: propagate,
+        logs,
+        query,
+        checkout,
+    };
+    let rename = rename(&Compiler::new(&graph, &snapshot), &request)?;
+    if write {
+        output.require_writable()?;
+        rename.write()?;
+    }
+    let here = std::env::current_dir().unwrap_or_default();
+    let base = base_of(&rename, &here);
+    let path_of = &|location: &_| places::path_from(&base, &snapshot, checkout, location);
+    let report = Report { lineage: &lineage, rename: &rename, path_of, is_written: write };
+    if format == Format::Json {
+        output.write(|out| Ok(report.json(out)?))?;
+        return Ok(Outcome::Done);
+    }
+    let has_colour = format == Format::Text && output.is_on_terminal();
+    let output = if has_colour { output.clone() } else { output.verbatim() };
+    output.write(|out| Ok(report.text(out, has_colour)?))?;
+    rename.notes.iter().for_each(|note| terminal::note(note));
+    let next = match (write, rename.files.is_empty()) {
+        (_, true) => String::new(),
+        (true, _) => " Build the project, and then run `lineage ingest`.".into(),
+        (false, _) if base != here => {
+            format!(" Its paths are from {}; --write applies it.", base.display())
+        }
+        (false, _) => " --write applies it.".into(),
+    };
+    terminal::note(&(report.summary() + &next));
+    Ok(Outcome::Done)
+}
+
+/// The folder from which the diff applies: this one, or else the nearest around all its projects.
+fn base_of(rename: &Rename, here: &Path) -> PathBuf {
+    let holds_all = |folder: &&Path| rename.files.iter().all(|it| it.path.starts_with(folder));
+    let around = rename.files.first().into_iter().flat_map(|it| it.root.ancestors());
+    [here].into_iter().chain(around).find(holds_all).unwrap_or(here).into()
+}

@@ -1,0 +1,54 @@
+//! The settings that bear on changing a node's columns, and the YAML file that has them.
+
+use std::fs;
+use std::path::Path;
+
+use lineage_core::{BuildSettings, Definition, NodeKind};
+use rustc_hash::FxHashMap;
+
+use crate::info::{original_file, tidy_path};
+use crate::json::scalar;
+use crate::nodes::Node;
+
+pub(crate) fn of(node: &Node) -> BuildSettings {
+    let (raw, config) = (node.raw, &node.raw.config);
+    let is_incremental = config.materialized.as_deref() == Some("incremental");
+    let on_change = || scalar(&config.on_schema_change).unwrap_or("ignore".into());
+    // A patch's path is `package://path`.
+    let patch = raw.patch_path.as_deref().and_then(|it| it.rsplit("://").next()).map(tidy_path);
+    let arguments =
+        raw.test_metadata.as_ref().filter(|_| node.kind == NodeKind::Test).map(|test| {
+            let own =
+                test.kwargs.iter().filter(|(name, _)| *name != "model").map(|(_, value)| value);
+            let texts =
+                own.chain([&config.row_filter]).map(|it| it.to_string().replace("\\n", " "));
+            texts.collect::<Vec<_>>().join(" ")
+        });
+    BuildSettings {
+        on_schema_change: is_incremental.then(on_change),
+        has_contract: config.contract["enforced"] == true,
+        properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
+        properties_digest: None,
+        test_arguments: arguments,
+    }
+}
+
+pub fn is_yaml(path: &str) -> bool {
+    path.ends_with(".yml") || path.ends_with(".yaml")
+}
+
+/// The same whatever the line ends, which a checkout may change.
+pub fn digest(content: &[u8]) -> String {
+    let plain: Vec<u8> = content.iter().copied().filter(|&byte| byte != b'\r').collect();
+    format!("{:x}", md5::compute(plain))
+}
+
+/// A manifest has no checksum of a YAML file, so one is taken now.
+pub(crate) fn add_digests(definitions: &mut [Definition], project: &str, root: &Path) {
+    let mut digests: FxHashMap<String, Option<String>> = FxHashMap::default();
+    for definition in definitions.iter_mut().filter(|it| it.info.package == project) {
+        let Some(file) = definition.build.properties.clone() else { continue };
+        let read = |file: &String| fs::read(root.join(file)).ok().map(|it| digest(&it));
+        definition.build.properties_digest = digests.entry(file).or_insert_with_key(read).clone();
+    }
+}

@@ -1,0 +1,131 @@
+//! A Jinja or Liquid template as text and tags.
+
+use lineage_core::Span;
+use lineage_sql::words;
+
+/// Calls whose arguments are not columns, or whose columns are read from the manifest.
+const PLAIN_CALLS: [&str; 5] = ["config", "ref", "source", "env_var", "doc"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Jinja,
+    /// With LookML's `${…}` and `@{…}`.
+    Liquid,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    Expression,
+    Statement,
+}
+
+/// Comments are left out.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece<'a> {
+    pub kind: Kind,
+    /// Without the tag's brackets.
+    pub text: &'a str,
+    /// Where `text` is.
+    pub span: Span,
+}
+
+impl<'a> Piece<'a> {
+    /// A statement's first word.
+    pub fn keyword(&self) -> &'a str {
+        if self.kind == Kind::Statement { self.first_word() } else { "" }
+    }
+
+    pub fn first_word(&self) -> &'a str {
+        let mut words = self.text.split(|it: char| !it.is_alphanumeric() && it != '_');
+        words.find(|word| !word.is_empty()).unwrap_or_default()
+    }
+
+    pub fn is_plain_call(&self) -> bool {
+        self.kind == Kind::Expression
+            && words(self.text).next().is_none_or(|first| PLAIN_CALLS.contains(&first.as_str()))
+    }
+
+    /// The quoted strings of a tag, except the names of models and sources.
+    pub fn strings(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let (mut rest, mut in_reference) = (self.text, false);
+        std::iter::from_fn(move || {
+            loop {
+                let start = rest.find(['\'', '"'])?;
+                let before = rest[..start].trim_end();
+                in_reference = (in_reference && !before.contains(')'))
+                    || ["ref(", "source("].iter().any(|call| before.ends_with(call));
+                let (quote, inside) = rest[start..].split_at(1);
+                let (string, after) = inside.split_once(quote).unwrap_or((inside, ""));
+                rest = after;
+                if !in_reference {
+                    return Some(string);
+                }
+            }
+        })
+    }
+}
+
+pub fn pieces(template: &str, language: Language) -> Vec<Piece<'_>> {
+    let (bytes, mut pieces, mut text_start, mut at) = (template.as_bytes(), Vec::new(), 0, 0);
+    let piece =
+        |kind, start, end| Piece { kind, text: &template[start..end], span: Span::new(start, end) };
+    let mut is_raw = false;
+    while at + 1 < bytes.len() {
+        let (kind, closer) = match (&bytes[at..at + 2], language) {
+            (b"{%", _)
+                if !is_raw
+                    || template[at + 2..].trim_start_matches(['-', ' ']).starts_with("endraw") =>
+            {
+                (Some(Kind::Statement), "%}")
+            }
+            (b"{{", _) if !is_raw => (Some(Kind::Expression), "}}"),
+            (b"{#", Language::Jinja) if !is_raw => (None, "#}"),
+            (b"${" | b"@{", Language::Liquid) => (Some(Kind::Expression), "}"),
+            _ => {
+                at += 1;
+                continue;
+            }
+        };
+        pieces.push(piece(Kind::Text, text_start, at));
+        let inside = &template[at + 2..];
+        let length = kind.and_then(|_| code_length(inside, closer)).or_else(|| inside.find(closer));
+        let end = at + 2 + length.unwrap_or(inside.len());
+        pieces.extend(kind.map(|kind| piece(kind, at + 2, end)));
+        is_raw = kind.is_some() && pieces.last().is_some_and(|tag| tag.keyword() == "raw");
+        text_start = template.len().min(end + closer.len());
+        at = text_start;
+    }
+    pieces.push(piece(Kind::Text, text_start, template.len()));
+    pieces
+}
+
+/// Up to the `closer` that is in no string and no dictionary.
+fn code_length(code: &str, closer: &str) -> Option<usize> {
+    let (bytes, mut quote, mut depth, mut at) = (code.as_bytes(), None, 0_usize, 0);
+    while let Some(&byte) = bytes.get(at) {
+        match (quote, byte) {
+            (Some(_), b'\\') => at += 1,
+            (Some(open), _) => quote = quote.filter(|_| open != byte),
+            _ if depth == 0 && bytes[at..].starts_with(closer.as_bytes()) => return Some(at),
+            (_, b'\'' | b'"') => quote = Some(byte),
+            (_, b'{') => depth += 1,
+            (_, b'}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tag_ends_outside_its_strings_and_dictionaries() {
+        let template = "a{{ f({'x': {'y': '}}'}}) }}b{# it's #}{% raw %}{{ c }}{% endraw %}{{ d";
+        let texts: Vec<_> = pieces(template, Language::Jinja).iter().map(|it| it.text).collect();
+        assert_eq!(texts.join("|"), "a| f({'x': {'y': '}}'}}) |b|| raw |{{ c }}| endraw || d|");
+    }
+}

@@ -1,0 +1,74 @@
+//! A picture of what a change reaches, with a box for each node in the colour of its effect.
+
+use lineage_change::impact::Impact;
+use lineage_core::{Effect, Lineage, NodeId};
+use rustc_hash::FxHashMap;
+
+use super::{Arrow, Diagram, LONGEST_LABEL, LONGEST_TOOLTIP, ModelBox, Shape, theme};
+use crate::escape::shortened;
+use crate::trace::is_test;
+use crate::wording::{first_few, traits};
+
+impl Diagram {
+    pub fn of_impact(lineage: &Lineage, impact: &Impact, verdict: &str) -> Self {
+        let (boxes, shapes, arrows) = Default::default();
+        let caption = vec![shortened(verdict, 120)];
+        let mut diagram =
+            Self { of_columns: false, boxes, shapes, arrows, caption, palette: &theme::BY_EFFECT };
+        let mut numbers: FxHashMap<NodeId, usize> = FxHashMap::default();
+        for subjects in impact.subjects.chunk_by(|a, b| a.node == b.node) {
+            let columns: Vec<String> =
+                subjects.iter().filter_map(|it| Some(lineage.column_path(it.column?))).collect();
+            numbers.insert(
+                subjects[0].node,
+                diagram.add_node(lineage, subjects[0].node, 0, &columns, verdict),
+            );
+        }
+        // A test that only waits for its model would crowd the picture.
+        let drawn = impact
+            .affected
+            .iter()
+            .filter(|it| it.effect == Effect::Breaks || !is_test(lineage, it.node));
+        for affected in drawn.clone() {
+            let shade = affected.effect as usize + 1;
+            let add = || {
+                diagram.add_node(lineage, affected.node, shade, &affected.columns, &affected.reason)
+            };
+            numbers.entry(affected.node).or_insert_with(add);
+        }
+        for affected in drawn {
+            for cause in &affected.causes {
+                let link = lineage
+                    .dependencies
+                    .binary_search_by_key(&(affected.node, *cause), |it| (it.child, it.parent));
+                // A cause that is not drawn shares the subject's table.
+                let (from, to) =
+                    (numbers.get(cause).copied().unwrap_or(0), numbers[&affected.node]);
+                let role = link.ok().and_then(|it| lineage.dependencies[it].role);
+                let tooltip = shortened(&affected.reason, LONGEST_TOOLTIP);
+                diagram.arrows.push(Arrow { from, to, role, uncertain: false, tooltip });
+            }
+        }
+        diagram
+    }
+
+    fn add_node(
+        &mut self,
+        lineage: &Lineage,
+        node: NodeId,
+        shade: usize,
+        columns: &[String],
+        why: &str,
+    ) -> usize {
+        let (node, number) = (lineage.node(node), self.shapes.len());
+        let title = shortened(&node.info.label, LONGEST_LABEL);
+        let details = [self.palette.shades[shade].0.into(), traits(node), first_few(columns, 2)];
+        let subtitle = Vec::from_iter(details.into_iter().filter(|it| !it.is_empty())).join(", ");
+        let (label, tooltip) = (title.clone(), shortened(why, LONGEST_TOOLTIP));
+        self.shapes.push(Shape { label, tooltip, shade, is_column: false, holder: number });
+        let (subtitle, frame) =
+            (shortened(&subtitle, LONGEST_LABEL), theme::Frame::of(node.info.kind));
+        self.boxes.push(ModelBox { title, subtitle, frame, shapes: number..number + 1 });
+        number
+    }
+}

@@ -1,0 +1,210 @@
+//! What the report says in words. Backticks mark names.
+
+use std::collections::BTreeMap;
+
+use lineage_analysis::readers::User;
+use lineage_change::impact::{Affected, Change};
+use lineage_core::{Caveat, Effect, NodeKind};
+
+use super::Report;
+use crate::document::code;
+use crate::wording::{capitalised, first_few, listed, number, place_name, spoken};
+use crate::{counted, coverage, shell_word};
+
+const MOST_NAMES: usize = 4;
+
+pub(super) fn caveat(caveat: Caveat) -> &'static str {
+    match caveat {
+        Caveat::MacroGenerated => {
+            "a macro generates this, and may adapt when dbt compiles it again"
+        }
+        Caveat::IncrementalSchema => {
+            "its next incremental run would fail; build it with --full-refresh"
+        }
+        Caveat::UncompiledBranch => "a Jinja branch that was not compiled may name the column",
+        Caveat::Contract => "it would no longer match its enforced contract",
+        Caveat::UncheckedType => {
+            "it may now compute with another type, which the warehouse may refuse"
+        }
+    }
+}
+
+impl Report<'_> {
+    /// "Dropping `a.b`"
+    pub(super) fn title(&self) -> String {
+        let names: Vec<String> =
+            self.impact.subjects.iter().map(|&it| code(&place_name(self.lineage, it))).collect();
+        let subjects = first_few(&names, 3);
+        match &self.impact.change {
+            Change::Drop => format!("Dropping {subjects}"),
+            Change::Rename(name) => format!("Renaming {subjects} to {}", code(name)),
+            Change::Retype(ty) => format!("Retyping {subjects} as {}", code(ty)),
+            Change::Redefine => format!("Redefining {subjects}"),
+        }
+    }
+
+    /// "2 models and 1 dashboard". A view counts by its fields, and a test only if it breaks.
+    fn tally(&self, has_it: impl Fn(&Affected) -> bool) -> Option<String> {
+        let mut counts: BTreeMap<(NodeKind, String), usize> = BTreeMap::new();
+        for affected in self.impact.affected.iter().filter(|it| has_it(it)) {
+            let (kind, breaks) = (self.kind(affected), affected.effect == Effect::Breaks);
+            let (noun, count) = match kind {
+                NodeKind::View if !affected.columns.is_empty() => {
+                    ("Looker field".into(), affected.columns.len())
+                }
+                NodeKind::View => ("Looker view".into(), 1),
+                NodeKind::Look => ("Look".into(), 1),
+                NodeKind::Test | NodeKind::Explore if !breaks && self.has_more_than_those() => {
+                    continue;
+                }
+                _ => (spoken(kind.as_str()), 1),
+            };
+            *counts.entry((kind, noun)).or_default() += count;
+        }
+        let parts: Vec<String> =
+            counts.iter().map(|((_, noun), &count)| counted(count, noun)).collect();
+        (!parts.is_empty()).then(|| listed(&parts))
+    }
+
+    fn has_more_than_those(&self) -> bool {
+        self.impact
+            .affected
+            .iter()
+            .any(|it| !matches!(self.kind(it), NodeKind::Test | NodeKind::Explore))
+    }
+
+    /// One line.
+    pub fn verdict(&self) -> String {
+        use Effect::*;
+        let verbs: [(&[Effect], &str); 5] = [
+            (&[Breaks], "breaks"),
+            (&[Reshaped], "reshapes"),
+            (&[Values, Rows], "changes the data of"),
+            (&[Blocked], "blocks"),
+            (&[Unknown], "has an unknown effect on"),
+        ];
+        let clause = |(effects, verb): (&[Effect], &str)| {
+            Some(format!("{verb} {}", self.tally(|it| effects.contains(&it.effect))?))
+        };
+        let mut clauses: Vec<String> = verbs.into_iter().filter_map(clause).collect();
+        let fails =
+            self.tally(|it| it.effect != Breaks && it.caveats.iter().any(|it| it.fails_build()));
+        clauses.extend(fails.map(|it| format!("fails the next build of {it}")));
+        let effects = if clauses.is_empty() {
+            "affects nothing downstream".into()
+        } else {
+            clauses.join("; ")
+        };
+        let users = self.impact.readers.iter().flat_map(|it| &it.users).map(|it| &it.user);
+        let readers = match (
+            users.collect::<std::collections::BTreeSet<_>>().len(),
+            self.impact.unwatched.is_empty(),
+        ) {
+            (0, true) => "No logged query is affected.".into(),
+            (0, false) => "Its readers are unknown.".into(),
+            (count, true) => format!("It reaches {}.", counted(count, "reader")),
+            (count, false) => format!("It reaches at least {}.", counted(count, "reader")),
+        };
+        format!("{} {effects}. {readers}", self.title())
+    }
+
+    /// What is not known of readers.
+    pub(super) fn reader_notes(&self) -> Vec<String> {
+        let Some(readers) = &self.impact.readers else {
+            return vec!["Readers are unknown: the store has no audit logs. Add some with `lineage ingest PATH`.".into()];
+        };
+        let has_lookml = self.lineage.nodes.iter().any(|it| it.info.kind.is_looker());
+        let unwatched = self.impact.unwatched.iter().map(|it| {
+            let names: Vec<String> =
+                it.nodes.iter().map(|&it| code(&self.lineage.node(it).info.label)).collect();
+            let what = if has_lookml && !it.is_in_lookml {
+                "logged table, and no table in LookML,"
+            } else {
+                "logged table"
+            };
+            format!(
+                "The readers of {} are unknown: no {what} is in the schema {}.",
+                first_few(&names, MOST_NAMES),
+                code(&it.schema.to_string())
+            )
+        });
+        let gap = coverage::gap(readers.window, &readers.covered)
+            .map(|it| format!("{}.", capitalised(&it)));
+        let unplaced = (readers.unplaced_jobs > 0).then(|| {
+            format!(
+                "The tables of {} could not be told.",
+                counted(readers.unplaced_jobs as usize, "logged job")
+            )
+        });
+        unwatched.chain(gap).chain(unplaced).collect()
+    }
+
+    /// Whole sentences.
+    pub fn notes(&self) -> Vec<String> {
+        [self.impact.notes.clone(), self.reader_notes()].concat()
+    }
+
+    /// Its name, and its kind unless that goes without saying.
+    pub(super) fn name(&self, affected: &Affected) -> (&str, String) {
+        let node = self.lineage.node(affected.node);
+        (
+            &node.info.label,
+            if node.info.kind == NodeKind::Test {
+                String::new()
+            } else {
+                crate::wording::traits(node)
+            },
+        )
+    }
+
+    pub(super) fn reason(&self, affected: &Affected) -> String {
+        let rows =
+            affected.changes_rows && matches!(affected.effect, Effect::Reshaped | Effect::Values);
+        format!("{}{}", affected.reason, if rows { ", and its rows change" } else { "" })
+    }
+
+    /// "cards (breaks) and loans (blocked)"
+    pub(super) fn owned(&self, nodes: &[&Affected]) -> String {
+        let by_effect = nodes.chunk_by(|a, b| a.effect == b.effect).map(|alike| {
+            let names: Vec<String> = alike.iter().map(|it| code(self.name(it).0)).collect();
+            format!("{}: {}", alike[0].effect, first_few(&names, MOST_NAMES))
+        });
+        by_effect.collect::<Vec<_>>().join("; ")
+    }
+
+    /// Effect, user, tool, reads, last read, and what they read.
+    pub(super) fn reader_row(&self, user: &User) -> [String; 6] {
+        let places = user.places.iter().filter(|(_, effect)| **effect == user.effect);
+        let names: Vec<String> =
+            places.map(|(&it, _)| code(&place_name(self.lineage, it))).collect();
+        let documents = first_few(
+            &Vec::from_iter(user.documents.iter().map(|it| crate::escape::shortened(it, 17))),
+            2,
+        );
+        let tool = if documents.is_empty() {
+            user.tool.clone()
+        } else {
+            format!("{} ({documents})", user.tool)
+        };
+        let name = if user.user.is_empty() { "(not logged)" } else { &user.user };
+        [
+            user.effect.to_string(),
+            name.into(),
+            tool,
+            number(user.reads),
+            user.last.day().to_string(),
+            first_few(&names, 2),
+        ]
+    }
+
+    /// One command for each dbt project.
+    pub(super) fn commands(&self) -> Vec<String> {
+        let command = |(project, terms): (&String, &Vec<String>)| {
+            let words: Vec<String> = terms.iter().map(|it| shell_word(it)).collect();
+            let place = (self.impact.rebuild.len() > 1)
+                .then(|| format!("  # in {}", crate::printable(project)));
+            format!("dbt build --select {}{}", words.join(" "), place.unwrap_or_default())
+        };
+        self.impact.rebuild.iter().map(command).collect()
+    }
+}

@@ -1,0 +1,124 @@
+//! Keeps track of what gives each column its name, when that is asked for.
+
+use lineage_core::Span;
+use sqlparser::ast::Ident;
+
+use super::Resolver;
+use super::relation::Relation;
+use super::sources::SourceId;
+use super::value::Value;
+use crate::syntax::{byte_span, offset_of};
+use crate::{Certainty, Name, Namer, Naming, Reference, Star, UsingKey};
+
+/// A [`Namer`] that is cheap to copy. A star passes it on, and a use by name does not.
+#[derive(Clone, Copy)]
+pub(super) enum Label {
+    Source(SourceId),
+    Written(u32),
+}
+
+impl Value {
+    pub fn labelled(mut self, label: Option<Label>) -> Self {
+        self.label = label;
+        self
+    }
+
+    pub fn named_by(self, name: &Ident) -> Self {
+        self.labelled(Some(Label::Written(offset_of(name.span))))
+    }
+}
+
+impl Resolver<'_> {
+    fn namer(&self, value: &Value) -> Option<Namer> {
+        Some(match value.label? {
+            Label::Source(source) => {
+                Namer::Column { table: self.sources.table(source), path: self.sources.path(source) }
+            }
+            Label::Written(offset) => Namer::Written(offset),
+        })
+    }
+
+    fn note(&mut self, add: impl FnOnce(&Self, &mut Naming)) {
+        if let Some(mut naming) = self.naming.take() {
+            add(self, &mut naming);
+            self.naming = Some(naming);
+        }
+    }
+
+    pub(super) fn note_reference(&mut self, name: &Ident, value: &Value) {
+        self.note(|resolver, naming| {
+            let Some(to) = resolver.namer(value) else { return };
+            let is_sure = matches!(to, Namer::Written(_))
+                || value.deps.iter().any(|dep| dep.certainty == Certainty::Sure);
+            naming.references.push(Reference { span: byte_span(name.span), to, is_sure });
+        });
+    }
+
+    /// The value of an item, which its alias names, or else its own last name.
+    pub(super) fn named_item(
+        &mut self,
+        value: Value,
+        alias: Option<&Ident>,
+        implied: Option<&Ident>,
+    ) -> Value {
+        match (alias, implied) {
+            (Some(alias), _) => value.named_by(alias),
+            (None, Some(implied)) => {
+                self.note(|_, naming| naming.unaliased.push(offset_of(implied.span)));
+                value.named_by(implied)
+            }
+            (None, None) => value.labelled(None),
+        }
+    }
+
+    pub(super) fn note_star(&mut self, offset: u32, star: &Relation) {
+        self.note(|resolver, naming| {
+            let columns = star.columns().iter();
+            let columns = columns.map(|it| (it.name.clone(), resolver.namer(&it.value))).collect();
+            naming.stars.push(Star { offset, columns, is_complete: star.open.is_empty() });
+        });
+    }
+
+    pub(super) fn note_key(&mut self, name: &Ident, sides: [(&Option<Name>, &Value); 2]) {
+        self.note(|resolver, naming| {
+            // NATURAL's keys are written nowhere.
+            if name.span.start.line == 0 {
+                return naming
+                    .natural
+                    .push((resolver.block.span(), sides.map(|(_, it)| resolver.namer(it))));
+            }
+            naming.keys.push(UsingKey {
+                span: byte_span(name.span),
+                tables: sides.map(|(table, _)| table.clone()),
+                columns: sides.map(|(_, value)| resolver.namer(value)),
+            })
+        });
+    }
+
+    pub(super) fn note_pair(&mut self, left: Option<&Value>, right: Option<&Value>) {
+        self.note(|resolver, naming| {
+            let namer = |value: Option<&Value>| resolver.namer(value?);
+            naming.pairs.extend(namer(left).zip(namer(right)));
+        });
+    }
+
+    pub(super) fn note_lined_up(&mut self, operand: Span, sides: [&Value; 2]) {
+        self.note(|resolver, naming| {
+            naming.lined_up.push((operand, sides.map(|it| resolver.namer(it))))
+        });
+    }
+
+    pub(super) fn note_outputs(&mut self, result: &Relation) {
+        self.note(|resolver, naming| {
+            let columns = result.columns().iter();
+            let mut waiting: Vec<_> =
+                columns.map(|it| (vec![it.name.clone()], &it.value)).collect();
+            while let Some((path, value)) = waiting.pop() {
+                for (name, member) in value.members().unwrap_or_default() {
+                    waiting.push(([&path[..], std::slice::from_ref(name)].concat(), member));
+                }
+                naming.outputs.extend(resolver.namer(value).map(|namer| (path, namer)));
+            }
+        });
+    }
+}
