@@ -8,7 +8,6 @@ from checks.impact.models import MODELS, NEW_NAMES, SOURCES, WITNESSES
 from checks.impact.warehouse import Change, Warehouse
 from checks.product import ask, run_in_scratch
 
-
 # A name means another column. Whether that one's type fits is left open, and said to be.
 REBINDS = "data, or breaks"
 # What else may happen, for each claim. A few rows cannot bear out every true one about data.

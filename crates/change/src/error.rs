@@ -24,6 +24,8 @@ pub enum ChangeError {
     SeveralColumns { found: Vec<String> },
     #[error("`{name}` cannot be a column's name: {problem}")]
     BadName { name: String, problem: &'static str },
+    #[error("`{text}` is not a type; write it as the warehouse does, such as 'numeric(12, 2)'")]
+    BadType { text: String },
     #[error("`{holder}` already has `{name}`; choose another name")]
     Collision { holder: String, name: String },
     #[error("`{name}` would not work in {place}: {problem}. {remedy}")]

@@ -125,28 +125,32 @@ fn flattened(columns: &[OutputColumn]) -> Vec<(Path, &[Use])> {
     all
 }
 
-/// The outputs that are computed from a whole row or struct which has such a column, as
-/// `to_json(t)` is. They may hold its name.
-pub(crate) fn outputs_of_whole_rows(
-    answer: &Answer,
-    is_it: impl Fn(usize, &[Name]) -> bool,
-) -> Vec<(Path, Span)> {
-    let Some(output) = &answer.output else { return Vec::new() };
-    let is_asked = |source: &Use| {
-        output
-            .named
-            .iter()
-            .chain(&output.positional)
-            .any(|it| it.table == source.table && it.path == source.path)
-    };
-    let is_unasked = |source: &&Use| {
-        source.role == Role::Direct
-            && source.subtype != Some(Subtype::Identity)
-            && answer.tables[source.table].key.is_some_and(|key| is_it(key, &source.path))
-            && !is_asked(source)
-    };
-    let outputs = flattened(&output.columns).into_iter();
-    outputs.filter_map(|(path, uses)| Some((path, uses.iter().find(is_unasked)?.span))).collect()
+impl Difference {
+    /// Adds what a renamed column's own name may end up in, as through `to_json(t)`.
+    pub fn add_exposed(
+        &mut self,
+        answer: &Answer,
+        naming: &Naming,
+        is_renamed: impl Fn(usize, &[Name]) -> bool,
+    ) {
+        let Some(output) = &answer.output else { return };
+        for (span, namer) in &naming.exposed {
+            let Namer::Column { table, path } = namer else { continue };
+            if !answer.tables[*table].key.is_some_and(|key| is_renamed(key, path)) {
+                continue;
+            }
+            let is_of_it = |it: &Use| {
+                it.table == *table
+                    && path.starts_with(&it.path)
+                    && it.subtype != Some(Subtype::Identity)
+            };
+            let outputs = flattened(&output.columns)
+                .into_iter()
+                .filter(|(_, uses)| uses.iter().any(is_of_it));
+            self.columns.extend(outputs.map(|(path, _)| (path, *span)));
+            self.rows = self.rows.or(output.auxiliary.iter().any(is_of_it).then_some(*span));
+        }
+    }
 }
 
 /// A near name is no help where the name is right and its column is to go.

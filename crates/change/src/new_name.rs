@@ -55,6 +55,10 @@ impl NewName {
         let siblings = lineage.members(own.node, own.parent);
         let mut siblings = siblings.into_iter().map(|it| (it, Name::new(&lineage.column(it).name)));
         match siblings.find(|(_, other)| other.matches(&stored, case_matters(dialect))) {
+            Some((taken, _)) if taken == column => Err(ChangeError::BadName {
+                name: text.into(),
+                problem: "to the warehouse, that is the name that it has",
+            }),
             Some((taken, _)) => Err(ChangeError::Collision {
                 holder: lineage.node(own.node).info.label.clone(),
                 name: lineage.column_path(taken),

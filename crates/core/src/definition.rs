@@ -104,6 +104,24 @@ pub struct BuildSettings {
     pub properties_digest: Option<String>,
     /// Of a generic test: the text of all its arguments.
     pub test_arguments: Option<String>,
+    /// The project's own macros that it calls, and whose SQL may not show in what was compiled.
+    pub macros: Vec<Macro>,
+    pub unit_tests: Vec<UnitTestRows>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Macro {
+    pub name: String,
+    pub file: String,
+    pub template: String,
+}
+
+/// Rows that a unit test gives for a node's table, or expects of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnitTestRows {
+    pub test: String,
+    pub file: String,
+    pub columns: Vec<String>,
 }
 
 impl BuildSettings {

@@ -27,6 +27,10 @@ word_enum! {
         UncompiledBranch = "uncompiled-branch",
         /// The model would no longer match its enforced contract.
         Contract = "contract",
+        /// Its config names a column that it would lose, as a key or in an index or a hook.
+        Setting = "setting",
+        /// A unit test has rows with a column that it would lose.
+        UnitTest = "unit-test",
         /// It computes with a column of another type than before, which the warehouse may refuse.
         UncheckedType = "unchecked-type",
     }
@@ -34,7 +38,7 @@ word_enum! {
 
 impl Caveat {
     pub fn fails_build(self) -> bool {
-        matches!(self, Self::IncrementalSchema | Self::Contract)
+        matches!(self, Self::IncrementalSchema | Self::Contract | Self::Setting | Self::UnitTest)
     }
 }
 

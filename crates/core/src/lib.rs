@@ -22,8 +22,8 @@ mod words;
 
 pub use builds::Builds;
 pub use definition::{
-    Binding, BuildSettings, Code, DeclaredColumn, Definition, InputFile, Logic, NamedHold, Piece,
-    Project, ProjectKind,
+    Binding, BuildSettings, Code, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold,
+    Piece, Project, ProjectKind, UnitTestRows,
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;

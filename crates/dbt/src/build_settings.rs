@@ -28,8 +28,8 @@ pub(crate) fn of(node: &Node) -> BuildSettings {
         on_schema_change: is_incremental.then(on_change),
         has_contract: config.contract["enforced"] == true,
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
-        properties_digest: None,
         test_arguments: arguments,
+        ..BuildSettings::default()
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod artifact_kind;
 mod artifacts;
+mod beside;
 mod bindings;
 mod build_settings;
 mod columns;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use lineage_core::{Definition, Diagnostic, Dialect, InputFile, Logic, Project, ProjectKind};
 use rayon::prelude::*;
 
+use crate::beside::Beside;
 use crate::columns::{self, CatalogIndex};
 use crate::json::{self, Catalog, Manifest};
 use crate::logic::{self, Gap};
@@ -19,6 +20,8 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
     let nodes = Nodes::new(&manifest, dialect);
     let catalog = CatalogIndex::new(&catalog, &nodes);
     let semantic_layer = SemanticLayer::new(&nodes);
+    let name = project_name(&manifest, &nodes);
+    let beside = Beside::new(&manifest, &nodes, &name);
     let define = |node| {
         let table = catalog.table(node);
         let mut definition = Definition {
@@ -44,11 +47,12 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
             let file = definition.info.file.clone();
             definition.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
         }
+        beside.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
         definition
     };
     let mut definitions: Vec<Definition> = nodes.all().par_iter().map(define).collect();
-    let name = project_name(&manifest, &nodes);
+
     if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
         build_settings::add_digests(&mut definitions, &name, root);
     }

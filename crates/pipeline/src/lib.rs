@@ -11,7 +11,7 @@ mod projects;
 mod schemas;
 mod sql_project;
 
-pub use build::{Altered, Progress, Relinked, Snippet, build, relink};
+pub use build::{Altered, Progress, Relinked, Snippet, build, relink, template};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};

@@ -19,6 +19,10 @@ pub struct Naming {
     pub references: Vec<Reference>,
     /// The offsets of the references that also name an item, as the `a` of `select t.a` does.
     pub unaliased: Vec<u32>,
+    /// Those of them whose name becomes a value, as in UNPIVOT.
+    pub labels: Vec<u32>,
+    /// The columns and fields whose names may end up in data, as with `to_json(t)`, and where.
+    pub exposed: Vec<(Span, Namer)>,
     /// In the order in which they are resolved, so the outermost is last.
     pub stars: Vec<Star>,
     pub keys: Vec<UsingKey>,
@@ -56,4 +60,6 @@ pub struct UsingKey {
     /// What each side's table is called, the left one first.
     pub tables: [Option<Name>; 2],
     pub columns: [Option<Namer>; 2],
+    /// The join is FULL, so that the merged column is neither side's.
+    pub is_coalesced: bool,
 }

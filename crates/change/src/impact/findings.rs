@@ -72,6 +72,13 @@ impl<'a> Study<'a> {
             Change::Retype(_) if columns.is_empty() => {
                 return Err(ChangeError::NoColumn { verb: "retype" });
             }
+            Change::Retype(ty)
+                if ty.trim().is_empty()
+                    || ty.matches(['(', '<', '[']).count()
+                        != ty.matches([')', '>', ']']).count() =>
+            {
+                return Err(ChangeError::BadType { text: ty.clone() });
+            }
             Change::Rename(name) => {
                 let path = |&it: &ColumnId| subject::path_of(lineage, it);
                 if columns.iter().any(|it| path(it) != path(&columns[0])) {

@@ -110,6 +110,7 @@ pub fn impact(compiler: &Compiler, request: &Request) -> Result<Impact, ChangeEr
             Err(AnalysisError::NoLogs) => None,
             Err(error) => return Err(error.into()),
         };
+    study.note_edited_files(request.checkout)?;
     let reached: FxHashSet<NodeId> = study.reached().collect();
     Ok(Impact {
         change: request.change.clone(),

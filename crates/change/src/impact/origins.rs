@@ -1,6 +1,6 @@
 //! The change itself, and what it does to the nodes that it is made in.
 
-use lineage_core::{Caveat, ColumnId, Effect, HoldReason, NodeId, Span};
+use lineage_core::{Caveat, ColumnId, Dialect, Effect, HoldReason, NodeId, Span};
 use lineage_pipeline::Altered;
 use lineage_sql::{Field, Namer, Reference, Schema, Type};
 
@@ -129,6 +129,27 @@ impl Study<'_> {
         }
     }
 
+    /// Only the settings that this node's adapter and materialization act on.
+    fn is_needed_by_config(&self, column: ColumnId) -> bool {
+        let (lineage, node) = (self.lineage(), self.lineage().column(column).node);
+        let keeps_rows = matches!(
+            lineage.node(node).info.materialized.as_deref(),
+            Some("incremental" | "snapshot")
+        );
+        let has_partitions = !matches!(
+            self.compiler.dialect(node),
+            Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake
+        );
+        lineage.holds_of(node).iter().filter(|it| it.column == Some(column)).any(|it| {
+            match it.reason {
+                HoldReason::UniqueKey => keeps_rows,
+                HoldReason::PartitionKey => has_partitions || keeps_rows,
+                HoldReason::ClusterKey | HoldReason::Setting => true,
+                _ => false,
+            }
+        })
+    }
+
     /// A snapshot that compares all its columns holds each, and names none.
     fn is_in_settings(&self, node: NodeId, column: ColumnId) -> bool {
         let mut holds = self.compiler.definition(node).into_iter().flat_map(|it| &it.holds);
@@ -188,9 +209,27 @@ impl Study<'_> {
                 Some("fail") => true,
                 Some(_) => is_lost,
             };
+            let name = lineage.column_path(column);
+            let mut unit_tests: Vec<_> = settings
+                .unit_tests
+                .iter()
+                .filter(|rows| {
+                    is_lost && rows.columns.iter().any(|it| it.eq_ignore_ascii_case(&name))
+                })
+                .collect();
+            unit_tests.dedup_by_key(|it| &it.test);
+            let column_title = title(lineage, place_of(lineage, column));
+            self.notes.extend(unit_tests.iter().map(|it| {
+                format!("The unit test `{}` in {} has rows with {column_title}.", it.test, it.file)
+            }));
             let caveats = [
+                (!unit_tests.is_empty(), Caveat::UnitTest),
                 (is_refused, Caveat::IncrementalSchema),
                 (settings.has_contract, Caveat::Contract),
+                (
+                    is_lost && !self.is_origin(node) && self.is_needed_by_config(column),
+                    Caveat::Setting,
+                ),
             ];
             for (_, caveat) in caveats.into_iter().filter(|(applies, _)| *applies) {
                 if self.is_origin(node) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{Caveat, Code, DiagnosticCode, Edge, Effect, NodeId, Span};
+use lineage_core::{Caveat, Code, DiagnosticCode, Edge, Effect, NodeId, NodeKind, Span};
 use lineage_pipeline::jinja::Kind;
 use lineage_sql::lexemes;
 use rayon::prelude::*;
@@ -10,12 +10,13 @@ use rustc_hash::FxHashMap;
 
 use super::Affected;
 use super::findings::{Finding, Spot, Study};
-use crate::source::{Origin, has_word, occurrences, origins};
+use crate::source::{Origin, State, has_word, occurrences, origins};
 use crate::{ChangeError, Checkout, Location};
 
 /// One finding's places, being looked up.
 struct Search<'a> {
     study: &'a Study<'a>,
+    checkout: &'a Checkout,
     node: NodeId,
     origins: Vec<Origin>,
     found: Vec<(Location, Option<String>)>,
@@ -23,6 +24,25 @@ struct Search<'a> {
 }
 
 impl Study<'_> {
+    /// A child of the changed node may have come to use the column since it was compiled.
+    pub fn note_edited_files(&mut self, checkout: &Checkout) -> Result<(), ChangeError> {
+        let compiler = self.compiler;
+        let children = self.origins.iter().flat_map(|it| compiler.graph.children(it.node));
+        let mut edited = BTreeSet::new();
+        for node in children
+            .map(|it| it.child)
+            .filter(|&it| self.lineage().node(it).info.kind == NodeKind::Model)
+        {
+            compiler.load([node])?;
+            let files = origins(compiler, checkout, node).into_iter();
+            edited.extend(files.filter(|it| it.state == State::Changed).map(|it| it.file.file));
+        }
+        self.notes.extend(edited.iter().map(|file| {
+            format!("{file} has changed since it was compiled, and is judged as it was then.")
+        }));
+        Ok(())
+    }
+
     pub fn affected(&self, checkout: &Checkout) -> Result<Vec<Affected>, ChangeError> {
         let lineage = self.lineage();
         let needs_more = |it: &Finding| {
@@ -47,6 +67,7 @@ impl Study<'_> {
             };
             let mut search = Search {
                 study: self,
+                checkout,
                 node,
                 origins,
                 found: Vec::new(),
@@ -55,13 +76,9 @@ impl Study<'_> {
             finding.spots.iter().for_each(|spot| search.add(spot, finding.effect));
             finding.unseen.iter().for_each(|name| search.add_unseen(name));
             let mut columns = finding.columns.clone();
-            columns.extend(
-                changed
-                    .get(&node)
-                    .into_iter()
-                    .flatten()
-                    .filter(|_| finding.effect != Effect::Breaks),
-            );
+            columns.extend(changed.get(&node).into_iter().flatten().filter(|_| {
+                finding.effect != Effect::Breaks || lineage.node(node).info.kind.is_looker()
+            }));
             Affected {
                 node,
                 effect: finding.effect,
@@ -185,7 +202,15 @@ impl Search<'_> {
 
     fn add_unseen(&mut self, name: &str) {
         let dialect = self.study.compiler.dialect(self.node);
-        let before = self.found.len();
+        let (before, compiler) = (self.found.len(), self.study.compiler);
+        let message = || Some(format!("`{name}` here is not in the compiled SQL"));
+        let macros = compiler.definition(self.node).into_iter().flat_map(|it| &it.build.macros);
+        for called in macros.filter(|it| has_word(&it.template, name)) {
+            self.found.push((
+                self.checkout.in_macro(compiler.project(self.node), called, name),
+                message(),
+            ));
+        }
         for origin in &self.origins {
             let in_branches = origin.uncompiled(name, dialect);
             let in_tags = origin.tags_with(name);
@@ -199,8 +224,7 @@ impl Search<'_> {
             } else {
                 in_branches
             };
-            let message = format!("`{name}` here is not in the compiled SQL");
-            self.found.extend(places.into_iter().map(|it| (origin.at(it), Some(message.clone()))));
+            self.found.extend(places.into_iter().map(|it| (origin.at(it), message())));
         }
         if self.found.len() == before {
             self.caveats.insert(Caveat::UncompiledBranch);

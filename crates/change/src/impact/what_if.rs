@@ -131,9 +131,9 @@ impl Study<'_> {
         let mut difference = meaning::difference(&before, &after, synonyms);
         let rebinds = meaning::has_rebound_name(&earlier_names, &later_names);
         if synonyms.is_some() {
-            difference.columns.extend(meaning::outputs_of_whole_rows(&before, |key, path| {
+            difference.add_exposed(&before, &earlier_names, |key, path| {
                 self.loses(NodeId(key as u32), path)
-            }));
+            });
         }
         if self.lineage().node(node).info.kind == NodeKind::Test {
             difference.columns.clear();

@@ -50,8 +50,12 @@ impl Setting {
     }
 }
 
-/// Each string of a call that is a value: its keyword, its dictionary key, and where it is.
-fn arguments(call: &str) -> Vec<(&str, Option<&str>, Span)> {
+/// A string's keyword, its key in a dictionary, and where it is.
+type Argument<'a> = (&'a str, Option<&'a str>, Span);
+
+/// The strings of a call that are values, and the keywords whose values are worked out.
+fn arguments(call: &str) -> (Vec<Argument<'_>>, Vec<&str>) {
+    let mut computed = Vec::new();
     let (mut found, mut keyword, mut parts, mut at) = (Vec::new(), "", Vec::new(), 0);
     while let Some(letter) = call[at..].chars().next() {
         let rest = &call[at..];
@@ -78,18 +82,24 @@ fn arguments(call: &str) -> Vec<(&str, Option<&str>, Span)> {
             }
             '{' => parts.push(""),
             '}' => drop(parts.pop()),
+            '~' | '+' | '%' | '|' => computed.push(keyword),
             _ if is_in_word(letter) => {
                 length = rest.find(|it| !is_in_word(it)).unwrap_or(rest.len());
                 let after = rest[length..].trim_start();
                 if after.starts_with('=') && !after.starts_with("==") {
                     keyword = &rest[..length];
+                } else if !letter.is_ascii_digit()
+                    && !["config", "true", "false", "none"]
+                        .contains(&&*rest[..length].to_lowercase())
+                {
+                    computed.push(keyword);
                 }
             }
             _ => {}
         }
         at += length;
     }
-    found
+    (found, computed)
 }
 
 impl Job<'_> {
@@ -101,12 +111,17 @@ impl Job<'_> {
         for call in
             origin.pieces().iter().filter(|it| it.is_plain_call() && it.first_word() == "config")
         {
-            for (key, part, span) in arguments(call.text) {
+            let (strings, computed) = arguments(call.text);
+            for (key, part, span) in strings {
+                let is_computed = computed.contains(&key);
                 // A call may also be given one dictionary.
                 let (key, part) =
                     if key.is_empty() { (part.unwrap_or_default(), None) } else { (key, part) };
                 let (text, span) = (span.of(call.text), shifted(span, call.span.start));
                 let (reason, edits) = match Setting::of(key, part, text, old) {
+                    Setting::Columns(reason) if is_computed && has_word(text, old) => {
+                        (reason, None)
+                    }
                     Setting::Columns(reason) => {
                         (reason, expression::edits(text, paths, &self.new, dialect))
                     }

@@ -1,11 +1,20 @@
 //! A column's name within the text of a setting or of a test's argument.
 
-use lineage_core::{Dialect, Span};
-use lineage_sql::{Name, lexemes};
+use lineage_core::{Dialect, Severity, Span, TableName};
+use lineage_sql::{Catalog, Goal, Name, Namer, Table, resolve_names};
 
 use crate::new_name::NewName;
 use crate::shape::Path;
 use crate::source::has_word;
+
+/// With it, every name that is used as a column is one.
+struct NoTables;
+
+impl Catalog for NoTables {
+    fn tables(&self, _: &TableName) -> Vec<Table> {
+        Vec::new()
+    }
+}
 
 /// What to replace in SQL that reads one table, whose renamed columns these are. Nothing, if that
 /// cannot be told.
@@ -26,28 +35,31 @@ pub(super) fn edits(
         return Some(vec![(Span::new(0, text.len()), new.typed.clone())])
             .filter(|_| !new.needs_quotes);
     }
-    let tokens = lexemes(text, dialect);
-    let sign = |at: usize| tokens.get(at).map_or("", |it| it.span.of(text));
+    // A test on a column may give only the rest of a comparison, and a sort key its direction.
+    let start =
+        if text.trim_start().starts_with(['<', '>', '=', '!']) { "select 0 " } else { "select " };
+    let end = [" asc", " desc"].iter().find(|it| text.to_ascii_lowercase().ends_with(**it));
+    let own = &text[..text.len() - end.map_or(0, |it| it.len())];
+    // dbt's merge calls its two sides so.
+    let sql = format!("{start}{own}\nfrom t, t as dbt_internal_dest, t as dbt_internal_source");
+    let (answer, naming) = resolve_names(&sql, dialect, &NoTables, Goal::Last);
+    if answer.problems.iter().any(|it| it.code.severity() == Severity::Error) {
+        return None;
+    }
     let mut found = Vec::new();
-    for at in
-        (0..tokens.len()).filter(|&it| tokens[it].name.as_ref() == Some(old) && sign(it + 1) != "(")
-    {
-        let mut path: Path = vec![old.clone()];
-        for before in (0..at).rev().step_by(2).take_while(|&it| it > 0 && sign(it) == ".") {
-            path.insert(0, tokens[before - 1].name.clone()?);
-        }
-        // dbt's merge calls both of its sides so.
-        let qualifiers = usize::from(path[0].as_str().to_lowercase().starts_with("dbt_internal_"));
-        if paths.iter().any(|it| *it == path[qualifiers..]) {
-            let replacement = new.in_place_of(sign(at), dialect);
+    for reference in naming.references {
+        if matches!(&reference.to, Namer::Column { path, .. } if paths.contains(path)) {
+            let (written, span) = (reference.span.of(&sql), reference.span);
             // Quotes that were not there could end the string that this text is in.
-            if new.needs_quotes && !sign(at).starts_with(['"', '`']) {
+            if new.needs_quotes && !written.starts_with(['"', '`']) {
                 return None;
             }
-            found.push((tokens[at].span, replacement));
-        } else if path.len() > 1 && paths.iter().any(|it| path.ends_with(it)) {
-            return None;
+            let within =
+                Span::new(span.start as usize - start.len(), span.end as usize - start.len());
+            found.push((within, new.in_place_of(written, dialect)));
         }
     }
+    found.sort();
+    found.dedup();
     Some(found)
 }

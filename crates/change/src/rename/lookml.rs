@@ -36,10 +36,11 @@ impl Job<'_> {
         let children = self.renamed.keys().flat_map(|&it| graph.children(it)).map(|it| it.child);
         let children: Vec<NodeId> =
             children.filter(|&it| lineage.node(it).info.kind.is_looker()).collect();
+        let mut projects = self.compiler.looker_files()?;
         if children.is_empty() {
+            self.leave_triggers(&projects);
             return Ok(false);
         }
-        let mut projects = self.compiler.looker_files()?;
         let snippets =
             self.compiler.relink(&projects, &Default::default(), Some(self.old.as_str())).snippets;
         let readings = self.read_snippets(&snippets, &projects)?;
@@ -51,6 +52,7 @@ impl Job<'_> {
             self.patch.edit(path, &origin.file, &origin.text, span, text);
         }
         self.leave_unclear_lookml(&children);
+        self.leave_triggers(&projects);
         self.leave_new_faults(&mut projects);
         Ok(!traced.is_empty())
     }

@@ -13,6 +13,7 @@ mod patch;
 mod project_files;
 mod properties;
 mod query;
+mod unseen;
 mod write;
 mod yaml;
 

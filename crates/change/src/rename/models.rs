@@ -6,14 +6,14 @@ use std::sync::Arc;
 use lineage_core::{NodeId, NodeKind, Obstacle, Span};
 use lineage_graph::Place;
 use lineage_pipeline::Altered;
-use lineage_pipeline::jinja::Kind;
+
 use lineage_sql::{Field, Schema};
 
 use super::Job;
 use super::patch::Reading;
 use super::query::{Flaw, Intent, Plan, Query};
 use crate::shape::{self, Path};
-use crate::source::{Origin, State, has_word, occurrences, origins};
+use crate::source::{Origin, State, has_word, origins};
 use crate::{ChangeError, subject};
 
 impl Job<'_> {
@@ -51,8 +51,11 @@ impl Job<'_> {
         }
         for reading in &readings {
             self.leave_what_was_not_compiled(reading);
+            self.leave_what_macros_hide(reading);
+            self.leave_other_branches(reading);
             self.edit_config(reading);
         }
+        self.leave_statements_without_lineage();
         Ok(())
     }
 
@@ -123,8 +126,10 @@ impl Job<'_> {
         if origins.is_empty() && !plan.edits.is_empty() {
             let arguments = definition.and_then(|it| it.build.test_arguments.as_deref());
             if arguments.is_some_and(|it| !has_word(it, self.old.as_str())) {
-                let reason =
-                    format!("the test's macro names `{}`, and its arguments do not", self.old);
+                let reason = format!(
+                    "the macro of the test `{}` names `{}`, and its arguments do not",
+                    info.name, self.old
+                );
                 self.patch.leave(Some(node), Obstacle::Macro, self.file_of(node), reason);
             } else if defined.is_none() {
                 self.in_yaml.push(node);
@@ -243,37 +248,6 @@ impl Job<'_> {
                 location,
                 format!("after the rename, {}", doubt.message),
             );
-        }
-    }
-
-    /// Branches that were left out, and macros that take the name and leave no trace of it.
-    fn leave_what_was_not_compiled(&mut self, Reading { node, origin, sql, .. }: &Reading) {
-        let (old, Some(id)) = (self.old.as_str(), node) else { return };
-        for span in origin.uncompiled(old, self.compiler.dialect(*id)) {
-            let reason =
-                format!("this branch was not compiled, so it is not known which `{old}` this is");
-            self.patch.leave(*node, Obstacle::UncompiledBranch, Some(origin.at(span)), reason);
-        }
-        let mut generated = occurrences(sql, old);
-        generated.retain(|it| origin.map.covers(it.start) && origin.map.source(*it).is_none());
-        for tag in origin.tags_with(old) {
-            let may_query =
-                ["ref", "source", "this", "select"].iter().any(|it| has_word(tag.text, it));
-            let is_explained = match tag.kind {
-                Kind::Expression => generated
-                    .iter()
-                    .any(|it| origin.maker(it.start, old).is_some_and(|it| it.span == tag.span)),
-                _ => !generated.is_empty() && !may_query,
-            };
-            let within = occurrences(tag.text, old)
-                .first()
-                .map_or(tag.span, |&it| crate::source::shifted(it, tag.span.start));
-            if !is_explained && !self.patch.touches(&origin.at(within)) {
-                let reason = format!(
-                    "a macro is given `{old}` here, and may look the column up while compiling"
-                );
-                self.patch.leave(*node, Obstacle::Macro, Some(origin.at(within)), reason);
-            }
         }
     }
 }

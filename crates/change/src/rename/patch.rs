@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use lineage_core::{NodeId, Obstacle, Span};
+use lineage_core::text::excerpt;
+use lineage_core::{Excerpt, NodeId, Obstacle, Span};
 
 use super::query::{SqlEdit, applied};
 use super::{Edit, FileChange, Manual};
@@ -69,6 +70,20 @@ impl Patch {
             Some(line) => left.any(|it| it.line() == Some(line)),
             None => left.next().is_some() || self.files.values().any(|it| is_same(&it.file)),
         }
+    }
+
+    /// Whether an edit starts at this line and column.
+    pub fn edits_at(&self, place: &Location) -> bool {
+        let position = |it: &Excerpt| (it.line, it.column);
+        let mut drafts = self
+            .files
+            .values()
+            .filter(|it| (&it.file.project, &it.file.file) == (&place.project, &place.file));
+        drafts.any(|draft| {
+            draft.edits.keys().any(|&span| {
+                Some(position(&excerpt(&draft.text, span))) == place.excerpt.as_ref().map(position)
+            })
+        })
     }
 
     /// The text that a file is to have, if it is edited.
@@ -138,7 +153,11 @@ impl Patch {
             it.location.as_ref().map(|at| (at.project.clone(), at.file.clone(), at.line()))
         };
         self.manual.sort_by_key(|it| (it.location.is_none(), place(it)));
-        self.manual.dedup_by(|a, b| place(a) == place(b) && a.reason == b.reason);
+        self.manual.dedup_by(|a, b| {
+            let is_same_doubt =
+                a.location == b.location && [a.obstacle, b.obstacle] == [Obstacle::NoSafeEdit; 2];
+            place(a) == place(b) && (a.reason == b.reason || is_same_doubt)
+        });
         let change = |(path, draft): (PathBuf, Draft)| {
             let edit = |(&span, new): (&Span, &String)| Edit {
                 location: draft.file.clone().at(&draft.text, span),

@@ -60,15 +60,18 @@ impl Node {
         found
     }
 
-    /// Where this part of a scalar's value is written. Folding and escapes move it, and keep the
+    /// Where this part of a scalar's value is written. Folding and quotes move it, and keep the
     /// order of its repeats.
     pub fn span_of(&self, part: Span, file: &str) -> Option<Span> {
         let word = part.of(self.text());
         let earlier = self.text().get(..part.start as usize)?.matches(word).count();
         let (offset, _) = file.get(self.start..)?.match_indices(word).nth(earlier)?;
-        let is_near = offset <= 2 * part.start as usize + 4
-            || file[self.start..self.start + offset].contains('\n');
-        is_near.then(|| Span::new(self.start + offset, self.start + offset + word.len()))
+        let before = &file[self.start..self.start + offset];
+        let is_near = offset <= 2 * part.start as usize + 4 || before.contains('\n');
+        // An escape other than that of a quote could hide a repeat, or look like one.
+        let has_escape = before.starts_with('"') && before.replace("\\\"", "").contains('\\');
+        (is_near && !has_escape)
+            .then(|| Span::new(self.start + offset, self.start + offset + word.len()))
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use lineage_core::{Project, ProjectKind};
+use lineage_core::{Macro, Project, ProjectKind, text};
+
+use super::{Location, occurrences, shifted};
 
 #[derive(Clone, Debug, Default)]
 pub struct Checkout {
@@ -37,6 +39,24 @@ impl Checkout {
 
     pub fn path(&self, project: &Project, file: &str) -> Option<PathBuf> {
         Some(self.root(project, file)?.join(file))
+    }
+
+    /// Where a macro has `word`. Without its file at hand, there is no line.
+    pub(crate) fn in_macro(
+        &self,
+        project: Option<&Project>,
+        called: &Macro,
+        word: &str,
+    ) -> Location {
+        let file = Location::of_file(project.map_or("", |it| &it.name), &called.file);
+        let text = project
+            .and_then(|it| self.read(it, &called.file))
+            .map(text::decode)
+            .unwrap_or_default();
+        match text.find(&called.template).zip(occurrences(&called.template, word).first()) {
+            Some((start, &within)) => file.at(&text, shifted(within, start as u32)),
+            None => file,
+        }
     }
 
     pub(crate) fn read(&self, project: &Project, file: &str) -> Option<Vec<u8>> {

@@ -130,12 +130,14 @@ pub struct Dbt {
     pub nodes: Map<String, Value>,
     sources: Map<String, Value>,
     catalog: Map<String, Value>,
+    /// Other sections of the manifest.
+    pub sections: Map<String, Value>,
 }
 
 impl Dbt {
     pub fn new(name: &str) -> Self {
-        let (nodes, sources, catalog) = Default::default();
-        Self { name: name.into(), adapter: "postgres", nodes, sources, catalog }
+        let (nodes, sources, catalog, sections) = Default::default();
+        Self { name: name.into(), adapter: "postgres", nodes, sources, catalog, sections }
     }
 
     fn node(&self, kind: &str, table: &str) -> (String, Value) {
@@ -187,7 +189,8 @@ impl Dbt {
 
     pub fn write(&self, workspace: &Workspace, folder: &str) {
         let metadata = |kind: &str| json!({"dbt_schema_version": format!("dbt/{kind}.json"), "project_name": self.name, "adapter_type": self.adapter});
-        let manifest = json!({"metadata": metadata("manifest/v12"), "nodes": self.nodes, "sources": self.sources});
+        let mut manifest = json!({"metadata": metadata("manifest/v12"), "nodes": self.nodes, "sources": self.sources});
+        manifest.as_object_mut().unwrap().extend(self.sections.clone());
         let (sources, nodes): (Map<_, _>, Map<_, _>) =
             self.catalog.clone().into_iter().partition(|(id, _)| id.starts_with("source"));
         let catalog =

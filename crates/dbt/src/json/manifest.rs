@@ -26,6 +26,30 @@ pub(crate) struct Manifest {
     pub metrics: Section,
     #[serde(deserialize_with = "members")]
     pub groups: Section,
+    #[serde(deserialize_with = "members")]
+    pub macros: Vec<(String, RawMacro)>,
+    #[serde(deserialize_with = "members")]
+    pub unit_tests: Vec<(String, UnitTest)>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct RawMacro {
+    pub original_file_path: Option<String>,
+    pub macro_sql: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub depends_on: DependsOn,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct UnitTest {
+    pub original_file_path: Option<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub depends_on: DependsOn,
+    #[serde(deserialize_with = "nullable")]
+    pub given: Vec<Value>,
+    pub expect: Value,
 }
 
 /// An entry of any section. Each kind fills the fields that it has.
@@ -166,6 +190,8 @@ pub(crate) struct Meta {
 pub(crate) struct DependsOn {
     #[serde(deserialize_with = "nullable")]
     pub nodes: Vec<String>,
+    #[serde(deserialize_with = "nullable")]
+    pub macros: Vec<String>,
 }
 
 #[derive(Default, Deserialize)]

@@ -20,7 +20,9 @@ use crate::{ArtifactKind, DbtError};
 
 pub(crate) use catalog::{Catalog, CatalogTable};
 pub(crate) use loose::{scalar, scalars};
-pub(crate) use manifest::{DocumentedColumn, Manifest, Meta, RawNode, TestMetadata};
+pub(crate) use manifest::{
+    DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata, UnitTest,
+};
 pub(crate) use semantics::{Element, MetricParams};
 
 #[derive(Default, Deserialize)]

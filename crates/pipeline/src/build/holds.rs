@@ -5,7 +5,7 @@ use lineage_sql::{Name, words};
 
 use super::column_tree::ColumnTree;
 use super::draft::Draft;
-use super::template::{ANY, uncompiled_words};
+use super::template::{ANY, uncompiled_words, words_of_macro};
 use super::universe::Universe;
 
 /// A column of the node or of a parent: the node that has it, and its place in that one's tree.
@@ -36,7 +36,9 @@ pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Hel
         return holds;
     };
     let reads_itself = draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
-    let unseen = uncompiled_words(template, &code.sql, reads_itself);
+    let mut unseen = uncompiled_words(template, &code.sql, reads_itself);
+    unseen
+        .extend(entry.definition.build.macros.iter().flat_map(|it| words_of_macro(it, &code.sql)));
     let needs_any = unseen.contains(&Name::new(ANY));
     if unseen.is_empty() {
         return holds;

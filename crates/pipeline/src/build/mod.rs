@@ -14,7 +14,7 @@ mod looker;
 mod lookup;
 mod relink;
 mod schedule;
-mod template;
+pub mod template;
 mod universe;
 
 use lineage_core::{Lineage, Project};

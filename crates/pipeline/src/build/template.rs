@@ -1,5 +1,6 @@
 //! What a Jinja template says that its compiled SQL does not show.
 
+use lineage_core::Macro;
 use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -18,12 +19,12 @@ struct Branch {
 }
 
 /// Among the words, it stands for every column.
-pub(super) const ANY: &str = "*";
+pub const ANY: &str = "*";
 const ROW_WORDS: [&str; 4] = ["distinct", "except", "intersect", "union"];
 
 /// The words of each branch that was not compiled, and of strings that a macro took and left no
 /// trace of: it may query that column while compiling.
-pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHashSet<Name> {
+pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHashSet<Name> {
     let pieces = pieces(template, Language::Jinja);
     let has_logic = |piece: &Piece| piece.kind != Kind::Text && !piece.is_plain_call();
     let mut found = FxHashSet::default();
@@ -32,11 +33,12 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
     }
     let (compiled, compiled_words) = (squeezed(sql), words(sql).collect::<FxHashSet<Name>>());
     let (mut cursor, mut variables) = (0, FxHashMap::<Name, Vec<Name>>::default());
-    let mut open: Vec<Branch> = Vec::new();
+    let (mut open, mut text_before) = (Vec::<Branch>::new(), "");
     for piece in pieces {
         let (text, code) = (piece.text, piece.text);
         match piece.kind {
             Kind::Text => {
+                text_before = text;
                 let own = squeezed(text);
                 let place = compiled[cursor..].find(&own);
                 let Some(branch) = open.last_mut() else {
@@ -70,7 +72,9 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
                 if let Some(branch) = open.last_mut() {
                     let is_call =
                         keyword.is_empty() && code.contains('(') && !code.contains("var(");
-                    branch.names_too_little |= is_call && own.is_empty();
+                    // The manifest does not say what a variable holds.
+                    branch.names_too_little |= (is_call && own.is_empty())
+                        || (piece.first_word() == "var" && expects_a_column(text_before));
                     branch
                         .words
                         .extend(words(code).filter_map(|it| variables.get(&it)).flatten().cloned());
@@ -88,6 +92,19 @@ pub(super) fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) ->
         }
     }
     found
+}
+
+/// The same of a macro, whose calls of other macros say nothing of their own.
+pub fn words_of_macro(called: &Macro, sql: &str) -> FxHashSet<Name> {
+    let mut found = uncompiled_words(&called.template, sql, true);
+    found.remove(&Name::new(ANY));
+    found
+}
+
+/// Whether what follows this text starts an expression, as a column would.
+fn expects_a_column(text: &str) -> bool {
+    let last = text.split_whitespace().next_back().unwrap_or_default().to_lowercase();
+    ["select", "where", "and", "or", "on", "by", "max(", "min("].contains(&&*last)
 }
 
 const BLOCKS: [&str; 6] = ["if", "for", "call", "macro", "filter", "raw"];

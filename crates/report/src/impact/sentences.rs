@@ -22,6 +22,8 @@ pub(super) fn caveat(caveat: Caveat) -> &'static str {
             "its next incremental run would fail; build it with --full-refresh"
         }
         Caveat::UncompiledBranch => "a Jinja branch that was not compiled may name the column",
+        Caveat::Setting => "its config names a column that it would lose",
+        Caveat::UnitTest => "a unit test has rows with a column that it would lose",
         Caveat::Contract => "it would no longer match its enforced contract",
         Caveat::UncheckedType => {
             "it may now compute with another type, which the warehouse may refuse"

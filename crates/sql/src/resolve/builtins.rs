@@ -206,3 +206,8 @@ pub(super) fn is_aggregate(name: &str) -> bool {
                 | "grouping_id"
         )
 }
+
+/// Given rows or structs, it gives the same whatever their fields are called.
+pub(super) fn ignores_names(name: &str) -> bool {
+    matches!(name, "count" | "array_length" | "cardinality" | "size" | "len" | "hash" | "hash_agg")
+}

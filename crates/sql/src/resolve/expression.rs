@@ -209,7 +209,15 @@ impl<'a> Resolver<'a> {
         }
         let operands = std::iter::once(first).chain(operands.into_iter().rev());
         if !concatenates {
-            return self.computed(operands, scope, step);
+            let mut deps = Deps::new();
+            for operand in operands {
+                let value = self.expr(operand, scope, step.transformed());
+                if self.rules.structs_pair_by_name() {
+                    self.note_exposed(&value);
+                }
+                value.pour(&mut deps, Step::IDENTITY);
+            }
+            return Value::scalar(deps);
         }
         let joined = self.one_of(operands, scope, step.transformed());
         match joined.ty {
@@ -261,6 +269,9 @@ impl<'a> Resolver<'a> {
     ) -> Value {
         let value = self.expr(expr, scope, step.transformed());
         let ty = data_type.map(|data_type| Type::parse(&type_text(data_type)));
+        if ty.as_ref().is_none_or(|it| it.fields().is_none()) {
+            self.note_exposed(&value);
+        }
         self.convert(value, ty.unwrap_or_default())
     }
 

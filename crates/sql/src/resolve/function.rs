@@ -7,7 +7,9 @@ use sqlparser::ast::{
 };
 
 use super::Resolver;
-use super::builtins::{Behaviour, behaviour, follows_order, is_aggregate, keyword_argument};
+use super::builtins::{
+    Behaviour, behaviour, follows_order, ignores_names, is_aggregate, keyword_argument,
+};
 use super::call::{Argument, Call, Given};
 use super::column_names::implicit_name;
 use super::labels::Label;
@@ -262,7 +264,15 @@ impl<'a> Resolver<'a> {
                 let values = (0..all.len()).filter(|&at| !is_keyword(at)).map(|at| &all[at]);
                 let is_array = behaviour == Behaviour::ComputesArray;
                 let ty = if is_array { Type::some_scalar().array_of() } else { Type::Unknown };
-                Value::new(self.poured_arguments(values, span, scope, step), ty)
+                let mut deps = Deps::new();
+                for argument in values {
+                    let value = self.argument(argument, span, scope, step);
+                    if !ignores_names(&call.name) {
+                        self.note_exposed(&value);
+                    }
+                    value.pour(&mut deps, Step::IDENTITY);
+                }
+                Value::new(deps, ty)
             }
         }
     }

@@ -150,7 +150,11 @@ impl<'a> Resolver<'a> {
             let name = self.rules.name(ident);
             let (ours, theirs) =
                 (self.key(left, &name, ident, "left"), self.key(right, &name, ident, "right"));
-            self.note_key(ident, [&ours, &theirs].map(|key| (&key.table, &key.value)));
+            self.note_key(
+                ident,
+                [&ours, &theirs].map(|key| (&key.table, &key.value)),
+                side == Side::Both,
+            );
             ours.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
             theirs.value.pour(&mut merged.rows, Step::rows(Subtype::Join));
             let value = match side {

@@ -71,6 +71,51 @@ impl Resolver<'_> {
         }
     }
 
+    /// A row or a struct goes whole into something that may spell out its fields' names.
+    pub(super) fn note_exposed(&mut self, value: &Value) {
+        self.note(|resolver, naming| resolver.expose(value, &mut naming.exposed));
+    }
+
+    fn expose(&self, value: &Value, exposed: &mut Vec<(Span, Namer)>) {
+        let place = |value: &Value| {
+            let mut anchor = self.block.anchor;
+            value.visit(&mut |dep| anchor = dep.anchor);
+            self.script.segments.around(anchor)
+        };
+        for (_, member) in value.members().unwrap_or_default() {
+            exposed.extend(self.namer(member).map(|namer| (place(member), namer)));
+            self.expose(member, exposed);
+        }
+        for dep in value.deps.iter().filter(|dep| dep.fieldwise) {
+            let mut waiting = vec![(self.sources.path(dep.source), &value.ty)];
+            while let Some((outer, ty)) = waiting.pop() {
+                for field in ty.fields().unwrap_or_default() {
+                    let path = [&outer[..], std::slice::from_ref(&field.name)].concat();
+                    waiting.push((path.clone(), &field.ty));
+                    exposed.push((
+                        place(value),
+                        Namer::Column { table: self.sources.table(dep.source), path },
+                    ));
+                }
+            }
+        }
+    }
+
+    /// A column that UNPIVOT turns into rows. Without a label of its own, its name is one.
+    pub(super) fn note_unpivoted(&mut self, column: &Value, has_label: bool) {
+        self.note(|resolver, naming| match column.label {
+            Some(Label::Written(offset)) if has_label => {
+                naming.unaliased.retain(|&it| it != offset)
+            }
+            Some(Label::Written(offset)) => naming.labels.push(offset),
+            _ => naming.exposed.extend(column.deps.iter().map(|dep| {
+                let (table, path) =
+                    (resolver.sources.table(dep.source), resolver.sources.path(dep.source));
+                (resolver.script.segments.around(dep.anchor), Namer::Column { table, path })
+            })),
+        });
+    }
+
     pub(super) fn note_star(&mut self, offset: u32, star: &Relation) {
         self.note(|resolver, naming| {
             let columns = star.columns().iter();
@@ -79,7 +124,12 @@ impl Resolver<'_> {
         });
     }
 
-    pub(super) fn note_key(&mut self, name: &Ident, sides: [(&Option<Name>, &Value); 2]) {
+    pub(super) fn note_key(
+        &mut self,
+        name: &Ident,
+        sides: [(&Option<Name>, &Value); 2],
+        is_coalesced: bool,
+    ) {
         self.note(|resolver, naming| {
             // NATURAL's keys are written nowhere.
             if name.span.start.line == 0 {
@@ -88,6 +138,7 @@ impl Resolver<'_> {
                     .push((resolver.block.span(), sides.map(|(_, it)| resolver.namer(it))));
             }
             naming.keys.push(UsingKey {
+                is_coalesced,
                 span: byte_span(name.span),
                 tables: sides.map(|(table, _)| table.clone()),
                 columns: sides.map(|(_, value)| resolver.namer(value)),

@@ -167,9 +167,10 @@ impl<'a> Resolver<'a> {
         let names: Vec<&Ident> = members(values).iter().filter_map(implicit_name).collect();
         let outer_names = self.block.names_read.replace(Vec::new());
         let mut sources = Vec::new();
-        for ExprWithAlias { expr, alias: _ } in groups {
+        for ExprWithAlias { expr, alias } in groups {
             let mut columns = Relation::default();
             members(expr).iter().for_each(|member| columns.append(self.item(member, &[], &scope)));
+            columns.columns().iter().for_each(|it| self.note_unpivoted(&it.value, alias.is_some()));
             sources.append(columns.columns_mut());
         }
         let mut used =

@@ -265,6 +265,9 @@ impl<'a> Resolver<'a> {
                 true => columns.find(&self.rules.name(ident), false),
                 false => self.modified(columns, ident),
             };
+            if let [only] = positions[..] {
+                self.note_reference(ident, &columns.columns()[only].value);
+            }
             found.extend(positions.into_iter().map(|position| (position, alias)));
         }
         for (position, alias) in found {

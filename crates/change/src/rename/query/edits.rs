@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineage_core::Span;
-use lineage_sql::{Namer, UsingKey};
+use lineage_core::{Dialect, Span};
+use lineage_sql::{Name, Namer, UsingKey};
 
 use super::{Intent, Planner};
 
@@ -47,7 +47,11 @@ pub(super) struct Attempt {
 
 impl Attempt {
     pub fn put(&mut self, span: Span, text: String, is_of_a_name: bool) {
-        self.edits.retain(|_, it| it.span.end <= span.start || span.end <= it.span.start);
+        while let Some((&start, _)) =
+            self.edits.range(..span.end).next_back().filter(|(_, it)| span.start < it.span.end)
+        {
+            self.edits.remove(&start);
+        }
         self.edits.insert(span.start, SqlEdit { span, text, is_of_a_name });
     }
 }
@@ -95,7 +99,7 @@ impl Planner<'_, '_> {
             let Some(token) = self.token_at(*offset) else { continue };
             let span = self.tokens[token].span;
             attempt.written.insert(*offset);
-            match self.naming.unaliased.contains(offset) {
+            match self.unaliased.contains(offset) {
                 true => self.alias(token, self.text(token), &self.new_for(span), attempt),
                 false => attempt.put(span, self.new_for(span), true),
             }
@@ -107,9 +111,16 @@ impl Planner<'_, '_> {
             let (span, offset) = (reference.span, reference.span.start);
             let token = self.token_at(offset).filter(|_| self.takes_name(&reference.to, attempt));
             let Some(token) = token.filter(|&it| self.spells_old(it)) else { continue };
-            let is_item = self.naming.unaliased.contains(&offset);
+            let is_item = self.unaliased.contains(&offset);
             if is_item && !attempt.written.contains(&offset) && !self.carries(way, offset) {
-                self.alias(token, &self.new_for(span), self.text(token), attempt);
+                let is_string =
+                    self.naming.labels.contains(&offset) && self.query.dialect == Dialect::BigQuery;
+                let alias = if is_string {
+                    format!("'{}'", self.text(token).trim_matches('`'))
+                } else {
+                    self.text(token).into()
+                };
+                self.alias(token, &self.new_for(span), &alias, attempt);
                 continue;
             }
             attempt.put(span, self.new_for(span), true);
@@ -127,25 +138,17 @@ impl Planner<'_, '_> {
 
     fn spells_old(&self, token: usize) -> bool {
         let name = self.tokens[token].name.clone();
-        self.is_old(
-            &name.unwrap_or_else(|| {
-                lineage_sql::Name::new(self.text(token).trim_matches(['\'', '"']))
-            }),
-        )
+        self.is_old(&name.unwrap_or_else(|| Name::new(self.text(token).trim_matches(['\'', '"']))))
     }
 
     fn carries(&self, way: Carry, offset: u32) -> bool {
         let item = Namer::Written(offset);
         let outputs = self.naming.outputs.iter().filter(|(_, namer)| *namer == item);
         let mut outputs = outputs.filter(|_| self.query.intent != Intent::Ignore);
-        let naming = self.naming;
         match way {
+            _ if self.exposed.contains(&offset) => false,
             Carry::Always => outputs.all(|(path, _)| self.only_passes_on(path)),
-            Carry::IfUnused => {
-                outputs.next().is_none()
-                    && naming.references.iter().all(|it| it.to != item)
-                    && naming.keys.iter().all(|it| !it.columns.contains(&Some(item.clone())))
-            }
+            Carry::IfUnused => outputs.next().is_none() && !self.used.contains(&offset),
             Carry::Never => false,
         }
     }
@@ -171,6 +174,11 @@ impl Planner<'_, '_> {
     /// Makes `name as alias` of the item that ends at this token, or at the brackets around it.
     fn alias(&self, token: usize, name: &str, alias: &str, attempt: &mut Attempt) {
         let start = self.path_start(token);
+        if self.enclosing_call(start).is_some_and(|it| self.is(it, &["struct_pack"])) {
+            let (first, own) = (self.tokens[start].span, self.tokens[token].span);
+            let qualifier = Span { start: first.start, end: own.start }.of(self.query.sql);
+            return attempt.put(first.to(own), format!("{alias} := {qualifier}{name}"), true);
+        }
         let is_bracket = |depth: &usize| {
             self.text(start.wrapping_sub(*depth)) == "(" && self.text(token + depth) == ")"
         };
@@ -182,6 +190,16 @@ impl Planner<'_, '_> {
         let (own, last) = (self.tokens[token].span, self.tokens[token + depth].span);
         let brackets = Span { start: own.end, end: last.end }.of(self.query.sql);
         attempt.put(own.to(last), format!("{name}{brackets} {} {alias}", self.keyword("as")), true);
+    }
+
+    /// The token before the innermost bracket that is open at this one.
+    fn enclosing_call(&self, token: usize) -> Option<usize> {
+        let mut depth = 0;
+        let open = (0..token).rfind(|&it| {
+            depth += i32::from(self.text(it) == ")") - i32::from(self.text(it) == "(");
+            depth < 0
+        });
+        open?.checked_sub(1)
     }
 
     /// USING needs one name on both sides. Where only one side takes the new one, it becomes ON.
@@ -203,6 +221,16 @@ impl Planner<'_, '_> {
         key.columns.each_ref().map(|it| it.as_ref().is_some_and(|it| self.takes_name(it, attempt)))
     }
 
+    /// A column that an earlier USING merged belongs to the table that it came from there.
+    fn table_of<'k>(&'k self, key: &'k UsingKey, side: usize) -> Option<&'k Name> {
+        let earlier = self.naming.keys.iter().rev().filter(|it| it.span < key.span);
+        let mut sides = earlier.flat_map(|it| it.columns.iter().zip(&it.tables));
+        key.tables[side].as_ref().or_else(|| {
+            sides
+                .find_map(|(column, table)| table.as_ref().filter(|_| *column == key.columns[side]))
+        })
+    }
+
     fn as_condition(&self, key: &UsingKey, attempt: &Attempt) -> Option<(Span, String)> {
         let using = (0..self.token_at(key.span.start)?).rfind(|&it| self.is(it, &["using"]))?;
         let clause = self.tokens[using].span.to(self.tokens[self.closer(using + 1)?].span);
@@ -213,11 +241,17 @@ impl Planner<'_, '_> {
             .filter(|it| clause.to(it.span) == clause)
             .map(|it| (it.span, it))
             .collect();
+        let has_comment = ["--", "/*"].iter().any(|it| clause.of(self.query.sql).contains(it));
+        // The last key of an ASOF JOIN is no equation.
+        if has_comment || key.is_coalesced || (0..using).any(|it| self.is(it, &["asof"])) {
+            return None;
+        }
         let equation = |key: &&UsingKey| {
             let renamed = self.renamed_sides(key, attempt);
             let [left, right] = [0, 1].map(|side| {
                 let table = (0..using).rfind(|&it| {
-                    self.tokens[it].name.is_some() && self.tokens[it].name == key.tables[side]
+                    self.tokens[it].name.is_some()
+                        && self.tokens[it].name.as_ref() == self.table_of(key, side)
                 });
                 let column = if renamed[side] {
                     self.new_for(key.span)

@@ -7,7 +7,8 @@ mod stars;
 use lineage_core::{Dialect, Role, Span, Subtype};
 use lineage_sql::{Answer, Lexeme, Name, Namer, Naming, OutputColumn, case_matters, lexemes};
 
-use crate::meaning;
+use rustc_hash::FxHashSet;
+
 use crate::new_name::NewName;
 use crate::shape::Path;
 use edits::Carry;
@@ -67,6 +68,15 @@ struct Planner<'a, 'q> {
     tokens: Vec<Lexeme>,
     /// As the warehouse stores it.
     new: Name,
+    /// The offsets of the items whose names something in the query uses.
+    used: FxHashSet<u32>,
+    /// Those of the items whose names may end up in data.
+    exposed: FxHashSet<u32>,
+    unaliased: FxHashSet<u32>,
+}
+
+fn offsets<'a>(namers: impl Iterator<Item = &'a Namer>) -> impl Iterator<Item = u32> {
+    namers.filter_map(|namer| if let Namer::Written(offset) = namer { Some(*offset) } else { None })
 }
 
 impl Query<'_> {
@@ -79,7 +89,17 @@ impl Query<'_> {
     pub fn plan(&self) -> Result<Plan, Flaw> {
         let (answer, naming) = (&self.before.0, &self.before.1);
         let (tokens, new) = (lexemes(self.sql, self.dialect), self.new.stored(self.dialect));
-        let planner = Planner { query: self, answer, naming, tokens, new };
+        let keys =
+            naming.keys.iter().map(|it| &it.columns).chain(naming.natural.iter().map(|it| &it.1));
+        let pairs = naming.pairs.iter().flat_map(|(left, right)| [left, right]);
+        let used =
+            naming.references.iter().map(|it| &it.to).chain(keys.flatten().flatten()).chain(pairs);
+        let exposed =
+            offsets(naming.exposed.iter().map(|it| &it.1)).chain(naming.labels.iter().copied());
+        let (used, exposed) = (offsets(used).collect(), exposed.collect());
+        let unaliased = naming.unaliased.iter().copied().collect();
+        let planner =
+            Planner { query: self, answer, naming, tokens, new, used, exposed, unaliased };
         let mut plan = planner.search()?;
         plan.doubts.extend(planner.doubts());
         Ok(plan)
@@ -99,7 +119,7 @@ impl Planner<'_, '_> {
         Ok(Plan { keeps_names, ..self.first_proven(&[Carry::IfUnused, Carry::Never], false)? })
     }
 
-    /// If none holds, the plan has the first attempt's edits, and its flaw as a doubt.
+    /// If none holds, the plan has no edits, and the first attempt's flaw as a doubt.
     fn first_proven(&self, ways: &[Carry], follows: bool) -> Result<Plan, Flaw> {
         let mut failed: Vec<(Vec<SqlEdit>, Flaw)> = Vec::new();
         for edits in ways.iter().flat_map(|&way| self.attempts(way)) {
@@ -113,9 +133,8 @@ impl Planner<'_, '_> {
         if failed.first().is_some_and(|(_, flaw)| flaw.is_clash) {
             return Err(failed.swap_remove(0).1);
         }
-        let Some((mut edits, flaw)) = failed.into_iter().next() else { return Ok(Plan::default()) };
-        edits.retain(|it| it.is_of_a_name);
-        Ok(Plan { edits, doubts: vec![flaw], ..Plan::default() })
+        let first = failed.into_iter().next().map(|(_, flaw)| flaw);
+        Ok(Plan { doubts: Vec::from_iter(first), ..Plan::default() })
     }
 
     fn doubts(&self) -> Vec<Flaw> {
@@ -128,20 +147,10 @@ impl Planner<'_, '_> {
         let unsure = unsure.map(|it| {
             doubt(it.span, format!("`{}` here could belong to another table", self.query.old))
         });
-        let whole = meaning::outputs_of_whole_rows(self.answer, |key, path| {
-            self.query.is_renamed(key, path)
-        })
-        .into_iter();
-        let whole = whole.map(|(path, span)| {
-            doubt(
-                span,
-                format!(
-                    "`{}` is made from a whole row, and may hold the column's name",
-                    crate::shape::dotted(&path)
-                ),
-            )
-        });
-        unsure.chain(whole).collect()
+        let exposed = self.naming.exposed.iter().filter(|(_, namer)| self.is_renamed_column(namer));
+        let exposed = exposed
+            .map(|&(span, _)| doubt(span, "the column's name may end up in data here".into()));
+        unsure.chain(exposed).collect()
     }
 
     fn is_renamed_column(&self, namer: &Namer) -> bool {

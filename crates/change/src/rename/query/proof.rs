@@ -1,7 +1,7 @@
 //! Resolves an edited query, to show that it means what it did.
 
 use lineage_core::{DiagnosticCode, Span};
-use lineage_sql::{Answer, Name, Namer, Naming, Output};
+use lineage_sql::{Answer, Name, Namer, Naming, Output, UsingKey};
 
 use super::edits::{SqlEdit, applied};
 use super::{Flaw, Intent, Planner};
@@ -71,6 +71,9 @@ impl Planner<'_, '_> {
                 true,
             ));
         }
+        if let Some(offset) = self.rejoined(&edited, &naming) {
+            return Err(flaw(offset, "this would join or pair other columns".into(), false));
+        }
         let (Some(was), Some(is)) = (&self.answer.output, &after.output) else {
             return Ok(Vec::new());
         };
@@ -97,6 +100,34 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// A USING key, or a union by name, that no longer brings the same columns together.
+    fn rejoined(&self, edited: &Edited, naming: &Naming) -> Option<u32> {
+        let earlier = |namer: &Option<Namer>| match namer.clone()? {
+            Namer::Written(offset) => Some(Namer::Written(edited.earlier_offset(offset))),
+            Namer::Column { table, path } => {
+                Some(Namer::Column { table, path: self.under_old_name(&path) })
+            }
+        };
+        let moved = naming
+            .keys
+            .iter()
+            .map(|key| (edited.earlier_offset(key.span.start), key))
+            .find(|(offset, key)| {
+                let mut same = self.naming.keys.iter().filter(|it| it.span.start == *offset);
+                let is_same = |it: &UsingKey| {
+                    it.columns == key.columns || it.columns == key.columns.each_ref().map(earlier)
+                };
+                !same.any(is_same)
+            });
+        let unpaired =
+            edited.edits.first().filter(|_| naming.pairs.len() != self.naming.pairs.len());
+        moved.map(|(offset, _)| offset).or(unpaired.map(|it| it.span.start))
+    }
+
+    fn under_old_name(&self, path: &[Name]) -> Path {
+        path.iter().map(|it| if self.is_new(it) { self.query.old } else { it }.clone()).collect()
+    }
+
     /// A use of the new name that means the renamed column and did not, or the reverse.
     fn captured(&self, edited: &Edited, after: &Answer, naming: &Naming) -> Option<u32> {
         // With `a as b`, and `a` renamed to `b`, both meanings are one.
@@ -113,10 +144,7 @@ impl Planner<'_, '_> {
                     || copies.contains(&edited.earlier_offset(*offset))
             }
             Namer::Column { table, path } => {
-                let old: Path = path
-                    .iter()
-                    .map(|it| if self.is_new(it) { self.query.old } else { it }.clone())
-                    .collect();
+                let old = self.under_old_name(path);
                 after.tables[*table].key.is_some_and(|key| self.query.is_renamed(key, &old))
             }
         };

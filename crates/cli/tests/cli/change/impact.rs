@@ -54,8 +54,10 @@ fn a_name_that_finds_another_column_changes_data_in_silence() {
         .and("counted", "select count(*) as n from db.s.outer_one")
         .and("natural_one", "select b from db.s.t natural join db.s.u")
         .and("document", "select to_jsonb(t) as j from db.s.t")
+        .and("by_key", "select b from db.s.t where to_jsonb(t)->>'a' = '1'")
         .and("ambiguous", "select k from db.s.t, db.s.u");
-    let silent = "counted:rows document:values natural_one:rows outer_one:rows!unchecked-type";
+    let silent =
+        "by_key:rows counted:rows document:values natural_one:rows outer_one:rows!unchecked-type";
     assert_eq!(project.effects(DROP), silent);
     assert_eq!(project.effects("-m t -c a --rename z"), silent);
     assert!(project.effects("-m t -c c --rename k").starts_with("ambiguous:breaks"));
@@ -194,6 +196,8 @@ fn a_model_may_need_its_own_column() {
         .with("keyed", "config.unique_key", "a".into())
         .and("promised", "select * from db.s.u")
         .with("promised", "config.contract.enforced", true.into())
+        .and("indexed", "select * from db.s.u")
+        .with("indexed", "config.indexes", json!([{"columns": ["k"]}]))
         .and("unique_rows", "select distinct a, b from db.s.t")
         .and("below", "select b from db.s.unique_rows");
     let workspace = project.checked_out(&[]);
@@ -201,7 +205,10 @@ fn a_model_may_need_its_own_column() {
         ["a", "b", "c"].map(|it| workspace.effects(&format!("-m keyed -c {it}"))),
         ["keyed:breaks", "keyed:breaks", ""]
     );
-    assert_eq!(workspace.effects("-m u -c k"), "promised:reshaped!contract");
+    assert_eq!(
+        workspace.effects("-m u -c k"),
+        "indexed:reshaped!setting promised:reshaped!contract"
+    );
     assert_eq!(workspace.effects("-m unique_rows -c a"), "below:rows");
 }
 

@@ -1,5 +1,6 @@
 //! `impact` and `rename`, on small projects that have their files.
 
+mod beside_sql;
 mod impact;
 mod impact_report;
 mod rename_files;

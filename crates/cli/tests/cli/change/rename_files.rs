@@ -85,9 +85,10 @@ fn what_is_not_the_projects_own_compiled_sql_is_manual() {
 fn plain_sql_files_are_edited_too() {
     let workspace = Workspace::new();
     let [before, after] = super::sides(
-        "create table t as select 1 as «a|z»;\n-- é\ncreate temp table x as select «a|z as a» from t; create table m as select a from x;\n",
+        "create table t as select 1 as «a|z»;\n-- é\ncreate temp table x as select «a|z as a» from t; create table m as select a from x;\n\
+        create index i on t (a);\n",
     );
     workspace.write("sql/all.sql", before).succeed("ingest sql --dialect postgres");
-    assert_eq!(workspace.rename("-m t -c a --to z"), [""; 0]);
+    assert_eq!(workspace.rename("-m t -c a --to z"), ["unresolved all.sql:4"]);
     assert_eq!(workspace.read("sql/all.sql"), after);
 }

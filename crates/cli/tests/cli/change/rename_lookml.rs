@@ -47,4 +47,8 @@ view: w { extends: [shared] sql_table_name: s.u ;; }
 fn sql_that_is_only_guessed_at_is_manual() {
     let case = "view: v { sql_table_name: s.t ;; dimension: x { sql: ${TABLE}.a +* ( ;; } }";
     check(case, &["unresolved m.model.lkml:1"]);
+    check(
+        "datagroup: g { sql_trigger: select max(a) from s.t ;; }",
+        &["unresolved m.model.lkml:1"],
+    );
 }

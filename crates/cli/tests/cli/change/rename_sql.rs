@@ -74,6 +74,7 @@ fn using_becomes_on_where_one_side_changes() {
         &[
             "select b, k from db.s.t join db.s.u as r «using (a)|on t.z = r.a»",
             "select a from db.s.u join db.s.t «using (a)|on u.a = t.z»",
+            "select b from db.s.t left join db.s.u «using (a)|on t.z = u.a» left join db.s.u as w «using (a)|on t.z = w.a»",
             "select x.b from db.s.t as x join db.s.t as y using («a|z», c)",
             "with x as (select «a|z as a» from db.s.t) select * from x join db.s.u using (a)",
         ],
@@ -170,7 +171,8 @@ fn an_edit_that_would_change_the_meaning_is_left_to_a_person() {
     for sql in [
         "select b from db.s.t natural join db.s.u",
         "select * from db.s.u join db.s.t using (a)",
-        "select to_jsonb(t) as j from db.s.t",
+        "select b from db.s.t where to_jsonb(t)->>'a' = '1'",
+        "select coalesce(b, 0) as x from db.s.t full join db.s.u using (a)",
     ] {
         let workspace = base().and("m", sql).checked_out(&[]);
         assert_eq!(workspace.rename(A_TO_Z), ["no-safe-edit models/m.sql:1"], "{sql}");
@@ -219,4 +221,77 @@ fn an_ephemeral_model_is_edited_in_its_own_file() {
         workspace.read("models/m.sql"),
         "with x as (select z from {{ ref('e') }}) select z from x"
     );
+}
+
+#[test]
+fn a_name_that_ends_up_in_data_stays() {
+    check(
+        base(),
+        A_TO_Z,
+        &["select json_agg(q) as j from (select «a|z as a», b from db.s.t) as q"],
+    );
+    check(
+        base().on("bigquery"),
+        A_TO_Z,
+        &[
+            "select to_json_string(struct(«a|z as a», b)) as j from db.s.t",
+            "select n, v from db.s.t unpivot (v for n in («a|z as 'a'», b))",
+            "select n, v from db.s.t unpivot (v for n in («a|z» as 'first', b as 'second'))",
+        ],
+    );
+    check(
+        base().on("duckdb"),
+        A_TO_Z,
+        &["select count(*) as n from (select «a|z as a» from db.s.t union by name select 1 as a)"],
+    );
+}
+
+#[test]
+fn a_branch_that_would_make_an_edit_wrong_is_manual() {
+    for (template, sql) in [
+        (
+            "select a from {% if x %}{{ ref('u') }}{% else %}{{ ref('t') }}{% endif %}",
+            "select a from db.s.t",
+        ),
+        (
+            "select * from (select {% if x %}1 as y, {% endif %}* from {{ ref('t') }}) q",
+            "select * from (select * from db.s.t) q",
+        ),
+    ] {
+        let workspace = base().and("m", sql).templated("m", template).checked_out(&[]);
+        assert_eq!(workspace.rename(A_TO_Z), ["uncompiled-branch models/m.sql:1"], "{template}");
+    }
+}
+
+#[test]
+fn duckdbs_own_syntax_is_edited_in_its_own_way() {
+    for case in [
+        "select struct_pack(b, «t.a|a := t.z») as s from db.s.t",
+        "select * rename («a|z» as q) from db.s.t",
+    ] {
+        let [before, after] = super::sides(case);
+        let workspace = base().on("duckdb").and("m", &before).checked_out(&[]);
+        assert_eq!(workspace.rename("-m t -c a --to z"), [""; 0], "{case}");
+        assert_eq!(workspace.read("models/m.sql"), after);
+    }
+}
+
+#[test]
+fn a_query_with_no_safe_edit_is_left_whole() {
+    for sql in [
+        "select t.a, k from db.s.t asof join db.s.u using (a)",
+        "select a, k from db.s.t full join db.s.u using (a)",
+    ] {
+        let workspace = base().on("duckdb").and("m", sql).checked_out(&[]);
+        assert_eq!(workspace.rename("-m t -c a --to z"), ["no-safe-edit models/m.sql:1"], "{sql}");
+        assert_eq!(workspace.read("models/m.sql"), sql);
+    }
+}
+
+#[test]
+fn a_struct_that_is_compared_by_name_cannot_have_a_field_renamed_unseen() {
+    let project = base().on("duckdb").and("s", "select 1 as id, {'x': 1} as s");
+    let workspace = project.and("m", "select id from db.s.s where s.s = {'x': 1}").checked_out(&[]);
+    assert_eq!(workspace.effects("-m s -c s.x --rename y"), "m:rows");
+    assert_eq!(workspace.rename("-m s -c s.x --to y"), ["no-safe-edit models/m.sql:1"]);
 }

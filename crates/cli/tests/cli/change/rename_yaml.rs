@@ -133,3 +133,16 @@ fn a_seed_gets_its_header_and_a_source_is_left_to_its_loader() {
     let case = "sources:\n- name: s\n  tables:\n  - {name: t, loaded_at_field: «a|z», columns: [{name: «a|z»}]}\n";
     check(source, A_TO_Z, case, &["warehouse -:null"]);
 }
+
+#[test]
+fn only_what_is_a_column_changes_in_a_setting() {
+    let project = || Dbt::new("p").and("t", "select 1 as date");
+    let case = "models:\n- name: t\n  tests:\n  - x: {where: \"cast(«date|z» as date) > date '2020-01-01'\"}\n";
+    check(project(), "-m t -c date --to z", case, &[]);
+    let escaped = "models:\n- name: t\n  tests:\n  - x: {where: \"1 > 0\\n or date > 0\"}\n";
+    check(project(), "-m t -c date --to z", escaped, &["no-safe-edit models/schema.yml:4"]);
+    let template = "{{ config(unique_key=var('date', 'b')) }}select 1 as date";
+    let workspace = project().templated("t", template).checked_out(&[]);
+    assert_eq!(workspace.rename("-m t -c date --to z"), ["setting models/t.sql:1"]);
+    assert_eq!(workspace.read("models/t.sql"), template.replace("as date", "as z"));
+}

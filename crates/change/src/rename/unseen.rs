@@ -1,0 +1,201 @@
+//! Text that may depend on the column, although no resolved query shows it.
+
+use lineage_core::{Logic, Obstacle, Project, ProjectKind, Span, text};
+use lineage_pipeline::jinja::Kind;
+use lineage_pipeline::template::{ANY, uncompiled_words, words_of_macro};
+use lineage_sql::{Name, lexemes, outline};
+
+use super::Job;
+use super::patch::Reading;
+use crate::Location;
+use crate::source::{has_word, occurrences, shifted};
+
+impl Job<'_> {
+    /// Branches that were left out, and macros that take the name and leave no trace of it.
+    pub fn leave_what_was_not_compiled(&mut self, Reading { node, origin, sql, .. }: &Reading) {
+        let (old, Some(id)) = (self.old.as_str(), node) else { return };
+        for span in origin.uncompiled(old, self.compiler.dialect(*id)) {
+            let reason = format!(
+                "this text is not in the compiled SQL as it stands, so it is not known which `{old}` this is"
+            );
+            self.patch.leave(*node, Obstacle::UncompiledBranch, Some(origin.at(span)), reason);
+        }
+        let mut generated = occurrences(sql, old);
+        generated.retain(|it| origin.map.covers(it.start) && origin.map.source(*it).is_none());
+        for tag in origin.tags_with(old) {
+            let may_query =
+                ["ref", "source", "this", "select"].iter().any(|it| has_word(tag.text, it));
+            let is_explained = match tag.kind {
+                Kind::Expression => generated
+                    .iter()
+                    .any(|it| origin.maker(it.start, old).is_some_and(|it| it.span == tag.span)),
+                _ => !generated.is_empty() && !may_query,
+            };
+            let within = occurrences(tag.text, old)
+                .first()
+                .map_or(tag.span, |&it| shifted(it, tag.span.start));
+            if !is_explained && !self.patch.touches(&origin.at(within)) {
+                let reason = format!(
+                    "a macro is given `{old}` here, and may look the column up while compiling"
+                );
+                self.patch.leave(*node, Obstacle::Macro, Some(origin.at(within)), reason);
+            }
+        }
+    }
+
+    /// The text of the project's macros, and branches that may use a column without naming it.
+    pub fn leave_what_macros_hide(&mut self, Reading { node, origin, sql, .. }: &Reading) {
+        let Some((id, definition)) = node.and_then(|it| Some((it, self.compiler.definition(it)?)))
+        else {
+            return;
+        };
+        let old = self.old.as_str();
+        for called in
+            definition.build.macros.iter().filter(|it| words_of_macro(it, sql).contains(&self.old))
+        {
+            let reason = format!(
+                "it calls `{}`, which names `{old}` in SQL that dbt did not compile",
+                called.name
+            );
+            self.patch.leave(
+                *node,
+                Obstacle::Macro,
+                Some(self.checkout.in_macro(self.compiler.project(id), called, old)),
+                reason,
+            );
+        }
+        let reads_itself = self.compiler.graph.parents(id).any(|it| it.parent == id);
+        let unseen = uncompiled_words(origin.region.of(&origin.text), sql, reads_itself);
+        if unseen.contains(&Name::new(ANY)) {
+            let reason =
+                format!("a branch that was not compiled may use `{old}` without naming it");
+            self.patch.leave(*node, Obstacle::UncompiledBranch, Some(origin.file.clone()), reason);
+        }
+    }
+
+    /// An edit holds for the SQL as compiled. Another branch may give the same text other columns.
+    pub fn leave_other_branches(&mut self, Reading { node, origin, sql, edits, .. }: &Reading) {
+        let pieces = origin.pieces();
+        // For each open block: whether it has alternatives, and the renamed table that it reads.
+        let mut open = Vec::new();
+        for piece in pieces.iter().filter(|_| !edits.is_empty()) {
+            match (piece.keyword(), open.last_mut()) {
+                ("if", _) => open.push((false, None)),
+                ("elif" | "else", Some((has_others, _))) => *has_others = true,
+                ("endif", _) => {
+                    if let Some((true, Some(span))) = open.pop() {
+                        let reason = "another branch may read another table here, for which the edits are wrong".into();
+                        self.patch.leave(
+                            *node,
+                            Obstacle::UncompiledBranch,
+                            Some(origin.at(span)),
+                            reason,
+                        );
+                    }
+                }
+                (_, Some((_, table)))
+                    if piece.is_plain_call() && self.names_a_table(piece.text) =>
+                {
+                    *table = Some(piece.span)
+                }
+                _ => {}
+            }
+        }
+        let is_left_out = |it: &&lineage_pipeline::jinja::Piece| {
+            let first =
+                it.text.find(|it: char| !it.is_whitespace()).filter(|_| it.kind == Kind::Text);
+            first.is_some_and(|at| origin.map.copies(it.span.start + at as u32).next().is_none())
+        };
+        let written_out =
+            edits.iter().find(|it| it.span.of(sql).contains('*') && !it.text.contains('*'));
+        if let Some((edit, _)) = written_out.zip(pieces.iter().find(is_left_out)) {
+            let reason = "this star is written out, and may have more columns in a branch that was not compiled".into();
+            self.patch.leave(
+                *node,
+                Obstacle::UncompiledBranch,
+                Some(origin.place(edit.span, "*")),
+                reason,
+            );
+        }
+    }
+
+    fn names_a_table(&self, text: &str) -> bool {
+        self.renamed.keys().map(|&it| &self.lineage().node(it).info).any(|info| {
+            has_word(text, &info.name)
+                || info.relation.as_ref().is_some_and(|it| has_word(text, it.table()))
+        })
+    }
+
+    /// In plain SQL files: indexes, comments, DDL, and the options before a statement's query.
+    pub fn leave_statements_without_lineage(&mut self) {
+        for project in self.compiler.projects().iter().filter(|it| it.kind == ProjectKind::Sql) {
+            let root = project.inputs.first().map(|it| it.path.as_path()).unwrap_or("".as_ref());
+            let files =
+                project.inputs.iter().filter_map(|it| it.path.strip_prefix(root).ok()?.to_str());
+            for file in files.filter(|it| it.to_lowercase().ends_with("sql")) {
+                let sql = self.checkout.read(project, file).map(text::decode).unwrap_or_default();
+                let parts = if has_word(&sql, self.old.as_str()) {
+                    outline(&sql, project.dialect).parts
+                } else {
+                    Vec::new()
+                };
+                for part in parts {
+                    let statement = part.span.of(&sql);
+                    let tokens = lexemes(statement, project.dialect);
+                    let head = tokens.iter().take_while(|it| {
+                        !["select", "set", "merge"]
+                            .contains(&&*it.span.of(statement).to_lowercase())
+                    });
+                    let (head, old): (Vec<_>, _) = (head.collect(), self.old.clone());
+                    let is_of_it = head
+                        .iter()
+                        .any(|it| it.name.is_some() && self.names_a_table(it.span.of(statement)));
+                    for token in head.iter().filter(|it| is_of_it && it.name.as_ref() == Some(&old))
+                    {
+                        self.leave_unless_edited(
+                            project,
+                            file,
+                            &sql,
+                            shifted(token.span, part.span.start),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    /// Looker runs a datagroup's trigger even if nothing uses the datagroup.
+    pub fn leave_triggers(&mut self, projects: &[Project]) {
+        for project in projects.iter().filter(|it| it.kind == ProjectKind::LookMl) {
+            for file in &project.definitions {
+                let Logic::Document(lookml) = &file.logic else { continue };
+                for key in occurrences(lookml, "sql_trigger") {
+                    let sql = lookml[key.end as usize..].split(";;").next().unwrap_or_default();
+                    for word in occurrences(sql, self.old.as_str())
+                        .into_iter()
+                        .filter(|_| self.names_a_table(sql))
+                        .collect::<Vec<_>>()
+                    {
+                        self.leave_unless_edited(
+                            project,
+                            &file.info.id,
+                            lookml,
+                            shifted(word, key.end),
+                        );
+                    }
+                }
+            }
+        }
+    }
+
+    fn leave_unless_edited(&mut self, project: &Project, file: &str, text: &str, span: Span) {
+        let location = Location::of_file(&project.name, file).at(text, span);
+        if !self.patch.edits_at(&location) {
+            let reason = format!(
+                "this names `{}` and its table, outside any query that is resolved",
+                self.old
+            );
+            self.patch.leave(None, Obstacle::Unresolved, Some(location), reason);
+        }
+    }
+}
