@@ -8,7 +8,8 @@ from pathlib import Path
 import duckdb
 
 from checks import product
-from checks.postgres_logs import client, server, workload
+from checks.postgres import running
+from checks.postgres_logs import client, workload
 from checks.postgres_logs.workload import PROJECT, SECRET, Counts
 from checks.product import CheckError, CrashError
 
@@ -51,7 +52,7 @@ def leaks(store: Path) -> Iterator[str]:
 
 
 def check(folder: Path, setting: str) -> bool:
-    with server.running(folder, setting) as postgres:
+    with running(folder, setting) as postgres:
         client.run(postgres)
     for log in postgres.logs:
         for sign in (SECRET, *SETTINGS[setting]):
