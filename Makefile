@@ -41,6 +41,10 @@ check: $(VENV)/installed $(SQLMESH_VENV)/installed
 	$(CHECKED) $(WITH_TOOLS) python -m checks.deletion
 	$(CHECKED) $(WITH_TOOLS) python -m checks.impact
 	$(CHECKED) $(WITH_TOOLS) python -m checks.rename --sample 6
+	$(CHECKED) $(WITH_TOOLS) python -m checks.types
+	$(CHECKED) $(WITH_TOOLS) python -m checks.diff --sample 8
+	$(CHECKED) $(WITH_TOOLS) python -m checks.migration
+	$(CHECKED) $(WITH_TOOLS) python -m checks.rollback
 	$(CHECKED) $(WITH_TOOLS) python -m checks.postgres_logs
 	$(CHECKED) $(WITH_TOOLS) python -m checks.spark_roll_up
 

@@ -29,6 +29,15 @@ def binary() -> Path:
     return path.absolute()
 
 
+def script(*arguments: str | Path) -> tuple[str, int]:
+    """Run a command and return the SQL that it prints, with its exit code."""
+    command = [binary(), *arguments, "--format", "sql"]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    if result.returncode not in (0, 1):
+        raise CrashError(f"`lineage {arguments[0]}` exited {result.returncode}: {result.stderr}")
+    return result.stdout, result.returncode
+
+
 def ask(*arguments: str | Path, stdin: str = "") -> Json:
     """Run a command and return its JSON. Exit code 1 stands for findings, so it is an answer."""
     result = subprocess.run(

@@ -9,13 +9,17 @@ use lineage_core::{
 };
 use lineage_graph::Graph;
 use lineage_pipeline::{Altered, Relinked, relink, schema_of};
-use lineage_sql::{Answer, Catalog, Goal, Naming, Schema, Table, resolve_names};
+use lineage_sql::{
+    Answer, Catalog, Goal, Identities, Naming, Prints, Schema, Table, resolve_names, resolve_prints,
+};
 use lineage_store::{Shelf, Snapshot, StoreError};
 
 /// It loads only the definitions that it is asked for.
 pub struct Compiler<'a> {
     pub(crate) graph: &'a Graph<'a>,
-    snapshot: &'a Snapshot,
+    projects: &'a [Project],
+    /// Absent if the projects have their definitions with them.
+    snapshot: Option<&'a Snapshot>,
     /// By project.
     shelves: Vec<OnceLock<Shelf>>,
     /// These two are by node.
@@ -36,15 +40,60 @@ pub(crate) struct Parents<'a> {
 
 impl<'a> Compiler<'a> {
     pub fn new(graph: &'a Graph<'a>, snapshot: &'a Snapshot) -> Self {
+        Self { snapshot: Some(snapshot), ..Self::empty(graph, snapshot.projects()) }
+    }
+
+    fn empty(graph: &'a Graph<'a>, projects: &'a [Project]) -> Self {
         fn empty<T>(count: usize) -> Vec<OnceLock<T>> {
             (0..count).map(|_| OnceLock::new()).collect()
         }
-        let (nodes, shelves) = (graph.lineage().nodes.len(), empty(snapshot.projects().len()));
-        Self { graph, snapshot, shelves, definitions: empty(nodes), schemas: empty(nodes) }
+        let (nodes, shelves) = (graph.lineage().nodes.len(), empty(projects.len()));
+        Self {
+            graph,
+            projects,
+            snapshot: None,
+            shelves,
+            definitions: empty(nodes),
+            schemas: empty(nodes),
+        }
+    }
+
+    /// For a graph that was just built from these. Its tables have only the columns that their SQL
+    /// or a catalog gives them, and none that are merely documented or asked for.
+    pub(crate) fn of_projects(graph: &'a Graph<'a>, projects: &'a [Project]) -> Self {
+        let (compiler, lineage) = (Self::empty(graph, projects), graph.lineage());
+        for project in projects.iter().filter(|it| !it.kind.is_looker()) {
+            for definition in &project.definitions {
+                let own = format!("{}@{}", definition.info.id, project.name);
+                let node =
+                    lineage.find_node(&own).or_else(|| lineage.find_node(&definition.info.id));
+                node.filter(|&it| lineage.node(it).project == project.name)
+                    .into_iter()
+                    .for_each(|it| compiler.keep(it, definition.clone()));
+            }
+        }
+        for node in lineage.node_ids().filter(|&it| !lineage.node(it).columns_complete) {
+            let (mut schema, mut columns) =
+                (schema_of(lineage, node), lineage.members(node, None).into_iter());
+            schema.columns.retain(|_| {
+                columns
+                    .next()
+                    .is_some_and(|it| !lineage.column(it).inferred && compiler.code(node).is_some())
+            });
+            compiler.schemas[node.0 as usize].get_or_init(|| schema.into());
+        }
+        compiler
+    }
+
+    fn keep(&self, node: NodeId, mut definition: Definition) {
+        if let Some(code) = self.code_of_same_table(node) {
+            definition.logic = Logic::Sql(code);
+        }
+        self.definitions[node.0 as usize].get_or_init(|| definition.into());
     }
 
     pub(crate) fn projects(&self) -> &'a [Project] {
-        self.snapshot.projects()
+        self.projects
     }
 
     pub(crate) fn project_called(&self, name: &str) -> Option<&'a Project> {
@@ -61,7 +110,9 @@ impl<'a> Compiler<'a> {
 
     /// Makes their definitions available. Looker's nodes, and tables that are only read, have none.
     pub(crate) fn load(&self, nodes: impl IntoIterator<Item = NodeId>) -> Result<(), StoreError> {
-        let lineage = self.graph.lineage();
+        let (lineage, Some(snapshot)) = (self.graph.lineage(), self.snapshot) else {
+            return Ok(());
+        };
         let mut wanted: BTreeMap<usize, BTreeMap<&str, NodeId>> = BTreeMap::new();
         for id in nodes.into_iter().filter(|&it| self.definition(it).is_none()) {
             let node = lineage.node(id);
@@ -74,16 +125,13 @@ impl<'a> Compiler<'a> {
             let shelf = match self.shelves[project].get() {
                 Some(shelf) => shelf,
                 None => {
-                    let shelf = self.snapshot.shelf(&self.projects()[project].name)?;
+                    let shelf = snapshot.shelf(&self.projects()[project].name)?;
                     self.shelves[project].get_or_init(|| shelf)
                 }
             };
-            for mut definition in shelf.get(&Vec::from_iter(nodes.keys().copied()))? {
+            for definition in shelf.get(&Vec::from_iter(nodes.keys().copied()))? {
                 let Some(&node) = nodes.get(&*definition.info.id) else { continue };
-                if let Some(code) = self.code_of_same_table(node) {
-                    definition.logic = Logic::Sql(code);
-                }
-                self.definitions[node.0 as usize].get_or_init(|| definition.into());
+                self.keep(node, definition);
             }
         }
         Ok(())
@@ -128,9 +176,15 @@ impl<'a> Compiler<'a> {
 
     /// Every project, and the files of those that are Looker's.
     pub(crate) fn looker_files(&self) -> Result<Vec<Project>, StoreError> {
-        let whole = |project: &Project| match project.kind.is_looker() {
-            true => self.snapshot.project(&project.name),
-            false => Ok(project.clone()),
+        let whole = |project: &Project| match self.snapshot {
+            Some(snapshot) if project.kind.is_looker() => snapshot.project(&project.name),
+            _ if project.kind.is_looker() => Ok(project.clone()),
+            _ => Ok(Project {
+                definitions: Vec::new(),
+                name: project.name.clone(),
+                inputs: project.inputs.clone(),
+                ..*project
+            }),
         };
         self.projects().iter().map(whole).collect()
     }
@@ -152,15 +206,22 @@ impl<'a> Compiler<'a> {
 impl Parents<'_> {
     /// A table's key is its node's number.
     pub fn resolve(&self, sql: &str) -> (Answer, Naming) {
+        resolve_names(sql, self.compiler.dialect(self.node), self, self.goal())
+    }
+
+    pub fn prints(&self, sql: &str, identities: &dyn Identities) -> Option<Prints> {
+        resolve_prints(sql, self.compiler.dialect(self.node), self, self.goal(), identities)
+    }
+
+    fn goal(&self) -> Goal<'_> {
         let (compiler, info) = (self.compiler, &self.compiler.graph.lineage().node(self.node).info);
         let is_plain = compiler.project(self.node).is_some_and(|it| it.kind == ProjectKind::Sql);
-        let goal = match (&info.materialized, &info.relation) {
+        match (&info.materialized, &info.relation) {
             (Some(_), Some(table)) if is_plain => Goal::Table(table),
             // These are not stored, so two of their columns may share a name.
             _ if info.kind == NodeKind::Test || compiler.is_ephemeral(self.node) => Goal::Last,
             _ => Goal::Model,
-        };
-        resolve_names(sql, compiler.dialect(self.node), self, goal)
+        }
     }
 
     fn table(&self, node: NodeId) -> Table {

@@ -30,6 +30,16 @@ enum Outcome {
     Findings,
 }
 
+impl Outcome {
+    /// `| head` must not turn a failing check into a passing one.
+    fn of(fails: bool, written: anyhow::Result<()>) -> anyhow::Result<Self> {
+        match written {
+            Err(error) if !(fails && is_closed_pipe(&error)) => Err(error),
+            _ => Ok(if fails { Self::Findings } else { Self::Done }),
+        }
+    }
+}
+
 fn main() -> ExitCode {
     match run(Arguments::parse()) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
@@ -69,6 +79,10 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         }
         Some(Command::Impact(arguments)) => commands::impact::run(arguments, &settings),
         Some(Command::Rename(arguments)) => commands::rename::run(arguments, &settings),
+        Some(Command::Diff(arguments)) => commands::diff::run(arguments, &settings),
+        Some(Command::Migrate(arguments)) => commands::migrate::run(arguments, &settings),
+        Some(Command::Rollback(arguments)) => commands::rollback::run(arguments, &settings),
+        Some(Command::Snapshots(arguments)) => commands::snapshots::run(arguments, &settings),
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

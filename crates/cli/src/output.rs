@@ -25,6 +25,7 @@ pub enum Format {
     Github,
     #[value(alias = "patch")]
     Diff,
+    Sql,
 }
 
 impl Format {

@@ -98,6 +98,12 @@ pub struct BuildSettings {
     /// Of an incremental model.
     pub on_schema_change: Option<String>,
     pub has_contract: bool,
+    /// How an incremental model or a snapshot takes new rows.
+    pub strategy: Option<String>,
+    /// Its `meta` says that changes are not to be backfilled.
+    pub is_forward_only: bool,
+    /// The columns that have a `not_null` constraint.
+    pub not_null: Vec<String>,
     /// The YAML file that describes it.
     pub properties: Option<String>,
     /// Of that file's content, if it was there to be read.

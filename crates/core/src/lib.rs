@@ -5,6 +5,7 @@ mod definition;
 mod diagnostic;
 mod dialect;
 mod effect;
+mod export;
 mod hold;
 mod lineage;
 mod looker;
@@ -28,6 +29,7 @@ pub use definition::{
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;
 pub use effect::{Caveat, Effect, Obstacle};
+pub use export::{EXPORT_MARK, ExportedProject};
 pub use hold::{Hold, HoldReason};
 pub use lineage::{Column, ColumnId, Dependency, Edge, Lineage, NodeId, StatusCounts};
 pub use looker::{Declaration, EXTENDED_TAG, Fault, FaultCause, Visit};

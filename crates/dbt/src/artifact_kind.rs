@@ -64,6 +64,7 @@ impl ArtifactKind {
     pub(crate) fn remedy(self) -> &'static str {
         match self {
             Self::Catalog => "Run `dbt docs generate` to write it again, or remove it",
+            Self::RunResults => "Give the run_results.json of `dbt run`, `dbt build` or `dbt test`",
             _ => "Run `dbt compile` and use the manifest.json that it writes",
         }
     }

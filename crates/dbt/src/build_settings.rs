@@ -5,9 +5,10 @@ use std::path::Path;
 
 use lineage_core::{BuildSettings, Definition, NodeKind};
 use rustc_hash::FxHashMap;
+use serde_json::Value;
 
 use crate::info::{original_file, tidy_path};
-use crate::json::scalar;
+use crate::json::{RawNode, scalar, scalars};
 use crate::nodes::Node;
 
 pub(crate) fn of(node: &Node) -> BuildSettings {
@@ -27,10 +28,29 @@ pub(crate) fn of(node: &Node) -> BuildSettings {
     BuildSettings {
         on_schema_change: is_incremental.then(on_change),
         has_contract: config.contract["enforced"] == true,
+        strategy: scalar(&config.strategy)
+            .or(scalar(&config.incremental_strategy).filter(|_| is_incremental)),
+        is_forward_only: [&raw.meta, &config.meta]
+            .iter()
+            .any(|it| is_true(&it.forward_only) || is_true(&it.lineage["forward_only"])),
+        not_null: not_null(raw),
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
         test_arguments: arguments,
         ..BuildSettings::default()
     }
+}
+
+fn is_true(value: &Value) -> bool {
+    *value == true || value.as_str().is_some_and(|it| it.eq_ignore_ascii_case("true"))
+}
+
+fn not_null(raw: &RawNode) -> Vec<String> {
+    fn among(constraints: &Value) -> impl Iterator<Item = &Value> {
+        constraints.as_array().into_iter().flatten().filter(|it| it["type"] == "not_null")
+    }
+    let columns = raw.columns.iter().filter(|(_, it)| among(&it.constraints).next().is_some());
+    let of_columns = columns.map(|(key, it)| it.name.as_ref().unwrap_or(key).clone());
+    of_columns.chain(among(&raw.constraints).flat_map(|it| scalars(&it["columns"]))).collect()
 }
 
 pub fn is_yaml(path: &str) -> bool {

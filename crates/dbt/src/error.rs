@@ -38,4 +38,16 @@ pub enum DbtError {
          artifacts of the same project"
     )]
     ForeignState { path: PathBuf, expected: String, found: String },
+    #[error(
+        "{path} is from `dbt {command}`, which builds and tests nothing. Give the results of \
+         `dbt run`, `dbt build` or `dbt test`, copied before another command replaces them"
+    )]
+    NotARun { path: PathBuf, command: String },
+    #[error("{manifest} does not exist. Name the manifest of the same run with --manifest")]
+    RunWithoutManifest { manifest: PathBuf },
+    #[error(
+        "{path} is from another project than {manifest}, which lacks most of its nodes, such as \
+         `{example}`. Name the manifest of the same run with --manifest"
+    )]
+    ForeignRun { path: PathBuf, manifest: PathBuf, example: String },
 }

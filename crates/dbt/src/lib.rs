@@ -18,6 +18,7 @@ mod made_up;
 mod nodes;
 mod project;
 mod relation;
+mod run;
 mod state;
 mod stored;
 
@@ -27,5 +28,6 @@ pub use build_settings::{digest, is_yaml};
 pub use error::DbtError;
 pub use made_up::{TestArgument, test_argument};
 pub use project::read;
+pub use run::{Ending, Run, RunResult, read_run};
 pub use state::apply_state;
 pub use stored::{keep_stored_sql, require_compiled_sql};

@@ -133,6 +133,11 @@ pub(crate) fn checksum(node: &Node) -> Option<String> {
     // A large seed's "checksum" is its path.
     let is_of_content = !matches!(raw.checksum.name.as_deref(), Some("none" | "path"));
     let of_file = info::filled(&raw.checksum.checksum).filter(|_| is_of_content)?;
+    if node.kind == NodeKind::Seed
+        && config.column_types.as_object().is_some_and(|it| !it.is_empty())
+    {
+        return Some(digest(serde_json::json!([of_file, config.column_types])));
+    }
     if node.kind != NodeKind::Snapshot {
         return Some(of_file);
     }

@@ -16,7 +16,10 @@ use crate::{Artifacts, DbtError, build_settings, holds, info, project_root};
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
 /// an adapter that we do not know.
 pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project, DbtError> {
-    let Loaded { manifest, catalog, dialect, inputs } = Loaded::new(artifacts, fallback)?;
+    Ok(project_of(Loaded::new(artifacts, fallback)?))
+}
+
+pub(crate) fn project_of(Loaded { manifest, catalog, dialect, inputs }: Loaded) -> Project {
     let nodes = Nodes::new(&manifest, dialect);
     let catalog = CatalogIndex::new(&catalog, &nodes);
     let semantic_layer = SemanticLayer::new(&nodes);
@@ -56,7 +59,7 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
     if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
         build_settings::add_digests(&mut definitions, &name, root);
     }
-    Ok(Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false })
+    Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false }
 }
 
 fn parents(node: &Node) -> Vec<String> {

@@ -5,6 +5,10 @@ use lineage_core::Dialect;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PipelineError {
+    #[error(
+        "{path} is an export that cannot be read: {cause}. Write it again with `lineage export -o FILE.json`, or upgrade lineage"
+    )]
+    BadGraphExport { path: PathBuf, cause: serde_json::Error },
     #[error(transparent)]
     Dbt(#[from] lineage_dbt::DbtError),
     #[error(transparent)]

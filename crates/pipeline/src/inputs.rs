@@ -10,7 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::looker_files::LookerFiles;
 use crate::sql_project::{self, Files, SQL_ENDINGS, has_ending, is_schema_export, is_sql};
-use crate::{LookerSettings, PipelineError};
+use crate::{LookerSettings, PipelineError, export};
 
 /// Folders that hold installed or generated files, not the user's own.
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dbt_packages", "site-packages", "venv"];
@@ -48,6 +48,7 @@ struct Found {
     logs: Vec<LogFile>,
     skipped: Vec<PathBuf>,
     dbt: Vec<Artifacts>,
+    exported: Vec<Project>,
     folders: Vec<Files>,
     /// Files that were named one by one. Together they are one project.
     loose: Files,
@@ -74,6 +75,7 @@ pub fn read(
     if let Some(state) = &options.state {
         apply_state(&mut projects, state)?;
     }
+    projects.splice(0..0, found.exported);
     found.folders.extend(found.loose.rooted());
     if options.project.is_some() && found.folders.len() != 1 {
         return Err(PipelineError::ProjectName { count: found.folders.len() });
@@ -111,6 +113,8 @@ impl Found {
             self.add_others_in_dbt_folder(path)?;
         } else if metadata.is_dir() {
             self.add_folder(path)?;
+        } else if export::is_export(path)? {
+            self.exported.extend(export::read(path)?);
         } else if self.looker.take_named(path)? {
         } else if let Some(log) = LogFile::recognise(path)? {
             self.logs.push(log);

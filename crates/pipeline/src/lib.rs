@@ -3,6 +3,7 @@
 
 mod build;
 mod error;
+mod export;
 mod inputs;
 pub mod jinja;
 mod logs;

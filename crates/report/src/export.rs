@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use lineage_core::{ColumnId, Lineage, NodeId, Role};
+use lineage_core::{ColumnId, EXPORT_MARK, ExportedProject, Lineage, NodeId, Role};
 use lineage_graph::{Graph, Place};
 use serde::{Serialize, Serializer};
 
@@ -10,18 +10,24 @@ use crate::json::{self, Reference};
 use crate::style::{self, FAINT, PLAIN, STRONG, paint};
 use crate::wording::place_name;
 
-pub fn json(out: &mut dyn Write, lineage: &Lineage) -> io::Result<()> {
+pub fn json(
+    out: &mut dyn Write,
+    lineage: &Lineage,
+    projects: &[ExportedProject],
+) -> io::Result<()> {
     #[derive(Serialize)]
     struct Answer<'a> {
+        export: &'a str,
         #[serde(serialize_with = "each_node")]
         nodes: Graph<'a>,
+        projects: &'a [ExportedProject],
     }
 
     fn each_node<S: Serializer>(graph: &Graph, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(graph.lineage().node_ids().map(|id| WireNode::new(graph, id)))
     }
 
-    json::write_compact(out, &Answer { nodes: Graph::new(lineage) })
+    json::write_compact(out, &Answer { export: EXPORT_MARK, nodes: Graph::new(lineage), projects })
 }
 
 /// A line for each node, column and struct field.

@@ -87,3 +87,16 @@ pub(crate) fn place_name(lineage: &Lineage, place: Place) -> String {
         None => label.clone(),
     }
 }
+
+/// One command for each dbt project, from the terms of its selector.
+pub(crate) fn dbt_commands(
+    selectors: &std::collections::BTreeMap<String, Vec<String>>,
+    flags: &str,
+) -> Vec<String> {
+    let command = |(project, terms): (&String, &Vec<String>)| {
+        let words: Vec<String> = terms.iter().map(|it| crate::shell_word(it)).collect();
+        let place = (selectors.len() > 1).then(|| format!("  # in {}", crate::printable(project)));
+        format!("dbt build {flags}--select {}{}", words.join(" "), place.unwrap_or_default())
+    };
+    selectors.iter().map(command).collect()
+}

@@ -27,26 +27,6 @@ pub struct Field {
     pub ty: Type,
 }
 
-/// Types of one family can be compared with each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Family {
-    Number,
-    Text,
-    Boolean,
-    Time,
-}
-
-const FAMILIES: [(Family, &str); 4] = [
-    (
-        Family::Number,
-        "int integer bigint smallint tinyint hugeint int2 int4 int8 int64 numeric bignumeric \
-         decimal number float float4 float8 float64 double real",
-    ),
-    (Family::Text, "text string varchar char character bpchar nvarchar"),
-    (Family::Boolean, "bool boolean"),
-    (Family::Time, "date datetime timestamp timestamptz timestamp_ntz timestamp_ltz timestamp_tz"),
-];
-
 impl Type {
     /// Reads a type as any of the dialects, or their catalogs, write it.
     pub fn parse(text: &str) -> Self {
@@ -97,15 +77,6 @@ impl Type {
             Self::Struct(fields) => Some(fields),
             _ => None,
         }
-    }
-
-    /// The kind of a scalar, where its name is a well-known one.
-    pub fn family(&self) -> Option<Family> {
-        let Self::Scalar(text) = self else { return None };
-        let text = text.to_ascii_lowercase();
-        let word = text.split(['(', ' ']).next()?;
-        let mut families = FAMILIES.iter();
-        families.find(|(_, words)| words.split(' ').any(|it| it == word)).map(|&(family, _)| family)
     }
 
     /// Whether a path could go on into a value of this type.

@@ -92,6 +92,10 @@ impl Folder {
         Ok(content)
     }
 
+    pub fn data_names(&self) -> Result<Vec<String>, StoreError> {
+        names_in(&self.data())
+    }
+
     /// Removes what a killed writer had begun. Only the holder of the lock may call it.
     pub fn remove_unfinished_files(&self) {
         for folder in [self.data(), self.commits()] {

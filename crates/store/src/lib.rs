@@ -6,6 +6,7 @@ mod columnar;
 mod commit;
 mod error;
 mod folder;
+mod history;
 mod lock;
 mod log_tables;
 mod logs;
@@ -17,6 +18,7 @@ mod writer;
 
 pub use commit::Counts;
 pub use error::StoreError;
+pub use history::{Pruned, Retention, Verified};
 pub use snapshot::{Shelf, Snapshot};
 pub use store::Store;
 pub use writer::Writer;

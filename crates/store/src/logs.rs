@@ -49,6 +49,11 @@ impl Snapshot {
     }
 }
 
+pub(crate) fn is_of_logs(table: &str) -> bool {
+    [Entries::NAME, Tallies::NAME, Readers::NAME, READ_SETS, Coverages::NAME, SeenFiles::NAME]
+        .contains(&table)
+}
+
 fn has(usage: &UsageDay, reader: u32, set: Option<u32>) -> bool {
     (reader as usize) < usage.readers.len()
         && set.is_none_or(|set| (set as usize) < usage.sets.ends.len())

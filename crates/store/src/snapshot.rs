@@ -50,6 +50,11 @@ impl Snapshot {
         Ok(Project { definitions: self.read::<Definitions>(Some(name))?, ..header.clone() })
     }
 
+    /// All of them, with their definitions.
+    pub fn whole_projects(&self) -> Result<Vec<Project>, StoreError> {
+        self.projects().iter().map(|it| self.project(&it.name)).collect()
+    }
+
     /// For asking after a few of a project's definitions.
     pub fn shelf(&self, project: &str) -> Result<Shelf, StoreError> {
         let file =

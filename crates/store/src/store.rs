@@ -12,7 +12,7 @@ use crate::{Snapshot, StoreError, Writer};
 
 #[derive(Clone, Debug)]
 pub struct Store {
-    folder: Folder,
+    pub(crate) folder: Folder,
 }
 
 impl Store {
@@ -96,7 +96,7 @@ impl Store {
         Ok(Writer::new(self.folder.clone(), lock, self.latest()?))
     }
 
-    fn open(&self, id: u64) -> Result<Snapshot, StoreError> {
+    pub(crate) fn open(&self, id: u64) -> Result<Snapshot, StoreError> {
         Ok(Snapshot::new(self.folder.clone(), self.folder.read_commit(id)?))
     }
 }

@@ -12,6 +12,7 @@ use crate::columnar::{self, Table};
 use crate::commit::{Commit, Counts, DataFile, FORMAT};
 use crate::folder::{Folder, sync_folder, write_whole};
 use crate::lock::WriteLock;
+use crate::logs::is_of_logs;
 use crate::looker_tables::{Declarations, Faults, Visits};
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 use crate::{Snapshot, StoreError};
@@ -64,6 +65,21 @@ impl Writer {
             Some(previous) => self.commit(previous.counts(), previous.projects()),
             None => self.publish(&Lineage::default(), &[]),
         }
+    }
+
+    /// Publishes an earlier snapshot's graph again, with its usage or else with the current one's.
+    pub fn restore(mut self, earlier: &Snapshot, keeps_logs: bool) -> Result<Snapshot, StoreError> {
+        let current = self
+            .previous
+            .as_mut()
+            .map(|it| std::mem::take(&mut it.commit.files))
+            .unwrap_or_default();
+        let is_kept = |file: &DataFile| keeps_logs && is_of_logs(&file.table);
+        let files = earlier.commit.files.iter().filter(|it| !is_kept(it)).cloned();
+        let files: Vec<DataFile> = files.chain(current.into_iter().filter(is_kept)).collect();
+        files.par_iter().try_for_each(|it| self.folder.read_data(it).map(drop))?;
+        self.staged().files = files;
+        self.commit(earlier.counts(), earlier.projects())
     }
 
     fn put_graph(&self, lineage: &Lineage, projects: &[Project]) -> Result<(), StoreError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lineage_core::{Caveat, DiagnosticCode, Dialect, Effect, NodeId, NodeKind, Span, Status};
 use lineage_pipeline::Altered;
-use lineage_sql::{Answer, Name, Namer, Naming, Schema};
+use lineage_sql::{Answer, Field, Name, Namer, Naming, Scalar, Schema};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -169,12 +169,14 @@ impl Study<'_> {
             self.compiler.dialect(node),
             Dialect::Postgres | Dialect::BigQuery | Dialect::Trino
         );
+        let family =
+            |it: &Field| Scalar::of(&it.ty, self.compiler.dialect(node)).map(Scalar::family);
         let mut new_keys =
             later.natural.iter().filter(|it| is_strict && !earlier.natural.contains(it));
         new_keys.find_map(|(span, [left, right])| {
             let (left, right) = (field(left)?, field(right)?);
             let message = format!("its NATURAL JOIN would compare two types of `{}`", left.name);
-            (left.ty.family()? != right.ty.family()?).then_some((*span, message))
+            (family(left)? != family(right)?).then_some((*span, message))
         })
     }
 

@@ -1,6 +1,7 @@
 //! The command line. Its names are public: add to them, but never remove or rename one.
 
 mod change;
+mod release;
 
 use std::path::PathBuf;
 
@@ -12,6 +13,7 @@ use lineage_graph::Follow;
 
 use crate::output::Format;
 pub use change::{Impact, Rename};
+pub use release::{Diff, Migrate, Rollback, Snapshots, SnapshotsAction};
 
 /// Column-level lineage for data warehouses.
 #[derive(Parser)]
@@ -27,6 +29,7 @@ Examples:
   lineage usage -m accounts -c status           Who reads this column
   lineage impact -m accounts -c status          What breaks if it is dropped
   lineage rename -m users -c email --to mail    The patch that renames it
+  lineage diff prod/ target/                    What a pull request changes
   lineage stale                                 What can be deleted
   lineage broken                                What leads nowhere in Looker")]
 pub struct Arguments {
@@ -114,6 +117,14 @@ pub enum Command {
     Impact(Impact),
     /// Print, or make, the edits that rename a column
     Rename(Rename),
+    /// Compare two versions of a project, and say what has to be rebuilt
+    Diff(Diff),
+    /// Print the DDL that takes existing tables to what their SQL wants
+    Migrate(Migrate),
+    /// Say what to restore after a failed blue-green run of dbt
+    Rollback(Rollback),
+    /// List, restore, prune or verify the store's snapshots
+    Snapshots(Snapshots),
     /// Fetch from a Looker instance
     #[command(subcommand)]
     Looker(Looker),
@@ -134,7 +145,7 @@ Examples:
   lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs")]
 pub struct Ingest {
     /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
-    /// LookML; Looker exports; audit logs. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
+    /// LookML; Looker exports; audit logs; an export. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]

@@ -41,9 +41,5 @@ pub fn run(arguments: arguments::Impact, settings: &Settings) -> anyhow::Result<
         Err(ReportError::Io(cause)) => Err(cause.into()),
         other => Ok(other?),
     });
-    // `| head` must not turn a failing check into a passing one.
-    match (impact.fails_on(&fail_on, allow_unknown), written) {
-        (true, Err(error)) if crate::is_closed_pipe(&error) => Ok(Outcome::Findings),
-        (fails, written) => written.map(|()| if fails { Outcome::Findings } else { Outcome::Done }),
-    }
+    Outcome::of(impact.fails_on(&fail_on, allow_unknown), written)
 }

@@ -91,10 +91,8 @@ pub fn ingest(
     let (merged, lineage) = match &previous {
         Some(previous) if fresh.is_empty() => (None, previous.lineage()?),
         _ => {
-            let stored = previous.iter().flat_map(|snapshot| {
-                snapshot.projects().iter().map(|project| snapshot.project(&project.name))
-            });
-            let merged = merge(stored.collect::<Result<_, _>>()?, fresh)?;
+            let stored = previous.as_ref().map(Snapshot::whole_projects).transpose()?;
+            let merged = merge(stored.unwrap_or_default(), fresh)?;
             progress.stage("Resolving");
             let lineage = build(&merged.projects, &count);
             (Some(merged), lineage)

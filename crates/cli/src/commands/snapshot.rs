@@ -57,3 +57,12 @@ fn warn_if_outdated(snapshot: &Snapshot) {
         ));
     }
 }
+
+/// For a command that needs no store, and says more if there is one.
+pub fn if_any(settings: &Settings) -> anyhow::Result<Option<(Snapshot, Lineage)>> {
+    let snapshot = match &settings.at {
+        Some(moment) => Some(settings.store.at(moment)?),
+        None => settings.store.latest()?,
+    };
+    Ok(snapshot.map(|it| it.lineage().map(|graph| (it, graph))).transpose()?)
+}

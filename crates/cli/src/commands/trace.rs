@@ -22,6 +22,7 @@ pub fn run(arguments: arguments::Trace, settings: &Settings) -> anyhow::Result<O
         Format::Png => trace::Format::Png,
         Format::Html => trace::Format::Html,
         Format::Github => bail!("a trace has no github format; that is for `lineage broken`"),
+        Format::Sql => bail!("a trace has no sql format; that is for `migrate` and `rollback`"),
         Format::Diff => bail!("a trace has no diff format; that is for `lineage rename`"),
         Format::Markdown => bail!(
             "a trace has no markdown format; use mermaid for a diagram that Markdown can show"

@@ -6,6 +6,7 @@ mod bad_input;
 mod change;
 mod dbt;
 mod demo;
+mod history;
 mod log_counting;
 mod log_files;
 mod log_layouts;

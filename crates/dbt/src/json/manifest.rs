@@ -150,6 +150,8 @@ pub(crate) struct Config {
     #[serde(rename = "where")]
     pub row_filter: Value,
     pub on_schema_change: Value,
+    pub incremental_strategy: Value,
+    pub column_types: Value,
     pub contract: Value,
 
     // Keys, as the adapters call them.
@@ -183,6 +185,8 @@ pub(crate) struct Meta {
     pub lineage: Value,
     pub lineage_keep: Value,
     pub keep: Value,
+    #[serde(alias = "forward-only")]
+    pub forward_only: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -224,6 +228,7 @@ pub(crate) struct DocumentedColumn {
     pub description: Option<String>,
     pub data_type: Option<String>,
     pub quote: Option<bool>,
+    pub constraints: Value,
     pub tags: Value,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,

@@ -1,11 +1,12 @@
 //! The parts of dbt's JSON files that we use, and reading them from disk.
 //!
-//! Whatever has no field here, `macros` above all, is skipped without being allocated. Every key
+//! Whatever has no field here is skipped without being allocated. Every key
 //! may be missing or null, and one whose type differs between versions of dbt is a `Value`.
 
 mod catalog;
 mod loose;
 mod manifest;
+mod run_results;
 mod semantics;
 
 use std::fs;
@@ -23,6 +24,7 @@ pub(crate) use loose::{scalar, scalars};
 pub(crate) use manifest::{
     DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata, UnitTest,
 };
+pub(crate) use run_results::RunResults;
 pub(crate) use semantics::{Element, MetricParams};
 
 #[derive(Default, Deserialize)]

@@ -184,11 +184,18 @@ impl Draft {
         }
         let declared: FxHashMap<Name, &DeclaredColumn> =
             catalog.into_iter().flatten().map(|column| (Name::new(&column.name), column)).collect();
+        let documented = entry
+            .definition
+            .documented
+            .iter()
+            .filter(|it| entry.definition.build.has_contract && it.data_type.is_some());
+        let contracted: FxHashMap<Name, &DeclaredColumn> =
+            documented.map(|it| (Name::new(&it.name), it)).collect();
         for column in columns {
             let written = self.tree.find(None, &column.name).filter(|_| !defines_columns);
             let position = written.unwrap_or_else(|| {
-                let declared_type =
-                    declared.get(&column.name).and_then(|declared| declared.data_type.clone());
+                let found = contracted.get(&column.name).or(declared.get(&column.name));
+                let declared_type = found.and_then(|declared| declared.data_type.clone());
                 let ty = with_declared_type(
                     &column.ty,
                     &declared_type.as_deref().map(Type::parse).unwrap_or_default(),

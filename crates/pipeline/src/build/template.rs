@@ -101,6 +101,59 @@ pub fn words_of_macro(called: &Macro, sql: &str) -> FxHashSet<Name> {
     found
 }
 
+/// What decides the branches that production may take, and all that is in those that were not
+/// compiled, without layout or letter case. Each is true if it is within an `is_incremental` block.
+pub fn uncompiled_text(template: &str, sql: &str) -> Vec<(String, bool)> {
+    let plain = |text: &str| squeezed(&without_comments(text)).to_lowercase().replace('"', "'");
+    let (compiled, pieces) = (plain(sql), pieces(template, Language::Jinja));
+    let (mut found, mut open) = (Vec::new(), Vec::<Alternative>::new());
+    for piece in &pieces {
+        let (keyword, own) = (piece.keyword(), plain(piece.text.trim_matches('-')));
+        let is_incremental = open.last().is_some_and(|it| it.is_incremental)
+            || (piece.kind == Kind::Statement && own.contains("is_incremental"));
+        if matches!(keyword, "elif" | "else" | "endif")
+            && let Some(ended) = open.pop()
+        {
+            let tags =
+                ended.tags.into_iter().filter(|_| ended.has_other_text || !ended.has_compiled_text);
+            found.extend(tags.map(|it| (it, is_incremental)));
+        }
+        match (piece.kind, open.last_mut()) {
+            _ if matches!(keyword, "if" | "elif" | "else") => {
+                open.push(Alternative { is_incremental, ..Alternative::default() });
+                found.extend(
+                    (own.contains("is_incremental") || own.contains("target."))
+                        .then_some((own, is_incremental)),
+                );
+            }
+            (Kind::Text, Some(branch)) if compiled.contains(&own) => {
+                branch.has_compiled_text |= words(&own).next().is_some()
+            }
+            (Kind::Text, Some(branch)) => {
+                branch.has_other_text = true;
+                found.push((own, is_incremental));
+            }
+            (Kind::Expression, Some(branch)) => branch.tags.push(own),
+            _ => {}
+        }
+    }
+    let used: FxHashSet<Name> = found.iter().flat_map(|(it, _)| words(it)).collect();
+    let sets = pieces.iter().filter(|it| {
+        it.keyword() == "set" && words(it.text).nth(1).is_some_and(|it| used.contains(&it))
+    });
+    found.extend(sets.map(|it| (plain(it.text), true)));
+    found
+}
+
+/// One side of an `if`.
+#[derive(Default)]
+struct Alternative {
+    tags: Vec<String>,
+    is_incremental: bool,
+    has_compiled_text: bool,
+    has_other_text: bool,
+}
+
 /// Whether what follows this text starts an expression, as a column would.
 fn expects_a_column(text: &str) -> bool {
     let last = text.split_whitespace().next_back().unwrap_or_default().to_lowercase();

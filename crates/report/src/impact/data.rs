@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use lineage_analysis::readers::User;
 use lineage_change::impact::{Affected, Change};
 use lineage_core::{Caveat, Effect, NodeKind};
 use serde::Serialize;
@@ -12,6 +11,7 @@ use super::Report;
 use crate::coverage::WireWindow;
 use crate::json::{self, Reference};
 use crate::location::{WireLocation, line_text};
+use crate::readers::Reader;
 use crate::table::Csv;
 use crate::wording::place_name;
 
@@ -63,17 +63,6 @@ struct Owner<'a> {
     ids: Vec<&'a str>,
 }
 
-#[derive(Serialize)]
-struct Reader<'a> {
-    user: &'a str,
-    tool: &'a str,
-    effect: Effect,
-    reads: u64,
-    last_read: String,
-    columns: Vec<Reference<'a>>,
-    documents: Vec<&'a str>,
-}
-
 pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let (lineage, impact) = (report.lineage, report.impact);
     let id = |node| &*lineage.node(node).info.id;
@@ -90,6 +79,7 @@ pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         owner,
         ids: nodes.iter().map(|it| id(it.node)).collect(),
     };
+    let audience = report.audience();
     let answer = Answer {
         verdict: report.verdict(),
         change,
@@ -97,12 +87,7 @@ pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         subjects: impact.subjects.iter().map(|&it| Reference::new(lineage, it)).collect(),
         affected: impact.affected.iter().map(|it| entry(report, it)).collect(),
         owners: report.owners().into_iter().map(owner).collect(),
-        users: impact
-            .readers
-            .iter()
-            .flat_map(|it| &it.users)
-            .map(|it| reader(report, it))
-            .collect(),
+        users: audience.wire(),
         unknown_readers: impact
             .unwatched
             .iter()
@@ -136,18 +121,6 @@ fn entry<'a>(report: &Report<'a>, affected: &'a Affected) -> Entry<'a> {
         caveats: affected.caveats.iter().copied().collect(),
         via: affected.causes.iter().map(|&it| &*report.lineage.node(it).info.id).collect(),
         owner: info.owner.as_deref(),
-    }
-}
-
-fn reader<'a>(report: &Report<'a>, user: &'a User) -> Reader<'a> {
-    Reader {
-        user: &user.user,
-        tool: &user.tool,
-        effect: user.effect,
-        reads: user.reads,
-        last_read: user.last.timestamp().to_string(),
-        columns: user.places.keys().map(|&it| Reference::new(report.lineage, it)).collect(),
-        documents: user.documents.iter().map(String::as_str).collect(),
     }
 }
 

@@ -55,20 +55,9 @@ fn sections(report: &Report) -> Vec<Section> {
     };
     let owners =
         report.owners().into_iter().map(|(owner, nodes)| vec![code(owner), report.owned(&nodes)]);
-    let users = report.impact.readers.iter().flat_map(|it| &it.users).map(|user| {
-        let mut cells = report.reader_row(user);
-        // As code, a name is neither a link nor a mention.
-        cells[1] = code(&cells[1]);
-        cells.into()
-    });
     let people = [
         Section { title: "Owners", advice: "", headings: &["Owner", "Of"], rows: owners.collect() },
-        Section {
-            title: "Readers",
-            advice: "The effect is that on their own queries.",
-            headings: &["Effect", "User", "Tool", "Reads", "Last", "Of"],
-            rows: users.collect(),
-        },
+        report.audience().section(),
     ];
     GROUPS.map(of_group).into_iter().chain(people).filter(|it| !it.rows.is_empty()).collect()
 }

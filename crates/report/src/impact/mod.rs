@@ -12,6 +12,7 @@ use lineage_change::impact::{Affected, Impact};
 use lineage_core::{Lineage, NodeKind};
 
 use crate::diagram::{Diagram, dot, mermaid};
+use crate::readers::Audience;
 use crate::{Graphviz, PathOf, ReportError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +74,14 @@ impl Report<'_> {
             Format::Png => out.write_all(&diagram().png(graphviz)?)?,
         }
         Ok(out.flush()?)
+    }
+
+    fn audience(&self) -> Audience<'_> {
+        Audience {
+            lineage: self.lineage,
+            readers: self.impact.readers.as_ref(),
+            unwatched: &self.impact.unwatched,
+        }
     }
 
     fn kind(&self, affected: &Affected) -> NodeKind {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use lineage_analysis::readers::User;
 use lineage_change::impact::{Affected, Change};
 use lineage_core::{Caveat, Effect, NodeKind};
 
 use super::Report;
+use crate::counted;
 use crate::document::code;
-use crate::wording::{capitalised, first_few, listed, number, place_name, spoken};
-use crate::{counted, coverage, shell_word};
+use crate::wording::{dbt_commands, first_few, listed, place_name, spoken};
 
 const MOST_NAMES: usize = 4;
 
@@ -110,40 +109,9 @@ impl Report<'_> {
         format!("{} {effects}. {readers}", self.title())
     }
 
-    /// What is not known of readers.
-    pub(super) fn reader_notes(&self) -> Vec<String> {
-        let Some(readers) = &self.impact.readers else {
-            return vec!["Readers are unknown: the store has no audit logs. Add some with `lineage ingest PATH`.".into()];
-        };
-        let has_lookml = self.lineage.nodes.iter().any(|it| it.info.kind.is_looker());
-        let unwatched = self.impact.unwatched.iter().map(|it| {
-            let names: Vec<String> =
-                it.nodes.iter().map(|&it| code(&self.lineage.node(it).info.label)).collect();
-            let what = if has_lookml && !it.is_in_lookml {
-                "logged table, and no table in LookML,"
-            } else {
-                "logged table"
-            };
-            format!(
-                "The readers of {} are unknown: no {what} is in the schema {}.",
-                first_few(&names, MOST_NAMES),
-                code(&it.schema.to_string())
-            )
-        });
-        let gap = coverage::gap(readers.window, &readers.covered)
-            .map(|it| format!("{}.", capitalised(&it)));
-        let unplaced = (readers.unplaced_jobs > 0).then(|| {
-            format!(
-                "The tables of {} could not be told.",
-                counted(readers.unplaced_jobs as usize, "logged job")
-            )
-        });
-        unwatched.chain(gap).chain(unplaced).collect()
-    }
-
     /// Whole sentences.
     pub fn notes(&self) -> Vec<String> {
-        [self.impact.notes.clone(), self.reader_notes()].concat()
+        [self.impact.notes.clone(), self.audience().notes()].concat()
     }
 
     /// Its name, and its kind unless that goes without saying.
@@ -174,39 +142,7 @@ impl Report<'_> {
         by_effect.collect::<Vec<_>>().join("; ")
     }
 
-    /// Effect, user, tool, reads, last read, and what they read.
-    pub(super) fn reader_row(&self, user: &User) -> [String; 6] {
-        let places = user.places.iter().filter(|(_, effect)| **effect == user.effect);
-        let names: Vec<String> =
-            places.map(|(&it, _)| code(&place_name(self.lineage, it))).collect();
-        let documents = first_few(
-            &Vec::from_iter(user.documents.iter().map(|it| crate::escape::shortened(it, 17))),
-            2,
-        );
-        let tool = if documents.is_empty() {
-            user.tool.clone()
-        } else {
-            format!("{} ({documents})", user.tool)
-        };
-        let name = if user.user.is_empty() { "(not logged)" } else { &user.user };
-        [
-            user.effect.to_string(),
-            name.into(),
-            tool,
-            number(user.reads),
-            user.last.day().to_string(),
-            first_few(&names, 2),
-        ]
-    }
-
-    /// One command for each dbt project.
     pub(super) fn commands(&self) -> Vec<String> {
-        let command = |(project, terms): (&String, &Vec<String>)| {
-            let words: Vec<String> = terms.iter().map(|it| shell_word(it)).collect();
-            let place = (self.impact.rebuild.len() > 1)
-                .then(|| format!("  # in {}", crate::printable(project)));
-            format!("dbt build --select {}{}", words.join(" "), place.unwrap_or_default())
-        };
-        self.impact.rebuild.iter().map(command).collect()
+        dbt_commands(&self.impact.rebuild, "")
     }
 }

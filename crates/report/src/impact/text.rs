@@ -136,7 +136,7 @@ fn write_readers(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "\n{}{}", paint(STRONG, "Readers"), paint(FAINT, span))?;
     let users = readers.map_or(&[][..], |it| &it.users);
     let row = |user| {
-        let cells = report.reader_row(user).into_iter().enumerate();
+        let cells = report.audience().row(user).into_iter().enumerate();
         cells
             .map(|(at, text)| {
                 (if at == 0 { of_effect(user.effect) } else { PLAIN }, text.replace('`', ""))
@@ -150,5 +150,9 @@ fn write_readers(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     } else if report.impact.unwatched.is_empty() && readers.is_some() {
         writeln!(out, "  None.")?;
     }
-    report.reader_notes().iter().try_for_each(|note| writeln!(out, "  {}", paint(CAUTION, note)))
+    report
+        .audience()
+        .notes()
+        .iter()
+        .try_for_each(|note| writeln!(out, "  {}", paint(CAUTION, note)))
 }

@@ -21,7 +21,7 @@ const SKETCH: &str = "
 
 #[test]
 fn structs_nest_gather_their_fields_sources_and_narrow() {
-    let answer = parsed(&written(|out| export::json(out, &warehouse(SKETCH))));
+    let answer = parsed(&written(|out| export::json(out, &warehouse(SKETCH), &[])));
     let raw = |column| json!({"id": "source.bank.raw.t", "column": column});
     let (built, passed) = (&answer["nodes"][0], &answer["nodes"][1]);
     assert_eq!(answer["version"], 1);

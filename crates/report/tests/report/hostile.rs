@@ -36,7 +36,7 @@ fn no_format_passes_on_a_control_character() {
         [Text, Json, Csv, Mermaid, Dot, Svg, Html].map(|it| render(&lineage, "a+ -c x", it));
     let others = [
         written(|out| export::text(out, &lineage)),
-        written(|out| export::json(out, &lineage)),
+        written(|out| export::json(out, &lineage, &[])),
         written(|out| check::text(out, &lineage, &nodes)),
         written(|out| check::json(out, &lineage, &nodes)),
     ];

@@ -112,7 +112,9 @@ fn a_closed_pipe_is_recognisable_in_every_format() {
                 matches!(&result, Err(ReportError::Io(it)) if it.kind() == ErrorKind::BrokenPipe);
             assert!(is_closed, "{format:?}: {result:?}");
         }
-        for write in [export::json, export::text] {
+        let json: fn(&mut dyn std::io::Write, &_) -> _ =
+            |out, lineage| export::json(out, lineage, &[]);
+        for write in [json, export::text] {
             assert_eq!(write(&mut Closed, &lineage).unwrap_err().kind(), ErrorKind::BrokenPipe);
         }
     }

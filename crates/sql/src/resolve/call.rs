@@ -137,6 +137,7 @@ impl<'a> Resolver<'a> {
             Given::Star(table) => self.star_value(*table, call.start, scope, step),
             Given::StarWithOptions(options) => {
                 let star = self.star(None, options, scope).as_struct();
+                self.meet_unnamed(|| star.print);
                 star.through(step, Some(offset_of(options.wildcard_token.0.span)))
             }
         }

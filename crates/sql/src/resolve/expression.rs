@@ -3,7 +3,7 @@
 use lineage_core::{Dialect, Subtype};
 use sqlparser::ast::{
     self, BinaryOperator, CaseWhen, DataType, DictionaryField, Expr, InTarget, Interval, MapEntry,
-    MemberOf, TypedString, ValueWithSpan,
+    MemberOf, TypedString, UnaryOperator, ValueWithSpan,
 };
 
 use super::Resolver;
@@ -12,7 +12,8 @@ use super::scope::Scope;
 use super::unlisted::position_of;
 use super::value::{Deps, Step, Value};
 use crate::syntax::{byte_span, descend, offset_of, span_of_path, type_text};
-use crate::{Name, Type};
+use crate::typing::Form;
+use crate::{Name, Scalar, Type};
 
 impl<'a> Resolver<'a> {
     pub(super) fn expr(&mut self, expr: &'a Expr, scope: &Scope, step: Step) -> Value {
@@ -140,6 +141,36 @@ impl<'a> Resolver<'a> {
                 self.unsupported("MATCH … AGAINST", byte_span(match_value.span));
                 Vec::new()
             }
+            Expr::UnaryOp { op, expr } => {
+                let own = self.expr(expr, scope, step.transformed());
+                let mut value = Value::scalar(own.poured(Step::IDENTITY));
+                match (op, &own.ty) {
+                    (UnaryOperator::Not, _) => value.ty = self.typing().of(Scalar::Boolean),
+                    (UnaryOperator::Minus | UnaryOperator::Plus, Type::Scalar(_)) => {
+                        value.ty = self
+                            .typing()
+                            .function("abs", None, &[own.operand()])
+                            .unwrap_or(value.ty);
+                        value.form = own.form;
+                    }
+                    _ => {}
+                }
+                return value;
+            }
+            Expr::Ceil { expr, field: _ } | Expr::Floor { expr, field: _ } => {
+                let own = self.expr(expr, scope, step.transformed());
+                let ty = self.typing().function("floor", None, &[own.operand()]);
+                return Value::new(
+                    own.poured(Step::IDENTITY),
+                    ty.unwrap_or_else(Type::some_scalar),
+                );
+            }
+            Expr::AtTimeZone { timestamp, time_zone } => {
+                let own = self.expr(timestamp, scope, step.transformed());
+                let mut deps = own.poured(Step::IDENTITY);
+                self.pour([&**time_zone], scope, step.transformed(), &mut deps);
+                return Value::new(deps, self.typing().at_time_zone(&own.ty));
+            }
             Expr::IsFalse(expr)
             | Expr::IsNotFalse(expr)
             | Expr::IsTrue(expr)
@@ -150,10 +181,7 @@ impl<'a> Resolver<'a> {
             | Expr::IsNotUnknown(expr)
             | Expr::IsJson { expr, kind: _, unique_keys: _, negated: _ }
             | Expr::IsNormalized { expr, form: _, negated: _ }
-            | Expr::UnaryOp { op: _, expr }
             | Expr::Extract { field: _, syntax: _, expr }
-            | Expr::Ceil { expr, field: _ }
-            | Expr::Floor { expr, field: _ }
             | Expr::Interval(Interval {
                 value: expr,
                 leading_field: _,
@@ -166,7 +194,6 @@ impl<'a> Resolver<'a> {
             | Expr::RLike { negated: _, expr: left, pattern: right, regexp: _ }
             | Expr::AnyOp { left, compare_op: _, right, is_some: _ }
             | Expr::AllOp { left, compare_op: _, right }
-            | Expr::AtTimeZone { timestamp: left, time_zone: right }
             | Expr::Position { expr: left, r#in: right }
             | Expr::MemberOf(MemberOf { value: left, array: right }) => vec![left, right],
             Expr::Between { expr, negated: _, low, high } => vec![expr, low, high],
@@ -196,34 +223,55 @@ impl<'a> Resolver<'a> {
                 sets.iter().flatten().collect()
             }
         };
-        self.computed(operands, scope, step)
+        self.computed(operands, scope, step).with_type(self.type_of_syntax(expr))
+    }
+
+    /// Of the forms whose type does not depend on their operands.
+    fn type_of_syntax(&self, expr: &Expr) -> Type {
+        let typing = self.typing();
+        match expr {
+            Expr::Extract { field, .. } => typing.extract(field),
+            Expr::Interval(_) => typing.of(Scalar::Interval),
+            Expr::Position { .. } => typing.function("position", None, &[]).unwrap_or_default(),
+            Expr::Substring { .. } | Expr::Trim { .. } | Expr::Overlay { .. } => {
+                typing.of(Scalar::Text(None))
+            }
+            Expr::GroupingSets(_) | Expr::Cube(_) | Expr::Rollup(_) => Type::some_scalar(),
+            _ => typing.of(Scalar::Boolean),
+        }
     }
 
     /// A chain such as `a OR b OR c` is as deep as it is long, so it is walked in a loop.
     fn operators(&mut self, chain: &'a Expr, scope: &Scope, step: Step) -> Value {
-        let (mut operands, mut first, mut concatenates) = (Vec::new(), chain, true);
+        let (mut rest, mut first, mut concatenates) = (Vec::new(), chain, true);
         while let Expr::BinaryOp { left, op, right } = first {
             concatenates &= *op == BinaryOperator::StringConcat;
-            operands.push(&**right);
+            rest.push((Some(op), &**right));
             first = left;
         }
-        let operands = std::iter::once(first).chain(operands.into_iter().rev());
-        if !concatenates {
-            let mut deps = Deps::new();
-            for operand in operands {
-                let value = self.expr(operand, scope, step.transformed());
-                if self.rules.structs_pair_by_name() {
-                    self.note_exposed(&value);
+        let (mut whole, mut ty, mut form) = (Value::default(), Type::Unknown, Form::Other);
+        for (operator, operand) in std::iter::once((None, first)).chain(rest.into_iter().rev()) {
+            let value = self.expr(operand, scope, step.transformed());
+            (ty, form) = match operator {
+                Some(operator) => {
+                    (self.typing().operator((&ty, form), operator, value.operand()), Form::Other)
                 }
-                value.pour(&mut deps, Step::IDENTITY);
+                None => (value.ty.clone(), value.form),
+            };
+            if concatenates {
+                whole = self.either(whole, value);
+                continue;
             }
-            return Value::scalar(deps);
+            if self.rules.structs_pair_by_name() {
+                self.note_exposed(&value);
+            }
+            value.pour(&mut whole.deps, Step::IDENTITY);
         }
-        let joined = self.one_of(operands, scope, step.transformed());
-        match joined.ty {
-            Type::Array(_) => joined,
-            Type::Unknown => Value::new(joined.poured(Step::IDENTITY), Type::Unknown),
-            _ => Value::scalar(joined.poured(Step::IDENTITY)),
+        match whole.ty {
+            _ if !concatenates => Value::new(whole.deps, ty),
+            Type::Array(_) => whole,
+            Type::Unknown => Value::new(whole.poured(Step::IDENTITY), Type::Unknown),
+            _ => Value::new(whole.poured(Step::IDENTITY), ty),
         }
     }
 
@@ -231,7 +279,11 @@ impl<'a> Resolver<'a> {
         let placeholder = match &literal.value {
             ast::Value::Null => return Value::default(),
             ast::Value::Placeholder(text) => ast::Ident::with_span(literal.span, text),
-            _ => return Value::scalar(Deps::new()),
+            other => {
+                let mut value = Value::default();
+                (value.ty, value.form) = self.typing().literal(other);
+                return value;
+            }
         };
         let anchor = offset_of(literal.span);
         let is_column = self.rules.0 == Dialect::Snowflake || placeholder.value.starts_with('#');
@@ -268,7 +320,7 @@ impl<'a> Resolver<'a> {
         step: Step,
     ) -> Value {
         let value = self.expr(expr, scope, step.transformed());
-        let ty = data_type.map(|data_type| Type::parse(&type_text(data_type)));
+        let ty = data_type.map(|data_type| self.typing().cast(&type_text(data_type)));
         if ty.as_ref().is_none_or(|it| it.fields().is_none()) {
             self.note_exposed(&value);
         }
@@ -282,7 +334,8 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         step: Step,
     ) -> Value {
-        let mut value = self.computed([expr], scope, step);
+        let mut value =
+            self.computed([expr], scope, step).with_type(self.typing().of(Scalar::Boolean));
         let step = step.transformed();
         match target {
             InTarget::List(items) => self.pour(items, scope, step, &mut value.deps),

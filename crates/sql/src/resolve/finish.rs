@@ -8,18 +8,19 @@ use super::session::{Last, Written};
 use super::sources::SourceId;
 use super::value::{Dep, Deps, Grip, Step, Value, settle};
 use super::{Goal, Resolver};
-use crate::{
-    Answer, Certainty, Name, Naming, OpenColumns, Output, OutputColumn, Problem, Reads, Use,
-};
+use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Reads, Use};
 
 impl Resolver<'_> {
-    pub(super) fn finish(mut self, goal: Goal) -> (Answer, Naming) {
+    /// Also gives the relation that the output is made from.
+    pub(super) fn finish(&mut self, goal: Goal) -> (Answer, Option<Relation>) {
+        let mut result = None;
         let whole = Span::new(self.sql.len() - self.sql.trim_start().len(), self.sql.len());
         let mut output = self
             .wanted(goal)
             .filter(|(relation, _)| self.spend(relation.weight()))
             .map(|(relation, written)| {
-                let mut output = self.output(relation, goal);
+                let (mut output, relation) = self.output(relation, goal);
+                result = Some(relation);
                 output.defines_columns = written.is_none_or(|(_, defines_columns)| defines_columns);
                 output.target = written.map(|(table, _)| self.tables.reads[table].name.clone());
                 output
@@ -34,8 +35,9 @@ impl Resolver<'_> {
             self.problems.push(unreadable.cloned().unwrap_or_else(nothing));
         }
         self.problems.sort_by_key(|problem| problem.span);
-        let answer = Answer { tables: self.tables.reads, output, problems: self.problems };
-        (answer, self.naming.unwrap_or_default())
+        let (tables, problems) =
+            (std::mem::take(&mut self.tables.reads), std::mem::take(&mut self.problems));
+        (Answer { tables, output, problems }, result)
     }
 
     pub(super) fn finish_reads(mut self) -> Reads {
@@ -87,7 +89,7 @@ impl Resolver<'_> {
         Some((relation, Some((table, defines_columns))))
     }
 
-    fn output(&mut self, mut relation: Relation, goal: Goal) -> Output {
+    fn output(&mut self, mut relation: Relation, goal: Goal) -> (Output, Relation) {
         if let Some(value) = relation.row_value.take().filter(|_| relation.columns().is_empty()) {
             relation.push(Column::new(Name::new("f0_"), value));
         }
@@ -136,16 +138,20 @@ impl Resolver<'_> {
             (mentioned.iter().map(mention).collect(), named.iter().map(mention).collect());
         let positional =
             once_each([&self.pinned[..], &self.shifting].concat()).iter().map(mention).collect();
-        Output {
-            target: None,
-            defines_columns: true,
-            columns,
-            open,
-            auxiliary,
-            mentioned,
-            named,
-            positional,
-        }
+        let (target, defines_columns) = (None, true);
+        (
+            Output {
+                target,
+                defines_columns,
+                columns,
+                open,
+                auxiliary,
+                mentioned,
+                named,
+                positional,
+            },
+            relation,
+        )
     }
 
     /// A table cannot have two columns of one name. DuckDB numbers them, and the others refuse.

@@ -52,7 +52,10 @@ impl<'a> Resolver<'a> {
         lateral: &Scope,
         outer: &Scope,
     ) -> Tables {
-        descend(|| self.factor(factor, lateral, outer))
+        let mark = self.mark();
+        let mut tables = descend(|| self.factor(factor, lateral, outer));
+        self.print_factor(mark, factor, &mut tables, outer);
+        tables
     }
 
     fn factor(&mut self, factor: &'a TableFactor, lateral: &Scope, outer: &Scope) -> Tables {
@@ -358,8 +361,10 @@ impl<'a> Resolver<'a> {
             columns: columns.collect(),
             at: None,
         });
-        let generated =
+        let mark = self.mark();
+        let mut generated =
             self.table_of_expr(lateral_view, alias.as_ref(), &outer.with_tables(tables));
+        self.print_generated(mark, &format_args!("{} {view}", tables.ranges.len()), &mut generated);
         tables.append(generated);
     }
 

@@ -18,7 +18,8 @@ use super::relation::{Aggregation, Column};
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
 use crate::syntax::{Marker, offset_of};
-use crate::{Name, Type};
+use crate::typing::Form;
+use crate::{Name, Scalar, Type};
 
 /// What comes before the dot, where the parser has read a call as a field of something.
 pub(super) enum Before {
@@ -80,6 +81,7 @@ impl<'a> Resolver<'a> {
         if aggregates && over.is_none() && scope.tables.is_some() {
             scope.precedence = self.rules.aliases_in_aggregate(scope.precedence);
             scope.in_aggregate = true;
+            self.block.has_aggregate = true;
         }
         let scope = &scope;
         let inner = if aggregates { step.aggregated() } else { step.transformed() };
@@ -258,23 +260,56 @@ impl<'a> Resolver<'a> {
                 let keyword =
                     keyword_argument(dialect, &call.name, all.len()).filter(|_| is_builtin);
                 let is_keyword = |at: usize| {
-                    Some(at) == keyword
+                    at < all.len()
+                        && Some(at) == keyword
                         && all[at].expr().is_some_and(|word| is_word(word, &call.name))
                 };
                 let values = (0..all.len()).filter(|&at| !is_keyword(at)).map(|at| &all[at]);
                 let is_array = behaviour == Behaviour::ComputesArray;
-                let ty = if is_array { Type::some_scalar().array_of() } else { Type::Unknown };
-                let mut deps = Deps::new();
+                let (mut deps, mut given) = (Deps::new(), Vec::new());
                 for argument in values {
                     let value = self.argument(argument, span, scope, step);
                     if !ignores_names(&call.name) {
                         self.note_exposed(&value);
                     }
                     value.pour(&mut deps, Step::IDENTITY);
+                    given.push(value);
                 }
-                Value::new(deps, ty)
+                let ty = match is_array {
+                    true => self.element_of(call).array_of(),
+                    false => self.type_of_call(call, is_keyword(0), &given).unwrap_or_default(),
+                };
+                let mut value = Value::new(deps, ty);
+                value.form = Form::Call;
+                value
             }
         }
+    }
+
+    fn type_of_call(&self, call: &Call, starts_with_word: bool, given: &[Value]) -> Option<Type> {
+        let first = call.arguments.first().filter(|_| call.name.starts_with("date"));
+        let word = first.and_then(|it| match starts_with_word {
+            true => it.expr().map(ToString::to_string),
+            false => it.string(),
+        });
+        let operands: Vec<_> = given.iter().map(Value::operand).collect();
+        let ty = self.typing().function(
+            &call.name,
+            word.map(|it| it.to_lowercase()).as_deref(),
+            &operands,
+        );
+        ty.filter(|it| call.is_builtin(self.rules.0) && *it != Type::some_scalar())
+    }
+
+    /// Of a function that gives an array of scalars.
+    fn element_of(&self, call: &Call) -> Type {
+        let splits = call.name.contains("split")
+            || matches!(&*call.name, "string_to_array" | "regexp_extract_all");
+        let has_typed_arrays = !matches!(self.rules.0, Dialect::Snowflake | Dialect::Redshift);
+        self.typing().of(match &*call.name {
+            "generate_date_array" => Some(Scalar::Date),
+            _ => (splits && has_typed_arrays).then_some(Scalar::Text(None)),
+        })
     }
 
     /// One of the arguments for which `is_result` holds. The others bear on it by `others`.
@@ -296,6 +331,10 @@ impl<'a> Resolver<'a> {
             }
         }
         value.deps.extend(deps);
+        if !matches!(&*call.name, "coalesce" | "nullif") {
+            value.ty = self.typing().returned(value.ty);
+        }
+        value.form = Form::Call;
         value
     }
 

@@ -36,6 +36,7 @@ impl Resolver<'_> {
             return Value::default();
         };
         self.note_reference(&path[used - 1], &value);
+        self.meet_column(&path[..used], &value);
         if let Some(names_read) = &mut self.block.names_read {
             names_read.push(names[used - 1].clone());
         }
@@ -50,7 +51,7 @@ impl Resolver<'_> {
         if !self.spend(value.weight()) {
             return Value::default();
         }
-        let mut value = value.through(step, Some(anchor)).labelled(None);
+        let mut value = value.through(step, Some(anchor)).labelled(None).printed(None);
         for dep in value.deps.iter_mut().filter(|dep| dep.nameable) {
             (dep.nameable, dep.anchor) = (false, anchor);
             self.named.push(*dep);
@@ -144,7 +145,12 @@ impl Resolver<'_> {
             return Some((self.alias_or_open(&Scope::default(), value, &nearest, &path[0]), 1));
         }
         if self.is_no_column(path) {
-            return Some((self.with_unlikely(Value::default(), &nearest, name), path.len()));
+            let ty = self
+                .typing()
+                .function(&name.as_str().to_lowercase(), None, &[])
+                .filter(|_| names.len() == 1 && self.rules.is_bare_function(name.as_str()));
+            let value = Value::default().with_type(ty.unwrap_or_default());
+            return Some((self.with_unlikely(value, &nearest, name), path.len()));
         }
         if let Some((range, used)) = lacking {
             self.report_missing(&path[used], Some(range.label()), &[&range.relation]);

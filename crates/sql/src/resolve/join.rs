@@ -211,8 +211,12 @@ impl<'a> Resolver<'a> {
         };
         let anchor =
             if ident.span.start.line == 0 { self.block.anchor } else { offset_of(ident.span) };
+        self.meet_column(std::slice::from_ref(ident), &value);
         Key {
-            value: self.read(&value, Step::IDENTITY, anchor).labelled(value.label),
+            value: self
+                .read(&value, Step::IDENTITY, anchor)
+                .labelled(value.label)
+                .printed(value.print),
             table: ranges.first().and_then(|&it| tables.ranges[it].qualifier.last().cloned()),
             ranges,
             is_listed: !listed.is_empty(),

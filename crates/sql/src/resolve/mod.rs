@@ -23,6 +23,8 @@ mod lambda;
 mod match_recognize;
 mod pipe;
 mod pivot;
+mod printer;
+mod prints;
 mod projection;
 mod query;
 mod relation;
@@ -48,7 +50,8 @@ use sqlparser::ast::{Ident, ObjectName};
 
 use crate::rules::Rules;
 use crate::syntax::{FunctionDefinition, Script, with_script};
-use crate::{Answer, Catalog, Name, Naming, Problem, Reads};
+use crate::typing::Typing;
+use crate::{Answer, Catalog, Identities, Name, Naming, Prints, Problem, Reads};
 
 pub(crate) use session::Namespace;
 
@@ -87,7 +90,25 @@ pub fn resolve_names(
         let mut resolver = Resolver::new(sql, script, dialect, catalog);
         resolver.naming = Some(Naming::default());
         resolver.run();
-        resolver.finish(goal)
+        (resolver.finish(goal).0, resolver.naming.unwrap_or_default())
+    })
+}
+
+/// Fingerprints what it gives. Nothing, if it cannot be read.
+pub fn resolve_prints(
+    sql: &str,
+    dialect: Dialect,
+    catalog: &dyn Catalog,
+    goal: Goal,
+    identities: &dyn Identities,
+) -> Option<Prints> {
+    with_script(sql, dialect, |script| {
+        let mut resolver = Resolver::new(sql, script, dialect, catalog);
+        let (met, tables, is_coarse) = Default::default();
+        resolver.printer = Some(printer::Printer { identities, dialect, met, tables, is_coarse });
+        resolver.run();
+        let (answer, result) = resolver.finish(goal);
+        resolver.prints(&result?, &answer)
     })
 }
 
@@ -121,8 +142,9 @@ struct Resolver<'a> {
     aliases_read: Vec<Name>,
     /// What every statement so far has read, if that is wanted.
     all_read: Option<value::Deps>,
-    /// Present if it is wanted.
+    /// These two are present if they are wanted.
     naming: Option<Naming>,
+    printer: Option<printer::Printer<'a>>,
     problems: Vec<Problem>,
     fuel: usize,
 }
@@ -146,9 +168,14 @@ impl<'a> Resolver<'a> {
             aliases_read: Vec::new(),
             all_read: None,
             naming: None,
+            printer: None,
             problems: Vec::new(),
             fuel: FUEL,
         }
+    }
+
+    fn typing(&self) -> Typing {
+        Typing(self.rules.0)
     }
 
     /// Whether there is fuel for this much work.

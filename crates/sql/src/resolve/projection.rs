@@ -64,7 +64,9 @@ impl<'a> Resolver<'a> {
         self.block.makes_rows = false;
         loop {
             self.block.aggregation = Aggregation::None;
-            let mut value = self.expr(expr, scope, Step::IDENTITY);
+            let mark = self.mark();
+            let mut value =
+                self.expr(expr, scope, Step::IDENTITY).printed(self.print_item(mark, expr));
             let generated =
                 self.block.generated_columns.take().filter(|_| self.is_generator_call(expr));
             if let Some(mut generated) = generated {
@@ -74,6 +76,7 @@ impl<'a> Resolver<'a> {
                 {
                     column.name = self.rules.name(alias);
                 }
+                generated.derive_prints(value.print);
                 columns.append(generated);
                 break;
             }

@@ -41,9 +41,11 @@ impl<'a> Resolver<'a> {
         if !self.spend(QUERY_COST) {
             return Relation::broken();
         }
-        let outer_ctes = self.ctes.len();
+        let (outer_ctes, mark) = (self.ctes.len(), self.mark());
         let mut relation = descend(|| self.query_clauses(query, scope, &mut Self::body));
         self.ctes.truncate(outer_ctes);
+        self.forget(mark);
+        self.meet_table(None, &relation);
         relation.settle();
         relation
     }
@@ -72,6 +74,9 @@ impl<'a> Resolver<'a> {
         if for_clause.is_some() {
             self.unsupported_here("FOR XML or FOR JSON");
         }
+        if !pipe_operators.is_empty() {
+            self.give_up_prints();
+        }
         let is_limited = limit_clause.is_some() || fetch.is_some();
         let mut relation = match &**body {
             SetExpr::Select(select)
@@ -87,12 +92,18 @@ impl<'a> Resolver<'a> {
             }
         };
         if is_limited {
+            let mark = self.mark();
             let counts = fetch
                 .iter()
                 .filter_map(|Fetch { with_ties: _, percent: _, quantity }| quantity.as_ref());
             let counts = counts.chain(limit_clause.iter().flat_map(limit_counts));
             self.pour(counts, scope, Step::rows(Subtype::Filter), &mut relation.rows);
             relation.rows.extend_from_slice(&relation.order);
+            let (limit, fetch) = (
+                limit_clause.iter().map(ToString::to_string),
+                fetch.iter().map(ToString::to_string),
+            );
+            self.print_clauses(mark, &mut relation, || limit.chain(fetch).collect());
         }
         if pipe_operators.is_empty() {
             return relation;
@@ -113,7 +124,7 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
     ) -> Relation {
         let Some(order_by) = order_by else { return relation };
-        let result = Rc::new(relation);
+        let (result, mark) = (Rc::new(relation), self.mark());
         let tables = Tables::of(Vec::new(), Rc::clone(&result));
         let (outer_count, earlier) =
             (std::mem::take(&mut self.block.counted_items), self.aliases_read.len());
@@ -132,6 +143,10 @@ impl<'a> Resolver<'a> {
             }
         }
         relation.order = order;
+        if matches!(order_by.kind, ast::OrderByKind::All(_)) {
+            self.meet_unnamed(|| relation.whole_print());
+        }
+        self.print_clauses(mark, &mut relation, || order_by.to_string());
         relation
     }
 
@@ -174,6 +189,7 @@ impl<'a> Resolver<'a> {
         let State::Waiting(cte) = self.ctes[position].state else { return };
         let ast::Cte { alias, query, from: _, materialized: _, closing_paren_token: _ } = cte;
         self.ctes[position].state = State::Resolving;
+        let mark = self.mark();
         let relation = match self.inlined_table(&alias.name) {
             Some(table) => table,
             None => {
@@ -184,6 +200,7 @@ impl<'a> Resolver<'a> {
                 Rc::new(self.as_cte(relation, &alias.columns))
             }
         };
+        self.forget(mark);
         self.ctes[position].state = State::Ready(relation);
     }
 
@@ -233,6 +250,7 @@ impl<'a> Resolver<'a> {
             if !self.ctes[position].was_read {
                 return relation;
             }
+            self.give_up_prints();
             publish(self, &relation);
             let mut next = self.body(body, scope);
             next.settle();

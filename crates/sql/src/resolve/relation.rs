@@ -7,7 +7,8 @@ use lineage_core::HoldReason;
 use rustc_hash::FxHashMap;
 
 use super::value::{Dep, Deps, Step, Value, settle};
-use crate::{Field, Name, Schema, Type};
+use crate::typing::Form;
+use crate::{Field, Name, Print, Schema, Type};
 
 /// Fewer columns than this are searched without an index.
 const INDEXED_FROM: usize = 48;
@@ -37,6 +38,9 @@ pub(super) struct Column {
 impl Column {
     pub fn new(name: Name, mut value: Value) -> Self {
         settle(&mut value.deps);
+        if value.form != Form::Call {
+            value.form = Form::Other;
+        }
         let aggregation = Aggregation::None;
         Self { name, value, aggregation, is_guess: false, is_starred: false, hold: None }
     }
@@ -72,6 +76,8 @@ pub(super) struct Relation {
     pub order: Deps,
     /// Present if each row is one value, as from UNNEST or SELECT AS VALUE.
     pub row_value: Option<Value>,
+    /// Of its rows, if fingerprints are being taken.
+    pub print: Option<Print>,
     index: RefCell<Index>,
 }
 
@@ -179,6 +185,11 @@ impl Relation {
         columns.chain(self.open.iter().map(|open| &open.row)).chain(&self.row_value)
     }
 
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let columns = self.columns.iter_mut().map(|column| &mut column.value);
+        columns.chain(self.open.iter_mut().map(|open| &mut open.row)).chain(&mut self.row_value)
+    }
+
     /// Everything that any column depends on.
     pub fn poured(&self, step: Step) -> Deps {
         let mut deps = Deps::new();
@@ -213,10 +224,10 @@ impl Relation {
     pub fn as_struct(&self) -> Value {
         let members = self.columns.iter().map(|c| (c.name.clone(), c.value.clone())).collect();
         if self.open.is_empty() {
-            return Value::of_struct(members);
+            return Value::of_struct(members).printed(self.row_print());
         }
         let deps = self.open.iter().flat_map(|open| open.row.deps.iter().copied()).collect();
-        Value::new(deps, Type::Unknown).with_members(members)
+        Value::new(deps, Type::Unknown).with_members(members).printed(self.row_print())
     }
 
     /// What a subquery in an expression gives: its only column, or else all as a struct.

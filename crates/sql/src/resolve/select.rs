@@ -3,7 +3,8 @@
 use lineage_core::{DiagnosticCode, Dialect, Span, Subtype};
 use sqlparser::ast::{
     ConnectByKind, Distinct, Expr, GroupByExpr, GroupByWithModifier, Ident, NamedWindowDefinition,
-    NamedWindowExpr, OrderBy, OrderByKind, Select, SelectFlavor, Top, TopQuantity, ValueTableMode,
+    NamedWindowExpr, OrderBy, OrderByKind, Select, SelectFlavor, TableFactor, Top, TopQuantity,
+    ValueTableMode,
 };
 
 use super::Resolver;
@@ -14,9 +15,9 @@ use super::relation::{Aggregation, Column, Relation};
 use super::scope::{Scope, Tables};
 use super::star_pattern::Expansion;
 use super::value::{Deps, Step, Value};
-use crate::Name;
 use crate::rules::Clause;
 use crate::syntax::{byte_span, offset_of};
+use crate::{Name, Print};
 
 /// What the expressions of one SELECT share and leave behind.
 #[derive(Default)]
@@ -43,6 +44,12 @@ pub(super) struct Block<'a> {
     pub names_read: Option<Vec<Name>>,
     /// Present while unknown names may yet turn out to be items of the select list.
     pub deferred: Option<Vec<(Vec<Ident>, Step)>>,
+    /// The rest is for fingerprints. Its FROM has more than one table.
+    pub is_joined: bool,
+    pub ranges: usize,
+    pub has_aggregate: bool,
+    /// Those of the items that look at other rows than their own.
+    pub over_rows: Vec<Print>,
 }
 
 impl Block<'_> {
@@ -62,6 +69,7 @@ impl<'a> Resolver<'a> {
             anchor: offset_of(select.select_token.0.span),
             windows: &select.named_window,
             is_hierarchical: !select.connect_by.is_empty(),
+            is_joined: !matches!(&select.from[..], [only] if only.joins.is_empty() && !matches!(only.relation, TableFactor::NestedJoin { .. })),
             ..Block::default()
         };
         self.within_block(block, |resolver| resolver.select_clauses(select, order_by, outer))
@@ -113,7 +121,7 @@ impl<'a> Resolver<'a> {
         if into.is_some() {
             self.unsupported_here("SELECT INTO within a query");
         }
-        let earlier_aliases = self.aliases_read.len();
+        let (earlier_aliases, mark) = (self.aliases_read.len(), self.mark());
         self.block.deferred = self.rules.joins_see_aliases().then(Vec::new);
         let mut tables = self.from(from, outer);
         lateral_views.iter().for_each(|view| self.lateral_view(view, &mut tables, outer));
@@ -185,6 +193,7 @@ impl<'a> Resolver<'a> {
         }
         rows.append(&mut self.block.generated_rows);
         (result.rows, result.order) = (rows, order);
+        self.print_select(mark, select, order_by, &mut result);
         let aliases_read = self.aliases_read.split_off(earlier_aliases);
         self.hold_items(select, &aliases_read, &mut result);
 
@@ -208,7 +217,8 @@ impl<'a> Resolver<'a> {
             return relation;
         }
         let mut table = self.value_table(relation.as_value(), "a value table", self.block.anchor);
-        (table.rows, table.order) = (relation.rows, relation.order);
+        table.derive_prints(relation.whole_print());
+        (table.rows, table.order, table.print) = (relation.rows, relation.order, relation.print);
         table
     }
 

@@ -43,7 +43,13 @@ impl<'a> Resolver<'a> {
             SetExpr::SetOperation { left: _, op: _, set_quantifier: _, right: _ } => {
                 descend(|| self.set_operation(body, scope, &mut |_, _| {}))
             }
-            SetExpr::Values(values) => self.values(values, scope),
+            SetExpr::Values(values) => {
+                let mark = self.mark();
+                let mut relation = self.values(values, scope);
+                relation.print = self.print_since(mark, || values.to_string());
+                relation.derive_prints(relation.print);
+                relation
+            }
             SetExpr::Insert(write)
             | SetExpr::Update(write)
             | SetExpr::Delete(write)
@@ -118,6 +124,9 @@ impl<'a> Resolver<'a> {
         operation: &Operation,
     ) -> Relation {
         self.spend(right.weight());
+        let is_open = !left.open.is_empty() || !right.open.is_empty();
+        let print = [&left, &right]
+            .map(|it| if operation.compares() || is_open { it.whole_print() } else { it.print });
         let mut rows = std::mem::take(&mut left.rows);
         rows.append(&mut right.rows);
         if operation.subtracts() {
@@ -151,6 +160,10 @@ impl<'a> Resolver<'a> {
             (None, None) => self.pair_by_position(left, right, operation),
         };
         (result.rows, result.order) = (rows, order);
+        let kind = script.pairings.get(&operation.anchor).map(|it| it.kind as u8);
+        result.print = print[0].zip(print[1]).map(|(ours, theirs)| {
+            ours.then(theirs).and((operation.operator, operation.quantifier, kind))
+        });
         result
     }
 
@@ -278,7 +291,8 @@ impl<'a> Resolver<'a> {
                 let mut value = self.either(ours.unwrap_or_default(), theirs.unwrap_or_default());
                 match kind {
                     PairingKind::Strict => {
-                        value = self.read(&value, Step::IDENTITY, operation.anchor)
+                        value =
+                            self.read(&value, Step::IDENTITY, operation.anchor).printed(value.print)
                     }
                     // If one side lost the column, the name would still be the other's.
                     PairingKind::All if is_shared => {

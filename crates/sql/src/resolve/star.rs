@@ -67,7 +67,8 @@ impl<'a> Resolver<'a> {
         for replacement in opt_replace.iter().flat_map(|replace| &replace.items) {
             let ReplaceSelectElement { expr, column_name, as_keyword: _ } = &**replacement;
             self.block.aggregation = Aggregation::None;
-            let value = self.expr(expr, scope, Step::IDENTITY);
+            let mark = self.mark();
+            let value = self.expr(expr, scope, Step::IDENTITY).printed(self.print_item(mark, expr));
             self.replace_column(&mut columns, column_name, value);
         }
         let renames = match opt_rename {
@@ -127,15 +128,18 @@ impl<'a> Resolver<'a> {
                 Relation::broken()
             }
             None => {
+                let mark = self.mark();
                 let value = self.column(path, scope, Step::IDENTITY);
-                self.spread(&value, anchor)
+                let print = self.print_since(mark, || ObjectName::from(path.to_vec()).to_string());
+                self.spread(&value.printed(print), anchor)
             }
         }
     }
 
     fn columns_of_expr(&mut self, expr: &'a Expr, anchor: u32, scope: &Scope) -> Relation {
         self.block.aggregation = Aggregation::None;
-        let value = self.expr(expr, scope, Step::IDENTITY);
+        let mark = self.mark();
+        let value = self.expr(expr, scope, Step::IDENTITY).printed(self.print_item(mark, expr));
         let mut columns = self.spread(&value, anchor);
         columns
             .columns_mut()
@@ -146,10 +150,12 @@ impl<'a> Resolver<'a> {
 
     /// A struct's fields. Those of a type that we know only by name cannot be listed.
     fn spread(&mut self, value: &Value, anchor: u32) -> Relation {
-        match value.ty.innermost() {
+        let mut fields = match value.ty.innermost() {
             Type::Struct(_) | Type::Unknown => self.fields_as_columns(value, "a struct", anchor),
             _ => Relation::unlisted(value.poured(Step::IDENTITY), "a struct", anchor),
-        }
+        };
+        fields.derive_prints(value.print);
+        fields
     }
 
     /// Postgres's `(x).*`
@@ -173,6 +179,7 @@ impl<'a> Resolver<'a> {
             None => self.all_columns(&[], anchor, scope),
         };
         self.spend(columns.weight());
+        self.meet_unnamed(|| columns.row_print());
         columns.as_struct().through(step, Some(anchor))
     }
 
@@ -183,7 +190,9 @@ impl<'a> Resolver<'a> {
             && let [SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..)] =
                 select.projection[..]
         {
-            return self.projection(&select.projection, scope);
+            let columns = self.projection(&select.projection, scope);
+            self.meet_unnamed(|| columns.row_print());
+            return columns;
         }
         self.unsupported("this use of `*`", call.span);
         Relation::broken()
@@ -208,7 +217,10 @@ impl<'a> Resolver<'a> {
         if let [only] = positions[..] {
             let own = &columns.columns()[only].value;
             self.note_reference(ident, own);
-            let value = self.read(own, Step::IDENTITY, offset_of(ident.span)).labelled(own.label);
+            let value = self
+                .read(own, Step::IDENTITY, offset_of(ident.span))
+                .labelled(own.label)
+                .printed(own.print);
             *columns.value_mut(only) = value;
         }
         positions

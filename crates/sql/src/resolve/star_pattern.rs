@@ -101,6 +101,7 @@ impl<'a> Resolver<'a> {
                 .values()
                 .fold(Value::default(), |any, next| self.either(any, next.clone())),
         };
+        self.meet_unnamed(|| value.print);
         value.through(step, Some(call.span.start))
     }
 

@@ -2,9 +2,11 @@
 
 use super::Resolver;
 use super::labels::Label;
+use super::prints::field_print;
 use super::relation::{Column, Open, Relation};
 use super::value::{Dep, Deps, Step, Value};
-use crate::{Name, Type};
+use crate::typing::{Form, Operand, Typing};
+use crate::{Name, Print, Type};
 
 /// A path stops here, so that `node.next` in a recursive CTE comes to an end.
 const LONGEST_PATH: usize = 16;
@@ -15,6 +17,12 @@ const HEAVIEST_STRUCT: usize = 200_000;
 impl Resolver<'_> {
     /// None if the value is known to have no such field.
     pub(super) fn field(&mut self, value: &Value, name: &Name) -> Option<Value> {
+        Some(
+            self.unprinted_field(value, name)?.printed(value.print.map(|it| field_print(it, name))),
+        )
+    }
+
+    fn unprinted_field(&mut self, value: &Value, name: &Name) -> Option<Value> {
         let shared = value.deps.iter().filter(|dep| !dep.fieldwise).copied();
         let case_matters = self.rules.case_matters();
         let mut members = value.members().unwrap_or_default().iter();
@@ -89,6 +97,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn build_struct(&mut self, members: Vec<(Name, Value)>) -> Value {
+        self.meet_unnamed(|| {
+            Some(Print::of_all(members.iter().map(|(name, _)| Print::of(name.as_str()))))
+        });
         let built = Value::of_struct(members);
         if built.depth() > DEEPEST_STRUCT || built.weight() > HEAVIEST_STRUCT {
             self.fuel = 0;
@@ -104,14 +115,24 @@ impl Resolver<'_> {
 
     /// The first gives its name to both.
     pub(super) fn combine(&mut self, first: Value, second: Value, by_name: bool) -> Value {
-        let label = first.label;
-        self.mix(first, second, by_name).labelled(label)
+        let (label, print) = (first.label, Print::either(first.print, second.print));
+        self.mix(first, second, by_name).labelled(label).printed(print)
     }
 
     fn mix(&mut self, mut first: Value, second: Value, by_name: bool) -> Value {
         let is_null = |value: &Value| value.ty == Type::Unknown && value.weight() == 1;
         if is_null(&first) || is_null(&second) {
-            return if is_null(&first) { second } else { first };
+            let (null, other) = if is_null(&first) { (first, second) } else { (second, first) };
+            let is_in_doubt =
+                null.form == Form::Call && matches!(other.ty, Type::Scalar(_) | Type::Unknown);
+            return match is_in_doubt {
+                true if is_null(&other) => null,
+                true => match other.ty {
+                    Type::Unknown => other,
+                    _ => Value::scalar(other.deps),
+                },
+                false => other,
+            };
         }
         if !by_name {
             [&first, &second].into_iter().for_each(|side| self.keep_fields(side));
@@ -124,7 +145,10 @@ impl Resolver<'_> {
             second.pour(&mut first.deps, Step::IDENTITY);
             return first.with_type(second.ty.with_innermost(Type::Unknown));
         }
-        let ty = common_type(&first.ty, &second.ty);
+        let ty = common_type(self.typing(), first.operand(), second.operand());
+        if first.form != second.form {
+            first.form = Form::Other;
+        }
         let is_built = first.members().is_some() || second.members().is_some();
         let are_structs = first.ty.fields().is_some() && second.ty.fields().is_some();
         if !is_built && (!are_structs || first.ty.innermost() == second.ty.innermost()) {
@@ -187,14 +211,15 @@ impl Resolver<'_> {
     }
 }
 
-/// Scalar types that differ have a common type, but it takes the engine to say which.
-fn common_type(first: &Type, second: &Type) -> Type {
+fn common_type(typing: Typing, ours: Operand, theirs: Operand) -> Type {
+    let (first, second) = (ours.0, theirs.0);
     match (first, second) {
         _ if first == second => first.clone(),
-        (Type::Array(first), Type::Array(second)) => common_type(first, second).array_of(),
-        (Type::Scalar(_), Type::Scalar(_) | Type::Unknown) | (Type::Unknown, Type::Scalar(_)) => {
-            Type::some_scalar()
+        (Type::Array(first), Type::Array(second)) => {
+            common_type(typing, (first, Form::Other), (second, Form::Other)).array_of()
         }
+        (Type::Scalar(_), Type::Scalar(_)) => typing.common(ours, theirs),
+        (Type::Scalar(_), Type::Unknown) | (Type::Unknown, Type::Scalar(_)) => Type::some_scalar(),
         (Type::Unknown | Type::Scalar(_), _) => second.clone(),
         _ => first.clone(),
     }

@@ -8,6 +8,7 @@ use super::Resolver;
 use super::scope::Scope;
 use super::sources::SourceId;
 use super::value::{Dep, Deps, Grip, Step, Value, settle};
+use crate::Scalar;
 
 impl<'a> Resolver<'a> {
     pub(super) fn scalar_subquery(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
@@ -24,7 +25,11 @@ impl<'a> Resolver<'a> {
     /// The select list of EXISTS counts for nothing.
     pub(super) fn exists(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
         let relation = self.query(query, scope);
-        self.steered(Value::scalar(Deps::new()), &relation.rows, step)
+        self.steered(
+            Value::new(Deps::new(), self.typing().of(Scalar::Boolean)),
+            &relation.rows,
+            step,
+        )
     }
 
     /// A value that is picked from some rows. An unnested array counts only for the fields read.

@@ -14,7 +14,7 @@ use super::relation::{Column, Open, Relation};
 use super::sources::SourceId;
 use super::value::{Dep, Step, Value};
 use crate::syntax::span_of_path;
-use crate::{Certainty, Schema, Table, TableRead, Type};
+use crate::{Certainty, Print, Schema, Table, TableRead, Type};
 
 /// The tables that the script has named.
 #[derive(Default)]
@@ -35,11 +35,17 @@ struct Entry {
 impl<'a> Resolver<'a> {
     /// A CTE, a temporary table or a table.
     pub(super) fn relation_named(&mut self, path: &[Ident]) -> Rc<Relation> {
-        if let [name] = path
-            && let Some(cte) = self.cte(&self.rules.name(name))
-        {
-            return cte;
-        }
+        let cte = if let [name] = path { self.cte(&self.rules.name(name)) } else { None };
+        let relation = cte.unwrap_or_else(|| {
+            let table = self.table_named(path);
+            self.meet_stored_table(path, &table);
+            table
+        });
+        self.meet_table(Some(path), &relation);
+        relation
+    }
+
+    fn table_named(&mut self, path: &[Ident]) -> Rc<Relation> {
         let name = self.rules.table_name(path);
         if let Some(temporary) = self.session.temporary(&name) {
             return Rc::clone(temporary);
@@ -142,6 +148,7 @@ impl<'a> Resolver<'a> {
                 ..Open::default()
             });
         }
+        self.print_table(position, &mut relation);
         self.tables.entries[position].relation = Rc::new(relation);
     }
 
@@ -164,6 +171,7 @@ impl<'a> Resolver<'a> {
             }
         }
         into.rows.extend(other.rows);
+        into.print = Print::either(into.print, other.print);
         into.settle();
     }
 

@@ -7,7 +7,8 @@ use lineage_core::{Role, Subtype};
 
 use super::labels::Label;
 use super::sources::SourceId;
-use crate::{Certainty, Field, Name, Type};
+use crate::typing::{Form, Operand};
+use crate::{Certainty, Field, Name, Print, Type};
 
 /// How the expression being resolved bears on the output or clause that it is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -123,6 +124,9 @@ pub(super) struct Value {
     pub ty: Type,
     /// What names it, while it is a column or a field.
     pub label: Option<Label>,
+    /// Likewise, if fingerprints are being taken.
+    pub print: Option<Print>,
+    pub form: Form,
     /// The fields of a built struct, or of the structs in an array.
     members: Option<Rc<Members>>,
 }
@@ -135,7 +139,7 @@ struct Members {
 
 impl Value {
     pub fn new(deps: Deps, ty: Type) -> Self {
-        Self { deps, ty, label: None, members: None }
+        Self { deps, ty, label: None, print: None, form: Form::Other, members: None }
     }
 
     pub fn scalar(deps: Deps) -> Self {
@@ -164,6 +168,10 @@ impl Value {
         Self { ty, ..self }
     }
 
+    pub fn operand(&self) -> Operand<'_> {
+        (&self.ty, self.form)
+    }
+
     pub fn members(&self) -> Option<&[(Name, Value)]> {
         self.members.as_ref().map(|members| &members.list[..])
     }
@@ -187,7 +195,7 @@ impl Value {
             let list = members.list.iter().map(|(name, value)| (name.clone(), value.map(change)));
             Rc::new(Members { list: list.collect(), ..**members })
         });
-        Self { deps, ty: self.ty.clone(), label: self.label, members }
+        Self { deps, ty: self.ty.clone(), members, ..*self }
     }
 
     pub fn through(&self, step: Step, at: Option<u32>) -> Self {

@@ -61,3 +61,13 @@ pub(crate) fn span_of_path(path: &[sqlparser::ast::Ident]) -> Span {
 pub(crate) fn tokens(sql: &str, dialect: Dialect) -> Vec<sqlparser::tokenizer::TokenWithSpan> {
     lex::lex(sql, Span::new(0, sql.len()), dialect).0
 }
+
+/// The tokens of a tree that has been printed. Nothing, if they cannot all be read.
+pub(crate) fn printed_tokens(
+    sql: &str,
+    dialect: Dialect,
+) -> Option<Vec<sqlparser::tokenizer::Token>> {
+    let sql = sql.replace(marker::MARK, " ");
+    let (tokens, problem) = lex::lex(&sql, Span::new(0, sql.len()), dialect);
+    problem.is_none().then(|| tokens.into_iter().map(|it| it.token).collect())
+}

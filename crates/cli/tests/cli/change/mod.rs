@@ -1,12 +1,15 @@
-//! `impact` and `rename`, on small projects that have their files.
+//! The commands that are about a change, on small projects.
 
 mod beside_sql;
+mod diff;
 mod impact;
 mod impact_report;
+mod migrate;
 mod rename_files;
 mod rename_lookml;
 mod rename_sql;
 mod rename_yaml;
+mod rollback;
 
 use std::fs;
 
@@ -83,6 +86,14 @@ impl Dbt {
         workspace
     }
 
+    /// A workspace with this in `old/` and `later` in `new/`.
+    fn beside(&self, later: &Self) -> Workspace {
+        let workspace = Workspace::new();
+        self.write(&workspace, "old");
+        later.write(&workspace, "new");
+        workspace
+    }
+
     fn effects(&self, arguments: &str) -> String {
         self.checked_out(&[]).effects(arguments)
     }
@@ -123,6 +134,12 @@ impl Workspace {
 
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or("-")
+}
+
+/// The last part of each id in a list.
+fn names(ids: &Value) -> String {
+    Vec::from_iter(ids.as_array().unwrap().iter().map(|it| text(it).rsplit('.').next().unwrap()))
+        .join(" ")
 }
 
 /// A text before and after its edits, from one that has `«old|new»` for each.

@@ -1,0 +1,1 @@
+"""Hold `lineage diff` against real builds, and against published releases."""

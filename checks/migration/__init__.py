@@ -1,0 +1,1 @@
+"""Run the SQL of `lineage migrate` on real warehouses."""

@@ -1,0 +1,1 @@
+"""Compare inferred types with those of real warehouses."""

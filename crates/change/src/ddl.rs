@@ -1,0 +1,35 @@
+//! Pieces of SQL that migrations and rollbacks both print.
+
+use lineage_core::Dialect::{self, *};
+use lineage_core::{NodeInfo, TableName};
+
+/// It has a query of its own in the warehouse, so it cannot be cloned or altered as a table.
+pub(crate) fn is_view(node: &NodeInfo) -> bool {
+    matches!(node.materialized.as_deref(), Some("view" | "materialized_view" | "dynamic_table"))
+}
+
+pub(crate) fn has_clones(dialect: Dialect) -> bool {
+    matches!(dialect, BigQuery | Snowflake | Databricks)
+}
+
+/// Replaces `to`, with a clone where the engine has them.
+pub(crate) fn copy_table(dialect: Dialect, from: &TableName, to: &TableName) -> Vec<String> {
+    let (from, to) = (from.quoted(dialect), to.quoted(dialect));
+    match dialect {
+        BigQuery | Snowflake => vec![format!("CREATE OR REPLACE TABLE {to} CLONE {from};")],
+        Databricks => vec![format!("CREATE OR REPLACE TABLE {to} SHALLOW CLONE {from};")],
+        DuckDb | Trino => vec![format!("CREATE OR REPLACE TABLE {to} AS SELECT * FROM {from};")],
+        Postgres | Redshift => vec![
+            format!("DROP TABLE IF EXISTS {to} CASCADE;"),
+            format!("CREATE TABLE {to} AS SELECT * FROM {from};"),
+        ],
+    }
+}
+
+pub(crate) fn string_literal(dialect: Dialect, text: &str) -> String {
+    match dialect {
+        Postgres | DuckDb | Trino => format!("'{}'", text.replace('\'', "''")),
+        Snowflake | Redshift => format!("'{}'", text.replace('\\', r"\\").replace('\'', "''")),
+        BigQuery | Databricks => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+    }
+}

@@ -1,0 +1,160 @@
+//! What a change leaves broken, and whose queries it reaches.
+
+use lineage_analysis::AnalysisError;
+use lineage_analysis::readers::{Exposed, readers};
+use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind, Severity};
+use lineage_graph::Place;
+use lineage_pipeline::Altered;
+use lineage_sql::Name;
+use rustc_hash::FxHashSet;
+
+use super::{Break, Category, Diff, NodeChange, Stored};
+use crate::impact::looker::{location_of, new_faults};
+use crate::subject::{column_at, place_of};
+use crate::{ChangeError, Compiler, Location, meaning};
+
+pub(super) fn add_breaks(
+    old: &Compiler,
+    new: &Compiler,
+    stored: Option<&Stored>,
+    diff: &mut Diff,
+) -> Result<(), ChangeError> {
+    let later = new.graph.lineage();
+    for node in later.node_ids().filter(|&it| !later.node(it).info.kind.is_looker()) {
+        let (own, first) = (later.node(node), new_error(old.graph.lineage(), later, node));
+        let location = first.and_then(|it| {
+            Some(Location {
+                project: own.project.clone(),
+                file: it.file.clone()?,
+                excerpt: it.excerpt.clone(),
+            })
+        });
+        let reason = first
+            .map(|it| meaning::without_hint(&it.message))
+            .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
+        let location =
+            location.or_else(|| Some(Location::of_file(&own.project, own.info.file.as_ref()?)));
+        diff.breaks.extend(reason.map(|it| entry(later, node, it, location)));
+    }
+    // LookML names production's tables, which a pull request's artifacts may not.
+    let has_looker = |it: &&Compiler| it.projects().iter().any(|it| it.kind.is_looker());
+    let Some(base) = [old].into_iter().chain(stored.map(|it| it.compiler)).find(has_looker) else {
+        return Ok(());
+    };
+    let (lineage, mut projects, mut altered) =
+        (base.graph.lineage(), base.looker_files()?, Altered::default());
+    if has_looker(&new) {
+        projects.retain(|it| !it.kind.is_looker());
+        projects.extend(new.projects().iter().filter(|it| it.kind.is_looker()).cloned());
+    }
+    for change in diff.changes.iter().filter(|it| it.category < Category::Metadata) {
+        match (earlier_node(lineage, change), change.after.filter(|_| !change.has_other_table)) {
+            (Some(node), Some(after)) => {
+                drop(altered.schemas.insert(node, new.schema(after).clone()))
+            }
+            (node, _) => altered.dropped.extend(node),
+        }
+    }
+    let relinked = base.relink(&projects, &altered, None).lineage;
+    for (node, fault) in
+        new_faults(lineage, &relinked).into_iter().filter(|(_, it)| !it.cause.is_unknown())
+    {
+        let subject = fault.part.as_ref().or(fault.field.as_ref()).map(|it| format!("`{it}`: "));
+        diff.breaks.push(entry(
+            lineage,
+            node,
+            subject.unwrap_or_default() + &fault.reason,
+            Some(location_of(&projects, fault)),
+        ));
+    }
+    Ok(())
+}
+
+fn entry(lineage: &Lineage, node: NodeId, reason: String, location: Option<Location>) -> Break {
+    let info = &lineage.node(node).info;
+    Break { id: info.id.clone(), kind: info.kind, label: info.label.clone(), reason, location }
+}
+
+fn earlier_node(lineage: &Lineage, change: &NodeChange) -> Option<NodeId> {
+    lineage.find_node(change.from.as_ref().unwrap_or(&change.info.id))
+}
+
+/// SQL that we cannot read may be fine, so only a name that fails to bind counts.
+fn new_error<'a>(earlier: &Lineage, later: &'a Lineage, node: NodeId) -> Option<&'a Diagnostic> {
+    use DiagnosticCode::*;
+    let known = earlier
+        .find_node(&later.node(node).info.id)
+        .map_or(&[][..], |it| &earlier.node(it).diagnostics);
+    let key = |it: &Diagnostic| (it.code, meaning::without_hint(&it.message));
+    let mut errors = later.node(node).diagnostics.iter().filter(|it| {
+        matches!(it.code, UnknownColumn | AmbiguousColumn | ColumnCount | DuplicateColumn)
+            && it.code.severity() == Severity::Error
+    });
+    errors.find(|new| known.iter().all(|old| key(old) != key(new)))
+}
+
+/// dbt refuses a `ref` to a model that is gone, but not the name of its table.
+fn reads_what_is_gone(
+    old: &Compiler,
+    new: &Compiler,
+    node: NodeId,
+    changes: &[NodeChange],
+) -> Option<String> {
+    let (earlier, later) = (old.graph.lineage(), new.graph.lineage());
+    let parents = new.graph.parents(node).map(|it| &later.node(it.parent).info);
+    let mut tables =
+        parents.filter(|it| it.kind == NodeKind::Table).filter_map(|it| it.relation.as_ref());
+    tables.find_map(|table| {
+        let gone = changes
+            .iter()
+            .filter(|it| it.after.is_none() || it.has_other_table)
+            .filter_map(|it| it.before);
+        let mut gone =
+            gone.map(|it| &earlier.node(it).info).filter(|it| it.kind != NodeKind::Source);
+        let gone = gone.find(|it| it.relation.as_ref().is_some_and(|it| it.may_be(table)))?;
+        Some(format!("it names the table of `{}`, which is no longer built", gone.label))
+    })
+}
+
+pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<(), ChangeError> {
+    let Some(Stored { compiler, logs, query }) = stored else { return Ok(()) };
+    let (lineage, mut exposed) = (compiler.graph.lineage(), Exposed::default());
+    let place = |node, path: &String| {
+        let whole = column_at(lineage, node, &[Name::new(path)]);
+        whole
+            .or_else(|| column_at(lineage, node, &Vec::from_iter(path.split('.').map(Name::new))))
+            .map(|it| place_of(lineage, it))
+    };
+    for (table, node) in diff
+        .rebuild
+        .iter()
+        .chain(&diff.history)
+        .filter_map(|it| Some((it, lineage.find_node(&it.id)?)))
+    {
+        exposed.extend(table.changes_rows.then_some((Place::whole(node), Effect::Rows)));
+        exposed.extend(
+            table.columns.iter().filter_map(|it| place(node, it)).map(|it| (it, Effect::Values)),
+        );
+    }
+    for (change, node) in
+        diff.changes.iter().filter_map(|it| Some((it, earlier_node(lineage, it)?)))
+    {
+        let is_gone = (change.after.is_none() || change.has_other_table)
+            && change.info.kind != NodeKind::Source;
+        let lost = change
+            .removed
+            .iter()
+            .chain(change.renamed.iter().map(|(from, _)| from))
+            .filter_map(|it| place(node, it));
+        exposed.extend(
+            lost.chain(is_gone.then_some(Place::whole(node))).map(|it| (it, Effect::Breaks)),
+        );
+    }
+    diff.readers = match readers(compiler.graph, logs, query, &exposed) {
+        Err(AnalysisError::NoLogs) => None,
+        other => Some(other?),
+    };
+    let nodes: FxHashSet<NodeId> = exposed.keys().map(|it| it.node).collect();
+    diff.unwatched = crate::impact::unwatched(compiler, &nodes, diff.readers.as_ref());
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! What differs in meaning between two versions of a project, and what has to be rebuilt.
+//!
+//! `compare` goes down the graph and fingerprints each node's SQL on both sides, with `identity`
+//! saying which tables and columns are the same. `settings` compares what is not SQL. `rebuild`
+//! follows the changed data down, and `fallout` finds what breaks and who is affected.
+
+mod compare;
+mod fallout;
+mod identity;
+mod rebuild;
+mod settings;
+
+use std::collections::BTreeMap;
+
+use lineage_analysis::readers::Readers;
+use lineage_analysis::{LogQuery, Logs};
+use lineage_core::{NodeId, NodeInfo, NodeKind};
+use lineage_graph::Graph;
+
+use crate::impact::Unwatched;
+use crate::{ChangeError, Compiler, Location, Side};
+pub(crate) use compare::compare;
+
+/// The gravest is first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Category {
+    Breaking,
+    Removed,
+    Renamed,
+    ForwardOnly,
+    Added,
+    NonBreaking,
+    Metadata,
+    Cosmetic,
+}
+
+impl Category {
+    pub const ALL: [Self; 8] = [
+        Self::Breaking,
+        Self::Removed,
+        Self::Renamed,
+        Self::ForwardOnly,
+        Self::Added,
+        Self::NonBreaking,
+        Self::Metadata,
+        Self::Cosmetic,
+    ];
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Breaking => "breaking",
+            Self::Removed => "removed",
+            Self::Renamed => "renamed",
+            Self::ForwardOnly => "forward-only",
+            Self::Added => "added",
+            Self::NonBreaking => "non-breaking",
+            Self::Metadata => "metadata",
+            Self::Cosmetic => "cosmetic",
+        }
+    }
+}
+
+pub struct Request<'a> {
+    /// A selector of the models whose changes are forward-only. An empty one selects all.
+    pub forward_only: Option<&'a [String]>,
+    pub stored: Option<Stored<'a>>,
+}
+
+/// Production, with its Looker projects and its logs.
+pub struct Stored<'a> {
+    pub compiler: &'a Compiler<'a>,
+    pub logs: &'a Logs<'a>,
+    pub query: &'a LogQuery,
+}
+
+#[derive(Debug, Default)]
+pub struct Diff {
+    /// By category, and then by id.
+    pub changes: Vec<NodeChange>,
+    /// Parents first.
+    pub rebuild: Vec<Rebuilt>,
+    /// For each dbt project, the terms of a selector.
+    pub selectors: BTreeMap<String, Vec<String>>,
+    /// How many nodes dbt's `state:modified+` would build.
+    pub state_modified: usize,
+    /// What forward-only changes leave with old history, and what would restate it.
+    pub history: Vec<Rebuilt>,
+    pub restate: BTreeMap<String, Vec<String>>,
+    pub breaks: Vec<Break>,
+    /// These two are of the stored graph. Readers are absent without a store or logs.
+    pub readers: Option<Readers>,
+    pub unwatched: Vec<Unwatched>,
+    /// Whole sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct NodeChange {
+    /// As it is after the change, unless it is removed.
+    pub info: NodeInfo,
+    pub category: Category,
+    /// The id that it had, if it is renamed.
+    pub from: Option<String>,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+    pub renamed: Vec<(String, String)>,
+    pub retyped: Vec<Retyped>,
+    pub redefined: Vec<String>,
+    pub changes_rows: bool,
+    /// Clauses, for what the lists do not say.
+    pub reasons: Vec<String>,
+    /// dbt would count it as modified.
+    pub(crate) is_edited: bool,
+    /// Its table has another name, wherever it is.
+    pub(crate) has_other_table: bool,
+    pub(crate) before: Option<NodeId>,
+    pub(crate) after: Option<NodeId>,
+}
+
+#[derive(Debug)]
+pub struct Retyped {
+    pub column: String,
+    pub from: String,
+    pub to: String,
+}
+
+#[derive(Debug)]
+pub struct Rebuilt {
+    pub id: String,
+    pub label: String,
+    /// A clause.
+    pub reason: String,
+    /// Those whose values change.
+    pub columns: Vec<String>,
+    pub changes_rows: bool,
+}
+
+#[derive(Debug)]
+pub struct Break {
+    pub id: String,
+    pub kind: NodeKind,
+    pub label: String,
+    /// A clause.
+    pub reason: String,
+    pub location: Option<Location>,
+}
+
+impl Diff {
+    /// What is removed or renamed, or leaves something broken, counts as breaking too.
+    pub fn fails_on(&self, categories: &[Category]) -> bool {
+        let on_breaking = categories.contains(&Category::Breaking);
+        let fails = |it: &NodeChange| {
+            categories.contains(&it.category) || (on_breaking && it.category <= Category::Renamed)
+        };
+        self.changes.iter().any(fails) || (on_breaking && !self.breaks.is_empty())
+    }
+}
+
+pub fn diff([before, after]: &[Side; 2], request: &Request) -> Result<Diff, ChangeError> {
+    let graphs = [before, after].map(|it| Graph::new(&it.lineage));
+    let (old, new) = (
+        &Compiler::of_projects(&graphs[0], &before.projects),
+        &Compiler::of_projects(&graphs[1], &after.projects),
+    );
+    let mut diff = Diff { changes: compare(old, new), ..Diff::default() };
+    let forward_only = request.forward_only.map(|it| new.graph.select(it, &[])).transpose()?;
+    rebuild::mark_forward_only(new, &mut diff.changes, &forward_only.unwrap_or_default());
+    rebuild::plan(new, &mut diff);
+    fallout::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
+    fallout::add_readers(request.stored.as_ref(), &mut diff)?;
+    if after.borrowed_sql > 0 {
+        diff.notes.push(format!("dbt did not compile {} of the later models, whose files are unchanged. A change to their macros or variables is not seen.", after.borrowed_sql));
+    }
+    diff.changes.sort_by(|a, b| (a.category, &a.info.id).cmp(&(b.category, &b.info.id)));
+    Ok(diff)
+}

@@ -1,0 +1,261 @@
+//! Follows changed data down the later graph.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use lineage_core::{ColumnId, Dialect, HoldReason, NodeId, NodeKind, ProjectKind, Role, Tables};
+use lineage_graph::Place;
+use lineage_sql::Name;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Category, Diff, NodeChange, Rebuilt};
+use crate::Compiler;
+use crate::ddl::is_view;
+use crate::subject::{column_at, place_of, title};
+
+/// What is in a table after the change that was not there before it.
+struct Spread<'a> {
+    compiler: &'a Compiler<'a>,
+    reasons: FxHashMap<NodeId, String>,
+    columns: BTreeSet<ColumnId>,
+    rows: FxHashSet<NodeId>,
+    waiting: Vec<Place>,
+}
+
+/// `changes` have their parents first. What arrives through a forward-only parent's star is so too.
+pub(super) fn mark_forward_only(
+    compiler: &Compiler,
+    changes: &mut [NodeChange],
+    selected: &[NodeId],
+) {
+    let mut categories: FxHashMap<NodeId, Category> = FxHashMap::default();
+    for change in changes.iter_mut().filter(|it| it.category < Category::Metadata) {
+        let Some(node) = change.after else { continue };
+        let is_marked = selected.binary_search(&node).is_ok()
+            || compiler.definition(node).is_some_and(|it| it.build.is_forward_only);
+        let parents: BTreeSet<_> =
+            compiler.graph.parents(node).filter_map(|it| categories.get(&it.parent)).collect();
+        let inherits = !change.is_edited && parents == [&Category::ForwardOnly].into();
+        if (is_marked || inherits)
+            && matches!(change.category, Category::Breaking | Category::NonBreaking)
+        {
+            change.category = Category::ForwardOnly;
+        }
+        categories.insert(node, change.category);
+    }
+}
+
+pub(super) fn plan(compiler: &Compiler, diff: &mut Diff) {
+    let (graph, lineage) = (compiler.graph, compiler.graph.lineage());
+    let changed = diff.changes.iter().filter(|it| it.category < Category::Metadata);
+    let (forward, others): (Vec<&NodeChange>, _) =
+        changed.clone().partition(|it| it.category == Category::ForwardOnly);
+
+    let (mut rebuilt, mut history) =
+        (Spread::from(compiler, &others), Spread::from(compiler, &forward));
+    // A view has no rows to backfill, and its SQL has the names of what it reads.
+    let views = diff
+        .changes
+        .iter()
+        .filter(|it| is_view(&it.info))
+        .filter_map(|it| Some((it.after?, it.category)));
+    let renames: FxHashSet<NodeId> = changed
+        .filter(|it| !it.renamed.is_empty() || it.has_other_table)
+        .filter_map(|it| it.after)
+        .collect();
+    for (view, category) in views {
+        if category == Category::ForwardOnly
+            || graph.parents(view).any(|it| renames.contains(&it.parent))
+        {
+            rebuilt
+                .reasons
+                .entry(view)
+                .or_insert("it is a view, whose SQL has to be replaced".into());
+        }
+    }
+    history.reasons.retain(|node, _| !is_view(&lineage.node(*node).info));
+    (diff.rebuild, diff.selectors) = rebuilt.finish();
+    (diff.history, diff.restate) = history.finish();
+    let edited = diff
+        .changes
+        .iter()
+        .filter(|it| it.is_edited || it.changes_rows || !it.redefined.is_empty());
+    let mut modified: FxHashSet<NodeId> = edited.filter_map(|it| it.after).collect();
+    modified.extend(graph.descendants(modified.clone()));
+    diff.state_modified = modified.into_iter().filter(|&it| is_built(compiler, it)).count();
+    diff.notes.extend(rebuilt.dropped_views());
+}
+
+fn is_built(compiler: &Compiler, node: NodeId) -> bool {
+    let info = &compiler.graph.lineage().node(node).info;
+    matches!(info.kind, NodeKind::Model | NodeKind::Snapshot | NodeKind::Seed)
+        && !compiler.is_ephemeral(node)
+}
+
+impl<'a> Spread<'a> {
+    fn from(compiler: &'a Compiler<'a>, changes: &[&NodeChange]) -> Self {
+        let (reasons, columns, rows, waiting) = Default::default();
+        let (mut spread, lineage) =
+            (Self { compiler, reasons, columns, rows, waiting }, compiler.graph.lineage());
+        for (change, node) in changes.iter().filter_map(|it| Some((it, it.after?))) {
+            let reason = match change.category {
+                Category::Added | Category::Renamed => "it is new",
+                _ if change.is_edited => "it has changed",
+                _ => "its columns or its compiled SQL have changed",
+            };
+            spread.reasons.insert(node, reason.into());
+            let names = change
+                .redefined
+                .iter()
+                .chain(change.retyped.iter().map(|it| &it.column))
+                .chain(&change.added);
+            for column in names.filter_map(|it| column_at(lineage, node, &[Name::new(it)])) {
+                spread.reach(place_of(lineage, column), String::new);
+            }
+            if change.changes_rows {
+                spread.reach(Place::whole(node), String::new);
+            }
+        }
+        let starts: Vec<NodeId> = changes
+            .iter()
+            .filter(|it| it.category != Category::Renamed)
+            .filter_map(|it| it.after)
+            .collect();
+        starts.iter().for_each(|&it| spread.doubt_children(it));
+        // A source may be a seed's table, which dbt does not know.
+        let tables = Tables::new(lineage);
+        for seed in changes
+            .iter()
+            .filter(|it| it.changes_rows && it.info.kind == NodeKind::Seed)
+            .filter_map(|it| it.after)
+        {
+            tables.sharers(seed).iter().for_each(|&it| spread.reach(Place::whole(it), String::new));
+        }
+        while let Some(place) = spread.waiting.pop() {
+            spread.follow(place);
+        }
+        spread
+    }
+
+    /// A whole node stands for its rows.
+    fn reach(&mut self, place: Place, reason: impl FnOnce() -> String) {
+        let kind = self.compiler.graph.lineage().node(place.node).info.kind;
+        if kind.is_looker() || kind == NodeKind::Test {
+            return;
+        }
+        let is_new =
+            place.column.map_or_else(|| self.rows.insert(place.node), |it| self.columns.insert(it));
+        self.reasons.entry(place.node).or_insert_with(reason);
+        self.waiting.extend(is_new.then_some(place));
+    }
+
+    fn follow(&mut self, place: Place) {
+        let (graph, lineage) = (self.compiler.graph, self.compiler.graph.lineage());
+        let name = || title(lineage, place);
+        self.doubt_children(place.node);
+        let Some(column) = place.column else {
+            for link in graph
+                .children(place.node)
+                .filter(|it| it.takes_rows || it.role != Some(Role::Mentioned))
+            {
+                self.reach(Place::whole(link.child), || {
+                    format!("the rows of {} may change", name())
+                });
+            }
+            return;
+        };
+        for used in graph.uses_of(column).into_iter().filter(|it| it.edge.role != Role::Mentioned) {
+            let reason = || {
+                if used.to.is_some() {
+                    format!("it takes values from {}", name())
+                } else {
+                    format!("{} decides its rows", name())
+                }
+            };
+            self.reach(Place { node: used.edge.to_node, column: used.to }, reason);
+        }
+        let is_it = |it: Option<ColumnId>| {
+            it.is_some_and(|it| lineage.overlapping(column).any(|own| own == it))
+        };
+        for node in graph.children(place.node).map(|it| it.child).chain([place.node]) {
+            let keeps_rows = matches!(
+                lineage.node(node).info.materialized.as_deref(),
+                Some("incremental" | "snapshot")
+            );
+            let decides = |reason| match reason {
+                HoldReason::UniqueKey | HoldReason::SnapshotKey => keeps_rows,
+                HoldReason::UncompiledJinja => true,
+                _ => false,
+            };
+            if lineage.holds_of(node).iter().any(|it| decides(it.reason) && is_it(it.column)) {
+                self.reach(Place::whole(node), || format!("its Jinja may use {}", name()));
+            }
+        }
+    }
+
+    fn doubt_children(&mut self, parent: NodeId) {
+        let (graph, lineage) = (self.compiler.graph, self.compiler.graph.lineage());
+        for child in graph
+            .children(parent)
+            .map(|it| it.child)
+            .filter(|&it| it != parent && lineage.node(it).unknown_reason().is_some())
+        {
+            self.reach(Place::whole(child), || {
+                format!(
+                    "it is not fully resolved, and reads {}",
+                    title(lineage, Place::whole(parent))
+                )
+            });
+        }
+    }
+
+    fn finish(&self) -> (Vec<Rebuilt>, BTreeMap<String, Vec<String>>) {
+        let (compiler, lineage, levels) =
+            (self.compiler, self.compiler.graph.lineage(), self.compiler.graph.levels());
+        let mut nodes: Vec<NodeId> =
+            self.reasons.keys().copied().filter(|&it| is_built(compiler, it)).collect();
+        nodes.sort_unstable_by_key(|it| (levels[it.0 as usize], *it));
+        let entry = |&node: &NodeId| {
+            let (info, columns) = (
+                &lineage.node(node).info,
+                lineage.columns_of(node).filter(|it| self.columns.contains(it)),
+            );
+            let columns = columns.map(|it| lineage.column_path(it)).collect();
+            Rebuilt {
+                id: info.id.clone(),
+                label: info.label.clone(),
+                reason: self.reasons[&node].clone(),
+                columns,
+                changes_rows: self.rows.contains(&node),
+            }
+        };
+        let selector = |project: &String| {
+            let is_own = |it: &NodeId| {
+                lineage.node(*it).project == *project
+                    && (is_built(compiler, *it) || compiler.is_ephemeral(*it))
+            };
+            let terms =
+                compiler.graph.selector_for(&self.reasons.keys().copied().filter(is_own).collect());
+            nodes.iter().any(is_own).then(|| (project.clone(), terms))
+        };
+        let of_dbt = compiler.projects().iter().filter(|it| it.kind == ProjectKind::Dbt);
+        (nodes.iter().map(entry).collect(), of_dbt.filter_map(|it| selector(&it.name)).collect())
+    }
+
+    /// dbt replaces a table by dropping the old one with CASCADE.
+    fn dropped_views(&self) -> Option<String> {
+        let (graph, lineage) = (self.compiler.graph, self.compiler.graph.lineage());
+        let binds = |it: &&NodeId| {
+            matches!(self.compiler.dialect(**it), Dialect::Postgres | Dialect::Redshift)
+                && is_built(self.compiler, **it)
+        };
+        let children =
+            self.reasons.keys().filter(binds).flat_map(|&it| graph.children(it)).map(|it| it.child);
+        let views: BTreeSet<NodeId> = children
+            .filter(|it| is_view(&lineage.node(*it).info) && !self.reasons.contains_key(it))
+            .collect();
+        let names: Vec<String> =
+            views.iter().take(8).map(|&it| title(lineage, Place::whole(it))).collect();
+        let more = if views.len() > names.len() { " and more" } else { "" };
+        (!names.is_empty()).then(|| format!("This warehouse drops the views of a table that dbt replaces. Their data stays, but run these too: {}{more}.", names.join(", ")))
+    }
+}

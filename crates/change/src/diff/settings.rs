@@ -1,0 +1,133 @@
+//! What differs between two versions of a node, other than its compiled SQL.
+
+use std::collections::BTreeSet;
+
+use lineage_core::{Definition, HoldReason, NodeKind};
+use lineage_pipeline::template::uncompiled_text;
+
+use super::compare::Version;
+use super::identity::Moves;
+use super::{Category, NodeChange};
+
+fn unseen(version: Version) -> Vec<(String, bool)> {
+    uncompiled_text(version.template(), version.sql().unwrap_or_default())
+}
+
+/// Production's SQL is often that of an incremental run, and a pull request's that of a first one.
+/// Then the rows are the same, unless a macro or a variable has given something else.
+pub(super) fn took_other_branch(before: Version, after: Version, moves: &Moves) -> bool {
+    if !after.template().contains("is_incremental")
+        || before.template() != after.template()
+        || before.definition.parents != after.definition.parents
+    {
+        return false;
+    }
+    let reads_itself =
+        |it: Version| it.compiler.graph.parents(it.node).any(|link| link.parent == it.node);
+    let [old, new] = [before, after].map(|it| {
+        unseen(it).into_iter().partition::<Vec<_>, _>(|(_, is_incremental)| *is_incremental)
+    });
+    let template = after.template().to_lowercase();
+    let [ours, theirs] = [before, after].map(|it| {
+        BTreeSet::from_iter(
+            it.tokens(moves).into_iter().filter(|it| !template.contains(&it.to_lowercase())),
+        )
+    });
+    let differs_there = if reads_itself(before) || reads_itself(after) {
+        reads_itself(before) != reads_itself(after)
+    } else {
+        old.0 != new.0
+    };
+    differs_there && old.1 == new.1 && (ours.is_subset(&theirs) || theirs.is_subset(&ours))
+}
+
+pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &mut NodeChange) {
+    use Category::*;
+    use HoldReason::*;
+    let (old, new) = (before.definition, after.definition);
+    let differ = |reasons: &[HoldReason]| {
+        let texts = |it: &Definition| {
+            Vec::from_iter(
+                it.holds
+                    .iter()
+                    .filter(|it| reasons.contains(&it.reason))
+                    .map(|it| it.names.split_whitespace().collect::<String>()),
+            )
+        };
+        texts(old) != texts(new)
+    };
+    let hidden = |it: Version| {
+        let macros = it.definition.build.macros.iter();
+        Vec::from_iter(
+            macros.map(|called| uncompiled_text(&called.template, it.sql().unwrap_or_default())),
+        )
+    };
+    let has_other_branches = (before.template() != after.template()
+        && unseen(before) != unseen(after))
+        || (old.build.macros != new.build.macros
+            && hidden(before).concat() != hidden(after).concat());
+    let table = |it: &Definition| it.info.relation.as_ref().map(|it| it.table().to_owned());
+    let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new);
+    change.has_other_table = has_other_name;
+    let is_source = new.info.kind == NodeKind::Source;
+    let keeps_rows = [old, new]
+        .iter()
+        .all(|it| matches!(it.info.materialized.as_deref(), Some("incremental" | "snapshot")));
+    let has_other_keys =
+        differ(&[UniqueKey, SnapshotKey]) || old.build.strategy != new.build.strategy;
+    // Each with its category, and whether the data may change.
+    let differences = [
+        (has_other_branches, Breaking, true, "a Jinja branch that was not compiled has changed"),
+        (
+            keeps_rows && has_other_keys,
+            Breaking,
+            true,
+            "it takes new rows by another key or strategy",
+        ),
+        (
+            differ(&[Setting]) && !is_source,
+            Breaking,
+            true,
+            "its hooks, predicates, indexes or constraints have changed",
+        ),
+        (
+            is_source && (has_other_name || !moves.explain(&old.info, &new.info)),
+            Breaking,
+            true,
+            "it is another table",
+        ),
+        (has_other_name && !is_source, Breaking, false, "its table has another name"),
+        (
+            old.info.materialized != new.info.materialized,
+            NonBreaking,
+            false,
+            "it is materialized otherwise",
+        ),
+        (
+            differ(&[PartitionKey, ClusterKey]),
+            NonBreaking,
+            false,
+            "it is partitioned or clustered otherwise",
+        ),
+        (
+            old.build.not_null != new.build.not_null,
+            NonBreaking,
+            false,
+            "other columns must not be null",
+        ),
+        (has_other_metadata(old, new), Metadata, false, "its docs, tags or owner have changed"),
+    ];
+    for (_, category, changes_rows, reason) in differences.into_iter().filter(|it| it.0) {
+        change.category = change.category.min(category);
+        change.changes_rows |= changes_rows;
+        change.is_edited |= category != Metadata;
+        change.reasons.push(reason.into());
+    }
+}
+
+fn has_other_metadata(old: &Definition, new: &Definition) -> bool {
+    let (was, is) = (&old.info, &new.info);
+    (&was.description, &was.tags, &was.owner, &was.group)
+        != (&is.description, &is.tags, &is.owner, &is.group)
+        || old.documented != new.documented
+}

@@ -1,0 +1,93 @@
+//! Who still reads what a step would lose.
+
+use std::collections::BTreeSet;
+
+use lineage_analysis::AnalysisError;
+use lineage_analysis::readers::{Exposed, readers};
+use lineage_core::{ColumnId, Effect, Lineage, NodeKind};
+use lineage_graph::Place;
+use lineage_sql::Name;
+use rustc_hash::FxHashSet;
+
+use super::Step;
+use crate::diff::Stored;
+use crate::subject::{column_at, place_of, title};
+use crate::{ChangeError, Compiler};
+
+fn lost(lineage: &Lineage, step: &Step) -> Vec<ColumnId> {
+    let node = lineage.find_node(&step.id);
+    step.loses.iter().filter_map(|it| column_at(lineage, node?, &[Name::new(it)])).collect()
+}
+
+pub(super) fn add(
+    steps: &mut [Step],
+    new: &Compiler,
+    stored: Option<&Stored>,
+) -> Result<(), ChangeError> {
+    let mut lossy: Vec<&mut Step> = steps.iter_mut().filter(|it| !it.loses.is_empty()).collect();
+    let later = new.graph.lineage();
+    for step in &mut lossy {
+        let mut names = BTreeSet::new();
+        for graph in [new.graph].into_iter().chain(stored.map(|it| it.compiler.graph)) {
+            let lineage = graph.lineage();
+            let uses = lost(lineage, step).into_iter().flat_map(|it| graph.uses_of(it));
+            // The store's models are those of before the change.
+            let uses = uses.filter(|it| match lineage.node(it.edge.to_node).info.kind {
+                NodeKind::Test => false,
+                kind => kind.is_looker() || std::ptr::eq(lineage, later),
+            });
+            names.extend(
+                uses.map(|it| title(lineage, Place { node: it.edge.to_node, column: it.to })),
+            );
+        }
+        // A model that names a column which its parent no longer gives has no edge to it.
+        let children = later
+            .find_node(&step.id)
+            .into_iter()
+            .flat_map(|it| new.graph.children(it))
+            .map(|it| it.child);
+        let misses_it = |child: &_| {
+            later.node(*child).diagnostics.iter().any(|it| {
+                step.loses.iter().any(|name| {
+                    it.code.is_gap()
+                        && it
+                            .message
+                            .to_lowercase()
+                            .contains(&format!("no column `{}`", name.to_lowercase()))
+                })
+            })
+        };
+        names.extend(children.filter(misses_it).map(|it| title(later, Place::whole(it))));
+        step.dependants = names.into_iter().collect();
+    }
+    let Some(Stored { compiler, logs, query }) = stored.filter(|_| !lossy.is_empty()) else {
+        return Ok(());
+    };
+    let lineage = compiler.graph.lineage();
+    let exposed: Exposed = lossy
+        .iter()
+        .flat_map(|it| lost(lineage, it))
+        .map(|it| (place_of(lineage, it), Effect::Breaks))
+        .collect();
+    let found = match readers(compiler.graph, logs, query, &exposed) {
+        Err(AnalysisError::NoLogs) => return Ok(()),
+        other => other?,
+    };
+    let nodes: FxHashSet<_> = exposed.keys().map(|it| it.node).collect();
+    let unwatched: FxHashSet<_> = crate::impact::unwatched(compiler, &nodes, Some(&found))
+        .into_iter()
+        .flat_map(|it| it.nodes)
+        .collect();
+    for step in lossy {
+        let columns = lost(lineage, step);
+        // Logged reads of a column that the stored graph lacks cannot be found here.
+        let is_known = columns.len() == step.loses.len()
+            && columns.iter().all(|&it| !unwatched.contains(&lineage.column(it).node));
+        let users = found.users.iter().filter(|user| {
+            columns.iter().any(|&it| user.places.contains_key(&place_of(lineage, it)))
+        });
+        let users: BTreeSet<String> = users.map(|it| it.user.clone()).collect();
+        step.readers = (is_known || !users.is_empty()).then(|| users.into_iter().collect());
+    }
+    Ok(())
+}

@@ -1,0 +1,230 @@
+//! Which tables keep their old data after a run of dbt has failed.
+
+mod script;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use lineage_core::{Definition, NodeKind, text};
+use lineage_dbt::{Ending, Run};
+use lineage_graph::Graph;
+
+pub use script::{Databases, Script, Stage, script};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Only what would be inconsistent is rolled back.
+    Partial,
+    AllOrNothing,
+    /// The run went straight into production, so nothing can be.
+    Direct,
+}
+
+#[derive(Debug)]
+pub struct Rollback<'a> {
+    pub mode: Mode,
+    /// Models, snapshots and seeds that have tables or views, parents first.
+    pub tables: Vec<Table<'a>>,
+    /// What is left on old data, in order of id.
+    pub degraded: Vec<Degraded>,
+    /// Whole sentences.
+    pub warnings: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Table<'a> {
+    pub definition: &'a Definition,
+    /// Absent if the run did not select it.
+    pub ending: Option<Ending>,
+    /// It must have the same age as something that failed.
+    pub is_tied: bool,
+    /// A clause.
+    pub reason: String,
+}
+
+#[derive(Debug)]
+pub struct Degraded {
+    pub id: String,
+    pub kind: NodeKind,
+    pub label: String,
+    pub owner: Option<String>,
+}
+
+impl Table<'_> {
+    /// After a direct run: it was to be built, and was not.
+    pub fn is_stale(&self) -> bool {
+        matches!(self.ending, Some(Ending::Failed | Ending::Skipped))
+    }
+}
+
+/// The project's nodes by their positions, which are in order of id.
+struct Dag<'a> {
+    nodes: &'a [Definition],
+    parents: Vec<Vec<usize>>,
+    children: Vec<Vec<usize>>,
+}
+
+impl<'a> Dag<'a> {
+    fn new(nodes: &'a [Definition]) -> Self {
+        let mut dag = Self { nodes, parents: Vec::new(), children: vec![Vec::new(); nodes.len()] };
+        for (child, node) in nodes.iter().enumerate() {
+            let parents: Vec<usize> = node.parents.iter().filter_map(|it| dag.find(it)).collect();
+            parents.iter().for_each(|&it| dag.children[it].push(child));
+            dag.parents.push(parents);
+        }
+        dag
+    }
+
+    fn find(&self, id: &str) -> Option<usize> {
+        self.nodes.binary_search_by(|it| it.info.id.as_str().cmp(id)).ok()
+    }
+
+    fn name(&self, node: usize) -> String {
+        format!("`{}`", self.nodes[node].info.label)
+    }
+
+    /// Each node that is reached, with the nearest of the starts.
+    fn reach(links: &[Vec<usize>], starts: impl Iterator<Item = usize>) -> BTreeMap<usize, usize> {
+        let mut waiting: VecDeque<usize> = starts.collect();
+        let mut reached: BTreeMap<usize, usize> = waiting.iter().map(|&it| (it, it)).collect();
+        while let Some(node) = waiting.pop_front() {
+            for &next in &links[node] {
+                if !reached.contains_key(&next) {
+                    reached.insert(next, reached[&node]);
+                    waiting.push_back(next);
+                }
+            }
+        }
+        reached
+    }
+
+    /// The failures, their ancestors, and the descendants of both, each with why.
+    fn tied_to(&self, failures: &BTreeMap<usize, String>) -> BTreeMap<usize, String> {
+        let starts = || failures.keys().copied();
+        let (above, below) =
+            (Self::reach(&self.parents, starts()), Self::reach(&self.children, starts()));
+        let reason = |(node, shared): (usize, usize)| {
+            let reason = match (failures.get(&node), below.get(&node), above.get(&node)) {
+                (Some(own), ..) => own.clone(),
+                (_, Some(&failure), _) => format!("it is downstream of {}", self.name(failure)),
+                (.., Some(&failure)) => format!("it is upstream of {}", self.name(failure)),
+                _ => format!("it shares {} with {}", self.name(shared), self.name(above[&shared])),
+            };
+            (node, reason)
+        };
+        Self::reach(&self.children, above.keys().copied()).into_iter().map(reason).collect()
+    }
+
+    /// A cycle, which dbt refuses, would come last.
+    fn parents_first(&self) -> Vec<usize> {
+        let mut awaited: Vec<usize> = self.parents.iter().map(Vec::len).collect();
+        let mut ordered: Vec<usize> = (0..awaited.len()).filter(|&it| awaited[it] == 0).collect();
+        let mut done = 0;
+        while let Some(&node) = ordered.get(done) {
+            for &child in &self.children[node] {
+                awaited[child] -= 1;
+                ordered.extend((awaited[child] == 0).then_some(child));
+            }
+            done += 1;
+        }
+        ordered.extend((0..awaited.len()).filter(|&it| awaited[it] > 0));
+        ordered
+    }
+}
+
+/// `stored` is a graph that may have dashboards on top of the project.
+pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollback<'a> {
+    let dag = Dag::new(&run.project.definitions);
+    let (mut failures, mut warnings) = failures(run, &dag);
+    let endings: BTreeMap<usize, Ending> =
+        run.results.iter().filter_map(|it| Some((dag.find(&it.id)?, it.ending))).collect();
+    let has_table = |node: &usize| {
+        let info = &dag.nodes[*node].info;
+        info.relation.is_some() && info.kind != NodeKind::Source
+    };
+    // With --fail-fast, dbt also skips what has nothing to do with the failure.
+    let mut tied = dag.tied_to(&failures);
+    let skipped = endings.iter().filter(|&(node, it)| {
+        *it == Ending::Skipped && has_table(node) && !tied.contains_key(node)
+    });
+    let skipped: Vec<usize> = skipped.map(|(&node, _)| node).collect();
+    if !skipped.is_empty() {
+        failures.extend(skipped.into_iter().map(|it| (it, "dbt skipped it".into())));
+        tied = dag.tied_to(&failures);
+    }
+    let has_failed = !tied.is_empty()
+        || run.results.iter().any(|it| it.ending == Ending::Failed)
+        || run.unknown.iter().any(|it| it.1 == Ending::Failed);
+    let table = |node: usize| {
+        let (ending, is_all) =
+            (endings.get(&node).copied(), mode == Mode::AllOrNothing && has_failed);
+        let reason = tied.get(&node).map(String::as_str).unwrap_or(match ending {
+            _ if is_all => "the run failed elsewhere",
+            None => "the run did not build it, and it shares no ancestor with a failure",
+            Some(_) if has_failed => "it shares no ancestor with a failure",
+            Some(_) => "nothing failed",
+        });
+        Table {
+            definition: &dag.nodes[node],
+            ending,
+            is_tied: is_all || tied.contains_key(&node),
+            reason: reason.into(),
+        }
+    };
+    let tables: Vec<Table> = dag.parents_first().into_iter().filter(has_table).map(table).collect();
+    let old =
+        tables.iter().filter(|it| if mode == Mode::Direct { it.is_stale() } else { it.is_tied });
+    let degraded = degraded(&dag, &Vec::from_iter(old.map(|it| &*it.definition.info.id)), stored);
+    warnings.extend(run.unknown.iter().map(|(id, ending)| {
+        let loss = if *ending == Ending::Failed { ", although it failed" } else { "" };
+        format!("The manifest has no node `{id}`, so its result is left out{loss}.")
+    }));
+    Rollback { mode, tables, degraded, warnings }
+}
+
+/// What errored or has a failed test, with why, and a warning for each failure of no node.
+fn failures(run: &Run, dag: &Dag) -> (BTreeMap<usize, String>, Vec<String>) {
+    let (mut failures, mut warnings) = (BTreeMap::new(), Vec::new());
+    for result in run.results.iter().filter(|it| it.ending == Ending::Failed) {
+        let own = dag.find(&result.id).filter(|&it| dag.nodes[it].info.kind != NodeKind::Test);
+        for node in result.tested.iter().filter_map(|it| dag.find(it)) {
+            failures.entry(node).or_insert_with(|| format!("its test `{}` failed", result.name));
+        }
+        if let Some(node) = own {
+            let message = result
+                .message
+                .as_ref()
+                .map(|it| format!(": {}", text::one_line(it, 100).replace('`', "'")));
+            failures.insert(node, format!("it errored{}", message.unwrap_or_default()));
+        } else if result.tested.is_empty() {
+            warnings.push(format!("`{}` failed, and belongs to no model.", result.name));
+        }
+    }
+    (failures, warnings)
+}
+
+fn degraded(dag: &Dag, old: &[&str], stored: Option<&Graph>) -> Vec<Degraded> {
+    let below = Dag::reach(&dag.children, old.iter().filter_map(|it| dag.find(it)));
+    let mut shown: Vec<_> = below
+        .keys()
+        .map(|&it| &dag.nodes[it].info)
+        .filter(|it| it.kind == NodeKind::Exposure)
+        .collect();
+    if let Some(graph) = stored {
+        let lineage = graph.lineage();
+        let below: BTreeSet<_> = graph
+            .descendants(old.iter().filter_map(|it| lineage.find_node(it)))
+            .into_iter()
+            .collect();
+        shown.extend(
+            below.into_iter().map(|it| &lineage.node(it).info).filter(|it| it.kind.is_board()),
+        );
+    }
+    shown.sort_by_key(|it| &it.id);
+    let entry = |it: &lineage_core::NodeInfo| Degraded {
+        id: it.id.clone(),
+        kind: it.kind,
+        label: it.label.clone(),
+        owner: it.owner.clone(),
+    };
+    shown.into_iter().map(entry).collect()
+}

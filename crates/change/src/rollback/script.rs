@@ -1,0 +1,333 @@
+//! The SQL that leaves production with the new data of what is deployed, and the old of the rest.
+//!
+//! Blue is production, and green is the copy of it in which the run built.
+
+use std::collections::BTreeMap;
+
+use lineage_core::Dialect::{self, *};
+use lineage_core::{Definition, Logic, NodeKind, Project, Span, TableName};
+use lineage_dbt::Ending;
+use lineage_sql::{lexemes, stored_name};
+
+use super::{Rollback, Table};
+use crate::ChangeError;
+use crate::ddl::{copy_table, is_view, string_literal};
+
+pub struct Databases<'a> {
+    pub blue: &'a str,
+    /// By default, the one that the manifest names.
+    pub green: Option<&'a str>,
+}
+
+#[derive(Debug, Default)]
+pub struct Script {
+    pub stages: Vec<Stage>,
+    /// What the SQL leaves to be done. Whole sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Stage {
+    pub name: &'static str,
+    /// A sentence.
+    pub purpose: &'static str,
+    /// Each has its semicolon, unless it is a command of `psql`.
+    pub statements: Vec<String>,
+}
+
+struct Writer<'a> {
+    project: &'a Project,
+    dialect: Dialect,
+    blue: String,
+    green: String,
+    /// The database of the manifest's tables.
+    home: Option<&'a str>,
+    script: Script,
+}
+
+pub fn script(
+    project: &Project,
+    rollback: &Rollback,
+    databases: &Databases,
+) -> Result<Script, ChangeError> {
+    let mut counts: BTreeMap<Option<&str>, usize> = BTreeMap::new();
+    rollback.tables.iter().for_each(|it| *counts.entry(database(it.definition)).or_default() += 1);
+    let home = counts.into_iter().max_by_key(|&(_, count)| count).and_then(|(name, _)| name);
+    let dialect = project.dialect;
+    let stored = |typed: &str| match typed
+        .strip_prefix(['"', '`'])
+        .and_then(|it| it.strip_suffix(['"', '`']))
+    {
+        None if dialect == Snowflake => stored_name(dialect, typed, false).into_owned(),
+        quoted => quoted.unwrap_or(typed).into(),
+    };
+    let (blue, green) =
+        (stored(databases.blue), databases.green.map(stored).or(home.map(Into::into)));
+    let green =
+        green.filter(|it| *it != blue).ok_or(ChangeError::OneDatabase { name: blue.clone() })?;
+    let mut writer = Writer { project, dialect, blue, green, home, script: Script::default() };
+    let (own, others): (Vec<&Table>, _) =
+        rollback.tables.iter().partition(|it| database(it.definition) == home);
+    writer.note(
+        "are in another database, which the SQL leaves alone",
+        others.iter().map(|it| it.definition),
+    );
+    let (old, new): (Vec<&Table>, _) = own.into_iter().partition(|it| it.is_tied);
+    // After `dbt test`, the results do not say what the run before it built.
+    let says_what_is_new = rollback.tables.iter().any(|it| it.ending.is_some());
+    let new = new.iter().filter(|it| it.ending == Some(Ending::Succeeded) || !says_what_is_new);
+    let (old, new) = (
+        Vec::from_iter(old.iter().map(|it| it.definition)),
+        Vec::from_iter(new.map(|it| it.definition)),
+    );
+    match dialect {
+        Snowflake => writer.by_swapping(&old, &new),
+        Postgres => writer.by_renaming(&old),
+        _ => writer.by_publishing(&old, &new),
+    }
+    writer.script.stages.retain(|it| !it.statements.is_empty());
+    Ok(writer.script)
+}
+
+fn database(node: &Definition) -> Option<&str> {
+    node.info.relation.as_ref()?.database()
+}
+
+/// Its schema and table, within this database.
+fn placed(node: &Definition, database: &str) -> TableName {
+    let parts = node.info.relation.as_ref().map_or(&[][..], TableName::parts);
+    TableName::new(
+        [database]
+            .into_iter()
+            .chain(parts[parts.len().saturating_sub(2)..].iter().map(String::as_str)),
+    )
+}
+
+impl Writer<'_> {
+    fn stage(&mut self, name: &'static str, purpose: &'static str, statements: Vec<String>) {
+        self.script.stages.push(Stage { name, purpose, statements });
+    }
+
+    fn note<'d>(&mut self, what: &str, nodes: impl Iterator<Item = &'d Definition>) {
+        let names: Vec<String> = nodes.map(|it| format!("`{}`", it.info.label)).collect();
+        self.script
+            .notes
+            .extend((!names.is_empty()).then(|| format!("These {what}: {}.", names.join(", "))));
+    }
+
+    fn schemas(&self, nodes: &[&Definition], database: &str) -> Vec<String> {
+        let schema = |node: &&Definition| {
+            TableName::new(placed(node, database).parts().split_last().map_or(&[][..], |it| it.1))
+        };
+        let schemas = std::collections::BTreeSet::from_iter(nodes.iter().map(schema));
+        // Redshift changes only the database that the session is in.
+        let name = |it: &TableName| {
+            if self.dialect == Redshift {
+                self.dialect.quote(it.table())
+            } else {
+                it.quoted(self.dialect)
+            }
+        };
+        schemas.iter().map(|it| format!("CREATE SCHEMA IF NOT EXISTS {};", name(it))).collect()
+    }
+
+    fn copies(&self, nodes: &[&Definition], from: &str, to: &str) -> Vec<String> {
+        let tables = nodes.iter().filter(|it| !is_view(&it.info));
+        tables.flat_map(|it| copy_table(self.dialect, &placed(it, from), &placed(it, to))).collect()
+    }
+
+    fn by_swapping(&mut self, old: &[&Definition], new: &[&Definition]) {
+        let [blue, green] = [&self.blue, &self.green].map(|it| self.dialect.quote(it));
+        let mut restore = self.copies(old, &self.blue, &self.green);
+        for view in old.iter().filter(|it| is_view(&it.info)) {
+            // The manifest has only the new definition. The old one names blue, as it will have to.
+            let (from, to) = (placed(view, &self.blue), placed(view, &self.green));
+            let schema = TableName::new(to.parts().iter().take(2)).quoted(self.dialect);
+            let name = string_literal(self.dialect, &from.quoted(self.dialect));
+            let kind = if view.info.materialized.as_deref() == Some("dynamic_table") {
+                "DYNAMIC_TABLE"
+            } else {
+                "VIEW"
+            };
+            let block = format!(
+                "DECLARE definition VARCHAR; BEGIN definition := (SELECT GET_DDL('{kind}', {name})); EXECUTE IMMEDIATE :definition; END;"
+            );
+            restore.extend([
+                format!("USE SCHEMA {schema};"),
+                format!("EXECUTE IMMEDIATE {};", string_literal(self.dialect, &block)),
+            ]);
+        }
+        self.stage(
+            "restore",
+            "Give green the old data and the old views of what is rolled back.",
+            restore,
+        );
+        self.stage(
+            "swap",
+            "Make green production.",
+            vec![format!("ALTER DATABASE {blue} SWAP WITH {green};")],
+        );
+        let views = self.views(new);
+        self.stage("views", "The views that the run made still name green.", views);
+        self.stage(
+            "clone",
+            "Start the next run from production.",
+            vec![format!("CREATE OR REPLACE DATABASE {green} CLONE {blue};")],
+        );
+    }
+
+    /// One database cannot read another, and its views do not name it.
+    fn by_renaming(&mut self, old: &[&Definition]) {
+        let [blue, green, aside] =
+            [&self.blue, &self.green, &format!("{}__swap", self.blue)].map(|it| Postgres.quote(it));
+        let name = |node: &Definition| placed(node, "").quoted(Postgres);
+        let word =
+            |text: &str| format!("'{}'", text.replace('\'', r"'\''").replace(['\n', '\r'], " "));
+        let mut restore = Vec::new();
+        if !old.is_empty() {
+            restore.push(format!("\\connect {green}"));
+            restore.extend(old.iter().rev().map(|it| {
+                let kind = match it.info.materialized.as_deref() {
+                    Some("view") => "VIEW",
+                    Some("materialized_view") => "MATERIALIZED VIEW",
+                    _ => "TABLE",
+                };
+                format!("DROP {kind} IF EXISTS {} CASCADE;", name(it))
+            }));
+            let tables: String =
+                old.iter().map(|it| format!(" --table {}", word(&name(it)))).collect();
+            // A shell command's failure does not stop psql, so each table is then asked for.
+            restore.push(format!("\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set ON_ERROR_STOP=1 --dbname {} --file -", word(&self.blue), word(&self.green)));
+            let checks = old
+                .iter()
+                .filter(|it| !is_view(&it.info))
+                .map(|it| format!("SELECT FROM {} LIMIT 0;", name(it)));
+            restore.extend(checks);
+        }
+        self.stage(
+            "restore",
+            "Give green the old data and the old views of what is rolled back.",
+            restore,
+        );
+        let renames = [(&blue, &aside), (&green, &blue), (&aside, &green)]
+            .map(|(from, to)| format!("ALTER DATABASE {from} RENAME TO {to};"));
+        let swap = ["\\connect postgres".into(), "BEGIN;".into()]
+            .into_iter()
+            .chain(renames)
+            .chain(["COMMIT;".into()]);
+        self.stage(
+            "swap",
+            "Make green production. No one may be connected to either.",
+            swap.collect(),
+        );
+        self.stage(
+            "clone",
+            "Start the next run from production.",
+            vec![
+                format!("DROP DATABASE {green};"),
+                format!("CREATE DATABASE {green} TEMPLATE {blue};"),
+            ],
+        );
+        self.script.notes.push("Run it with `psql --set ON_ERROR_STOP=1`, and with the connection in PGHOST and PGUSER.".into());
+    }
+
+    /// These engines cannot swap databases.
+    fn by_publishing(&mut self, old: &[&Definition], new: &[&Definition]) {
+        let mut publish = [
+            self.schemas(new, &self.blue),
+            self.copies(new, &self.green, &self.blue),
+            self.views(new),
+        ]
+        .concat();
+        if matches!(self.dialect, DuckDb | Redshift) && !publish.is_empty() {
+            publish.insert(0, "BEGIN;".into());
+            publish.push("COMMIT;".into());
+        }
+        self.stage(
+            "publish",
+            "This engine cannot swap databases, so bring what is deployed into blue.",
+            publish,
+        );
+        let restore =
+            [self.schemas(old, &self.green), self.copies(old, &self.blue, &self.green)].concat();
+        self.stage(
+            "restore",
+            "Give green the old data of what is rolled back, for the next run.",
+            restore,
+        );
+        if self.dialect == Redshift {
+            self.script.notes.push("Connect to blue to publish, and to green to restore.".into());
+        }
+    }
+
+    /// Each of the views, made in blue from its compiled SQL.
+    fn views(&mut self, nodes: &[&Definition]) -> Vec<String> {
+        let create = |node: &Definition| {
+            let sql =
+                self.in_blue(node).filter(|_| node.info.materialized.as_deref() == Some("view"))?;
+            Some(format!(
+                "CREATE OR REPLACE VIEW {} AS\n{}\n;",
+                placed(node, &self.blue).quoted(self.dialect),
+                sql.trim().trim_end_matches(';')
+            ))
+        };
+        let views: Vec<_> =
+            nodes.iter().filter(|it| is_view(&it.info)).map(|&it| (it, create(it))).collect();
+        let left = views.iter().filter(|(_, sql)| sql.is_none()).map(|&(node, _)| node);
+        self.note("views are not compiled or are materialized, so run dbt on them in blue", left);
+        views.into_iter().filter_map(|(_, sql)| sql).collect()
+    }
+
+    /// A node's SQL, reading blue's tables.
+    fn in_blue(&self, node: &Definition) -> Option<String> {
+        let Logic::Sql(code) = &node.logic else { return None };
+        let parents = code.bindings.iter().filter(|it| !it.inlined).filter_map(|binding| {
+            let at = self
+                .project
+                .definitions
+                .binary_search_by(|it| it.info.id.cmp(&binding.node))
+                .ok()?;
+            let parent = &self.project.definitions[at];
+            // Where a database is copied whole, its sources are too.
+            let moves =
+                parent.info.kind != NodeKind::Source || matches!(self.dialect, Snowflake | DuckDb);
+            (moves && database(parent) == self.home)
+                .then(|| (&binding.name, placed(parent, &self.blue)))
+        });
+        let parents: Vec<_> = parents.collect();
+        let (mut sql, mut done) = (String::new(), 0);
+        for (span, written) in dotted_names(&code.sql, self.dialect) {
+            let is_it = |(name, _): &&(&TableName, _)| {
+                name.parts().len() == written.parts().len() && name.may_be(&written)
+            };
+            if let Some((_, moved)) = parents.iter().find(is_it) {
+                sql += &(Span { start: done, end: span.start }.of(&code.sql).to_owned()
+                    + &moved.quoted(self.dialect));
+                done = span.end;
+            }
+        }
+        Some(sql + &code.sql[done as usize..])
+    }
+}
+
+/// Each run of names that dots join.
+fn dotted_names(sql: &str, dialect: Dialect) -> Vec<(Span, TableName)> {
+    let (mut found, mut follows_dot) = (Vec::<(Span, Vec<String>)>::new(), false);
+    for token in lexemes(sql, dialect) {
+        let parts = token
+            .name
+            .iter()
+            .flat_map(|it| it.as_str().split(|letter| letter == '.' && dialect == BigQuery))
+            .map(String::from);
+        match found.last_mut().filter(|_| follows_dot) {
+            Some((span, earlier)) => {
+                *span = span.to(token.span);
+                earlier.extend(parts);
+            }
+            None if token.name.is_some() => found.push((token.span, parts.collect())),
+            None => {}
+        }
+        follows_dot = token.span.of(sql) == ".";
+    }
+    found.into_iter().map(|(span, parts)| (span, TableName::new(parts))).collect()
+}

@@ -1,0 +1,223 @@
+//! The commands that are about shipping a change, and about history.
+
+use std::path::PathBuf;
+
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::{Args, Subcommand, ValueEnum};
+use jiff::{SignedDuration, Timestamp};
+use lineage_change::diff::Category;
+use lineage_change::migrate;
+use lineage_change::rollback::Mode;
+
+use super::{DialectChoice, Reads, Selection};
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, markdown, html
+
+Examples:
+  lineage diff prod/ target/ --fail-on breaking -o diff.md
+  lineage diff latest target/                   The store against this checkout
+  lineage diff 2026-03-01 latest
+  lineage diff prod/ target/ --forward-only transactions")]
+pub struct Diff {
+    /// A dbt target folder, or a snapshot: its number, a date, or `latest`
+    pub before: PathBuf,
+    /// Likewise
+    pub after: PathBuf,
+    /// Exit 1 on these categories. `breaking` includes `removed`, `renamed` and anything left broken
+    #[arg(long, value_name = "CATEGORY", value_delimiter = ',', value_parser = category())]
+    pub fail_on: Vec<Category>,
+    /// Do not backfill the changes to these models or, with no selector, to any
+    #[arg(long, value_name = "SELECTOR", num_args = 0..)]
+    pub forward_only: Option<Vec<String>>,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+    #[command(flatten)]
+    pub reads: Reads,
+}
+
+fn category() -> impl TypedValueParser<Value = Category> {
+    let named = |word: String| {
+        Category::ALL.into_iter().find(|it| it.as_str() == word).ok_or("no such category")
+    };
+    PossibleValuesParser::new(Category::ALL.map(Category::as_str)).try_map(named)
+}
+
+#[derive(Args)]
+#[command(override_usage = "lineage migrate [OPTIONS] [BEFORE] <AFTER>")]
+#[command(after_help = "\
+Formats: text or sql (a script), json. Exits 1 if a step is withheld or not possible.
+
+Examples:
+  lineage migrate target/                       From its catalog to its SQL
+  lineage migrate prod/ target/ -m config.materialized:incremental -o migrate.sql
+  lineage migrate prod/ target/ --policy strict --strategy alter-replace --allow-data-loss
+  lineage migrate prod/ target/ --preview scratch")]
+pub struct Migrate {
+    /// Production's artifacts, whose catalog has the tables: a dbt target folder or a snapshot
+    #[arg(value_name = "BEFORE")]
+    pub first: PathBuf,
+    /// The artifacts with the SQL that is wanted. Given alone, its own catalog has the tables
+    pub after: Option<PathBuf>,
+    #[command(flatten)]
+    pub selection: Selection,
+    #[arg(long, value_enum, default_value_t)]
+    pub policy: Policy,
+    #[arg(long, value_enum, default_value_t)]
+    pub strategy: Strategy,
+    /// Never drop, rename or retype: add `c_v2` beside `c`, and a view that coalesces them
+    #[arg(long)]
+    pub append_only: bool,
+    /// Try it on clones, or on empty copies, in this schema
+    #[arg(long, value_name = "SCHEMA", value_parser = NonEmptyStringValueParser::new())]
+    pub preview: Option<String>,
+    /// Print the SQL of steps that lose data too
+    #[arg(long)]
+    pub allow_data_loss: bool,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+    #[command(flatten)]
+    pub reads: Reads,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Policy {
+    /// Leave leftover columns, wider types and nullable columns as they are
+    #[default]
+    Relaxed,
+    /// Migrate those too
+    Strict,
+}
+
+impl From<Policy> for migrate::Policy {
+    fn from(policy: Policy) -> Self {
+        match policy {
+            Policy::Relaxed => Self::Relaxed,
+            Policy::Strict => Self::Strict,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Strategy {
+    /// Only warn
+    Never,
+    /// Exit 1 if anything is needed
+    Fail,
+    /// Alter in place, and exit 1 where that cannot be done
+    #[default]
+    Alter,
+    /// Alter in place, or else recreate the table
+    AlterReplace,
+    /// Recreate each table that differs
+    Replace,
+}
+
+impl From<Strategy> for migrate::Strategy {
+    fn from(strategy: Strategy) -> Self {
+        match strategy {
+            Strategy::Never => Self::Never,
+            Strategy::Fail => Self::Fail,
+            Strategy::Alter => Self::Alter,
+            Strategy::AlterReplace => Self::AlterReplace,
+            Strategy::Replace => Self::Replace,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, sql
+
+Examples:
+  lineage rollback target/run_results.json
+  lineage rollback target/run_results.json --blue analytics --green analytics_next -o deploy.sql
+  lineage rollback target/run_results.json --mode direct")]
+pub struct Rollback {
+    /// The results of `dbt run`, `dbt build` or `dbt test`
+    #[arg(value_name = "RUN_RESULTS")]
+    pub results: PathBuf,
+    /// The manifest of the same run [default: the one beside the results]
+    #[arg(long, value_name = "FILE")]
+    pub manifest: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    pub mode: RollbackMode,
+    /// The database that is in production, and has the old data
+    #[arg(long, value_name = "DATABASE", value_parser = NonEmptyStringValueParser::new())]
+    pub blue: Option<String>,
+    /// The copy of it in which the run built [default: the manifest's]
+    #[arg(long, value_name = "DATABASE", requires = "blue", value_parser = NonEmptyStringValueParser::new())]
+    pub green: Option<String>,
+    #[command(flatten)]
+    pub dialect: DialectChoice,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum RollbackMode {
+    /// Roll back what shares an ancestor with a failure, and deploy the rest
+    #[default]
+    Partial,
+    /// Roll back everything if anything failed
+    AllOrNothing,
+    /// The run went straight into production: say what is fresh, stale or inconsistent
+    Direct,
+}
+
+impl From<RollbackMode> for Mode {
+    fn from(mode: RollbackMode) -> Self {
+        match mode {
+            RollbackMode::Partial => Self::Partial,
+            RollbackMode::AllOrNothing => Self::AllOrNothing,
+            RollbackMode::Direct => Self::Direct,
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lineage snapshots
+  lineage snapshots restore 12
+  lineage snapshots prune --older-than 90 --keep 10")]
+pub struct Snapshots {
+    #[command(subcommand)]
+    pub action: Option<SnapshotsAction>,
+}
+
+#[derive(Subcommand)]
+pub enum SnapshotsAction {
+    /// List them, oldest first. This is the default
+    List,
+    /// Publish an earlier one again, as the newest
+    Restore {
+        #[arg(value_name = "SNAPSHOT|DATE")]
+        snapshot: String,
+        /// Restore only the graph, and keep the usage that has been ingested since
+        #[arg(long)]
+        keep_logs: bool,
+    },
+    /// Remove old ones. With both limits, one must be past both. The newest always stays
+    Prune {
+        /// Keep so many of the newest
+        #[arg(long, value_name = "N", alias = "keep-last")]
+        keep: Option<usize>,
+        /// Remove those from before so many days ago, or from before a date
+        #[arg(long, value_name = "DAYS|DATE", value_parser = moment)]
+        older_than: Option<Timestamp>,
+        /// Only say what would go
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Check every file. Exits 1 if one is damaged
+    Verify,
+}
+
+fn moment(text: &str) -> Result<Timestamp, String> {
+    let days = text.strip_suffix('d').unwrap_or(text).parse::<u16>().ok();
+    let ago = days.and_then(|it| {
+        Timestamp::now().checked_sub(SignedDuration::from_hours(24 * i64::from(it))).ok()
+    });
+    let found = ago.or_else(|| text.parse().or_else(|_| format!("{text}T00:00Z").parse()).ok());
+    found.ok_or_else(|| "give a number of days, or a date such as 2026-03-01".into())
+}

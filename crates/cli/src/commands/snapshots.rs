@@ -1,0 +1,73 @@
+use anyhow::bail;
+use lineage_report::snapshots::{Deed, Entry, History};
+use lineage_store::{Retention, Snapshot};
+
+use crate::Outcome;
+use crate::arguments::{Snapshots, SnapshotsAction as Action};
+use crate::settings::Settings;
+
+pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Result<Outcome> {
+    let (store, wants_json) = (&settings.store, settings.output.wants_json("snapshots")?);
+    let listed = |deed| {
+        let last = settings.at.as_ref().map(|it| store.at(it)).transpose()?;
+        let all = store.snapshots()?;
+        let shown = all.iter().filter(|it| last.as_ref().is_none_or(|last| it.id() <= last.id()));
+        anyhow::Ok(History { snapshots: shown.map(entry).collect(), deed })
+    };
+    if !matches!(action, None | Some(Action::List)) {
+        settings.refuse_at("snapshots")?;
+        settings.output.require_writable()?;
+    }
+    let history = match action.unwrap_or(Action::List) {
+        Action::List => listed(None)?,
+        Action::Restore { snapshot, keep_logs } => {
+            let writer = store.writer()?;
+            let earlier = store.at(&snapshot)?;
+            let snapshot = writer.restore(&earlier, keep_logs)?.id();
+            listed(Some(Deed::Restored { restored: earlier.id(), snapshot }))?
+        }
+        Action::Prune { keep: None, older_than: None, .. } => {
+            bail!("say what to remove, with --keep N or --older-than DAYS")
+        }
+        Action::Prune { keep, older_than, dry_run } => {
+            let pruned = store.prune(Retention { count: keep, since: older_than }, dry_run)?;
+            listed(Some(Deed::Pruned {
+                pruned: pruned.snapshots,
+                freed_bytes: pruned.bytes,
+                dry_run,
+            }))?
+        }
+        Action::Verify => {
+            let verified = store.verify()?;
+            let damaged =
+                verified.iter().filter(|it| !it.problems.is_empty()).map(|it| it.id).collect();
+            let snapshots = verified.into_iter().map(|it| Entry {
+                id: it.id,
+                problems: Some(it.problems),
+                ..it.snapshot.as_ref().map(entry).unwrap_or_default()
+            });
+            History { snapshots: snapshots.collect(), deed: Some(Deed::Verified { damaged }) }
+        }
+    };
+    let is_damaged =
+        matches!(&history.deed, Some(Deed::Verified { damaged }) if !damaged.is_empty());
+    let written = settings
+        .output
+        .write(|out| Ok(if wants_json { history.json(out) } else { history.text(out) }?));
+    Outcome::of(is_damaged, written)
+}
+
+fn entry(snapshot: &Snapshot) -> Entry {
+    let counts = snapshot.counts();
+    Entry {
+        id: snapshot.id(),
+        created: Some(snapshot.created().to_string()),
+        projects: snapshot.projects().iter().map(|it| it.name.clone()).collect(),
+        nodes: counts.nodes,
+        columns: counts.columns,
+        models: counts.models,
+        log_days: snapshot.usage_days().len(),
+        bytes: snapshot.bytes(),
+        problems: None,
+    }
+}

@@ -1,0 +1,95 @@
+//! How one run of dbt ended for each node.
+
+use std::path::Path;
+
+use lineage_core::{Dialect, Project};
+use rustc_hash::FxHashMap;
+
+use crate::json::{self, RunResults, scalar};
+use crate::project::{Loaded, project_of};
+use crate::{Artifacts, DbtError};
+
+/// The others report success for nodes that they did not build.
+const BUILDING_COMMANDS: [&str; 6] = ["run", "build", "test", "seed", "snapshot", "retry"];
+
+#[derive(Debug)]
+pub struct Run {
+    /// It has no catalog.
+    pub project: Project,
+    pub results: Vec<RunResult>,
+    /// The ids of results that the manifest lacks, and how each ended.
+    pub unknown: Vec<(String, Ending)>,
+}
+
+#[derive(Debug)]
+pub struct RunResult {
+    pub id: String,
+    pub name: String,
+    pub ending: Ending,
+    pub message: Option<String>,
+    /// For a test, the nodes that it tests.
+    pub tested: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// A test that only warns has passed.
+    Succeeded,
+    Failed,
+    Skipped,
+}
+
+/// Without a `manifest`, it is the one beside the results.
+pub fn read_run(
+    path: &Path,
+    manifest: Option<&Path>,
+    fallback: Option<Dialect>,
+) -> Result<Run, DbtError> {
+    let path = &if path.is_dir() { path.join("run_results.json") } else { path.into() };
+    let (RunResults { args, results, metadata: _ }, _) = json::load::<RunResults>(path)?;
+    let command = scalar(&args["which"]).or_else(|| scalar(&args["rpc_method"]));
+    if let Some(command) = command.filter(|it| !BUILDING_COMMANDS.contains(&&**it)) {
+        let command = if command.ends_with("generate") { "docs generate".into() } else { command };
+        return Err(DbtError::NotARun { path: path.into(), command });
+    }
+    let named = manifest.map(|it| Artifacts::find(it).map_or(it.into(), |found| found.manifest));
+    let manifest = named.unwrap_or_else(|| path.with_file_name("manifest.json"));
+    if !manifest.exists() {
+        return Err(DbtError::RunWithoutManifest { manifest });
+    }
+    let loaded = Loaded::new(&Artifacts { manifest: manifest.clone(), catalog: None }, fallback)?;
+    let nodes = loaded.manifest.nodes.iter().map(|(id, it)| (&**id, (&*it.name, &it.depends_on)));
+    let unit_tests = loaded.manifest.unit_tests.iter();
+    let unit_tests =
+        unit_tests.map(|(id, it)| (&**id, (id.rsplit('.').next().unwrap_or(id), &it.depends_on)));
+    let known: FxHashMap<_, _> = nodes.chain(unit_tests).collect();
+    let (mut found, mut unknown) = (Vec::new(), Vec::new());
+    for raw in results.unwrap_or_default() {
+        let ending = match raw.status.as_str().unwrap_or_default() {
+            "success" | "pass" | "warn" | "no-op" | "reused" => Ending::Succeeded,
+            "skipped" => Ending::Skipped,
+            _ => Ending::Failed,
+        };
+        let id = raw.unique_id;
+        let is_test = id.starts_with("test.") || id.starts_with("unit_test.");
+        match known.get(&*id) {
+            Some((name, parents)) => {
+                let tested = if is_test { parents.nodes.clone() } else { Vec::new() };
+                found.push(RunResult {
+                    id,
+                    name: (*name).into(),
+                    ending,
+                    message: scalar(&raw.message),
+                    tested,
+                });
+            }
+            // `dbt build` reports these too, and builds nothing for them.
+            None if id.starts_with("exposure.") || id.starts_with("saved_query.") => {}
+            None => unknown.push((id, ending)),
+        }
+    }
+    if let Some((example, _)) = unknown.first().filter(|_| unknown.len() > found.len()) {
+        return Err(DbtError::ForeignRun { path: path.into(), manifest, example: example.clone() });
+    }
+    Ok(Run { project: project_of(loaded), results: found, unknown })
+}

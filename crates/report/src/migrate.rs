@@ -1,0 +1,118 @@
+//! A migration as a script that can be run, and for programs.
+
+use std::io::{self, BufWriter, Write};
+
+use lineage_change::migrate::{Migration, State, Step};
+use serde_json::json;
+
+use crate::counted;
+use crate::document::sql_comment;
+use crate::wording::{capitalised, first_few, listed};
+
+const MOST_NAMES: usize = 8;
+
+pub fn verdict(migration: &Migration) -> String {
+    let steps = &migration.steps;
+    let tables = std::collections::BTreeSet::from_iter(steps.iter().map(|it| &it.id)).len();
+    let count = |word: &str| steps.iter().filter(|it| state(it) == word).count();
+    let open = [
+        ("withheld", "withheld, as data would be lost"),
+        ("impossible", "not possible"),
+        ("reported", "only reported, as the strategy asks"),
+    ];
+    let open: Vec<String> = open
+        .iter()
+        .filter(|(word, _)| count(word) > 0)
+        .map(|(word, what)| format!("{} {what}", count(word)))
+        .collect();
+    match (steps.len(), open.is_empty()) {
+        (0, _) => "No table needs to be migrated.".into(),
+        (count, true) => format!("{} for {}.", counted(count, "step"), counted(tables, "model")),
+        (count, false) => format!(
+            "{} for {}: {}.",
+            counted(count, "step"),
+            counted(tables, "model"),
+            open.join("; ")
+        ),
+    }
+}
+
+fn state(step: &Step) -> &'static str {
+    match step.state {
+        State::Ready => "ready",
+        State::Withheld => "withheld",
+        State::Impossible(_) => "impossible",
+        State::Reported => "reported",
+    }
+}
+
+/// Whole sentences, after the step's own.
+fn remarks(step: &Step) -> Vec<String> {
+    let mut remarks = Vec::new();
+    if !step.loses.is_empty() {
+        remarks.push(format!("LOSES DATA in {}.", listed(&step.loses)));
+        remarks.push(match step.readers.as_deref() {
+            None => "Its readers are unknown: no stored log covers it.".into(),
+            Some([]) => "No logged query reads it.".into(),
+            Some(users) => format!("It is still read by {}.", first_few(users, MOST_NAMES)),
+        });
+        remarks.extend(
+            (!step.dependants.is_empty()).then(|| {
+                format!("It is still used by {}.", first_few(&step.dependants, MOST_NAMES))
+            }),
+        );
+    }
+    remarks.extend(match &step.state {
+        State::Withheld => Some("WITHHELD: give --allow-data-loss to have its SQL.".into()),
+        State::Impossible(why) => Some(format!("NOT POSSIBLE: {why}.")),
+        State::Ready | State::Reported => None,
+    });
+    remarks
+}
+
+/// All that is not a statement is a comment.
+pub fn sql(out: &mut dyn Write, migration: &Migration) -> io::Result<()> {
+    let out = &mut BufWriter::new(out);
+    [&verdict(migration)]
+        .into_iter()
+        .chain(&migration.notes)
+        .try_for_each(|it| writeln!(out, "{}", sql_comment(it)))?;
+    let is_transaction =
+        migration.is_atomic && migration.steps.iter().any(|it| it.state == State::Ready);
+    if is_transaction {
+        writeln!(out, "\nBEGIN;")?;
+    }
+    for step in &migration.steps {
+        writeln!(out, "\n{}", sql_comment(&format!("{}: {}.", step.label, step.summary)))?;
+        remarks(step).iter().try_for_each(|it| writeln!(out, "{}", sql_comment(it)))?;
+        step.statements.iter().try_for_each(|it| writeln!(out, "{it}"))?;
+    }
+    if is_transaction {
+        writeln!(out, "\nCOMMIT;")?;
+    }
+    out.flush()
+}
+
+pub fn json(out: &mut dyn Write, migration: &Migration) -> io::Result<()> {
+    let step = |it: &Step| {
+        json!({
+            "id": it.id,
+            "table": it.table.to_string(),
+            "action": it.action,
+            "column": it.column,
+            "summary": capitalised(&it.summary),
+            "state": state(it),
+            "reason": if let State::Impossible(why) = &it.state { Some(why) } else { None },
+            "sql": (it.state == State::Ready).then(|| it.statements.join("\n")),
+            "statements": it.statements,
+            "loses_data": !it.loses.is_empty(),
+            "readers": it.readers,
+            "dependants": Vec::from_iter(it.dependants.iter().map(|it| it.trim_matches('`'))),
+        })
+    };
+    let steps = Vec::from_iter(migration.steps.iter().map(step));
+    crate::json::write(
+        out,
+        &json!({"verdict": verdict(migration), "steps": steps, "notes": migration.notes}),
+    )
+}

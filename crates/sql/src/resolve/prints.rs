@@ -1,0 +1,319 @@
+//! Gives each column and each query's rows a fingerprint, when that is asked for.
+//!
+//! A column's is that of its expression, and the rows' that of the query without its select list.
+
+use std::fmt::Display;
+use std::rc::Rc;
+
+use sqlparser::ast::{
+    Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Select, SetExpr, TableAlias, TableFactor,
+};
+
+use super::Resolver;
+use super::printer::{Met, Printer};
+use super::relation::{Aggregation, Relation};
+use super::scope::{Scope, Tables};
+use super::value::Value;
+use crate::syntax::Action;
+use crate::{Answer, Certainty, Name, Print, Prints, Use};
+
+/// How much had been met when a piece of SQL began.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    met: usize,
+    aliases_read: usize,
+}
+
+impl Value {
+    pub fn printed(mut self, print: Option<Print>) -> Self {
+        self.print = print;
+        self
+    }
+}
+
+impl Relation {
+    /// Of its columns, in order and without their names.
+    fn columns_print(&self) -> Option<Print> {
+        self.values().map(|it| it.print).collect::<Option<Vec<_>>>().map(Print::of_all)
+    }
+
+    pub fn whole_print(&self) -> Option<Print> {
+        Some(self.print?.then(self.columns_print()?))
+    }
+
+    /// Of a row as a struct.
+    pub fn row_print(&self) -> Option<Print> {
+        let named = |print: Print| {
+            self.columns().iter().fold(print, |print, it| print.and(it.name.as_str()))
+        };
+        self.values().next()?.print.and_then(|_| self.columns_print()).map(named)
+    }
+
+    fn reprint(&mut self, print: impl Fn(usize, Option<Print>) -> Option<Print>) {
+        self.values_mut().enumerate().for_each(|(at, value)| value.print = print(at, value.print));
+    }
+
+    /// For columns that one expression makes together.
+    pub fn derive_prints(&mut self, from: Option<Print>) {
+        self.reprint(|at, _| Some(from?.and(at)));
+    }
+}
+
+impl Resolver<'_> {
+    pub(super) fn mark(&self) -> Mark {
+        Mark {
+            met: self.printer.as_ref().map_or(0, |it| it.met.len()),
+            aliases_read: self.aliases_read.len(),
+        }
+    }
+
+    pub(super) fn forget(&mut self, mark: Mark) {
+        self.printer.iter_mut().for_each(|it| it.met.truncate(mark.met));
+    }
+
+    pub(super) fn give_up_prints(&mut self) {
+        self.printer.iter_mut().for_each(|it| it.is_coarse = true);
+    }
+
+    /// Where `met` gives nothing, something has no fingerprint.
+    fn meet(&mut self, met: impl FnOnce(&Printer) -> Option<Met>) {
+        let Some(printer) = &mut self.printer else { return };
+        match met(printer) {
+            Some(met) => printer.met.push(met),
+            None => printer.is_coarse = true,
+        }
+    }
+
+    /// What has no fingerprint is a lambda's parameter or the like, which its name tells apart.
+    pub(super) fn meet_column(&mut self, path: &[Ident], value: &Value) {
+        if let Some(print) = value.print {
+            self.meet(|printer| Some(Met::Named(printer.path(path), print)));
+        }
+    }
+
+    pub(super) fn meet_unnamed(&mut self, print: impl FnOnce() -> Option<Print>) {
+        self.meet(|_| print().map(Met::Unnamed));
+    }
+
+    /// A subquery has no path.
+    pub(super) fn meet_table(&mut self, path: Option<&[Ident]>, table: &Relation) {
+        self.meet(|printer| {
+            Some(Met::Table {
+                path: path.map(|it| printer.path(it)),
+                rows: table.print?,
+                whole: table.whole_print()?,
+            })
+        });
+    }
+
+    pub(super) fn meet_stored_table(&mut self, path: &[Ident], table: &Relation) {
+        if let Some((printer, print)) = self.printer.as_mut().zip(table.print) {
+            printer.tables.push(Met::Named(printer.path(path), print));
+        }
+    }
+
+    /// Of the SQL that has been resolved since `mark`.
+    pub(super) fn print_since(
+        &mut self,
+        mark: Mark,
+        sql: impl FnOnce() -> String,
+    ) -> Option<Print> {
+        let printer = self.printer.as_ref()?;
+        let print = printer.print(&sql(), printer.met.get(mark.met..).unwrap_or_default());
+        self.forget(mark);
+        Some(print)
+    }
+
+    pub(super) fn print_item(&mut self, mark: Mark, expr: &Expr) -> Option<Print> {
+        let print = self.print_since(mark, || expr.to_string())?;
+        if self.block.aggregation != Aggregation::None
+            || (self.aliases_read.len() > mark.aliases_read && !self.block.over_rows.is_empty())
+        {
+            self.block.over_rows.push(print);
+        }
+        if self.block.makes_rows {
+            self.meet_unnamed(|| Some(print));
+        }
+        Some(print)
+    }
+
+    /// Gives a table of the warehouse, and each of its columns, its identity.
+    pub(super) fn print_table(&self, position: usize, relation: &mut Relation) {
+        let Some(Printer { identities, .. }) = &self.printer else { return };
+        let read = &self.tables.reads[position];
+        let table = Print::of(identities.table(read.key, &read.name));
+        relation.print = Some(table);
+        relation.open.iter_mut().for_each(|it| it.row.print = Some(table));
+        for column in relation.columns_mut() {
+            let name =
+                read.key.map_or(column.name.clone(), |key| identities.column(key, &column.name));
+            column.value.print = Some(field_print(table, &name));
+        }
+    }
+
+    /// A table in FROM counts by its rows, and its columns only where they are named.
+    pub(super) fn print_factor(
+        &mut self,
+        mark: Mark,
+        factor: &TableFactor,
+        tables: &mut Tables,
+        outer: &Scope,
+    ) {
+        let Some(printer) = &mut self.printer else { return };
+        let (is_plain, alias) = match factor {
+            TableFactor::NestedJoin { alias: None, .. } => return,
+            TableFactor::Table { alias, args: None, .. }
+            | TableFactor::Derived { alias, .. }
+            | TableFactor::NestedJoin { alias, .. } => (true, alias),
+            TableFactor::UNNEST { alias, .. }
+            | TableFactor::Function { alias, .. }
+            | TableFactor::Table { alias, .. } => (false, alias),
+            _ => (false, &None),
+        };
+        let name = |it: &TableAlias| Met::Alias(printer.path(std::slice::from_ref(&it.name)));
+        let alias = alias.as_ref().map(name);
+        printer.met.extend(alias);
+        let mut reads_table = false;
+        for met in printer.met.iter_mut().skip(mark.met).filter(|_| is_plain) {
+            if let Met::Table { rows, whole, .. } = met {
+                (*whole, reads_table) = (*rows, true);
+            }
+        }
+        if !reads_table {
+            self.print_generated(mark, factor, tables);
+        }
+        let depth =
+            outer.levels().filter(|it| it.tables.is_some_and(|it| !it.ranges.is_empty())).count();
+        for range in tables.ranges.iter_mut().filter(|_| self.block.is_joined || depth > 0) {
+            self.block.ranges += 1;
+            Rc::make_mut(&mut range.relation)
+                .reprint(|_, own| Some(own?.within((depth, self.block.ranges))));
+        }
+    }
+
+    /// For the tables that a function, an UNNEST or a PIVOT makes.
+    pub(super) fn print_generated(&mut self, mark: Mark, sql: &dyn Display, tables: &mut Tables) {
+        let Some(printer) = &self.printer else { return };
+        let print =
+            printer.print(&sql.to_string(), printer.met.get(mark.met..).unwrap_or_default());
+        for (at, range) in tables.ranges.iter_mut().enumerate() {
+            Rc::make_mut(&mut range.relation).derive_prints(Some(print.and(at)));
+        }
+    }
+
+    pub(super) fn print_select(
+        &mut self,
+        mark: Mark,
+        select: &Select,
+        order_by: Option<&OrderBy>,
+        result: &mut Relation,
+    ) {
+        if self.printer.is_none() {
+            return;
+        }
+        let groups_by_all = matches!(select.group_by, GroupByExpr::All(_));
+        let compares_all = select
+            .distinct
+            .as_ref()
+            .is_some_and(|it| !matches!(it, sqlparser::ast::Distinct::On(_)))
+            || select.value_table_mode.is_some();
+        if groups_by_all || compares_all {
+            let keys = result
+                .columns()
+                .iter()
+                .filter(|it| compares_all || it.aggregation == Aggregation::None);
+            let keys =
+                keys.map(|it| it.value.print).chain(result.open.iter().map(|it| it.row.print));
+            self.meet_unnamed(|| keys.collect::<Option<Vec<_>>>().map(Print::of_set));
+        }
+        if order_by.is_some_and(|it| matches!(it.kind, OrderByKind::All(_))) {
+            self.meet_unnamed(|| result.columns_print());
+        }
+        if self.block.has_aggregate && super::select::written_keys(&select.group_by).is_empty() {
+            self.meet_unnamed(|| Some(Print::of("one group")));
+        }
+        let rows = self.print_since(mark, || {
+            let items =
+                Vec::from_iter(select.projection.iter().map(ToString::to_string)).join(", ");
+            let order = order_by.map(|it| format!(" {it}")).unwrap_or_default();
+            select.to_string().replacen(&format!(" {items}"), "", usize::from(!items.is_empty()))
+                + &order
+        });
+        let over_rows = &self.block.over_rows;
+        result.reprint(|_, own| {
+            own.zip(rows)
+                .map(|(own, rows)| if over_rows.contains(&own) { own.within(rows) } else { own })
+        });
+        let left_out = result.open.iter().flat_map(|it| &it.except);
+        result.print = rows.map(|rows| left_out.fold(rows, field_print));
+    }
+
+    /// Adds clauses that come after a query's body to the fingerprint of its rows.
+    pub(super) fn print_clauses(
+        &mut self,
+        mark: Mark,
+        relation: &mut Relation,
+        sql: impl FnOnce() -> String,
+    ) {
+        relation.print = self
+            .print_since(mark, sql)
+            .zip(relation.print)
+            .map(|(clauses, rows)| rows.then(clauses));
+    }
+
+    /// `relation` is the goal's, before it became the `answer`.
+    pub(super) fn prints(&self, relation: &Relation, answer: &Answer) -> Option<Prints> {
+        let (printer, output) = (self.printer.as_ref()?, answer.output.as_ref()?);
+        let query = match &self.script.statements[..] {
+            [only] if let Ok(Action::Query(query)) = &only.action => Some(query),
+            _ => None,
+        };
+        let reads = |query: &&Box<sqlparser::ast::Query>| {
+            matches!(
+                *query.body,
+                SetExpr::Select(_)
+                    | SetExpr::Query(_)
+                    | SetExpr::SetOperation { .. }
+                    | SetExpr::Values(_)
+            )
+        };
+        let query =
+            query.filter(reads).filter(|_| !printer.is_coarse && relation.whole_print().is_some());
+        let whole = query.is_none().then(|| printer.print(self.sql, &printer.tables));
+        // Whatever the tokens say, other sources mean another result.
+        let sources = |uses: &mut dyn Iterator<Item = &Use>| {
+            let source = |it: &Use| {
+                let read = &answer.tables[it.table];
+                let column = it.path.first().map(|name| {
+                    read.key.map_or(name.clone(), |key| printer.identities.column(key, name))
+                });
+                let table = Print::of(printer.identities.table(read.key, &read.name));
+                column.iter().fold(table, field_print)
+            };
+            Print::of_set(uses.filter(|it| it.certainty != Certainty::IfItExists).map(source))
+        };
+        let rows = whole.or(relation.print)?.then(sources(
+            &mut output.auxiliary.iter().chain(output.open.iter().flat_map(|it| &it.uses)),
+        ));
+        let columns = output.columns.iter().zip(relation.columns()).map(|(column, own)| {
+            let print = whole.map(|it| field_print(it, &column.name)).or(own.value.print)?;
+            let (direct, steering): (Vec<&Use>, _) =
+                column.all_uses().into_iter().partition(|it| it.role == lineage_core::Role::Direct);
+            Some((
+                column.name.clone(),
+                print
+                    .then(sources(&mut direct.into_iter()))
+                    .within(sources(&mut steering.into_iter())),
+            ))
+        });
+        Some(Prints {
+            rows: query.map_or(rows, |it| rows.then(printer.residue(self.sql, &it.to_string()))),
+            columns: columns.collect::<Option<_>>()?,
+            is_coarse: whole.is_some(),
+        })
+    }
+}
+
+pub(super) fn field_print(of: Print, name: &Name) -> Print {
+    of.and(name.as_str().to_lowercase())
+}

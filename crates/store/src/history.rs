@@ -1,0 +1,101 @@
+//! Removing old snapshots, and checking those that are kept.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+
+use jiff::Timestamp;
+
+use crate::folder::sync_folder;
+use crate::{Snapshot, Store, StoreError};
+
+/// A snapshot goes only if every limit that is given lets it. The newest always stays.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub count: Option<usize>,
+    pub since: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct Pruned {
+    pub snapshots: Vec<u64>,
+    /// Of the data files that no other snapshot has.
+    pub bytes: u64,
+}
+
+#[derive(Debug)]
+pub struct Verified {
+    pub id: u64,
+    /// Absent if its commit cannot be read.
+    pub snapshot: Option<Snapshot>,
+    /// Whole sentences, each of which names a file.
+    pub problems: Vec<String>,
+}
+
+impl Snapshot {
+    /// Of its data files, which other snapshots may share.
+    pub fn bytes(&self) -> u64 {
+        self.commit.files.iter().map(|it| it.bytes).sum()
+    }
+}
+
+impl Store {
+    /// Commits go before their data, so that no snapshot is ever left with a part missing.
+    pub fn prune(&self, retention: Retention, is_trial: bool) -> Result<Pruned, StoreError> {
+        let _sole_writer = self.writer()?;
+        let ids = self.folder.snapshot_ids()?;
+        let (mut pruned, mut needed) = (Pruned::default(), BTreeSet::new());
+        for (&id, age) in ids.iter().zip((0..ids.len()).rev()) {
+            let is_spare = age > 0 && retention.count.is_none_or(|it| age >= it);
+            // By count alone, even a snapshot whose commit is damaged can go.
+            let is_old = || {
+                retention.since.map_or(Ok(true), |it| self.open(id).map(|own| own.created() < it))
+            };
+            if is_spare && is_old()? {
+                pruned.snapshots.push(id);
+            } else {
+                needed.extend(self.open(id)?.commit.files.into_iter().map(|it| it.name));
+            }
+        }
+        let names = self
+            .folder
+            .data_names()?
+            .into_iter()
+            .filter(|it| it.ends_with(".parquet") && !needed.contains(it));
+        let unneeded: Vec<_> = names.map(|it| self.folder.data().join(it)).collect();
+        pruned.bytes = unneeded.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
+        if !is_trial && !ids.is_empty() {
+            let remove = |path: std::path::PathBuf| {
+                fs::remove_file(&path).map_err(StoreError::writing(&path))
+            };
+            pruned.snapshots.iter().try_for_each(|&it| remove(self.folder.commit_path(it)))?;
+            sync_folder(&self.folder.commits())?;
+            unneeded.into_iter().try_for_each(remove)?;
+        }
+        Ok(pruned)
+    }
+
+    /// Checks each file against its checksum, and loads each graph. Oldest first.
+    pub fn verify(&self) -> Result<Vec<Verified>, StoreError> {
+        let mut files: BTreeMap<String, Option<String>> = BTreeMap::new();
+        let mut verified = Vec::new();
+        for id in self.folder.snapshot_ids()? {
+            let (snapshot, mut problems) = match self.open(id) {
+                Ok(snapshot) => (Some(snapshot), Vec::new()),
+                Err(newer @ StoreError::NewerFormat { .. }) => return Err(newer),
+                Err(error) => (None, vec![error.to_string()]),
+            };
+            for file in snapshot.iter().flat_map(|it| &it.commit.files) {
+                let check = || self.folder.read_data(file).err().map(|it| it.to_string());
+                problems.extend(files.entry(file.name.clone()).or_insert_with(check).clone());
+            }
+            if let Some(whole) = snapshot.as_ref().filter(|_| problems.is_empty()) {
+                problems.extend(whole.lineage().err().map(|it| it.to_string()));
+            }
+            // It may have been pruned meanwhile.
+            if self.folder.commit_path(id).exists() {
+                verified.push(Verified { id, snapshot, problems });
+            }
+        }
+        Ok(verified)
+    }
+}
