@@ -17,7 +17,7 @@ from fixtures.regenerate import BUILD_OUTPUT, PROJECT, RegenerateError, run_dbt
 # The first errors, and the second fails a test.
 FAULTS = {
     "model.bank.merchants": ("models/core/merchants.sql", "categories.category,", "no_such,"),
-    "model.bank.stg_loan_payments": ("seeds/raw/raw_loan_payments.csv", "\n2,", "\n1,"),
+    "model.bank.stg_users": ("seeds/raw/raw_users.csv", "\n2,", "\n1,"),
 }
 MARK = "is_from_blue"
 

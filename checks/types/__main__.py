@@ -12,20 +12,26 @@ import psycopg
 from checks.postgres import ADMIN, running
 from checks.product import ask, run_in_scratch
 
-TABLE = """create table t (s smallint, i integer, b bigint, n numeric(9, 2), w numeric(28, 6),
-r real, f double precision, v varchar(10), x text, d date, ts timestamp, tz timestamptz, o boolean)"""
+TABLE = """
+create table t (s smallint, i integer, b bigint, n numeric(9,2), w numeric(28,6), r real,
+f double precision, v varchar(10), x text, d date, ts timestamp, tz timestamptz,
+o boolean)
+"""
 NUMBERS = ["s", "i", "b", "n", "w", "r", "f", "1", "1.50"]
 TIMES = ["d", "ts", "tz", "interval '1 day'", "i"]
 OF_NUMBERS = "sum avg min abs round floor ceil trunc sqrt ln stddev median count"
-OTHERS = """x || v; v || 'a'; upper(v); length(x); md5(x); concat(x, i); trim(v); left(x, 1);
+OTHERS = """
+x || v; v || 'a'; upper(v); length(x); md5(x); concat(x, i); trim(v); left(x, 1);
 substring(x from 1 for 2); position('a' in x); split_part(x, ',', 1); string_agg(v, ',');
 coalesce(v, x); coalesce(v, 'a'); coalesce(d, '2020-01-01'); nullif(n, 0); greatest(i, b);
-i > 1; not o; i in (1, 2); x like 'a'; i is null; i between 1 and 2; exists (select 1); true; 'a';
-3000000000; 1e3; -n; -i; row_number() over (); ntile(2) over (); lag(n) over (); percent_rank() over ();
-extract(year from d); extract(epoch from ts); date_part('year', d); date_trunc('day', ts);
-date_trunc('month', d); date_trunc('day', tz); current_date; now(); current_timestamp; age(ts, ts);
-ts at time zone 'UTC'; tz at time zone 'UTC'; round(n, 1); round(i, 1); round(f, 1); power(n, 2);
-cast(i as numeric); cast(i as float); x::date; bool_or(o); to_timestamp(f); (select max(b) from t)"""
+i > 1; not o; i in (1, 2); x like 'a'; i is null; i between 1 and 2; exists (select 1);
+true; 'a'; 3000000000; 1e3; -n; -i; row_number() over (); ntile(2) over (); lag(n) over ();
+percent_rank() over (); extract(year from d); extract(epoch from ts); date_part('year', d);
+date_trunc('day', ts); date_trunc('month', d); date_trunc('day', tz); current_date; now();
+current_timestamp; age(ts, ts); ts at time zone 'UTC'; tz at time zone 'UTC'; round(n, 1);
+round(i, 1); round(f, 1); power(n, 2); cast(i as numeric); cast(i as float); x::date;
+bool_or(o); to_timestamp(f); (select max(b) from t)
+"""
 LEAST_TYPED = 0.9
 SYNONYMS = {"character varying": "varchar", "timestamp without time zone": "timestamp"}
 SYNONYMS |= {"numeric": "decimal", "double precision": "double", "timestamptz": "instant"}

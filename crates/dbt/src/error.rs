@@ -43,6 +43,10 @@ pub enum DbtError {
          `dbt run`, `dbt build` or `dbt test`, copied before another command replaces them"
     )]
     NotARun { path: PathBuf, command: String },
+    #[error(
+        "{path} gives `{id}` the status `{status}`, which is not known. Use the file as dbt wrote it, or upgrade lineage"
+    )]
+    UnknownStatus { path: PathBuf, id: String, status: String },
     #[error("{manifest} does not exist. Name the manifest of the same run with --manifest")]
     RunWithoutManifest { manifest: PathBuf },
     #[error(

@@ -65,10 +65,17 @@ pub fn read_run(
     let known: FxHashMap<_, _> = nodes.chain(unit_tests).collect();
     let (mut found, mut unknown) = (Vec::new(), Vec::new());
     for raw in results.unwrap_or_default() {
-        let ending = match raw.status.as_str().unwrap_or_default() {
+        let ending = match &*scalar(&raw.status).unwrap_or_default().to_lowercase() {
             "success" | "pass" | "warn" | "no-op" | "reused" => Ending::Succeeded,
             "skipped" => Ending::Skipped,
-            _ => Ending::Failed,
+            "error" | "fail" | "partial success" | "runtime error" => Ending::Failed,
+            other => {
+                return Err(DbtError::UnknownStatus {
+                    path: path.into(),
+                    id: raw.unique_id,
+                    status: other.into(),
+                });
+            }
         };
         let id = raw.unique_id;
         let is_test = id.starts_with("test.") || id.starts_with("unit_test.");

@@ -2,6 +2,7 @@
 
 mod data;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufWriter, Write};
 
 use lineage_change::diff::{Category, Diff, NodeChange, Rebuilt};
@@ -87,7 +88,7 @@ impl Report<'_> {
         let broken = if breaks.is_empty() {
             String::new()
         } else {
-            format!(" It breaks {}.", counted(breaks.len(), "thing"))
+            format!(" It breaks {}.", self.broken_kinds())
         };
         let own =
             if rebuild.is_empty() { "nothing".into() } else { counted(rebuild.len(), "model") };
@@ -95,6 +96,21 @@ impl Report<'_> {
             "{changed}.{broken} Rebuild {own}; `state:modified+` would run {}.",
             number(*state_modified as u64)
         )
+    }
+
+    /// "2 models and 1 Looker field"
+    fn broken_kinds(&self) -> String {
+        let mut counts = BTreeMap::<NodeKind, BTreeSet<_>>::new();
+        for it in &self.diff.breaks {
+            counts
+                .entry(it.kind)
+                .or_default()
+                .insert((&it.id, (it.kind == NodeKind::View).then_some(&it.reason)));
+        }
+        let noun = |kind: NodeKind| {
+            if kind == NodeKind::View { "Looker field".into() } else { spoken(kind.as_str()) }
+        };
+        listed(&Vec::from_iter(counts.iter().map(|(&kind, it)| counted(it.len(), &noun(kind)))))
     }
 
     fn notes(&self) -> Vec<String> {
@@ -128,11 +144,7 @@ impl Report<'_> {
             let place = it.location.as_ref().map(|at| code(&place(at, &|it| it.file.clone())));
             vec![
                 name(&it.label, it.kind),
-                format!(
-                    "{}\n{}",
-                    capitalised(&crate::printable(&it.reason)),
-                    place.unwrap_or_default()
-                ),
+                format!("{}\n{}", crate::printable(&it.reason), place.unwrap_or_default()),
             ]
         });
         let rebuild = self

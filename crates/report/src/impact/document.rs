@@ -16,6 +16,11 @@ use crate::{ReportError, coverage, page};
 const MOST_ROWS_IN_MARKDOWN: usize = 25;
 const MOST_LINES: usize = 3;
 
+/// The resolver's messages may start with a table's name, whose case must stay.
+fn sentence_start(reason: &str) -> String {
+    if reason.contains(" has no column ") { reason.into() } else { capitalised(reason) }
+}
+
 fn row(report: &Report, affected: &Affected) -> Vec<String> {
     let (name, traits) = report.name(affected);
     let caveats =
@@ -36,7 +41,7 @@ fn row(report: &Report, affected: &Affected) -> Vec<String> {
         first_few(&Vec::from_iter(affected.columns.iter().map(|it| code(it))), 3),
         format!(
             "{}.{}",
-            capitalised(&crate::printable(&report.reason(affected))),
+            sentence_start(&crate::printable(&report.reason(affected))),
             caveats.collect::<String>()
         ),
         places.chain(more).collect::<Vec<_>>().join("\n"),

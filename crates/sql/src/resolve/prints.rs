@@ -6,7 +6,8 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use sqlparser::ast::{
-    Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Select, SetExpr, TableAlias, TableFactor,
+    Distinct, Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Query, Select, SetExpr, TableAlias,
+    TableFactor,
 };
 
 use super::Resolver;
@@ -212,11 +213,9 @@ impl Resolver<'_> {
             return;
         }
         let groups_by_all = matches!(select.group_by, GroupByExpr::All(_));
-        let compares_all = select
-            .distinct
-            .as_ref()
-            .is_some_and(|it| !matches!(it, sqlparser::ast::Distinct::On(_)))
-            || select.value_table_mode.is_some();
+        let compares_all =
+            select.distinct.as_ref().is_some_and(|it| !matches!(it, Distinct::On(_)))
+                || select.value_table_mode.is_some();
         if groups_by_all || compares_all {
             let keys = result
                 .columns()
@@ -265,10 +264,10 @@ impl Resolver<'_> {
     pub(super) fn prints(&self, relation: &Relation, answer: &Answer) -> Option<Prints> {
         let (printer, output) = (self.printer.as_ref()?, answer.output.as_ref()?);
         let query = match &self.script.statements[..] {
-            [only] if let Ok(Action::Query(query)) = &only.action => Some(query),
+            [only] if let Ok(Action::Query(query)) = &only.action => Some(&**query),
             _ => None,
         };
-        let reads = |query: &&Box<sqlparser::ast::Query>| {
+        let reads = |query: &&Query| {
             matches!(
                 *query.body,
                 SetExpr::Select(_)

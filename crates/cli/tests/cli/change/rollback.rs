@@ -85,6 +85,7 @@ fn tables_are_cloned_and_views_are_made_again() {
 fn results_that_say_nothing_of_a_build_are_refused() {
     assert!(after("compile", "").refuse("rollback target").contains("`dbt compile`, which builds"));
     assert!(after("generate", "").refuse("rollback target").contains("`dbt docs generate`"));
+    assert!(after("run", "a=paused").refuse("rollback target").contains("status `paused`"));
     let workspace = after("run", "model.p.gone");
     assert!(workspace.succeed("rollback target").err.contains("no node `model.p.gone`"));
     Dbt::new("other").model("s.a", &[], "select 1").write(&workspace, "other");
