@@ -75,10 +75,12 @@ def with_dbt(folder: Path) -> list[str]:
 def in_postgres(folder: Path) -> list[str]:
     project = Artifacts("postgres", "green", "public")
     models = {"a": "select 1", "b": "select * from {a}", "c": "select * from {a}", "d": "select 1"}
+    # Blue lacks this one.
+    project.add("new", "select 1")
     for name, sql in models.items():
         project.add(name, sql, "view" if name == "c" else "table")
     statuses = [{"unique_id": it, "status": "success"} for it in project.nodes]
-    statuses[1]["status"] = "error"
+    statuses[0]["status"] = statuses[2]["status"] = "error"
     results = project.write(folder / "target") / "run_results.json"
     results.write_text(json.dumps({"args": {"which": "run"}, "results": statuses}))
     setup = "".join(

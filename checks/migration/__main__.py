@@ -92,7 +92,7 @@ def trial(house: Warehouse, case: Case, policy: str, strategy: str, loses: bool)
     found = [f"it has {house.contents('m')}, not {goal}"] * (house.contents("m") != goal)
     found += [f"it exits {code}"] * (code != fails)
     found += ["its loss of data is not marked as it should be"] * (("LOSES" in sql) != is_lossy)
-    if "dbt run" not in sql:
+    if "DROP VIEW" not in sql or "dbt run" not in sql:
         found += ["the view has lost its rows"] * (len(house.run("select * from w.v")) != 3)
     return [f"{house.place.adapter}, {case.name}, {' '.join(flags)}: {it}" for it in found]
 

@@ -41,7 +41,11 @@ fn agree(
         (Type::Scalar(a), Type::Scalar(b)) => {
             match Scalar::of(first, dialect).zip(Scalar::of(second, dialect)) {
                 Some((a, b)) => scalars(a, b),
-                None => plain(a) == plain(b),
+                // What an engine makes of a CHAR in an expression is not followed.
+                None => {
+                    plain(a) == plain(b)
+                        || [a, b].iter().all(|it| plain(it).contains("char") || plain(it) == "text")
+                }
             }
         }
         _ => false,

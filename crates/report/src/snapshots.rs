@@ -103,7 +103,7 @@ impl History {
             let count = |count: usize| number(count as u64);
             let cells = [
                 it.id.to_string(),
-                it.created.clone().unwrap_or_default(),
+                it.created.clone().unwrap_or("damaged".into()),
                 count(it.models.total()),
                 count(it.columns),
                 count(it.log_days),

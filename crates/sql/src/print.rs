@@ -61,7 +61,11 @@ impl Print {
 
     /// That of one part is the part's own.
     pub(crate) fn of_all(parts: impl IntoIterator<Item = Self>) -> Self {
-        parts.into_iter().reduce(Self::then).unwrap_or(Self::of(()))
+        match &Vec::from_iter(parts)[..] {
+            [only] => *only,
+            // The count keeps `(a + b) * 2` apart from `a + b * 2`.
+            parts => parts.iter().copied().fold(Self::of(parts.len()), Self::then),
+        }
     }
 
     pub(crate) fn of_set(parts: impl IntoIterator<Item = Self>) -> Self {

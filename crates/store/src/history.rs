@@ -5,8 +5,10 @@ use std::fs;
 
 use jiff::Timestamp;
 
+use crate::commit::Commit;
 use crate::folder::sync_folder;
-use crate::{Snapshot, Store, StoreError};
+use crate::lock::WriteLock;
+use crate::{Snapshot, Store, StoreError, Writer};
 
 /// A snapshot goes only if every limit that is given lets it. The newest always stays.
 #[derive(Clone, Copy, Debug)]
@@ -39,10 +41,41 @@ impl Snapshot {
 }
 
 impl Store {
+    /// Publishes an earlier snapshot again, even if the newest is damaged. Gives both.
+    pub fn restore(&self, moment: &str, keeps_logs: bool) -> Result<[Snapshot; 2], StoreError> {
+        let earlier = self.at(moment)?;
+        let lock = WriteLock::acquire(&self.folder)?;
+        let newest = match self.latest() {
+            Err(StoreError::Damaged { .. }) if !keeps_logs => {
+                let snapshot = self.folder.snapshot_ids()?.pop().unwrap_or_default();
+                Some(Snapshot::new(
+                    self.folder.clone(),
+                    Commit { snapshot, ..earlier.commit.clone() },
+                ))
+            }
+            other => other?,
+        };
+        let restored =
+            Writer::new(self.folder.clone(), lock, newest).restore(&earlier, keeps_logs)?;
+        Ok([earlier, restored])
+    }
+
+    /// Each snapshot's number, and the snapshot unless its commit is damaged. Oldest first.
+    pub fn history(&self) -> Result<Vec<(u64, Option<Snapshot>)>, StoreError> {
+        let open = |id| match self.open(id) {
+            Err(StoreError::Damaged { .. }) => Ok((id, None)),
+            other => other.map(|it| (id, Some(it))),
+        };
+        self.folder.snapshot_ids()?.into_iter().map(open).collect()
+    }
+
     /// Commits go before their data, so that no snapshot is ever left with a part missing.
     pub fn prune(&self, retention: Retention, is_trial: bool) -> Result<Pruned, StoreError> {
         let _sole_writer = self.writer()?;
         let ids = self.folder.snapshot_ids()?;
+        // An older one may be all that is left whole.
+        let newest = self.latest()?.into_iter().flat_map(|it| it.commit.files);
+        newest.into_iter().try_for_each(|it| self.folder.read_data(&it).map(drop))?;
         let (mut pruned, mut needed) = (Pruned::default(), BTreeSet::new());
         for (&id, age) in ids.iter().zip((0..ids.len()).rev()) {
             let is_spare = age > 0 && retention.count.is_none_or(|it| age >= it);

@@ -68,7 +68,11 @@ impl Writer {
     }
 
     /// Publishes an earlier snapshot's graph again, with its usage or else with the current one's.
-    pub fn restore(mut self, earlier: &Snapshot, keeps_logs: bool) -> Result<Snapshot, StoreError> {
+    pub(crate) fn restore(
+        mut self,
+        earlier: &Snapshot,
+        keeps_logs: bool,
+    ) -> Result<Snapshot, StoreError> {
         let current = self
             .previous
             .as_mut()

@@ -105,6 +105,10 @@ impl Identities for Identity<'_> {
         let is_stamp = text.len() >= 10
             && text.contains('-')
             && text.chars().all(|it| it.is_ascii_hexdigit() || "-:.+ TZ".contains(it));
+        // A variable may give a date too, but hardly one as exact as dbt's own.
+        let has_variable = self.template.contains("var(");
+        let is_stamp =
+            is_stamp && (!has_variable || text.len() >= "2026-01-01 00:00:00+00:00".len());
         if is_stamp
             && VOLATILE.iter().any(|it| self.template.contains(it))
             && !self.template.contains(text)
@@ -112,7 +116,9 @@ impl Identities for Identity<'_> {
             return String::new();
         }
         let mut text = text.to_owned();
-        for (name, earlier) in &self.moves.names {
+        let may_be_value = has_variable || self.template.contains("target.name");
+        let (whole, names) = (text.clone(), self.moves.names.iter());
+        for (name, earlier) in names.filter(|(name, _)| !(may_be_value && whole == *name)) {
             for span in occurrences(&text, name)
                 .into_iter()
                 .rev()

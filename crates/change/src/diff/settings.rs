@@ -38,7 +38,18 @@ pub(super) fn took_other_branch(before: Version, after: Version, moves: &Moves) 
     } else {
         old.0 != new.0
     };
-    differs_there && old.1 == new.1 && (ours.is_subset(&theirs) || theirs.is_subset(&ours))
+    // The branch may add tables' names, and values only if it has a macro or a variable of its own.
+    let is_call = |text: &str| {
+        text.starts_with("{{")
+            && !["{{this", "{{ref(", "{{source("].iter().any(|it| text.starts_with(it))
+    };
+    let gives_values = old.0.iter().chain(&new.0).any(|(text, _)| is_call(text));
+    let is_value =
+        |it: &String| it.starts_with(|first: char| first == '\'' || first.is_ascii_digit());
+    differs_there
+        && old.1 == new.1
+        && (ours.is_subset(&theirs) || theirs.is_subset(&ours))
+        && (gives_values || !ours.symmetric_difference(&theirs).any(is_value))
 }
 
 pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &mut NodeChange) {

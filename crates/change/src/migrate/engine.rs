@@ -3,7 +3,7 @@
 use lineage_core::Dialect::{self, *};
 use lineage_core::{HoldReason, TableName};
 use lineage_sql::Scalar::{self, *};
-use lineage_sql::Type;
+use lineage_sql::{Family, Type};
 
 use super::needs::{Column, Typed};
 
@@ -101,12 +101,19 @@ impl Engine<'_> {
         }
     }
 
-    /// Only DuckDB casts one struct to another by the names of their fields.
+    /// Any scalar casts to text and back. Only DuckDB casts structs by the names of their fields.
     pub fn can_cast(&self, from: &str, to: &str) -> bool {
         let names = |ty: &str| {
             Type::parse(ty).fields().map(|all| Vec::from_iter(all.iter().map(|it| it.name.clone())))
         };
-        self.dialect == DuckDb || names(from) == names(to)
+        match Scalar::parse(from, self.dialect).zip(Scalar::parse(to, self.dialect)) {
+            Some((Text(_), _) | (_, Text(_)) | (Timestamp | Instant, Time)) => true,
+            Some((Boolean, Integer(bytes)) | (Integer(bytes), Boolean)) => {
+                bytes == 4 || self.dialect != Postgres
+            }
+            Some((from, to)) => from.family() == to.family() && from.family() != Family::Other,
+            None => self.dialect == DuckDb || names(from) == names(to),
+        }
     }
 
     fn beside(&self, suffix: &str) -> TableName {
@@ -178,6 +185,12 @@ impl Engine<'_> {
 
     /// Shows each column that has several versions as one, under the model's name for it.
     pub fn coalescing_view(&self, columns: &[Column]) -> (TableName, Vec<String>) {
+        // An old value that is none of the new type must not fail the whole view.
+        let cast = match self.dialect {
+            BigQuery => "SAFE_CAST",
+            DuckDb | Databricks => "TRY_CAST",
+            _ => "CAST",
+        };
         let superseded: Vec<&String> = columns.iter().flat_map(|it| &it.forebears).collect();
         let item = |column: &Column| {
             let new = column.new.as_ref().filter(|it| !superseded.contains(&&it.name))?;
@@ -187,7 +200,7 @@ impl Engine<'_> {
                 .forebears
                 .iter()
                 .rev()
-                .map(|it| format!(", CAST({} AS {ty})", self.quote(it)))
+                .map(|it| format!(", {cast}({} AS {ty})", self.quote(it)))
                 .collect();
             Some(format!("COALESCE({}{earlier}) AS {}", self.quote(&new.name), self.quote(shown)))
         };

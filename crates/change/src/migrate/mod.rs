@@ -2,13 +2,13 @@
 //!
 //! `needs` compares one table with its model, `engine` knows what each warehouse can alter and how
 //! it is written, and `table` turns one table's needs into steps.
+//! `views` and `readers` add what depends on them.
 
 mod engine;
 mod needs;
 mod readers;
 mod table;
-
-use std::collections::BTreeSet;
+mod views;
 
 use lineage_core::{Dialect, NodeId, NodeInfo, TableName};
 use lineage_graph::Graph;
@@ -162,12 +162,13 @@ pub fn migrate(
         let not_null =
             earlier.filter(|it| it.build.has_contract).map_or(&[][..], |it| &it.build.not_null);
         let renamed = change.map_or(&[][..], |it| &it.renamed);
-        planner.add(node, &Existing { name, columns, not_null, renamed })?;
+        let redefined = change.map_or(&[][..], |it| &it.redefined);
+        planner.add(node, &Existing { name, columns, not_null, renamed, redefined })?;
     }
     let (mut steps, mut notes) = planner.finish();
     readers::add(&mut steps, &new, request.stored.as_ref())?;
     if request.preview.is_none() {
-        around_views(&mut steps, has_tables, &new, &mut notes);
+        views::add(&mut steps, (has_tables, built), &new, &mut notes);
     }
     if !missing.is_empty() {
         let more = if missing.len() > 8 {
@@ -187,82 +188,4 @@ pub fn migrate(
 fn is_table(info: &NodeInfo) -> bool {
     use lineage_core::NodeKind::{Model, Snapshot};
     matches!(info.kind, Model | Snapshot) && info.relation.is_some() && !is_view(info)
-}
-
-/// PostgreSQL and Redshift refuse to retype or drop what a view reads, so such views go and come back.
-fn around_views(steps: &mut Vec<Step>, built: &Compiler, new: &Compiler, notes: &mut Vec<String>) {
-    let (lineage, later) = (built.graph.lineage(), new.graph.lineage());
-    let is_in_the_way = |it: &&Step| {
-        it.state == State::Ready
-            && ["drop-column", "retype-column", "recreate-table"].contains(&it.action)
-    };
-    let tables = steps.iter().filter(is_in_the_way).filter_map(|it| lineage.find_node(&it.id));
-    let mut waiting: Vec<NodeId> = tables
-        .filter(|&it| matches!(built.dialect(it), Dialect::Postgres | Dialect::Redshift))
-        .collect();
-    let (levels, mut bound) = (built.graph.levels(), BTreeSet::new());
-    while let Some(node) = waiting.pop() {
-        let children = built
-            .graph
-            .children(node)
-            .map(|it| it.child)
-            .filter(|&it| is_view(&lineage.node(it).info) || built.is_ephemeral(it));
-        waiting.extend(children.filter(|&it| bound.insert((levels[it.0 as usize], it))));
-    }
-    // The later SQL can be used only where it names the same tables.
-    let has_same_names = later.nodes.iter().all(|it| {
-        lineage
-            .find_node(&it.info.id)
-            .is_none_or(|own| lineage.node(own).info.relation == it.info.relation)
-    });
-    let (is_whole, mut left) = (steps.iter().all(|it| it.state == State::Ready), Vec::new());
-    for (_, view) in bound {
-        let (info, dialect) = (&lineage.node(view).info, built.dialect(view));
-        let Some(name) = &info.relation else { continue };
-        let kind =
-            if info.materialized.as_deref() == Some("view") { "VIEW" } else { "MATERIALIZED VIEW" };
-        let drop = format!("DROP {kind} IF EXISTS {};", name.quoted(dialect));
-        steps.insert(
-            0,
-            Step::new(
-                info,
-                name,
-                "drop-view",
-                "drop this view, which is in the way".into(),
-                vec![drop],
-            ),
-        );
-        let Some(node) = later.find_node(&info.id) else { continue };
-        let reads_only_what_is_there = new
-            .graph
-            .parents(node)
-            .map(|it| &later.node(it.parent).info)
-            .all(|it| lineage.find_node(&it.id).is_some());
-        match new
-            .code(node)
-            .filter(|_| has_same_names && is_whole && left.is_empty() && reads_only_what_is_there)
-        {
-            Some(code) => {
-                let create = format!(
-                    "CREATE {kind} {} AS\n{}\n;",
-                    name.quoted(dialect),
-                    code.sql.trim().trim_end_matches(';')
-                );
-                steps.push(Step::new(
-                    info,
-                    name,
-                    "create-view",
-                    "create this view again".into(),
-                    vec![create],
-                ));
-            }
-            None => left.push(format!("`{}`", info.label)),
-        }
-    }
-    notes.extend((!left.is_empty()).then(|| {
-        format!(
-            "These views are dropped, and `dbt run` has to create them again: {}.",
-            left.join(", ")
-        )
-    }));
 }

@@ -14,6 +14,7 @@ pub(super) struct Existing<'a> {
     pub not_null: &'a [String],
     /// The columns that the model has renamed since.
     pub renamed: &'a [(String, String)],
+    pub redefined: &'a [String],
 }
 
 /// A column as it is, as it is to be, or both.
@@ -187,6 +188,11 @@ pub(super) fn of(
             ty: if is_retyped { fresh(String::new()).ty } else { it.ty.clone() },
             is_not_null: wants_not_null && (is_strict || it.is_not_null),
         });
+    }
+    let redefined =
+        Vec::from_iter(existing.redefined.iter().map(|it| format!("`{it}`"))).join(", ");
+    if !redefined.is_empty() {
+        notes.push(format!("`{}` redefines {redefined}. The rows that are there keep their old values, so a name that now stands for another column has to be renamed by hand.", own.info.label));
     }
     if !untyped.is_empty() && is_strict {
         notes.push(format!(

@@ -16,7 +16,7 @@ const NO_TYPE: &str =
     "its exact type is unknown; cast it in the model, or declare it in a contract";
 const NOT_IN_PLACE: &str = "this warehouse cannot do that in place; use --strategy alter-replace";
 const NO_CAST: &str =
-    "this warehouse cannot cast a struct to one with other fields; build it with --full-refresh";
+    "this warehouse cannot cast the one type to the other; build it with --full-refresh";
 
 pub(super) struct Planner<'a> {
     compiler: &'a Compiler<'a>,
@@ -56,7 +56,11 @@ impl<'a> Planner<'a> {
         }
         let columns = needs::of(self.compiler, node, existing, request, &mut self.notes);
         let parts = existing.name.parts();
-        let own_name = info.relation.as_ref().map_or(existing.name.table(), TableName::table);
+        let own_name = info
+            .relation
+            .as_ref()
+            .filter(|_| !request.is_append_only)
+            .map_or(existing.name.table(), TableName::table);
         let mut name = TableName::new(
             parts[..parts.len().saturating_sub(1)].iter().map(String::as_str).chain([own_name]),
         );

@@ -144,11 +144,13 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
     // With --fail-fast, dbt also skips what has nothing to do with the failure.
     let mut tied = dag.tied_to(&failures);
     let skipped = endings.iter().filter(|&(node, it)| {
-        *it == Ending::Skipped && has_table(node) && !tied.contains_key(node)
+        *it == Ending::Skipped
+            && has_table(node)
+            && (mode == Mode::Direct || !tied.contains_key(node))
     });
     let skipped: Vec<usize> = skipped.map(|(&node, _)| node).collect();
     if !skipped.is_empty() {
-        failures.extend(skipped.into_iter().map(|it| (it, "dbt skipped it".into())));
+        failures.extend(skipped.into_iter().map(|it| (it, "it was skipped".into())));
         tied = dag.tied_to(&failures);
     }
     let has_failed = !tied.is_empty()
@@ -178,6 +180,24 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
         let loss = if *ending == Ending::Failed { ", although it failed" } else { "" };
         format!("The manifest has no node `{id}`, so its result is left out{loss}.")
     }));
+    for (&view, _) in tied
+        .iter()
+        .filter(|(it, _)| mode == Mode::Partial && crate::ddl::is_view(&dag.nodes[**it].info))
+    {
+        let deployed = dag.parents[view].iter().find(|it| has_table(it) && !tied.contains_key(it));
+        warnings.extend(deployed.map(|&it| {
+            format!(
+                "The view {} is rolled back, and will show the new data of {}.",
+                dag.name(view),
+                dag.name(it)
+            )
+        }));
+    }
+    warnings.extend(
+        run.results
+            .is_empty()
+            .then(|| "The run has no results, so nothing shows that green is sound.".into()),
+    );
     Rollback { mode, tables, degraded, warnings }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use lineage_core::Dialect::{self, *};
 use lineage_core::{Definition, Logic, NodeKind, Project, Span, TableName};
-use lineage_dbt::Ending;
+
 use lineage_sql::{lexemes, stored_name};
 
 use super::{Rollback, Table};
@@ -35,13 +35,13 @@ pub struct Stage {
     pub statements: Vec<String>,
 }
 
-struct Writer<'a> {
-    project: &'a Project,
+struct Writer {
+    /// Blue's name for each table, by its own in lower case.
+    moved: BTreeMap<String, TableName>,
     dialect: Dialect,
     blue: String,
     green: String,
-    /// The database of the manifest's tables.
-    home: Option<&'a str>,
+
     script: Script,
 }
 
@@ -63,9 +63,25 @@ pub fn script(
     };
     let (blue, green) =
         (stored(databases.blue), databases.green.map(stored).or(home.map(Into::into)));
-    let green =
-        green.filter(|it| *it != blue).ok_or(ChangeError::OneDatabase { name: blue.clone() })?;
-    let mut writer = Writer { project, dialect, blue, green, home, script: Script::default() };
+    let green = green
+        .filter(|it| {
+            if matches!(dialect, Snowflake | Postgres) {
+                *it != blue
+            } else {
+                !it.eq_ignore_ascii_case(&blue)
+            }
+        })
+        .ok_or(ChangeError::OneDatabase { name: blue.clone() })?;
+    // Where a database is copied whole, its sources are too.
+    let moves = |it: &&Definition| {
+        database(it) == home
+            && (it.info.kind != NodeKind::Source || matches!(dialect, Snowflake | DuckDb))
+    };
+    let moved = project.definitions.iter().filter(moves).filter_map(|it| {
+        Some((it.info.relation.as_ref()?.to_string().to_lowercase(), placed(it, &blue)))
+    });
+    let mut writer =
+        Writer { moved: moved.collect(), dialect, blue, green, script: Script::default() };
     let (own, others): (Vec<&Table>, _) =
         rollback.tables.iter().partition(|it| database(it.definition) == home);
     writer.note(
@@ -73,17 +89,20 @@ pub fn script(
         others.iter().map(|it| it.definition),
     );
     let (old, new): (Vec<&Table>, _) = own.into_iter().partition(|it| it.is_tied);
-    // After `dbt test`, the results do not say what the run before it built.
-    let says_what_is_new = rollback.tables.iter().any(|it| it.ending.is_some());
-    let new = new.iter().filter(|it| it.ending == Some(Ending::Succeeded) || !says_what_is_new);
     let (old, new) = (
         Vec::from_iter(old.iter().map(|it| it.definition)),
-        Vec::from_iter(new.map(|it| it.definition)),
+        Vec::from_iter(new.iter().map(|it| it.definition)),
     );
     match dialect {
         Snowflake => writer.by_swapping(&old, &new),
         Postgres => writer.by_renaming(&old),
         _ => writer.by_publishing(&old, &new),
+    }
+    if dialect != Postgres && !old.is_empty() {
+        writer.script.notes.push(
+            "What is rolled back must be in blue. Remove the lines of any model that is new."
+                .into(),
+        );
     }
     writer.script.stages.retain(|it| !it.statements.is_empty());
     Ok(writer.script)
@@ -103,7 +122,7 @@ fn placed(node: &Definition, database: &str) -> TableName {
     )
 }
 
-impl Writer<'_> {
+impl Writer {
     fn stage(&mut self, name: &'static str, purpose: &'static str, statements: Vec<String>) {
         self.script.stages.push(Stage { name, purpose, statements });
     }
@@ -185,24 +204,39 @@ impl Writer<'_> {
             |text: &str| format!("'{}'", text.replace('\'', r"'\''").replace(['\n', '\r'], " "));
         let mut restore = Vec::new();
         if !old.is_empty() {
-            restore.push(format!("\\connect {green}"));
+            let names =
+                Vec::from_iter(old.iter().map(|it| string_literal(Postgres, &name(it)))).join(", ");
+            let count = |item: &str| {
+                format!(
+                    "SELECT count(to_regclass(name)) {item} FROM unnest(ARRAY[{names}]) AS name \\gset"
+                )
+            };
+            restore.extend([
+                format!("\\connect {blue}"),
+                count("AS in_blue"),
+                format!("\\connect {green}"),
+            ]);
+            // Without CASCADE, a view that is not the project's stops the script, and is not lost.
             restore.extend(old.iter().rev().map(|it| {
                 let kind = match it.info.materialized.as_deref() {
                     Some("view") => "VIEW",
                     Some("materialized_view") => "MATERIALIZED VIEW",
                     _ => "TABLE",
                 };
-                format!("DROP {kind} IF EXISTS {} CASCADE;", name(it))
+                format!("DROP {kind} IF EXISTS {};", name(it))
             }));
             let tables: String =
                 old.iter().map(|it| format!(" --table {}", word(&name(it)))).collect();
-            // A shell command's failure does not stop psql, so each table is then asked for.
+            // A shell command's failure does not stop psql, so what it restored is counted.
             restore.push(format!("\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set ON_ERROR_STOP=1 --dbname {} --file -", word(&self.blue), word(&self.green)));
-            let checks = old
-                .iter()
-                .filter(|it| !is_view(&it.info))
-                .map(|it| format!("SELECT FROM {} LIMIT 0;", name(it)));
-            restore.extend(checks);
+            let stop =
+                "DO $$ BEGIN RAISE EXCEPTION 'the restore failed, so nothing is swapped'; END $$;";
+            restore.extend([
+                count("<> :in_blue AS is_short"),
+                "\\if :is_short".into(),
+                stop.into(),
+                "\\endif".into(),
+            ]);
         }
         self.stage(
             "restore",
@@ -281,26 +315,9 @@ impl Writer<'_> {
     /// A node's SQL, reading blue's tables.
     fn in_blue(&self, node: &Definition) -> Option<String> {
         let Logic::Sql(code) = &node.logic else { return None };
-        let parents = code.bindings.iter().filter(|it| !it.inlined).filter_map(|binding| {
-            let at = self
-                .project
-                .definitions
-                .binary_search_by(|it| it.info.id.cmp(&binding.node))
-                .ok()?;
-            let parent = &self.project.definitions[at];
-            // Where a database is copied whole, its sources are too.
-            let moves =
-                parent.info.kind != NodeKind::Source || matches!(self.dialect, Snowflake | DuckDb);
-            (moves && database(parent) == self.home)
-                .then(|| (&binding.name, placed(parent, &self.blue)))
-        });
-        let parents: Vec<_> = parents.collect();
         let (mut sql, mut done) = (String::new(), 0);
         for (span, written) in dotted_names(&code.sql, self.dialect) {
-            let is_it = |(name, _): &&(&TableName, _)| {
-                name.parts().len() == written.parts().len() && name.may_be(&written)
-            };
-            if let Some((_, moved)) = parents.iter().find(is_it) {
+            if let Some(moved) = self.moved.get(&written.to_string().to_lowercase()) {
                 sql += &(Span { start: done, end: span.start }.of(&code.sql).to_owned()
                     + &moved.quoted(self.dialect));
                 done = span.end;

@@ -10,9 +10,13 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
     let (store, wants_json) = (&settings.store, settings.output.wants_json("snapshots")?);
     let listed = |deed| {
         let last = settings.at.as_ref().map(|it| store.at(it)).transpose()?;
-        let all = store.snapshots()?;
-        let shown = all.iter().filter(|it| last.as_ref().is_none_or(|last| it.id() <= last.id()));
-        anyhow::Ok(History { snapshots: shown.map(entry).collect(), deed })
+        let shown = store
+            .history()?
+            .into_iter()
+            .filter(|(id, _)| last.as_ref().is_none_or(|last| *id <= last.id()));
+        let shown =
+            shown.map(|(id, it)| Entry { id, ..it.as_ref().map(entry).unwrap_or_default() });
+        anyhow::Ok(History { snapshots: shown.collect(), deed })
     };
     if !matches!(action, None | Some(Action::List)) {
         settings.refuse_at("snapshots")?;
@@ -21,10 +25,8 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
     let history = match action.unwrap_or(Action::List) {
         Action::List => listed(None)?,
         Action::Restore { snapshot, keep_logs } => {
-            let writer = store.writer()?;
-            let earlier = store.at(&snapshot)?;
-            let snapshot = writer.restore(&earlier, keep_logs)?.id();
-            listed(Some(Deed::Restored { restored: earlier.id(), snapshot }))?
+            let [restored, snapshot] = store.restore(&snapshot, keep_logs)?.map(|it| it.id());
+            listed(Some(Deed::Restored { restored, snapshot }))?
         }
         Action::Prune { keep: None, older_than: None, .. } => {
             bail!("say what to remove, with --keep N or --older-than DAYS")

@@ -83,6 +83,21 @@ fn a_damaged_file_is_named_and_never_restored() {
 }
 
 #[test]
+fn a_damaged_newest_snapshot_can_be_left_behind() {
+    let workspace = with_history();
+    let usage = fs::read_dir(workspace.path(".lineage/data"))
+        .unwrap()
+        .flatten()
+        .find(|it| it.file_name().to_string_lossy().starts_with("usage"));
+    fs::write(usage.unwrap().path(), "x").unwrap();
+    assert!(workspace.refuse("snapshots prune --keep 1").contains("is damaged"));
+    workspace.write(".lineage/commits/000003.json", "{");
+    assert!(workspace.succeed("snapshots").out.contains("damaged"));
+    assert_eq!(workspace.json("snapshots restore 2")["snapshot"], 4);
+    workspace.succeed("-m m -c b");
+}
+
+#[test]
 fn every_query_answers_from_an_earlier_snapshot() {
     let workspace = with_history();
     for query in ["-m m -c a", "impact -m m -c a"] {

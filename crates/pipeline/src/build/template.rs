@@ -133,7 +133,7 @@ pub fn uncompiled_text(template: &str, sql: &str) -> Vec<(String, bool)> {
                 branch.has_other_text = true;
                 found.push((own, is_incremental));
             }
-            (Kind::Expression, Some(branch)) => branch.tags.push(own),
+            (Kind::Expression, Some(branch)) => branch.tags.push(format!("{{{{{own}}}}}")),
             _ => {}
         }
     }

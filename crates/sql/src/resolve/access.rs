@@ -8,8 +8,8 @@ use super::expression::{integer_literal, string_literal};
 use super::function::Before;
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
-use crate::Type;
 use crate::syntax::{Marker, offset_of};
+use crate::{Print, Type};
 
 impl<'a> Resolver<'a> {
     pub(super) fn access(
@@ -105,6 +105,11 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         step: Step,
     ) -> Value {
+        let keys = path
+            .path
+            .iter()
+            .filter_map(|it| if let JsonPathElem::Dot { key, .. } = it { Some(key) } else { None });
+        self.meet_unnamed(|| Some(Print::of_all(keys.map(Print::of))));
         let mut deps = Deps::new();
         self.pour(
             std::iter::once(value).chain(json_keys(path)),

@@ -90,6 +90,9 @@ impl<'a> Resolver<'a> {
                 let results = conditions.iter().map(|CaseWhen { condition: _, result }| result);
                 let mut value =
                     self.one_of(results.chain(inner(else_result)), scope, step.transformed());
+                if else_result.is_none() {
+                    value = self.either(value, Value::null());
+                }
                 let tests =
                     inner(operand).into_iter().chain(conditions.iter().map(|when| &when.condition));
                 self.pour(tests, scope, step.steering(Subtype::Conditional), &mut value.deps);
@@ -277,7 +280,7 @@ impl<'a> Resolver<'a> {
 
     fn literal(&mut self, literal: &ValueWithSpan, scope: &Scope, step: Step) -> Value {
         let placeholder = match &literal.value {
-            ast::Value::Null => return Value::default(),
+            ast::Value::Null => return Value::null(),
             ast::Value::Placeholder(text) => ast::Ident::with_span(literal.span, text),
             other => {
                 let mut value = Value::default();

@@ -14,9 +14,9 @@ use super::Resolver;
 use super::relation::{Open, Relation};
 use super::scope::{Range, Scope, Tables};
 use super::value::{Step, Value};
-use crate::Name;
 use crate::rules::Aliases;
 use crate::syntax::{byte_span, offset_of, span_of_path};
+use crate::{Name, Print};
 
 /// What the first parts of a path turned out to be.
 enum Meaning<'s> {
@@ -68,6 +68,10 @@ impl Resolver<'_> {
     }
 
     pub(super) fn field_or_report(&mut self, value: &Value, field: &Ident) -> Value {
+        if value.ty.fields().is_none() {
+            // It may be a key of JSON, whose case matters.
+            self.meet_unnamed(|| Some(Print::of(&field.value)));
+        }
         let found = self.field(value, &self.rules.name(field));
         found.inspect(|found| self.note_reference(field, found)).unwrap_or_else(|| {
             let fields = value.ty.fields().unwrap_or_default();

@@ -10,8 +10,8 @@ use super::expression::string_literal;
 use super::relation::{Column, Relation};
 use super::scope::{Scope, Tables};
 use super::value::{Deps, Step, Value};
-use crate::Name;
 use crate::syntax::{Labelled, PivotKey, PivotSpec};
+use crate::{Name, Print};
 
 /// A PIVOT has a column for each combination of its keys' values.
 const MOST_PIVOT_COLUMNS: usize = 100_000;
@@ -198,6 +198,7 @@ impl<'a> Resolver<'a> {
         name: &Ident,
         drops_nulls: bool,
     ) -> Relation {
+        self.meet_unnamed(|| Some(Print::of_set(used.iter().map(|it| Print::of(it.as_str())))));
         let mut values = Relation::of(
             value_names
                 .iter()

@@ -88,6 +88,12 @@ impl Printer<'_> {
                     pieces.pop();
                     continue;
                 }
+                (Token::Word(word), _)
+                    if word.quote_style.is_none()
+                        && NOISE.iter().any(|it| it.eq_ignore_ascii_case(&word.value)) =>
+                {
+                    continue;
+                }
                 (Token::Word(word), _) => {
                     Piece::Words(self.words(&word.value, word.quote_style.is_some()))
                 }
@@ -98,7 +104,7 @@ impl Printer<'_> {
             };
             pieces.push(piece);
         }
-        pieces.retain(|it| !it.is(&NOISE));
+
         pieces
     }
 

@@ -18,6 +18,9 @@ use super::value::Value;
 use crate::syntax::Action;
 use crate::{Answer, Certainty, Name, Print, Prints, Use};
 
+/// Two calls of one of these give two values.
+const VOLATILE: [&str; 5] = ["random(", "rand(", "uuid", "nextval", "normal("];
+
 /// How much had been met when a piece of SQL began.
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
@@ -126,7 +129,13 @@ impl Resolver<'_> {
     }
 
     pub(super) fn print_item(&mut self, mark: Mark, expr: &Expr) -> Option<Print> {
-        let print = self.print_since(mark, || expr.to_string())?;
+        let sql = self.printer.as_ref().map(|_| expr.to_string())?;
+        let mut print = self.print_since(mark, || sql.clone())?;
+        if VOLATILE.iter().any(|it| sql.to_lowercase().contains(it)) {
+            print = print
+                .within(self.block.volatile.iter().filter(|it| it.loose == print.loose).count());
+            self.block.volatile.push(print);
+        }
         if self.block.aggregation != Aggregation::None
             || (self.aliases_read.len() > mark.aliases_read && !self.block.over_rows.is_empty())
         {
@@ -152,6 +161,17 @@ impl Resolver<'_> {
         }
     }
 
+    /// The columns of the tables met since `mark` do not count. Says whether there were any.
+    pub(super) fn count_by_rows(&mut self, mark: Mark) -> bool {
+        let mut has_table = false;
+        for met in self.printer.iter_mut().flat_map(|it| &mut it.met).skip(mark.met) {
+            if let Met::Table { rows, whole, .. } = met {
+                (*whole, has_table) = (*rows, true);
+            }
+        }
+        has_table
+    }
+
     /// A table in FROM counts by its rows, and its columns only where they are named.
     pub(super) fn print_factor(
         &mut self,
@@ -174,13 +194,7 @@ impl Resolver<'_> {
         let name = |it: &TableAlias| Met::Alias(printer.path(std::slice::from_ref(&it.name)));
         let alias = alias.as_ref().map(name);
         printer.met.extend(alias);
-        let mut reads_table = false;
-        for met in printer.met.iter_mut().skip(mark.met).filter(|_| is_plain) {
-            if let Met::Table { rows, whole, .. } = met {
-                (*whole, reads_table) = (*rows, true);
-            }
-        }
-        if !reads_table {
+        if !(is_plain && self.count_by_rows(mark)) {
             self.print_generated(mark, factor, tables);
         }
         let depth =
@@ -231,17 +245,41 @@ impl Resolver<'_> {
         if self.block.has_aggregate && super::select::written_keys(&select.group_by).is_empty() {
             self.meet_unnamed(|| Some(Print::of("one group")));
         }
+        // Plain keys count by what they mean, whether they are given by number or by name.
+        let grouping = format!(" {}", select.group_by);
+        let has_totals = ["ROLLUP", "CUBE", "GROUPING SETS"]
+            .iter()
+            .any(|it| grouping.to_uppercase().contains(it));
+        let keys = std::mem::take(&mut self.block.group_keys);
+        let has_plain_keys = !keys.is_empty() && !has_totals;
+        if !keys.is_empty() {
+            self.meet_unnamed(|| {
+                keys.into_iter().collect::<Option<Vec<_>>>().map(if has_totals {
+                    Print::of_all
+                } else {
+                    Print::of_set
+                })
+            });
+        }
         let rows = self.print_since(mark, || {
             let items =
                 Vec::from_iter(select.projection.iter().map(ToString::to_string)).join(", ");
             let order = order_by.map(|it| format!(" {it}")).unwrap_or_default();
-            select.to_string().replacen(&format!(" {items}"), "", usize::from(!items.is_empty()))
-                + &order
+            let mut sql = select.to_string().replacen(
+                &format!(" {items}"),
+                "",
+                usize::from(!items.is_empty()),
+            );
+            if let Some(at) = sql.rfind(&grouping).filter(|_| has_plain_keys) {
+                sql.replace_range(at..at + grouping.len(), " GROUP BY");
+            }
+            sql + &order
         });
         let over_rows = &self.block.over_rows;
         result.reprint(|_, own| {
-            own.zip(rows)
-                .map(|(own, rows)| if over_rows.contains(&own) { own.within(rows) } else { own })
+            own.zip(rows).map(|(own, rows)| {
+                if has_totals || over_rows.contains(&own) { own.within(rows) } else { own }
+            })
         });
         let left_out = result.open.iter().flat_map(|it| &it.except);
         result.print = rows.map(|rows| left_out.fold(rows, field_print));
@@ -294,6 +332,9 @@ impl Resolver<'_> {
         let rows = whole.or(relation.print)?.then(sources(
             &mut output.auxiliary.iter().chain(output.open.iter().flat_map(|it| &it.uses)),
         ));
+        let unlisted =
+            relation.open.iter().filter_map(|it| it.row.print).filter(|_| whole.is_none());
+        let rows = unlisted.fold(rows, Print::then);
         let columns = output.columns.iter().zip(relation.columns()).map(|(column, own)| {
             let print = whole.map(|it| field_print(it, &column.name)).or(own.value.print)?;
             let (direct, steering): (Vec<&Use>, _) =

@@ -38,7 +38,7 @@ pub(super) struct Column {
 impl Column {
     pub fn new(name: Name, mut value: Value) -> Self {
         settle(&mut value.deps);
-        if value.form != Form::Call {
+        if matches!(value.form, Form::TextLiteral | Form::IntegerLiteral) {
             value.form = Form::Other;
         }
         let aggregation = Aggregation::None;

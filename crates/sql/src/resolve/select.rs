@@ -50,6 +50,8 @@ pub(super) struct Block<'a> {
     pub has_aggregate: bool,
     /// Those of the items that look at other rows than their own.
     pub over_rows: Vec<Print>,
+    pub volatile: Vec<Print>,
+    pub group_keys: Vec<Option<Print>>,
 }
 
 impl Block<'_> {
@@ -316,6 +318,7 @@ impl<'a> Resolver<'a> {
             while let Expr::Nested(inner) = key {
                 key = inner;
             }
+            let (mark, mut counted) = (self.mark(), None);
             match (integer_literal(key), key) {
                 (Some(number), Expr::Value(literal)) => {
                     if number == 0 || (number > items.columns().len() && items.open.is_empty()) {
@@ -331,12 +334,17 @@ impl<'a> Resolver<'a> {
                     let item = self.column_at(items, number - 1);
                     self.spend(item.weight());
                     item.pour(deps, step);
+                    counted = Some(item.print);
                 }
                 _ => {
                     let precedence =
                         self.rules.aliases_in(clause, matches!(key, Expr::Identifier(_)));
                     self.pour([key], &scope.with_aliases(items, precedence), step, deps);
                 }
+            }
+            if clause == Clause::GroupBy && self.printer.is_some() {
+                let written = self.print_since(mark, || key.to_string());
+                self.block.group_keys.push(counted.unwrap_or(written));
             }
         }
     }

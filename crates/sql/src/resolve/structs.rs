@@ -131,6 +131,11 @@ impl Resolver<'_> {
                     Type::Unknown => other,
                     _ => Value::scalar(other.deps),
                 },
+                false if null.form == Form::Null => {
+                    let ty = self.typing().returned(other.ty.clone());
+                    other.with_type(ty)
+                }
+                false if is_null(&other) && other.form == Form::Other => null,
                 false => other,
             };
         }

@@ -24,7 +24,9 @@ impl<'a> Resolver<'a> {
 
     /// The select list of EXISTS counts for nothing.
     pub(super) fn exists(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
+        let mark = self.mark();
         let relation = self.query(query, scope);
+        self.count_by_rows(mark);
         self.steered(
             Value::new(Deps::new(), self.typing().of(Scalar::Boolean)),
             &relation.rows,

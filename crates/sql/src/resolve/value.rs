@@ -142,6 +142,10 @@ impl Value {
         Self { deps, ty, label: None, print: None, form: Form::Other, members: None }
     }
 
+    pub fn null() -> Self {
+        Self { form: Form::Null, ..Self::default() }
+    }
+
     pub fn scalar(deps: Deps) -> Self {
         Self::new(deps, Type::some_scalar())
     }

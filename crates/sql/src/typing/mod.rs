@@ -15,6 +15,7 @@ pub(crate) enum Form {
     Other,
     TextLiteral,
     IntegerLiteral,
+    Null,
     /// A call, which is no NULL even if it reads nothing and has no known type.
     Call,
 }
@@ -56,7 +57,7 @@ impl Typing {
         }
     }
 
-    /// PostgreSQL's functions do not keep the size of a value that they pass on.
+    /// In PostgreSQL, a value loses its size in a function, or where it meets a NULL.
     pub fn returned(self, ty: Type) -> Type {
         match (self.0 == Postgres).then(|| self.scalar(&ty)).flatten() {
             Some(Scalar::Decimal(Some(_))) => self.of(Scalar::Decimal(None)),

@@ -54,6 +54,8 @@ fn layout_and_inner_names_are_cosmetic() {
         "select (select max(k) from db.s.u «x|y» where «x|y».a = t.a) as n from db.s.t",
         "with unused as (select «1|2» as n) select «*|a, b, c» from db.s.t",
         "select «CAST(a AS TEXT)|cast(a as text)» as n from db.s.t",
+        "select a + 1 as n, b from db.s.t group by «1, 2|b, a + 1»",
+        "select a from db.s.t where exists (select «*|1» from db.s.u)",
     ];
     assert_edits("postgres", &cases.map(|it| (it, "cosmetic")));
 }
@@ -71,6 +73,7 @@ fn each_column_is_judged_by_itself() {
             ("select a«|, rank() over (order by b) as n» from db.s.t", "non-breaking +n"),
             ("select * from (select a«|, b» from db.s.t) x", "non-breaking +b"),
             ("select a«|, b» from db.s.t union all select a«|, k» from db.s.u", "non-breaking +b"),
+            ("select «|sum(b) as n, »a from db.s.t group by «1|2»", "non-breaking +n"),
             ("select a«, b|» from db.s.t", "breaking -b"),
             ("select a, b + 1 as «x|y» from db.s.t", "breaking x>y"),
             ("select b + «1 as x|2 as y» from db.s.t", "breaking +y -x"),
@@ -104,6 +107,18 @@ fn an_edit_that_keeps_the_same_sources_is_still_seen() {
             ("select list_reduce([a, b], (x, y) -> «x - y|y - x») as n from db.s.t", "breaking ~n"),
             ("select to_json(x) as n from (select a as «p|q» from db.s.t) x", "breaking ~n"),
             ("select * replace (b + «1|2» as b) from db.s.t", "breaking ~b"),
+            ("select «x|a + b» * 2 as n from (select a, b, a + b as x from db.s.t)", "breaking ~n"),
+            ("select j.«Key|key» as n from (select a::json as j from db.s.t)", "breaking ~n"),
+            ("select x - «y|x» as n from (select random() as x, random() as y)", "breaking ~n"),
+            (
+                r#"select «"inner" - "outer"|"outer" - "inner"» as n from (select a "inner", b "outer" from db.s.t)"#,
+                "breaking ~n",
+            ),
+            (
+                "select «x|a + 1» as n from (select a, a + 1 as x from db.s.t group by rollup (a, a + 1))",
+                "breaking ~n",
+            ),
+            ("select «x|y».* from raw x join raw y on x.a = y.a + 1", "breaking rows"),
             ("select x from db.s.t, unnest([a, «1|2»]) as n(x)", "breaking ~x rows"),
             (
                 "select sum(a) over w as n from db.s.t window w as (order by b «|desc»)",
@@ -128,6 +143,8 @@ fn what_decides_the_rows_is_breaking() {
             ("select a«|, b» from db.s.t union select a«|, k» from db.s.u", "breaking +b rows"),
             ("select a from db.s.t except select a«| + 1» from db.s.u", "breaking rows"),
             ("select a from db.s.t order by a limit «1|2»", "breaking rows"),
+            ("select count(*) as n from db.s.t group by «a|a, b»", "breaking rows"),
+            ("select a, b from db.s.t group by rollup («a, b|b, a»)", "breaking rows"),
             ("select c from (select c, b + «1|2» as n from db.s.t) where n > 0", "breaking rows"),
             (
                 "with recursive r as (select 1 as n union all select n + «1|2» from r where n < 9) select n from r",
@@ -317,4 +334,29 @@ fn sides_that_cannot_be_compared_are_refused() {
     );
     assert!(workspace.refuse("diff old missing").contains("missing does not exist"));
     assert!(workspace.refuse("diff old 7").contains("no snapshot 7"));
+}
+
+#[test]
+fn a_name_that_becomes_a_value_changes_the_data() {
+    let [before, after] = sides("select a, b as «x|y» from db.s.t").map(|it| {
+        base().on("duckdb").and("m", &it).and(
+            "long",
+            "select * from (unpivot db.s.m on columns(* exclude a) into name n value v)",
+        )
+    });
+    assert_eq!(names(&diff(&before, &after)["rebuild"]), "long m");
+}
+
+#[test]
+fn the_time_of_compiling_is_no_change_and_a_variable_is() {
+    let project = |now: &str, since: &str| {
+        let sql = format!("select '{now} 09:00:00.5+00:00' as at where current_date > '{since}'");
+        base().and("m", &sql).templated(
+            "m",
+            "select '{{ run_started_at }}' as at where current_date > '{{ var('d') }}'",
+        )
+    };
+    let before = project("2026-01-01", "2020-01-01");
+    assert_eq!(changes(&diff(&before, &project("2026-01-02", "2020-01-01"))), "m:cosmetic");
+    assert_eq!(changes(&diff(&before, &project("2026-01-02", "2024-01-01"))), "m:breaking rows");
 }

@@ -108,7 +108,7 @@ fn append_only_adds_each_version_once() {
         selecting("bigquery", "a, cast(b as string) as b").succeed("migrate new --append-only").out;
     assert!(
         sql.contains("ADD COLUMN `b_v2` string;")
-            && sql.contains("COALESCE(`b_v2`, CAST(`b` AS string)) AS `b`"),
+            && sql.contains("COALESCE(`b_v2`, SAFE_CAST(`b` AS string)) AS `b`"),
         "{sql}"
     );
     let project = |ty| {
@@ -144,4 +144,16 @@ fn a_preview_touches_only_its_own_schema() {
 fn what_cannot_be_planned_is_refused() {
     assert!(super::base().beside(&super::base()).refuse("migrate new").contains("no catalog"));
     assert!(selecting("trino", "a").refuse("migrate new").contains("no DDL for trino"));
+}
+
+#[test]
+fn a_cast_that_the_engine_lacks_is_not_possible() {
+    let workspace = selecting("postgres", "a, current_date as b");
+    assert_eq!(
+        steps(&workspace, "old new --allow-data-loss"),
+        ("retype-column b impossible".into(), 1)
+    );
+    assert!(
+        workspace.run("migrate old new").out.contains("m redefines b. The rows that are there")
+    );
 }

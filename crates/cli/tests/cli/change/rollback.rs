@@ -15,7 +15,10 @@ fn after(command: &str, endings: &str) -> Workspace {
         .model("s.sibling", &["one"], "select * from db.raw.one")
         .model("s.apart", &["two"], "select * from db.raw.two")
         .and("b", "select * from db.s.a")
-        .and("v", "select 'db.s.apart' from db.s.apart")
+        .and("e", "select * from db.s.apart")
+.with("e", "config.materialized", "ephemeral".into())
+.and("v", "with __dbt__cte__e as (select * from db.s.apart) select 'db.s.apart' from __dbt__cte__e")
+.with("v", "depends_on.nodes", json!(["model.p.e"]))
         .with("v", "config.materialized", "view".into())
         .tested("check", json!({}), "select * from db.s.apart");
     let exposure =
