@@ -23,8 +23,8 @@ OF_NUMBERS = "sum avg min abs round floor ceil trunc sqrt ln stddev median count
 OTHERS = """
 x || v; v || 'a'; upper(v); length(x); md5(x); concat(x, i); trim(v); left(x, 1);
 substring(x from 1 for 2); position('a' in x); split_part(x, ',', 1); string_agg(v, ',');
-coalesce(v, x);
-case when o then v end; case when o then null else n end; coalesce(v, 'a'); coalesce(d, '2020-01-01'); nullif(n, 0); greatest(i, b);
+coalesce(v, x); case when o then v end; case when o then null else n end;
+coalesce(v, 'a'); coalesce(d, '2020-01-01'); nullif(n, 0); greatest(i, b);
 i > 1; not o; i in (1, 2); x like 'a'; i is null; i between 1 and 2; exists (select 1);
 true; 'a'; 3000000000; 1e3; -n; -i; row_number() over (); ntile(2) over (); lag(n) over ();
 percent_rank() over (); extract(year from d); extract(epoch from ts); date_part('year', d);
