@@ -41,19 +41,23 @@ pub enum ChangeError {
     #[error(transparent)]
     Dbt(#[from] lineage_dbt::DbtError),
     #[error(
-        "the two sides are for different warehouses, {before} and {after}, so their SQL cannot be compared. Compile both for the same one"
+        "the two sides are for different warehouses, {before} and {after}, so their \
+             SQL cannot be compared. Compile both for the same one"
     )]
     OtherWarehouse { before: lineage_core::Dialect, after: lineage_core::Dialect },
     #[error(
-        "{side} has no dbt project or SQL. Give a dbt target folder, or the number of a snapshot that has one"
+        "{side} has no dbt project or SQL. Give a dbt target folder, or the number of \
+             a snapshot that has one"
     )]
     NoModels { side: String },
     #[error(
-        "there is no catalog to say which columns the tables have now. Run `dbt docs generate` against them, or give production's artifacts as BEFORE"
+        "there is no catalog to say which columns the tables have now. Run `dbt docs \
+             generate` against them, or give production's artifacts as BEFORE"
     )]
     NoCatalog,
     #[error(
-        "`migrate` writes no DDL for {0}; it knows BigQuery, Snowflake, PostgreSQL, Redshift, Databricks and DuckDB"
+        "`migrate` writes no DDL for {0}; it knows BigQuery, Snowflake, PostgreSQL, \
+             Redshift, Databricks and DuckDB"
     )]
     NoDdl(lineage_core::Dialect),
     #[error(
@@ -61,7 +65,8 @@ pub enum ChangeError {
     )]
     PreviewInPlace { table: String },
     #[error(
-        "blue and green are both `{name}`. Name production with --blue, and the database that the run built in with --green"
+        "blue and green are both `{name}`. Name production with --blue, and the \
+             database that the run built in with --green"
     )]
     OneDatabase { name: String },
     #[error("cannot write {path}: {cause}. Every file is as it was; check its permissions")]

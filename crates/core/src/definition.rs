@@ -115,11 +115,30 @@ pub struct BuildSettings {
     pub unit_tests: Vec<UnitTestRows>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Macro {
     pub name: String,
     pub file: String,
+    /// It may hold secrets, so it is never stored. An ingest turns it into the marks below.
+    #[serde(skip)]
     pub template: String,
+    pub mark: u32,
+    /// Of each word, and each branch, that the node's compiled SQL does not show.
+    pub words: Vec<u32>,
+    pub branches: Vec<u32>,
+}
+
+impl Macro {
+    /// FNV-1a, in lower case. It is too short to give a text back.
+    pub fn mark_of(text: &str) -> u32 {
+        text.to_lowercase()
+            .bytes()
+            .fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    }
+
+    pub fn may_name(&self, column: &str) -> bool {
+        self.words.binary_search(&Self::mark_of(column)).is_ok()
+    }
 }
 
 /// Rows that a unit test gives for a node's table, or expects of it.

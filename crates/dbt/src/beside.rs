@@ -83,7 +83,12 @@ impl<'a> Beside<'a> {
             let template = raw.macro_sql.as_deref().unwrap_or_default();
             if is_hook || may_hide_sql(template) {
                 let file = tidy_path(raw.original_file_path.as_deref().unwrap_or_default());
-                found.push(Macro { name: name_of(id), file, template: template.into() });
+                found.push(Macro {
+                    name: name_of(id),
+                    file,
+                    template: template.into(),
+                    ..Macro::default()
+                });
             }
         }
         found

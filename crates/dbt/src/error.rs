@@ -44,7 +44,8 @@ pub enum DbtError {
     )]
     NotARun { path: PathBuf, command: String },
     #[error(
-        "{path} gives `{id}` the status `{status}`, which is not known. Use the file as dbt wrote it, or upgrade lineage"
+        "{path} gives `{id}` the status `{status}`, which is not known. Use the file \
+             as dbt wrote it, or upgrade lineage"
     )]
     UnknownStatus { path: PathBuf, id: String, status: String },
     #[error("{manifest} does not exist. Name the manifest of the same run with --manifest")]

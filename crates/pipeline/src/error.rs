@@ -6,7 +6,8 @@ use lineage_core::Dialect;
 #[derive(Debug, thiserror::Error)]
 pub enum PipelineError {
     #[error(
-        "{path} is an export that cannot be read: {cause}. Write it again with `lineage export -o FILE.json`, or upgrade lineage"
+        "{path} is an export that cannot be read: {cause}. Write it again with \
+             `lineage export -o FILE.json`, or upgrade lineage"
     )]
     BadGraphExport { path: PathBuf, cause: serde_json::Error },
     #[error(transparent)]

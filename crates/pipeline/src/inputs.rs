@@ -70,7 +70,9 @@ pub fn read(
     paths.iter().try_for_each(|path| found.add(path))?;
     let mut projects = Vec::new();
     for artifacts in &found.dbt {
-        projects.push(lineage_dbt::read(artifacts, options.dialect)?);
+        let mut project = lineage_dbt::read(artifacts, options.dialect)?;
+        crate::template::mark_macros(&mut project);
+        projects.push(project);
     }
     if let Some(state) = &options.state {
         apply_state(&mut projects, state)?;

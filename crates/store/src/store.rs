@@ -30,11 +30,6 @@ impl Store {
         self.folder.snapshot_ids()?.last().map(|&id| self.open(id)).transpose()
     }
 
-    /// Oldest first.
-    pub fn snapshots(&self) -> Result<Vec<Snapshot>, StoreError> {
-        self.folder.snapshot_ids()?.into_iter().map(|id| self.open(id)).collect()
-    }
-
     /// The snapshot with this number, or the one that was current at a time or at the end of a
     /// date. Without an offset, both are in UTC.
     pub fn at(&self, moment: &str) -> Result<Snapshot, StoreError> {

@@ -1,5 +1,7 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
+use std::collections::VecDeque;
+
 use lineage_core::{Definition, Logic, NodeId, NodeKind};
 use lineage_pipeline::Altered;
 use lineage_sql::{Identities, Lexeme, Name, Print, Prints, case_matters, lexemes};
@@ -109,6 +111,7 @@ impl<'a> Version<'a> {
             reasons,
             is_edited: true,
             has_other_table: false,
+            moves: Vec::new(),
             before,
             after,
         }
@@ -309,6 +312,28 @@ impl<'a> Comparison<'a> {
             }
         }
         change.removed = gone.into_iter().map(|at| was[at].0.to_string()).collect();
+        change.moves.clone_from(&change.renamed);
+        // Each name that a move frees may be the next one's goal.
+        let mut displaced = change.redefined.clone();
+        let mut free: VecDeque<String> =
+            change.added.iter().chain(change.renamed.iter().map(|it| &it.0)).cloned().collect();
+        while let Some(goal) =
+            free.pop_front().filter(|_| !displaced.is_empty() || !change.removed.is_empty())
+        {
+            let print = |side: &[(Name, Print)], name: &str| {
+                side.iter().find(|it| it.0 == Name::new(name)).map(|it| it.1)
+            };
+            let is_moved = |name: &&String| {
+                print(was, name).is_some()
+                    && print(was, name) == print(is, &goal)
+                    && change.moves.iter().all(|it| it.0 != **name)
+            };
+            if let Some(from) = displaced.iter().chain(&change.removed).find(is_moved).cloned() {
+                displaced.retain(|it| *it != from);
+                free.push_back(from.clone());
+                change.moves.push((from, goal));
+            }
+        }
         if !order.is_sorted() {
             change.category = Category::Breaking;
             change.reasons.push("its columns come in another order".into());

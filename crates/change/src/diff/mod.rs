@@ -113,6 +113,8 @@ pub struct NodeChange {
     pub(crate) is_edited: bool,
     /// Its table has another name, wherever it is.
     pub(crate) has_other_table: bool,
+    /// The renames, with those whose old name is used again, in an order in which each new name is free.
+    pub(crate) moves: Vec<(String, String)>,
     pub(crate) before: Option<NodeId>,
     pub(crate) after: Option<NodeId>,
 }
@@ -169,7 +171,11 @@ pub fn diff([before, after]: &[Side; 2], request: &Request) -> Result<Diff, Chan
     fallout::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
     fallout::add_readers(request.stored.as_ref(), &mut diff)?;
     if after.borrowed_sql > 0 {
-        diff.notes.push(format!("dbt did not compile {} of the later models, whose files are unchanged. A change to their macros or variables is not seen.", after.borrowed_sql));
+        diff.notes.push(format!(
+            "dbt did not compile {} of the later models, whose files are unchanged. A \
+             change to their macros or variables is not seen.",
+            after.borrowed_sql
+        ));
     }
     diff.changes.sort_by(|a, b| (a.category, &a.info.id).cmp(&(b.category, &b.info.id)));
     Ok(diff)

@@ -67,16 +67,12 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         };
         texts(old) != texts(new)
     };
-    let hidden = |it: Version| {
-        let macros = it.definition.build.macros.iter();
-        Vec::from_iter(
-            macros.map(|called| uncompiled_text(&called.template, it.sql().unwrap_or_default())),
-        )
-    };
+    let marks = |it: &Definition| Vec::from_iter(it.build.macros.iter().map(|it| it.mark));
+    let hidden =
+        |it: &Definition| Vec::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()));
     let has_other_branches = (before.template() != after.template()
         && unseen(before) != unseen(after))
-        || (old.build.macros != new.build.macros
-            && hidden(before).concat() != hidden(after).concat());
+        || (marks(old) != marks(new) && hidden(old) != hidden(new));
     let table = |it: &Definition| it.info.relation.as_ref().map(|it| it.table().to_owned());
     let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new);
     change.has_other_table = has_other_name;

@@ -205,7 +205,7 @@ impl Search<'_> {
         let (before, compiler) = (self.found.len(), self.study.compiler);
         let message = || Some(format!("`{name}` here is not in the compiled SQL"));
         let macros = compiler.definition(self.node).into_iter().flat_map(|it| &it.build.macros);
-        for called in macros.filter(|it| has_word(&it.template, name)) {
+        for called in macros.filter(|it| it.may_name(name)) {
             self.found.push((
                 self.checkout.in_macro(compiler.project(self.node), called, name),
                 message(),

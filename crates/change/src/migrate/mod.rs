@@ -161,7 +161,10 @@ pub fn migrate(
             old.as_ref().and_then(|it| it.definition(it.graph.lineage().find_node(earlier_id)?));
         let not_null =
             earlier.filter(|it| it.build.has_contract).map_or(&[][..], |it| &it.build.not_null);
-        let renamed = change.map_or(&[][..], |it| &it.renamed);
+        // The later side's own tables may have been migrated already, which only a name that is gone shows.
+        let follows_moves = !std::ptr::eq(built, after) && !request.is_append_only;
+        let renamed =
+            change.map_or(&[][..], |it| if follows_moves { &it.moves } else { &it.renamed });
         let redefined = change.map_or(&[][..], |it| &it.redefined);
         planner.add(node, &Existing { name, columns, not_null, renamed, redefined })?;
     }

@@ -12,7 +12,7 @@ pub(super) struct Existing<'a> {
     pub columns: &'a [DeclaredColumn],
     /// A catalog does not say, so these are from the contract that the table was built under.
     pub not_null: &'a [String],
-    /// The columns that the model has renamed since.
+    /// The columns that the model has renamed since, in the order in which that can be done.
     pub renamed: &'a [(String, String)],
     pub redefined: &'a [String],
 }
@@ -127,8 +127,18 @@ pub(super) fn of(
             is_not_null: false,
         };
         let wants_not_null = is_among(not_null, name);
-        let Some(mut at) = find(name).or_else(renamed) else {
-            notes.extend(wants_not_null.then(|| format!("`{}.{name}` is added without NOT NULL, since the rows that are there have no value for it.", own.info.label)));
+        let has_left = existing.renamed.iter().any(|(from, to)| {
+            is(from, name)
+                && (find(to).is_none() || existing.renamed.iter().any(|it| is(&it.0, to)))
+        });
+        let Some(mut at) = find(name).filter(|_| !has_left).or_else(renamed) else {
+            notes.extend(wants_not_null.then(|| {
+                format!(
+                    "`{}.{name}` is added without NOT NULL, since the rows that are there have no \
+             value for it.",
+                    own.info.label
+                )
+            }));
             columns.push(Column { new: Some(fresh(name.clone())), ..Column::default() });
             continue;
         };
@@ -189,10 +199,19 @@ pub(super) fn of(
             is_not_null: wants_not_null && (is_strict || it.is_not_null),
         });
     }
-    let redefined =
-        Vec::from_iter(existing.redefined.iter().map(|it| format!("`{it}`"))).join(", ");
+    let redefined = Vec::from_iter(
+        existing
+            .redefined
+            .iter()
+            .filter(|name| existing.renamed.iter().all(|it| it.0 != **name))
+            .map(|it| format!("`{it}`")),
+    )
+    .join(", ");
     if !redefined.is_empty() {
-        notes.push(format!("`{}` redefines {redefined}. The rows that are there keep their old values, so a name that now stands for another column has to be renamed by hand.", own.info.label));
+        notes.push(format!(
+            "`{}` redefines {redefined}. The rows that are there keep their old values.",
+            own.info.label
+        ));
     }
     if !untyped.is_empty() && is_strict {
         notes.push(format!(

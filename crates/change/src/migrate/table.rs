@@ -31,6 +31,7 @@ struct Table<'a> {
     info: &'a NodeInfo,
     engine: Engine<'a>,
     columns: Vec<Column>,
+    renamed: &'a [(String, String)],
     /// Whether a column's part in the table's layout keeps it from being renamed, or dropped.
     is_pinned: &'a dyn Fn(&str, bool) -> bool,
 }
@@ -99,7 +100,13 @@ impl<'a> Planner<'a> {
                 })
             })
         };
-        let table = Table { info, engine: Engine { dialect, table: &name }, columns, is_pinned };
+        let table = Table {
+            info,
+            engine: Engine { dialect, table: &name },
+            columns,
+            renamed: existing.renamed,
+            is_pinned,
+        };
         let in_place = table.in_place();
         let is_stuck = in_place.iter().any(|it| it.state == State::Impossible(NOT_IN_PLACE.into()));
         let recreates = match request.strategy {
@@ -110,7 +117,11 @@ impl<'a> Planner<'a> {
         };
         steps.extend(if recreates { vec![table.recreated(&in_place)] } else { in_place });
         if recreates && request.preview.is_none() {
-            self.notes.push(format!("Recreating `{}` keeps its rows, but not its grants, indexes, comments or partitioning.", info.label));
+            self.notes.push(format!(
+                "Recreating `{}` keeps its rows, but not its grants, indexes, comments or \
+             partitioning.",
+                info.label
+            ));
         }
         self.steps.extend(steps);
         Ok(())
@@ -236,7 +247,9 @@ impl Table<'_> {
             "drop-column",
         ];
         let mut steps: Vec<Step> = self.columns.iter().flat_map(|it| self.of_column(it)).collect();
-        steps.sort_by_key(|step| ORDER.iter().position(|&it| it == step.action));
+        let turn =
+            |step: &Step| self.renamed.iter().position(|it| Some(&it.1) == step.column.as_ref());
+        steps.sort_by_key(|step| (ORDER.iter().position(|&it| it == step.action), turn(step)));
         let adds_version = self.columns.iter().any(|it| it.old.is_none())
             && self.columns.iter().any(|it| it.shown_as.is_some());
         if adds_version && steps.iter().all(|it| it.state == State::Ready) {

@@ -37,9 +37,15 @@ impl Job<'_> {
                 self.patch.leave(Some(node), Obstacle::Warehouse, None, reason);
             }
         } else if info.kind == NodeKind::Snapshot {
-            self.notes.push(format!("The snapshot {title} has its history under the old name. Before its next run: {statements}"));
+            self.notes.push(format!(
+                "The snapshot {title} has its history under the old name. Before its next \
+             run: {statements}"
+            ));
         } else if info.materialized.as_deref() == Some("incremental") {
-            self.notes.push(format!("{title} is incremental. Build it with --full-refresh, or before its next run: {statements}"));
+            self.notes.push(format!(
+                "{title} is incremental. Build it with --full-refresh, or before its next \
+             run: {statements}"
+            ));
         }
     }
 

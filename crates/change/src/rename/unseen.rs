@@ -2,7 +2,7 @@
 
 use lineage_core::{Logic, Obstacle, Project, ProjectKind, Span, text};
 use lineage_pipeline::jinja::Kind;
-use lineage_pipeline::template::{ANY, uncompiled_words, words_of_macro};
+use lineage_pipeline::template::{ANY, uncompiled_words};
 use lineage_sql::{Name, lexemes, outline};
 
 use super::Job;
@@ -50,9 +50,7 @@ impl Job<'_> {
             return;
         };
         let old = self.old.as_str();
-        for called in
-            definition.build.macros.iter().filter(|it| words_of_macro(it, sql).contains(&self.old))
-        {
+        for called in definition.build.macros.iter().filter(|it| it.may_name(old)) {
             let reason = format!(
                 "it calls `{}`, which names `{old}` in SQL that dbt did not compile",
                 called.name

@@ -169,7 +169,8 @@ impl Writer {
                 "VIEW"
             };
             let block = format!(
-                "DECLARE definition VARCHAR; BEGIN definition := (SELECT GET_DDL('{kind}', {name})); EXECUTE IMMEDIATE :definition; END;"
+                "DECLARE definition VARCHAR; BEGIN definition := (SELECT GET_DDL('{kind}', \
+             {name})); EXECUTE IMMEDIATE :definition; END;"
             );
             restore.extend([
                 format!("USE SCHEMA {schema};"),
@@ -228,7 +229,12 @@ impl Writer {
             let tables: String =
                 old.iter().map(|it| format!(" --table {}", word(&name(it)))).collect();
             // A shell command's failure does not stop psql, so what it restored is counted.
-            restore.push(format!("\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set ON_ERROR_STOP=1 --dbname {} --file -", word(&self.blue), word(&self.green)));
+            restore.push(format!(
+                "\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set \
+             ON_ERROR_STOP=1 --dbname {} --file -",
+                word(&self.blue),
+                word(&self.green)
+            ));
             let stop =
                 "DO $$ BEGIN RAISE EXCEPTION 'the restore failed, so nothing is swapped'; END $$;";
             restore.extend([
@@ -262,7 +268,11 @@ impl Writer {
                 format!("CREATE DATABASE {green} TEMPLATE {blue};"),
             ],
         );
-        self.script.notes.push("Run it with `psql --set ON_ERROR_STOP=1`, and with the connection in PGHOST and PGUSER.".into());
+        self.script.notes.push(
+            "Run it with `psql --set ON_ERROR_STOP=1`, and with the connection in PGHOST \
+             and PGUSER."
+                .into(),
+        );
     }
 
     /// These engines cannot swap databases.

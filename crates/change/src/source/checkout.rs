@@ -53,8 +53,9 @@ impl Checkout {
             .and_then(|it| self.read(it, &called.file))
             .map(text::decode)
             .unwrap_or_default();
-        match text.find(&called.template).zip(occurrences(&called.template, word).first()) {
-            Some((start, &within)) => file.at(&text, shifted(within, start as u32)),
+        let start = text.find(&format!("macro {}(", called.name)).unwrap_or_default();
+        match occurrences(&text[start..], word).first() {
+            Some(&within) => file.at(&text, shifted(within, start as u32)),
             None => file,
         }
     }

@@ -5,7 +5,7 @@ use lineage_sql::{Name, words};
 
 use super::column_tree::ColumnTree;
 use super::draft::Draft;
-use super::template::{ANY, uncompiled_words, words_of_macro};
+use super::template::{ANY, uncompiled_words};
 use super::universe::Universe;
 
 /// A column of the node or of a parent: the node that has it, and its place in that one's tree.
@@ -36,24 +36,25 @@ pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Hel
         return holds;
     };
     let reads_itself = draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
-    let mut unseen = uncompiled_words(template, &code.sql, reads_itself);
-    unseen
-        .extend(entry.definition.build.macros.iter().flat_map(|it| words_of_macro(it, &code.sql)));
+    let (unseen, macros) =
+        (uncompiled_words(template, &code.sql, reads_itself), &entry.definition.build.macros);
+    let is_unseen =
+        |name: &Name| unseen.contains(name) || macros.iter().any(|it| it.may_name(name.as_str()));
     let needs_any = unseen.contains(&Name::new(ANY));
-    if unseen.is_empty() {
+    if unseen.is_empty() && macros.is_empty() {
         return holds;
     }
     let mut in_doubt = Vec::new();
     let read = draft.tables.iter().filter_map(|table| table.key);
     for table in universe.parents(node).chain(read).chain([node]) {
         let columns = drafts[table].tree.columns.iter().enumerate();
-        let named = columns.filter(|(_, column)| needs_any || unseen.contains(&column.name));
+        let named = columns.filter(|(_, column)| needs_any || is_unseen(&column.name));
         in_doubt.extend(named.map(|(column, _)| (table, column)));
     }
     // The branch may use what is dead code without it, by an alias.
     let dead = draft.other_uses.iter().filter(|source| {
         source.role == Role::Mentioned
-            && words(source.span.of(&code.sql)).any(|word| unseen.contains(&word))
+            && words(source.span.of(&code.sql)).any(|word| is_unseen(&word))
     });
     in_doubt.extend(dead.filter_map(column_of));
     holds.extend(in_doubt.into_iter().map(|column| (Some(column), HoldReason::UncompiledJinja)));

@@ -1,6 +1,6 @@
 //! What a Jinja template says that its compiled SQL does not show.
 
-use lineage_core::Macro;
+use lineage_core::{Definition, Logic, Macro, Project};
 use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -94,11 +94,22 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
     found
 }
 
-/// The same of a macro, whose calls of other macros say nothing of their own.
-pub fn words_of_macro(called: &Macro, sql: &str) -> FxHashSet<Name> {
-    let mut found = uncompiled_words(&called.template, sql, true);
-    found.remove(&Name::new(ANY));
-    found
+/// Keeps of each node's macros only the marks of what its compiled SQL does not show.
+pub(crate) fn mark_macros(project: &mut Project) {
+    for Definition { logic, build, .. } in &mut project.definitions {
+        let sql = if let Logic::Sql(code) = logic { &*code.sql } else { "" };
+        for called in &mut build.macros {
+            let template = std::mem::take(&mut called.template);
+            called.mark = Macro::mark_of(&template);
+            called.words = uncompiled_words(&template, sql, true)
+                .iter()
+                .map(|it| Macro::mark_of(it.as_str()))
+                .collect();
+            called.words.sort_unstable();
+            called.branches =
+                uncompiled_text(&template, sql).iter().map(|(it, _)| Macro::mark_of(it)).collect();
+        }
+    }
 }
 
 /// What decides the branches that production may take, and all that is in those that were not

@@ -28,7 +28,7 @@ fn a_snapshot_is_found_by_number_date_or_time() {
     assert!(refusal("4").contains("its newest is 3"));
     assert!(refusal("2026-02-28").contains("Its oldest is 1, from 2026-03-01T08:00:00Z"));
     assert!(refusal("yesterday").contains("Give its number"));
-    let ids: Vec<u64> = store.snapshots().unwrap().iter().map(|each| each.id()).collect();
+    let ids: Vec<u64> = store.history().unwrap().iter().map(|(id, _)| *id).collect();
     assert_eq!(ids, [1, 2, 3]);
 }
 

@@ -157,3 +157,12 @@ fn a_cast_that_the_engine_lacks_is_not_possible() {
         workspace.run("migrate old new").out.contains("m redefines b. The rows that are there")
     );
 }
+
+#[test]
+fn a_name_is_freed_before_it_is_used_again() {
+    let chain = steps(&selecting("postgres", "a as b, b as z"), "old new --policy strict");
+    assert_eq!(chain, ("rename-column z ready, rename-column b ready".into(), 0));
+    let reuse =
+        steps(&selecting("postgres", "a, b as z, current_date as b"), "old new --policy strict");
+    assert_eq!(reuse, ("rename-column z ready, add-column b ready".into(), 0));
+}
