@@ -360,3 +360,14 @@ fn the_time_of_compiling_is_no_change_and_a_variable_is() {
     assert_eq!(changes(&diff(&before, &project("2026-01-02", "2020-01-01"))), "m:cosmetic");
     assert_eq!(changes(&diff(&before, &project("2026-01-02", "2024-01-01"))), "m:breaking rows");
 }
+
+#[test]
+fn names_stay_text_on_the_page() {
+    let workspace = edited_family(r#"select a, b«|, c as "<script>"» from db.s.t"#);
+    let page = workspace.succeed("diff old new --format html").out;
+    assert!(
+        page.contains("Adds <code>&lt;script&gt;</code>") && !page.contains("<script"),
+        "{page}"
+    );
+    assert!(page.contains("--select m star"), "{page}");
+}

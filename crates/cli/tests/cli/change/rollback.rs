@@ -99,3 +99,18 @@ fn results_that_say_nothing_of_a_build_are_refused() {
     );
     assert!(workspace.refuse("rollback target/manifest.json").contains("is not dbt run results"));
 }
+
+#[test]
+fn dashboards_on_old_data_come_from_the_store() {
+    let workspace = Workspace::with_demo();
+    let failure = json!({"unique_id": "model.bank.accounts", "status": "error"});
+    workspace
+        .write("run.json", json!({"args": {"which": "run"}, "results": [failure]}).to_string());
+    let degraded = |flags: &str| {
+        let command =
+            format!("rollback run.json --manifest lineage-demo/target/manifest.json {flags}");
+        names(&workspace.json(&command)["degraded"])
+    };
+    assert_eq!(degraded(""), "customers deposits risk deposit_insurance_report 7");
+    assert_eq!(degraded("--store none"), "deposit_insurance_report");
+}
