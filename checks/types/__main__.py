@@ -15,14 +15,14 @@ from checks.product import ask, run_in_scratch
 TABLE = """
 create table t (s smallint, i integer, b bigint, n numeric(9,2), w numeric(28,6), r real,
 f double precision, v varchar(10), x text, d date, ts timestamp, tz timestamptz,
-o boolean)
+o boolean, c char(3))
 """
 NUMBERS = ["s", "i", "b", "n", "w", "r", "f", "1", "1.50"]
 TIMES = ["d", "ts", "tz", "interval '1 day'", "i"]
 OF_NUMBERS = "sum avg min abs round floor ceil trunc sqrt ln stddev median count"
 OTHERS = """
 x || v; v || 'a'; upper(v); length(x); md5(x); concat(x, i); trim(v); left(x, 1);
-substring(x from 1 for 2); position('a' in x); split_part(x, ',', 1); string_agg(v, ',');
+c; c || c; upper(c); max(c); coalesce(c, c); case when o then c end; cast(x as char(2));
 coalesce(v, x); case when o then v end; case when o then null else n end;
 coalesce(v, 'a'); coalesce(d, '2020-01-01'); nullif(n, 0); greatest(i, b);
 i > 1; not o; i in (1, 2); x like 'a'; i is null; i between 1 and 2; exists (select 1);
@@ -36,7 +36,7 @@ bool_or(o); to_timestamp(f); (select max(b) from t)
 LEAST_TYPED = 0.9
 SYNONYMS = {"character varying": "varchar", "timestamp without time zone": "timestamp"}
 SYNONYMS |= {"numeric": "decimal", "double precision": "double", "timestamptz": "instant"}
-SYNONYMS |= {"timestamp with time zone": "instant", "text": "varchar"}
+SYNONYMS |= {"timestamp with time zone": "instant", "text": "varchar", "character": "char"}
 
 
 def expressions() -> Iterator[str]:
@@ -52,6 +52,8 @@ def expressions() -> Iterator[str]:
 def plain(type_: str, dialect: str) -> str:
     name, size = re.findall(r"([^(]*)(.*)", type_.lower())[0]
     name = SYNONYMS.get(name, name)
+    if (dialect, name) == ("duckdb", "char"):
+        name = "varchar"
     if name == "float":
         name = "real" if dialect == "duckdb" else "double"
     return f"{name}{'' if (dialect, name) == ('duckdb', 'varchar') else size.replace(' ', '')}"

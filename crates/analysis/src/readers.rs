@@ -40,13 +40,25 @@ pub struct User {
     pub documents: BTreeSet<String>,
 }
 
+/// Nothing, if there are no logs to say.
 pub fn readers(
     graph: &Graph,
     logs: &Logs,
     query: &LogQuery,
     exposed: &Exposed,
+) -> Result<Option<Readers>, AnalysisError> {
+    match Evidence::new(graph, logs, query) {
+        Err(AnalysisError::NoLogs) => Ok(None),
+        evidence => readers_in(graph, &evidence?, exposed).map(Some),
+    }
+}
+
+fn readers_in(
+    graph: &Graph,
+    evidence: &Evidence,
+    exposed: &Exposed,
 ) -> Result<Readers, AnalysisError> {
-    let (lineage, evidence) = (graph.lineage(), Evidence::new(graph, logs, query)?);
+    let lineage = graph.lineage();
     let nodes: FxHashSet<NodeId> = exposed.keys().map(|place| place.node).collect();
     let mut users: BTreeMap<(String, String), User> = BTreeMap::new();
     let (mut databases, mut unplaced_jobs) = (evidence.databases(), 0);

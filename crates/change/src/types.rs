@@ -41,11 +41,7 @@ fn agree(
         (Type::Scalar(a), Type::Scalar(b)) => {
             match Scalar::of(first, dialect).zip(Scalar::of(second, dialect)) {
                 Some((a, b)) => scalars(a, b),
-                // What an engine makes of a CHAR in an expression is not followed.
-                None => {
-                    plain(a) == plain(b)
-                        || [a, b].iter().all(|it| plain(it).contains("char") || plain(it) == "text")
-                }
+                None => plain(a) == plain(b),
             }
         }
         _ => false,
@@ -54,5 +50,5 @@ fn agree(
 
 fn plain(name: &str) -> String {
     let name = name.to_ascii_lowercase().replace([' ', '_'], "");
-    name.replace("withtimezone", "tz").replace("bpchar", "char").replace("character", "char")
+    name.replace("withtimezone", "tz")
 }

@@ -81,6 +81,13 @@ pub struct NodeInfo {
     pub stored_bytes: Option<u64>,
 }
 
+impl NodeInfo {
+    /// A build adds to its table, where others replace theirs.
+    pub fn keeps_rows(&self) -> bool {
+        matches!(self.materialized.as_deref(), Some("incremental" | "snapshot"))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Node {
     pub info: NodeInfo,

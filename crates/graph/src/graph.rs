@@ -42,6 +42,10 @@ impl<'a> Graph<'a> {
         self.dependencies(node, Direction::Incoming)
     }
 
+    pub fn reads_itself(&self, node: NodeId) -> bool {
+        self.parents(node).any(|it| it.parent == node)
+    }
+
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = &'a Dependency> {
         self.dependencies(node, Direction::Outgoing)
     }

@@ -204,6 +204,11 @@ impl Rules {
         is_among(name, names)
     }
 
+    /// `select current_date from t` is the column, if `t` has one of that name.
+    pub fn columns_hide_keywords(self) -> bool {
+        matches!(self.0, BigQuery | DuckDb | Databricks)
+    }
+
     /// A function that needs no parentheses.
     pub fn is_bare_function(self, name: &str) -> bool {
         let own = match self.0 {

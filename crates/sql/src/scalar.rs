@@ -17,6 +17,8 @@ pub enum Scalar {
     /// With its greatest length. Without one it is unbounded or, in Snowflake and Redshift, the
     /// length is not known.
     Text(Option<u32>),
+    /// Text that is padded to its length, if that is known.
+    Char(Option<u32>),
     Bytes,
     Date,
     Time,
@@ -71,7 +73,9 @@ impl Scalar {
             }
             ("real" | "float4" | "float", _) => float(4),
             ("double" | "double precision" | "float8" | "float64", _) => Float(8),
-            ("char" | "character" | "bpchar", DuckDb) => Text(None),
+            ("char" | "character" | "bpchar" | "nchar", DuckDb | Databricks) => Text(None),
+            ("char" | "character" | "nchar", Snowflake) => Text(size.or(Some(1))),
+            ("char" | "character" | "bpchar" | "nchar", _) => Char(size),
             ("text" | "string" | "varchar" | "character varying" | "nvarchar", _) => {
                 Text(size.filter(|_| dialect != DuckDb))
             }
@@ -136,6 +140,8 @@ impl Scalar {
             (Text(None), _) => "varchar".into(),
             (Text(Some(length)), BigQuery) => format!("string({length})"),
             (Text(Some(length)), _) => format!("varchar({length})"),
+            (Char(None), _) => "bpchar".into(),
+            (Char(Some(length)), _) => format!("character({length})"),
             (Bytes, BigQuery) => "bytes".into(),
             (Bytes, Postgres) => "bytea".into(),
             (Bytes, DuckDb) => "blob".into(),
@@ -160,7 +166,7 @@ impl Scalar {
     pub fn family(self) -> Family {
         match self {
             Self::Integer(_) | Self::Decimal(_) | Self::Float(_) => Family::Number,
-            Self::Text(_) => Family::Text,
+            Self::Text(_) | Self::Char(_) => Family::Text,
             Self::Boolean => Family::Boolean,
             Self::Date | Self::Timestamp | Self::Instant => Family::Time,
             Self::Bytes | Self::Time | Self::Interval => Family::Other,
@@ -171,6 +177,7 @@ impl Scalar {
     pub fn is_vague(self, dialect: Dialect) -> bool {
         match self {
             Self::Decimal(None) => dialect != Postgres,
+            Self::Char(None) => true,
             Self::Text(None) => matches!(dialect, Snowflake | Redshift),
             _ => false,
         }
@@ -208,8 +215,9 @@ impl Scalar {
             (Integer(_), Decimal(_)) => {
                 self.digits().zip(other.digits()).is_some_and(|(a, b)| a.0 > b.0 && b.1 == 0)
             }
-            (Text(None), Text(_)) => dialect != Redshift,
-            (Text(Some(ours)), Text(Some(theirs))) => ours >= theirs,
+            (Text(None), Text(_) | Char(_)) => dialect != Redshift,
+            (Text(Some(ours)), Text(Some(theirs)) | Char(Some(theirs)))
+            | (Char(Some(ours)), Char(Some(theirs))) => ours >= theirs,
             (Timestamp, Date) => true,
             _ => false,
         }
@@ -250,6 +258,8 @@ mod tests {
             ("numeric", "numeric(9,2)"),
             ("float8", "int"),
             ("text", "varchar(9)"),
+            ("varchar(9)", "char(9)"),
+            ("character(9)", "char(3)"),
             ("timestamp", "date"),
         ] {
             assert!(holds(wide, narrow) && !holds(narrow, wide), "{wide}");

@@ -1,15 +1,13 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
-use std::collections::VecDeque;
-
-use lineage_core::{Definition, Logic, NodeId, NodeKind};
-use lineage_pipeline::Altered;
-use lineage_sql::{Identities, Lexeme, Name, Print, Prints, case_matters, lexemes};
+use lineage_core::{Logic, NodeId, NodeKind};
+use lineage_sql::{Name, Print, Prints};
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
-use super::identity::{Identity, Moves, Renames};
-use super::{Category, NodeChange, Retyped, settings};
+use super::identity::{Moves, Renames};
+use super::version::Version;
+use super::{Category, NodeChange, Retyped, columns, settings};
 use crate::{Compiler, types};
 
 struct Comparison<'a> {
@@ -19,103 +17,6 @@ struct Comparison<'a> {
     renames: Renames,
     /// The later nodes whose children may mean something else with the same SQL.
     reshaped: FxHashSet<NodeId>,
-}
-
-/// One node on one side.
-#[derive(Clone, Copy)]
-pub(super) struct Version<'a> {
-    pub compiler: &'a Compiler<'a>,
-    pub node: NodeId,
-    pub definition: &'a Definition,
-}
-
-impl<'a> Version<'a> {
-    fn of(compiler: &'a Compiler<'a>, node: NodeId) -> Option<Self> {
-        use NodeKind::*;
-        let definition = compiler
-            .definition(node)
-            .filter(|it| matches!(it.info.kind, Model | Snapshot | Seed | Source | Table))?;
-        Some(Self { compiler, node, definition })
-    }
-
-    pub fn sql(&self) -> Option<&'a str> {
-        self.compiler.code(self.node).map(|it| &*it.sql)
-    }
-
-    pub fn template(&self) -> &'a str {
-        self.compiler.code(self.node).and_then(|it| it.source.as_deref()).unwrap_or_default()
-    }
-
-    fn prints(&self, moves: &Moves, renames: &Renames) -> Option<Prints> {
-        let identity = Identity {
-            lineage: self.compiler.graph.lineage(),
-            moves,
-            renames,
-            template: self.template(),
-        };
-        self.compiler.parents(self.node, &Altered::default()).prints(self.sql()?, &identity)
-    }
-
-    /// Without layout, letter case or the target's names.
-    pub fn tokens(&self, moves: &Moves) -> Vec<String> {
-        let (sql, renames) = (self.sql().unwrap_or_default(), &Renames::default());
-        let identity = Identity {
-            lineage: self.compiler.graph.lineage(),
-            moves,
-            renames,
-            template: self.template(),
-        };
-        let text = |it: Lexeme| {
-            it.name.map_or(it.span.of(sql).into(), |name| name.as_str().to_lowercase())
-        };
-        lexemes(sql, self.compiler.dialect(self.node))
-            .into_iter()
-            .map(|it| identity.text(&text(it)))
-            .collect()
-    }
-
-    /// For a node whose SQL says nothing: its listed columns, each the same as its namesake.
-    fn listed(&self) -> Vec<(Name, Print)> {
-        let columns = self.compiler.schema(self.node).columns.iter();
-        columns.map(|it| (it.name.clone(), Print::of(it.name.as_str().to_lowercase()))).collect()
-    }
-
-    fn types(&self) -> FxHashMap<Name, &'a str> {
-        let lineage = self.compiler.graph.lineage();
-        let columns = lineage.members(self.node, None).into_iter().map(|it| lineage.column(it));
-        let is_sure = lineage.node(self.node).columns_complete || self.sql().is_some();
-        columns
-            .filter(|_| is_sure)
-            .filter_map(|it| Some((Name::new(&it.name), it.data_type.as_deref()?)))
-            .collect()
-    }
-
-    fn change(&self, category: Category) -> NodeChange {
-        let (added, removed, renamed, retyped, redefined, reasons) = Default::default();
-        let info = self.compiler.graph.lineage().node(self.node).info.clone();
-        let (before, after) = if category == Category::Removed {
-            (Some(self.node), None)
-        } else {
-            (None, Some(self.node))
-        };
-        NodeChange {
-            info,
-            category,
-            from: None,
-            added,
-            removed,
-            renamed,
-            retyped,
-            redefined,
-            changes_rows: false,
-            reasons,
-            is_edited: true,
-            has_other_table: false,
-            moves: Vec::new(),
-            before,
-            after,
-        }
-    }
 }
 
 /// Parents first, and then what is removed.
@@ -161,6 +62,11 @@ impl<'a> Comparison<'a> {
         self.renames.columns.extend(
             change.renamed.iter().map(|(from, to)| ((node, Name::new(to)), Name::new(from))),
         );
+        // No earlier column is the same as one that has taken over its name.
+        let taken = change.added.iter().filter(|it| change.was_renamed(it));
+        self.renames
+            .columns
+            .extend(taken.map(|it| ((node, Name::new(it)), Name::new(&format!("{it}\0")))));
         self.reshaped.extend((change.category < Category::Metadata).then_some(node));
     }
 
@@ -218,6 +124,7 @@ impl<'a> Comparison<'a> {
         for column in &after.compiler.schema(after.node).columns {
             if let Some((from, to)) = old_types.get(&column.name).zip(new_types.get(&column.name))
                 && !types::may_be_same(from, to, dialect)
+                && !change.was_renamed(column.name.as_str())
             {
                 change.retyped.push(Retyped {
                     column: column.name.to_string(),
@@ -249,6 +156,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn compare_meanings(&self, before: Version, after: Version, change: &mut NodeChange) {
+        let dialect = self.new.dialect(after.node);
         let prints = before
             .prints(&self.moves, &Renames::default())
             .zip(after.prints(&self.moves, &self.renames));
@@ -262,7 +170,7 @@ impl<'a> Comparison<'a> {
             }));
             let is_listed = |it: Version| it.compiler.schema(it.node).complete;
             if is_listed(before) && is_listed(after) {
-                self.compare_columns(&before.listed(), &after.listed(), after, change);
+                columns::compare(&before.listed(), &after.listed(), dialect, change);
             }
             return;
         };
@@ -281,62 +189,6 @@ impl<'a> Comparison<'a> {
                     .map(|(name, it)| (name, if has_same_rows { it } else { Print::of(it.loose) })),
             )
         };
-        self.compare_columns(&keyed(was), &keyed(is), after, change);
-    }
-
-    fn compare_columns(
-        &self,
-        was: &[(Name, Print)],
-        is: &[(Name, Print)],
-        after: Version,
-        change: &mut NodeChange,
-    ) {
-        let case_matters = case_matters(self.new.dialect(after.node));
-        let key = |name: &Name| {
-            if case_matters { name.to_string() } else { name.as_str().to_lowercase() }
-        };
-        let earlier: FxHashMap<String, usize> =
-            was.iter().enumerate().map(|(at, (name, _))| (key(name), at)).collect();
-        let later: FxHashSet<String> = is.iter().map(|(name, _)| key(name)).collect();
-        let mut gone: Vec<usize> =
-            (0..was.len()).filter(|&at| !later.contains(&key(&was[at].0))).collect();
-        let mut order = Vec::new();
-        for (name, print) in is {
-            if let Some(&at) = earlier.get(&key(name)) {
-                change.redefined.extend((was[at].1 != *print).then(|| name.to_string()));
-                order.push(at);
-            } else if let Some(twin) = gone.iter().position(|&at| was[at].1 == *print) {
-                change.renamed.push((was[gone.remove(twin)].0.to_string(), name.to_string()));
-            } else {
-                change.added.push(name.to_string());
-            }
-        }
-        change.removed = gone.into_iter().map(|at| was[at].0.to_string()).collect();
-        change.moves.clone_from(&change.renamed);
-        // Each name that a move frees may be the next one's goal.
-        let mut displaced = change.redefined.clone();
-        let mut free: VecDeque<String> =
-            change.added.iter().chain(change.renamed.iter().map(|it| &it.0)).cloned().collect();
-        while let Some(goal) =
-            free.pop_front().filter(|_| !displaced.is_empty() || !change.removed.is_empty())
-        {
-            let print = |side: &[(Name, Print)], name: &str| {
-                side.iter().find(|it| it.0 == Name::new(name)).map(|it| it.1)
-            };
-            let is_moved = |name: &&String| {
-                print(was, name).is_some()
-                    && print(was, name) == print(is, &goal)
-                    && change.moves.iter().all(|it| it.0 != **name)
-            };
-            if let Some(from) = displaced.iter().chain(&change.removed).find(is_moved).cloned() {
-                displaced.retain(|it| *it != from);
-                free.push_back(from.clone());
-                change.moves.push((from, goal));
-            }
-        }
-        if !order.is_sorted() {
-            change.category = Category::Breaking;
-            change.reasons.push("its columns come in another order".into());
-        }
+        columns::compare(&keyed(was), &keyed(is), dialect, change);
     }
 }

@@ -1,6 +1,5 @@
 //! What a change leaves broken, and whose queries it reaches.
 
-use lineage_analysis::AnalysisError;
 use lineage_analysis::readers::{Exposed, readers};
 use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind, Severity};
 use lineage_graph::Place;
@@ -149,11 +148,11 @@ pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<()
         exposed.extend(
             lost.chain(is_gone.then_some(Place::whole(node))).map(|it| (it, Effect::Breaks)),
         );
+        // A query of such a name still runs, and gets another column.
+        let reused = change.reused_names().filter_map(|it| place(node, it));
+        exposed.extend(reused.map(|it| (it, Effect::Values)));
     }
-    diff.readers = match readers(compiler.graph, logs, query, &exposed) {
-        Err(AnalysisError::NoLogs) => None,
-        other => Some(other?),
-    };
+    diff.readers = readers(compiler.graph, logs, query, &exposed)?;
     let nodes: FxHashSet<NodeId> = exposed.keys().map(|it| it.node).collect();
     diff.unwatched = crate::impact::unwatched(compiler, &nodes, diff.readers.as_ref());
     Ok(())

@@ -1,14 +1,17 @@
 //! What differs in meaning between two versions of a project, and what has to be rebuilt.
 //!
 //! `compare` goes down the graph and fingerprints each node's SQL on both sides, with `identity`
-//! saying which tables and columns are the same. `settings` compares what is not SQL. `rebuild`
-//! follows the changed data down, and `fallout` finds what breaks and who is affected.
+//! saying which tables and columns are the same. `columns` pairs the columns, and `settings`
+//! compares what is not SQL. `rebuild` follows the changed data down, and `fallout` finds what
+//! breaks and who is affected.
 
+mod columns;
 mod compare;
 mod fallout;
 mod identity;
 mod rebuild;
 mod settings;
+mod version;
 
 use std::collections::BTreeMap;
 
@@ -103,6 +106,7 @@ pub struct NodeChange {
     pub from: Option<String>,
     pub added: Vec<String>,
     pub removed: Vec<String>,
+    /// In an order in which each new name is free. An old name may be among `added`.
     pub renamed: Vec<(String, String)>,
     pub retyped: Vec<Retyped>,
     pub redefined: Vec<String>,
@@ -113,10 +117,21 @@ pub struct NodeChange {
     pub(crate) is_edited: bool,
     /// Its table has another name, wherever it is.
     pub(crate) has_other_table: bool,
-    /// The renames, with those whose old name is used again, in an order in which each new name is free.
-    pub(crate) moves: Vec<(String, String)>,
     pub(crate) before: Option<NodeId>,
     pub(crate) after: Option<NodeId>,
+}
+
+impl NodeChange {
+    /// Whether the column that had this name now has another.
+    pub(crate) fn was_renamed(&self, name: &str) -> bool {
+        self.renamed.iter().any(|(from, _)| from.eq_ignore_ascii_case(name))
+    }
+
+    /// The names that a renamed column left, and that another now has.
+    pub(crate) fn reused_names(&self) -> impl Iterator<Item = &String> {
+        let new_names = self.added.iter().chain(self.renamed.iter().map(|(_, to)| to));
+        new_names.filter(|it| self.was_renamed(it))
+    }
 }
 
 #[derive(Debug)]

@@ -19,6 +19,8 @@ struct Spread<'a> {
     columns: BTreeSet<ColumnId>,
     rows: FxHashSet<NodeId>,
     waiting: Vec<Place>,
+    /// The nodes whose unresolved children have been reached.
+    doubted: FxHashSet<NodeId>,
 }
 
 /// `changes` have their parents first. What arrives through a forward-only parent's star is so too.
@@ -93,9 +95,9 @@ fn is_built(compiler: &Compiler, node: NodeId) -> bool {
 
 impl<'a> Spread<'a> {
     fn from(compiler: &'a Compiler<'a>, changes: &[&NodeChange]) -> Self {
-        let (reasons, columns, rows, waiting) = Default::default();
+        let (reasons, columns, rows, waiting, doubted) = Default::default();
         let (mut spread, lineage) =
-            (Self { compiler, reasons, columns, rows, waiting }, compiler.graph.lineage());
+            (Self { compiler, reasons, columns, rows, waiting, doubted }, compiler.graph.lineage());
         for (change, node) in changes.iter().filter_map(|it| Some((it, it.after?))) {
             let reason = match change.category {
                 Category::Added | Category::Renamed => "it is new",
@@ -177,22 +179,24 @@ impl<'a> Spread<'a> {
             it.is_some_and(|it| lineage.overlapping(column).any(|own| own == it))
         };
         for node in graph.children(place.node).map(|it| it.child).chain([place.node]) {
-            let keeps_rows = matches!(
-                lineage.node(node).info.materialized.as_deref(),
-                Some("incremental" | "snapshot")
-            );
-            let decides = |reason| match reason {
-                HoldReason::UniqueKey | HoldReason::SnapshotKey => keeps_rows,
-                HoldReason::UncompiledJinja => true,
-                _ => false,
-            };
-            if lineage.holds_of(node).iter().any(|it| decides(it.reason) && is_it(it.column)) {
-                self.reach(Place::whole(node), || format!("its Jinja may use {}", name()));
+            let keeps_rows = lineage.node(node).info.keeps_rows();
+            for hold in lineage.holds_of(node).iter().filter(|it| is_it(it.column)) {
+                let why = match hold.reason {
+                    HoldReason::UniqueKey | HoldReason::SnapshotKey if keeps_rows => {
+                        "it matches its rows by"
+                    }
+                    HoldReason::UncompiledJinja => "its Jinja may use",
+                    _ => continue,
+                };
+                self.reach(Place::whole(node), || format!("{why} {}", name()));
             }
         }
     }
 
     fn doubt_children(&mut self, parent: NodeId) {
+        if !self.doubted.insert(parent) {
+            return;
+        }
         let (graph, lineage) = (self.compiler.graph, self.compiler.graph.lineage());
         for child in graph
             .children(parent)

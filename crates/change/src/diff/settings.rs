@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use lineage_core::{Definition, HoldReason, NodeKind};
 use lineage_pipeline::template::uncompiled_text;
 
-use super::compare::Version;
 use super::identity::Moves;
+use super::version::Version;
 use super::{Category, NodeChange};
 
 fn unseen(version: Version) -> Vec<(String, bool)> {
@@ -22,8 +22,7 @@ pub(super) fn took_other_branch(before: Version, after: Version, moves: &Moves) 
     {
         return false;
     }
-    let reads_itself =
-        |it: Version| it.compiler.graph.parents(it.node).any(|link| link.parent == it.node);
+    let reads_itself = |it: Version| it.compiler.graph.reads_itself(it.node);
     let [old, new] = [before, after].map(|it| {
         unseen(it).into_iter().partition::<Vec<_>, _>(|(_, is_incremental)| *is_incremental)
     });
@@ -77,9 +76,7 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new);
     change.has_other_table = has_other_name;
     let is_source = new.info.kind == NodeKind::Source;
-    let keeps_rows = [old, new]
-        .iter()
-        .all(|it| matches!(it.info.materialized.as_deref(), Some("incremental" | "snapshot")));
+    let keeps_rows = old.info.keeps_rows() && new.info.keeps_rows();
     let has_other_keys =
         differ(&[UniqueKey, SnapshotKey]) || old.build.strategy != new.build.strategy;
     // Each with its category, and whether the data may change.

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_analysis::readers::{self, Exposed, Readers};
 use lineage_analysis::usage::Selection;
-use lineage_analysis::{AnalysisError, LogQuery, Logs};
+use lineage_analysis::{LogQuery, Logs};
 use lineage_core::{Caveat, Effect, NodeId, NodeKind, ProjectKind, TableName};
 use lineage_graph::Place;
 use rustc_hash::FxHashSet;
@@ -104,12 +104,7 @@ pub fn impact(compiler: &Compiler, request: &Request) -> Result<Impact, ChangeEr
     study.resolve_descendants()?;
     study.relink_looker()?;
     study.spread()?;
-    let readers =
-        match readers::readers(compiler.graph, request.logs, request.query, &study.exposed()) {
-            Ok(readers) => Some(readers),
-            Err(AnalysisError::NoLogs) => None,
-            Err(error) => return Err(error.into()),
-        };
+    let readers = readers::readers(compiler.graph, request.logs, request.query, &study.exposed())?;
     study.note_edited_files(request.checkout)?;
     let reached: FxHashSet<NodeId> = study.reached().collect();
     Ok(Impact {

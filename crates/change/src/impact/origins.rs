@@ -132,10 +132,7 @@ impl Study<'_> {
     /// Only the settings that this node's adapter and materialization act on.
     fn is_needed_by_config(&self, column: ColumnId) -> bool {
         let (lineage, node) = (self.lineage(), self.lineage().column(column).node);
-        let keeps_rows = matches!(
-            lineage.node(node).info.materialized.as_deref(),
-            Some("incremental" | "snapshot")
-        );
+        let keeps_rows = lineage.node(node).info.keeps_rows();
         let has_partitions = !matches!(
             self.compiler.dialect(node),
             Dialect::Postgres | Dialect::Redshift | Dialect::Snowflake
@@ -168,7 +165,7 @@ impl Study<'_> {
 
     /// What would fail once the node's own table has its new shape.
     pub fn failures_over_own_table(&self, node: NodeId) -> Vec<(Span, String)> {
-        let reads_itself = self.compiler.graph.parents(node).any(|it| it.parent == node);
+        let reads_itself = self.compiler.graph.reads_itself(node);
         let (Some(code), Some(schema), true) =
             (self.compiler.code(node), self.altered.schemas.get(&node), reads_itself)
         else {

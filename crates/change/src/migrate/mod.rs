@@ -162,10 +162,9 @@ pub fn migrate(
         let not_null =
             earlier.filter(|it| it.build.has_contract).map_or(&[][..], |it| &it.build.not_null);
         // The later side's own tables may have been migrated already, which only a name that is gone shows.
-        let follows_moves = !std::ptr::eq(built, after) && !request.is_append_only;
-        let renamed =
-            change.map_or(&[][..], |it| if follows_moves { &it.moves } else { &it.renamed });
-        let redefined = change.map_or(&[][..], |it| &it.redefined);
+        let may_reuse_names = !std::ptr::eq(built, after) && !request.is_append_only;
+        let (renamed, redefined) =
+            &change.map(|it| column_changes(it, may_reuse_names)).unwrap_or_default();
         planner.add(node, &Existing { name, columns, not_null, renamed, redefined })?;
     }
     let (mut steps, mut notes) = planner.finish();
@@ -186,6 +185,19 @@ pub fn migrate(
     }
     let mut dialects = after.projects.iter().filter(|it| !it.kind.is_looker()).map(|it| it.dialect);
     Ok(Migration { steps, is_atomic: dialects.all(|it| it == Dialect::Postgres), notes })
+}
+
+/// The renames to make, and the columns whose rows keep values of an earlier definition.
+fn column_changes(
+    change: &NodeChange,
+    may_reuse_names: bool,
+) -> (Vec<(String, String)>, Vec<String>) {
+    let reused: Vec<&String> = change.reused_names().filter(|_| !may_reuse_names).collect();
+    let is_plain = |(from, to): &&(String, String)| {
+        !reused.iter().any(|it| it.eq_ignore_ascii_case(from) || *it == to)
+    };
+    let renamed = change.renamed.iter().filter(is_plain).cloned().collect();
+    (renamed, change.redefined.iter().chain(reused).cloned().collect())
 }
 
 fn is_table(info: &NodeInfo) -> bool {

@@ -5,6 +5,7 @@ use lineage_sql::{Name, Scalar, Type, case_matters};
 
 use super::{Policy, Request};
 use crate::Compiler;
+use crate::subject::column_at;
 use crate::types::{holds, may_be_same};
 
 pub(super) struct Existing<'a> {
@@ -94,148 +95,170 @@ pub(super) fn of(
     request: &Request,
     notes: &mut Vec<String>,
 ) -> Vec<Column> {
-    let (lineage, dialect) = (compiler.graph.lineage(), compiler.dialect(node));
-    let own = lineage.node(node);
-    let is = |a: &str, b: &str| Name::new(a).matches(&Name::new(b), case_matters(dialect));
-    let is_among =
-        |names: &[String], name: &str| names.iter().any(|it| it.eq_ignore_ascii_case(name));
     let as_it_is = |it: &DeclaredColumn| {
-        let old = Some(Typed {
-            name: it.name.clone(),
-            ty: it.data_type.clone(),
-            is_not_null: is_among(existing.not_null, &it.name),
-        });
+        let is_not_null = is_among(existing.not_null, &it.name);
+        let old = Some(Typed { name: it.name.clone(), ty: it.data_type.clone(), is_not_null });
         Column { new: old.clone(), old, ..Column::default() }
     };
-    let mut columns: Vec<Column> = existing.columns.iter().map(as_it_is).collect();
-    let find = |name: &str| existing.columns.iter().position(|it| is(&it.name, name));
-    let (is_strict, mut is_wanted) = (request.policy == Policy::Strict, vec![false; columns.len()]);
-    let not_null = compiler.definition(node).map_or(&[][..], |it| &it.build.not_null);
-    let mut untyped = Vec::new();
-    for wanted in lineage
-        .members(node, None)
-        .into_iter()
-        .map(|it| lineage.column(it))
-        .filter(|it| !it.inferred)
-    {
-        let (name, ty) = (&wanted.name, wanted.data_type.as_deref());
-        let renamed =
-            || existing.renamed.iter().find(|(_, to)| to == name).and_then(|(from, _)| find(from));
-        let fresh = |name: String| Typed {
-            name,
-            ty: ty.and_then(|it| writable(it, dialect)),
-            is_not_null: false,
-        };
-        let wants_not_null = is_among(not_null, name);
-        let has_left = existing.renamed.iter().any(|(from, to)| {
-            is(from, name)
-                && (find(to).is_none() || existing.renamed.iter().any(|it| is(&it.0, to)))
-        });
-        let Some(mut at) = find(name).filter(|_| !has_left).or_else(renamed) else {
-            notes.extend(wants_not_null.then(|| {
-                format!(
-                    "`{}.{name}` is added without NOT NULL, since the rows that are there have no \
-             value for it.",
-                    own.info.label
-                )
-            }));
-            columns.push(Column { new: Some(fresh(name.clone())), ..Column::default() });
-            continue;
-        };
-        let (version, mut forebears) = (
-            |number: usize| {
-                format!(
-                    "{name}_{}{number}",
-                    if name.chars().any(char::is_lowercase) { 'v' } else { 'V' }
-                )
-            },
-            Vec::new(),
-        );
-        let earlier_name =
-            existing.renamed.iter().find(|(_, to)| to == name).and_then(|(from, _)| find(from));
-        if request.is_append_only {
-            let is_own =
-                |it: &usize| column_is_not_the_models(compiler, node, &existing.columns[*it].name);
-            forebears.extend(
-                earlier_name.filter(|&it| it != at).map(|it| existing.columns[it].name.clone()),
-            );
-            for later in (2..).map_while(|it| find(&version(it)).filter(is_own)) {
-                forebears.push(existing.columns[std::mem::replace(&mut at, later)].name.clone());
-            }
-        }
-        is_wanted[at] = true;
-        let (old, is_renamed) =
-            (&existing.columns[at], forebears.is_empty() && !is(&existing.columns[at].name, name));
-        untyped.extend(ty.is_none().then(|| format!("`{name}`")));
-        let types = old.data_type.as_deref().zip(ty);
-        let is_retyped = types.is_some_and(|(from, to)| {
-            !may_be_same(from, to, dialect) && (is_strict || !holds(from, to, dialect))
-        });
-        if request.is_append_only && (is_retyped || is_renamed) {
-            let free = (2..)
-                .map(version)
-                .find(|it| find(it).is_none() && column_is_not_the_models(compiler, node, it));
-            let mut added = fresh(free.filter(|_| !is_renamed).unwrap_or(name.clone()));
-            added.ty = if is_retyped {
-                added.ty
-            } else {
-                old.data_type.as_deref().and_then(|it| writable(it, dialect))
-            };
-            forebears.push(old.name.clone());
-            columns.push(Column {
-                old: None,
-                new: Some(added),
-                forebears,
-                shown_as: Some(name.clone()),
-            });
-            continue;
-        }
-        let column = &mut columns[at];
-        (column.shown_as, column.forebears) =
-            ((!forebears.is_empty()).then(|| name.clone()), forebears);
-        column.new = column.old.as_ref().map(|it| Typed {
-            name: if is_renamed { name.clone() } else { it.name.clone() },
-            ty: if is_retyped { fresh(String::new()).ty } else { it.ty.clone() },
-            is_not_null: wants_not_null && (is_strict || it.is_not_null),
-        });
-    }
-    let redefined = Vec::from_iter(
-        existing
-            .redefined
-            .iter()
-            .filter(|name| existing.renamed.iter().all(|it| it.0 != **name))
-            .map(|it| format!("`{it}`")),
-    )
-    .join(", ");
-    if !redefined.is_empty() {
-        notes.push(format!(
-            "`{}` redefines {redefined}. The rows that are there keep their old values.",
-            own.info.label
-        ));
-    }
-    if !untyped.is_empty() && is_strict {
-        notes.push(format!(
-            "The types that `{}` wants for {} are unknown, and are left as they are.",
-            own.info.label,
-            untyped.join(", ")
-        ));
-    }
-    // dbt adds its own columns to a snapshot, and a star of unknown width may give any.
-    let may_drop = is_strict && !request.is_append_only && own.columns_complete;
-    let is_dbts = |it: &DeclaredColumn| {
-        own.info.kind == NodeKind::Snapshot && it.name.to_lowercase().starts_with("dbt_")
+    let mut needs = Needs {
+        compiler,
+        node,
+        existing,
+        dialect: compiler.dialect(node),
+        is_strict: request.policy == Policy::Strict,
+        is_append_only: request.is_append_only,
+        columns: existing.columns.iter().map(as_it_is).collect(),
+        is_wanted: vec![false; existing.columns.len()],
     };
-    for at in (0..is_wanted.len()).filter(|&at| !is_wanted[at] && !is_dbts(&existing.columns[at])) {
-        // New rows will have no value for one that stays.
-        columns[at].new = columns[at]
-            .old
-            .clone()
-            .filter(|_| !may_drop)
-            .map(|it| Typed { is_not_null: false, ..it });
+    let lineage = compiler.graph.lineage();
+    let (label, mut untyped) = (&lineage.node(node).info.label, Vec::new());
+    let wanted = lineage.members(node, None).into_iter().map(|it| lineage.column(it));
+    for wanted in wanted.filter(|it| !it.inferred) {
+        let (name, ty) = (&wanted.name, wanted.data_type.as_deref());
+        if let Some(at) = needs.holder_of(name) {
+            untyped.extend(ty.is_none().then(|| name.clone()));
+            needs.fit(at, name, ty);
+            continue;
+        }
+        needs.columns.push(Column { new: Some(needs.fresh(name, ty)), ..Column::default() });
+        notes.extend(needs.wants_not_null(name).then(|| {
+            format!(
+                "`{label}.{name}` is added without NOT NULL, since the rows that are there have \
+                 no value for it."
+            )
+        }));
     }
-    columns
+    let listed = |names: &[String]| format!("`{}`", names.join("`, `"));
+    if !existing.redefined.is_empty() {
+        let names = listed(existing.redefined);
+        notes.push(format!(
+            "`{label}` redefines {names}. The rows that are there keep their old values."
+        ));
+    }
+    if !untyped.is_empty() && needs.is_strict {
+        let names = listed(&untyped);
+        notes.push(format!(
+            "The types that `{label}` wants for {names} are unknown, and are left as they are."
+        ));
+    }
+    needs.settle_leftovers();
+    needs.columns
 }
 
-fn column_is_not_the_models(compiler: &Compiler, node: NodeId, name: &str) -> bool {
-    crate::subject::column_at(compiler.graph.lineage(), node, &[Name::new(name)]).is_none()
+fn is_among(names: &[String], name: &str) -> bool {
+    names.iter().any(|it| it.eq_ignore_ascii_case(name))
+}
+
+fn version(name: &str, number: usize) -> String {
+    format!("{name}_{}{number}", if name.chars().any(char::is_lowercase) { 'v' } else { 'V' })
+}
+
+struct Needs<'a> {
+    compiler: &'a Compiler<'a>,
+    node: NodeId,
+    existing: &'a Existing<'a>,
+    dialect: Dialect,
+    is_strict: bool,
+    is_append_only: bool,
+    columns: Vec<Column>,
+    /// For each column that exists.
+    is_wanted: Vec<bool>,
+}
+
+impl Needs<'_> {
+    fn is_same(&self, first: &str, second: &str) -> bool {
+        Name::new(first).matches(&Name::new(second), case_matters(self.dialect))
+    }
+
+    fn find(&self, name: &str) -> Option<usize> {
+        self.existing.columns.iter().position(|it| self.is_same(&it.name, name))
+    }
+
+    fn find_before_rename(&self, name: &str) -> Option<usize> {
+        let (from, _) = self.existing.renamed.iter().find(|(_, to)| to == name)?;
+        self.find(from)
+    }
+
+    /// The existing column that has the values of this wanted one.
+    fn holder_of(&self, name: &str) -> Option<usize> {
+        let renamed = self.existing.renamed;
+        let is_free =
+            |to: &str| self.find(to).is_none() || renamed.iter().any(|it| self.is_same(&it.0, to));
+        let has_left = renamed.iter().any(|(from, to)| self.is_same(from, name) && is_free(to));
+        self.find(name).filter(|_| !has_left).or_else(|| self.find_before_rename(name))
+    }
+
+    fn is_the_models(&self, name: &str) -> bool {
+        column_at(self.compiler.graph.lineage(), self.node, &[Name::new(name)]).is_some()
+    }
+
+    fn wants_not_null(&self, name: &str) -> bool {
+        self.compiler.definition(self.node).is_some_and(|it| is_among(&it.build.not_null, name))
+    }
+
+    fn fresh(&self, name: &str, ty: Option<&str>) -> Typed {
+        Typed {
+            name: name.into(),
+            ty: ty.and_then(|it| writable(it, self.dialect)),
+            is_not_null: false,
+        }
+    }
+
+    /// Append-only: a column's newest version, and the names of those before it.
+    fn versions(&self, mut at: usize, name: &str) -> (usize, Vec<String>) {
+        let name_at = |at: usize| self.existing.columns[at].name.clone();
+        let mut forebears =
+            Vec::from_iter(self.find_before_rename(name).filter(|&it| it != at).map(name_at));
+        let numbered = |number| {
+            self.find(&version(name, number)).filter(|&it| !self.is_the_models(&name_at(it)))
+        };
+        for later in (2..).map_while(numbered) {
+            forebears.push(name_at(std::mem::replace(&mut at, later)));
+        }
+        (at, forebears)
+    }
+
+    /// Makes the existing column `at` the wanted one.
+    fn fit(&mut self, at: usize, name: &str, ty: Option<&str>) {
+        let (at, mut forebears) =
+            if self.is_append_only { self.versions(at, name) } else { (at, Vec::new()) };
+        self.is_wanted[at] = true;
+        let (old, dialect) = (&self.existing.columns[at], self.dialect);
+        let is_renamed = forebears.is_empty() && !self.is_same(&old.name, name);
+        let is_retyped = old.data_type.as_deref().zip(ty).is_some_and(|(from, to)| {
+            !may_be_same(from, to, dialect) && (self.is_strict || !holds(from, to, dialect))
+        });
+        if self.is_append_only && (is_retyped || is_renamed) {
+            let is_free = |it: &String| self.find(it).is_none() && !self.is_the_models(it);
+            let free = (2..).map(|it| version(name, it)).find(is_free).filter(|_| !is_renamed);
+            let ty = if is_retyped { ty } else { old.data_type.as_deref() };
+            let new = Some(self.fresh(free.as_deref().unwrap_or(name), ty));
+            forebears.push(old.name.clone());
+            self.columns.push(Column { old: None, new, forebears, shown_as: Some(name.into()) });
+            return;
+        }
+        let was_not_null = is_among(self.existing.not_null, &old.name);
+        let new = Some(Typed {
+            name: if is_renamed { name.into() } else { old.name.clone() },
+            ty: if is_retyped { self.fresh(name, ty).ty } else { old.data_type.clone() },
+            is_not_null: self.wants_not_null(name) && (self.is_strict || was_not_null),
+        });
+        let shown_as = (!forebears.is_empty()).then(|| name.into());
+        self.columns[at] = Column { old: self.columns[at].old.take(), new, forebears, shown_as };
+    }
+
+    fn settle_leftovers(&mut self) {
+        // dbt adds its own columns to a snapshot, and a star of unknown width may give any.
+        let own = self.compiler.graph.lineage().node(self.node);
+        let may_drop = self.is_strict && !self.is_append_only && own.columns_complete;
+        let is_dbts = |it: &Typed| {
+            own.info.kind == NodeKind::Snapshot && it.name.to_lowercase().starts_with("dbt_")
+        };
+        for (column, &is_wanted) in self.columns.iter_mut().zip(&self.is_wanted) {
+            if let Some(old) = column.old.clone().filter(|it| !is_wanted && !is_dbts(it)) {
+                // New rows will have no value for one that stays.
+                column.new = (!may_drop).then_some(Typed { is_not_null: false, ..old });
+            }
+        }
+    }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use lineage_analysis::AnalysisError;
 use lineage_analysis::readers::{Exposed, readers};
 use lineage_core::{ColumnId, Effect, Lineage, NodeKind};
 use lineage_graph::Place;
@@ -69,10 +68,7 @@ pub(super) fn add(
         .flat_map(|it| lost(lineage, it))
         .map(|it| (place_of(lineage, it), Effect::Breaks))
         .collect();
-    let found = match readers(compiler.graph, logs, query, &exposed) {
-        Err(AnalysisError::NoLogs) => return Ok(()),
-        other => other?,
-    };
+    let Some(found) = readers(compiler.graph, logs, query, &exposed)? else { return Ok(()) };
     let nodes: FxHashSet<_> = exposed.keys().map(|it| it.node).collect();
     let unwatched: FxHashSet<_> = crate::impact::unwatched(compiler, &nodes, Some(&found))
         .into_iter()

@@ -8,7 +8,7 @@ use lineage_sql::{Name, stored_name};
 use super::engine::Engine;
 use super::needs::{self, Column, Existing, Typed};
 use super::{Request, State, Step, Strategy};
-use crate::ddl::{copy_table, has_clones};
+use crate::ddl::{BoundViews, copy_table, create_schema, has_clones};
 use crate::source::has_word;
 use crate::{ChangeError, Compiler};
 
@@ -119,7 +119,7 @@ impl<'a> Planner<'a> {
         if recreates && request.preview.is_none() {
             self.notes.push(format!(
                 "Recreating `{}` keeps its rows, but not its grants, indexes, comments or \
-             partitioning.",
+                 partitioning.",
                 info.label
             ));
         }
@@ -153,16 +153,12 @@ impl<'a> Planner<'a> {
         if let Some(taken) = own.find(|it| it.may_be(&copy)) {
             return Err(ChangeError::PreviewInPlace { table: taken.to_string() });
         }
-        let is_local = matches!(dialect, Dialect::Postgres | Dialect::Redshift);
-        let create = format!(
-            "CREATE SCHEMA IF NOT EXISTS {};",
-            if is_local { dialect.quote(schema) } else { place.quoted(dialect) }
-        );
+        let create = create_schema(dialect, &place);
         let mut statements = Vec::from_iter(self.made.insert(place.clone()).then_some(create));
         self.made.insert(copy.clone());
         let (name, from) = (copy.quoted(dialect), table.quoted(dialect));
         statements.extend(match dialect {
-            _ if has_clones(dialect) => copy_table(dialect, table, &copy),
+            _ if has_clones(dialect) => copy_table(dialect, table, &copy, BoundViews::AreDropped),
             Dialect::DuckDb => {
                 vec![format!("CREATE OR REPLACE TABLE {name} AS SELECT * FROM {from} LIMIT 0;")]
             }

@@ -111,10 +111,7 @@ impl Job<'_> {
             |flaw: Flaw| self.clash(self.title(node), &origins, flaw, intent == Intent::Follow);
         let mut plan = self.plan(node, &intent, defined.as_slice(), &origins).map_err(clash)?;
         // An incremental model reads its own columns, which are known only now.
-        if defined.is_none()
-            && !plan.renamed.is_empty()
-            && self.compiler.graph.parents(node).any(|it| it.parent == node)
-        {
+        if defined.is_none() && !plan.renamed.is_empty() && self.compiler.graph.reads_itself(node) {
             plan = self.plan(node, &intent, &plan.renamed, &origins).map_err(clash)?;
         }
         if plan.keeps_names {

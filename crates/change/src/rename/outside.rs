@@ -1,7 +1,7 @@
 //! What a rename needs of the warehouse, and of those who query it.
 
 use lineage_analysis::readers::{self, Exposed};
-use lineage_analysis::{AnalysisError, LogQuery, Logs};
+use lineage_analysis::{LogQuery, Logs};
 use lineage_core::{Effect, NodeId, NodeKind, Obstacle, Tables};
 
 use super::Job;
@@ -59,10 +59,7 @@ impl Job<'_> {
         let lineage = self.lineage();
         let exposed: Exposed =
             self.columns().map(|it| (subject::place_of(lineage, it), Effect::Breaks)).collect();
-        let readers = match readers::readers(self.compiler.graph, logs, query, &exposed) {
-            Err(AnalysisError::NoLogs) => None,
-            other => Some(other?),
-        };
+        let readers = readers::readers(self.compiler.graph, logs, query, &exposed)?;
         let users = readers.iter().flat_map(|it| &it.users);
         for user in users.filter(|it| !(has_lookml_edits && it.tool.eq_ignore_ascii_case("looker")))
         {

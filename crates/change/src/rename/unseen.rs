@@ -62,7 +62,7 @@ impl Job<'_> {
                 reason,
             );
         }
-        let reads_itself = self.compiler.graph.parents(id).any(|it| it.parent == id);
+        let reads_itself = self.compiler.graph.reads_itself(id);
         let unseen = uncompiled_words(origin.region.of(&origin.text), sql, reads_itself);
         if unseen.contains(&Name::new(ANY)) {
             let reason =

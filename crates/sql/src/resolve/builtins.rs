@@ -218,3 +218,8 @@ pub(super) fn is_aggregate(name: &str) -> bool {
 pub(super) fn ignores_names(name: &str) -> bool {
     matches!(name, "count" | "array_length" | "cardinality" | "size" | "len" | "hash" | "hash_agg")
 }
+
+/// What its arguments are called is part of its result.
+pub(super) fn writes_argument_names(name: &str) -> bool {
+    matches!(name, "xmlforest" | "xmlattributes" | "alias")
+}

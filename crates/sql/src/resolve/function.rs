@@ -67,6 +67,12 @@ impl<'a> Resolver<'a> {
         if *parameters != FunctionArguments::None {
             self.unsupported("a function with two argument lists", call.span);
         }
+        if *args == FunctionArguments::None
+            && self.rules.columns_hide_keywords()
+            && self.is_in_scope(&call.path, scope)
+        {
+            return self.column(&call.path, scope, step);
+        }
         self.take_receiver(&mut call, before, scope);
         if let Some(value) = self.special_function(&call, scope, step) {
             return value;
@@ -76,6 +82,9 @@ impl<'a> Resolver<'a> {
             is_aggregate(&call.name) || is_distinct || filter.is_some() || !within_group.is_empty();
         if aggregates || over.is_some() {
             self.block.aggregation = self.block.aggregation.max(Aggregation::OfColumns);
+        }
+        if over.is_none() {
+            self.meet_call(&call);
         }
         let mut scope = *scope;
         if aggregates && over.is_none() && scope.tables.is_some() {

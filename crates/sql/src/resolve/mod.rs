@@ -12,6 +12,7 @@ mod builtins;
 mod call;
 mod column_names;
 mod expression;
+mod final_prints;
 mod finish;
 mod from;
 mod function;

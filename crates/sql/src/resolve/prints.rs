@@ -5,18 +5,22 @@
 use std::fmt::Display;
 use std::rc::Rc;
 
+use rustc_hash::FxHashSet;
 use sqlparser::ast::{
-    Distinct, Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Query, Select, SetExpr, TableAlias,
+    Distinct, Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Select, SelectItem, TableAlias,
     TableFactor,
 };
 
 use super::Resolver;
+use super::builtins::{Behaviour, behaviour, writes_argument_names};
+use super::call::Call;
+use super::column_names::implicit_name;
 use super::printer::{Met, Printer};
 use super::relation::{Aggregation, Relation};
 use super::scope::{Scope, Tables};
+use super::select::written_keys;
 use super::value::Value;
-use crate::syntax::Action;
-use crate::{Answer, Certainty, Name, Print, Prints, Use};
+use crate::{Name, Print};
 
 /// Two calls of one of these give two values.
 const VOLATILE: [&str; 5] = ["random(", "rand(", "uuid", "nextval", "normal("];
@@ -99,6 +103,23 @@ impl Resolver<'_> {
         self.meet(|_| print().map(Met::Unnamed));
     }
 
+    pub(super) fn meet_call(&mut self, call: &Call) {
+        if self.printer.is_none() {
+            return;
+        }
+        let dialect = self.rules.0;
+        let is_known = self.typing().knows_function(&call.name)
+            || behaviour(dialect, &call.name, call.arguments.len()) != Behaviour::Computes;
+        if !(is_known && call.is_builtin(dialect)) {
+            self.block.calls_unknown = true;
+            self.block.possible_aggregates.push(Print::of(&call.name));
+        }
+        if writes_argument_names(&call.name) {
+            let names = call.arguments.iter().filter_map(|it| implicit_name(it.expr()?));
+            self.meet_unnamed(|| Some(Print::of(Vec::from_iter(names.map(|it| &it.value)))));
+        }
+    }
+
     /// A subquery has no path.
     pub(super) fn meet_table(&mut self, path: Option<&[Ident]>, table: &Relation) {
         self.meet(|printer| {
@@ -129,8 +150,11 @@ impl Resolver<'_> {
     }
 
     pub(super) fn print_item(&mut self, mark: Mark, expr: &Expr) -> Option<Print> {
-        let sql = self.printer.as_ref().map(|_| expr.to_string())?;
+        let (sql, printer) = self.printer.as_ref().map(|it| (expr.to_string(), it))?;
+        let reads_column = printer.met.iter().skip(mark.met).any(|it| matches!(it, Met::Named(..)));
         let mut print = self.print_since(mark, || sql.clone())?;
+        let may_aggregate = std::mem::take(&mut self.block.calls_unknown);
+        self.block.has_row_item |= reads_column && !may_aggregate;
         if VOLATILE.iter().any(|it| sql.to_lowercase().contains(it)) {
             print = print
                 .within(self.block.volatile.iter().filter(|it| it.loose == print.loose).count());
@@ -242,15 +266,20 @@ impl Resolver<'_> {
         if order_by.is_some_and(|it| matches!(it.kind, OrderByKind::All(_))) {
             self.meet_unnamed(|| result.columns_print());
         }
-        if self.block.has_aggregate && super::select::written_keys(&select.group_by).is_empty() {
-            self.meet_unnamed(|| Some(Print::of("one group")));
-        }
+        self.meet_single_group(select);
         // Plain keys count by what they mean, whether they are given by number or by name.
         let grouping = format!(" {}", select.group_by);
         let has_totals = ["ROLLUP", "CUBE", "GROUPING SETS"]
             .iter()
             .any(|it| grouping.to_uppercase().contains(it));
         let keys = std::mem::take(&mut self.block.group_keys);
+        // A total leaves out one key and keeps its copy, and their fingerprints are the same.
+        let spellings = FxHashSet::from_iter(
+            written_keys(&select.group_by).into_iter().map(ToString::to_string),
+        );
+        if has_totals && FxHashSet::from_iter(&keys).len() < spellings.len() {
+            self.give_up_prints();
+        }
         let has_plain_keys = !keys.is_empty() && !has_totals;
         if !keys.is_empty() {
             self.meet_unnamed(|| {
@@ -285,6 +314,25 @@ impl Resolver<'_> {
         result.print = rows.map(|rows| left_out.fold(rows, field_print));
     }
 
+    /// An aggregate without a GROUP BY leaves one row.
+    fn meet_single_group(&mut self, select: &Select) {
+        if !written_keys(&select.group_by).is_empty() {
+            return;
+        }
+        let is_star = |it: &SelectItem| {
+            matches!(it, SelectItem::Wildcard(_) | SelectItem::QualifiedWildcard(..))
+        };
+        let is_by_row = self.block.has_row_item
+            || select.from.is_empty()
+            || select.projection.iter().any(is_star);
+        let possible = std::mem::take(&mut self.block.possible_aggregates);
+        if self.block.has_aggregate {
+            self.meet_unnamed(|| Some(Print::of("one group")));
+        } else if !is_by_row && !possible.is_empty() {
+            self.meet_unnamed(|| Some(Print::of_set(possible)));
+        }
+    }
+
     /// Adds clauses that come after a query's body to the fingerprint of its rows.
     pub(super) fn print_clauses(
         &mut self,
@@ -296,61 +344,6 @@ impl Resolver<'_> {
             .print_since(mark, sql)
             .zip(relation.print)
             .map(|(clauses, rows)| rows.then(clauses));
-    }
-
-    /// `relation` is the goal's, before it became the `answer`.
-    pub(super) fn prints(&self, relation: &Relation, answer: &Answer) -> Option<Prints> {
-        let (printer, output) = (self.printer.as_ref()?, answer.output.as_ref()?);
-        let query = match &self.script.statements[..] {
-            [only] if let Ok(Action::Query(query)) = &only.action => Some(&**query),
-            _ => None,
-        };
-        let reads = |query: &&Query| {
-            matches!(
-                *query.body,
-                SetExpr::Select(_)
-                    | SetExpr::Query(_)
-                    | SetExpr::SetOperation { .. }
-                    | SetExpr::Values(_)
-            )
-        };
-        let query =
-            query.filter(reads).filter(|_| !printer.is_coarse && relation.whole_print().is_some());
-        let whole = query.is_none().then(|| printer.print(self.sql, &printer.tables));
-        // Whatever the tokens say, other sources mean another result.
-        let sources = |uses: &mut dyn Iterator<Item = &Use>| {
-            let source = |it: &Use| {
-                let read = &answer.tables[it.table];
-                let column = it.path.first().map(|name| {
-                    read.key.map_or(name.clone(), |key| printer.identities.column(key, name))
-                });
-                let table = Print::of(printer.identities.table(read.key, &read.name));
-                column.iter().fold(table, field_print)
-            };
-            Print::of_set(uses.filter(|it| it.certainty != Certainty::IfItExists).map(source))
-        };
-        let rows = whole.or(relation.print)?.then(sources(
-            &mut output.auxiliary.iter().chain(output.open.iter().flat_map(|it| &it.uses)),
-        ));
-        let unlisted =
-            relation.open.iter().filter_map(|it| it.row.print).filter(|_| whole.is_none());
-        let rows = unlisted.fold(rows, Print::then);
-        let columns = output.columns.iter().zip(relation.columns()).map(|(column, own)| {
-            let print = whole.map(|it| field_print(it, &column.name)).or(own.value.print)?;
-            let (direct, steering): (Vec<&Use>, _) =
-                column.all_uses().into_iter().partition(|it| it.role == lineage_core::Role::Direct);
-            Some((
-                column.name.clone(),
-                print
-                    .then(sources(&mut direct.into_iter()))
-                    .within(sources(&mut steering.into_iter())),
-            ))
-        });
-        Some(Prints {
-            rows: query.map_or(rows, |it| rows.then(printer.residue(self.sql, &it.to_string()))),
-            columns: columns.collect::<Option<_>>()?,
-            is_coarse: whole.is_some(),
-        })
     }
 }
 

@@ -48,6 +48,12 @@ pub(super) struct Block<'a> {
     pub is_joined: bool,
     pub ranges: usize,
     pub has_aggregate: bool,
+    /// The item being resolved calls a function that we do not know, and so may aggregate.
+    pub calls_unknown: bool,
+    /// The names of such functions.
+    pub possible_aggregates: Vec<Print>,
+    /// An item reads a column row by row, so no other can aggregate without a GROUP BY.
+    pub has_row_item: bool,
     /// Those of the items that look at other rows than their own.
     pub over_rows: Vec<Print>,
     pub volatile: Vec<Print>,

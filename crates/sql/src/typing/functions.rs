@@ -116,6 +116,10 @@ static BY_NAME: LazyLock<FxHashMap<&str, Rule>> = LazyLock::new(|| {
 });
 
 impl Typing {
+    pub fn knows_function(self, name: &str) -> bool {
+        BY_NAME.contains_key(name)
+    }
+
     /// `word` is the first argument, if it is a string or a word such as DAY. Such a word is not
     /// among the `arguments`.
     pub fn function(self, name: &str, word: Option<&str>, arguments: &[Operand]) -> Option<Type> {

@@ -62,6 +62,7 @@ impl Typing {
         match (self.0 == Postgres).then(|| self.scalar(&ty)).flatten() {
             Some(Scalar::Decimal(Some(_))) => self.of(Scalar::Decimal(None)),
             Some(Scalar::Text(Some(_))) => self.of(Scalar::Text(None)),
+            Some(Scalar::Char(Some(_))) => self.of(Scalar::Char(None)),
             _ => ty,
         }
     }
@@ -116,6 +117,11 @@ impl Typing {
             (_, _, Some((Scalar::Text(a), Scalar::Text(b)))) => {
                 self.of(Scalar::Text(a.filter(|_| a == b)))
             }
+            (_, _, Some((Scalar::Char(a), Scalar::Char(b)))) => {
+                self.of(Scalar::Char(a.filter(|_| a == b)))
+            }
+            // Whether CHAR or text wins depends on the engine, and on which comes first.
+            (_, _, Some((Scalar::Char(_), _) | (_, Scalar::Char(_)))) => Type::some_scalar(),
             // Spark makes text of the other side instead.
             ((_, Form::TextLiteral), (other, _), _) | ((other, _), (_, Form::TextLiteral), _)
                 if is_known(other) && self.0 != Databricks =>

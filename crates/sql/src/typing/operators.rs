@@ -22,7 +22,8 @@ impl Typing {
                 return left.0.clone();
             }
             StringConcat => {
-                let is_text = |it: Operand| matches!(self.scalar(it.0), Some(Text(_)));
+                let is_text =
+                    |it: Operand| matches!(self.scalar(it.0), Some(Text(_) | Scalar::Char(_)));
                 // With a literal, the other side may be JSON or an array in PostgreSQL.
                 let is_sure = scalars.is_some() || !matches!(self.0, Postgres | DuckDb | Trino);
                 (is_sure && (is_text(left) || is_text(right))).then_some(Text(None))

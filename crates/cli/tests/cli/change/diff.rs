@@ -82,6 +82,13 @@ fn each_column_is_judged_by_itself() {
             ("select «a, b|b, a» from db.s.t", "breaking"),
             ("select «a as x, b as y|b as x, a as y» from db.s.t", "breaking ~x ~y"),
             ("select '«a|A»' as n", "breaking ~n"),
+            ("select a as «x|old_x, b::text as x» from db.s.t", "breaking +x x>old_x"),
+            ("select a as «x|z», b::text as «y|x» from db.s.t", "breaking x>z y>x"),
+            ("select a as x«|, a as y» from db.s.t", "non-breaking +y"),
+            ("select xmlforest(«p|q») as n from (select a as «p|q» from db.s.t) x", "breaking ~n"),
+            ("select 1 as one«|, own(a) as n» from db.s.t", "breaking +n rows"),
+            ("select b«|, own(a) as n» from db.s.t", "non-breaking +n"),
+            ("select «a::char(3)|a::text» as n from db.s.t", "breaking :n ~n"),
         ],
     );
 }
@@ -117,6 +124,14 @@ fn an_edit_that_keeps_the_same_sources_is_still_seen() {
             (
                 "select «x|a + 1» as n from (select a, a + 1 as x from db.s.t group by rollup (a, a + 1))",
                 "breaking ~n",
+            ),
+            (
+                "select «x|y» as n from (select a x, a y from db.s.t) group by grouping sets ((x), (x, y))",
+                "breaking ~n rows",
+            ),
+            (
+                r#"select current_date as n from (select a«|, b as "current_date"» from db.s.t)"#,
+                "breaking :n ~n",
             ),
             ("select «x|y».* from raw x join raw y on x.a = y.a + 1", "breaking rows"),
             ("select x from db.s.t, unnest([a, «1|2»]) as n(x)", "breaking ~x rows"),
@@ -198,6 +213,32 @@ fn a_renamed_column_is_the_same_column_below() {
         "m:breaking b>z, star:breaking b>z, table:cosmetic, view:cosmetic"
     );
     assert_eq!(names(&answer["rebuild"]), "m star view");
+}
+
+#[test]
+fn a_name_that_another_column_takes_over_gives_other_values_below() {
+    let workspace = edited_family("select a, b«| as old_b, c as b» from db.s.t");
+    workspace.succeed("ingest old");
+    workspace.log(&[job("1", NOON, "select b from db.s.m")]);
+    let answer = workspace.json("diff old new");
+    assert_eq!(
+        changes(&answer),
+        "m:breaking +b b>old_b, of_b:breaking ~n, star:breaking +b b>old_b"
+    );
+    assert_eq!(names(&answer["rebuild"]), "by_n counted m of_b star");
+    assert_eq!(text(&answer["users"][0]["effect"]), "values");
+}
+
+#[test]
+fn a_table_is_rebuilt_when_the_values_of_its_key_change() {
+    let [before, after] = sides("select a«| + 1 as a», b from db.s.t").map(|it| {
+        let project = base().and("m", &it).and("kept", "select a, b from db.s.m");
+        project
+            .with("kept", "config.materialized", "incremental".into())
+            .with("kept", "config.unique_key", "a".into())
+            .and("of_b", "select b from db.s.kept")
+    });
+    assert_eq!(names(&diff(&before, &after)["rebuild"]), "kept m of_b");
 }
 
 #[test]

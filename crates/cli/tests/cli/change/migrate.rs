@@ -166,3 +166,18 @@ fn a_name_is_freed_before_it_is_used_again() {
         steps(&selecting("postgres", "a, b as z, current_date as b"), "old new --policy strict");
     assert_eq!(reuse, ("rename-column z ready, add-column b ready".into(), 0));
 }
+
+#[test]
+fn padded_text_is_another_type_than_text() {
+    let project = |ty: &str| {
+        Dbt::new("p")
+            .on("postgres")
+            .model("s.m", &[], &format!("select cast('x' as {ty}) as a"))
+            .columns("m", "a=character(3)")
+    };
+    assert_eq!(steps(&project("char(3)").beside(&project("char(3)")), "new --policy strict").0, "");
+    assert_eq!(
+        steps(&project("char(3)").beside(&project("text")), "new").0,
+        "retype-column a ready"
+    );
+}

@@ -7,8 +7,14 @@ use crate::workspace::{Dbt, Workspace};
 
 /// `a` and `sibling` read one source, and `apart` another. `b` reads `a`, and the view `v` `apart`.
 fn after(command: &str, endings: &str) -> Workspace {
+    after_on("snowflake", command, endings)
+}
+
+fn after_on(adapter: &'static str, command: &str, endings: &str) -> Workspace {
+    let inlining = "with __dbt__cte__e as (select * from db.s.apart) \
+                    select 'db.s.apart' from __dbt__cte__e";
     let mut project = Dbt::new("p")
-        .on("snowflake")
+        .on(adapter)
         .source("raw.one")
         .source("raw.two")
         .model("s.a", &["one"], "select * from db.raw.one")
@@ -16,9 +22,9 @@ fn after(command: &str, endings: &str) -> Workspace {
         .model("s.apart", &["two"], "select * from db.raw.two")
         .and("b", "select * from db.s.a")
         .and("e", "select * from db.s.apart")
-.with("e", "config.materialized", "ephemeral".into())
-.and("v", "with __dbt__cte__e as (select * from db.s.apart) select 'db.s.apart' from __dbt__cte__e")
-.with("v", "depends_on.nodes", json!(["model.p.e"]))
+        .with("e", "config.materialized", "ephemeral".into())
+        .and("v", inlining)
+        .with("v", "depends_on.nodes", json!(["model.p.e"]))
         .with("v", "config.materialized", "view".into())
         .tested("check", json!({}), "select * from db.s.apart");
     let exposure =
@@ -82,6 +88,20 @@ fn tables_are_cloned_and_views_are_made_again() {
     let sql = after("build", "check=fail").succeed("rollback target --blue prod --format sql").out;
     assert!(sql.contains("GET_DDL") && !sql.contains(r#""V" CLONE"#), "{sql}");
     assert!(workspace.refuse("rollback target --blue db").contains("both `DB`"));
+}
+
+#[test]
+fn publishing_on_redshift_drops_only_the_views_that_it_makes_again() {
+    let sql = after_on("redshift", "run", "a=error b=skipped")
+        .succeed("rollback target --blue prod --format sql")
+        .out;
+    let drops: Vec<&str> =
+        sql.lines().filter(|it| it.starts_with("DROP") && it.contains("prod")).collect();
+    assert_eq!(
+        drops,
+        [r#"DROP VIEW IF EXISTS "prod"."s"."v";"#, r#"DROP TABLE IF EXISTS "prod"."s"."apart";"#]
+    );
+    assert!(sql.contains(r#"CREATE OR REPLACE VIEW "prod"."s"."v""#), "{sql}");
 }
 
 #[test]

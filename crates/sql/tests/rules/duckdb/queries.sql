@@ -163,3 +163,7 @@ SELECT d + 1 AS next, sum(next) AS total FROM v GROUP BY 1
 -- But HAVING may not reach one that does.
 SELECT d + 1 AS next, sum(next) AS total FROM v GROUP BY 1 HAVING total > 0
 --> (problems): unknown-column
+
+-- A column hides the function of its name.
+SELECT current_date AS day FROM (SELECT d AS "current_date" FROM v)
+--> day: v.d

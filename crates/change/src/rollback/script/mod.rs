@@ -2,16 +2,17 @@
 //!
 //! Blue is production, and green is the copy of it in which the run built.
 
+mod postgres;
+
 use std::collections::BTreeMap;
 
 use lineage_core::Dialect::{self, *};
 use lineage_core::{Definition, Logic, NodeKind, Project, Span, TableName};
-
 use lineage_sql::{lexemes, stored_name};
 
 use super::{Rollback, Table};
 use crate::ChangeError;
-use crate::ddl::{copy_table, is_view, string_literal};
+use crate::ddl::{BoundViews, copy_table, create_schema, is_view, string_literal};
 
 pub struct Databases<'a> {
     pub blue: &'a str,
@@ -41,7 +42,6 @@ struct Writer {
     dialect: Dialect,
     blue: String,
     green: String,
-
     script: Script,
 }
 
@@ -108,6 +108,10 @@ pub fn script(
     Ok(writer.script)
 }
 
+fn can_recreate(node: &Definition) -> bool {
+    node.info.materialized.as_deref() == Some("view") && matches!(node.logic, Logic::Sql(_))
+}
+
 fn database(node: &Definition) -> Option<&str> {
     node.info.relation.as_ref()?.database()
 }
@@ -139,20 +143,17 @@ impl Writer {
             TableName::new(placed(node, database).parts().split_last().map_or(&[][..], |it| it.1))
         };
         let schemas = std::collections::BTreeSet::from_iter(nodes.iter().map(schema));
-        // Redshift changes only the database that the session is in.
-        let name = |it: &TableName| {
-            if self.dialect == Redshift {
-                self.dialect.quote(it.table())
-            } else {
-                it.quoted(self.dialect)
-            }
-        };
-        schemas.iter().map(|it| format!("CREATE SCHEMA IF NOT EXISTS {};", name(it))).collect()
+        schemas.iter().map(|it| create_schema(self.dialect, it)).collect()
     }
 
     fn copies(&self, nodes: &[&Definition], from: &str, to: &str) -> Vec<String> {
         let tables = nodes.iter().filter(|it| !is_view(&it.info));
-        tables.flat_map(|it| copy_table(self.dialect, &placed(it, from), &placed(it, to))).collect()
+        // The next run makes green's views again, and nothing would make blue's.
+        let views =
+            if to == self.blue { BoundViews::StopTheScript } else { BoundViews::AreDropped };
+        tables
+            .flat_map(|it| copy_table(self.dialect, &placed(it, from), &placed(it, to), views))
+            .collect()
     }
 
     fn by_swapping(&mut self, old: &[&Definition], new: &[&Definition]) {
@@ -170,7 +171,7 @@ impl Writer {
             };
             let block = format!(
                 "DECLARE definition VARCHAR; BEGIN definition := (SELECT GET_DDL('{kind}', \
-             {name})); EXECUTE IMMEDIATE :definition; END;"
+                 {name})); EXECUTE IMMEDIATE :definition; END;"
             );
             restore.extend([
                 format!("USE SCHEMA {schema};"),
@@ -196,89 +197,11 @@ impl Writer {
         );
     }
 
-    /// One database cannot read another, and its views do not name it.
-    fn by_renaming(&mut self, old: &[&Definition]) {
-        let [blue, green, aside] =
-            [&self.blue, &self.green, &format!("{}__swap", self.blue)].map(|it| Postgres.quote(it));
-        let name = |node: &Definition| placed(node, "").quoted(Postgres);
-        let word =
-            |text: &str| format!("'{}'", text.replace('\'', r"'\''").replace(['\n', '\r'], " "));
-        let mut restore = Vec::new();
-        if !old.is_empty() {
-            let names =
-                Vec::from_iter(old.iter().map(|it| string_literal(Postgres, &name(it)))).join(", ");
-            let count = |item: &str| {
-                format!(
-                    "SELECT count(to_regclass(name)) {item} FROM unnest(ARRAY[{names}]) AS name \\gset"
-                )
-            };
-            restore.extend([
-                format!("\\connect {blue}"),
-                count("AS in_blue"),
-                format!("\\connect {green}"),
-            ]);
-            // Without CASCADE, a view that is not the project's stops the script, and is not lost.
-            restore.extend(old.iter().rev().map(|it| {
-                let kind = match it.info.materialized.as_deref() {
-                    Some("view") => "VIEW",
-                    Some("materialized_view") => "MATERIALIZED VIEW",
-                    _ => "TABLE",
-                };
-                format!("DROP {kind} IF EXISTS {};", name(it))
-            }));
-            let tables: String =
-                old.iter().map(|it| format!(" --table {}", word(&name(it)))).collect();
-            // A shell command's failure does not stop psql, so what it restored is counted.
-            restore.push(format!(
-                "\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set \
-             ON_ERROR_STOP=1 --dbname {} --file -",
-                word(&self.blue),
-                word(&self.green)
-            ));
-            let stop =
-                "DO $$ BEGIN RAISE EXCEPTION 'the restore failed, so nothing is swapped'; END $$;";
-            restore.extend([
-                count("<> :in_blue AS is_short"),
-                "\\if :is_short".into(),
-                stop.into(),
-                "\\endif".into(),
-            ]);
-        }
-        self.stage(
-            "restore",
-            "Give green the old data and the old views of what is rolled back.",
-            restore,
-        );
-        let renames = [(&blue, &aside), (&green, &blue), (&aside, &green)]
-            .map(|(from, to)| format!("ALTER DATABASE {from} RENAME TO {to};"));
-        let swap = ["\\connect postgres".into(), "BEGIN;".into()]
-            .into_iter()
-            .chain(renames)
-            .chain(["COMMIT;".into()]);
-        self.stage(
-            "swap",
-            "Make green production. No one may be connected to either.",
-            swap.collect(),
-        );
-        self.stage(
-            "clone",
-            "Start the next run from production.",
-            vec![
-                format!("DROP DATABASE {green};"),
-                format!("CREATE DATABASE {green} TEMPLATE {blue};"),
-            ],
-        );
-        self.script.notes.push(
-            "Run it with `psql --set ON_ERROR_STOP=1`, and with the connection in PGHOST \
-             and PGUSER."
-                .into(),
-        );
-    }
-
     /// These engines cannot swap databases.
     fn by_publishing(&mut self, old: &[&Definition], new: &[&Definition]) {
         let mut publish = [
             self.schemas(new, &self.blue),
+            self.bound_view_drops(new),
             self.copies(new, &self.green, &self.blue),
             self.views(new),
         ]
@@ -300,15 +223,23 @@ impl Writer {
             restore,
         );
         if self.dialect == Redshift {
-            self.script.notes.push("Connect to blue to publish, and to green to restore.".into());
+            self.script.notes.push("Connect to blue to publish, and to green to restore. Any other view of a deployed \
+                 table stops the publishing, with nothing changed, unless it is late-binding.".into());
         }
+    }
+
+    /// Redshift replaces a table only once its views are gone. These are those that are made again.
+    fn bound_view_drops(&self, nodes: &[&Definition]) -> Vec<String> {
+        let views = nodes.iter().rev().filter(|it| self.dialect == Redshift && can_recreate(it));
+        views
+            .map(|it| format!("DROP VIEW IF EXISTS {};", placed(it, &self.blue).quoted(Redshift)))
+            .collect()
     }
 
     /// Each of the views, made in blue from its compiled SQL.
     fn views(&mut self, nodes: &[&Definition]) -> Vec<String> {
         let create = |node: &Definition| {
-            let sql =
-                self.in_blue(node).filter(|_| node.info.materialized.as_deref() == Some("view"))?;
+            let sql = self.in_blue(node).filter(|_| can_recreate(node))?;
             Some(format!(
                 "CREATE OR REPLACE VIEW {} AS\n{}\n;",
                 placed(node, &self.blue).quoted(self.dialect),
