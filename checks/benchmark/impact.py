@@ -1,13 +1,11 @@
 """Time impact checks beside traces of the same columns, each in a process of its own."""
 
 import argparse
-import json
 import random
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
+from checks.benchmark.columns import columns_of
 from checks.benchmark.timing import Cost, measure, median_seconds
 from checks.product import binary
 
@@ -17,20 +15,6 @@ CHANGES = {
     "--retype": ["--retype", "other_type"],
     "--redefine": ["--redefine"],
 }
-
-
-def columns_of(store: Path) -> list[list[str]]:
-    """In a process of its own: a child's peak memory starts from its parent's."""
-    program = (
-        "import json, sys; nodes = json.load(sys.stdin)['nodes'];"
-        "print(json.dumps([[n['id'], c['name']] for n in nodes"
-        " if n['kind'] in ('model', 'source') for c in n['columns']]))"
-    )
-    export: list[str | Path] = [binary(), "export", "--format", "json", "--store", store]
-    with subprocess.Popen(export, stdout=subprocess.PIPE) as graph:
-        listing = subprocess.check_output([sys.executable, "-c", program], stdin=graph.stdout)
-    columns: list[list[str]] = json.loads(listing)
-    return columns
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ mod ddl;
 pub mod diff;
 mod error;
 pub mod impact;
+mod listing;
 mod meaning;
 pub mod migrate;
 mod new_name;
@@ -19,5 +20,6 @@ mod types;
 
 pub use compiler::Compiler;
 pub use error::ChangeError;
+pub use listing::Listing;
 pub use side::{Input, Side};
 pub use source::{Checkout, Location};

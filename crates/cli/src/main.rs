@@ -4,6 +4,7 @@ mod arguments;
 mod commands;
 mod http;
 mod output;
+mod schedule;
 mod settings;
 mod terminal;
 mod webhook;
@@ -14,6 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use arguments::{Arguments, Command, Looker};
+use commands::ask;
 use settings::Settings;
 
 #[global_allocator]
@@ -67,22 +69,24 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
     rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK).build_global()?;
     let settings = Settings::load(shared)?;
     match command {
-        None => commands::trace::run(trace, &settings),
+        None => ask::trace(trace, &settings),
         Some(Command::Ingest(arguments)) => commands::ingest::run(arguments, &settings),
         Some(Command::Sql(arguments)) => commands::sql::run(arguments, &settings),
-        Some(Command::Check(arguments)) => commands::check::run(arguments, &settings),
-        Some(Command::Usage(arguments)) => commands::usage::run(arguments, &settings),
-        Some(Command::Stale(arguments)) => commands::stale::run(arguments, &settings),
-        Some(Command::Broken(arguments)) => commands::broken::run(arguments, &settings),
+        Some(Command::Check(arguments)) => ask::run(arguments, &settings),
+        Some(Command::Usage(arguments)) => ask::run(arguments, &settings),
+        Some(Command::Stale(arguments)) => ask::stale(arguments, &settings),
+        Some(Command::Broken(arguments)) => ask::broken(arguments, settings),
         Some(Command::Looker(Looker::Pull(arguments))) => {
             commands::looker_pull::run(arguments, &settings)
         }
-        Some(Command::Impact(arguments)) => commands::impact::run(arguments, &settings),
-        Some(Command::Rename(arguments)) => commands::rename::run(arguments, &settings),
+        Some(Command::Impact(arguments)) => ask::impact(arguments, settings),
+        Some(Command::Rename(arguments)) => commands::rename::run(arguments, settings),
         Some(Command::Diff(arguments)) => commands::diff::run(arguments, &settings),
         Some(Command::Migrate(arguments)) => commands::migrate::run(arguments, &settings),
         Some(Command::Rollback(arguments)) => commands::rollback::run(arguments, &settings),
         Some(Command::Snapshots(arguments)) => commands::snapshots::run(arguments, &settings),
+        Some(Command::Search(arguments)) => ask::run(arguments, &settings),
+        Some(Command::Serve(arguments)) => commands::serve::run(arguments, &settings),
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

@@ -1,50 +1,13 @@
 //! Where an answer goes, and in which format.
 
+use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
-use std::{fmt, fs};
 
 use anyhow::{Context, bail};
-use clap::ValueEnum;
+pub use lineage_query::Format;
 
 use crate::terminal;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    Text,
-    Json,
-    Csv,
-    #[value(alias = "md")]
-    Markdown,
-    Mermaid,
-    Dot,
-    Svg,
-    Png,
-    Html,
-    #[value(alias = "annotations", alias = "github-annotations")]
-    Github,
-    #[value(alias = "patch")]
-    Diff,
-    Sql,
-}
-
-impl Format {
-    fn of_ending(path: &Path) -> Option<Self> {
-        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
-            "txt" | "log" => Some(Self::Text),
-            "mmd" => Some(Self::Mermaid),
-            "gv" => Some(Self::Dot),
-            "htm" => Some(Self::Html),
-            ending => Self::from_str(ending, false).ok(),
-        }
-    }
-}
-
-impl fmt::Display for Format {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
 
 #[derive(Clone)]
 pub struct Output {
@@ -60,6 +23,14 @@ impl Output {
     /// For a command to which `-o` means something else.
     pub fn without_file(&self) -> (Option<&Path>, Self) {
         (self.file.as_deref(), Self { file: None, ..*self })
+    }
+
+    /// Where `-o` names a folder, or has no ending, the file of this name in it.
+    pub fn within_folder(&self, name: &str) -> anyhow::Result<Self> {
+        let is_folder = |it: &&PathBuf| it.is_dir() || (it.extension().is_none() && !it.exists());
+        let Some(folder) = self.file.as_ref().filter(is_folder) else { return Ok(self.clone()) };
+        fs::create_dir_all(folder).map_err(|cause| unwritable(folder, cause))?;
+        Ok(Self { file: Some(folder.join(name)), ..*self })
     }
 
     pub fn format(&self) -> anyhow::Result<Format> {

@@ -5,13 +5,16 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, anyhow, bail};
+use lineage_change::Checkout;
 use lineage_core::{Dialect, text};
 use lineage_pipeline::LookerSettings;
+use lineage_query::Options;
 use lineage_store::Store;
 use serde::Deserialize;
 
 use crate::arguments::{self, Shared};
 use crate::output::Output;
+use crate::schedule::ScheduleSettings;
 
 const SETTINGS_FILE: &str = "lineage.toml";
 const DEFAULT_STORE: &str = ".lineage";
@@ -28,7 +31,9 @@ struct File {
     keep: Vec<String>,
     #[serde(alias = "ignored_users")]
     ignore_users: Vec<String>,
+    anonymize_users: bool,
     looker: LookerSettings,
+    schedule: Option<ScheduleSettings>,
 }
 
 pub struct Settings {
@@ -40,9 +45,8 @@ pub struct Settings {
     pub inputs: Vec<PathBuf>,
     pub dialect: Option<Dialect>,
     pub state: Option<PathBuf>,
-    pub days: Option<u32>,
-    pub keep: Vec<String>,
-    pub ignore_users: Vec<String>,
+    pub options: Options,
+    pub schedule: Option<ScheduleSettings>,
     pub looker: LookerSettings,
 }
 
@@ -69,9 +73,15 @@ impl Settings {
             dialect: dialect
                 .map_err(|cause| anyhow!("the dialect in {} is wrong: {cause}", path.display()))?,
             state: file.state.map(|state| root.join(state)),
-            days: file.days.map(|days| days.get().into()),
-            keep: file.keep,
-            ignore_users: file.ignore_users,
+            options: Options {
+                days: file.days.map(|days| days.get().into()),
+                keep: file.keep,
+                ignore_users: file.ignore_users,
+                anonymizes: shared.anonymize_users || file.anonymize_users,
+                checkout: Checkout { chosen: Vec::new(), fallback: Some(openable(&root).into()) },
+                bases: Vec::from_iter(std::env::current_dir()),
+            },
+            schedule: file.schedule,
             looker: file.looker,
             root,
         })
@@ -79,7 +89,19 @@ impl Settings {
 
     /// The project's folder, as a path that can be opened.
     pub fn folder(&self) -> &Path {
-        if self.root.as_os_str().is_empty() { Path::new(".") } else { &self.root }
+        openable(&self.root)
+    }
+
+    /// For `--project-dir`.
+    pub fn look_in(&mut self, folders: Vec<PathBuf>) -> anyhow::Result<()> {
+        if let Some(missing) = folders.iter().find(|it| !it.is_dir()) {
+            bail!(
+                "{} is not a folder; give --project-dir the folder of the project",
+                missing.display()
+            );
+        }
+        self.options.checkout.chosen = folders;
+        Ok(())
     }
 
     /// For commands that make no query of the store.
@@ -89,6 +111,10 @@ impl Settings {
         }
         Ok(())
     }
+}
+
+fn openable(folder: &Path) -> &Path {
+    if folder.as_os_str().is_empty() { Path::new(".") } else { folder }
 }
 
 /// Relative, so that messages stay short. Empty for the current folder.

@@ -7,6 +7,8 @@ use anyhow::{Context, bail};
 use crate::http::{Failure, Options, Server};
 use crate::terminal;
 
+/// Unlike a flag, it does not show in the list of processes.
+pub const VARIABLE: &str = "LINEAGE_WEBHOOK";
 const OPTIONS: Options =
     Options { timeout: Duration::from_secs(20), attempts: 5, verifies_certificate: true };
 

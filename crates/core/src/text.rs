@@ -49,6 +49,11 @@ pub fn one_line(sql: &str, longest: usize) -> String {
         let comment = line.match_indices("--").take(8).find(is_comment);
         line[..comment.map_or(line.len(), |(start, _)| start)].split_whitespace()
     });
+    squeezed(words, longest)
+}
+
+/// The words with one space between each two, cut short after `longest` characters.
+pub fn squeezed<'a>(words: impl Iterator<Item = &'a str>, longest: usize) -> String {
     let mut letters = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
     let mut line: String = letters.by_ref().take(longest).collect();
     line.extend(letters.next().map(|_| '…'));

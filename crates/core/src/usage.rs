@@ -86,6 +86,15 @@ word_enum! {
     }
 }
 
+word_enum! {
+    /// What `stale` makes of something that is not plainly in use.
+    UseState {
+        Unused = "unused",
+        Unknown = "unknown",
+        StarOnly = "star_only",
+    }
+}
+
 /// `table` and `column` are positions in [`ReadSets`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Read {

@@ -1,6 +1,6 @@
 //! From the column names that people type to columns.
 
-use lineage_core::{ColumnId, NodeId, NodeKind, did_you_mean, text};
+use lineage_core::{ColumnId, NodeId, NodeKind, did_you_mean, nearest, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::selector::unquoted;
@@ -76,10 +76,12 @@ impl Graph<'_> {
             .collect();
         let is_complete = tables.iter().all(|&node| lineage.node(node).columns_complete);
         let (column, hint) = (name.into(), column_hint(name, &paths, is_complete));
+        let near =
+            nearest(name, paths.iter().map(String::as_str)).into_iter().map(Into::into).collect();
         if is_complete {
-            QueryError::UnknownColumn { column, place, hint }
+            QueryError::UnknownColumn { column, place, hint, near }
         } else {
-            QueryError::UnlistedColumn { column, place, hint }
+            QueryError::UnlistedColumn { column, place, hint, near }
         }
     }
 }

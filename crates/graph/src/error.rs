@@ -15,15 +15,27 @@ pub enum QueryError {
     )]
     Unsupported { selector: String, reason: &'static str },
     #[error("no {sought} matches `{value}`{hint}")]
-    NoMatch { sought: &'static str, value: String, hint: String },
+    NoMatch { sought: &'static str, value: String, hint: String, near: Vec<String> },
     #[error("there is no column `{column}` in {place}{hint}")]
-    UnknownColumn { column: String, place: String, hint: String },
+    UnknownColumn { column: String, place: String, hint: String, near: Vec<String> },
     /// The column may exist all the same.
     #[error("`{column}` is not among the known columns of {place}, but there may be others{hint}")]
-    UnlistedColumn { column: String, place: String, hint: String },
+    UnlistedColumn { column: String, place: String, hint: String, near: Vec<String> },
     #[error(
         "`{column}` could be `{}` in `{node}`; type it with the same letter case",
         .candidates.join("` or `")
     )]
     AmbiguousColumn { column: String, node: String, candidates: Vec<String> },
+}
+
+impl QueryError {
+    /// What may have been meant, if it is a name that was not found.
+    pub fn near_names(&self) -> Option<&[String]> {
+        match self {
+            Self::NoMatch { near, .. }
+            | Self::UnknownColumn { near, .. }
+            | Self::UnlistedColumn { near, .. } => Some(near),
+            _ => None,
+        }
+    }
 }

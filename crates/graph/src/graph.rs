@@ -108,14 +108,26 @@ impl<'a> Graph<'a> {
         found
     }
 
+    /// Spares the first trace of a column the wait.
+    pub fn index_columns(&self) {
+        self.source_index();
+        self.target_index();
+    }
+
+    fn source_index(&self) -> &EdgesByColumn {
+        self.by_source.get_or_init(|| EdgesByColumn::new(self.lineage, |edge| Some(edge.from)))
+    }
+
+    fn target_index(&self) -> &EdgesByColumn {
+        self.by_target.get_or_init(|| EdgesByColumn::new(self.lineage, |edge| edge.to_column))
+    }
+
     pub(crate) fn edges_from(&self, column: ColumnId) -> impl Iterator<Item = &'a Edge> {
-        let build = || EdgesByColumn::new(self.lineage, |edge| Some(edge.from));
-        self.by_source.get_or_init(build).of(self.lineage, column)
+        self.source_index().of(self.lineage, column)
     }
 
     pub(crate) fn edges_to(&self, column: ColumnId) -> impl Iterator<Item = &'a Edge> {
-        let build = || EdgesByColumn::new(self.lineage, |edge| edge.to_column);
-        self.by_target.get_or_init(build).of(self.lineage, column)
+        self.target_index().of(self.lineage, column)
     }
 
     /// A column, then its fields at every depth.

@@ -9,6 +9,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use lineage_core::{
     Diagnostic, DiagnosticCode, Excerpt, Lineage, Node, NodeId, NodeKind, Severity, Status,
 };
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::escape::is_unprintable;
@@ -20,7 +21,7 @@ const MOST_OF_A_CODE: usize = 5;
 /// In characters; far more than any warehouse takes in one query.
 const LONGEST_LINE: usize = 1 << 25;
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub(crate) struct Counts {
     models: usize,
     resolved: usize,
@@ -65,23 +66,42 @@ fn diagnostics<'a>(
     nodes.flat_map(|node| node.diagnostics.iter().map(move |diagnostic| (node, diagnostic)))
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    counts: Counts,
+    diagnostics: Vec<NodeDiagnostic<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct NodeDiagnostic<'a> {
+    id: &'a str,
+    #[serde(flatten)]
+    diagnostic: json::Diagnostic<'a>,
+    /// Of the node.
+    label: &'a str,
+    kind: &'static str,
+    status: &'static str,
+    /// The line of SQL: what comes before the place, the place, and what follows.
+    excerpt: Option<[&'a str; 3]>,
+}
+
+fn around_highlight(Excerpt { text, highlight, .. }: &Excerpt) -> [&str; 3] {
+    let start = text.floor_char_boundary(highlight.start as usize);
+    let end = text.floor_char_boundary(highlight.end as usize).max(start);
+    [&text[..start], &text[start..end], &text[end..]]
+}
+
 pub fn json(out: &mut dyn Write, lineage: &Lineage, nodes: &[NodeId]) -> io::Result<()> {
-    #[derive(Serialize)]
-    struct Answer<'a> {
-        #[serde(flatten)]
-        counts: Counts,
-        diagnostics: Vec<NodeDiagnostic<'a>>,
-    }
-
-    #[derive(Serialize)]
-    struct NodeDiagnostic<'a> {
-        id: &'a str,
-        #[serde(flatten)]
-        diagnostic: json::Diagnostic<'a>,
-    }
-
     let diagnostics = diagnostics(lineage, nodes)
-        .map(|(node, found)| NodeDiagnostic { id: &node.info.id, diagnostic: found.into() })
+        .map(|(node, found)| NodeDiagnostic {
+            id: &node.info.id,
+            diagnostic: found.into(),
+            label: &node.info.label,
+            kind: node.info.kind.as_str(),
+            status: node.status.as_str(),
+            excerpt: found.excerpt.as_ref().map(around_highlight),
+        })
         .collect();
     json::write(out, &Answer { counts: Counts::of(lineage, nodes), diagnostics })
 }
@@ -167,12 +187,11 @@ fn render(diagnostic: &Diagnostic, node: Option<&Node>) -> String {
 /// annotate-snippets works out the column itself, so each character stays one character, and
 /// spaces stand in for whatever was cut from the start of the line.
 fn printable_line(excerpt: &Excerpt) -> (String, Range<usize>) {
-    let text = &excerpt.text;
-    let start = text.floor_char_boundary(excerpt.highlight.start as usize);
-    let end = text.floor_char_boundary(excerpt.highlight.end as usize).max(start);
-    let [before, underlined, after] = [&text[..start], &text[start..end], &text[end..]]
+    let [before, underlined, after] = around_highlight(excerpt)
         .map(|part| part.replace('\t', " ").replace(is_unprintable, "\u{fffd}"));
     let cut = (excerpt.column as usize).saturating_sub(before.chars().count() + 1);
     let before = " ".repeat(cut.min(LONGEST_LINE)) + &before;
     (format!("{before}{underlined}{after}"), before.len()..before.len() + underlined.len())
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

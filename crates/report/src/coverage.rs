@@ -2,12 +2,14 @@
 
 use lineage_analysis::{Covered, Window};
 use lineage_core::usage::Day;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::counted;
 use crate::wording::first_few;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Window")]
 pub(crate) struct WireWindow {
     from: String,
     to: String,

@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use lineage_core::{ColumnId, EXPORT_MARK, ExportedProject, Lineage, NodeId, Role};
 use lineage_graph::{Graph, Place};
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use crate::json::{self, Reference};
@@ -102,8 +103,9 @@ fn references<'a>(lineage: &'a Lineage, columns: &[ColumnId]) -> Vec<Reference<'
     columns.iter().map(|&column| Reference::new(lineage, place(lineage, column))).collect()
 }
 
-#[derive(Serialize)]
-struct WireNode<'a> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Node")]
+pub(crate) struct WireNode<'a> {
     id: &'a str,
     kind: &'static str,
     name: &'a str,
@@ -127,7 +129,7 @@ struct WireNode<'a> {
 }
 
 impl<'a> WireNode<'a> {
-    fn new(graph: &Graph<'a>, id: NodeId) -> Self {
+    pub fn new(graph: &Graph<'a>, id: NodeId) -> Self {
         let lineage = graph.lineage();
         let node = lineage.node(id);
         let info = &node.info;
@@ -156,7 +158,8 @@ impl<'a> WireNode<'a> {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Column")]
 struct WireColumn<'a> {
     name: &'a str,
     #[serde(rename = "type")]

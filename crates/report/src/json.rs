@@ -4,6 +4,7 @@ use std::io::{self, BufWriter, Write};
 
 use lineage_core::Lineage;
 use lineage_graph::Place;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 
 pub const VERSION: u32 = 1;
@@ -20,16 +21,16 @@ pub fn write_compact(out: &mut dyn Write, answer: &impl Serialize) -> io::Result
 
 fn write_with(
     out: &mut dyn Write,
-    serialize: impl FnOnce(&mut EscapingControls) -> serde_json::Result<()>,
+    serialize: impl FnOnce(&mut BufWriter<EscapingControls>) -> serde_json::Result<()>,
 ) -> io::Result<()> {
-    let mut out = EscapingControls(BufWriter::with_capacity(1 << 16, out));
+    let mut out = BufWriter::with_capacity(1 << 16, EscapingControls(out));
     serialize(&mut out)?;
     out.write_all(b"\n")?;
     out.flush()
 }
 
-/// An answer's keys, after `version`.
-#[derive(Serialize)]
+// An answer's keys come after `version`.
+#[derive(Serialize, JsonSchema)]
 pub struct Versioned<T> {
     version: u32,
     #[serde(flatten)]
@@ -42,8 +43,15 @@ impl<T> Versioned<T> {
     }
 }
 
+/// Gives the JSON Schema of an answer, and adds those of its parts to the generator.
+pub type Describe = fn(&mut SchemaGenerator) -> Schema;
+
+pub fn describe<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    Versioned::<T>::json_schema(generator)
+}
+
 /// A column, or a whole node.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Reference<'a> {
     pub id: &'a str,
     pub column: Option<String>,
@@ -56,7 +64,7 @@ impl<'a> Reference<'a> {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Diagnostic<'a> {
     pub code: &'static str,
     pub severity: &'static str,
@@ -80,13 +88,13 @@ impl<'a> From<&'a lineage_core::Diagnostic> for Diagnostic<'a> {
 }
 
 /// JSON may hold U+007F to U+009F as they are, but terminals obey them and colour filters
-/// drop them.
-struct EscapingControls<'a>(BufWriter<&'a mut dyn Write>);
+/// drop them. A buffer in front of it never splits a write, and so never a character.
+struct EscapingControls<'a>(&'a mut dyn Write);
 
 impl Write for EscapingControls<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut rest = bytes;
-        while let Some(at) = rest.iter().position(|&byte| byte == 0x7f || byte == 0xc2) {
+        while let Some(at) = memchr::memchr2(0x7f, 0xc2, rest) {
             self.0.write_all(&rest[..at])?;
             rest = match &rest[at..] {
                 [code @ 0x7f, after @ ..] | [0xc2, code @ 0x80..=0x9f, after @ ..] => {

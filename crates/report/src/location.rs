@@ -1,13 +1,15 @@
 //! A place in someone's file.
 
 use lineage_change::Location;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// A location's file, as a path that the reader can open.
 pub type PathOf<'a> = &'a dyn Fn(&Location) -> String;
 
 /// Its keys are null for what is in no file.
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Location")]
 pub(crate) struct WireLocation<'a> {
     project: Option<&'a str>,
     /// Within the project.

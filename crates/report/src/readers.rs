@@ -3,6 +3,7 @@
 use lineage_analysis::readers::{Readers, User};
 use lineage_change::impact::Unwatched;
 use lineage_core::{Effect, Lineage};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::document::{Section, code};
@@ -21,10 +22,11 @@ pub(crate) struct Audience<'a> {
     pub unwatched: &'a [Unwatched],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub(crate) struct Reader<'a> {
     user: &'a str,
     tool: &'a str,
+    #[schemars(with = "String")]
     effect: Effect,
     reads: u64,
     last_read: String,

@@ -1,30 +1,35 @@
 //! A store's history.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use lineage_core::StatusCounts;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::style::{BAD, PLAIN, paint};
 use crate::wording::{bytes, first_few, number};
 use crate::{counted, json, table};
 
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
 pub struct History {
     /// Oldest first.
     pub snapshots: Vec<Entry>,
     #[serde(flatten)]
+    #[schemars(skip)]
     pub deed: Option<Deed>,
 }
 
 /// Of a snapshot whose commit cannot be read, only the number is known.
-#[derive(Default, Serialize)]
+#[derive(Default, Serialize, JsonSchema)]
+#[schemars(rename = "Snapshot")]
 pub struct Entry {
     pub id: u64,
     pub created: Option<String>,
     pub projects: Vec<String>,
     pub nodes: usize,
     pub columns: usize,
+    #[schemars(with = "BTreeMap<String, usize>")]
     pub models: StatusCounts,
     pub log_days: usize,
     pub bytes: u64,
@@ -78,7 +83,7 @@ impl History {
             ),
             Some(Deed::Verified { damaged }) => {
                 let problems = self.snapshots.iter().flat_map(|it| it.problems.iter().flatten());
-                std::collections::BTreeSet::from_iter(problems)
+                BTreeSet::from_iter(problems)
                     .iter()
                     .try_for_each(|it| writeln!(out, "{}.", paint(PLAIN, it)))?;
                 writeln!(
@@ -117,3 +122,5 @@ impl History {
         table::text(out, &headings, &Vec::from_iter(self.snapshots.iter().map(row)))
     }
 }
+
+pub const SCHEMA: json::Describe = json::describe::<History>;

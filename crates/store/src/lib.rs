@@ -2,6 +2,7 @@
 //!
 //! `docs/store.md` describes the format.
 
+mod cache;
 mod columnar;
 mod commit;
 mod error;

@@ -7,7 +7,7 @@ use lineage_core::{Definition, Lineage, Project};
 
 use crate::StoreError;
 use crate::columnar::{self, Fault, Keyed, Table};
-use crate::commit::{Commit, Counts};
+use crate::commit::{Commit, Counts, checksum};
 use crate::folder::Folder;
 use crate::looker_tables::{Declarations, Faults, Visits};
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
@@ -31,6 +31,12 @@ impl Snapshot {
 
     pub fn created(&self) -> Timestamp {
         self.commit.created
+    }
+
+    /// Tells it from a snapshot of the same number in a store that was made anew.
+    pub fn fingerprint(&self) -> String {
+        let files: String = self.commit.files.iter().map(|it| &*it.xxh3).collect();
+        checksum(format!("{} {} {files}", self.id(), self.created()).as_bytes())
     }
 
     pub fn counts(&self) -> Counts {

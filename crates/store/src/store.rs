@@ -31,7 +31,7 @@ impl Store {
     }
 
     /// The snapshot with this number, or the one that was current at a time or at the end of a
-    /// date. Without an offset, both are in UTC.
+    /// date. Without an offset, both are in UTC. `latest` is the newest.
     pub fn at(&self, moment: &str) -> Result<Snapshot, StoreError> {
         let moment = moment.trim();
         let ids = self.folder.snapshot_ids()?;
@@ -42,6 +42,7 @@ impl Store {
             moment.to_owned()
         } else {
             let limit = last_instant_of(moment)
+                .or((moment == "latest").then_some(Timestamp::MAX))
                 .ok_or_else(|| StoreError::NotAMoment { text: moment.into() })?;
             for &id in ids.iter().rev() {
                 let snapshot = self.open(id)?;
@@ -49,7 +50,7 @@ impl Store {
                     return Ok(snapshot);
                 }
             }
-            format!("as early as {moment}")
+            if moment == "latest" { "yet".into() } else { format!("as early as {moment}") }
         };
         let available = match (ids.first(), ids.last()) {
             (Some(&oldest), Some(newest)) => {

@@ -1,5 +1,8 @@
 //! Whose reads are consumption.
 
+use std::hash::{BuildHasher, RandomState};
+use std::sync::LazyLock;
+
 use glob::{MatchOptions, Pattern};
 use lineage_core::usage::{How, Reader};
 use lineage_core::{Builds, NodeId, NodeKind};
@@ -44,6 +47,14 @@ impl Audiences {
         } else {
             Audience::Consumer
         }
+    }
+}
+
+/// The key is random and dies with the process, so a list of the staff does not give a name back.
+pub(super) fn anonymize(reader: &mut Reader) {
+    static KEY: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+    if !reader.user.is_empty() {
+        reader.user = format!("user-{:010x}", KEY.hash_one(&reader.user) >> 24);
     }
 }
 

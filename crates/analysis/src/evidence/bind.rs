@@ -9,7 +9,7 @@ use lineage_graph::Graph;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::audience::{self, Audience, Audiences};
-use super::views;
+use super::{LogQuery, views};
 
 /// Numbers other than ids are positions among the day's tables and columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,18 +79,20 @@ pub(crate) struct Binder<'a> {
     graph: &'a Graph<'a>,
     pub tables: Tables<'a>,
     audiences: Audiences,
+    anonymizes: bool,
     /// For each node, its columns by their paths in lower case.
     columns: Vec<OnceLock<FxHashMap<String, Vec<ColumnId>>>>,
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn new(graph: &'a Graph<'a>, ignored_users: &[String]) -> Self {
+    pub(super) fn new(graph: &'a Graph<'a>, query: &LogQuery) -> Self {
         let lineage = graph.lineage();
         let columns = lineage.nodes.iter().map(|_| OnceLock::new()).collect();
         Self {
             graph,
             tables: Tables::new(lineage),
-            audiences: Audiences::new(graph, ignored_users),
+            audiences: Audiences::new(graph, &query.ignored_users),
+            anonymizes: query.anonymizes,
             columns,
         }
     }
@@ -114,7 +116,7 @@ impl<'a> Binder<'a> {
         index.get(path).map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn bind(&self, usage: UsageDay) -> BoundDay {
+    pub(super) fn bind(&self, mut usage: UsageDay) -> BoundDay {
         let names = &usage.sets;
         let find = |name: &lineage_core::TableName| {
             if name.parts().is_empty() { Vec::new() } else { self.tables.find(name) }
@@ -168,6 +170,10 @@ impl<'a> Binder<'a> {
             databases.extend(all.map(|database| (database.to_lowercase(), engine)));
         }
         let audiences = usage.readers.iter().map(|reader| self.audiences.of(reader)).collect();
+        // Only now, since an ignored account is known by its real name.
+        if self.anonymizes {
+            usage.readers.iter_mut().for_each(audience::anonymize);
+        }
         BoundDay { usage, databases, audiences, reads, sets }
     }
 

@@ -36,6 +36,8 @@ pub struct LogQuery {
     pub as_of: Option<Day>,
     /// Patterns for the accounts whose reads do not count.
     pub ignored_users: Vec<String>,
+    /// Gives each account a made-up name.
+    pub anonymizes: bool,
 }
 
 pub(crate) struct Evidence<'a> {
@@ -51,7 +53,7 @@ impl<'a> Evidence<'a> {
         query: &LogQuery,
     ) -> Result<Self, AnalysisError> {
         let window = Window::new(&logs.coverage, query)?;
-        Ok(Self { binder: Binder::new(graph, &query.ignored_users), window, logs })
+        Ok(Self { binder: Binder::new(graph, query), window, logs })
     }
 
     /// Visits each day from `first` to the window's end, in order.

@@ -54,6 +54,7 @@ impl<'a> Count<'a> {
                     Used {
                         node,
                         column,
+                        column_id: needs.place(part).column,
                         downstream: is_narrowed.then(Counter::default),
                         ..Used::default()
                     },

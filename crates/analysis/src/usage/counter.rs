@@ -29,6 +29,11 @@ pub(super) struct Sample {
 }
 
 impl Counter {
+    /// Oldest first, and of so many steps.
+    pub fn whole_trend(&self, steps: usize) -> impl Iterator<Item = u64> {
+        (0..steps).rev().map(|step| self.trend.get(step).copied().unwrap_or_default())
+    }
+
     pub(super) fn add(&mut self, samples: &[Sample], how: How) {
         for &Sample { reader: (user, tool), jobs, last, step } in samples {
             if let Some(reads) = user.map(|user| self.users.entry(user).or_default()) {

@@ -6,7 +6,7 @@ mod downstream;
 
 use std::collections::BTreeMap;
 
-use lineage_core::{NodeId, NodeKind, TableName, text};
+use lineage_core::{ColumnId, NodeId, NodeKind, TableName, text};
 use lineage_graph::Graph;
 
 use count::Count;
@@ -55,12 +55,20 @@ pub struct Usage {
     pub tools: Vec<String>,
 }
 
+impl Usage {
+    pub fn trend_steps(&self) -> usize {
+        self.window.days().div_ceil(self.trend_step) as usize
+    }
+}
+
 /// A model or a column.
 #[derive(Debug, Default)]
 pub struct Used {
     pub node: NodeId,
     /// A dotted path.
     pub column: Option<String>,
+    /// Absent for a column that only the logs name.
+    pub column_id: Option<ColumnId>,
     /// The logs name the column, but the node does not have it.
     pub is_gone: bool,
     pub direct: Counter,

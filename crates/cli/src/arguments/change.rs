@@ -3,11 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
-use lineage_change::impact::Change;
-use lineage_core::Effect;
-
-use super::{Reads, Subject};
+use lineage_query::{Reads, Subject, questions};
 
 #[derive(Args)]
 pub struct Files {
@@ -27,47 +23,9 @@ Examples:
   lineage impact -m loans -c principal --redefine --fail-on values,rows")]
 pub struct Impact {
     #[command(flatten)]
-    pub subject: Subject,
-    #[command(flatten)]
-    pub change: Kind,
-    /// Exit 1 on any of these effects, or on `unknown`
-    #[arg(long, value_name = "EFFECT", value_delimiter = ',', value_parser = effect())]
-    pub fail_on: Vec<Effect>,
-    /// With --fail-on, let `unknown` pass
-    #[arg(long)]
-    pub allow_unknown: bool,
-    #[command(flatten)]
     pub files: Files,
     #[command(flatten)]
-    pub reads: Reads,
-}
-
-fn effect() -> impl TypedValueParser<Value = Effect> {
-    PossibleValuesParser::new(Effect::WORDS).try_map(|word| word.parse::<Effect>())
-}
-
-#[derive(Args)]
-#[group(multiple = false)]
-pub struct Kind {
-    /// Drop the column or, without -c, the model or source. This is the default
-    #[arg(long)]
-    drop: bool,
-    /// Give the column this name
-    #[arg(long, value_name = "NEW")]
-    rename: Option<String>,
-    /// Give the column this type
-    #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
-    retype: Option<String>,
-    /// Change what the column or, without -c, the model holds
-    #[arg(long)]
-    redefine: bool,
-}
-
-impl From<Kind> for Change {
-    fn from(Kind { drop: _, rename, retype, redefine }: Kind) -> Self {
-        let others = rename.map(Self::Rename).or(retype.map(Self::Retype));
-        others.unwrap_or(if redefine { Self::Redefine } else { Self::Drop })
-    }
+    pub question: questions::Impact,
 }
 
 #[derive(Args)]

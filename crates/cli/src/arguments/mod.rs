@@ -2,18 +2,18 @@
 
 mod change;
 mod release;
+mod serve;
 
 use std::path::PathBuf;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use lineage_core::Dialect;
-use lineage_core::usage::Day;
-use lineage_graph::Follow;
+use lineage_query::questions::{Broken, Check, Search, Stale, Trace, Usage};
 
 use crate::output::Format;
 pub use change::{Impact, Rename};
 pub use release::{Diff, Migrate, Rollback, Snapshots, SnapshotsAction};
+pub use serve::Serve;
 
 /// Column-level lineage for data warehouses.
 #[derive(Parser)]
@@ -26,6 +26,7 @@ Examples:
   lineage -m accounts+ -c account_id            Everything this column feeds
   lineage -m +account_balances -c balance       Everything it comes from
   lineage -m 2+accounts+1 -o accounts.svg       A diagram of whole models
+  lineage serve                                 Explore it all in a browser
   lineage usage -m accounts -c status           Who reads this column
   lineage impact -m accounts -c status          What breaks if it is dropped
   lineage rename -m users -c email --to mail    The patch that renames it
@@ -56,47 +57,9 @@ pub struct Shared {
     /// Write to this file, in the format that its ending implies
     #[arg(short, long, global = true, value_name = "FILE")]
     pub output: Option<PathBuf>,
-}
-
-#[derive(Args)]
-pub struct Selection {
-    /// A dbt selector such as `a+`, `+a`, `2+a+3` or `tag:x`, a node's id, or a table's name
-    #[arg(
-        short = 'm',
-        long = "model",
-        visible_alias = "select",
-        short_alias = 's',
-        alias = "models"
-    )]
-    #[arg(value_name = "SELECTOR", num_args = 1..)]
-    pub select: Vec<String>,
-    /// Leave these out
-    #[arg(long, value_name = "SELECTOR", num_args = 1..)]
-    pub exclude: Vec<String>,
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Tracing")]
-pub struct Trace {
-    #[command(flatten)]
-    pub selection: Selection,
-    /// A column, or a struct's field as `a.b`. Without one, whole models are traced
-    #[arg(short, long = "column", value_name = "COLUMN")]
-    pub columns: Vec<String>,
-    /// Which edges to continue along [default: indirect]
-    #[arg(long, value_parser = follow())]
-    pub follow: Option<Follow>,
-}
-
-fn follow() -> impl TypedValueParser<Value = Follow> {
-    PossibleValuesParser::new(Follow::WORDS).try_map(|word| word.parse::<Follow>())
-}
-
-impl Trace {
-    pub fn is_empty(&self) -> bool {
-        let Self { selection: Selection { select, exclude }, columns, follow } = self;
-        select.is_empty() && exclude.is_empty() && columns.is_empty() && follow.is_none()
-    }
+    /// Show made-up names in place of those of the accounts in the logs
+    #[arg(long, global = true, alias = "anonymise-users")]
+    pub anonymize_users: bool,
 }
 
 #[derive(Subcommand)]
@@ -107,10 +70,14 @@ pub enum Command {
     Sql(Sql),
     /// Show how much is resolved, and each gap in its SQL
     Check(Check),
+    /// Find models, columns, fields and dashboards
+    Search(Search),
+    /// Serve the explorer and the HTTP API
+    Serve(Serve),
     /// Show who read each model and column
     Usage(Usage),
     /// List the columns and models that can be deleted
-    Stale(Stale),
+    Stale(StaleReport),
     /// List the Looker fields, joins and tiles that lead nowhere
     Broken(Broken),
     /// Show what dropping, renaming, retyping or redefining would do
@@ -129,7 +96,13 @@ pub enum Command {
     #[command(subcommand)]
     Looker(Looker),
     /// Write out the whole graph
-    #[command(after_help = "Example:\n  lineage export -o graph.json")]
+    #[command(after_help = "\
+Formats: text, json, html
+
+Examples:
+  lineage export -o graph.json                  For programs, and for `ingest`
+  lineage export -o explorer.html               The explorer, as one page that needs no server
+  lineage export --format html -o site --anonymize-users")]
     Export,
     /// Set up the bundled example: a small bank's dbt project, LookML and audit logs
     Demo(Demo),
@@ -192,68 +165,6 @@ pub struct Sql {
 }
 
 #[derive(Args)]
-#[command(after_help = "Examples:\n  lineage check\n  lineage check -m +accounts --strict")]
-pub struct Check {
-    #[command(flatten)]
-    pub selection: Selection,
-    /// Exit 1 if any SQL is not fully resolved
-    #[arg(long)]
-    pub strict: bool,
-}
-
-#[derive(Args)]
-pub struct Subject {
-    #[command(flatten)]
-    pub selection: Selection,
-    /// A column, or a struct's field as `a.b`. Can be repeated
-    #[arg(short, long = "column", value_name = "COLUMN")]
-    pub columns: Vec<String>,
-}
-
-impl From<Subject> for lineage_analysis::usage::Selection {
-    fn from(Subject { selection: Selection { select, exclude }, columns }: Subject) -> Self {
-        Self { select, exclude, columns }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Which reads count")]
-pub struct Reads {
-    /// The length of the window [default: 90]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
-    pub days: Option<u32>,
-    /// The window's last day, in UTC [default: that of the newest logged event]
-    #[arg(long, value_name = "DATE", value_parser = day)]
-    pub as_of: Option<Day>,
-    /// An account whose reads do not count, such as '*@fivetran.*'. Can be repeated
-    #[arg(long = "ignore-user", value_name = "PATTERN")]
-    pub ignore_users: Vec<String>,
-}
-
-fn day(text: &str) -> Result<Day, String> {
-    let day = text.parse().map(Day::at).or_else(|_| text.parse().map(Day::of));
-    day.ok().flatten().ok_or_else(|| "give a date such as 2026-03-01".into())
-}
-
-#[derive(Args)]
-#[command(after_help = "\
-Formats: text, json, csv
-
-Examples:
-  lineage usage                                 The most read models, top users, undeclared tables
-  lineage usage -m accounts                     Each column, directly and through its descendants
-  lineage usage -m accounts -c status --days 28")]
-pub struct Usage {
-    #[command(flatten)]
-    pub subject: Subject,
-    /// How many models, users and documents the text lists
-    #[arg(long, value_name = "N", default_value_t = 10)]
-    pub top: usize,
-    #[command(flatten)]
-    pub reads: Reads,
-}
-
-#[derive(Args)]
 #[command(after_help = "\
 Formats: text, json, csv, markdown, html
 
@@ -261,39 +172,12 @@ Examples:
   lineage stale -o stale.html
   lineage stale --why -m accounts -c status     What keeps this column alive
   lineage stale --since 2026-03-01 --fail-on-new --webhook \"$SLACK_URL\"")]
-pub struct Stale {
+pub struct StaleReport {
     #[command(flatten)]
-    pub subject: Subject,
-    /// Show the path from a consumer to each selected column, or why there is none
-    #[arg(long, requires = "select", conflicts_with_all = ["since", "fail_on_new", "webhook"])]
-    pub why: bool,
-    /// Count this as in use: a selector, or `MODEL.COLUMN` with wildcards. Can be repeated
-    #[arg(long, value_name = "ENTRY")]
-    pub keep: Vec<String>,
-    /// List only what was not yet unused in this snapshot
-    #[arg(long, value_name = "SNAPSHOT|DATE")]
-    pub since: Option<String>,
-    /// Exit 1 if anything is newly unused, since --since or else the previous snapshot
-    #[arg(long)]
-    pub fail_on_new: bool,
-    /// Post a summary to this Slack-style incoming webhook
-    #[arg(long, value_name = "URL")]
+    pub question: Stale,
+    /// Post a summary to this Slack-style incoming webhook. Also LINEAGE_WEBHOOK
+    #[arg(long, value_name = "URL", conflicts_with = "why")]
     pub webhook: Option<String>,
-    #[command(flatten)]
-    pub reads: Reads,
-}
-
-#[derive(Args)]
-#[command(after_help = "\
-Formats: text, json, csv, markdown, github. Exits 1 if anything is broken.
-
-Examples:
-  lineage broken
-  lineage broken -m accounts+                   Only what is built on this model
-  lineage broken --format github                As annotations on a pull request")]
-pub struct Broken {
-    #[command(flatten)]
-    pub selection: Selection,
 }
 
 #[derive(Subcommand)]

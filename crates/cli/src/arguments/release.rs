@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Subcommand, ValueEnum};
 use jiff::{SignedDuration, Timestamp};
-use lineage_change::diff::Category;
 use lineage_change::migrate;
 use lineage_change::rollback::Mode;
+use lineage_query::questions::DiffOptions;
+use lineage_query::{Reads, Selection};
 
-use super::{DialectChoice, Reads, Selection};
+use super::DialectChoice;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -25,23 +26,10 @@ pub struct Diff {
     pub before: PathBuf,
     /// Likewise
     pub after: PathBuf,
-    /// Exit 1 on these categories. `breaking` includes `removed`, `renamed` and anything left broken
-    #[arg(long, value_name = "CATEGORY", value_delimiter = ',', value_parser = category())]
-    pub fail_on: Vec<Category>,
-    /// Do not backfill the changes to these models or, with no selector, to any
-    #[arg(long, value_name = "SELECTOR", num_args = 0..)]
-    pub forward_only: Option<Vec<String>>,
     #[command(flatten)]
     pub dialect: DialectChoice,
     #[command(flatten)]
-    pub reads: Reads,
-}
-
-fn category() -> impl TypedValueParser<Value = Category> {
-    let named = |word: String| {
-        Category::ALL.into_iter().find(|it| it.as_str() == word).ok_or("no such category")
-    };
-    PossibleValuesParser::new(Category::ALL.map(Category::as_str)).try_map(named)
+    pub options: DiffOptions,
 }
 
 #[derive(Args)]

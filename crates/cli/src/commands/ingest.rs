@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use lineage_core::{Diagnostic, DiagnosticCode, Dialect, Lineage, Node, NodeKind, Project};
 use lineage_pipeline::{Inputs, LogOptions, ReadOptions, build, ingest_logs, merge, read};
+use lineage_query::questions::has_gaps;
 use lineage_report::ingest::{LogCounts, Summary};
 use lineage_report::{check, counted};
 use lineage_store::{Snapshot, Store};
@@ -103,8 +104,7 @@ pub fn ingest(
         .map(|it| &it.projects[..])
         .or(previous.as_ref().map(Snapshot::projects))
         .unwrap_or_default();
-    let is_held_back =
-        strict && merged.is_some() && super::check::has_gaps(&lineage, lineage.node_ids());
+    let is_held_back = strict && merged.is_some() && has_gaps(&lineage, lineage.node_ids());
     let mut read_logs = None;
     if !log_files.is_empty() && !is_held_back {
         progress.stage("Reading logs");

@@ -1,18 +1,15 @@
-//! The store's usage, as the pipeline writes it and as analyses read it.
+//! The store's usage, as the pipeline writes it.
 
 use anyhow::Context;
-use lineage_analysis::{LogQuery, Logs};
+
 use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
 use lineage_pipeline::{BadRow, FileReport, History, LogSummary};
 use lineage_report::counted;
 use lineage_report::ingest::LogCounts;
 use lineage_store::{Snapshot, Writer};
 
-use crate::arguments::Reads;
-use crate::settings::Settings;
 use crate::terminal;
 
-const DEFAULT_DAYS: u32 = 90;
 /// Of each kind, so that a folder of hourly files does not bury the summary.
 const MOST_WARNINGS: usize = 5;
 
@@ -40,23 +37,6 @@ impl History for StoredHistory<'_> {
 
     fn save_index(&self, coverage: &[Coverage], files: &[SeenFile]) -> anyhow::Result<()> {
         Ok(self.0.put_log_index(coverage, files)?)
-    }
-}
-
-pub fn of(snapshot: &Snapshot) -> anyhow::Result<Logs<'_>> {
-    let load = Box::new(|day| Ok(snapshot.usage(day)?));
-    Ok(Logs { coverage: snapshot.coverage()?, days: snapshot.usage_days(), load })
-}
-
-pub fn query(reads: Reads, settings: &Settings) -> LogQuery {
-    LogQuery {
-        days: reads.days.or(settings.days).unwrap_or(DEFAULT_DAYS),
-        as_of: reads.as_of,
-        ignored_users: if reads.ignore_users.is_empty() {
-            settings.ignore_users.clone()
-        } else {
-            reads.ignore_users
-        },
     }
 }
 

@@ -1,6 +1,7 @@
 use anyhow::bail;
 use lineage_change::Side;
 use lineage_change::migrate::{Migration, Request, Strategy, migrate};
+use lineage_query::questions::with_stored;
 use lineage_report::migrate as report;
 
 use super::sides;
@@ -28,7 +29,7 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
         }
         None => (None, Side::alone(input(&arguments.first)?)?),
     };
-    sides::with_store(arguments.reads, settings, |stored, _| {
+    with_stored(super::snapshot::if_any(settings)?.as_ref(), arguments.reads, |stored| {
         let request = Request {
             policy: arguments.policy.into(),
             strategy,
@@ -45,5 +46,5 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
             terminal::warning(&report::verdict(&migration));
         }
         Outcome::of(fails, output.write(|out| Ok(write(out, &migration)?)))
-    })
+    })?
 }

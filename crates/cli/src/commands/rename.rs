@@ -1,43 +1,43 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::bail;
-use lineage_change::Compiler;
+
 use lineage_change::rename::{Rename, Request, rename};
-use lineage_graph::Graph;
+use lineage_query::questions::path_of;
 use lineage_report::rename::Report;
 
-use super::{logs, places};
 use crate::output::Format;
 use crate::settings::Settings;
 use crate::{Outcome, arguments, terminal};
 
-pub fn run(arguments: arguments::Rename, settings: &Settings) -> anyhow::Result<Outcome> {
+pub fn run(arguments: arguments::Rename, mut settings: Settings) -> anyhow::Result<Outcome> {
     let arguments::Rename { subject, to, propagate, write, files, reads } = arguments;
+    settings.look_in(files.project_dirs)?;
     let (output, format) = (&settings.output, settings.output.format()?);
     if !matches!(format, Format::Text | Format::Diff | Format::Json) {
         bail!("`rename` has no {format} format; use text, which is a unified diff, or json");
     }
-    let checkout = &places::checkout(files.project_dirs, settings)?;
-    let (snapshot, lineage) = super::snapshot::open(settings)?;
-    let graph = Graph::new(&lineage);
-    let (logs, query) = (&logs::of(&snapshot)?, &logs::query(reads, settings));
-    let request = Request {
-        selection: &subject.into(),
-        to: &to,
-        propagates: propagate,
-        logs,
-        query,
-        checkout,
-    };
-    let rename = rename(&Compiler::new(&graph, &snapshot), &request)?;
+    let mut opened = super::snapshot::open(&settings)?;
+    let rename = rename(
+        &opened.compiler(),
+        &Request {
+            selection: &subject.into(),
+            to: &to,
+            propagates: propagate,
+            logs: &opened.logs()?,
+            query: &opened.log_query(reads),
+            checkout: &opened.options.checkout,
+        },
+    )?;
     if write {
         output.require_writable()?;
         rename.write()?;
     }
     let here = std::env::current_dir().unwrap_or_default();
     let base = base_of(&rename, &here);
-    let path_of = &|location: &_| places::path_from(&base, &snapshot, checkout, location);
-    let report = Report { lineage: &lineage, rename: &rename, path_of, is_written: write };
+    opened.options.bases = vec![base.clone()];
+    let path_of = &|location: &_| path_of(&opened, location);
+    let report = Report { lineage: opened.lineage(), rename: &rename, path_of, is_written: write };
     if format == Format::Json {
         output.write(|out| Ok(report.json(out)?))?;
         return Ok(Outcome::Done);

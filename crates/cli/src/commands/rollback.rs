@@ -1,6 +1,6 @@
 use anyhow::bail;
 use lineage_change::rollback::{Databases, Mode, rollback, script};
-use lineage_graph::Graph;
+use lineage_query::Opened;
 use lineage_report::rollback::Report;
 
 use crate::output::Format;
@@ -25,8 +25,8 @@ pub fn run(arguments: arguments::Rollback, settings: &Settings) -> anyhow::Resul
     let run =
         lineage_dbt::read_run(&results, manifest.as_deref(), dialect.dialect.or(settings.dialect))?;
     let stored = super::snapshot::if_any(settings)?;
-    let graph = stored.as_ref().map(|(_, lineage)| Graph::new(lineage));
-    let rollback = rollback(&run, mode, graph.as_ref());
+
+    let rollback = rollback(&run, mode, stored.as_ref().map(Opened::graph));
     rollback.warnings.iter().for_each(|it| terminal::warning(it));
     let databases = blue.as_deref().map(|blue| Databases { blue, green: green.as_deref() });
     let script = databases.map(|it| script(&run.project, &rollback, &it)).transpose()?;

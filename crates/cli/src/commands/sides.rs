@@ -1,16 +1,13 @@
-//! The versions of a project that `diff` and `migrate` are given, and the store beside them.
+//! The versions of a project that `diff` and `migrate` are given.
 
 use std::path::Path;
 
 use anyhow::bail;
-use lineage_change::diff::Stored;
-use lineage_change::{Compiler, Input};
-use lineage_core::{Dialect, Lineage};
-use lineage_graph::Graph;
+use lineage_change::Input;
+use lineage_core::Dialect;
 use lineage_pipeline::{ReadOptions, read};
+use lineage_query::questions::snapshot_side;
 
-use super::logs;
-use crate::arguments::Reads;
 use crate::settings::Settings;
 
 /// A path comes before a snapshot of the same name.
@@ -28,31 +25,11 @@ pub fn input(name: &Path, dialect: Option<Dialect>, settings: &Settings) -> anyh
             is_snapshot: false,
         });
     }
-    let snapshot = match settings.store.latest()? {
-        Some(latest) if text == "latest" => latest,
-        _ if text.starts_with(|it: char| it.is_ascii_digit()) => settings.store.at(&text)?,
-        _ => bail!(
+    let is_latest = text == "latest" && settings.store.latest()?.is_some();
+    if !is_latest && !text.starts_with(|it: char| it.is_ascii_digit()) {
+        bail!(
             "{text} does not exist. Give a dbt target folder, or a snapshot: its number, a date, or `latest`"
-        ),
-    };
-    Ok(Input {
-        name: format!("snapshot {}", snapshot.id()),
-        projects: snapshot.whole_projects()?,
-        is_snapshot: true,
-    })
-}
-
-/// Lends the store's graph and logs, if there is a store.
-pub fn with_store<T>(
-    reads: Reads,
-    settings: &Settings,
-    run: impl FnOnce(Option<Stored>, Option<&Lineage>) -> anyhow::Result<T>,
-) -> anyhow::Result<T> {
-    let Some((snapshot, lineage)) = super::snapshot::if_any(settings)? else {
-        return run(None, None);
-    };
-    let graph = Graph::new(&lineage);
-    let (compiler, logs, query) =
-        (&Compiler::new(&graph, &snapshot), &logs::of(&snapshot)?, &logs::query(reads, settings));
-    run(Some(Stored { compiler, logs, query }), Some(&lineage))
+        );
+    }
+    Ok(snapshot_side(&settings.store, &text)?)
 }

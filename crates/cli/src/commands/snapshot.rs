@@ -1,8 +1,8 @@
 //! The graph that a query is answered from.
 
 use anyhow::{Context, bail};
-use lineage_core::Lineage;
 use lineage_pipeline::{ReadOptions, dbt_manifest};
+use lineage_query::Opened;
 use lineage_store::Snapshot;
 
 use super::ingest::{Mode, ingest};
@@ -10,14 +10,12 @@ use crate::settings::Settings;
 use crate::terminal;
 
 /// In a project with no store, this ingests the project first.
-pub fn open(settings: &Settings) -> anyhow::Result<(Snapshot, Lineage)> {
-    let with_graph = |snapshot: Snapshot| Ok(snapshot.lineage().map(|graph| (snapshot, graph))?);
-    if let Some(moment) = &settings.at {
-        return with_graph(settings.store.at(moment)?);
-    }
-    if let Some(snapshot) = settings.store.latest()? {
-        warn_if_outdated(&snapshot);
-        return with_graph(snapshot);
+pub fn open(settings: &Settings) -> anyhow::Result<Opened> {
+    if let Some(opened) = if_any(settings)? {
+        if !opened.is_chosen {
+            warn_if_outdated(&opened.snapshot);
+        }
+        return Ok(opened);
     }
     let store = settings.store.dir().display();
     let paths = match dbt_manifest(settings.folder()) {
@@ -44,7 +42,8 @@ pub fn open(settings: &Settings) -> anyhow::Result<(Snapshot, Lineage)> {
     };
     let ingested = ingest(&settings.store, &paths, &options, Mode::default())?;
     terminal::styled(&lineage_report::ingest::text(&ingested.summary()));
-    Ok((ingested.snapshot.context("nothing was published")?, ingested.lineage))
+    let snapshot = ingested.snapshot.context("nothing was published")?;
+    Ok(Opened::with_lineage(&settings.store, ingested.lineage, snapshot, &settings.options))
 }
 
 fn warn_if_outdated(snapshot: &Snapshot) {
@@ -59,10 +58,10 @@ fn warn_if_outdated(snapshot: &Snapshot) {
 }
 
 /// For a command that needs no store, and says more if there is one.
-pub fn if_any(settings: &Settings) -> anyhow::Result<Option<(Snapshot, Lineage)>> {
-    let snapshot = match &settings.at {
-        Some(moment) => Some(settings.store.at(moment)?),
-        None => settings.store.latest()?,
-    };
-    Ok(snapshot.map(|it| it.lineage().map(|graph| (it, graph))).transpose()?)
+pub fn if_any(settings: &Settings) -> anyhow::Result<Option<Opened>> {
+    let Settings { store, options, .. } = settings;
+    Ok(match &settings.at {
+        Some(moment) => Some(Opened::at(store, moment, options)?),
+        None => store.latest()?.map(|it| Opened::load(store, it, options)).transpose()?,
+    })
 }

@@ -1,6 +1,7 @@
 use anyhow::bail;
+use lineage_query::questions::{history, snapshot_entry};
 use lineage_report::snapshots::{Deed, Entry, History};
-use lineage_store::{Retention, Snapshot};
+use lineage_store::Retention;
 
 use crate::Outcome;
 use crate::arguments::{Snapshots, SnapshotsAction as Action};
@@ -10,13 +11,7 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
     let (store, wants_json) = (&settings.store, settings.output.wants_json("snapshots")?);
     let listed = |deed| {
         let last = settings.at.as_ref().map(|it| store.at(it)).transpose()?;
-        let shown = store
-            .history()?
-            .into_iter()
-            .filter(|(id, _)| last.as_ref().is_none_or(|last| *id <= last.id()));
-        let shown =
-            shown.map(|(id, it)| Entry { id, ..it.as_ref().map(entry).unwrap_or_default() });
-        anyhow::Ok(History { snapshots: shown.collect(), deed })
+        anyhow::Ok(History { deed, ..history(store, last.as_ref())? })
     };
     if !matches!(action, None | Some(Action::List)) {
         settings.refuse_at("snapshots")?;
@@ -46,7 +41,7 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
             let snapshots = verified.into_iter().map(|it| Entry {
                 id: it.id,
                 problems: Some(it.problems),
-                ..it.snapshot.as_ref().map(entry).unwrap_or_default()
+                ..it.snapshot.as_ref().map(snapshot_entry).unwrap_or_default()
             });
             History { snapshots: snapshots.collect(), deed: Some(Deed::Verified { damaged }) }
         }
@@ -57,19 +52,4 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
         .output
         .write(|out| Ok(if wants_json { history.json(out) } else { history.text(out) }?));
     Outcome::of(is_damaged, written)
-}
-
-fn entry(snapshot: &Snapshot) -> Entry {
-    let counts = snapshot.counts();
-    Entry {
-        id: snapshot.id(),
-        created: Some(snapshot.created().to_string()),
-        projects: snapshot.projects().iter().map(|it| it.name.clone()).collect(),
-        nodes: counts.nodes,
-        columns: counts.columns,
-        models: counts.models,
-        log_days: snapshot.usage_days().len(),
-        bytes: snapshot.bytes(),
-        problems: None,
-    }
 }

@@ -1,6 +1,6 @@
 //! Which nodes a term matches, before its graph operators.
 
-use lineage_core::{Node, NodeInfo, NodeKind, did_you_mean};
+use lineage_core::{Node, NodeInfo, NodeKind, did_you_mean, nearest};
 use rustc_hash::FxHashSet;
 
 use super::Term;
@@ -85,7 +85,8 @@ impl<'a> Graph<'a> {
         }
         let known: FxHashSet<_> =
             self.lineage().nodes.iter().flat_map(|n| words(&n.info)).collect();
-        let mut hint = did_you_mean(value, known);
+        let near = nearest(value, known);
+        let mut hint = did_you_mean(value, near.iter().copied());
         let with_column =
             value.match_indices('.').rfind(|&(dot, _)| !self.named(&value[..dot]).is_empty());
         if let Some((dot, _)) = with_column {
@@ -93,7 +94,12 @@ impl<'a> Graph<'a> {
         } else if hint.is_empty() {
             hint = "; `lineage export` shows what was ingested".into();
         }
-        Err(QueryError::NoMatch { sought, value: value.into(), hint })
+        Err(QueryError::NoMatch {
+            sought,
+            value: value.into(),
+            hint,
+            near: near.into_iter().map(Into::into).collect(),
+        })
     }
 
     fn by_default(&self, value: &str) -> Matches {

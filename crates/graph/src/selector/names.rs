@@ -115,7 +115,8 @@ impl<'s> FqnPattern<'s> {
     fn matches_leaf(&self, info: &NodeInfo) -> bool {
         let leaf = match &info.fqn[..] {
             [.., name, version] if is_versioned(info) => {
-                if format!("{name}_{version}") == self.as_version {
+                let rest = self.as_version.strip_prefix(name.as_str());
+                if rest.and_then(|it| it.strip_prefix('_')) == Some(version) {
                     return true;
                 }
                 name
@@ -128,6 +129,15 @@ impl<'s> FqnPattern<'s> {
     }
 
     fn starts(&self, fqn: &[String]) -> bool {
+        // Nearly every node fails here, before anything is split.
+        if self
+            .prefix
+            .first()
+            .zip(fqn.first())
+            .is_some_and(|(wanted, own)| !own.starts_with(wanted))
+        {
+            return false;
+        }
         let mut parts = fqn.iter().flat_map(|segment| segment.split('.'));
         self.prefix.iter().all(|&wanted| parts.next() == Some(wanted))
             && self.rest.as_ref().is_none_or(|rest| {

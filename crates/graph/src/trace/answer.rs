@@ -16,6 +16,10 @@ pub struct Trace {
     pub downstream: Walk,
     /// Why the answer is empty, or ends where it does. Whole sentences.
     pub notes: Vec<String>,
+    /// Those of the notes that are about the graph, and not about how it was selected.
+    pub graph_notes: Vec<String>,
+    /// A depth limit hides something.
+    pub is_cut_short: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

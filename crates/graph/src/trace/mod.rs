@@ -72,7 +72,11 @@ impl Graph<'_> {
         }
         let (mut trace, findings) = walker.finish();
         trace.of_columns = !request.columns.is_empty();
-        trace.notes = notes::explain(self, &plan, &findings, &trace);
+        trace.is_cut_short = findings.cut_upstream || findings.cut_downstream;
+        trace.graph_notes = notes::of_graph(self, &plan, &findings, &trace);
+        trace.notes =
+            [trace.graph_notes.clone(), notes::of_selection(self, &plan, &findings, &trace)]
+                .concat();
         Ok(trace)
     }
 }

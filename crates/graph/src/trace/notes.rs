@@ -10,16 +10,19 @@ use crate::Graph;
 const MOST_DEAD_ENDS: usize = 8;
 const MOST_NAMES: usize = 3;
 
-pub(super) fn explain(
+/// The members of a set are shown as they are, and were not asked where they lead.
+fn walks(plan: &Plan) -> bool {
+    plan.routes.iter().any(|route| !matches!(route.scope, Scope::Exactly(_)))
+}
+
+pub(super) fn of_graph(
     graph: &Graph,
     plan: &Plan,
     findings: &Findings,
     trace: &Trace,
 ) -> Vec<String> {
     let mut notes = Vec::new();
-    // The members of a set are shown as they are, and were not asked where they lead.
-    let walks = plan.routes.iter().any(|route| !matches!(route.scope, Scope::Exactly(_)));
-    if walks {
+    if walks(plan) {
         let dead_ends = &findings.dead_ends;
         notes.extend(dead_ends.iter().take(MOST_DEAD_ENDS).map(|&(way, start)| match way {
             Way::Upstream => why_no_sources(graph, start),
@@ -29,7 +32,7 @@ pub(super) fn explain(
         if dead_ends.len() > MOST_DEAD_ENDS {
             notes.push(format!("{} more starts lead nowhere.", dead_ends.len() - MOST_DEAD_ENDS));
         }
-        notes.extend(depth_limit(findings).map(String::from));
+
         if !trace.downstream.stops.is_empty() {
             notes.extend(unattached_readers(graph));
         }
@@ -38,6 +41,16 @@ pub(super) fn explain(
         let names = list(graph, &plan.may_have_column);
         notes.push(format!("Not all columns of {names} are known, so there may be other starts."));
     }
+    notes
+}
+
+pub(super) fn of_selection(
+    graph: &Graph,
+    plan: &Plan,
+    findings: &Findings,
+    trace: &Trace,
+) -> Vec<String> {
+    let mut notes = Vec::from_iter(depth_limit(findings).filter(|_| walks(plan)).map(String::from));
     if !findings.hidden.is_empty() {
         let mut hidden: Vec<NodeId> = findings.hidden.iter().copied().collect();
         hidden.sort_by_key(|&node| (graph.lineage().node(node).info.kind == NodeKind::Test, node));

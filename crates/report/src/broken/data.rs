@@ -3,19 +3,21 @@
 use std::io::{self, Write};
 
 use lineage_core::Fault;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Report, reason};
 use crate::table::Csv;
 use crate::{json, printable};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     broken: Vec<Entry<'a>>,
     unknown: Vec<Entry<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Fault")]
 struct Entry<'a> {
     id: &'a str,
     kind: String,
@@ -102,3 +104,5 @@ pub(super) fn annotations(out: &mut dyn Write, report: &Report) -> io::Result<()
     }
     Ok(())
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

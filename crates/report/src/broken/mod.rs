@@ -9,6 +9,7 @@ use lineage_analysis::broken::Broken;
 use lineage_core::{Fault, Lineage, NodeKind};
 
 use crate::wording::{self, capitalised};
+pub use data::SCHEMA;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

@@ -5,70 +5,140 @@ use std::io::{self, Write};
 
 use lineage_change::diff::{Break, NodeChange, Rebuilt};
 use lineage_core::NodeKind;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::Report;
+use crate::json;
 use crate::location::WireLocation;
+use crate::readers::Reader;
 
-fn change(change: &NodeChange) -> Value {
-    let renamed = change.renamed.iter().map(|(from, to)| json!({"from": from, "to": to}));
+pub const SCHEMA: json::Describe = json::describe::<Answer>;
+
+#[derive(Serialize, JsonSchema)]
+struct Answer<'a> {
+    verdict: String,
+    models: Vec<Change<'a>>,
+    sources: Vec<Change<'a>>,
+    rebuild: Vec<&'a str>,
+    rebuild_reasons: Vec<Rebuild<'a>>,
+    selector: String,
+    selectors: BTreeMap<&'a str, String>,
+    state_modified: usize,
+    history: Vec<Rebuild<'a>>,
+    restate: String,
+    breaks: Vec<Breakage<'a>>,
+    users: Vec<Reader<'a>>,
+    readers_known: bool,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Change<'a> {
+    id: &'a str,
+    kind: &'static str,
+    name: &'a str,
+    category: &'static str,
+    /// A renamed model's earlier id.
+    from: Option<&'a str>,
+    added: &'a [String],
+    removed: &'a [String],
+    renamed: Vec<Renamed<'a>>,
+    retyped: Vec<&'a str>,
+    types: Vec<Retyped<'a>>,
+    redefined: &'a [String],
+    changes_rows: bool,
+    reasons: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Renamed<'a> {
+    from: &'a str,
+    to: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Retyped<'a> {
+    column: &'a str,
+    from: &'a str,
+    to: &'a str,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Rebuild<'a> {
+    id: &'a str,
+    reason: &'a str,
+    columns: &'a [String],
+    changes_rows: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Breakage<'a> {
+    id: &'a str,
+    kind: &'static str,
+    reason: &'a str,
+    location: WireLocation<'a>,
+}
+
+fn change(change: &NodeChange) -> Change<'_> {
     let types =
-        change.retyped.iter().map(|it| json!({"column": it.column, "from": it.from, "to": it.to}));
-    json!({
-        "id": change.info.id,
-        "kind": change.info.kind,
-        "name": change.info.label,
-        "category": change.category.as_str(),
-        "from": change.from,
-        "added": change.added,
-        "removed": change.removed,
-        "renamed": Vec::from_iter(renamed),
-        "retyped": Vec::from_iter(change.retyped.iter().map(|it| &it.column)),
-        "types": Vec::from_iter(types),
-        "redefined": change.redefined,
-        "changes_rows": change.changes_rows,
-        "reasons": change.reasons,
-    })
+        change.retyped.iter().map(|it| Retyped { column: &it.column, from: &it.from, to: &it.to });
+    Change {
+        id: &change.info.id,
+        kind: change.info.kind.as_str(),
+        name: &change.info.label,
+        category: change.category.as_str(),
+        from: change.from.as_deref(),
+        added: &change.added,
+        removed: &change.removed,
+        renamed: change.renamed.iter().map(|(from, to)| Renamed { from, to }).collect(),
+        retyped: change.retyped.iter().map(|it| &*it.column).collect(),
+        types: types.collect(),
+        redefined: &change.redefined,
+        changes_rows: change.changes_rows,
+        reasons: &change.reasons,
+    }
 }
 
-fn rebuilt(it: &Rebuilt) -> Value {
-    json!({"id": it.id, "reason": it.reason, "columns": it.columns, "changes_rows": it.changes_rows})
+fn rebuild(it: &Rebuilt) -> Rebuild<'_> {
+    Rebuild { id: &it.id, reason: &it.reason, columns: &it.columns, changes_rows: it.changes_rows }
 }
 
-fn broken(it: &Break) -> Value {
+fn breakage(it: &Break) -> Breakage<'_> {
     let location = WireLocation::new(it.location.as_ref(), &|it| it.file.clone());
-    json!({"id": it.id, "kind": it.kind, "reason": it.reason, "location": location})
+    Breakage { id: &it.id, kind: it.kind.as_str(), reason: &it.reason, location }
 }
 
-fn joined(selectors: &BTreeMap<String, Vec<String>>) -> BTreeMap<&String, String> {
-    selectors.iter().map(|(project, terms)| (project, terms.join(" "))).collect()
+fn joined(selectors: &BTreeMap<String, Vec<String>>) -> BTreeMap<&str, String> {
+    selectors.iter().map(|(project, terms)| (&**project, terms.join(" "))).collect()
 }
 
 impl Report<'_> {
     pub fn json(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (diff, audience) = (self.diff, self.audience());
+        let diff = self.diff;
         let (sources, models): (Vec<_>, Vec<_>) = diff
             .changes
             .iter()
             .partition(|it| matches!(it.info.kind, NodeKind::Source | NodeKind::Table));
-        let mut rebuild = Vec::from_iter(diff.rebuild.iter().map(|it| &it.id));
-        rebuild.sort();
-        let answer = json!({
-            "verdict": self.verdict(),
-            "models": Vec::from_iter(models.into_iter().map(change)),
-            "sources": Vec::from_iter(sources.into_iter().map(change)),
-            "rebuild": rebuild,
-            "rebuild_reasons": Vec::from_iter(diff.rebuild.iter().map(rebuilt)),
-            "selector": joined(&diff.selectors).into_values().next().unwrap_or_default(),
-            "selectors": joined(&diff.selectors),
-            "state_modified": diff.state_modified,
-            "history": Vec::from_iter(diff.history.iter().map(rebuilt)),
-            "restate": joined(&diff.restate).into_values().next().unwrap_or_default(),
-            "breaks": Vec::from_iter(diff.breaks.iter().map(broken)),
-            "users": audience.map(|it| it.wire()).unwrap_or_default(),
-            "readers_known": diff.readers.is_some() && diff.unwatched.is_empty(),
-            "notes": self.notes(),
-        });
-        crate::json::write(out, &answer)
+        let mut ids = Vec::from_iter(diff.rebuild.iter().map(|it| &*it.id));
+        ids.sort_unstable();
+        let first = |selectors| joined(selectors).into_values().next().unwrap_or_default();
+        let answer = Answer {
+            verdict: self.verdict(),
+            models: models.into_iter().map(change).collect(),
+            sources: sources.into_iter().map(change).collect(),
+            rebuild: ids,
+            rebuild_reasons: diff.rebuild.iter().map(rebuild).collect(),
+            selector: first(&diff.selectors),
+            selectors: joined(&diff.selectors),
+            state_modified: diff.state_modified,
+            history: diff.history.iter().map(rebuild).collect(),
+            restate: first(&diff.restate),
+            breaks: diff.breaks.iter().map(breakage).collect(),
+            users: self.audience().map(|it| it.wire()).unwrap_or_default(),
+            readers_known: diff.readers.is_some() && diff.unwatched.is_empty(),
+            notes: self.notes(),
+        };
+        json::write(out, &answer)
     }
 }

@@ -15,6 +15,7 @@ use crate::readers::Audience;
 use crate::style::{CAUTION, FAINT, STRONG, paint};
 use crate::wording::{capitalised, dbt_commands, first_few, listed, number, spoken};
 use crate::{counted, page};
+pub use data::SCHEMA;
 
 /// A pull request's comment holds only 65,536 characters.
 const MOST_ROWS_IN_MARKDOWN: usize = 30;

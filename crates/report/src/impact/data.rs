@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use lineage_change::impact::{Affected, Change};
 use lineage_core::{Caveat, Effect, NodeKind};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Report;
@@ -15,7 +16,7 @@ use crate::readers::Reader;
 use crate::table::Csv;
 use crate::wording::place_name;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     verdict: String,
     change: &'static str,
@@ -34,30 +35,34 @@ struct Answer<'a> {
     notes: Vec<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Affected")]
 struct Entry<'a> {
     id: &'a str,
+    #[schemars(with = "String")]
     kind: NodeKind,
     name: &'a str,
+    #[schemars(with = "String")]
     effect: Effect,
     reason: &'a str,
     columns: &'a [String],
     added: &'a [String],
     changes_rows: bool,
     locations: Vec<Spot<'a>>,
+    #[schemars(with = "Vec<String>")]
     caveats: Vec<Caveat>,
     via: Vec<&'a str>,
     owner: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Spot<'a> {
     #[serde(flatten)]
     location: WireLocation<'a>,
     message: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Owner<'a> {
     owner: &'a str,
     ids: Vec<&'a str>,
@@ -182,3 +187,5 @@ pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     csv.finish()
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

@@ -14,6 +14,7 @@ use lineage_core::{Lineage, NodeKind};
 use crate::diagram::{Diagram, dot, mermaid};
 use crate::readers::Audience;
 use crate::{Graphviz, PathOf, ReportError};
+pub use data::SCHEMA;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

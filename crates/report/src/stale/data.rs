@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use lineage_analysis::Window;
 use lineage_analysis::stale::{Finding, Sighting};
 use lineage_core::{Declaration, Lineage};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Report, looker, sentences};
@@ -12,7 +13,7 @@ use crate::coverage::WireWindow;
 use crate::json::{self, Reference};
 use crate::table::Csv;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     window: WireWindow,
     since: Option<u64>,
@@ -23,7 +24,8 @@ struct Answer<'a> {
     looker: Vec<WireFinding<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Finding")]
 pub(super) struct WireFinding<'a> {
     id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,6 +35,8 @@ pub(super) struct WireFinding<'a> {
     /// Null if it is unused.
     cause: Option<&'static str>,
     kind: &'static str,
+    /// Of the node.
+    label: &'a str,
     owner: Option<&'a str>,
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -50,7 +54,8 @@ pub(super) struct WireFinding<'a> {
     new: Option<bool>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Sighting")]
 pub(super) struct Read<'a> {
     #[serde(flatten)]
     place: Reference<'a>,
@@ -60,13 +65,13 @@ pub(super) struct Read<'a> {
     document: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct DeadReference<'a> {
     id: &'a str,
     expression: Option<&'a str>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Declared<'a> {
     id: &'a str,
     field: Option<&'a str>,
@@ -109,6 +114,7 @@ impl<'a> WireFinding<'a> {
                 .declaration
                 .filter(|it| it.column.is_some())
                 .map_or(info.kind.as_str(), |it| looker::kind(lineage, it)),
+            label: &info.label,
             owner: info.owner.as_deref(),
             file: finding.declaration.map(|it| &*it.file).or(info.file.as_deref()),
             line: finding.declaration.map(|it| it.line),
@@ -196,3 +202,5 @@ pub(super) fn csv(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     }
     csv.finish()
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

@@ -15,6 +15,7 @@ use lineage_analysis::stale::{Finding, Stale};
 use lineage_core::{Lineage, NodeId};
 use rustc_hash::FxHashSet;
 
+pub use data::SCHEMA;
 pub use slack::message;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

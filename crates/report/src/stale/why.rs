@@ -7,6 +7,7 @@ use lineage_analysis::{Link, Window};
 use lineage_core::usage::How;
 use lineage_core::{HoldReason, Lineage, Role};
 use lineage_graph::Place;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::data::{Read, WireFinding};
@@ -16,12 +17,12 @@ use crate::printable;
 use crate::style::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::wording::{capitalised, place_name, spoken};
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     why: Vec<Why<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Why<'a> {
     #[serde(flatten)]
     place: Reference<'a>,
@@ -33,7 +34,8 @@ struct Why<'a> {
     finding: Option<WireFinding<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "WhyStep")]
 struct Step<'a> {
     #[serde(flatten)]
     place: Reference<'a>,
@@ -201,3 +203,5 @@ pub fn text(
     }
     out.flush()
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

@@ -5,20 +5,22 @@ use std::io::{self, Write};
 use lineage_core::{Lineage, Subtype};
 use lineage_graph::{Hop, Place, Trace, TracedNode};
 use rustc_hash::{FxHashMap, FxHashSet};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::unknown_reason;
 use crate::json::{self, Reference};
 use crate::table::Csv;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     nodes: Vec<WireNode<'a>>,
     edges: Vec<WireEdge<'a>>,
     notes: &'a [String],
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "TracedNode")]
 struct WireNode<'a> {
     id: &'a str,
     kind: &'static str,
@@ -30,14 +32,16 @@ struct WireNode<'a> {
     columns: Vec<WireColumn>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "TracedColumn")]
 struct WireColumn {
     name: String,
     distance: u32,
 }
 
-#[derive(Serialize)]
-struct WireEdge<'a> {
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Edge")]
+pub(crate) struct WireEdge<'a> {
     from: Reference<'a>,
     to: Reference<'a>,
     role: &'static str,
@@ -65,7 +69,10 @@ impl<'a> WireNode<'a> {
     }
 }
 
-fn edges<'a>(lineage: &'a Lineage, trace: &'a Trace) -> impl Iterator<Item = WireEdge<'a>> {
+pub(crate) fn edges<'a>(
+    lineage: &'a Lineage,
+    trace: &'a Trace,
+) -> impl Iterator<Item = WireEdge<'a>> {
     let mut distances = FxHashMap::default();
     for &TracedNode { node, distance, ref columns, unknown: _ } in &trace.nodes {
         distances.insert(Place::whole(node), distance);
@@ -136,3 +143,5 @@ fn untouched(trace: &Trace) -> Vec<(Place, u32)> {
     places.retain(|(place, _)| !touched.contains(place));
     places
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

@@ -1,6 +1,6 @@
 //! A trace, in every format.
 
-mod data;
+pub(crate) mod data;
 mod html;
 mod summary;
 mod tree;
@@ -12,6 +12,7 @@ use lineage_graph::{Hop, Trace};
 
 use crate::diagram::{Diagram, dot, mermaid};
 use crate::{Graphviz, ReportError};
+pub use data::SCHEMA;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Format {

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use lineage_analysis::usage::{Counter, Usage, Used};
 use lineage_core::Lineage;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::coverage::WireWindow;
 use crate::json;
 use crate::table::Csv;
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     window: WireWindow,
     trend_step_days: u32,
@@ -27,7 +28,7 @@ struct Answer<'a> {
     columns: Vec<Row<'a>>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Reads<'a> {
     reads: u64,
     users: usize,
@@ -38,7 +39,8 @@ struct Reads<'a> {
     trend: Vec<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Used")]
 struct Row<'a> {
     id: &'a str,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,7 +54,7 @@ struct Row<'a> {
     gone: bool,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct User<'a> {
     user: &'a str,
     reads: u64,
@@ -60,13 +62,13 @@ struct User<'a> {
     reads_with_downstream: Option<u64>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Tool<'a> {
     tool: &'a str,
     reads: u64,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Document<'a> {
     tool: &'a str,
     document: &'a str,
@@ -75,7 +77,7 @@ struct Document<'a> {
     last_read: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct Undeclared<'a> {
     table: String,
     #[serde(flatten)]
@@ -177,3 +179,5 @@ pub fn csv(out: &mut dyn Write, lineage: &Lineage, usage: &Usage) -> io::Result<
     }
     csv.finish()
 }
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;

@@ -5,7 +5,7 @@ mod text;
 
 use lineage_analysis::usage::{Counter, Usage};
 
-pub use data::{csv, json};
+pub use data::{SCHEMA, csv, json};
 pub use text::text;
 
 /// A job that left no mark, from a client that gave no name.
@@ -31,6 +31,5 @@ fn tools<'a>(usage: &'a Usage, counter: &Counter) -> Vec<(&'a str, u64)> {
 
 /// Oldest first.
 fn trend(usage: &Usage, counter: &Counter) -> Vec<u64> {
-    let steps = usage.window.days().div_ceil(usage.trend_step) as usize;
-    (0..steps).rev().map(|step| counter.trend.get(step).copied().unwrap_or_default()).collect()
+    counter.whole_trend(usage.trend_steps()).collect()
 }

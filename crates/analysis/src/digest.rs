@@ -1,0 +1,127 @@
+//! The few figures that are shown beside every model and column, worked out once for a snapshot.
+
+use lineage_core::usage::{Time, UseState};
+use lineage_core::{Lineage, NodeId, Tables};
+use lineage_graph::Place;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::stale::{Finding, Inputs, Stale, stale};
+use crate::usage::{Counter, Usage, usage};
+use crate::{AnalysisError, Covered, Window};
+
+#[derive(Debug)]
+pub struct Digest {
+    pub window: Window,
+    pub covered: Covered,
+    /// In days.
+    pub trend_step: u32,
+    pub total: Reads,
+    /// The columns of an unused model are not among `unused_columns`.
+    pub unused_models: usize,
+    pub unused_columns: usize,
+    pub unknown_columns: usize,
+    reads: FxHashMap<Place, Reads>,
+    /// Nodes whose reads are counted with another's, because they are the same table.
+    owners: FxHashMap<NodeId, NodeId>,
+    states: FxHashMap<Place, UseState>,
+}
+
+/// Consumers' jobs that read the thing itself.
+#[derive(Debug)]
+pub struct Reads {
+    pub count: u64,
+    pub users: usize,
+    pub last: Option<Time>,
+    /// Oldest first.
+    pub trend: Box<[u64]>,
+}
+
+impl Reads {
+    fn of(usage: &Usage, counter: &Counter) -> Self {
+        let trend = counter.whole_trend(usage.trend_steps()).collect();
+        Self { count: counter.reads, users: counter.users.len(), last: counter.last, trend }
+    }
+}
+
+impl Digest {
+    pub fn new(inputs: &Inputs) -> Result<Self, AnalysisError> {
+        let lineage = inputs.graph.lineage();
+        let mut digest = Self::of_usage(
+            lineage,
+            &usage(inputs.graph, inputs.logs, inputs.query, inputs.selection)?,
+        );
+        match stale(inputs) {
+            Ok(found) => digest.add_states(lineage, &found),
+            Err(AnalysisError::NoProject) => {}
+            Err(error) => return Err(error),
+        }
+        Ok(digest)
+    }
+
+    fn of_usage(lineage: &Lineage, usage: &Usage) -> Self {
+        let rows =
+            usage.models.iter().chain(usage.columns.iter().filter(|it| it.column_id.is_some()));
+        let reads = rows.filter(|it| it.direct.reads > 0).map(|it| {
+            (Place { node: it.node, column: it.column_id }, Reads::of(usage, &it.direct))
+        });
+        let tables = Tables::new(lineage);
+        let owners = lineage.node_ids().map(|it| (it, tables.owner(it)));
+        Self {
+            window: usage.window,
+            covered: usage.covered.clone(),
+            trend_step: usage.trend_step,
+            total: Reads::of(usage, &usage.total),
+            unused_models: 0,
+            unused_columns: 0,
+            unknown_columns: 0,
+            reads: reads.collect(),
+            owners: owners.filter(|(node, owner)| node != owner).collect(),
+            states: FxHashMap::default(),
+        }
+    }
+
+    fn add_states(&mut self, lineage: &Lineage, found: &Stale) {
+        let is_unused = |it: &&Finding| it.doubt.is_none();
+        let state =
+            |it: &Finding| if is_unused(&it) { UseState::Unused } else { UseState::Unknown };
+        let star_only = found.star_only.iter().map(|(place, _)| (*place, UseState::StarOnly));
+        for (place, state) in star_only.chain(found.findings().map(|it| (it.place, state(it)))) {
+            self.states.insert(place, state);
+            // A struct stands for its fields.
+            let fields = place.column.into_iter().flat_map(|it| lineage.with_fields(it));
+            self.states.extend(fields.map(|it| (Place { column: Some(it), ..place }, state)));
+        }
+        let models: FxHashSet<NodeId> =
+            found.models.iter().filter(is_unused).map(|it| it.place.node).collect();
+        let (unused, unknown): (Vec<&Finding>, Vec<_>) = found.columns.iter().partition(is_unused);
+        self.unused_models = models.len();
+        self.unused_columns = unused.iter().filter(|it| !models.contains(&it.place.node)).count();
+        self.unknown_columns = unknown.len();
+    }
+
+    /// Nothing, if no job read it.
+    pub fn reads(&self, lineage: &Lineage, place: Place) -> Option<&Reads> {
+        let Some(&node) = self.owners.get(&place.node) else { return self.reads.get(&place) };
+        let Some(path) = place.column.map(|it| lineage.column_path(it)) else {
+            return self.reads.get(&Place::whole(node));
+        };
+        let column = lineage
+            .columns_of(node)
+            .find(|&it| lineage.column_path(it).eq_ignore_ascii_case(&path))?;
+        self.reads.get(&Place { node, column: Some(column) })
+    }
+
+    /// Nothing, if it is in use or is of a kind that `stale` does not judge.
+    pub fn state(&self, place: Place) -> Option<UseState> {
+        self.states.get(&place).copied()
+    }
+
+    /// Most read first.
+    pub fn most_read(&self, count: usize) -> Vec<(NodeId, &Reads)> {
+        let nodes = self.reads.iter().filter(|(place, _)| place.column.is_none());
+        let mut nodes: Vec<_> = nodes.map(|(place, reads)| (place.node, reads)).collect();
+        nodes.sort_unstable_by_key(|&(node, reads)| (std::cmp::Reverse(reads.count), node));
+        nodes.truncate(count);
+        nodes
+    }
+}

@@ -1,0 +1,33 @@
+//! The flags of the server.
+
+use clap::Args;
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lineage serve                                 For you alone, at http://127.0.0.1:8730
+  LINEAGE_TOKEN=$(cat token) lineage serve --host 0.0.0.0 --anonymize-users
+  lineage serve --allow-host lineage.example.com   Behind a proxy on this machine")]
+pub struct Serve {
+    /// 0 takes any that is free
+    #[arg(long, short, value_name = "N", default_value_t = 8730, env = "LINEAGE_PORT")]
+    pub port: u16,
+    /// The address to listen on. Any but loopback needs a token
+    #[arg(
+        long,
+        alias = "bind",
+        value_name = "ADDRESS",
+        default_value = "127.0.0.1",
+        env = "LINEAGE_HOST"
+    )]
+    pub host: String,
+    /// What requests must show, as `Authorization: Bearer TOKEN`. The variable keeps it out of `ps`
+    #[arg(long, env = "LINEAGE_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+    /// A name by which the server may be called, beside localhost. Can be repeated
+    #[arg(long = "allow-host", value_name = "NAME")]
+    pub allowed_hosts: Vec<String>,
+    /// How long a request may take
+    #[arg(long, value_name = "SECONDS", default_value_t = 30, value_parser = clap::value_parser!(u16).range(1..))]
+    pub timeout: u16,
+}

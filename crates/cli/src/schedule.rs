@@ -1,0 +1,125 @@
+//! The `[schedule]` of `lineage.toml`, and the run that it starts.
+//!
+//! Each step is a process of its own, so that the server neither keeps its memory nor shares its fate.
+
+use std::io::{Read, Seek};
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+use std::{env, fs, thread};
+
+use anyhow::{Context, bail};
+use lineage_query::questions::Stale;
+use lineage_query::{Format, Question};
+use lineage_server::Schedule;
+use lineage_store::Store;
+use serde::Deserialize;
+
+use crate::settings::Settings;
+use crate::webhook::{self, Webhook};
+
+const DEFAULT_REPORT: &str = "stale.html";
+const DEFAULT_MINUTES: u64 = 120;
+const POLL: Duration = Duration::from_millis(50);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ScheduleSettings {
+    cron: String,
+    timezone: Option<String>,
+    report: Option<PathBuf>,
+    webhook: Option<String>,
+    timeout_minutes: Option<NonZeroU16>,
+}
+
+struct Run {
+    program: PathBuf,
+    store: Store,
+    report: PathBuf,
+    /// Neither a report nor a webhook was asked for, so it is no failure to lack logs.
+    is_report_optional: bool,
+    webhook: Option<String>,
+    anonymizes: bool,
+    time_limit: Duration,
+}
+
+pub fn of(settings: &Settings) -> anyhow::Result<Option<Schedule>> {
+    let Some(own) = settings.schedule.as_ref().filter(|_| settings.at.is_none()) else {
+        return Ok(None);
+    };
+    read(own, settings).map(Some).context("the [schedule] in lineage.toml is wrong")
+}
+
+fn read(own: &ScheduleSettings, settings: &Settings) -> anyhow::Result<Schedule> {
+    let from_environment = env::var(webhook::VARIABLE).ok().filter(|it| !it.is_empty());
+    let webhook = from_environment.or(own.webhook.clone());
+    webhook.as_deref().map(Webhook::new).transpose()?;
+    let report = settings.root.join(own.report.as_deref().unwrap_or(DEFAULT_REPORT.as_ref()));
+    let format = Format::of_ending(&report)
+        .context("`report` needs an ending such as .html, .md or .csv")?;
+    format.among(Stale::FORMATS, Stale::NAME)?;
+    let minutes = own.timeout_minutes.map_or(DEFAULT_MINUTES, |it| it.get().into());
+    let run = Run {
+        program: env::current_exe().context("cannot find the path of this program")?,
+        store: settings.store.clone(),
+        report,
+        is_report_optional: own.report.is_none() && webhook.is_none(),
+        webhook,
+        anonymizes: settings.options.anonymizes,
+        time_limit: Duration::from_secs(60 * minutes),
+    };
+    let job = Box::new(move |stop: &_| run.all_steps(stop).map_err(|error| format!("{error:#}")));
+    Ok(Schedule::new(&own.cron, own.timezone.as_deref(), job)?)
+}
+
+impl Run {
+    fn all_steps(&self, stop: &AtomicBool) -> anyhow::Result<()> {
+        let deadline = Instant::now() + self.time_limit;
+        finish(&mut self.command("ingest"), stop, deadline).context("the ingest failed")?;
+        let has_logs = self.store.latest()?.is_some_and(|it| !it.usage_days().is_empty());
+        if !has_logs && self.is_report_optional {
+            return Ok(());
+        }
+        // If the folder cannot be made, writing the report says so.
+        let _ = self.report.parent().map(fs::create_dir_all);
+        let mut stale = self.command("stale");
+        stale
+            .arg("--output")
+            .arg(&self.report)
+            .args(self.anonymizes.then_some("--anonymize-users"));
+        stale.envs(self.webhook.iter().map(|it| (webhook::VARIABLE, it)));
+        finish(&mut stale, stop, deadline).context("the stale report failed")
+    }
+
+    fn command(&self, name: &str) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg(name).arg("--store").arg(self.store.dir()).env("NO_COLOR", "1");
+        command.stdin(Stdio::null()).stdout(Stdio::null());
+        command
+    }
+}
+
+/// A killed ingest leaves the store as it was.
+fn finish(command: &mut Command, stop: &AtomicBool, deadline: Instant) -> anyhow::Result<()> {
+    let mut messages = tempfile::tempfile()?;
+    let mut child = command.stderr(messages.try_clone()?).spawn()?;
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if stop.load(Ordering::Relaxed) || Instant::now() > deadline {
+            child.kill().and_then(|()| child.wait())?;
+            bail!("it was stopped before its end; if it needs longer, raise `timeout_minutes`");
+        }
+        thread::sleep(POLL);
+    };
+    let mut text = String::new();
+    messages.rewind().and_then(|()| messages.read_to_string(&mut text))?;
+    match text.split_once("error: ") {
+        _ if status.success() => Ok(()),
+        Some((_, cause)) => bail!("{}", cause.trim()),
+        None => bail!("it ended with {status}"),
+    }
+}

@@ -1,0 +1,55 @@
+//! The flags that several questions share. Their names are public: never remove or rename one.
+
+use clap::Args;
+use lineage_core::usage::Day;
+
+#[derive(Args, Default)]
+pub struct Selection {
+    /// A dbt selector such as `a+`, `+a`, `2+a+3` or `tag:x`, a node's id, or a table's name
+    #[arg(
+        short = 'm',
+        long = "model",
+        visible_alias = "select",
+        short_alias = 's',
+        alias = "models"
+    )]
+    #[arg(value_name = "SELECTOR", num_args = 1..)]
+    pub select: Vec<String>,
+    /// Leave these out
+    #[arg(long, value_name = "SELECTOR", num_args = 1..)]
+    pub exclude: Vec<String>,
+}
+
+#[derive(Args, Default)]
+pub struct Subject {
+    #[command(flatten)]
+    pub selection: Selection,
+    /// A column, or a struct's field as `a.b`. Can be repeated
+    #[arg(short, long = "column", value_name = "COLUMN")]
+    pub columns: Vec<String>,
+}
+
+impl From<Subject> for lineage_analysis::usage::Selection {
+    fn from(Subject { selection: Selection { select, exclude }, columns }: Subject) -> Self {
+        Self { select, exclude, columns }
+    }
+}
+
+#[derive(Args, Default)]
+#[command(next_help_heading = "Which reads count")]
+pub struct Reads {
+    /// The length of the window [default: 90]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
+    pub days: Option<u32>,
+    /// The window's last day, in UTC [default: that of the newest logged event]
+    #[arg(long, value_name = "DATE", value_parser = day)]
+    pub as_of: Option<Day>,
+    /// An account whose reads do not count, such as '*@fivetran.*'. Can be repeated
+    #[arg(long = "ignore-user", value_name = "PATTERN")]
+    pub ignore_users: Vec<String>,
+}
+
+fn day(text: &str) -> Result<Day, String> {
+    let day = text.parse().map(Day::at).or_else(|_| text.parse().map(Day::of));
+    day.ok().flatten().ok_or_else(|| "give a date such as 2026-03-01".into())
+}

@@ -1,0 +1,96 @@
+//! The questions that only the explorer and the API ask.
+
+use clap::Args;
+use lineage_core::{NodeId, NodeKind, did_you_mean, nearest};
+use lineage_graph::QueryError;
+use lineage_report::explorer::{canvas, node, overview};
+
+use super::{Trace, snapshot_entry};
+use crate::{Error, Format, Opened, Question, Reply};
+
+/// So that neither we nor a browser need hold a whole project as one text.
+const NODES_IN_A_PART: usize = 500;
+
+#[derive(Args)]
+pub struct Overview {}
+
+impl Question for Overview {
+    const NAME: &'static str = "`overview`";
+    const FORMATS: &'static [Format] = &[Format::Json];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        Ok(overview::json(reply.out, opened.scene()?, snapshot_entry(&opened.snapshot))?)
+    }
+}
+
+#[derive(Args)]
+pub struct Canvas {
+    #[command(flatten)]
+    trace: Trace,
+}
+
+impl Question for Canvas {
+    const NAME: &'static str = "`canvas`";
+    const FORMATS: &'static [Format] = &[Format::Json];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        Ok(canvas::json(reply.out, opened.scene()?, &self.trace.walk(opened)?)?)
+    }
+}
+
+#[derive(Args)]
+pub struct Node {
+    /// The node's id
+    #[arg(required = true)]
+    id: String,
+}
+
+impl Question for Node {
+    const NAME: &'static str = "`nodes`";
+    const FORMATS: &'static [Format] = &[Format::Json];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        let id = opened.lineage().find_node(&self.id).ok_or_else(|| self.unknown(opened))?;
+        let listing = opened.compiler().listings(&[id])?.pop().and_then(|(_, it)| it);
+        Ok(node::json(reply.out, opened.scene()?, id, listing.as_ref())?)
+    }
+}
+
+impl Node {
+    /// A name is a likely mistake for an id.
+    fn unknown(&self, opened: &Opened) -> QueryError {
+        let infos = || opened.lineage().nodes.iter().map(|it| &it.info);
+        let mut near = nearest(&self.id, infos().map(|it| &*it.id));
+        if near.is_empty() {
+            let typed = self.id.rsplit('.').next().unwrap_or_default();
+            let names = nearest(typed, infos().map(|it| &*it.name));
+            near.extend(
+                names.iter().filter_map(|name| Some(&*infos().find(|it| it.name == *name)?.id)),
+            );
+        }
+        let hint = did_you_mean(&self.id, near.iter().copied());
+        QueryError::NoMatch {
+            sought: "node",
+            value: self.id.clone(),
+            hint,
+            near: near.into_iter().map(Into::into).collect(),
+        }
+    }
+}
+
+/// The card and detail of every node, as several JSON objects. Sound tests are left out.
+pub fn every_node(
+    opened: &Opened,
+    mut take: impl FnMut(&[u8]) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let (lineage, compiler) = (opened.lineage(), opened.compiler());
+    let is_shown = |&node: &NodeId| {
+        lineage.node(node).info.kind != NodeKind::Test || !lineage.node(node).diagnostics.is_empty()
+    };
+    for nodes in Vec::from_iter(lineage.node_ids().filter(is_shown)).chunks(NODES_IN_A_PART) {
+        let mut part = Vec::new();
+        node::many(&mut part, opened.scene()?, &compiler.listings(nodes)?)?;
+        take(&part)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,23 @@
+//! One module for each question. Their flags are public: never remove or rename one.
+
+mod broken;
+mod check;
+mod diff;
+mod explorer;
+mod impact;
+mod search;
+mod snapshots;
+mod stale;
+mod trace;
+mod usage;
+
+pub use broken::Broken;
+pub use check::{Check, has_gaps};
+pub use diff::{Diff, DiffOptions, snapshot_side, with_stored};
+pub use explorer::{Canvas, Node, Overview, every_node};
+pub use impact::{Impact, path_of};
+pub use search::Search;
+pub use snapshots::{Snapshots, history, snapshot_entry};
+pub use stale::Stale;
+pub use trace::Trace;
+pub use usage::Usage;

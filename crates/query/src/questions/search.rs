@@ -1,0 +1,39 @@
+use clap::Args;
+use lineage_report::search as report;
+
+use crate::{Error, Format, MOST_ITEMS, Opened, Question, Reply};
+
+#[derive(Args)]
+#[command(after_help = "\
+Filters: kind:, tag:, owner:, in:MODEL, package:, project:, and is: with unused, unknown,
+star_only, read, broken, partial, opaque or documented. `a,b` is either, and `-` before one negates.
+
+Examples:
+  lineage search account balance
+  lineage search email tag:pii
+  lineage search 'is:unused kind:column -owner:risk'")]
+pub struct Search {
+    /// Words of a name, a description, a tag or an owner, and filters such as `kind:model`
+    #[arg(id = "q", value_name = "WORDS")]
+    pub words: Vec<String>,
+    /// How many hits to give
+    #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=MOST_ITEMS as i64))]
+    pub limit: u32,
+    /// How many of the best to pass over
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub offset: u32,
+}
+
+impl Question for Search {
+    const NAME: &'static str = "`search`";
+    const FORMATS: &'static [Format] = &[Format::Text, Format::Json];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        let offset = self.offset as usize;
+        let mut found =
+            opened.index()?.search(&self.words.join(" "), offset + self.limit as usize)?;
+        found.hits.drain(..offset.min(found.hits.len()));
+        let render = if reply.format == Format::Json { report::json } else { report::text };
+        Ok(render(reply.out, opened.lineage(), &found)?)
+    }
+}

@@ -1,0 +1,98 @@
+use clap::Args;
+use lineage_analysis::stale::{self, stale};
+use lineage_analysis::usage::Selection;
+use lineage_analysis::{AnalysisError, LogQuery};
+use lineage_core::Lineage;
+use lineage_core::usage::Day;
+use lineage_report::stale::{self as report, Report};
+
+use crate::Format::{self, *};
+use crate::{Error, Opened, Question, Reads, Reply, Subject};
+
+#[derive(Args, Default)]
+pub struct Stale {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// Show the path from a consumer to each selected column, or why there is none
+    #[arg(long, requires = "select", conflicts_with_all = ["since", "fail_on_new"])]
+    pub why: bool,
+    /// Count this as in use: a selector, or `MODEL.COLUMN` with wildcards. Can be repeated
+    #[arg(long, value_name = "ENTRY")]
+    pub keep: Vec<String>,
+    /// List only what was not yet unused in this snapshot
+    #[arg(long, value_name = "SNAPSHOT|DATE")]
+    pub since: Option<String>,
+    /// Exit 1 if anything is newly unused, since --since or else the previous snapshot
+    #[arg(long)]
+    pub fail_on_new: bool,
+    #[arg(skip)]
+    pub wants_summary: bool,
+    #[command(flatten)]
+    pub reads: Reads,
+}
+
+impl Question for Stale {
+    const NAME: &'static str = "`stale`";
+    const FORMATS: &'static [Format] = &[Text, Json, Csv, Markdown, Html];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        let Self { subject, reads, keep, why, since, fail_on_new, wants_summary } = self;
+        let (lineage, query, selection) =
+            (opened.lineage(), opened.log_query(reads), subject.into());
+        if why {
+            let is_json = reply.format.among(&[Text, Json], "`stale --why`")? == Json;
+            let (window, all) = opened.with_evidence(&query, &keep, &selection, stale::why)??;
+            let render = if is_json { report::why::json } else { report::why::text };
+            return Ok(render(reply.out, lineage, window, &all)?);
+        }
+        let mut found = opened.with_evidence(&query, &keep, &selection, stale)??;
+        let earlier = match &since {
+            Some(moment) => Some(opened.store.at(moment)?),
+            None if fail_on_new => opened.store.before(&opened.snapshot)?,
+            None => None,
+        };
+        let earlier =
+            earlier.map(|it| Opened::load(&opened.store, it, &opened.options)).transpose()?;
+        if since.is_some() || fail_on_new {
+            compare(&mut found, lineage, earlier.as_ref(), &query, &keep)?;
+        }
+        let today =
+            Day::at(jiff::Timestamp::now()).filter(|_| query.as_of.is_none() && !opened.is_chosen);
+        let age = today.map_or(0, |today| today.0.saturating_sub(found.window.to.0));
+        let report =
+            Report::new(lineage, &found, since.and(earlier).map(|it| it.snapshot.id()), age);
+        let format = match reply.format {
+            Json => report::Format::Json,
+            Csv => report::Format::Csv,
+            Markdown => report::Format::Markdown,
+            Html => report::Format::Html,
+            _ => report::Format::Text,
+        };
+        if format == report::Format::Csv {
+            reply.asides.notes = report.notes();
+        }
+        reply.asides.has_findings = fail_on_new && found.has_new();
+        reply.asides.summary = wants_summary.then(|| report::message(&report));
+        Ok(report.write(reply.out, format)?)
+    }
+}
+
+/// Where the earlier snapshot could not call anything unused, all that is unused now is new.
+fn compare(
+    found: &mut stale::Stale,
+    lineage: &Lineage,
+    earlier: Option<&Opened>,
+    query: &LogQuery,
+    keep: &[String],
+) -> Result<(), Error> {
+    let known = earlier.map(|it| it.with_evidence(query, keep, &Selection::default(), stale));
+    let known = match known.transpose()? {
+        Some(Ok(known)) => Some(known),
+        Some(Err(error @ (AnalysisError::Load(_) | AnalysisError::Query(_)))) => {
+            return Err(error.into());
+        }
+        _ => None,
+    };
+    found.compare(lineage, known.as_ref(), earlier.map_or(&Lineage::default(), Opened::lineage));
+    Ok(())
+}

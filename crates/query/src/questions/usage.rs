@@ -1,0 +1,38 @@
+use clap::Args;
+use lineage_analysis::usage::usage;
+use lineage_report::usage as report;
+
+use crate::{Error, Format, Opened, Question, Reads, Reply, Subject};
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, csv
+
+Examples:
+  lineage usage                                 The most read models, top users, undeclared tables
+  lineage usage -m accounts                     Each column, directly and through its descendants
+  lineage usage -m accounts -c status --days 28")]
+pub struct Usage {
+    #[command(flatten)]
+    pub subject: Subject,
+    /// How many models, users and documents the text lists
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    pub top: usize,
+    #[command(flatten)]
+    pub reads: Reads,
+}
+
+impl Question for Usage {
+    const NAME: &'static str = "`usage`";
+    const FORMATS: &'static [Format] = &[Format::Text, Format::Json, Format::Csv];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        let (lineage, query) = (opened.lineage(), opened.log_query(self.reads));
+        let usage = usage(opened.graph(), &opened.logs()?, &query, &self.subject.into())?;
+        Ok(match reply.format {
+            Format::Json => report::json(reply.out, lineage, &usage),
+            Format::Csv => report::csv(reply.out, lineage, &usage),
+            _ => report::text(reply.out, lineage, &usage, self.top),
+        }?)
+    }
+}

@@ -1,0 +1,64 @@
+//! As much of a trace as can be drawn.
+
+use std::io::{self, Write};
+
+use lineage_core::NodeId;
+use lineage_graph::{Hop, Trace, TracedNode};
+use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Card, Scene};
+use crate::json;
+use crate::trace::data::{WireEdge, edges};
+
+/// Laying out more takes seconds, and no one can read them.
+const MOST_CARDS: usize = 200;
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;
+
+#[derive(Serialize, JsonSchema)]
+struct Answer<'a> {
+    /// The nearest nodes of the trace.
+    cards: Vec<TracedCard<'a>>,
+    /// Those between the cards.
+    edges: Vec<WireEdge<'a>>,
+    /// How many nodes of the trace have no card.
+    left_out: usize,
+    /// The depth limit hides more.
+    is_cut_short: bool,
+    notes: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TracedCard<'a> {
+    #[serde(flatten)]
+    card: Card<'a>,
+    distance: u32,
+    /// Any of its columns may be involved.
+    unknown: bool,
+    /// The columns that the trace reaches.
+    traced: Vec<String>,
+}
+
+pub fn json(out: &mut dyn Write, scene: Scene, trace: &Trace) -> io::Result<()> {
+    let lineage = scene.lineage();
+    let shown = &trace.nodes[..trace.nodes.len().min(MOST_CARDS)];
+    let card = |it: &TracedNode| TracedCard {
+        card: scene.card(it.node),
+        distance: it.distance,
+        unknown: it.unknown,
+        traced: it.columns.iter().map(|&(column, _)| lineage.column_path(column)).collect(),
+    };
+    let nodes: FxHashSet<NodeId> = shown.iter().map(|it| it.node).collect();
+    let is_shown = |hop: &Hop| nodes.contains(&hop.from.node) && nodes.contains(&hop.to.node);
+    let edges = edges(lineage, trace).zip(&trace.hops).filter(|(_, hop)| is_shown(hop));
+    let answer = Answer {
+        cards: shown.iter().map(card).collect(),
+        edges: edges.map(|(edge, _)| edge).collect(),
+        left_out: trace.nodes.len() - shown.len(),
+        is_cut_short: trace.is_cut_short,
+        notes: &trace.graph_notes,
+    };
+    json::write_compact(out, &answer)
+}

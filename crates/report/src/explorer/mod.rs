@@ -1,0 +1,115 @@
+//! The answers that the explorer needs beyond those of the commands.
+
+pub mod canvas;
+pub mod node;
+pub mod overview;
+
+use lineage_analysis::digest::{Digest, Reads};
+use lineage_core::usage::UseState;
+use lineage_core::{ColumnId, Lineage, NodeId};
+use lineage_graph::{Graph, Place};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// A snapshot, with what is known of its use.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    pub graph: &'a Graph<'a>,
+    /// Absent without logs.
+    pub digest: Option<&'a Digest>,
+}
+
+/// What is drawn of a node.
+#[derive(Serialize, JsonSchema)]
+struct Card<'a> {
+    id: &'a str,
+    kind: &'static str,
+    name: &'a str,
+    label: &'a str,
+    status: &'static str,
+    materialized: Option<&'a str>,
+    owner: Option<&'a str>,
+    tags: &'a [String],
+    #[serde(flatten)]
+    badges: Badges,
+    /// In table order, each struct followed by its fields.
+    columns: Vec<CardColumn<'a>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct CardColumn<'a> {
+    /// A dotted path.
+    name: String,
+    /// The position of the struct that it is a field of.
+    parent: Option<u32>,
+    #[serde(rename = "type")]
+    data_type: Option<&'a str>,
+    tags: &'a [String],
+    #[serde(flatten)]
+    badges: Badges,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Badges {
+    /// Consumers' jobs in the window that read the thing itself.
+    reads: u64,
+    /// `unused`, `unknown` or `star_only`.
+    state: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ReadFigures<'a> {
+    reads: u64,
+    users: usize,
+    last_read: Option<String>,
+    /// Oldest first.
+    trend: &'a [u64],
+}
+
+impl<'a> From<&'a Reads> for ReadFigures<'a> {
+    fn from(reads: &'a Reads) -> Self {
+        let last_read = reads.last.map(|it| it.timestamp().to_string());
+        Self { reads: reads.count, users: reads.users, last_read, trend: &reads.trend }
+    }
+}
+
+impl<'a> Scene<'a> {
+    fn lineage(self) -> &'a Lineage {
+        self.graph.lineage()
+    }
+
+    fn reads(self, place: Place) -> Option<&'a Reads> {
+        self.digest?.reads(self.lineage(), place)
+    }
+
+    fn badges(self, place: Place) -> Badges {
+        let state = self.digest.and_then(|it| it.state(place)).map(UseState::as_str);
+        Badges { reads: self.reads(place).map_or(0, |it| it.count), state }
+    }
+
+    fn card(self, id: NodeId) -> Card<'a> {
+        let (lineage, node) = (self.lineage(), self.lineage().node(id));
+        let column = |own: ColumnId| {
+            let column = lineage.column(own);
+            CardColumn {
+                name: lineage.column_path(own),
+                parent: column.parent.map(|it| it.0 - node.columns.start),
+                data_type: column.data_type.as_deref(),
+                tags: &column.tags,
+                badges: self.badges(Place { node: id, column: Some(own) }),
+            }
+        };
+        Card {
+            id: &node.info.id,
+            kind: node.info.kind.as_str(),
+            name: &node.info.name,
+            label: &node.info.label,
+            status: node.status.as_str(),
+            materialized: node.info.materialized.as_deref(),
+            owner: node.info.owner.as_deref(),
+            tags: &node.info.tags,
+            badges: self.badges(Place::whole(id)),
+            columns: lineage.columns_of(id).map(column).collect(),
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! All that is known of one node, with its code.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use lineage_change::Listing;
+use lineage_core::{Dependency, Edge, NodeId, Role, Subtype};
+use lineage_graph::Place;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{Card, ReadFigures, Scene};
+use crate::export::WireNode;
+use crate::json::{self, Reference};
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;
+
+#[derive(Serialize, JsonSchema)]
+struct Answer<'a> {
+    #[serde(flatten)]
+    node: WireNode<'a>,
+    #[serde(flatten)]
+    entry: Entry<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Entry<'a> {
+    card: Card<'a>,
+    detail: Detail<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Detail<'a> {
+    description: Option<&'a str>,
+    project: &'a str,
+    package: &'a str,
+    relation: Option<String>,
+    file: Option<&'a str>,
+    /// Why it may read any column of its parents.
+    unknown_reason: Option<&'a str>,
+    /// Absent if no job read it.
+    usage: Option<ReadFigures<'a>>,
+    /// By column.
+    descriptions: BTreeMap<String, &'a str>,
+    column_usage: BTreeMap<String, ReadFigures<'a>>,
+    code: Option<Code<'a>>,
+    parents: Vec<Parent<'a>>,
+    /// Every use that it makes of a column.
+    uses: Vec<Use<'a>>,
+    diagnostics: Vec<json::Diagnostic<'a>>,
+}
+
+/// Compiled SQL, or the part of a LookML file that declares the node.
+#[derive(Serialize, JsonSchema)]
+struct Code<'a> {
+    text: &'a str,
+    first_line: u32,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Parent<'a> {
+    id: &'a str,
+    role: &'static str,
+    takes_rows: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Use<'a> {
+    from: Reference<'a>,
+    /// The node's own column. Null for an auxiliary use or a mention.
+    to: Option<String>,
+    role: &'static str,
+    subtype: Option<&'static str>,
+    expression: &'a str,
+    uncertain: bool,
+    /// A struct passes through whole, and each field feeds its namesake.
+    fieldwise: bool,
+    /// Where the expression starts and ends in the code, in bytes of UTF-8.
+    span: Option<[u32; 2]>,
+}
+
+fn entry<'a>(scene: Scene<'a>, id: NodeId, listing: Option<&'a Listing>) -> Entry<'a> {
+    let (lineage, node) = (scene.lineage(), scene.lineage().node(id));
+    let columns = || lineage.columns_of(id);
+    let described =
+        |it| Some((lineage.column_path(it), lineage.column(it).description.as_deref()?));
+    let read = |it| {
+        Some((lineage.column_path(it), scene.reads(Place { node: id, column: Some(it) })?.into()))
+    };
+    let parent = |it: &Dependency| Parent {
+        id: &lineage.node(it.parent).info.id,
+        role: it.role.map_or("unknown", Role::as_str),
+        takes_rows: it.takes_rows,
+    };
+    let used = |(at, edge): (usize, &'a Edge)| Use {
+        from: Reference::new(
+            lineage,
+            Place { node: lineage.column(edge.from).node, column: Some(edge.from) },
+        ),
+        to: edge.to_column.map(|it| lineage.column_path(it)),
+        role: edge.role.as_str(),
+        subtype: edge.subtype.map(Subtype::as_str),
+        expression: &edge.expression,
+        uncertain: edge.uncertain,
+        fieldwise: edge.fieldwise,
+        span: listing.and_then(|it| *it.spans.get(at)?).map(|it| [it.start, it.end]),
+    };
+    let detail = Detail {
+        description: node.info.description.as_deref(),
+        project: &node.project,
+        package: &node.info.package,
+        relation: node.info.relation.as_ref().map(ToString::to_string),
+        file: node.info.file.as_deref(),
+        unknown_reason: node.unknown_reason(),
+        usage: scene.reads(Place::whole(id)).map(Into::into),
+        descriptions: columns().filter_map(described).collect(),
+        column_usage: columns().filter_map(read).collect(),
+        code: listing.map(|it| Code { text: &it.text, first_line: it.first_line }),
+        parents: scene.graph.parents(id).map(parent).collect(),
+        uses: scene.graph.edges_into(id).iter().enumerate().map(used).collect(),
+        diagnostics: node.diagnostics.iter().map(Into::into).collect(),
+    };
+    Entry { card: scene.card(id), detail }
+}
+
+pub fn json(
+    out: &mut dyn Write,
+    scene: Scene,
+    id: NodeId,
+    listing: Option<&Listing>,
+) -> io::Result<()> {
+    json::write(
+        out,
+        &Answer { node: WireNode::new(scene.graph, id), entry: entry(scene, id, listing) },
+    )
+}
+
+/// The `card` and `detail` of each, under `nodes`.
+pub fn many(
+    out: &mut dyn Write,
+    scene: Scene,
+    nodes: &[(NodeId, Option<Listing>)],
+) -> io::Result<()> {
+    let entries: Vec<Entry> =
+        nodes.iter().map(|(id, listing)| entry(scene, *id, listing.as_ref())).collect();
+    json::write_compact(out, &BTreeMap::from([("nodes", entries)]))
+}

@@ -1,0 +1,108 @@
+//! A snapshot at a glance.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use lineage_analysis::broken::Broken;
+use lineage_analysis::digest::Digest;
+use lineage_core::NodeId;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{ReadFigures, Scene};
+use crate::check::Counts;
+use crate::coverage::WireWindow;
+use crate::{json, snapshots};
+
+const MOST_READ: usize = 10;
+
+pub const SCHEMA: json::Describe = json::describe::<Answer>;
+
+#[derive(Serialize, JsonSchema)]
+struct Answer<'a> {
+    snapshot: snapshots::Entry,
+    #[serde(flatten)]
+    counts: Counts,
+    /// How many nodes there are of each kind.
+    kinds: BTreeMap<&'static str, usize>,
+    /// Null without logs.
+    logs: Option<Logs<'a>>,
+    /// The models with the most children, most first.
+    hubs: Vec<Hub<'a>>,
+    /// Null without LookML.
+    broken: Option<usize>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Logs<'a> {
+    window: WireWindow,
+    trend_step_days: u32,
+    total: ReadFigures<'a>,
+    most_read: Vec<MuchRead<'a>>,
+    unused_models: usize,
+    /// Of models that are in use.
+    unused_columns: usize,
+    unknown_columns: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct MuchRead<'a> {
+    id: &'a str,
+    kind: &'static str,
+    label: &'a str,
+    #[serde(flatten)]
+    reads: ReadFigures<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Hub<'a> {
+    id: &'a str,
+    kind: &'static str,
+    label: &'a str,
+    children: usize,
+}
+
+fn logs<'a>(scene: Scene<'a>, digest: &'a Digest) -> Logs<'a> {
+    let most_read = digest.most_read(MOST_READ).into_iter().map(|(node, reads)| {
+        let info = &scene.lineage().node(node).info;
+        MuchRead { id: &info.id, kind: info.kind.as_str(), label: &info.label, reads: reads.into() }
+    });
+    Logs {
+        window: WireWindow::new(digest.window, &digest.covered),
+        trend_step_days: digest.trend_step,
+        total: (&digest.total).into(),
+        most_read: most_read.collect(),
+        unused_models: digest.unused_models,
+        unused_columns: digest.unused_columns,
+        unknown_columns: digest.unknown_columns,
+    }
+}
+
+fn hubs(scene: Scene<'_>) -> Vec<Hub<'_>> {
+    let lineage = scene.lineage();
+    let is_no_test = |node: NodeId| !crate::trace::is_test(lineage, node);
+    let hub = |node: NodeId| {
+        let info = &lineage.node(node).info;
+        let children = scene.graph.children(node).filter(|it| is_no_test(it.child)).count();
+        Hub { id: &info.id, kind: info.kind.as_str(), label: &info.label, children }
+    };
+    let mut hubs: Vec<Hub> = lineage.node_ids().filter(|&it| is_no_test(it)).map(hub).collect();
+    hubs.sort_by_key(|it| std::cmp::Reverse(it.children));
+    hubs.truncate(MOST_READ);
+    hubs
+}
+
+pub fn json(out: &mut dyn Write, scene: Scene, snapshot: snapshots::Entry) -> io::Result<()> {
+    let (lineage, mut kinds) = (scene.lineage(), BTreeMap::new());
+    lineage.nodes.iter().for_each(|it| *kinds.entry(it.info.kind.as_str()).or_default() += 1);
+    let has_looker = lineage.nodes.iter().any(|it| it.info.kind.is_looker());
+    let answer = Answer {
+        snapshot,
+        counts: Counts::of(lineage, &Vec::from_iter(lineage.node_ids())),
+        kinds,
+        logs: scene.digest.map(|it| logs(scene, it)),
+        hubs: hubs(scene),
+        broken: has_looker.then(|| Broken::among(lineage, |_| true).broken.len()),
+    };
+    json::write(out, &answer)
+}

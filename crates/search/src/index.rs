@@ -1,0 +1,248 @@
+//! What is indexed of each node and column, and the index as bytes.
+
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use lineage_core::usage::UseState;
+use lineage_core::{ColumnId, Lineage, NodeId, NodeKind};
+use lineage_graph::Place;
+use rustc_hash::FxHashSet;
+use tantivy::columnar::Column;
+use tantivy::directory::{Directory, RamDirectory};
+use tantivy::indexer::NoMergePolicy;
+use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{IndexSettings, ReloadPolicy, Searcher, TantivyDocument};
+
+use crate::request::COLUMN_KINDS;
+use crate::words::{joined, spaced};
+use crate::{SearchError, Standing};
+
+const WRITER_MEMORY: usize = 128 << 20;
+const STATES: [Option<UseState>; 4] =
+    [None, Some(UseState::Unused), Some(UseState::Unknown), Some(UseState::StarOnly)];
+/// The numbers that each document has. The column is counted from 1, and is 0 for a node.
+const NUMBERS: [&str; 5] = ["rank", "node", "column", "reads", "state"];
+
+pub struct Index {
+    pub(crate) searcher: Searcher,
+    pub(crate) fields: Fields,
+    /// For each segment.
+    numbers: Vec<Vec<Column<u64>>>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Fields {
+    /// The words of its name as one.
+    pub whole: Field,
+    /// Likewise for its longer names: an id, a table, or a model and a column.
+    pub qualified: Field,
+    pub name: Field,
+    /// The words of a column's model.
+    pub holder: Field,
+    pub text: Field,
+    /// Each as `key:value`.
+    pub facets: Field,
+    numbers: [Field; 5],
+}
+
+impl Fields {
+    fn new() -> (Self, Schema) {
+        let mut schema = Schema::builder();
+        let mut text = |name, tokenizer| {
+            let indexing = TextFieldIndexing::default()
+                .set_tokenizer(tokenizer)
+                .set_fieldnorms(false)
+                .set_index_option(IndexRecordOption::Basic);
+            schema.add_text_field(name, TextOptions::default().set_indexing_options(indexing))
+        };
+        let fields = Self {
+            whole: text("whole", "raw"),
+            qualified: text("qualified", "raw"),
+            name: text("name", "whitespace"),
+            holder: text("holder", "whitespace"),
+            text: text("text", "whitespace"),
+            facets: text("facets", "raw"),
+            numbers: NUMBERS.map(|name| schema.add_u64_field(name, FAST)),
+        };
+        (fields, schema.build())
+    }
+}
+
+struct Documents<'a> {
+    lineage: &'a Lineage,
+    fields: Fields,
+    broken: FxHashSet<(NodeId, Option<&'a str>)>,
+}
+
+impl<'a> Documents<'a> {
+    fn new(lineage: &'a Lineage, fields: Fields) -> Self {
+        let faults = lineage.faults.iter().filter(|it| !it.cause.is_unknown());
+        let broken = faults.flat_map(|it| {
+            [None, it.part.as_deref().or(it.field.as_deref())].map(|name| (it.node, name))
+        });
+        Self { lineage, fields, broken: broken.collect() }
+    }
+
+    fn of(&self, rank: usize, place: Place, standing: Standing) -> TantivyDocument {
+        let mut document = TantivyDocument::new();
+        match place.column {
+            Some(column) => self.add_column(&mut document, column),
+            None => self.add_node(&mut document, place.node),
+        }
+        let node = self.lineage.node(place.node);
+        self.add_facets(&mut document, "owner", node.info.owner.iter().chain(&node.info.group));
+        self.add_facets(&mut document, "package", [&node.info.package]);
+        self.add_facets(&mut document, "project", [&node.project]);
+        let is_read = (standing.reads > 0).then_some("read");
+        self.add_facets(
+            &mut document,
+            "is",
+            standing.state.map(UseState::as_str).into_iter().chain(is_read),
+        );
+        let state = STATES.iter().position(|it| *it == standing.state).unwrap_or_default();
+        let column = place.column.map_or(0, |it| u64::from(it.0) + 1);
+        let numbers = [rank as u64, place.node.0.into(), column, standing.reads, state as u64];
+        self.fields
+            .numbers
+            .iter()
+            .zip(numbers)
+            .for_each(|(&it, number)| document.add_u64(it, number));
+        document
+    }
+
+    fn add_node(&self, document: &mut TantivyDocument, id: NodeId) {
+        let (node, info) = (self.lineage.node(id), &self.lineage.node(id).info);
+        let table = info.relation.as_ref().map_or(&[][..], |it| it.parts());
+        let tables = (0..table.len()).map(|start| table[start..].join("."));
+        for name in [info.label.clone(), info.id.clone()].into_iter().chain(tables) {
+            document.add_text(self.fields.qualified, joined(&name));
+        }
+        self.add_name(document, &info.name);
+        document.add_text(self.fields.holder, spaced(&info.label));
+        for text in info.description.iter().chain(&info.tags).chain(&info.owner) {
+            document.add_text(self.fields.text, spaced(text));
+        }
+        self.add_facets(document, "kind", [info.kind.as_str()]);
+        self.add_facets(document, "tag", &info.tags);
+        self.add_facets(document, "is", [node.status.as_str()]);
+        self.add_facets(document, "is", info.description.as_ref().map(|_| "documented"));
+        self.add_facets(document, "is", self.broken.contains(&(id, None)).then_some("broken"));
+    }
+
+    fn add_column(&self, document: &mut TantivyDocument, id: ColumnId) {
+        let (column, path) = (self.lineage.column(id), self.lineage.column_path(id));
+        let info = &self.lineage.node(column.node).info;
+        let (holder, own) = (spaced(&info.name), joined(&path));
+        self.add_name(document, &path);
+        document.add_text(self.fields.qualified, joined(&info.name) + &own);
+        if info.label != info.name {
+            document.add_text(self.fields.qualified, joined(&info.label) + &own);
+        }
+        if column.parent.is_some() {
+            document.add_text(self.fields.whole, joined(&column.name));
+        }
+        document.add_text(self.fields.holder, holder);
+        for text in column.description.iter().chain(&column.tags) {
+            document.add_text(self.fields.text, spaced(text));
+        }
+        let is_broken = self.broken.contains(&(column.node, Some(&column.name)));
+        self.add_facets(document, "kind", [COLUMN_KINDS[usize::from(info.kind.is_looker())]]);
+        self.add_facets(document, "in", [&info.name, &info.label]);
+        self.add_facets(document, "tag", &column.tags);
+        self.add_facets(document, "is", column.description.as_ref().map(|_| "documented"));
+        self.add_facets(document, "is", is_broken.then_some("broken"));
+    }
+
+    fn add_name(&self, document: &mut TantivyDocument, name: &str) {
+        document.add_text(self.fields.whole, joined(name));
+        document.add_text(self.fields.name, spaced(name));
+    }
+
+    fn add_facets(
+        &self,
+        document: &mut TantivyDocument,
+        key: &str,
+        values: impl IntoIterator<Item = impl AsRef<str>>,
+    ) {
+        for value in values {
+            document
+                .add_text(self.fields.facets, format!("{key}:{}", value.as_ref().to_lowercase()));
+        }
+    }
+}
+
+/// Most read first. Then come nodes before columns, the kinds that people look for, and short names.
+fn ranked(lineage: &Lineage, standing: &dyn Fn(Place) -> Standing) -> Vec<(Place, Standing)> {
+    let of_node = |node| {
+        let columns = lineage.columns_of(node).map(Some).chain([None]);
+        columns.map(move |column| Place { node, column })
+    };
+    let mut places: Vec<_> =
+        lineage.node_ids().flat_map(of_node).map(|it| (it, standing(it))).collect();
+    places.sort_by_cached_key(|&(place, standing)| {
+        let info = &lineage.node(place.node).info;
+        let name = place.column.map_or(&info.name, |it| &lineage.column(it).name);
+        let is_sought = matches!(info.kind, NodeKind::Model | NodeKind::Dashboard);
+        (Reverse(standing.reads), place.column.is_some(), !is_sought, info.kind, name.len())
+    });
+    places
+}
+
+impl Index {
+    pub fn build(
+        lineage: &Lineage,
+        standing: &dyn Fn(Place) -> Standing,
+    ) -> Result<Self, SearchError> {
+        let (fields, schema) = Fields::new();
+        let settings =
+            IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+        let index = tantivy::Index::builder().schema(schema).settings(settings).create_in_ram()?;
+        // One thread and no merges keep each segment in the order of rank.
+        let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
+        writer.set_merge_policy(Box::new(NoMergePolicy));
+        let documents = Documents::new(lineage, fields);
+        for (rank, (place, standing)) in ranked(lineage, standing).into_iter().enumerate() {
+            writer.add_document(documents.of(rank, place, standing))?;
+        }
+        writer.commit()?;
+        Self::open(&index)
+    }
+
+    fn open(index: &tantivy::Index) -> Result<Self, SearchError> {
+        let searcher =
+            index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
+        let numbers = searcher
+            .segment_readers()
+            .iter()
+            .map(|segment| NUMBERS.iter().map(|name| segment.fast_fields().u64(name)).collect());
+        Ok(Self { numbers: numbers.collect::<Result<_, _>>()?, fields: Fields::new().0, searcher })
+    }
+
+    pub fn to_bytes(&self) -> Option<Vec<u8>> {
+        let directory = self.searcher.index().directory();
+        let file =
+            |path: PathBuf| Some((path.to_str()?.to_owned(), directory.atomic_read(&path).ok()?));
+        let files: Vec<_> = directory.list_managed_files().into_iter().filter_map(file).collect();
+        postcard::to_stdvec(&files).ok()
+    }
+
+    /// Nothing, if they are not what [`Index::to_bytes`] of this version gave.
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let directory = RamDirectory::create();
+        for (name, content) in postcard::from_bytes::<Vec<(&str, &[u8])>>(bytes).ok()? {
+            directory.atomic_write(Path::new(name), content).ok()?;
+        }
+        let index =
+            tantivy::Index::open(directory).ok().filter(|it| it.schema() == Fields::new().1)?;
+        Self::open(&index).ok()
+    }
+
+    /// With its rank.
+    pub(crate) fn document(&self, segment: usize, document: u32) -> (u64, Place, Standing) {
+        let [rank, node, column, reads, state] =
+            std::array::from_fn(|at| self.numbers[segment][at].first(document).unwrap_or_default());
+        let column = column.checked_sub(1).map(|it| ColumnId(it as u32));
+        let state = STATES.get(state as usize).copied().flatten();
+        (rank, Place { node: NodeId(node as u32), column }, Standing { reads, state })
+    }
+}

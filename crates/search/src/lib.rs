@@ -1,0 +1,73 @@
+//! Finds models, columns, fields and dashboards by their words. It knows nothing of SQL or files.
+//!
+//! Documents are indexed most used first. A search tries ever looser kinds of match, and takes the
+//! first documents of each, so it never scores all that match.
+
+mod index;
+mod matches;
+mod request;
+mod search;
+mod words;
+
+use lineage_core::usage::UseState;
+use lineage_graph::Place;
+
+pub use index::Index;
+
+#[derive(Debug, thiserror::Error)]
+#[error("the search index failed: {0}. This is a bug in lineage; please report it")]
+pub struct SearchError(#[from] tantivy::TantivyError);
+
+/// What the logs say of a node or a column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Standing {
+    pub reads: u64,
+    pub state: Option<UseState>,
+}
+
+#[derive(Debug, Default)]
+pub struct Found {
+    /// Best first.
+    pub hits: Vec<Hit>,
+    pub has_more: bool,
+    /// Whole sentences.
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Hit {
+    pub place: Place,
+    pub matched: Match,
+    pub standing: Standing,
+}
+
+/// Best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    Exact,
+    /// Its name starts with them, or has each whole.
+    Name,
+    /// Each starts a word of its name.
+    Prefix,
+    /// Some of the words are in the name of the column's model.
+    Qualified,
+    /// Some are in a description, a tag or an owner.
+    Text,
+    Typo,
+    /// There were only filters.
+    Filter,
+}
+
+impl Match {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Exact => "exact",
+            Self::Name => "name",
+            Self::Prefix => "prefix",
+            Self::Qualified => "qualified",
+            Self::Text => "text",
+            Self::Typo => "typo",
+            Self::Filter => "filter",
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Accepts connections until it is told to stop. `axum::serve` would wait for ever on a silent one.
+
+use std::io;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use hyper::server::conn::http1;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::server::graceful::GracefulShutdown;
+use hyper_util::service::TowerToHyperService;
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+/// Below the usual limit on open files, so that the store can still be read. Further ones wait.
+const MOST_CONNECTIONS: usize = 900;
+/// A connection that sends no whole request for so long is closed.
+const PATIENCE: Duration = Duration::from_secs(30);
+/// In bytes, for a request's line and headers together.
+const LONGEST_HEAD: usize = 64 << 10;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
+
+#[cfg(unix)]
+pub(crate) struct Signals([tokio::signal::unix::Signal; 2]);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
+    }
+}
+
+#[cfg(windows)]
+pub(crate) struct Signals(tokio::signal::windows::CtrlC);
+
+#[cfg(windows)]
+impl Signals {
+    pub fn new() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    async fn next(&mut self) {
+        self.0.recv().await;
+    }
+}
+
+/// After a signal, requests have `grace` to finish, unless there is a second one.
+pub(crate) async fn serve(
+    listener: std::net::TcpListener,
+    router: Router,
+    mut signals: Signals,
+    grace: Duration,
+) -> io::Result<()> {
+    listener.set_nonblocking(true)?;
+    let (listener, open) = (TcpListener::from_std(listener)?, GracefulShutdown::new());
+    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD);
+    loop {
+        let next = async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
+        let (place, accepted) =
+            tokio::select! { next = next => next, () = signals.next() => break };
+        let Ok((stream, _)) = accepted else {
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            continue;
+        };
+        // It only makes small answers quicker.
+        let _ = stream.set_nodelay(true);
+        let service = TowerToHyperService::new(router.clone());
+        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        tokio::spawn(async move { drop((connection.await, place)) });
+    }
+    drop(listener);
+    tokio::select! { _ = tokio::time::timeout(grace, open.shutdown()) => {}, () = signals.next() => {} }
+    Ok(())
+}

@@ -1,0 +1,136 @@
+//! The snapshot that is being served, and the change to a newer one.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use lineage_query::{Answer, Error, Opened};
+
+use crate::locked;
+
+/// In bytes, for the slow answers of one snapshot.
+const MOST_REMEMBERED: usize = 64 << 20;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(10);
+
+pub(crate) struct Current {
+    newest: Mutex<Arc<Served>>,
+    /// The last that was asked for with `at`.
+    earlier: Mutex<Option<Arc<Served>>>,
+    /// Why the store's newest is not the one that is served.
+    problem: Mutex<Option<String>>,
+    /// Held while one is loaded. It has the last that could not be, and when that was.
+    loading: Mutex<Option<(String, Instant)>>,
+}
+
+pub(crate) struct Served {
+    pub opened: Opened,
+    /// Oldest first.
+    remembered: Mutex<VecDeque<(String, Arc<Answer>)>>,
+}
+
+impl Served {
+    fn new(opened: Opened) -> Arc<Self> {
+        Arc::new(Self { opened, remembered: Mutex::default() })
+    }
+
+    /// The pages of a long answer would otherwise each work it out again.
+    pub fn remembering(
+        &self,
+        key: String,
+        ask: impl FnOnce() -> Result<Answer, Error>,
+    ) -> Result<Arc<Answer>, Error> {
+        if let Some((_, known)) = locked(&self.remembered).iter().find(|(own, _)| *own == key) {
+            return Ok(Arc::clone(known));
+        }
+        let answer = Arc::new(ask()?);
+        let mut remembered = locked(&self.remembered);
+        remembered.push_back((key, Arc::clone(&answer)));
+        let size = |(key, it): &(String, Arc<Answer>)| key.len() + it.content.len();
+        let mut total: usize = remembered.iter().map(size).sum();
+        while let Some(oldest) = remembered.pop_front_if(|_| total > MOST_REMEMBERED) {
+            total -= size(&oldest);
+        }
+        Ok(answer)
+    }
+}
+
+impl Current {
+    pub fn new(opened: Opened) -> Result<Self, Error> {
+        opened.warm_up()?;
+        let (earlier, problem, loading) = Default::default();
+        Ok(Self { newest: Served::new(opened).into(), earlier, problem, loading })
+    }
+
+    pub fn newest(&self) -> Arc<Served> {
+        Arc::clone(&locked(&self.newest))
+    }
+
+    pub fn problem(&self) -> Option<String> {
+        locked(&self.problem).clone()
+    }
+
+    pub fn at(&self, moment: &str) -> Result<Arc<Served>, Error> {
+        let newest = self.newest();
+        let Opened { store, options, .. } = &newest.opened;
+        let wanted = store.at(moment)?.fingerprint();
+        let is_wanted = |it: &Arc<Served>| it.opened.snapshot.fingerprint() == wanted;
+        if is_wanted(&newest) {
+            return Ok(newest);
+        }
+        let mut earlier = locked(&self.earlier);
+        let known = earlier.take().filter(is_wanted);
+        let served =
+            known.map_or_else(|| Opened::at(store, moment, options).map(Served::new), Ok)?;
+        Ok(Arc::clone(earlier.insert(served)))
+    }
+
+    /// Serves the store's newest snapshot, once that is ready. If it cannot be read, the old one stays.
+    pub fn refresh(&self, log: fn(&str)) {
+        let problem = match self.load_newer(&mut locked(&self.loading)) {
+            Ok(Loaded::NotYet) => return,
+            Ok(Loaded::Same) => None,
+            Ok(Loaded::Newer(id)) => {
+                log(&format!("Now serving snapshot {id}."));
+                None
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        if let Some(cause) = problem.as_ref().filter(|_| problem != self.problem()) {
+            log(&format!(
+                "Still serving snapshot {}: {cause}.",
+                self.newest().opened.snapshot.id()
+            ));
+        }
+        *locked(&self.problem) = problem;
+    }
+
+    fn load_newer(&self, failed: &mut Option<(String, Instant)>) -> Result<Loaded, Error> {
+        let served = self.newest();
+        let Opened { store, options, snapshot, is_chosen, .. } = &served.opened;
+        if *is_chosen {
+            return Ok(Loaded::Same);
+        }
+        let latest = store.at("latest")?;
+        let (id, fingerprint) = (latest.id(), latest.fingerprint());
+        if fingerprint == snapshot.fingerprint() {
+            return Ok(Loaded::Same);
+        }
+        if failed
+            .as_ref()
+            .is_some_and(|(own, when)| *own == fingerprint && when.elapsed() < PAUSE_AFTER_FAILURE)
+        {
+            return Ok(Loaded::NotYet);
+        }
+        let opened = Opened::load(store, latest, options).and_then(|it| it.warm_up().map(|()| it));
+        *failed = opened.is_err().then(|| (fingerprint, Instant::now()));
+        *locked(&self.newest) = Served::new(opened?);
+        Ok(Loaded::Newer(id))
+    }
+}
+
+enum Loaded {
+    Same,
+    Newer(u64),
+    /// It failed a moment ago.
+    NotYet,
+}

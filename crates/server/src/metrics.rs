@@ -1,0 +1,100 @@
+//! What Prometheus is told.
+
+use std::time::Duration;
+
+use axum::http::header::CONTENT_TYPE;
+use axum::response::{IntoResponse, Response};
+use prometheus_client::encoding::text::encode;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use crate::Shared;
+
+const SECONDS: [f64; 11] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 5.0, 30.0];
+const MEDIA_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
+
+type Labels<const N: usize> = [(&'static str, String); N];
+
+pub(crate) struct Metrics {
+    requests: Family<Labels<2>, Counter>,
+    durations: Family<Labels<1>, Histogram, fn() -> Histogram>,
+    runs: Family<Labels<1>, Counter>,
+}
+
+impl Metrics {
+    pub fn new() -> Self {
+        let durations = Family::<_, _, fn() -> _>::new_with_constructor(|| Histogram::new(SECONDS));
+        Self { requests: Family::default(), durations, runs: Family::default() }
+    }
+
+    pub fn count_request(&self, route: &str, status: u16, took: Duration) {
+        let route = ("route", route.to_owned());
+        self.requests.get_or_create(&[route.clone(), ("status", status.to_string())]).inc();
+        self.durations.get_or_create(&[route]).observe(took.as_secs_f64());
+    }
+
+    pub fn count_run(&self, has_failed: bool) {
+        self.runs_with(has_failed).inc();
+    }
+
+    fn runs_with(&self, has_failed: bool) -> Counter {
+        self.runs.get_or_create_owned(&[(
+            "outcome",
+            if has_failed { "failure" } else { "success" }.into(),
+        )])
+    }
+
+    pub fn exposition(&self, shared: &Shared) -> Response {
+        let mut registry = Registry::with_prefix("lineage");
+        registry.register("http_requests", "Requests answered", self.requests.clone());
+        registry.register(
+            "http_request_duration_seconds",
+            "Time to an answer",
+            self.durations.clone(),
+        );
+        let snapshot = &shared.current.newest().opened.snapshot;
+        let (counts, models) = (snapshot.counts().models, Family::<Labels<1>, Gauge>::default());
+        for (status, count) in
+            [("resolved", counts.resolved), ("partial", counts.partial), ("opaque", counts.opaque)]
+        {
+            models.get_or_create(&[("status", status.into())]).set(count as i64);
+        }
+        registry.register("models", "Models in the snapshot that is served", models);
+        let mut gauges = vec![
+            ("snapshot", "The number of the snapshot that is served", snapshot.id() as i64),
+            ("snapshot_timestamp_seconds", "When it was published", snapshot.created().as_second()),
+            (
+                "store_unreadable",
+                "1 if the store's newest snapshot cannot be served",
+                shared.current.problem().is_some().into(),
+            ),
+        ];
+        if let Some(status) = shared.config.schedule.as_ref().map(|it| it.status()) {
+            // An alert on an increase needs the series to be there before the first failure.
+            drop([false, true].map(|it| self.runs_with(it)));
+            registry.register("schedule_runs", "Scheduled runs that have ended", self.runs.clone());
+            gauges.extend([
+                (
+                    "schedule_last_run_failed",
+                    "1 if the last scheduled run failed",
+                    status.error.is_some().into(),
+                ),
+                (
+                    "schedule_last_success_timestamp_seconds",
+                    "When one last succeeded",
+                    status.last_success.map_or(0, |it| it.as_second()),
+                ),
+            ]);
+        }
+        for (name, help, value) in gauges {
+            registry.register(name, help, ConstGauge::new(value));
+        }
+        let mut text = String::new();
+        // Writing to a string cannot fail.
+        let _ = encode(&mut text, &registry);
+        ([(CONTENT_TYPE, MEDIA_TYPE)], text).into_response()
+    }
+}

@@ -1,0 +1,105 @@
+//! The explorer: as a page that asks the API, and as one file that has its answers inside.
+
+use std::io::Write;
+use std::sync::LazyLock;
+
+use axum::Router;
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
+use axum::response::Html;
+use axum::routing::get;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use flate2::Compression;
+use flate2::write::GzEncoder;
+use lineage_query::questions::every_node;
+use lineage_query::{Blame, Endpoint, Format, Opened};
+use sha2::{Digest, Sha256};
+
+use crate::ServerError;
+
+const SCRIPT: &str = include_str!(concat!(env!("OUT_DIR"), "/app.js"));
+const STYLE: &str = include_str!(concat!(env!("OUT_DIR"), "/app.css"));
+pub const HAS_EXPLORER: bool = !SCRIPT.is_empty();
+
+/// The layout runs in a worker that the script makes from its own text.
+pub(crate) const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; \
+    connect-src 'self'; img-src 'self' data:; font-src data:; worker-src blob:; base-uri 'none'; \
+    form-action 'none'; frame-ancestors 'none'";
+const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 32 32'%3E\
+    %3Crect width='32' height='32' rx='8' fill='%234f46e5'/%3E%3Cpath d='M8 16c9 0 7-7 16-7M8 16c9 0 7 7 16 7' \
+    fill='none' stroke='%23fff' stroke-width='3.5' stroke-linecap='round'/%3E%3C/svg%3E";
+/// What the static page has of the API, beside its nodes.
+const CARRIED: [&str; 4] = ["overview", "stale", "broken", "check"];
+
+fn document(head: &str, body: &str) -> String {
+    format!(
+        "<!doctype html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n{head}\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <meta name=\"color-scheme\" content=\"light dark\">\n\
+         <link rel=\"icon\" href=\"{ICON}\">\n<title>lineage</title>\n</head>\n\
+         <body>\n<div id=\"root\"></div>\n<noscript>The explorer needs JavaScript.</noscript>\n{body}\n</body>\n</html>\n"
+    )
+}
+
+fn hash(text: &str) -> String {
+    STANDARD.encode(Sha256::digest(text))
+}
+
+/// Its links are relative, so a proxy may serve it under any path.
+static SERVED: LazyLock<String> = LazyLock::new(|| {
+    if !HAS_EXPLORER {
+        return document("", &format!("<p>The API works, but {}.</p>", ServerError::NoExplorer));
+    }
+    let version = |text| hash(text).replace(|it: char| !it.is_ascii_alphanumeric(), "");
+    document(
+        &format!("<link rel=\"stylesheet\" href=\"assets/app.css?{}\">", version(STYLE)),
+        &format!("<script src=\"assets/app.js?{}\"></script>", version(SCRIPT)),
+    )
+});
+
+pub(crate) fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
+    let asset = |media_type: &'static str, content: &'static str| {
+        get(async move || {
+            ([(CONTENT_TYPE, media_type), (CACHE_CONTROL, "max-age=31536000, immutable")], content)
+        })
+    };
+    Router::new()
+        .route("/", get(async || Html(SERVED.as_str())))
+        .route("/assets/app.js", asset("text/javascript; charset=utf-8", SCRIPT))
+        .route("/assets/app.css", asset("text/css; charset=utf-8", STYLE))
+}
+
+/// One page that asks nothing of any server. Its data is in base64, so no name can end an element.
+pub fn static_site(opened: &Opened) -> Result<String, ServerError> {
+    if !HAS_EXPLORER {
+        return Err(ServerError::NoExplorer);
+    }
+    let mut body = String::new();
+    let mut carry = |name: &str, json: &[u8]| {
+        let mut packed = GzEncoder::new(Vec::new(), Compression::new(4));
+        packed.write_all(json)?;
+        let text = STANDARD.encode(packed.finish()?);
+        body +=
+            &format!("<script type=\"application/gzip\" data-answer=\"{name}\">{text}</script>\n");
+        Ok(())
+    };
+    for endpoint in CARRIED.into_iter().filter_map(Endpoint::called) {
+        match endpoint.ask(opened, &[], Format::Json) {
+            Err(error) if error.blame() == Blame::MissingInput => {}
+            answer => carry(endpoint.name, &answer?.content)?,
+        }
+    }
+    every_node(opened, |part| carry("nodes", part))?;
+    // Either would change how the element's end is found. In JavaScript they occur only in strings.
+    let script = SCRIPT.replace("</script", r"<\/script").replace("<!--", r"\x3C!--");
+    let policy = format!(
+        "default-src 'none'; script-src 'sha256-{}'; style-src 'sha256-{}'; img-src data:; \
+         font-src data:; worker-src blob:; base-uri 'none'; form-action 'none'",
+        hash(&script),
+        hash(STYLE)
+    );
+    let head = format!(
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"{policy}\">\n<style>{STYLE}</style>"
+    );
+    Ok(document(&head, &format!("{body}<script>{script}</script>")))
+}

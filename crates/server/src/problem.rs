@@ -1,0 +1,104 @@
+//! Errors, as the API gives them.
+
+use axum::http::StatusCode;
+use axum::http::header::{ALLOW, CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::response::{IntoResponse, Response};
+use lineage_query::{Blame, Error};
+use lineage_report::json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[schemars(rename = "ErrorCode")]
+pub(crate) enum Code {
+    BadParameter,
+    Unauthorized,
+    ForbiddenHost,
+    UnknownName,
+    UnknownRoute,
+    ReadOnly,
+    MissingInput,
+    RequestTooLarge,
+    UrlTooLong,
+    AnswerTooLarge,
+    Store,
+    Internal,
+    Timeout,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub(crate) struct Problem {
+    pub code: Code,
+    /// The cause and the remedy.
+    message: String,
+    /// For a name that does not exist, those that may have been meant.
+    suggestions: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Failure {
+    error: Problem,
+}
+
+impl Code {
+    pub fn status(self) -> StatusCode {
+        match self {
+            Self::BadParameter => StatusCode::BAD_REQUEST,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::ForbiddenHost => StatusCode::FORBIDDEN,
+            Self::UnknownName | Self::UnknownRoute => StatusCode::NOT_FOUND,
+            Self::ReadOnly => StatusCode::METHOD_NOT_ALLOWED,
+            Self::MissingInput => StatusCode::CONFLICT,
+            Self::RequestTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::UrlTooLong => StatusCode::URI_TOO_LONG,
+            Self::AnswerTooLarge => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Store | Self::Internal => StatusCode::INTERNAL_SERVER_ERROR,
+            Self::Timeout => StatusCode::GATEWAY_TIMEOUT,
+        }
+    }
+}
+
+impl Problem {
+    pub fn new(code: Code, message: impl ToString) -> Self {
+        Self { code, message: message.to_string(), suggestions: Vec::new() }
+    }
+
+    pub fn suggesting(self, suggestions: Vec<String>) -> Self {
+        Self { suggestions, ..self }
+    }
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let code = match error.blame() {
+            Blame::Parameter => Code::BadParameter,
+            Blame::Name => Code::UnknownName,
+            Blame::MissingInput => Code::MissingInput,
+            Blame::Size => Code::AnswerTooLarge,
+            Blame::Store => Code::Store,
+            Blame::Other => Code::Internal,
+        };
+        Self::new(code, &error).suggesting(error.suggestions().into())
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let advice = match self.code {
+            Code::Unauthorized => Some([(WWW_AUTHENTICATE, "Bearer")]),
+            Code::ReadOnly => Some([(ALLOW, "GET, HEAD")]),
+            _ => None,
+        };
+        (self.code.status(), advice, as_json(&Failure { error: self })).into_response()
+    }
+}
+
+/// With `version`.
+pub(crate) fn as_json(answer: &impl Serialize) -> Response {
+    let mut content = Vec::new();
+    match json::write(&mut content, answer) {
+        Ok(()) => ([(CONTENT_TYPE, "application/json")], content).into_response(),
+        Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+    }
+}

@@ -1,0 +1,106 @@
+import { useQuery } from "@tanstack/react-query";
+import { Unlink } from "lucide-react";
+import { type ReactElement, useMemo } from "react";
+
+import { source } from "../data/queries";
+import type { Edge, TraceRequest } from "../data/types";
+import { FilterInput, passesFilter } from "../parts/Controls";
+import { Answer, Empty } from "../parts/States";
+import { type Heading, sorted, Table } from "../parts/Table";
+import { PlaceLink } from "../parts/Text";
+import { update, useRoute } from "../routing";
+import { counted, spoken } from "../words";
+import { isSelected, select, type Selection } from "./view";
+
+const HEADINGS: Heading<Edge>[] = [
+  {
+    name: "Steps",
+    width: "72px",
+    cell: (it) => it.distance,
+    sortBy: (it) => String(it.distance).padStart(6),
+  },
+  {
+    name: "From",
+    width: "minmax(160px, 3fr)",
+    cell: (it) => <PlaceLink place={it.from} />,
+    sortBy: (it) => `${it.from.id} ${it.from.column}`,
+  },
+  {
+    name: "To",
+    width: "minmax(160px, 3fr)",
+    cell: (it) => <PlaceLink place={it.to} />,
+    sortBy: (it) => `${it.to.id} ${it.to.column}`,
+  },
+  {
+    name: "Role",
+    width: "170px",
+    sortBy: (it) => it.role,
+    cell: (it) => (
+      <>
+        <span className={`role ${it.role}`}>
+          {it.uncertain && "perhaps "}
+          {it.role}
+        </span>{" "}
+        <span className="faint">{spoken(it.subtype ?? "")}</span>
+      </>
+    ),
+  },
+  {
+    name: "Expression",
+    width: "minmax(140px, 3fr)",
+    cell: (it) => (it.expression ? <span className="mono">{it.expression}</span> : it.reason),
+  },
+];
+
+export function EdgeTable({
+  request,
+  selection,
+}: {
+  request: TraceRequest;
+  selection?: Selection;
+}): ReactElement {
+  const { filter, sort } = useRoute().values;
+  const query = useQuery({ queryKey: ["edges", request], queryFn: () => source.edges(request) });
+  const rows = useMemo(() => {
+    const passes = (it: Edge) =>
+      passesFilter(
+        filter,
+        it.from.id,
+        it.from.column,
+        it.to.id,
+        it.to.column,
+        it.role,
+        it.expression,
+      );
+    return sorted(query.data?.filter(passes) ?? [], HEADINGS, sort ?? "Steps");
+  }, [query.data, filter, sort]);
+  return (
+    <Answer query={query} doing="Tracing">
+      {() => (
+        <div className="page filling wide">
+          <div className="controls">
+            <FilterInput
+              label="Filter edges"
+              value={filter ?? ""}
+              onChange={(it) => update({ filter: it }, "replace")}
+            />
+            <span className="faint">{counted(rows.length, "edge")}</span>
+          </div>
+          {rows.length === 0 ? (
+            <Empty icon={Unlink} title="No edges" />
+          ) : (
+            <Table
+              label="Edges"
+              headings={HEADINGS}
+              rows={rows}
+              sort={sort}
+              onSort={(it) => update({ sort: it })}
+              isChosen={(it) => isSelected(it, selection)}
+              onChoose={(it) => select({ place: it.to, from: it.from })}
+            />
+          )}
+        </div>
+      )}
+    </Answer>
+  );
+}

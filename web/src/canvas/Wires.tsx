@@ -1,0 +1,64 @@
+import { ViewportPortal } from "@xyflow/react";
+import { memo, type ReactElement } from "react";
+
+import type { Reference } from "../data/types";
+import { shortName } from "../words";
+import { arrowAt, type Wire } from "./geometry";
+import { ROLES } from "./roles";
+import { isSame, isSelected, select, type Selection } from "./view";
+
+const nameOf = ({ id, column }: Reference) => [shortName(id), column].filter(Boolean).join(".");
+
+const Line = memo(function Line({
+  wire: { edge, path, end },
+  isLit,
+}: {
+  wire: Wire;
+  isLit: boolean;
+}): ReactElement {
+  const label = `${nameOf(edge.from)} to ${nameOf(edge.to)}, ${edge.uncertain ? "perhaps " : ""}${edge.role}`;
+  return (
+    <g
+      className={`wire ${edge.role}${isLit ? " lit" : ""}${edge.uncertain ? " uncertain" : ""}`}
+      role="button"
+      aria-label={label}
+      onClick={() => select({ place: edge.to, from: edge.from })}
+    >
+      <title>{[label, edge.expression ?? edge.reason].filter(Boolean).join("\n")}</title>
+      <path className="wire-reach" d={path} />
+      <path className="wire-line" d={path} strokeDasharray={ROLES[edge.role]?.dashes} />
+      <path className="wire-arrow" d={arrowAt(end)} />
+    </g>
+  );
+});
+
+/** One picture under the cards. React Flow's own edges would need a measured handle on every row. */
+export function Wires({
+  wires,
+  selection,
+  pointed,
+}: {
+  wires: Wire[];
+  selection?: Selection;
+  pointed?: Reference;
+}): ReactElement {
+  const isPointed = (end: Reference) =>
+    pointed?.column === null ? end.id === pointed.id : isSame(end, pointed);
+  return (
+    <ViewportPortal>
+      <svg className={pointed ? "wires pointing" : "wires"}>
+        {wires.map((wire, at) => (
+          <Line
+            key={at}
+            wire={wire}
+            isLit={
+              isSelected(wire.edge, selection) ||
+              isPointed(wire.edge.from) ||
+              isPointed(wire.edge.to)
+            }
+          />
+        ))}
+      </svg>
+    </ViewportPortal>
+  );
+}

@@ -1,0 +1,104 @@
+// Where each row and wire goes. The canvas and its SVG are both drawn from this.
+import type { CardColumn, Edge, Reference, TracedCard } from "../data/types";
+import { passesFilter } from "../parts/Controls";
+import type { Layout, Point } from "./layout.worker";
+
+/** canvas.css has the same sizes. */
+export const CARD_WIDTH = 236;
+export const HEAD_HEIGHT = 48;
+export const ROW_HEIGHT = 24;
+const FILTER_HEIGHT = 32;
+const FOOT_HEIGHT = 26;
+
+const MOST_FOLDED_ROWS = 10;
+const MOST_OPEN_ROWS = 24;
+const FEWEST_WITH_FILTER = 9;
+const LOOP_REACH = 36;
+
+export interface Shape {
+  card: TracedCard;
+  isOpen: boolean;
+  /** Absent if it has no filter. */
+  filter?: string;
+  rows: CardColumn[];
+  /** The columns that it would list, if there were room. */
+  omitted: number;
+  /** Its filter leaves this as it is, so that typing moves no other card. */
+  room: number;
+  height: number;
+}
+
+export interface Wire {
+  edge: Edge;
+  path: string;
+  end: Point;
+}
+
+export const rowsTop = (shape: Pick<Shape, "filter">): number =>
+  HEAD_HEIGHT + (shape.filter === undefined ? 0 : FILTER_HEIGHT);
+
+/** `opened` is the text of its filter, and absent while it is folded. */
+export function shapeOf(card: TracedCard, opened: string | undefined): Shape {
+  const [traced, isOpen] = [new Set(card.traced), opened !== undefined];
+  const filter = isOpen && card.columns.length >= FEWEST_WITH_FILTER ? opened : undefined;
+  const listed = isOpen ? card.columns : card.columns.filter((it) => traced.has(it.name));
+  const most = isOpen ? MOST_OPEN_ROWS : MOST_FOLDED_ROWS;
+  const matching = listed.filter((it) => passesFilter(filter, it.name));
+  const tracedFirst = matching.toSorted(
+    (a, b) => Number(traced.has(b.name)) - Number(traced.has(a.name)),
+  );
+  const kept = new Set(tracedFirst.slice(0, most));
+  const rows = matching.filter((it) => kept.has(it));
+  const heightOf = (count: number) =>
+    rowsTop({ filter }) + count * ROW_HEIGHT + (card.columns.length ? FOOT_HEIGHT : 0);
+  return {
+    card,
+    isOpen,
+    filter,
+    rows,
+    omitted: matching.length - rows.length,
+    room: heightOf(Math.min(listed.length, most)),
+    height: heightOf(rows.length),
+  };
+}
+
+/** A column that is not listed is at the foot of its card, and the node as a whole at its head. */
+function anchor(shape: Shape, place: Reference): number {
+  if (place.column === null) return HEAD_HEIGHT / 2;
+  const row = shape.rows.findIndex((it) => it.name === place.column);
+  return row < 0 ? shape.height - FOOT_HEIGHT / 2 : rowsTop(shape) + (row + 0.5) * ROW_HEIGHT;
+}
+
+function curve(from: Point, to: Point): string {
+  const reach = Math.max(Math.abs(to.x - from.x) / 2, LOOP_REACH);
+  return `C${from.x + reach},${from.y} ${to.x - reach},${to.y} ${to.x},${to.y}`;
+}
+
+/** Edges that would be drawn on top of each other are one wire. */
+export function wiresOf(edges: Edge[], shapes: Map<string, Shape>, layout: Layout): Wire[] {
+  const wires = new Map<string, Wire>();
+  for (const edge of edges) {
+    const [from, to] = [edge.from, edge.to].map((place) => {
+      const [shape, corner] = [shapes.get(place.id), layout.corners.get(place.id)];
+      return shape && corner && { x: corner.x, y: corner.y + anchor(shape, place) };
+    });
+    if (!from || !to) continue;
+    let at = { x: from.x + CARD_WIDTH, y: from.y };
+    let path = `M${at.x},${at.y}`;
+    if (edge.from.id === edge.to.id) {
+      // Within a card, it loops out to the left.
+      const spread = from.y === to.y ? ROW_HEIGHT / 2 : 0;
+      path = `M${from.x},${from.y}C${from.x - LOOP_REACH},${from.y - spread} ${to.x - LOOP_REACH},${to.y + spread} ${to.x},${to.y}`;
+    } else {
+      for (const gap of layout.gaps.get(`${edge.from.id}\0${edge.to.id}`) ?? []) {
+        path += `${curve(at, gap)}h${CARD_WIDTH}`;
+        at = { x: gap.x + CARD_WIDTH, y: gap.y };
+      }
+      path += curve(at, to);
+    }
+    if (!wires.has(path + edge.role)) wires.set(path + edge.role, { edge, path, end: to });
+  }
+  return [...wires.values()];
+}
+
+export const arrowAt = ({ x, y }: Point): string => `M${x},${y}l-7,-3.5v7z`;

@@ -1,0 +1,84 @@
+import { useQuery } from "@tanstack/react-query";
+import { CircleCheck, EyeOff } from "lucide-react";
+import type { ReactElement } from "react";
+
+import { source, useOverview } from "../data/queries";
+import type { Fault } from "../data/types";
+import { Badge, KindIcon } from "../parts/Badges";
+import { FilterInput, passesFilter } from "../parts/Controls";
+import { PageHead, Section } from "../parts/Sections";
+import { Answer, Empty } from "../parts/States";
+import { FileName, PlaceLink, Prose } from "../parts/Text";
+import { update, useRoute } from "../routing";
+import { spoken } from "../words";
+
+function Entry({ fault, word }: { fault: Fault; word: string }): ReactElement {
+  const { id, kind, name } = fault;
+  return (
+    <>
+      <div className="entry-head">
+        <Badge word={word} />
+        <KindIcon kind={id.split(".")[0] ?? ""} />
+        <PlaceLink place={{ id, column: null }} />
+        {["field", "join", "tile"].includes(kind) && (
+          <>
+            <span className="faint">{spoken(kind)}</span>
+            <strong className="clipped">{name}</strong>
+          </>
+        )}
+        <span className="aside">
+          <FileName file={fault.file} line={fault.line} />
+        </span>
+      </div>
+      <p className="faint">
+        <Prose text={fault.reason} />
+      </p>
+    </>
+  );
+}
+
+export function Broken(): ReactElement {
+  const [{ filter }, overview] = [useRoute().values, useOverview().data];
+  const query = useQuery({ queryKey: ["broken"], queryFn: source.broken });
+  const matching = (faults: Fault[]) =>
+    faults.filter((it) => passesFilter(filter, it.id, it.name, it.reason, it.file));
+  return (
+    <div className="page narrow">
+      <PageHead title="Broken in Looker">
+        Fields, joins and tiles that lead nowhere. Causes come before what they break.
+      </PageHead>
+      <Answer query={query}>
+        {({ broken, unknown }) =>
+          overview?.broken === null ? (
+            <Empty icon={EyeOff} title="Nothing was checked">
+              <Prose text="The store has no LookML. Add a project with `lineage ingest PATH`." />
+            </Empty>
+          ) : broken.length + unknown.length === 0 ? (
+            <Empty icon={CircleCheck} title="Nothing is broken">
+              Every field leads to a column.
+            </Empty>
+          ) : (
+            <>
+              <div className="controls">
+                <FilterInput
+                  label="Filter"
+                  value={filter ?? ""}
+                  onChange={(it) => update({ filter: it }, "replace")}
+                />
+                {matching([...broken, ...unknown]).length === 0 && (
+                  <span className="faint">Nothing matches.</span>
+                )}
+              </div>
+              <Section title="Broken" items={matching(broken)}>
+                {(it) => <Entry fault={it} word="broken" />}
+              </Section>
+              <Section title="Cannot be checked" items={matching(unknown)}>
+                {(it) => <Entry fault={it} word="unknown" />}
+              </Section>
+            </>
+          )
+        }
+      </Answer>
+    </div>
+  );
+}

@@ -1,0 +1,100 @@
+import { Crosshair, Zap } from "lucide-react";
+import type { ReactElement } from "react";
+
+import { select, traceFrom } from "../canvas/view";
+import { isLive } from "../data/queries";
+import type { Entry, Reference } from "../data/types";
+import { Badge, Tags } from "../parts/Badges";
+import { Some } from "../parts/Sections";
+import { FileName, Notes, PlaceName, sentence } from "../parts/Text";
+import { href, useRoute } from "../routing";
+import { isTable, spoken } from "../words";
+import { Facts, Part } from "./Panel";
+import { Usage } from "./Usage";
+import { usesBehind } from "./uses";
+
+const FIRST_SOURCES = 8;
+
+export function About({ entry, place }: { entry: Entry; place: Reference }): ReactElement {
+  const [{ card, detail }, { values }] = [entry, useRoute()];
+  const column = card.columns.find((it) => it.name === place.column);
+  const { state, tags } = column ?? card;
+  const description = column ? detail.descriptions[column.name] : detail.description;
+  const isTraced = values.model === place.id && (values.column ?? null) === place.column;
+  const sources: { from: Reference; role: string }[] = column
+    ? usesBehind(detail, column.name)
+    : detail.parents.map(({ id, role }) => ({ from: { id, column: null }, role }));
+  const subject = { model: place.id, column: place.column };
+  return (
+    <div className="panel-body">
+      <p className={description ? "description" : "faint"}>
+        {description ?? "It has no description."}
+      </p>
+      <Notes
+        notes={
+          detail.unknown_reason
+            ? [`It may use any column of its parents. ${sentence(detail.unknown_reason)}`]
+            : []
+        }
+      />
+      <Facts
+        facts={[
+          ["Type", column?.type && <span className="mono">{column.type}</span>],
+          [
+            "Kind",
+            !column &&
+              [spoken(card.kind), card.materialized !== card.kind && card.materialized]
+                .filter(Boolean)
+                .join(", "),
+          ],
+          ["Owner", card.owner],
+          ["Tags", tags.length > 0 && <Tags tags={tags} />],
+          [
+            "State",
+            state && (
+              <>
+                <Badge word={state} />{" "}
+                {state !== "star_only" && (
+                  <a href={href("stale", { ...subject, state: "all" })}>Why?</a>
+                )}
+              </>
+            ),
+          ],
+          ["Table", detail.relation && <span className="mono">{detail.relation}</span>],
+          ["File", detail.file && <FileName file={detail.file} />],
+        ]}
+      />
+      <div className="actions">
+        {!isTraced && (
+          <button className="button" onClick={() => traceFrom(place)}>
+            <Crosshair size={14} aria-hidden /> Trace from here
+          </button>
+        )}
+        {isLive && isTable(card.kind) && (
+          <a className="button" href={href("impact", subject)}>
+            <Zap size={14} aria-hidden /> Check the impact
+          </a>
+        )}
+      </div>
+      {isTable(card.kind) && <Usage entry={entry} place={place} />}
+      {sources.length > 0 && (
+        <Part title="Comes from">
+          <Some items={sources} first={FIRST_SOURCES}>
+            {({ from, role }) => (
+              <button
+                className="panel-row"
+                title="Show it in the code"
+                onClick={() => select({ place, from })}
+              >
+                <span className="clipped">
+                  <PlaceName place={from} />
+                </span>
+                <span className={`role ${role}`}>{role}</span>
+              </button>
+            )}
+          </Some>
+        </Part>
+      )}
+    </div>
+  );
+}

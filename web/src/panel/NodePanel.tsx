@@ -1,0 +1,84 @@
+import { type ReactElement, useState } from "react";
+
+import { select, type Selection, traceFrom } from "../canvas/view";
+import { useNode } from "../data/queries";
+import type { Entry } from "../data/types";
+import { Badge, KindIcon, Reads } from "../parts/Badges";
+import { type Choice, FilterInput, passesFilter, Segmented } from "../parts/Controls";
+import { Some } from "../parts/Sections";
+import { Answer } from "../parts/States";
+import { PlaceName } from "../parts/Text";
+import { update, useRoute } from "../routing";
+import { isLooker, title } from "../words";
+import { About } from "./About";
+import { CodeTab } from "./CodeTab";
+import { Panel } from "./Panel";
+
+function Columns({ entry: { card, detail } }: { entry: Entry }): ReactElement {
+  const [filter, setFilter] = useState("");
+  const columns = card.columns.filter((it) =>
+    passesFilter(filter, it.name, detail.descriptions[it.name]),
+  );
+  return (
+    <div className="panel-body">
+      <FilterInput label="Filter columns" value={filter} onChange={setFilter} />
+      {columns.length === 0 && (
+        <p className="faint">{filter ? "None matches." : "None is known."}</p>
+      )}
+      <Some items={columns} first={200}>
+        {({ name, type, state, reads }) => (
+          <button
+            className="panel-row"
+            title={detail.descriptions[name]}
+            onClick={() => traceFrom({ id: card.id, column: name })}
+          >
+            <span className="clipped">{name}</span>
+            <span className="clipped faint mono">{type?.toLowerCase()}</span>
+            <Badge word={state} />
+            <Reads reads={reads} />
+          </button>
+        )}
+      </Some>
+    </div>
+  );
+}
+
+export function NodePanel({ selection }: { selection: Selection }): ReactElement {
+  const [{ tab }, { place }] = [useRoute().values, selection];
+  const query = useNode(place.id);
+  const card = query.data?.card;
+  const shown = tab === "code" || tab === "columns" ? tab : "about";
+  const tabs: Choice<typeof shown>[] = isLooker(card?.kind ?? "")
+    ? [
+        ["about", "About"],
+        ["columns", card?.kind === "dashboard" ? "Tiles" : "Fields"],
+        ["code", "LookML"],
+      ]
+    : [
+        ["about", "About"],
+        ["columns", "Columns"],
+        ["code", "SQL"],
+      ];
+  const heading = (
+    <>
+      <KindIcon kind={card?.kind ?? ""} isColumn={place.column !== null} />
+      <span>
+        <PlaceName place={place} label={card && title(card)} />
+      </span>
+    </>
+  );
+  return (
+    <Panel heading={heading} isWide={shown === "code"} onClose={() => select()}>
+      <Segmented label="Tabs" value={shown} choices={tabs} onChange={(it) => update({ tab: it })} />
+      <Answer query={query}>
+        {(entry) =>
+          ({
+            about: <About entry={entry} place={place} />,
+            columns: <Columns key={place.id} entry={entry} />,
+            code: <CodeTab entry={entry} selection={selection} />,
+          })[shown]
+        }
+      </Answer>
+    </Panel>
+  );
+}

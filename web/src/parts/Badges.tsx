@@ -1,0 +1,126 @@
+import {
+  Box,
+  Camera,
+  ChartColumn,
+  Columns3,
+  Compass,
+  Database,
+  Eye,
+  FileCode,
+  FlaskConical,
+  Gauge,
+  LayoutDashboard,
+  type LucideIcon,
+  Megaphone,
+  Sheet,
+  Table2,
+} from "lucide-react";
+import type { ReactElement } from "react";
+
+import { compact, counted, spoken } from "../words";
+
+const ICONS: Record<string, LucideIcon> = {
+  model: Box,
+  source: Database,
+  seed: Sheet,
+  snapshot: Camera,
+  table: Table2,
+  test: FlaskConical,
+  exposure: Megaphone,
+  metric: Gauge,
+  semantic_model: Gauge,
+  view: Eye,
+  derived_table: Table2,
+  explore: Compass,
+  dashboard: LayoutDashboard,
+  look: ChartColumn,
+};
+
+export type Family = "model" | "source" | "looker" | "board";
+
+/** Kinds of one family share a colour. */
+export function familyOf(kind: string): Family {
+  if (["source", "seed", "table"].includes(kind)) return "source";
+  if (["view", "derived_table", "explore", "lookml_file"].includes(kind)) return "looker";
+  return ["dashboard", "look", "exposure", "metric", "semantic_model"].includes(kind)
+    ? "board"
+    : "model";
+}
+
+export function KindIcon({
+  kind,
+  isColumn = false,
+}: {
+  kind: string;
+  isColumn?: boolean;
+}): ReactElement {
+  const Icon = isColumn ? Columns3 : (ICONS[kind] ?? FileCode);
+  return (
+    <span className={`kind ${familyOf(kind)}`} title={spoken(kind)}>
+      <Icon size={14} aria-hidden />
+    </span>
+  );
+}
+
+/** A tone, and what the word means. */
+const WORDS: Record<string, [string, string]> = {
+  unused: ["warn", "Nobody in the logs needed it in the window"],
+  unknown: ["plain", "There is not enough evidence to say"],
+  star_only: ["info", "It is read, but only through SELECT *"],
+  used: ["good", "Someone needed it in the window"],
+  partial: ["warn", "Some of its names could not be bound"],
+  opaque: ["bad", "It has no SQL that can be read"],
+  breaks: ["bad", "Its SQL or LookML fails"],
+  reshaped: ["purple", "It still builds, with other columns"],
+  values: ["info", "It has the same columns, with other values"],
+  rows: ["teal", "It has the same columns, with other rows"],
+  blocked: ["warn", "It depends on something that breaks"],
+  broken: ["bad", "It leads nowhere"],
+  error: ["bad", ""],
+  warning: ["warn", ""],
+  breaking: ["bad", "A column was removed, renamed, retyped or redefined, or the rows may change"],
+  removed: ["bad", ""],
+  renamed: ["purple", ""],
+  "forward-only": ["warn", "It is altered in place, and not backfilled"],
+  added: ["good", ""],
+  "non-breaking": ["good", "Columns were only added"],
+};
+
+export function Badge({
+  word,
+  count,
+}: {
+  word: string | null;
+  count?: number;
+}): ReactElement | null {
+  if (!word || word === "resolved") return null;
+  const [tone, meaning] = WORDS[word] ?? ["plain", ""];
+  return (
+    <span className={`badge ${tone}`} title={meaning}>
+      {count !== undefined && `${count} `}
+      {word.replace("_", " ")}
+    </span>
+  );
+}
+
+export function Reads({ reads }: { reads: number }): ReactElement | null {
+  if (reads === 0) return null;
+  return (
+    <span className="reads" title={`${counted(reads, "read")} in the window`}>
+      <Eye size={11} aria-label="reads" />
+      {compact(reads)}
+    </span>
+  );
+}
+
+export function Tags({ tags }: { tags: string[] }): ReactElement {
+  return (
+    <>
+      {tags.map((tag) => (
+        <span className="badge tag" key={tag}>
+          {tag}
+        </span>
+      ))}
+    </>
+  );
+}
