@@ -1,4 +1,5 @@
-# `demo` and `test` need only Rust. The rest install what they need into .tools/, with Python 3.11.
+# `demo` and `test` need only Rust, and Node.js 20 for the explorer to be built in. The rest install
+# what they need into .tools/ and web/, with Python 3.11 and npm.
 PYTHON ?= python3
 LINEAGE := target/release/lineage
 # The checks use the binary that the tests build. An optimised one costs more to build than it saves.
@@ -10,7 +11,7 @@ WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
 
 export DO_NOT_TRACK := 1
 
-.PHONY: build demo test lint check fixtures bench fuzz
+.PHONY: build demo test test-binary tools lint check fixtures bench fuzz
 
 build:
 	cargo build --release --locked
@@ -19,11 +20,12 @@ demo: build
 	$(LINEAGE) demo
 	$(LINEAGE) -m accounts+ -c account_id
 	$(LINEAGE) stale
+	@printf '\nTo open the explorer, run `$(LINEAGE) serve` and go to http://127.0.0.1:8730\n'
 
 test:
 	cargo test --workspace --locked
 
-lint: $(VENV)/installed
+lint: $(VENV)/installed web/node_modules/installed
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --locked -- -D warnings
 	cargo fmt --manifest-path fuzz/Cargo.toml --check
@@ -31,22 +33,32 @@ lint: $(VENV)/installed
 	$(WITH_TOOLS) ruff check
 	$(WITH_TOOLS) ruff format --check
 	$(WITH_TOOLS) mypy
+	npm --prefix web run lint
 
-check: $(VENV)/installed $(SQLMESH_VENV)/installed
-	cargo test --workspace --locked --no-run
-	$(WITH_TOOLS) python fixtures/regenerate.py --check
-	$(CHECKED) $(WITH_TOOLS) python -m checks.execution
-	$(WITH_TOOLS) python -m checks.broken_rules
+# `make -j2 check` runs two at a time, and `make check-NAME` one alone. The longest are first.
+CHECKS := execution broken_rules rename diff spark_roll_up deletion rollback migration impact types postgres_logs
+FLAGS_rename := --sample 6
+FLAGS_diff := --sample 8
+
+check: $(CHECKS:%=check-%) check-explorer check-sqlmesh check-fixtures
+
+$(CHECKS:%=check-%): check-%: test-binary $(VENV)/installed
+	$(CHECKED) $(WITH_TOOLS) python -m checks.$* $(FLAGS_$*)
+
+# Needs Chromium and Graphviz.
+check-explorer: test-binary web/node_modules/installed
+	$(CHECKED) npm --prefix web test
+
+check-sqlmesh: test-binary $(SQLMESH_VENV)/installed
 	$(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
-	$(CHECKED) $(WITH_TOOLS) python -m checks.deletion
-	$(CHECKED) $(WITH_TOOLS) python -m checks.impact
-	$(CHECKED) $(WITH_TOOLS) python -m checks.rename --sample 6
-	$(CHECKED) $(WITH_TOOLS) python -m checks.types
-	$(CHECKED) $(WITH_TOOLS) python -m checks.diff --sample 8
-	$(CHECKED) $(WITH_TOOLS) python -m checks.migration
-	$(CHECKED) $(WITH_TOOLS) python -m checks.rollback
-	$(CHECKED) $(WITH_TOOLS) python -m checks.postgres_logs
-	$(CHECKED) $(WITH_TOOLS) python -m checks.spark_roll_up
+
+check-fixtures: $(VENV)/installed
+	$(WITH_TOOLS) python fixtures/regenerate.py --check
+
+test-binary:
+	cargo test --workspace --locked --no-run
+
+tools: $(VENV)/installed $(SQLMESH_VENV)/installed web/node_modules/installed
 
 fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py
@@ -56,13 +68,14 @@ fuzz:
 	mkdir -p fuzz/corpus/lookml
 	cargo +nightly fuzz run lookml fuzz/corpus/lookml fixtures/bank/looker -- -max_total_time=300
 
-# make bench TARGET=path/to/dbt/target
+# make bench TARGET=path/to/dbt/target LOGS=path/to/logs. Needs wrk.
 TARGET ?= fixtures/bank/target
 bench: build $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
 	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
 	$(WITH_TOOLS) python -m checks.benchmark.looker $(TARGET)
 	$(WITH_TOOLS) python -m checks.benchmark.impact $(TARGET)
+	$(WITH_TOOLS) python -m checks.benchmark.serve $(TARGET) $(LOGS)
 
 $(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)
@@ -72,4 +85,8 @@ $(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt
 $(SQLMESH_VENV)/installed: checks/sqlmesh_export/requirements.txt
 	$(PYTHON) -m venv $(SQLMESH_VENV)
 	$(SQLMESH_VENV)/bin/pip install --quiet --requirement $<
+	touch $@
+
+web/node_modules/installed: web/package-lock.json
+	npm --prefix web ci --ignore-scripts --no-audit --no-fund
 	touch $@

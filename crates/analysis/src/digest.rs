@@ -39,7 +39,7 @@ pub struct Reads {
 impl Reads {
     fn of(usage: &Usage, counter: &Counter) -> Self {
         let trend = counter.whole_trend(usage.trend_steps()).collect();
-        Self { count: counter.reads, users: counter.users.len(), last: counter.last, trend }
+        Self { count: counter.reads, users: counter.users.count(), last: counter.last, trend }
     }
 }
 

@@ -17,7 +17,7 @@ pub struct Webhook(Server);
 impl Webhook {
     pub fn new(address: &str) -> anyhow::Result<Self> {
         let server = Server::at(address, OPTIONS);
-        server.map(Self).context("--webhook needs a URL that starts with https:// or http://")
+        server.map(Self).context("a webhook needs a URL that starts with https:// or http://")
     }
 
     pub fn post(&self, json: &str) -> anyhow::Result<()> {

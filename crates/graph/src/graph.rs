@@ -8,6 +8,8 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashSet;
 
+use crate::selector::NodesByWord;
+
 pub(crate) type NodeSet = FxHashSet<NodeId>;
 
 /// A valid [`Lineage`], ready for questions. Columns are indexed only when a question needs them.
@@ -18,6 +20,8 @@ pub struct Graph<'a> {
     by_target: OnceLock<EdgesByColumn>,
     /// Every struct field, sorted by its struct and then its name.
     fields: OnceLock<Vec<ColumnId>>,
+    /// Made only by [`Graph::index_all`], since one search of the nodes costs less than making it.
+    pub(crate) by_word: OnceLock<NodesByWord>,
 }
 
 impl<'a> Graph<'a> {
@@ -30,8 +34,8 @@ impl<'a> Graph<'a> {
         for dependency in lineage.dependencies.iter().rev() {
             nodes.add_edge(index(dependency.parent), index(dependency.child), dependency);
         }
-        let (by_source, by_target, fields) = Default::default();
-        Self { lineage, nodes, by_source, by_target, fields }
+        let (by_source, by_target, fields, by_word) = Default::default();
+        Self { lineage, nodes, by_source, by_target, fields, by_word }
     }
 
     pub fn lineage(&self) -> &'a Lineage {
@@ -108,8 +112,9 @@ impl<'a> Graph<'a> {
         found
     }
 
-    /// Spares the first trace of a column the wait.
-    pub fn index_columns(&self) {
+    /// For a graph that will be asked many questions.
+    pub fn index_all(&self) {
+        self.by_word.get_or_init(|| NodesByWord::new(self.lineage));
         self.source_index();
         self.target_index();
     }

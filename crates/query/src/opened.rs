@@ -196,7 +196,7 @@ impl Opened {
 
     /// Does now what the first questions would otherwise wait for.
     pub fn warm_up(&self) -> Result<(), Error> {
-        self.graph().index_columns();
+        self.graph().index_all();
         self.scene()?;
         self.index().map(drop)
     }

@@ -1,12 +1,24 @@
 //! Tries each kind of match in turn, and takes the best documents of each.
 
 use rustc_hash::FxHashSet;
-use tantivy::query::{AllQuery, BooleanQuery, EnableScoring, Occur};
+use tantivy::query::{AllQuery, BooleanQuery, EnableScoring, Occur, Query};
 use tantivy::{DocSet, TERMINATED};
 
 use crate::matches::{ATTEMPTS, Boxed, any, term};
 use crate::request::{Filter, Request};
 use crate::{Found, Hit, Index, Match, SearchError};
+
+/// Whoever types so many words of a name without a slip means that name.
+const WORDS_OF_A_SURE_NAME: usize = 3;
+
+/// Whether matches of this kind would only be noise after these.
+fn is_settled(hits: &[Hit], next: Match, words: usize) -> bool {
+    match hits.first().map(|it| it.matched) {
+        Some(Match::Exact) if words >= WORDS_OF_A_SURE_NAME => next > Match::Name,
+        Some(best) => best < Match::Text && next == Match::Typo,
+        None => false,
+    }
+}
 
 impl Index {
     pub fn search(&self, text: &str, limit: usize) -> Result<Found, SearchError> {
@@ -17,8 +29,7 @@ impl Index {
             self.take(&request, Match::Filter, Box::new(AllQuery), wanted, &mut found.hits)?;
         }
         for (matched, query) in ATTEMPTS.into_iter().filter(|_| !request.words.is_empty()) {
-            let is_spelled_right = found.hits.first().is_some_and(|it| it.matched < Match::Text);
-            if found.hits.len() >= wanted || (matched == Match::Typo && is_spelled_right) {
+            if found.hits.len() >= wanted || is_settled(&found.hits, matched, request.words.len()) {
                 break;
             }
             self.take(&request, matched, query(self, &request.words), wanted, &mut found.hits)?;

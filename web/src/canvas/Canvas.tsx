@@ -114,7 +114,7 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
   return (
     <div
       className="canvas"
-      role="application"
+      role="group"
       tabIndex={0}
       aria-label="Lineage. Arrow keys pan, plus and minus zoom, and 0 shows all."
       aria-busy={query.isFetching}

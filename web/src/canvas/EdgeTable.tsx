@@ -10,7 +10,7 @@ import { type Heading, sorted, Table } from "../parts/Table";
 import { PlaceLink } from "../parts/Text";
 import { update, useRoute } from "../routing";
 import { counted, spoken } from "../words";
-import { isSelected, select, type Selection } from "./view";
+import { isSelected, selectEdge, type Selection } from "./view";
 
 const HEADINGS: Heading<Edge>[] = [
   {
@@ -96,7 +96,7 @@ export function EdgeTable({
               sort={sort}
               onSort={(it) => update({ sort: it })}
               isChosen={(it) => isSelected(it, selection)}
-              onChoose={(it) => select({ place: it.to, from: it.from })}
+              onChoose={selectEdge}
             />
           )}
         </div>

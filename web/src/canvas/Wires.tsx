@@ -5,7 +5,7 @@ import type { Reference } from "../data/types";
 import { shortName } from "../words";
 import { arrowAt, type Wire } from "./geometry";
 import { ROLES } from "./roles";
-import { isSame, isSelected, select, type Selection } from "./view";
+import { isSame, isSelected, selectEdge, type Selection } from "./view";
 
 const nameOf = ({ id, column }: Reference) => [shortName(id), column].filter(Boolean).join(".");
 
@@ -22,7 +22,7 @@ const Line = memo(function Line({
       className={`wire ${edge.role}${isLit ? " lit" : ""}${edge.uncertain ? " uncertain" : ""}`}
       role="button"
       aria-label={label}
-      onClick={() => select({ place: edge.to, from: edge.from })}
+      onClick={() => selectEdge(edge)}
     >
       <title>{[label, edge.expression ?? edge.reason].filter(Boolean).join("\n")}</title>
       <path className="wire-reach" d={path} />
@@ -47,6 +47,10 @@ export function Wires({
   return (
     <ViewportPortal>
       <svg className={pointed ? "wires pointing" : "wires"}>
+        {/* A near miss counts, but never over a hit on another wire. */}
+        {wires.map(({ edge, path }, at) => (
+          <path key={at} className="wire-margin" d={path} onClick={() => selectEdge(edge)} />
+        ))}
         {wires.map((wire, at) => (
           <Line
             key={at}

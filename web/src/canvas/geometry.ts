@@ -14,6 +14,8 @@ const MOST_FOLDED_ROWS = 10;
 const MOST_OPEN_ROWS = 24;
 const FEWEST_WITH_FILTER = 9;
 const LOOP_REACH = 36;
+const LANE = 6;
+const WIDEST_BUNDLE = 24;
 
 export interface Shape {
   card: TracedCard;
@@ -74,31 +76,55 @@ function curve(from: Point, to: Point): string {
   return `C${from.x + reach},${from.y} ${to.x - reach},${to.y} ${to.x},${to.y}`;
 }
 
-/** Edges that would be drawn on top of each other are one wire. */
+interface Ends {
+  edge: Edge;
+  /** Both are on the left sides of their cards. */
+  from: Point;
+  to: Point;
+}
+
+/** Within a card, it loops out to the left. */
+function loop({ from, to }: Ends): string {
+  const spread = from.y === to.y ? ROW_HEIGHT / 2 : 0;
+  return `M${from.x},${from.y}C${from.x - LOOP_REACH},${from.y - spread} ${to.x - LOOP_REACH},${to.y + spread} ${to.x},${to.y}`;
+}
+
+function route({ from, to }: Ends, gaps: Point[], lane: number): string {
+  let at = { x: from.x + CARD_WIDTH, y: from.y };
+  let path = `M${at.x},${at.y}`;
+  for (const { x, y } of gaps) {
+    path += `${curve(at, { x, y: y + lane })}h${CARD_WIDTH}`;
+    at = { x: x + CARD_WIDTH, y: y + lane };
+  }
+  return path + curve(at, to);
+}
+
+/** Edges that would be drawn on top of each other are one wire. Others have a lane each. */
 export function wiresOf(edges: Edge[], shapes: Map<string, Shape>, layout: Layout): Wire[] {
-  const wires = new Map<string, Wire>();
+  const links = new Map<string, Map<string, Ends>>();
   for (const edge of edges) {
     const [from, to] = [edge.from, edge.to].map((place) => {
       const [shape, corner] = [shapes.get(place.id), layout.corners.get(place.id)];
       return shape && corner && { x: corner.x, y: corner.y + anchor(shape, place) };
     });
     if (!from || !to) continue;
-    let at = { x: from.x + CARD_WIDTH, y: from.y };
-    let path = `M${at.x},${at.y}`;
-    if (edge.from.id === edge.to.id) {
-      // Within a card, it loops out to the left.
-      const spread = from.y === to.y ? ROW_HEIGHT / 2 : 0;
-      path = `M${from.x},${from.y}C${from.x - LOOP_REACH},${from.y - spread} ${to.x - LOOP_REACH},${to.y + spread} ${to.x},${to.y}`;
-    } else {
-      for (const gap of layout.gaps.get(`${edge.from.id}\0${edge.to.id}`) ?? []) {
-        path += `${curve(at, gap)}h${CARD_WIDTH}`;
-        at = { x: gap.x + CARD_WIDTH, y: gap.y };
-      }
-      path += curve(at, to);
-    }
-    if (!wires.has(path + edge.role)) wires.set(path + edge.role, { edge, path, end: to });
+    const [link, own] = [`${edge.from.id}\0${edge.to.id}`, `${from.y} ${to.y} ${edge.role}`];
+    const known = links.get(link) ?? new Map<string, Ends>();
+    links.set(link, known.has(own) ? known : known.set(own, { edge, from, to }));
   }
-  return [...wires.values()];
+  return [...links].flatMap(([link, known]) => {
+    const all = [...known.values()].sort((a, b) => a.from.y - b.from.y || a.to.y - b.to.y);
+    const lane = (at: number) =>
+      (at - (all.length - 1) / 2) * Math.min(LANE, WIDEST_BUNDLE / all.length);
+    return all.map((it, at) => ({
+      edge: it.edge,
+      end: it.to,
+      path:
+        it.edge.from.id === it.edge.to.id
+          ? loop(it)
+          : route(it, layout.gaps.get(link) ?? [], lane(at)),
+    }));
+  });
 }
 
 export const arrowAt = ({ x, y }: Point): string => `M${x},${y}l-7,-3.5v7z`;

@@ -25,7 +25,7 @@ export interface Layout {
 function layOut({ width, heights, links }: Task): Layout {
   const graph = new dagre.graphlib.Graph();
   const ranker = links.length > MOST_LINKS_TO_OPTIMISE ? "tight-tree" : "network-simplex";
-  graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 10, ranksep: 72, ranker });
+  graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 24, ranksep: 72, ranker });
   // Numbers, because dagre keeps nodes in an object and an id could be `__proto__`.
   const numbers = new Map(heights.map(([id], at) => [id, String(at)]));
   heights.forEach(([id, height]) => graph.setNode(numbers.get(id)!, { width, height }));

@@ -49,6 +49,10 @@ export function select(selection?: Selection): void {
   update(valuesOf(selection));
 }
 
+export function selectEdge({ from, to }: Edge): void {
+  select({ place: to, from });
+}
+
 export function traceFrom(place: Reference): void {
   update({ ...valuesOf({ place }), model: place.id, column: place.column, depth: null });
 }

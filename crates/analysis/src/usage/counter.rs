@@ -10,12 +10,41 @@ pub struct Counter {
     /// Those of them that read it only through `SELECT *`, a preview or a copy.
     pub star_reads: u64,
     pub last: Option<Time>,
-    /// Reads by position in [`super::Usage::users`]. Jobs with no known user are left out.
-    pub users: FxHashMap<u32, u32>,
+    /// Jobs with no known user are left out.
+    pub users: Users,
     /// Reads by position in [`super::Usage::tools`].
     pub tools: Vec<(u32, u64)>,
     /// Reads in each step of the window, newest first. It stops where the rest are zero.
     pub trend: Vec<u64>,
+}
+
+/// By position in [`super::Usage::users`].
+#[derive(Clone, Debug, Default)]
+pub struct Users {
+    /// A bit for each.
+    seen: Vec<u64>,
+    /// Counted only for totals. For every column, they would be most of the memory in use.
+    reads: Option<FxHashMap<u32, u64>>,
+}
+
+impl Users {
+    pub fn count(&self) -> usize {
+        self.seen.iter().map(|bits| bits.count_ones() as usize).sum()
+    }
+
+    /// Empty, unless this is of a total.
+    pub fn reads(&self) -> impl Iterator<Item = (u32, u64)> {
+        self.reads.iter().flatten().map(|(&user, &reads)| (user, reads))
+    }
+
+    fn add(&mut self, user: u32, jobs: u64) {
+        let word = (user / u64::BITS) as usize;
+        self.seen.resize(self.seen.len().max(word + 1), 0);
+        self.seen[word] |= 1 << (user % u64::BITS);
+        if let Some(reads) = &mut self.reads {
+            *reads.entry(user).or_default() += jobs;
+        }
+    }
 }
 
 /// Some jobs of one reader.
@@ -29,6 +58,13 @@ pub(super) struct Sample {
 }
 
 impl Counter {
+    pub(super) fn total() -> Self {
+        Self {
+            users: Users { seen: Vec::new(), reads: Some(FxHashMap::default()) },
+            ..Self::default()
+        }
+    }
+
     /// Oldest first, and of so many steps.
     pub fn whole_trend(&self, steps: usize) -> impl Iterator<Item = u64> {
         (0..steps).rev().map(|step| self.trend.get(step).copied().unwrap_or_default())
@@ -36,10 +72,8 @@ impl Counter {
 
     pub(super) fn add(&mut self, samples: &[Sample], how: How) {
         for &Sample { reader: (user, tool), jobs, last, step } in samples {
-            if let Some(reads) = user.map(|user| self.users.entry(user).or_default()) {
-                *reads = reads.saturating_add(jobs);
-            }
             let jobs = u64::from(jobs);
+            user.into_iter().for_each(|user| self.users.add(user, jobs));
             self.reads += jobs;
             self.star_reads += if how == How::Star { jobs } else { 0 };
             self.last = self.last.max(Some(last));

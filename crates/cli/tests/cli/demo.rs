@@ -16,8 +16,9 @@ fn every_model_is_resolved_and_every_suggestion_works() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("lineage ")?.split('#').next())
         .collect();
-    assert_eq!(suggestions.len(), 10);
-    for arguments in suggestions {
+    assert_eq!(suggestions.len(), 12);
+    // The server never ends by itself, and has tests of its own.
+    for arguments in suggestions.into_iter().filter(|it| !it.starts_with("serve")) {
         assert_eq!(
             workspace.run(arguments).code,
             i32::from(arguments.starts_with("broken")),

@@ -13,6 +13,8 @@ mod log_layouts;
 mod logs;
 mod looker;
 mod query;
+mod search;
+mod serve;
 mod several_projects;
 mod sql_projects;
 mod stale;

@@ -56,7 +56,7 @@ fn names_stay_text_in_every_format() {
 }
 
 /// Answers each request with the next status, and gives the bodies that it got.
-fn server(statuses: &'static [u16]) -> (String, JoinHandle<Vec<Value>>) {
+pub fn server(statuses: &'static [u16]) -> (String, JoinHandle<Vec<Value>>) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}/hooks/SECRET", listener.local_addr().unwrap());
     let answer = move |status: &u16| {

@@ -40,7 +40,8 @@ impl Workspace {
     pub fn command(&self, folder: impl AsRef<Path>, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lineage"));
         command.args(arguments.split_whitespace()).current_dir(self.0.path().join(folder));
-        for variable in ["LINEAGE_STORE", "LINEAGE_DIALECT", "DBT_TARGET_PATH", "CLICOLOR_FORCE"] {
+        let own = std::env::vars().map(|(name, _)| name).filter(|it| it.starts_with("LINEAGE_"));
+        for variable in own.chain(["DBT_TARGET_PATH", "CLICOLOR_FORCE"].map(Into::into)) {
             command.env_remove(variable);
         }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -1,6 +1,7 @@
 //! What a name can mean: an id, dbt's fully qualified name, a label or a table.
 
-use lineage_core::{NodeId, NodeInfo, NodeKind, TableName, text};
+use lineage_core::{Lineage, NodeId, NodeInfo, NodeKind, TableName, text};
+use rustc_hash::FxHashMap;
 
 use super::syntax::QUOTES;
 use super::wildcard::{Wildcard, has_wildcard};
@@ -11,7 +12,36 @@ pub(crate) fn unquoted(name: &str) -> String {
     name.replace(QUOTES, "")
 }
 
+/// For each word, every node outside Looker that dbt could take it for, and perhaps others.
+pub(crate) struct NodesByWord(FxHashMap<String, Vec<NodeId>>);
+
+impl NodesByWord {
+    pub fn new(lineage: &Lineage) -> Self {
+        let mut nodes: FxHashMap<String, Vec<NodeId>> = FxHashMap::default();
+        for id in lineage.node_ids().filter(|&it| !lineage.node(it).info.kind.is_looker()) {
+            let info = &lineage.node(id).info;
+            let parts = info.fqn.iter().flat_map(|it| it.split('.')).map(String::from);
+            let version = is_versioned(info).then(|| info.fqn[info.fqn.len() - 2..].join("_"));
+            parts.chain(version).for_each(|word| nodes.entry(word).or_default().push(id));
+        }
+        Self(nodes)
+    }
+}
+
 impl Graph<'_> {
+    /// What the first reading gives, if the index can say.
+    fn indexed(&self, value: &str, fqn: &FqnPattern) -> Option<NodeSet> {
+        let nodes = self
+            .by_word
+            .get()?
+            .0
+            .get(value)
+            .filter(|_| !has_wildcard(value) && !value.contains('.'))?;
+        let fitting =
+            nodes.iter().copied().filter(|&it| fqn.matches(&self.lineage().node(it).info));
+        Some(fitting.collect()).filter(|it: &NodeSet| !it.is_empty())
+    }
+
     /// The nodes under the first reading of `value` that fits any. dbt's own comes first, so that
     /// a selector which works in dbt means the same here.
     pub(super) fn named(&self, value: &str) -> NodeSet {
@@ -39,7 +69,8 @@ impl Graph<'_> {
             };
             readings.iter().map(fitting).find(|nodes| !nodes.is_empty())
         };
-        let mut found = among(false).or_else(|| among(true)).unwrap_or_default();
+        let found = self.indexed(value, &fqn).or_else(|| among(false)).or_else(|| among(true));
+        let mut found = found.unwrap_or_default();
         self.prefer_models(&mut found, &name);
         self.prefer_views(&mut found, &name);
         found

@@ -95,7 +95,7 @@ fn tools<'a>(usage: &'a Usage, counter: &Counter) -> Vec<Tool<'a>> {
 fn reads<'a>(usage: &'a Usage, counter: &Counter) -> Reads<'a> {
     Reads {
         reads: counter.reads,
-        users: counter.users.len(),
+        users: counter.users.count(),
         last_read: last_read(counter),
         star_reads: counter.star_reads,
         tools: tools(usage, counter),
@@ -129,7 +129,7 @@ pub fn json(out: &mut dyn Write, lineage: &Lineage, usage: &Usage) -> io::Result
         tool,
         document,
         reads: counter.reads,
-        users: counter.users.len(),
+        users: counter.users.count(),
         last_read: last_read(counter),
     });
     let undeclared = usage

@@ -19,7 +19,7 @@ fn ranked<'a>(reads: impl Iterator<Item = (&'a str, u64)>) -> Vec<(&'a str, u64)
 }
 
 fn users<'a>(usage: &'a Usage, counter: &Counter) -> Vec<(&'a str, u64)> {
-    ranked(counter.users.iter().map(|(&user, &reads)| (&*usage.users[user as usize], reads.into())))
+    ranked(counter.users.reads().map(|(user, reads)| (&*usage.users[user as usize], reads)))
 }
 
 fn tools<'a>(usage: &'a Usage, counter: &Counter) -> Vec<(&'a str, u64)> {

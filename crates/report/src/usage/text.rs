@@ -22,7 +22,7 @@ pub fn text(out: &mut dyn Write, lineage: &Lineage, usage: &Usage, top: usize) -
         format!(
             "{} by {}",
             counted(counter.reads as usize, "read"),
-            counted(counter.users.len(), "user")
+            counted(counter.users.count(), "user")
         )
     };
     writeln!(out, "{} in {}.", paint(STRONG, by(&usage.total)), coverage::span(usage.window))?;
@@ -81,7 +81,7 @@ fn reads_row(usage: &Usage, name: &str, counter: &Counter) -> Row {
     vec![
         (PLAIN, name.into()),
         (style, number(counter.reads)),
-        (style, number(counter.users.len() as u64)),
+        (style, number(counter.users.count() as u64)),
         (style, last_read(counter)),
         (GOOD, sparkline(usage, counter)),
         (FAINT, first_few(&tools, 2)),

@@ -50,7 +50,8 @@ fn json_places_each_diagnostic_in_its_node() {
             "diagnostics": [{
                 "id": "model.bank.a", "code": "unknown-column", "severity": "error",
                 "message": "no table here has a column `oops`",
-                "file": "models/a.sql", "line": 2, "column": 5,
+                "file": "models/a.sql", "line": 2, "label": "a", "kind": "model", "status": "partial",
+        "excerpt": ["\té, ", "oops", ""], "column": 5,
             }],
         })
     );

@@ -5,6 +5,8 @@ import type { Graph } from "./graph";
 
 const FILTER = /^(-?)(kind|tag|owner|is|package|project|in):(.*)$/is;
 const SHORTEST_WITH_TYPO = 4;
+const WORDS_OF_A_SURE_NAME = 3;
+const SOUGHT_KINDS = ["model", "dashboard", "source"];
 
 interface Document {
   hit: Hit;
@@ -167,8 +169,10 @@ export class Index {
   private readonly documents: Document[];
 
   constructor(graph: Graph, faults: Fault[]) {
-    const rank = ({ hit }: Document) =>
-      (hit.column === null ? 0 : 2) + (hit.kind === "model" || hit.kind === "dashboard" ? 0 : 1);
+    const rank = ({ hit }: Document) => {
+      const kind = SOUGHT_KINDS.indexOf(hit.kind);
+      return (hit.column === null ? 0 : 10) + (kind < 0 ? SOUGHT_KINDS.length : kind);
+    };
     this.documents = graph.entries.flatMap((entry) =>
       documentsOf(
         entry,
@@ -190,6 +194,8 @@ export class Index {
       typed === null ? [["filter", () => true]] : typed.length ? attempts(typed, mistyped) : [];
     for (const [match, fits] of tries) {
       const best = found.values().next().value?.match;
+      if (best === "exact" && match === "prefix" && (typed?.length ?? 0) >= WORDS_OF_A_SURE_NAME)
+        break;
       if (match === "typo" && best && best !== "text" && best !== "typo") break;
       for (const document of this.documents) {
         if (found.size > limit) break;

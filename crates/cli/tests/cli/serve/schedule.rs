@@ -1,0 +1,83 @@
+//! The `[schedule]` of `lineage.toml`. A sixth field of cron is for seconds.
+
+use std::net::TcpListener;
+
+use super::Server;
+use crate::logs::{NOON, job, lines, shop};
+use crate::stale_report::server as webhook;
+use crate::workspace::Workspace;
+
+fn scheduled(more: &str) -> Workspace {
+    let workspace = Workspace::new();
+    shop().write(&workspace, "target");
+    workspace.write("logs/a.jsonl", lines(&[job("1", NOON, "select x from db.s.report")]));
+    let settings = "inputs = ['target', 'logs']\ndays = 1\n[schedule]";
+    workspace.write("lineage.toml", format!("{settings}\n{more}"));
+    workspace
+}
+
+#[test]
+fn a_run_ingests_writes_the_report_and_calls_the_webhook() {
+    let (address, hook) = webhook(&[200]);
+    let workspace =
+        scheduled(&format!("cron = '* * * * * *'\nreport = 'out/stale.md'\nwebhook = '{address}'"));
+    let server = Server::start(&workspace, "");
+    let status = server.status_once(|it| it["schedule"]["last_success"].is_string());
+    assert!(
+        status["snapshot"].as_u64() > Some(1) && !status.to_string().contains("SECRET"),
+        "{status}"
+    );
+    assert!(hook.join().unwrap()[0]["text"].as_str().unwrap().contains("columns are unused"));
+    assert!(
+        std::fs::read_to_string(workspace.path("out/stale.md")).unwrap().contains("`report.y`")
+    );
+}
+
+#[test]
+fn a_failed_run_keeps_the_snapshot_and_shows_until_one_succeeds() {
+    let workspace = scheduled("cron = '* * * * * *'");
+    workspace.succeed("ingest");
+    workspace.write("target/manifest.json", "{");
+    let server = Server::start(&workspace, "");
+    let status = server.status_once(|it| it["schedule"]["error"].is_string());
+    let error = status["schedule"]["error"].as_str().unwrap();
+    assert!(error.starts_with("the ingest failed") && error.contains("manifest.json"), "{error}");
+    assert_eq!([&status["snapshot"], &server.json("check")["models"]], [1, 2]);
+    assert!(server.get("/metrics").text().contains("lineage_schedule_last_run_failed 1"));
+    shop().write(&workspace, "target");
+    server.status_once(|it| it["schedule"]["error"].is_null() && it["snapshot"] != 1);
+    assert!(workspace.path("stale.html").is_file());
+}
+
+#[test]
+fn no_run_starts_during_another_and_sigterm_ends_it() {
+    let hook = TcpListener::bind("127.0.0.1:0").unwrap();
+    let workspace = scheduled(&format!(
+        "cron = '* * * * * *'\nwebhook = 'http://{}/'",
+        hook.local_addr().unwrap()
+    ));
+    let mut server = Server::start(&workspace, "");
+    let (mut call, _) = hook.accept().unwrap();
+    // Two more of its times pass while the webhook says nothing.
+    std::thread::sleep(std::time::Duration::from_millis(2500));
+    assert_eq!(workspace.json("snapshots")["snapshots"].as_array().unwrap().len(), 2);
+    assert_eq!(server.json("status")["schedule"]["is_running"], true);
+    assert_eq!(server.terminate(), Some(0));
+    // The call ends only if the process that made it has.
+    std::io::copy(&mut call, &mut std::io::sink()).unwrap();
+}
+
+#[test]
+fn a_wrong_schedule_is_refused_at_the_start() {
+    for (settings, expected) in [
+        ("cron = 'daily'", "`daily` is not a cron expression"),
+        ("cron = '0 0 30 2 *'", "its time never comes"),
+        ("cron = '0 6 * * *'\ntimezone = 'Mars/Olympus'", "not a time zone"),
+        ("cron = '0 6 * * *'\nreport = 'stale.png'", "has no png format"),
+        ("cron = '0 6 * * *'\nwebhook = 'SECRET'", "https://"),
+        ("crone = '0 6 * * *'", "unknown field `crone`"),
+    ] {
+        let message = scheduled(settings).refuse("serve --port 0");
+        assert!(message.contains(expected) && message.contains("lineage.toml"), "{message}");
+    }
+}

@@ -1,0 +1,18 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+
+import { defineConfig } from "@playwright/test";
+
+// CHROMIUM, or one on the PATH, or else the one that `npx playwright install chromium` fetched.
+const onPath = (process.env.PATH ?? "").split(delimiter).map((it) => join(it, "chromium"));
+const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
+
+export default defineConfig({
+  testDir: "tests",
+  workers: 1,
+  forbidOnly: true,
+  reporter: "list",
+  timeout: 120_000,
+  expect: { timeout: 20_000 },
+  use: { viewport: { width: 1600, height: 900 }, launchOptions: { executablePath } },
+});
