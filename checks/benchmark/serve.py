@@ -93,7 +93,7 @@ def main() -> int:
     for name, it in results.items():
         times = ", ".join(f"{key} {it[key] / 1000:.1f} ms" for key in ("p50", "p99", "slowest"))
         print(f"{name:14}{it['requests']:8,} requests, {it['failed']} failed, {times}")
-    print(f"peak memory {megabytes:.0f} MB; the snapshot {'was' if has_swapped else 'WAS NOT'} swapped")
+    print(f"peak memory {megabytes:.0f} MB, {'across a' if has_swapped else 'with NO'} swap")
     is_quick = all(it["p99"] < 1000 * MOST_MILLISECONDS for it in results.values())
     has_failures = any(it["failed"] for it in results.values())
     return 0 if has_swapped and is_quick and not has_failures and megabytes < MOST_MEGABYTES else 1

@@ -2,6 +2,8 @@ const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFracti
 const LOOKER_KINDS = ["view", "derived_table", "explore", "dashboard", "look", "lookml_file"];
 const TABLE_KINDS = ["model", "source", "seed", "snapshot", "table"];
 
+export const DAY_MS = 86_400_000;
+
 export const number = (count: number): string => count.toLocaleString("en");
 export const compact = (count: number): string => COMPACT.format(count);
 export const counted = (count: number, noun: string): string =>
@@ -30,4 +32,9 @@ export function title(node: { kind: string; label: string; name?: string }): str
   return isLooker(node.kind) && node.label.startsWith(start)
     ? node.label.slice(start.length)
     : node.label;
+}
+
+/** Its label or, for what Looker's API gave only a number, its title. */
+export function fullName({ label, name }: { label: string; name: string }): string {
+  return /^(dashboard|look)\./.test(label) && !label.endsWith(name) ? name : label;
 }

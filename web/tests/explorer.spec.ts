@@ -136,6 +136,24 @@ for (const mode of ["url", "site"]) {
       ]);
     });
 
+    both("a column may have any name", async ({ page, home }) => {
+      await page.goto(`${home}#/trace?model=stg_branches`);
+      await card(page, "stg_branches").getByRole("button", { name: "constructor" }).click();
+      await expect(panel(page)).toContainText(/It has no description.*0\s*directly/s);
+    });
+
+    both(
+      "a broken tile is marked on the canvas, and a Look goes by its title",
+      async ({ page, home }) => {
+        await page.goto(`${home}#/trace?model=dashboard.risk`);
+        await expect(
+          card(page, "dashboard.risk").getByRole("button", { name: "broken" }),
+        ).toHaveText([/Total overdue|Alerts by severity/, /Total overdue|Alerts by severity/]);
+        await page.goto(`${home}#/stale?filter=by+tier`);
+        await expect(rows(page)).toContainText(["Customers by tier"]);
+      },
+    );
+
     both("the theme follows the system until one is chosen", async ({ page, home }) => {
       await page.emulateMedia({ colorScheme: "dark" });
       await page.goto(home);

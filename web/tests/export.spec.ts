@@ -57,7 +57,7 @@ test("it traces every node and column as the server does", async ({ url, site })
 });
 
 test("it finds what the server finds", async ({ url, site }) => {
-  const index = new Index(graphOf(site), JSON.parse(carried(site, "broken")[0]).broken);
+  const index = new Index(graphOf(site), true);
   const found = ({ hits }) => hits.map((it) => `${it.match} ${it.id} ${it.column}`).sort();
   const texts = [
     "account",

@@ -66,6 +66,7 @@ function withSecondSnapshot(project) {
     for (const [changed, item] of [
       ["merchants", `'é' || merchant_id as ${name}`],
       ["stg_cards", "oops as extra"],
+      ["stg_branches", "1 as constructor"],
     ]) {
       model(changed).compiled_code = model(changed).compiled_code.replace(
         "select",

@@ -44,6 +44,13 @@ test("an impact check says what each kind of change would do", async ({ page, ur
   await expect(page.getByText("dbt build --select")).toBeVisible();
 });
 
+test("the stale list takes another window", async ({ page, url }) => {
+  await page.goto(`${url}#/stale?filter=legacy_tier`);
+  await expect(rows(page)).toHaveCount(1);
+  await page.getByLabel("Window").selectOption("180");
+  await expect(page.getByText("Nothing matches")).toBeVisible();
+});
+
 test("two snapshots are compared", async ({ page, url }) => {
   await page.goto(`${url}#/diff`);
   await expect(page.getByRole("region", { name: "Changes", exact: true })).toContainText(
@@ -57,12 +64,13 @@ test("two snapshots are compared", async ({ page, url }) => {
 test("the keyboard pans the canvas and traces a column", async ({ page, url }) => {
   await page.goto(`${url}#/trace?model=model.bank.cards`);
   const before = await card(page, "cards").boundingBox();
-  await page.locator(".canvas").press("ArrowLeft");
+  await page.keyboard.press("ArrowLeft");
   await expect
     .poll(async () => (await card(page, "cards").boundingBox()).x)
     .toBeCloseTo(before.x + 80);
   for (const key of ["Tab", "Tab", "Enter"]) await page.keyboard.press(key);
   await expect(page).toHaveURL(/column=card_id/);
+  await expect(page.locator(".canvas")).toBeFocused();
 });
 
 test("past 200 models it says what is left out, and offers the table", async ({ page, own }) => {

@@ -86,7 +86,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Rollback(arguments)) => commands::rollback::run(arguments, &settings),
         Some(Command::Snapshots(arguments)) => commands::snapshots::run(arguments, &settings),
         Some(Command::Search(arguments)) => ask::run(arguments, &settings),
-        Some(Command::Serve(arguments)) => commands::serve::run(arguments, &settings),
+        Some(Command::Serve(arguments)) => commands::serve::run(arguments, settings),
         Some(Command::Export) => commands::export::run(&settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

@@ -41,7 +41,8 @@ struct Run {
     /// Neither a report nor a webhook was asked for, so it is no failure to lack logs.
     is_report_optional: bool,
     webhook: Option<String>,
-    anonymizes: bool,
+    /// What the server was started with, and `lineage.toml` may not say.
+    report_flags: Vec<String>,
     time_limit: Duration,
 }
 
@@ -61,13 +62,15 @@ fn read(own: &ScheduleSettings, settings: &Settings) -> anyhow::Result<Schedule>
         .context("`report` needs an ending such as .html, .md or .csv")?;
     format.among(Stale::FORMATS, Stale::NAME)?;
     let minutes = own.timeout_minutes.map_or(DEFAULT_MINUTES, |it| it.get().into());
+    let days = settings.options.days.map(|it| format!("--days={it}"));
+    let anonymizes = settings.options.anonymizes.then(|| "--anonymize-users".into());
     let run = Run {
         program: env::current_exe().context("cannot find the path of this program")?,
         store: settings.store.clone(),
         report,
         is_report_optional: own.report.is_none() && webhook.is_none(),
         webhook,
-        anonymizes: settings.options.anonymizes,
+        report_flags: days.into_iter().chain(anonymizes).collect(),
         time_limit: Duration::from_secs(60 * minutes),
     };
     let job = Box::new(move |stop: &_| run.all_steps(stop).map_err(|error| format!("{error:#}")));
@@ -85,10 +88,7 @@ impl Run {
         // If the folder cannot be made, writing the report says so.
         let _ = self.report.parent().map(fs::create_dir_all);
         let mut stale = self.command("stale");
-        stale
-            .arg("--output")
-            .arg(&self.report)
-            .args(self.anonymizes.then_some("--anonymize-users"));
+        stale.arg("--output").arg(&self.report).args(&self.report_flags);
         stale.envs(self.webhook.iter().map(|it| (webhook::VARIABLE, it)));
         finish(&mut stale, stop, deadline).context("the stale report failed")
     }

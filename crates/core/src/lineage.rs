@@ -158,6 +158,17 @@ impl Lineage {
         &rest[..rest.partition_point(|hold| hold.node == node)]
     }
 
+    /// Whether a Looker node has a part that surely leads nowhere, or this field or tile is one.
+    pub fn is_broken(&self, node: NodeId, column: Option<ColumnId>) -> bool {
+        let later = &self.faults[self.faults.partition_point(|it| it.node < node)..];
+        let mut faults =
+            later.iter().take_while(|it| it.node == node).filter(|it| !it.cause.is_unknown());
+        faults.any(|fault| {
+            let part = fault.part.as_ref().or(fault.field.as_ref());
+            column.is_none_or(|it| part == Some(&self.column(it).name))
+        })
+    }
+
     /// Where a Looker node, or one of its columns, is written.
     pub fn declaration(&self, node: NodeId, column: Option<ColumnId>) -> Option<&Declaration> {
         let position =

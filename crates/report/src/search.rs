@@ -34,6 +34,7 @@ struct WireHit<'a> {
     place: Reference<'a>,
     /// Of the node.
     kind: &'static str,
+    name: &'a str,
     label: &'a str,
     #[serde(rename = "type")]
     data_type: Option<&'a str>,
@@ -44,6 +45,7 @@ struct WireHit<'a> {
     reads: u64,
     /// `unused`, `unknown` or `star_only`.
     state: Option<&'static str>,
+    broken: bool,
 }
 
 fn wire<'a>(lineage: &'a Lineage, hit: &Hit, longest: usize) -> WireHit<'a> {
@@ -53,12 +55,14 @@ fn wire<'a>(lineage: &'a Lineage, hit: &Hit, longest: usize) -> WireHit<'a> {
     WireHit {
         place: Reference::new(lineage, hit.place),
         kind: info.kind.as_str(),
+        name: &info.name,
         label: &info.label,
         data_type: column.and_then(|it| it.data_type.as_deref()),
         description: description.as_ref().map(|it| text::squeezed(it.split_whitespace(), longest)),
         matched: hit.matched.as_str(),
         reads: hit.standing.reads,
         state: hit.standing.state.map(UseState::as_str),
+        broken: lineage.is_broken(hit.place.node, hit.place.column),
     }
 }
 
@@ -75,12 +79,20 @@ pub fn text(out: &mut dyn Write, lineage: &Lineage, found: &Found) -> io::Result
             Some(_) => "column",
             None => shown.kind,
         };
+        // One that Looker's API gave is labelled by its number.
+        let is_board =
+            hit.place.column.is_none() && lineage.node(hit.place.node).info.kind.is_board();
+        let title = (is_board && !shown.label.ends_with(shown.name)).then(|| shown.name.into());
         vec![
             (STRONG, place_name(lineage, hit.place)),
             (FAINT, kind.into()),
             (PLAIN, if shown.reads > 0 { number(shown.reads) } else { String::new() }),
-            (CAUTION, shown.state.unwrap_or_default().into()),
-            (FAINT, shown.description.unwrap_or_default()),
+            (
+                CAUTION,
+                Vec::from_iter(shown.broken.then_some("broken").into_iter().chain(shown.state))
+                    .join(", "),
+            ),
+            (FAINT, title.or(shown.description).unwrap_or_default()),
         ]
     };
     if found.hits.is_empty() {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lineage_core::usage::UseState;
 use lineage_core::{ColumnId, Lineage, NodeId, NodeKind};
 use lineage_graph::Place;
-use rustc_hash::FxHashSet;
+
 use tantivy::columnar::Column;
 use tantivy::directory::{Directory, RamDirectory};
 use tantivy::indexer::NoMergePolicy;
@@ -71,18 +71,9 @@ impl Fields {
 struct Documents<'a> {
     lineage: &'a Lineage,
     fields: Fields,
-    broken: FxHashSet<(NodeId, Option<&'a str>)>,
 }
 
-impl<'a> Documents<'a> {
-    fn new(lineage: &'a Lineage, fields: Fields) -> Self {
-        let faults = lineage.faults.iter().filter(|it| !it.cause.is_unknown());
-        let broken = faults.flat_map(|it| {
-            [None, it.part.as_deref().or(it.field.as_deref())].map(|name| (it.node, name))
-        });
-        Self { lineage, fields, broken: broken.collect() }
-    }
-
+impl Documents<'_> {
     fn of(&self, rank: usize, place: Place, standing: Standing) -> TantivyDocument {
         let mut document = TantivyDocument::new();
         match place.column {
@@ -93,11 +84,12 @@ impl<'a> Documents<'a> {
         self.add_facets(&mut document, "owner", node.info.owner.iter().chain(&node.info.group));
         self.add_facets(&mut document, "package", [&node.info.package]);
         self.add_facets(&mut document, "project", [&node.project]);
+        let is_broken = self.lineage.is_broken(place.node, place.column).then_some("broken");
         let is_read = (standing.reads > 0).then_some("read");
         self.add_facets(
             &mut document,
             "is",
-            standing.state.map(UseState::as_str).into_iter().chain(is_read),
+            standing.state.map(UseState::as_str).into_iter().chain(is_read).chain(is_broken),
         );
         let state = STATES.iter().position(|it| *it == standing.state).unwrap_or_default();
         let column = place.column.map_or(0, |it| u64::from(it.0) + 1);
@@ -126,7 +118,6 @@ impl<'a> Documents<'a> {
         self.add_facets(document, "tag", &info.tags);
         self.add_facets(document, "is", [node.status.as_str()]);
         self.add_facets(document, "is", info.description.as_ref().map(|_| "documented"));
-        self.add_facets(document, "is", self.broken.contains(&(id, None)).then_some("broken"));
     }
 
     fn add_column(&self, document: &mut TantivyDocument, id: ColumnId) {
@@ -145,12 +136,11 @@ impl<'a> Documents<'a> {
         for text in column.description.iter().chain(&column.tags) {
             document.add_text(self.fields.text, spaced(text));
         }
-        let is_broken = self.broken.contains(&(column.node, Some(&column.name)));
+
         self.add_facets(document, "kind", [COLUMN_KINDS[usize::from(info.kind.is_looker())]]);
         self.add_facets(document, "in", [&info.name, &info.label]);
         self.add_facets(document, "tag", &column.tags);
         self.add_facets(document, "is", column.description.as_ref().map(|_| "documented"));
-        self.add_facets(document, "is", is_broken.then_some("broken"));
     }
 
     fn add_name(&self, document: &mut TantivyDocument, name: &str) {
@@ -200,7 +190,7 @@ impl Index {
         // One thread and no merges keep each segment in the order of rank.
         let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
-        let documents = Documents::new(lineage, fields);
+        let documents = Documents { lineage, fields };
         for (rank, (place, standing)) in ranked(lineage, standing).into_iter().enumerate() {
             writer.add_document(documents.of(rank, place, standing))?;
         }

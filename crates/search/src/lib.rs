@@ -30,6 +30,8 @@ pub struct Found {
     /// Best first.
     pub hits: Vec<Hit>,
     pub has_more: bool,
+    /// A filter asks what only logs can tell.
+    pub needs_logs: bool,
     /// Whole sentences.
     pub notes: Vec<String>,
 }

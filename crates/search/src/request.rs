@@ -8,8 +8,8 @@ use crate::words::spaced;
 const MOST_TERMS: usize = 16;
 const KEYS: [&str; 7] = ["kind", "tag", "owner", "is", "package", "project", "in"];
 pub(crate) const COLUMN_KINDS: [&str; 2] = ["column", "field"];
-const STATES: [&str; 8] =
-    ["unused", "unknown", "star_only", "read", "broken", "partial", "opaque", "documented"];
+const STATES_OF_USE: [&str; 4] = ["unused", "unknown", "star_only", "read"];
+const OTHER_STATES: [&str; 5] = ["broken", "resolved", "partial", "opaque", "documented"];
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Request {
@@ -56,12 +56,17 @@ impl Request {
         }
     }
 
+    pub fn needs_logs(&self) -> bool {
+        let mut states = self.filters.iter().filter(|it| it.key == "is").flat_map(|it| &it.values);
+        states.any(|it| STATES_OF_USE.contains(&it.as_str()))
+    }
+
     /// For each value that its filter can never have.
     pub fn notes(&self) -> Vec<String> {
         let note = |filter: &Filter| {
             let known = match filter.key {
                 "kind" => [&COLUMN_KINDS[..], NodeKind::WORDS].concat(),
-                "is" => STATES.to_vec(),
+                "is" => [&STATES_OF_USE[..], &OTHER_STATES].concat(),
                 _ => return None,
             };
             let wrong = filter.values.iter().find(|it| !known.contains(&it.as_str()))?;

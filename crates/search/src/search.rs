@@ -23,7 +23,8 @@ fn is_settled(hits: &[Hit], next: Match, words: usize) -> bool {
 impl Index {
     pub fn search(&self, text: &str, limit: usize) -> Result<Found, SearchError> {
         let request = Request::parse(text);
-        let mut found = Found { notes: request.notes(), ..Found::default() };
+        let mut found =
+            Found { notes: request.notes(), needs_logs: request.needs_logs(), ..Found::default() };
         let wanted = limit.saturating_add(1);
         if !request.has_text {
             self.take(&request, Match::Filter, Box::new(AllQuery), wanted, &mut found.hits)?;

@@ -16,13 +16,20 @@ use crate::problem::{Code, Problem};
 pub(crate) struct Lanes {
     quick: Arc<Semaphore>,
     slow: Arc<Semaphore>,
+    /// One for each turn. Any more would only hold memory.
+    pub threads: usize,
 }
 
 impl Lanes {
     pub fn new() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         // A slow answer uses every core itself, and may take much memory.
-        Self { quick: Semaphore::new(2 * cores.max(2)).into(), slow: Semaphore::new(2).into() }
+        let (quick, slow) = (2 * cores.max(2), 2);
+        Self {
+            quick: Semaphore::new(quick).into(),
+            slow: Semaphore::new(slow).into(),
+            threads: quick + slow,
+        }
     }
 }
 

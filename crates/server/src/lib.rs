@@ -101,19 +101,15 @@ pub fn listen(address: SocketAddr) -> Result<TcpListener, ServerError> {
 impl Server {
     /// From here on, a signal to stop is heeded.
     pub fn new(listener: TcpListener, opened: Opened, config: Config) -> Result<Self, ServerError> {
-        let current = Current::new(opened)?;
+        let (current, lanes) = (Current::new(opened)?, Lanes::new());
         let runtime = tokio::runtime::Builder::new_multi_thread()
+            .max_blocking_threads(lanes.threads)
             .thread_stack_size(STACK)
             .enable_all()
             .build()?;
         let signals = runtime.block_on(async { Signals::new() })?;
-        let shared = Shared {
-            config,
-            current,
-            lanes: Lanes::new(),
-            metrics: Metrics::new(),
-            is_stopping: false.into(),
-        };
+        let shared =
+            Shared { config, current, lanes, metrics: Metrics::new(), is_stopping: false.into() };
         Ok(Self {
             address: listener.local_addr()?,
             listener,

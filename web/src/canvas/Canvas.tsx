@@ -1,6 +1,14 @@
 import { Background, MiniMap, Panel, ReactFlow, useReactFlow } from "@xyflow/react";
 import { Download, Maximize, Minus, Plus } from "lucide-react";
-import { type FocusEvent, type KeyboardEvent, type ReactElement, useMemo, useState } from "react";
+import {
+  type FocusEvent,
+  type KeyboardEvent,
+  type ReactElement,
+  useEffect,
+  useMemo,
+  useRef,
+  useState,
+} from "react";
 
 import type { Canvas as Trace, Reference, TraceRequest } from "../data/types";
 import { download } from "../download";
@@ -77,6 +85,12 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
     });
   }, [shapes, layout, request, selection, hold]);
 
+  // What led here, such as a hit or a row of the last trace, is gone, and took the focus with it.
+  const frame = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (document.activeElement === document.body) frame.current?.focus({ preventScroll: true });
+  }, []);
+
   const panBy = ([right, down]: [number, number]) => {
     const { x, y, zoom } = flow.getViewport();
     void flow.setViewport({ x: x + right, y: y + down, zoom });
@@ -113,6 +127,7 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
   if (query.isError) return <Failed query={query} />;
   return (
     <div
+      ref={frame}
       className="canvas"
       role="group"
       tabIndex={0}

@@ -3,8 +3,9 @@ import { ChevronDown, ChevronUp } from "lucide-react";
 import { memo, type ReactElement } from "react";
 
 import type { Reference } from "../data/types";
-import { Badge, familyOf, KindIcon, Reads } from "../parts/Badges";
+import { Badge, familyOf, KindIcon, Marks, Reads } from "../parts/Badges";
 import { FilterInput } from "../parts/Controls";
+import { Squeezed } from "../parts/Text";
 import { counted, isLooker, spoken, title } from "../words";
 import type { Shape } from "./geometry";
 import { select, traceFrom } from "./view";
@@ -66,12 +67,15 @@ export const Card = memo(function Card({
       <button
         className="card-head"
         title={card.label}
+        aria-label={`Details of ${card.label}`}
         {...pointing(null)}
         onClick={() => select({ place: { id, column: null } })}
         onDoubleClick={() => traceFrom({ id, column: null })}
       >
         <KindIcon kind={card.kind} />
-        <span className="card-title">{title(card)}</span>
+        <span className="card-title">
+          <Squeezed text={title(card)} />
+        </span>
         <span className="card-facts">
           <span className="card-kind">
             {card.kind === "view" && "Looker "}
@@ -79,7 +83,7 @@ export const Card = memo(function Card({
             {card.kind === "model" && card.materialized && ` · ${spoken(card.materialized)}`}
           </span>
           <Badge word={card.status} />
-          <Badge word={card.state} />
+          <Marks of={card} />
           <Reads reads={card.reads} />
         </span>
       </button>
@@ -92,17 +96,20 @@ export const Card = memo(function Card({
           />
         </div>
       )}
-      {rows.map(({ name, type, state, reads }) => (
+      {rows.map(({ name, type, state, broken, reads }) => (
         <button
           key={name}
+          aria-label={[name, broken && "broken", state].filter(Boolean).join(", ")}
           className={traced.has(name) ? "card-row traced" : "card-row"}
           title={`Trace ${name}${type ? ` (${type})` : ""}`}
           aria-current={start?.column === name}
           {...pointing(name)}
           onClick={() => traceFrom({ id, column: name })}
         >
-          <span className="card-column">{name}</span>
-          <Badge word={state} />
+          <span className="card-column">
+            <Squeezed text={name} />
+          </span>
+          <Marks of={{ state, broken }} />
           <Reads reads={reads} />
         </button>
       ))}

@@ -107,7 +107,10 @@ export function wiresOf(edges: Edge[], shapes: Map<string, Shape>, layout: Layou
       const [shape, corner] = [shapes.get(place.id), layout.corners.get(place.id)];
       return shape && corner && { x: corner.x, y: corner.y + anchor(shape, place) };
     });
-    if (!from || !to) continue;
+    // Most Looker views have a field that uses another, which says nothing of the view as a whole.
+    const isWithinView =
+      edge.from.id.startsWith("view.") && edge.from.id === edge.to.id && edge.from.column === null;
+    if (!from || !to || isWithinView) continue;
     const [link, own] = [`${edge.from.id}\0${edge.to.id}`, `${from.y} ${to.y} ${edge.role}`];
     const known = links.get(link) ?? new Map<string, Ends>();
     links.set(link, known.has(own) ? known : known.set(own, { edge, from, to }));

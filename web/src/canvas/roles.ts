@@ -11,12 +11,12 @@ export const ROLES: Record<string, Role> = {
   indirect: {
     meaning: "It steers the values, as in a CASE condition",
     colour: "#0891b2",
-    dashes: "6 4",
+    dashes: "8 4",
   },
   auxiliary: {
     meaning: "It decides the rows, as in a join or a filter",
     colour: "#d97706",
-    dashes: "2 4",
+    dashes: "3 3",
   },
   mentioned: { meaning: "It is named to no effect", colour: "#94a3b8", dashes: "1 3" },
   unknown: { meaning: "It may be used in any way", colour: "#dc2626", dashes: "9 3 2 3" },

@@ -3,6 +3,7 @@ import type { Canvas, Edge, Reference, TraceRequest } from "../data/types";
 import { update, type Values } from "../routing";
 
 const DEPTH_OF_MODELS = 2;
+const DIRECTIONS = ["both", "up", "down"] as const;
 
 export interface Selection {
   place: Reference;
@@ -12,15 +13,16 @@ export interface Selection {
 
 export function requestOf(id: string, values: Values): TraceRequest {
   const column = values.column || undefined;
+  // Nothing is downstream of these.
+  const isEnd = /^(dashboard|look|exposure)\./.test(id);
   const typed = Math.floor(Number(values.depth));
   const depth =
     typed > 0
       ? Math.min(typed, 999)
-      : values.depth === "all" || column || /^(dashboard|look|exposure)\./.test(id)
+      : values.depth === "all" || column || isEnd
         ? undefined
         : DEPTH_OF_MODELS;
-  const direction =
-    values.direction === "up" || values.direction === "down" ? values.direction : "both";
+  const direction = DIRECTIONS.find((it) => it === values.direction) ?? (isEnd ? "up" : "both");
   const follow =
     values.follow === "direct" || values.follow === "rows" ? values.follow : "indirect";
   return { id, column, depth, direction, follow };

@@ -71,7 +71,7 @@ export const live: Source = {
   node: (id) => ask(`nodes/${encodeURIComponent(id)}`),
   canvas: (request) => ask("canvas", traceParameters(request)),
   edges: async (request) => (await askWhole<Trace>("lineage", traceParameters(request))).edges,
-  stale: () => askWhole("stale"),
+  stale: (days) => askWhole("stale", { days }),
   broken: () => askWhole("broken"),
   check: () => askWhole("check"),
 };

@@ -22,7 +22,8 @@ export interface Source {
   node(id: string): Promise<Entry>;
   canvas(request: TraceRequest): Promise<Api.Canvas>;
   edges(request: TraceRequest): Promise<Api.Edge[]>;
-  stale(): Promise<Api.Stale>;
+  /** A static export has only the window that it was made with. */
+  stale(days?: string | null): Promise<Api.Stale>;
   broken(): Promise<Api.Broken>;
   check(): Promise<Api.Check>;
 }
@@ -35,4 +36,9 @@ export class Refusal extends Error {
   ) {
     super(message);
   }
+}
+
+/** A column may be called `constructor`, which every object seems to have. */
+export function ofColumn<T>(byColumn: Record<string, T>, name: string): T | undefined {
+  return Object.hasOwn(byColumn, name) ? byColumn[name] : undefined;
 }

@@ -40,13 +40,14 @@ function Coverage({ logs: { window, total } }: { logs: Logs }): ReactElement {
   const missing = window.missing_days.length;
   return (
     <Tile
-      title="Logs cover"
+      title="Logs in the window"
       figure={
         missing ? `${window.days - missing} of ${window.days} days` : counted(window.days, "day")
       }
       tone={missing ? "warn" : undefined}
     >
-      To {window.to}: {compact(total.reads)} reads by {counted(total.users, "user")}
+      {compact(total.reads)} reads by {counted(total.users, "user")}. The logs run from{" "}
+      <time>{window.logs_since}</time> to <time>{window.to}</time>
     </Tile>
   );
 }
@@ -67,7 +68,7 @@ function Tiles({ overview }: { overview: Overview }): ReactElement {
       {logs ? (
         <Coverage logs={logs} />
       ) : (
-        <Tile title="Logs cover" figure="Nothing">
+        <Tile title="Logs" figure="None">
           <Prose text={NO_LOGS} />
         </Tile>
       )}
@@ -181,7 +182,7 @@ export function Home(): ReactElement {
   const [{ values }, query, { data: status }] = [useRoute(), useOverview(), useStatus()];
   const { models = 0, snapshot, kinds = {} } = query.data ?? {};
   const boards =
-    (kinds.dashboard ?? 0) > 0 ? ` and ${counted(kinds.dashboard ?? 0, "dashboard")}` : "";
+    (kinds.dashboard ?? 0) > 0 ? ` · ${counted(kinds.dashboard ?? 0, "dashboard")}` : "";
   return (
     <div className="page">
       {status && <Alarms status={status} />}
@@ -189,7 +190,7 @@ export function Home(): ReactElement {
         <h1>Where does it come from, and who reads it?</h1>
         <p className="faint">
           {snapshot
-            ? `${counted(snapshot.columns, "column")} in ${counted(models, "model")}${boards}`
+            ? `${counted(models, "model")} · ${counted(snapshot.columns, "column")}${boards}`
             : "\u00a0"}
         </p>
         <SearchBox

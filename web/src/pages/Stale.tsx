@@ -2,7 +2,7 @@ import { useQuery } from "@tanstack/react-query";
 import { CircleCheck, Download, SearchX } from "lucide-react";
 import { type ReactElement, useMemo } from "react";
 
-import { source } from "../data/queries";
+import { isLive, source } from "../data/queries";
 import type { Finding, Stale as Report } from "../data/types";
 import { csv, download } from "../download";
 import { Badge, KindIcon } from "../parts/Badges";
@@ -12,10 +12,11 @@ import { Answer, Empty } from "../parts/States";
 import { type Heading, sorted, Table } from "../parts/Table";
 import { Notes, PlaceName, Prose } from "../parts/Text";
 import { update, useRoute } from "../routing";
-import { counted, day, number, shortName } from "../words";
+import { counted, day, DAY_MS, fullName, number, shortName } from "../words";
 import { Why } from "./Why";
 
-const nameOf = (it: Finding) => [it.label, it.column].filter(Boolean).join(".");
+const WINDOWS = [7, 28, 90, 180, 365];
+const nameOf = (it: Finding) => [fullName(it), it.column].filter(Boolean).join(".");
 /** The reasons of unused things all start alike. */
 function inBrief({ state, reason, feeds: [first, ...others], last_reader }: Finding): string {
   if (state !== "unused") return reason;
@@ -33,7 +34,7 @@ const HEADINGS: Heading<Finding>[] = [
       <span className="named" title={nameOf(it)}>
         <KindIcon kind={it.id.split(".")[0] ?? ""} isColumn={!!it.column} />
         <span className="clipped">
-          <PlaceName place={{ id: it.id, column: it.column ?? null }} label={it.label} />
+          <PlaceName place={{ id: it.id, column: it.column ?? null }} label={fullName(it)} />
         </span>
       </span>
     ),
@@ -96,8 +97,27 @@ function save(rows: Finding[]): void {
   );
 }
 
+/** With the longest for which no day's logs are missing, since only that can show a table unused. */
+function WindowChoice({ window }: { window: Report["window"] }): ReactElement {
+  const covered =
+    (Date.parse(window.to) - Date.parse(window.missing_days.at(-1) ?? window.to)) / DAY_MS;
+  const lengths = [...new Set([...WINDOWS, window.days, covered || window.days])].sort(
+    (a, b) => a - b,
+  );
+  const choices = lengths.map((it): Choice<string> => [String(it), counted(it, "day")]);
+  return (
+    <Select
+      label="Window"
+      value={String(window.days)}
+      choices={choices}
+      onChange={(it) => update({ days: it })}
+    />
+  );
+}
+
 function Findings({ report }: { report: Report }): ReactElement {
-  const { filter, sort, owner, kind, state = "unused", model, column } = useRoute().values;
+  const { filter, sort, owner, kind, state: typed, model, column } = useRoute().values;
+  const state = typed === "unknown" || typed === "all" ? typed : "unused";
   const all = useMemo(() => report.models.concat(report.columns, report.looker), [report]);
   const owners = useMemo(() => [...new Set(all.flatMap((it) => it.owner ?? []))].sort(), [all]);
   const matching = useMemo(() => {
@@ -138,7 +158,7 @@ function Findings({ report }: { report: Report }): ReactElement {
           />
           <Segmented
             label="State"
-            value={state ?? ""}
+            value={state}
             onChange={(it) => update({ state: it })}
             choices={[
               ["unused", `Unused ${number(unused)}`],
@@ -152,6 +172,7 @@ function Findings({ report }: { report: Report }): ReactElement {
             choices={KINDS}
             onChange={(it) => update({ kind: it })}
           />
+          {isLive && <WindowChoice window={report.window} />}
           {owners.length > 0 && (
             <Select
               label="Owner"
@@ -195,7 +216,12 @@ function Findings({ report }: { report: Report }): ReactElement {
 }
 
 export function Stale(): ReactElement {
-  const query = useQuery({ queryKey: ["stale"], queryFn: source.stale, structuralSharing: false });
+  const { days } = useRoute().values;
+  const query = useQuery({
+    queryKey: ["stale", days],
+    queryFn: () => source.stale(days),
+    structuralSharing: false,
+  });
   return (
     <Answer query={query} doing="Following every read upstream">
       {(report) => <Findings report={report} />}

@@ -9,8 +9,8 @@ import { Facts, Panel, Part } from "../panel/Panel";
 import { Badge, KindIcon } from "../parts/Badges";
 import { Some } from "../parts/Sections";
 import { FileName, PlaceLink, PlaceName, Prose } from "../parts/Text";
-import { href, traceHref } from "../routing";
-import { day, isTable, shortName } from "../words";
+import { href, traceHref, useRoute } from "../routing";
+import { day, fullName, isTable, shortName } from "../words";
 
 function Listed<T>({
   title,
@@ -30,9 +30,10 @@ function Listed<T>({
 
 /** From what is in doubt, upstream to the finding. */
 function Doubt({ place }: { place: Reference }): ReactElement {
+  const { days } = useRoute().values;
   const queryFn = () =>
-    ask<StaleWhy>("stale", { why: true, model: quoted(place.id), column: place.column });
-  const path = useQuery({ queryKey: ["why", place], queryFn }).data?.why[0]?.path ?? [];
+    ask<StaleWhy>("stale", { why: true, days, model: quoted(place.id), column: place.column });
+  const path = useQuery({ queryKey: ["why", place, days], queryFn }).data?.why[0]?.path ?? [];
   return (
     <Listed title="How the doubt reaches it" items={path.length > 1 ? path : []}>
       {(step) => (
@@ -45,13 +46,13 @@ function Doubt({ place }: { place: Reference }): ReactElement {
 }
 
 export function Why({ finding, onClose }: { finding: Finding; onClose: () => void }): ReactElement {
-  const { id, label, state, last_read, ignored_read } = finding;
+  const { id, state, last_read, ignored_read } = finding;
   const [place, kind] = [{ id, column: finding.column ?? null }, id.split(".")[0] ?? ""];
   const heading = (
     <>
       <KindIcon kind={kind} isColumn={place.column !== null} />
       <span>
-        <PlaceName place={place} label={label} />
+        <PlaceName place={place} label={fullName(finding)} />
       </span>
     </>
   );

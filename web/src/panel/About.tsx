@@ -3,7 +3,7 @@ import type { ReactElement } from "react";
 
 import { select, traceFrom } from "../canvas/view";
 import { isLive } from "../data/queries";
-import type { Entry, Reference } from "../data/types";
+import { type Entry, type Reference, ofColumn } from "../data/types";
 import { Badge, Tags } from "../parts/Badges";
 import { Some } from "../parts/Sections";
 import { FileName, Notes, PlaceName, sentence } from "../parts/Text";
@@ -18,8 +18,8 @@ const FIRST_SOURCES = 8;
 export function About({ entry, place }: { entry: Entry; place: Reference }): ReactElement {
   const [{ card, detail }, { values }] = [entry, useRoute()];
   const column = card.columns.find((it) => it.name === place.column);
-  const { state, tags } = column ?? card;
-  const description = column ? detail.descriptions[column.name] : detail.description;
+  const { state, broken, tags } = column ?? card;
+  const description = column ? ofColumn(detail.descriptions, column.name) : detail.description;
   const isTraced = values.model === place.id && (values.column ?? null) === place.column;
   const sources: { from: Reference; role: string }[] = column
     ? usesBehind(detail, column.name)
@@ -57,6 +57,14 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
                 {state !== "star_only" && (
                   <a href={href("stale", { ...subject, state: "all" })}>Why?</a>
                 )}
+              </>
+            ),
+          ],
+          [
+            "Looker",
+            broken && (
+              <>
+                <Badge word="broken" /> <a href={href("broken", { filter: place.id })}>Why?</a>
               </>
             ),
           ],

@@ -2,8 +2,8 @@ import { type ReactElement, useState } from "react";
 
 import { select, type Selection, traceFrom } from "../canvas/view";
 import { useNode } from "../data/queries";
-import type { Entry } from "../data/types";
-import { Badge, KindIcon, Reads } from "../parts/Badges";
+import { type Entry, ofColumn } from "../data/types";
+import { KindIcon, Marks, Reads } from "../parts/Badges";
 import { type Choice, FilterInput, passesFilter, Segmented } from "../parts/Controls";
 import { Some } from "../parts/Sections";
 import { Answer } from "../parts/States";
@@ -17,7 +17,7 @@ import { Panel } from "./Panel";
 function Columns({ entry: { card, detail } }: { entry: Entry }): ReactElement {
   const [filter, setFilter] = useState("");
   const columns = card.columns.filter((it) =>
-    passesFilter(filter, it.name, detail.descriptions[it.name]),
+    passesFilter(filter, it.name, ofColumn(detail.descriptions, it.name)),
   );
   return (
     <div className="panel-body">
@@ -26,15 +26,15 @@ function Columns({ entry: { card, detail } }: { entry: Entry }): ReactElement {
         <p className="faint">{filter ? "None matches." : "None is known."}</p>
       )}
       <Some items={columns} first={200}>
-        {({ name, type, state, reads }) => (
+        {({ name, type, state, broken, reads }) => (
           <button
             className="panel-row"
-            title={detail.descriptions[name]}
+            title={ofColumn(detail.descriptions, name)}
             onClick={() => traceFrom({ id: card.id, column: name })}
           >
             <span className="clipped">{name}</span>
             <span className="clipped faint mono">{type?.toLowerCase()}</span>
-            <Badge word={state} />
+            <Marks of={{ state, broken }} />
             <Reads reads={reads} />
           </button>
         )}

@@ -3,7 +3,13 @@ import type { ReactElement } from "react";
 
 import { ask, quoted } from "../data/live";
 import { isLive, useOverview } from "../data/queries";
-import type { Entry, Logs, Reference, Usage as Answer } from "../data/types";
+import {
+  type Entry,
+  type Logs,
+  type Reference,
+  type Usage as Answer,
+  ofColumn,
+} from "../data/types";
 import { Bars } from "../parts/Chart";
 import { Prose, sentence } from "../parts/Text";
 import { counted, day, number } from "../words";
@@ -51,14 +57,16 @@ function Figures({
   place: Reference;
   logs: Logs;
 }): ReactElement {
-  const own = place.column === null ? detail.usage : detail.column_usage[place.column];
+  const own = place.column === null ? detail.usage : ofColumn(detail.column_usage, place.column);
   const queryFn = () =>
     ask<Answer>("usage", { model: quoted(place.id), column: place.column, limit: 1000 });
   const query = useQuery({ queryKey: ["usage", place], queryFn, enabled: isLive });
   const all = query.data?.total_with_downstream;
   return (
     <>
-      <Part title={`Reads in ${counted(logs.window.days, "day")}`}>
+      <Part
+        title={`Reads in ${counted(logs.window.days - logs.window.missing_days.length, "logged day")}`}
+      >
         <div className="usage-figures">
           <p>
             <strong>{number(own?.reads ?? 0)}</strong>

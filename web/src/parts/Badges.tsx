@@ -103,6 +103,11 @@ export function Badge({
   );
 }
 
+/** What is wrong with a node or a column, if anything. */
+export function Marks({ of }: { of: { state: string | null; broken: boolean } }): ReactElement {
+  return <Badge word={of.broken ? "broken" : of.state} />;
+}
+
 export function Reads({ reads }: { reads: number }): ReactElement | null {
   if (reads === 0) return null;
   return (

@@ -1,8 +1,6 @@
 import type { ReactElement } from "react";
 
-import { counted } from "../words";
-
-const DAY_MS = 86_400_000;
+import { counted, DAY_MS } from "../words";
 
 export interface Steps {
   days: number;

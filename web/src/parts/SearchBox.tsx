@@ -3,8 +3,8 @@ import { type KeyboardEvent, type ReactElement, useEffect, useId, useState } fro
 
 import { useSearch } from "../data/queries";
 import type { Hit } from "../data/types";
-import { isLooker, spoken } from "../words";
-import { Badge, KindIcon, Reads } from "./Badges";
+import { fullName, isLooker, spoken } from "../words";
+import { KindIcon, Marks, Reads } from "./Badges";
 import { Notes, PlaceName, Prose, sentence } from "./Text";
 
 const MOST_HITS = 40;
@@ -31,10 +31,10 @@ function HitRow({ hit }: { hit: Hit }): ReactElement {
     <>
       <KindIcon kind={hit.kind} isColumn={hit.column !== null} />
       <span className="hit-name">
-        <PlaceName place={hit} label={hit.label} />
+        <PlaceName place={hit} label={fullName(hit)} />
       </span>
       <span className="hit-text">{hit.description}</span>
-      <Badge word={hit.state} />
+      <Marks of={hit} />
       <Reads reads={hit.reads} />
       <span className="hit-kind">{kind}</span>
     </>

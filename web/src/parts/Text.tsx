@@ -5,6 +5,9 @@ import type { Reference } from "../data/types";
 import { traceHref } from "../routing";
 import { shortName } from "../words";
 
+/** In characters. */
+const KEPT_END = 12;
+
 /** The server's messages have names in backticks. */
 export function Prose({ text }: { text: string }): ReactElement {
   return (
@@ -36,15 +39,27 @@ export function Notes({ notes }: { notes: string[] }): ReactElement | null {
   );
 }
 
+/** Long names mostly differ at their ends, so it is the middle that gives way. */
+export function Squeezed({ text }: { text: string }): ReactElement {
+  const letters = [...text];
+  const cut = Math.max(0, letters.length - KEPT_END);
+  return (
+    <span className="squeezed">
+      <span className="clipped">{letters.slice(0, cut).join("")}</span>
+      <span>{letters.slice(cut).join("")}</span>
+    </span>
+  );
+}
+
 export function PlaceName({ place, label }: { place: Reference; label?: string }): ReactElement {
   const name = label ?? shortName(place.id);
   return place.column ? (
     <>
-      <span className="faint">{name}.</span>
-      {place.column}
+      <span className="faint holder">{name}.</span>
+      <span>{place.column}</span>
     </>
   ) : (
-    <>{name}</>
+    <span>{name}</span>
   );
 }
 

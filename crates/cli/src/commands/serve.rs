@@ -10,8 +10,9 @@ use crate::{Outcome, arguments, schedule, terminal};
 /// In characters.
 const SHORTEST_SOUND_TOKEN: usize = 16;
 
-pub fn run(arguments: arguments::Serve, settings: &Settings) -> anyhow::Result<Outcome> {
-    let arguments::Serve { port, host, token, allowed_hosts, timeout } = arguments;
+pub fn run(arguments: arguments::Serve, mut settings: Settings) -> anyhow::Result<Outcome> {
+    let arguments::Serve { port, host, token, allowed_hosts, days, timeout } = arguments;
+    settings.options.days = days.map(u32::from).or(settings.options.days);
     let wants_json = settings.output.wants_json("serve")?;
     let (address, token) = (address(&host, port)?, token.filter(|it| !it.trim().is_empty()));
     if token.as_ref().is_some_and(|it| it.len() < SHORTEST_SOUND_TOKEN) {
@@ -22,11 +23,11 @@ pub fn run(arguments: arguments::Serve, settings: &Settings) -> anyhow::Result<O
     let config = Config {
         access: Access::new(address.ip(), token.as_deref(), allowed_hosts)?,
         timeout: Duration::from_secs(timeout.into()),
-        schedule: schedule::of(settings)?,
+        schedule: schedule::of(&settings)?,
         log: terminal::note,
     };
     let listener = lineage_server::listen(address)?;
-    let opened = super::snapshot::open(settings)?;
+    let opened = super::snapshot::open(&settings)?;
     let snapshot = opened.snapshot.id();
     let server = Server::new(listener, opened, config)?;
     let url = server.url();

@@ -96,6 +96,17 @@ fn filters_narrow_with_or_without_words() {
 }
 
 #[test]
+fn without_logs_it_does_not_say_that_nothing_is_unused() {
+    let found = answer(&Workspace::of(&crate::logs::shop()), "is:unused");
+    assert!(found["notes"][0].as_str().unwrap().contains("no audit logs"), "{found}");
+}
+
+#[test]
+fn the_text_reads_well() {
+    insta::assert_snapshot!(Workspace::with_demo().succeed("search tier is:unused,broken").out);
+}
+
+#[test]
 fn any_text_is_valid() {
     let workspace = shop();
     for text in [

@@ -7,10 +7,14 @@ use crate::warehouse::{BANK, request, warehouse};
 fn selected(lineage: &Lineage, command: &str) -> String {
     let request = request(command);
     let graph = Graph::new(lineage);
-let nodes = graph.select(&request.select, &request.exclude).unwrap();
-graph.index_all();
-assert_eq!(graph.select(&request.select, &request.exclude).unwrap(), nodes, "{command}, with the index");
-nodes.iter().map(|&node| &*lineage.node(node).info.label).collect::<Vec<_>>().join(" ")
+    let nodes = graph.select(&request.select, &request.exclude).unwrap();
+    graph.index_all();
+    assert_eq!(
+        graph.select(&request.select, &request.exclude).unwrap(),
+        nodes,
+        "{command}, with the index"
+    );
+    nodes.iter().map(|&node| &*lineage.node(node).info.label).collect::<Vec<_>>().join(" ")
 }
 
 #[track_caller]

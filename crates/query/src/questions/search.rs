@@ -6,7 +6,8 @@ use crate::{Error, Format, MOST_ITEMS, Opened, Question, Reply};
 #[derive(Args)]
 #[command(after_help = "\
 Filters: kind:, tag:, owner:, in:MODEL, package:, project:, and is: with unused, unknown,
-star_only, read, broken, partial, opaque or documented. `a,b` is either, and `-` before one negates.
+star_only, read, broken, resolved, partial, opaque or documented. `a,b` is either. `-` before a
+filter negates it, within a quoted search.
 
 Examples:
   lineage search account balance
@@ -33,6 +34,11 @@ impl Question for Search {
         let mut found =
             opened.index()?.search(&self.words.join(" "), offset + self.limit as usize)?;
         found.hits.drain(..offset.min(found.hits.len()));
+        if found.needs_logs && opened.snapshot.usage_days().is_empty() {
+            found.notes.push(
+                "The store has no audit logs, so what is read or unused is not known.".into(),
+            );
+        }
         let render = if reply.format == Format::Json { report::json } else { report::text };
         Ok(render(reply.out, opened.lineage(), &found)?)
     }

@@ -55,6 +55,8 @@ struct Badges {
     reads: u64,
     /// `unused`, `unknown` or `star_only`.
     state: Option<&'static str>,
+    /// In Looker: it, or a part of it, leads nowhere.
+    broken: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -84,7 +86,11 @@ impl<'a> Scene<'a> {
 
     fn badges(self, place: Place) -> Badges {
         let state = self.digest.and_then(|it| it.state(place)).map(UseState::as_str);
-        Badges { reads: self.reads(place).map_or(0, |it| it.count), state }
+        Badges {
+            reads: self.reads(place).map_or(0, |it| it.count),
+            state,
+            broken: self.lineage().is_broken(place.node, place.column),
+        }
     }
 
     fn card(self, id: NodeId) -> Card<'a> {

@@ -35,7 +35,8 @@ pub(super) struct WireFinding<'a> {
     /// Null if it is unused.
     cause: Option<&'static str>,
     kind: &'static str,
-    /// Of the node.
+    /// These two are of the node.
+    name: &'a str,
     label: &'a str,
     owner: Option<&'a str>,
     file: Option<&'a str>,
@@ -114,6 +115,7 @@ impl<'a> WireFinding<'a> {
                 .declaration
                 .filter(|it| it.column.is_some())
                 .map_or(info.kind.as_str(), |it| looker::kind(lineage, it)),
+            name: &info.name,
             label: &info.label,
             owner: info.owner.as_deref(),
             file: finding.declaration.map(|it| &*it.file).or(info.file.as_deref()),

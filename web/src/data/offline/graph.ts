@@ -40,6 +40,13 @@ export class Graph {
     return found;
   }
 
+  /** By its id or, as in a link that someone typed, its label. */
+  called(name: string): Entry {
+    return (
+      this.byId.get(name) ?? this.entries.find((it) => it.card.label === name) ?? this.entry(name)
+    );
+  }
+
   parents(child: string): Link[] {
     const known = this.entry(child).detail.parents.filter((it) => this.byId.has(it.id));
     return known.map((dependency) => ({ parent: dependency.id, child, dependency }));

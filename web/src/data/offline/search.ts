@@ -1,9 +1,10 @@
 // Search in a static export, with the kinds of match and the filters of crates/search.
 import { isLooker } from "../../words";
-import type { Entry, Fault, Hit, Search } from "../types";
+import { type Entry, type Hit, type Search, ofColumn } from "../types";
 import type { Graph } from "./graph";
 
 const FILTER = /^(-?)(kind|tag|owner|is|package|project|in):(.*)$/is;
+const NO_LOGS = "The store had no audit logs, so what is read or unused is not known.";
 const SHORTEST_WITH_TYPO = 4;
 const WORDS_OF_A_SURE_NAME = 3;
 const SOUGHT_KINDS = ["model", "dashboard", "source"];
@@ -46,7 +47,7 @@ function isNear(typed: string, word: string): boolean {
   return isSwap || a.slice(1) === b.slice(1) || a.slice(1) === b || a === b.slice(1);
 }
 
-function documentsOf({ card, detail }: Entry, faults: Fault[]): Document[] {
+function documentsOf({ card, detail }: Entry): Document[] {
   const { id, kind, label } = card;
   const shared = [
     ...facets("owner", card.owner),
@@ -66,6 +67,8 @@ function documentsOf({ card, detail }: Entry, faults: Fault[]): Document[] {
       match: "",
       reads: card.reads,
       state: card.state,
+      broken: card.broken,
+      name: card.name,
     },
     whole: joined(card.name),
     qualified: [label, id, ...table.map((_, at) => table.slice(at).join("."))].map(joined),
@@ -82,7 +85,7 @@ function documentsOf({ card, detail }: Entry, faults: Fault[]): Document[] {
         card.state,
         card.reads > 0 && "read",
         detail.description && "documented",
-        faults.length > 0 && "broken",
+        card.broken && "broken",
       ),
     ],
   };
@@ -91,11 +94,23 @@ function documentsOf({ card, detail }: Entry, faults: Fault[]): Document[] {
     isLooker(kind) ? "kind:field" : "kind:column",
     ...facets("in", card.name, label),
   ];
-  const columns = card.columns.map(({ name, type, reads, state, tags }): Document => {
-    const [description, whole] = [detail.descriptions[name] ?? null, joined(name)];
-    const isBroken = faults.some((it) => it.name === name);
+  const columns = card.columns.map(({ name, type, reads, state, broken, tags }): Document => {
+    const [description, whole] = [ofColumn(detail.descriptions, name) ?? null, joined(name)];
+
     return {
-      hit: { id, kind, label, column: name, type, description, match: "", reads, state },
+      hit: {
+        id,
+        kind,
+        label,
+        column: name,
+        type,
+        description,
+        match: "",
+        reads,
+        state,
+        broken,
+        name: card.name,
+      },
       whole,
       qualified: holders.map((it) => it + whole),
       name: spaced(name),
@@ -109,7 +124,7 @@ function documentsOf({ card, detail }: Entry, faults: Fault[]): Document[] {
           state,
           reads > 0 && "read",
           description && "documented",
-          isBroken && "broken",
+          broken && "broken",
         ),
       ],
     };
@@ -168,17 +183,15 @@ export class Index {
   /** Most read first. */
   private readonly documents: Document[];
 
-  constructor(graph: Graph, faults: Fault[]) {
+  constructor(
+    graph: Graph,
+    private readonly hasLogs: boolean,
+  ) {
     const rank = ({ hit }: Document) => {
       const kind = SOUGHT_KINDS.indexOf(hit.kind);
       return (hit.column === null ? 0 : 10) + (kind < 0 ? SOUGHT_KINDS.length : kind);
     };
-    this.documents = graph.entries.flatMap((entry) =>
-      documentsOf(
-        entry,
-        faults.filter((it) => it.id === entry.card.id),
-      ),
-    );
+    this.documents = graph.entries.flatMap(documentsOf);
     this.documents.sort(
       (a, b) => b.hit.reads - a.hit.reads || rank(a) - rank(b) || a.name.length - b.name.length,
     );
@@ -203,11 +216,13 @@ export class Index {
           found.set(document, { ...document.hit, match });
       }
     }
+    const needsLogs = /\bis:\S*\b(unused|unknown|star_only|read)\b/i.test(text);
+    const notes = needsLogs && !this.hasLogs ? [NO_LOGS] : [];
     return {
       version: 1,
       hits: [...found.values()].slice(0, limit),
       has_more: found.size > limit,
-      notes: [],
+      notes,
     };
   }
 }

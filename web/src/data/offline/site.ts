@@ -1,5 +1,5 @@
 // The answers that a static export carries inside its page.
-import { type Broken, type Entry, Refusal, type Source, type Stale } from "../types";
+import { type Entry, Refusal, type Source, type Stale } from "../types";
 import { Graph } from "./graph";
 import { Index } from "./search";
 import { canvas, trace } from "./trace";
@@ -32,7 +32,7 @@ const graph = once(async () => {
   const parts = await Promise.all(partsOf("nodes").map(unpack<{ nodes: Entry[] }>));
   return new Graph(parts.flatMap((part) => part.nodes));
 });
-const index = once(async () => new Index(await graph(), (await answer<Broken>("broken")).broken));
+const index = once(async () => new Index(await graph(), partsOf("stale").length > 0));
 
 export const offline: Source = {
   overview: () => answer("overview"),

@@ -1,5 +1,12 @@
 // Walks a static export's graph, nearest first.
-import { type Canvas, type Edge, type Reference, Refusal, type TraceRequest } from "../types";
+import {
+  type Canvas,
+  type Card,
+  type Edge,
+  type Reference,
+  Refusal,
+  type TraceRequest,
+} from "../types";
 import { type Graph, keyOf } from "./graph";
 import { type Position, Stepper, type Way } from "./steps";
 
@@ -62,15 +69,20 @@ class Walker {
   }
 }
 
+function columnCalled({ columns, label }: Card, typed: string): string {
+  const found =
+    columns.find((it) => it.name === typed) ??
+    columns.find((it) => it.name.toLowerCase() === typed.toLowerCase());
+  if (!found) throw new Refusal("unknown-name", `there is no column \`${typed}\` in \`${label}\``);
+  return found.name;
+}
+
 export function trace(
   graph: Graph,
   request: TraceRequest,
 ): { nodes: Map<string, Reached>; edges: Edge[]; isCutShort: boolean } {
-  const { card } = graph.entry(request.id);
-  const column = request.column ?? null;
-  if (column !== null && !card.columns.some((it) => it.name === column)) {
-    throw new Refusal("unknown-name", `there is no column \`${column}\` in \`${card.label}\``);
-  }
+  const { card } = graph.called(request.id);
+  const column = request.column === undefined ? null : columnCalled(card, request.column);
   const walker = new Walker(graph, request);
   if (request.direction !== "up") walker.walk({ id: card.id, column }, "down");
   if (request.direction !== "down") walker.walk({ id: card.id, column }, "up");

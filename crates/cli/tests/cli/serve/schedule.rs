@@ -34,6 +34,26 @@ fn a_run_ingests_writes_the_report_and_calls_the_webhook() {
 }
 
 #[test]
+fn the_report_has_the_server_s_window_and_names_no_one_if_it_does_not() {
+    let workspace = scheduled("cron = '* * * * * *'\nreport = 'stale.json'");
+    workspace.write(
+        "logs/b.jsonl",
+        lines(&[job("2", "2026-02-01T12:00:00Z", "select y from db.s.report")]),
+    );
+    let mut server = Server::start(&workspace, "--days 2 --anonymize-users");
+    server.status_once(|it| {
+        it["schedule"]["last_success"].is_string() && it["schedule"]["is_running"] == false
+    });
+    assert_eq!(server.json("usage")["window"]["days"], 2);
+    let report = std::fs::read_to_string(workspace.path("stale.json")).unwrap();
+    assert!(
+        report.contains(r#""days": 2"#) && report.contains(r#""last_reader": "user-"#),
+        "{report}"
+    );
+    assert_eq!(server.terminate(), Some(0));
+}
+
+#[test]
 fn a_failed_run_keeps_the_snapshot_and_shows_until_one_succeeds() {
     let workspace = scheduled("cron = '* * * * * *'");
     workspace.succeed("ingest");
