@@ -9,6 +9,8 @@ import type { Layout, Point } from "./layout.worker";
 const SMALLEST_LEGIBLE = 0.5;
 const AROUND_START = 0.75;
 const MARGIN = 40;
+/** The minimap and the legend lie over so much more of the bottom. */
+const COVERED = 84;
 
 export const SMALLEST_ZOOM = 0.03;
 
@@ -26,7 +28,10 @@ function offsetFor(view: number, size: number, focus: number): number {
 
 export function useFraming(shapes: Map<string, Shape>, layout: Layout | undefined): Framing {
   const flow = useReactFlow();
-  const [width, height] = [useStore((it) => it.width), useStore((it) => it.height)];
+  const [width, height] = [
+    useStore((it) => it.width),
+    useStore((it) => Math.max(it.height - COVERED, it.height * 0.75)),
+  ];
   const isReady = useStore((it) => it.panZoom !== null) && width > 0;
   const last = useRef<{ layout?: Layout; held?: { id: string; corner: Point } }>({});
   const bounds = () => {

@@ -146,8 +146,8 @@ function Findings({ report }: { report: Report }): ReactElement {
     <div className="split">
       <div className="page filling wide">
         <PageHead title="Stale">
-          What nobody needed in the {counted(report.window.days, "day")} to {report.window.to},{" "}
-          {sort ? "sorted as you chose" : "in an order in which it can be deleted"}.
+          What nobody needed in the {counted(report.window.days, "day")} to {report.window.to}.
+          {!sort && " Each kind is in an order in which it can be deleted."}
         </PageHead>
         <Notes notes={report.notes} />
         <div className="controls">
