@@ -11,7 +11,7 @@ WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
 
 export DO_NOT_TRACK := 1
 
-.PHONY: build demo test test-binary tools lint check fixtures bench fuzz
+.PHONY: build demo test test-binary tools lint check fixtures bench bench-more bench-tools fuzz
 
 build:
 	cargo build --release --locked
@@ -68,14 +68,20 @@ fuzz:
 	mkdir -p fuzz/corpus/lookml
 	cargo +nightly fuzz run lookml fuzz/corpus/lookml fixtures/bank/looker -- -max_total_time=300
 
-# make bench TARGET=path/to/dbt/target LOGS=path/to/logs. Needs wrk.
-TARGET ?= fixtures/bank/target
-bench: build $(VENV)/installed
+# docs/performance.md has these figures. Inputs are made once, in .tools/bench.
+bench: bench-tools
+	$(WITH_TOOLS) python -m checks.benchmark
+	$(WITH_TOOLS) python -m checks.benchmark.growth
+
+# Looker, impact and the server, on the same inputs. Needs wrk.
+bench-more: bench-tools
+	set -- $$($(WITH_TOOLS) python -m checks.benchmark.workload) && export $(WITH_TOOLS) && \
+	python -m checks.benchmark.looker $$1 && \
+	python -m checks.benchmark.impact $$1 && \
+	python -m checks.benchmark.serve $$1 $$2
+
+bench-tools: build $(VENV)/installed
 	$(VENV)/bin/pip install --quiet --requirement checks/benchmark/requirements.txt
-	$(WITH_TOOLS) python -m checks.benchmark $(TARGET)
-	$(WITH_TOOLS) python -m checks.benchmark.looker $(TARGET)
-	$(WITH_TOOLS) python -m checks.benchmark.impact $(TARGET)
-	$(WITH_TOOLS) python -m checks.benchmark.serve $(TARGET) $(LOGS)
 
 $(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)

@@ -1,6 +1,7 @@
 """Small dbt artifacts, for checks that bring their own warehouse."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,6 +17,7 @@ class Artifacts:
     schema: str
     nodes: Json = field(default_factory=dict)
     catalog: Json = field(default_factory=dict)
+    keys: dict[str, str] = field(default_factory=dict)
 
     def table(self, name: str) -> str:
         quote = "`" if self.adapter in ("bigquery", "databricks") else '"'
@@ -24,21 +26,20 @@ class Artifacts:
     def add(self, name: str, sql: str | None, materialized: str = "table") -> Json:
         """A model whose SQL calls its parents `{name}` or, without SQL, a seed."""
         key = f"{'model' if sql else 'seed'}.p.{name}"
-        parents = {it: node["name"] for it, node in self.nodes.items()}
-        parents = {it: own for it, own in parents.items() if f"{{{own}}}" in (sql or "")}
+        parents = {self.keys[it]: it for it in re.findall(r"{(\w+)}", sql or "") if it in self.keys}
         node: Json = {"name": name, "package_name": "p", "fqn": ["p", name]}
         node |= {"relation_name": self.table(name), "depends_on": {"nodes": list(parents)}}
         node["config"] = {"materialized": materialized if sql else "seed"}
         node["checksum"] = {"name": "sha256", "checksum": sql or name}
         if sql:
             node["compiled_code"] = sql.format(**{it: self.table(it) for it in parents.values()})
-        self.nodes[key] = node
+        self.nodes[key], self.keys[name] = node, key
         return node
 
     def describe(self, name: str, columns: Columns) -> None:
-        key = next(it for it, node in self.nodes.items() if node["name"] == name)
         listed = {it: {"type": columns[it], "index": at} for at, it in enumerate(columns)}
-        self.catalog[key] = {"columns": listed}
+        place = {"database": self.database, "schema": self.schema, "name": name, "type": "table"}
+        self.catalog[self.keys[name]] = {"metadata": place, "columns": listed}
 
     def write(self, folder: Path) -> Path:
         folder.mkdir(parents=True, exist_ok=True)

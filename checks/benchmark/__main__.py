@@ -1,49 +1,63 @@
-"""Time an ingest of a dbt project beside dlin tracing the same models, and give peak memory."""
+"""Time each job beside its peer, and print the table of docs/performance.md.
+
+Exits 1 if a target is missed.
+"""
 
 import argparse
-import json
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from checks.benchmark.timing import Cost, measure, median_seconds
-from checks.product import binary
+from checks.benchmark.jobs import Jobs, Row
+from checks.benchmark.timing import Cost
+from checks.benchmark.workload import Workload, usual
+
+JOBS = ("first_ingest", "trace", "second_ingest", "logs", "stale", "more_models", "more_jobs")
+FLOOR = "parser_floor"
+WIDTHS = (30, 18, 34, 14, 28)
 
 
-def list_models(manifest: Path, listing: Path) -> int:
-    """In a process of its own: a child's peak memory starts from its parent's."""
-    program = (
-        "import json, sys; nodes = json.load(open(sys.argv[1]))['nodes'].values();"
-        "print(json.dumps([n['name'] for n in nodes if n['resource_type'] == 'model']))"
-    )
-    names = json.loads(subprocess.check_output([sys.executable, "-c", program, manifest]))
-    listing.write_text("\n".join(names))
-    return len(names)
+def line(*cells: str) -> str:
+    return "| " + " | ".join(it.ljust(own) for it, own in zip(cells, WIDTHS, strict=True)) + " |"
 
 
-def main() -> None:
+def cost(it: Cost) -> str:
+    time = f"{it.seconds:.2f} s" if it.seconds >= 0.1 else f"{1000 * it.seconds:.0f} ms"
+    return f"{time}, {it.megabytes:,.0f} MB"
+
+
+def cells(row: Row) -> tuple[str, ...]:
+    ratio = row.theirs.seconds / row.own.seconds
+    result, target = f"{ratio:.1f}x as fast", f"{row.times:g}x"
+    if row.times < 1:
+        result, target = f"{1 / ratio:.1f}x as long", f"{1 / row.times:g}x at most"
+    if row.most_megabytes:
+        target += f", under {row.most_megabytes:,.0f} MB"
+    verdict = f"{target}: {'met' if row.is_met() else 'MISSED'}"
+    return row.job, cost(row.own), f"{row.peer}: {cost(row.theirs)}", result, verdict
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("target", type=Path, help="a folder with manifest.json and catalog.json")
+    parser.add_argument("--only", nargs="+", choices=(*JOBS, FLOOR), default=(*JOBS, FLOOR))
     parser.add_argument("--runs", type=int, default=3)
-    arguments = parser.parse_args()
-    manifest = arguments.target / "manifest.json"
-    costs: dict[str, list[Cost]] = {"lineage ingest": [], "dlin column upstream": []}
+    parser.add_argument("--generated", action="store_true", help="leave ../shared alone")
+    given = parser.parse_args()
+    workload = Workload(is_tiled=False) if given.generated else usual()
+    is_met = True
     with tempfile.TemporaryDirectory() as folder:
-        models = Path(folder, "models.txt")
-        print(f"{list_models(manifest, models)} models, median of {arguments.runs} runs")
-        for run in range(arguments.runs):
-            store = Path(folder, f"store-{run}")
-            ingest: list[str | Path] = [binary(), "ingest", manifest, "--store", store]
-            costs["lineage ingest"].append(measure(ingest))
-            # dlin exits 1 when it cannot trace some column.
-            trace: list[str | Path] = ["dlin", "column", "upstream", "--no-cache"]
-            trace += ["--manifest-path", manifest, "--project-dir", folder]
-            costs["dlin column upstream"].append(measure(trace, stdin=models, accepted=(0, 1)))
-    for name, runs in costs.items():
-        seconds = median_seconds(runs)
-        print(f"{name:22}{seconds:7.2f} s{max(cost.megabytes for cost in runs):7.0f} MB")
+        jobs = Jobs(workload, Path(folder), given.runs)
+        print(f"{jobs.survey['models']:,} {'tiled' if workload.is_tiled else 'generated'} models\n")
+        print(line("Job", "lineage", "Peer", "Result", "Target"))
+        print(line(*("-" * width for width in WIDTHS)))
+        for row in (row for name in JOBS if name in given.only for row in getattr(jobs, name)()):
+            print(line(*cells(row)), flush=True)
+            is_met &= row.is_met()
+        if FLOOR in given.only:
+            floor, own = jobs.parser_floor(), jobs.full_ingest().cpu_seconds
+            print(f"\nAn ingest takes {own:.2f} CPU-seconds, and sqlparser alone {floor:.2f}.")
+    return 0 if is_met else 1
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

@@ -44,7 +44,16 @@ impl<'a> Cell<'a> {
     }
 
     /// Without padding.
+    #[inline]
     pub fn text(self) -> Cow<'a, str> {
+        match self {
+            Self::Null => "".into(),
+            Self::Text(text) if is_plainly_filled(&text) => text,
+            other => other.trimmed(),
+        }
+    }
+
+    fn trimmed(self) -> Cow<'a, str> {
         match self.raw_text() {
             Cow::Borrowed(text) => text.trim().into(),
             Cow::Owned(text) => text.trim().to_owned().into(),
@@ -88,9 +97,14 @@ impl<'a> Cell<'a> {
     }
 }
 
+/// It has no padding, and is longer than any spelling of null.
+fn is_plainly_filled(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'!'..=b'~', _, _, _, .., b'!'..=b'~'])
+}
+
 /// With the ways in which CSV spells null.
 fn is_blank(text: &str) -> bool {
-    matches!(text.trim(), "" | r"\N" | r"\\N" | "NULL" | "null")
+    !is_plainly_filled(text) && matches!(text.trim(), "" | r"\N" | r"\\N" | "NULL" | "null")
 }
 
 /// Names are compared by their letters and digits alone: `userName` is `USER_NAME` and `User name`.
@@ -110,7 +124,7 @@ pub(crate) fn member<'v>(value: &'v Value, name: &str) -> &'v Value {
 
 /// What lies along a dotted path.
 pub(crate) fn at<'v>(value: &'v Value, path: &str) -> &'v Value {
-    path.split('.').fold(value, member)
+    if value.is_null() { value } else { path.split('.').fold(value, member) }
 }
 
 /// Empty if it is not text.

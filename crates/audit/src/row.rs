@@ -156,8 +156,15 @@ impl Places {
         self.0.iter().flatten().map(|place| place.column)
     }
 
+    #[inline]
     pub fn cell<'a>(&self, field: Field, column: impl Fn(usize) -> Cell<'a>) -> Cell<'a> {
-        let cells = self.0[field as usize].iter().map(|it| column(it.column).descend(&it.within));
-        { cells }.find(|cell| !matches!(cell, Cell::Null)).unwrap_or_default()
+        for place in &self.0[field as usize] {
+            let cell = column(place.column);
+            let cell = if place.within.is_empty() { cell } else { cell.descend(&place.within) };
+            if !matches!(cell, Cell::Null) {
+                return cell;
+            }
+        }
+        Cell::Null
     }
 }

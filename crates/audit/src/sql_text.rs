@@ -25,6 +25,16 @@ const MAKE_LITERALS_MATTER: [&str; 17] = [
     "unpivot",
 ];
 
+/// A bit for each letter that one of those starts with.
+const INITIALS: u32 = {
+    let (mut initials, mut at) = (0, 0);
+    while at < MAKE_LITERALS_MATTER.len() {
+        initials |= 1 << (MAKE_LITERALS_MATTER[at].as_bytes()[0] & 31);
+        at += 1;
+    }
+    initials
+};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Kind {
     Word,
@@ -50,131 +60,164 @@ pub(crate) struct Scanner {
 
 impl Scanner {
     pub fn scan<'a>(&mut self, sql: &'a str, dialect: Dialect) -> Scan<'a> {
-        let shape = &mut self.shape;
+        let (shape, bytes) = (&mut self.shape, sql.as_bytes());
         shape.clear();
         let (mut first, mut end, mut offset) = (None, 0, 0);
-        let (mut previous, mut before_previous) = ("", "");
+        let (mut previous, mut before_previous): (&[u8], &[u8]) = (b"", b"");
         let (mut literals_matter, mut has_keys, mut in_list, mut is_glued) =
             (false, false, false, false);
-        for (kind, text) in tokens(sql, dialect) {
-            offset += text.len();
+        while offset < bytes.len() {
+            let rest = &bytes[offset..];
+            let (kind, length) = token(rest, dialect);
+            offset += length;
             if matches!(kind, Kind::Space | Kind::Comment) {
                 is_glued = false;
                 continue;
             }
-            let follows = |word: &str| previous.eq_ignore_ascii_case(word);
+            let text = &rest[..length];
+            let follows = |word: &[u8]| previous.eq_ignore_ascii_case(word);
             let is_kept = match kind {
                 // `GROUP BY 2`, and `project-123.d.t`.
                 Kind::Number => {
-                    (has_keys && !in_list && (follows("by") || matches!(previous, "," | "(")))
-                        || (is_glued && matches!(previous, "-" | "." | "$" | "#" | "["))
+                    (has_keys && !in_list && (follows(b"by") || matches!(previous, b"," | b"(")))
+                        || (is_glued && matches!(previous, b"-" | b"." | b"$" | b"#" | b"["))
                 }
                 // `s['field']`, `FROM 'file'` and `* ILIKE 'pattern'`.
                 Kind::String => {
-                    previous == "[" || follows("from") || follows("join") || before_previous == "*"
+                    previous == b"["
+                        || follows(b"from")
+                        || follows(b"join")
+                        || before_previous == b"*"
                 }
                 _ => true,
             };
             if is_kept || literals_matter {
-                shape.extend_from_slice(text.as_bytes());
-                shape.push(0);
+                append(shape, rest, length);
             } else if in_list && shape.ends_with(b"?\0,\0") {
                 shape.truncate(shape.len() - 2);
             } else {
                 shape.extend_from_slice(b"?\0");
             }
-            if kind == Kind::Word {
+            if kind == Kind::Word && length > 1 {
                 has_keys |=
-                    text.eq_ignore_ascii_case("by") || text.eq_ignore_ascii_case("distinct");
+                    text.eq_ignore_ascii_case(b"by") || text.eq_ignore_ascii_case(b"distinct");
                 literals_matter |= makes_literals_matter(text);
             }
-            in_list = (text == "(" && follows("in"))
-                || (in_list && (text == "," || matches!(kind, Kind::Number | Kind::String)));
-            first.get_or_insert(offset - text.len());
-            end = if text == ";" { end } else { offset };
+            in_list = (text == b"(" && follows(b"in"))
+                || (in_list && (text == b"," || matches!(kind, Kind::Number | Kind::String)));
+            first.get_or_insert(offset - length);
+            end = if text == b";" { end } else { offset };
             (before_previous, previous, is_glued) = (previous, text, true);
         }
         let first = first.unwrap_or(sql.len());
-        Scan { fingerprint: xxh3_128(shape), comments: [&sql[..first], &sql[end.max(first)..]] }
+        let comments = [sql.get(..first), sql.get(end.max(first)..)].map(Option::unwrap_or_default);
+        Scan { fingerprint: xxh3_128(shape), comments }
     }
 }
 
-fn makes_literals_matter(word: &str) -> bool {
-    let is = |part: Option<&str>, own: &str| part.is_some_and(|it| it.eq_ignore_ascii_case(own));
-    MAKE_LITERALS_MATTER.iter().any(|own| word.eq_ignore_ascii_case(own))
-        || is(word.get(..5), "read_")
-        || is(word.get(word.len().saturating_sub(5)..), "_scan")
+/// Copying a fixed number of bytes and taking some back is quicker than copying just enough.
+#[inline]
+fn append(shape: &mut Vec<u8>, rest: &[u8], length: usize) {
+    let end = shape.len() + length;
+    match rest.first_chunk::<32>() {
+        Some(more) if length <= more.len() => shape.extend_from_slice(more),
+        _ => shape.extend_from_slice(&rest[..length]),
+    }
+    shape.truncate(end);
+    shape.push(0);
+}
+
+fn makes_literals_matter(word: &[u8]) -> bool {
+    let is =
+        |part: Option<&[u8; 5]>, own: &[u8]| part.is_some_and(|it| it.eq_ignore_ascii_case(own));
+    let is_listed = |own: &&str| word.eq_ignore_ascii_case(own.as_bytes());
+    let may_be_listed = INITIALS & 1 << (word[0] & 31) != 0;
+    (may_be_listed && MAKE_LITERALS_MATTER.iter().any(is_listed))
+        || is(word.first_chunk(), b"read_")
+        || is(word.last_chunk(), b"_scan")
 }
 
 /// The SQL with a space in place of each string and comment.
 pub fn without_literals(sql: &str, dialect: Dialect) -> String {
-    let blank =
-        |(kind, text)| if matches!(kind, Kind::String | Kind::Comment) { " " } else { text };
-    tokens(sql, dialect).map(blank).collect()
+    let (mut code, mut rest) = (String::new(), sql);
+    while !rest.is_empty() {
+        let (kind, length) = token(rest.as_bytes(), dialect);
+        let (text, after) = rest.split_at(rest.ceil_char_boundary(length));
+        code += if matches!(kind, Kind::String | Kind::Comment) { " " } else { text };
+        rest = after;
+    }
+    code
 }
 
-/// Whatever is left open runs to the end.
-fn tokens(mut rest: &str, dialect: Dialect) -> impl Iterator<Item = (Kind, &str)> {
+fn is_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
+}
+
+fn run(bytes: &[u8], holds: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().position(|&it| !holds(it)).unwrap_or(bytes.len())
+}
+
+/// The kind and length of the first token. Whatever is left open runs to the end.
+#[inline(always)]
+fn token(bytes: &[u8], dialect: Dialect) -> (Kind, usize) {
     use Dialect::*;
-    let is_google_like = matches!(dialect, BigQuery | Databricks);
-    let escapes = is_google_like || matches!(dialect, Snowflake | Redshift);
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_' || *byte >= 0x80;
-    std::iter::from_fn(move || {
-        let bytes = rest.as_bytes();
-        let run = |holds: &dyn Fn(&u8) -> bool| bytes.iter().take_while(|it| holds(it)).count();
-        let line = || (Kind::Comment, memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()));
-        let (kind, length) = match (bytes.first()?, bytes.get(1).unwrap_or(&0)) {
-            (b'-', b'-') => line(),
-            (b'#', _) if dialect == BigQuery => line(),
-            (b'/', b'/') if dialect == Snowflake => line(),
-            (b'/', b'*') => (
-                Kind::Comment,
-                block_comment(bytes, !matches!(dialect, BigQuery | Snowflake | Trino)),
-            ),
-            (b'\'' | b'"', _)
-                if dialect == BigQuery
-                    && (rest.starts_with("'''") || rest.starts_with("\"\"\"")) =>
-            {
-                (Kind::String, quoted(bytes, 3, true))
-            }
-            (b'\'', _) => (Kind::String, quoted(bytes, 1, escapes)),
-            (b'"', _) if is_google_like => (Kind::String, quoted(bytes, 1, true)),
-            (b'"' | b'`', _) => (Kind::QuotedName, quoted(bytes, 1, dialect == BigQuery)),
-            (b'e' | b'E', b'\'') if !escapes => (Kind::String, 1 + quoted(&bytes[1..], 1, true)),
-            (b'r' | b'R', b'\'' | b'"') if dialect == Databricks => {
-                (Kind::String, 1 + quoted(&bytes[1..], 1, false))
-            }
-            (b'$', _) if !is_google_like && let Some(length) = dollar_quoted(rest) => {
-                (Kind::String, length)
-            }
-            (byte, _) if byte.is_ascii_whitespace() => (Kind::Space, run(&u8::is_ascii_whitespace)),
-            (byte, _) if is_word(byte) => {
-                let word = bytes.iter().take_while(|&it| is_word(it) || *it == b'$').count();
-                let is_number = bytes[..word].iter().all(u8::is_ascii_digit);
-                let decimals = match &bytes[word..] {
-                    [b'.', after @ ..] if is_number => {
-                        after.iter().take_while(|it| it.is_ascii_digit()).count()
-                    }
-                    _ => 0,
-                };
-                let kind = if is_number { Kind::Number } else { Kind::Word };
-                (kind, word + decimals + decimals.min(1))
-            }
-            _ => (Kind::Symbol, 1),
-        };
-        let (text, after) = rest.split_at(rest.ceil_char_boundary(length));
-        rest = after;
-        Some((kind, text))
-    })
+    let is_google_like = || matches!(dialect, BigQuery | Databricks);
+    let escapes = || is_google_like() || matches!(dialect, Snowflake | Redshift);
+    let line = || (Kind::Comment, memchr::memchr2(b'\n', b'\r', bytes).unwrap_or(bytes.len()));
+    match *bytes {
+        [b',' | b'.' | b'(' | b')', ..] => (Kind::Symbol, 1),
+        [b' ' | b'\t' | b'\n' | b'\x0c' | b'\r', ..] => {
+            (Kind::Space, run(bytes, |it| it.is_ascii_whitespace()))
+        }
+        [b'-', b'-', ..] => line(),
+        [b'#', ..] if dialect == BigQuery => line(),
+        [b'/', b'/', ..] if dialect == Snowflake => line(),
+        [b'/', b'*', ..] => {
+            (Kind::Comment, block_comment(bytes, !matches!(dialect, BigQuery | Snowflake | Trino)))
+        }
+        [b'\'', b'\'', b'\'', ..] | [b'"', b'"', b'"', ..] if dialect == BigQuery => {
+            (Kind::String, quoted(bytes, 3, true))
+        }
+        [b'\'', ..] => (Kind::String, quoted(bytes, 1, escapes())),
+        [b'"', ..] if is_google_like() => (Kind::String, quoted(bytes, 1, true)),
+        [b'"' | b'`', ..] => (Kind::QuotedName, quoted(bytes, 1, dialect == BigQuery)),
+        [b'e' | b'E', b'\'', ..] if !escapes() => (Kind::String, 1 + quoted(&bytes[1..], 1, true)),
+        [b'r' | b'R', b'\'' | b'"', ..] if dialect == Databricks => {
+            (Kind::String, 1 + quoted(&bytes[1..], 1, false))
+        }
+        [b'$', ..]
+            if !is_google_like()
+                && let Some(length) = dollar_quoted(bytes) =>
+        {
+            (Kind::String, length)
+        }
+        [first, ..] if is_word(first) => word_or_number(bytes),
+        _ => (Kind::Symbol, 1),
+    }
+}
+
+#[inline(always)]
+fn word_or_number(bytes: &[u8]) -> (Kind, usize) {
+    let (word, after) = bytes.split_at(run(bytes, |it| is_word(it) || it == b'$'));
+    if !word.iter().all(u8::is_ascii_digit) {
+        return (Kind::Word, word.len());
+    }
+    let decimals = after.strip_prefix(b".").map_or(0, |rest| run(rest, |it| it.is_ascii_digit()));
+    (Kind::Number, word.len() + decimals + decimals.min(1))
 }
 
 /// A doubled quote reads as two strings, which does no harm.
+#[inline(always)]
 fn quoted(bytes: &[u8], marks: usize, escapes: bool) -> usize {
-    let mut at = marks;
-    while at < bytes.len() && !bytes[at..].starts_with(&bytes[..marks]) {
+    let (mut at, quote) = (marks, bytes[0]);
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(quote, b'\\', rest)) {
+        at += found;
+        if bytes[at..].starts_with(&bytes[..marks]) {
+            return at + marks;
+        }
         at += if escapes && bytes[at] == b'\\' { 2 } else { 1 };
     }
-    (at + marks).min(bytes.len())
+    bytes.len()
 }
 
 fn block_comment(bytes: &[u8], nests: bool) -> usize {
@@ -190,10 +233,11 @@ fn block_comment(bytes: &[u8], nests: bool) -> usize {
 }
 
 /// `$$…$$` or `$tag$…$tag$`
-fn dollar_quoted(text: &str) -> Option<usize> {
-    let tag = text[1..].bytes().take_while(|it| it.is_ascii_alphabetic() || *it == b'_').count();
-    let marks = text.get(..tag + 2).filter(|marks| marks.ends_with('$'))?;
-    Some(text[marks.len()..].find(marks).map_or(text.len(), |end| end + 2 * marks.len()))
+fn dollar_quoted(bytes: &[u8]) -> Option<usize> {
+    let tag = run(&bytes[1..], |it| it.is_ascii_alphabetic() || it == b'_');
+    let marks = bytes.get(..tag + 2).filter(|marks| marks.ends_with(b"$"))?;
+    let end = memchr::memmem::find(&bytes[marks.len()..], marks);
+    Some(end.map_or(bytes.len(), |end| end + 2 * marks.len()))
 }
 
 #[cfg(test)]

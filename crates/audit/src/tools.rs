@@ -3,8 +3,6 @@
 
 use std::borrow::Cow;
 
-use memchr::memmem;
-
 use crate::event::Client;
 
 const LONGEST_TOOL: usize = 40;
@@ -142,12 +140,12 @@ fn application(name: &str) -> Cow<'static, str> {
 }
 
 fn has(text: &str, part: &str) -> bool {
-    memmem::find(text.as_bytes(), part.as_bytes()).is_some()
+    text.contains(part)
 }
 
 /// A string or a number, from JSON that may be cut short or lie within other text.
 fn json_value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    text.match_indices(key).find_map(|(start, _)| {
+    has(text, key).then_some(text)?.match_indices(key).find_map(|(start, _)| {
         let after =
             text[start + key.len()..].strip_prefix('"').filter(|_| text[..start].ends_with('"'))?;
         let value = after.trim_start().strip_prefix(':')?.trim_start();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
 use lineage_core::{
-    Binding, Code, Definition, Dialect, Logic, NodeId, NodeKind, Project, ProjectKind, TableIndex,
+    Bindings, Code, Definition, Dialect, Logic, NodeId, NodeKind, Project, ProjectKind, TableIndex,
     TableName,
 };
 use lineage_graph::Graph;
@@ -31,7 +31,7 @@ pub struct Compiler<'a> {
 pub(crate) struct Parents<'a> {
     compiler: &'a Compiler<'a>,
     node: NodeId,
-    bindings: &'a [Binding],
+    bindings: Bindings<'a>,
     by_name: TableIndex,
     altered: &'a Altered,
     /// What it sees of its own table.
@@ -169,7 +169,7 @@ impl<'a> Compiler<'a> {
                 by_name.insert(name.clone(), table.0 as usize);
             }
         }
-        let bindings = self.code(node).map_or(&[][..], |code| &code.bindings);
+        let bindings = Bindings::new(self.code(node).map_or(&[][..], |code| &code.bindings));
         let own = Arc::clone(self.schema(node));
         Parents { compiler: self, node, bindings, by_name, altered, own }
     }
@@ -235,7 +235,7 @@ impl Parents<'_> {
 
     fn bound(&self, name: &TableName, inlined: bool) -> Option<NodeId> {
         let (lineage, id) =
-            (self.compiler.graph.lineage(), &Binding::best(self.bindings, name, inlined)?.node);
+            (self.compiler.graph.lineage(), &self.bindings.best(name, inlined)?.node);
         let in_own_project = format!("{id}@{}", lineage.node(self.node).project);
         lineage.find_node(&in_own_project).or_else(|| lineage.find_node(id))
     }

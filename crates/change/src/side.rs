@@ -123,7 +123,7 @@ impl Side {
             .filter(|it| it.kind == ProjectKind::Dbt)
             .try_for_each(require_compiled_sql)?;
         Ok(Self {
-            lineage: lineage_pipeline::build(&projects, &|_, _| {}),
+            lineage: lineage_pipeline::build(&projects, &Default::default(), &|_, _| {}),
             projects,
             tables,
             borrowed_sql,

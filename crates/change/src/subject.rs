@@ -32,14 +32,15 @@ pub(crate) fn find(graph: &Graph, selection: &Selection) -> Result<Vec<Place>, C
 }
 
 /// Adds the same places in other nodes that describe the same tables.
-pub(crate) fn with_sharers(lineage: &Lineage, places: &[Place]) -> Vec<Place> {
+pub(crate) fn with_sharers(graph: &Graph, places: &[Place]) -> Vec<Place> {
+    let lineage = graph.lineage();
     let (tables, mut all) = (Tables::new(lineage), places.to_vec());
     for place in places {
         for &node in tables.sharers(place.node) {
             match place.column {
                 None => all.push(Place::whole(node)),
                 Some(column) => {
-                    let same = column_at(lineage, node, &path_of(lineage, column));
+                    let same = column_at(graph, node, &path_of(lineage, column));
                     all.extend(same.map(|it| place_of(lineage, it)));
                 }
             }
@@ -62,15 +63,9 @@ pub(crate) fn path_of(lineage: &Lineage, column: ColumnId) -> Vec<Name> {
 }
 
 /// The one that is spelled like this, or else one that differs only in case.
-pub(crate) fn column_at(lineage: &Lineage, node: NodeId, path: &[Name]) -> Option<ColumnId> {
-    path.iter().try_fold(None, |holder, name| {
-        let members = lineage.members(node, holder);
-        let own = |it: &&ColumnId| &lineage.column(**it).name;
-        let exact = members.iter().find(|it| own(it) == name.as_str());
-        let alike =
-            || members.iter().find(|it| lineage_core::text::same_letters(own(it), name.as_str()));
-        exact.or_else(alike).map(|&it| Some(it))
-    })?
+pub(crate) fn column_at(graph: &Graph, node: NodeId, path: &[Name]) -> Option<ColumnId> {
+    path.iter()
+        .try_fold(None, |holder, name| graph.member(node, holder, name.as_str()).map(Some))?
 }
 
 /// "`orders.id`", for a sentence.

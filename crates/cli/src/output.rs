@@ -1,9 +1,10 @@
 //! Where an answer goes, and in which format.
 
 use std::fs;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
+use anstream::AutoStream;
 use anyhow::{Context, bail};
 pub use lineage_query::Format;
 
@@ -84,7 +85,16 @@ impl Output {
                 bail!("a PNG cannot be shown in a terminal; write it to a file with -o");
             }
             return match format {
-                Format::Text => render(&mut anstream::stdout().lock()),
+                Format::Text if io::stdout().is_terminal() => {
+                    render(&mut anstream::stdout().lock())
+                }
+                Format::Text => {
+                    // Without a buffer behind it, taking the colour out costs a write for each line.
+                    let buffered: Box<dyn Write> = Box::new(BufWriter::new(io::stdout().lock()));
+                    let mut out = AutoStream::new(buffered, AutoStream::choice(&io::stdout()));
+                    render(&mut out)?;
+                    Ok(out.flush()?)
+                }
                 _ => render(&mut io::stdout().lock()),
             };
         };

@@ -27,7 +27,7 @@ impl ProjectKind {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Project {
     /// A project replaces the earlier one of the same name.
     pub name: String,
@@ -44,7 +44,7 @@ pub struct Project {
 }
 
 /// A file as it was when it was read.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct InputFile {
     pub path: PathBuf,
     pub bytes: u64,
@@ -71,7 +71,7 @@ impl InputFile {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Definition {
     pub info: NodeInfo,
     pub logic: Logic,
@@ -92,7 +92,7 @@ pub struct Definition {
 }
 
 /// What dbt is told about a node that bears on changing its columns.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct BuildSettings {
     /// Of an incremental model.
@@ -115,7 +115,7 @@ pub struct BuildSettings {
     pub unit_tests: Vec<UnitTestRows>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Macro {
     pub name: String,
     pub file: String,
@@ -142,7 +142,7 @@ impl Macro {
 }
 
 /// Rows that a unit test gives for a node's table, or expects of it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct UnitTestRows {
     pub test: String,
     pub file: String,
@@ -156,7 +156,7 @@ impl BuildSettings {
 }
 
 /// A setting that needs some of the node's own columns.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NamedHold {
     pub reason: HoldReason,
     /// A column, or SQL that names some.
@@ -168,7 +168,7 @@ impl NamedHold {
 }
 
 /// How a node gets its data.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Logic {
     /// Nothing to resolve: a source, a seed or an exposure.
     #[default]
@@ -180,7 +180,7 @@ pub enum Logic {
     Document(String),
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeclaredColumn {
     /// As the warehouse stores it, except in docs, where it is as typed unless `quoted`.
     pub name: String,
@@ -191,7 +191,7 @@ pub struct DeclaredColumn {
 }
 
 /// The SQL that builds one node.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
     pub sql: String,
     /// The template that `sql` was compiled from.
@@ -203,7 +203,7 @@ pub struct Code {
 }
 
 /// A run of SQL that lasts until the next piece.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Piece {
     /// Where it starts in [`Code::sql`], in bytes.
     pub offset: u32,
@@ -215,22 +215,12 @@ pub struct Piece {
     pub characters_before: u32,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Binding {
     pub name: TableName,
     pub node: String,
     /// The node has no table: its SQL is pasted into this one as a CTE of that name.
     pub inlined: bool,
-}
-
-impl Binding {
-    /// The first that fits a name best. Parents are listed before the node itself.
-    pub fn best<'a>(bindings: &'a [Self], name: &TableName, inlined: bool) -> Option<&'a Self> {
-        let fitting = bindings.iter().filter(|it| it.inlined == inlined && it.name.may_be(name));
-        fitting.min_by_key(|it| {
-            (it.name.parts().len() != name.parts().len(), !it.name.is_spelled_like(name))
-        })
-    }
 }
 
 impl Code {

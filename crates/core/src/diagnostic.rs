@@ -111,7 +111,7 @@ impl DiagnosticCode {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Diagnostic {
     pub code: DiagnosticCode,
     /// The cause and, where there is one, the remedy.
@@ -121,7 +121,7 @@ pub struct Diagnostic {
 }
 
 /// A place in a file, with enough of its line to show it without opening the file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Excerpt {
     /// Counted from 1.
     pub line: u32,

@@ -1,9 +1,11 @@
 //! The vocabulary that every other crate speaks. It knows no input or output format.
 
+mod bindings;
 mod builds;
 mod definition;
 mod diagnostic;
 mod dialect;
+mod digest;
 mod effect;
 mod export;
 mod hold;
@@ -21,6 +23,7 @@ pub mod usage;
 mod validate;
 mod words;
 
+pub use bindings::Bindings;
 pub use builds::Builds;
 pub use definition::{
     Binding, BuildSettings, Code, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold,
@@ -28,6 +31,7 @@ pub use definition::{
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;
+pub use digest::digest;
 pub use effect::{Caveat, Effect, Obstacle};
 pub use export::{EXPORT_MARK, ExportedProject};
 pub use hold::{Hold, HoldReason};

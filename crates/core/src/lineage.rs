@@ -39,8 +39,8 @@ pub struct Column {
     pub parent: Option<ColumnId>,
     /// Its own name, without those of the structs around it.
     pub name: String,
-    pub data_type: Option<String>,
-    pub description: Option<String>,
+    pub data_type: Option<Arc<str>>,
+    pub description: Option<Arc<str>>,
     pub tags: Vec<String>,
     /// No schema lists it: it is known only because some SQL asks for it.
     pub inferred: bool,
@@ -125,6 +125,9 @@ impl Lineage {
 
     /// A column's name after those of the structs around it, joined by dots.
     pub fn column_path(&self, id: ColumnId) -> String {
+        if self.column(id).parent.is_none() {
+            return self.column(id).name.clone();
+        }
         let outwards = std::iter::successors(Some(id), |&id| self.column(id).parent);
         let mut names: Vec<&str> = outwards.map(|id| self.column(id).name.as_str()).collect();
         names.reverse();

@@ -57,7 +57,7 @@ word_enum! {
 }
 
 /// What a project says about a node, whatever its SQL turns out to do.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct NodeInfo {
     pub id: String,
     pub kind: NodeKind,

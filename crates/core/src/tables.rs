@@ -11,6 +11,8 @@ const OWNERS: [NodeKind; 5] =
 pub struct Tables<'a> {
     lineage: &'a Lineage,
     owners: TableIndex,
+    /// The same, by the very name that each has. Most logs spell it so.
+    spelled: FxHashMap<&'a TableName, NodeId>,
     /// For each node that shares its table, all that do, the owner first.
     sharers: FxHashMap<NodeId, Vec<NodeId>>,
 }
@@ -27,11 +29,12 @@ impl<'a> Tables<'a> {
                 by_table.entry(name).or_default().push(id);
             }
         }
-        let mut tables =
-            Self { lineage, owners: TableIndex::default(), sharers: FxHashMap::default() };
+        let (owners, spelled, sharers) = Default::default();
+        let mut tables = Self { lineage, owners, spelled, sharers };
         for (name, mut nodes) in by_table {
             nodes.sort_by_key(|&id| OWNERS.iter().position(|&it| it == lineage.node(id).info.kind));
             tables.owners.insert(name.clone(), nodes[0].0 as usize);
+            tables.spelled.insert(name, nodes[0]);
             if nodes.len() > 1 {
                 tables.sharers.extend(nodes.iter().map(|&node| (node, nodes.clone())));
             }
@@ -42,6 +45,9 @@ impl<'a> Tables<'a> {
     /// The owner of the table that the name most likely means, or of each shard of a wildcard.
     /// Otherwise, more than one means that it could be any of them.
     pub fn find(&self, name: &TableName) -> Vec<NodeId> {
+        if let Some(&owner) = self.spelled.get(name) {
+            return vec![owner];
+        }
         let mut found = match name.parts() {
             [database, schema, table] if schema == Self::ANY_SCHEMA => {
                 let likeliest = self.owners.find(&TableName::new([table]));

@@ -87,17 +87,20 @@ impl Lineage {
         let sorted = self.edges.is_sorted_by_key(|edge| edge.to_node);
         require(sorted, || "edges are out of order".into())?;
         let node_of = |column: crate::ColumnId| Some(self.columns.get(column.0 as usize)?.node);
+        let (mut own, mut later) = (&self.dependencies[..0], &self.dependencies[..]);
         for (position, edge) in self.edges.iter().enumerate() {
+            if own.first().is_none_or(|it| it.child != edge.to_node) {
+                later = &later[later.partition_point(|it| it.child < edge.to_node)..];
+                own = &later[..later.iter().take_while(|it| it.child == edge.to_node).count()];
+            }
             let ends_well = match edge.to_column {
                 Some(column) => {
                     edge.role <= Role::Indirect && node_of(column) == Some(edge.to_node)
                 }
                 None => edge.role > Role::Indirect,
             };
-            let follows_a_dependency = node_of(edge.from).is_some_and(|parent| {
-                let link = (edge.to_node, parent);
-                self.dependencies.binary_search_by_key(&link, |d| (d.child, d.parent)).is_ok()
-            });
+            let follows_a_dependency = node_of(edge.from)
+                .is_some_and(|parent| own.binary_search_by_key(&parent, |it| it.parent).is_ok());
             require(ends_well && follows_a_dependency, || format!("edge {position} is loose"))?;
         }
         Ok(())

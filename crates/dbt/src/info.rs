@@ -14,7 +14,7 @@ pub(crate) fn describe(node: &Node, manifest: &Manifest, table: Option<&CatalogT
             manifest.groups.iter().find(|(_, each)| Some(&each.name) == group.as_ref())?;
         owner(&group.owner)
     };
-    let owners = [&raw.meta.owner, &raw.config.meta.owner, &raw.source_meta.owner];
+    let owners = [&raw.meta, &raw.config.meta, &raw.source_meta].map(|it| &*it.owner);
     NodeInfo {
         id: node.id.into(),
         kind: node.kind,

@@ -30,4 +30,4 @@ pub use made_up::{TestArgument, test_argument};
 pub use project::read;
 pub use run::{Ending, Run, RunResult, read_run};
 pub use state::apply_state;
-pub use stored::{keep_stored_sql, require_compiled_sql};
+pub use stored::{incomplete_nodes, keep_stored_sql, require_compiled_sql};

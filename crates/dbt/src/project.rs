@@ -21,16 +21,16 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
 
 pub(crate) fn project_of(Loaded { manifest, catalog, dialect, inputs }: Loaded) -> Project {
     let nodes = Nodes::new(&manifest, dialect);
-    let catalog = CatalogIndex::new(&catalog, &nodes);
+    let index = CatalogIndex::new(&catalog, &nodes);
     let semantic_layer = SemanticLayer::new(&nodes);
     let name = project_name(&manifest, &nodes);
     let beside = Beside::new(&manifest, &nodes, &name);
     let define = |node| {
-        let table = catalog.table(node);
+        let table = index.table(node);
         let mut definition = Definition {
             info: info::describe(node, &manifest, table),
             parents: parents(node),
-            catalog: table.map(|table| catalog.columns(table)),
+            catalog: table.map(|table| index.columns(table)),
             holds: holds::of_settings(node),
             documented: columns::documented(node),
             checksum: logic::checksum(node),
@@ -54,11 +54,15 @@ pub(crate) fn project_of(Loaded { manifest, catalog, dialect, inputs }: Loaded) 
         semantic_layer.add_undeclared_parents(node, &mut definition);
         definition
     };
-    let mut definitions: Vec<Definition> = nodes.all().par_iter().map(define).collect();
+    let mut definitions: Vec<Definition> =
+        nodes.all().par_iter().with_max_len(64).map(define).collect();
 
     if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
         build_settings::add_digests(&mut definitions, &name, root);
     }
+    // Freeing these takes nearly half as long as parsing them did.
+    manifest.nodes.into_par_iter().chain(manifest.sources).for_each(drop);
+    catalog.nodes.into_par_iter().chain(catalog.sources).for_each(drop);
     Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false }
 }
 

@@ -15,7 +15,7 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
     }
     let stored: FxHashMap<&str, &Definition> =
         previous.definitions.iter().map(|old| (old.info.id.as_str(), old)).collect();
-    let has_catalog = project.definitions.iter().any(|new| new.catalog.is_some());
+    let has_catalog = has_catalog(project);
     let mut kept = 0;
     for new in &mut project.definitions {
         let Some(old) = stored.get(new.info.id.as_str()) else { continue };
@@ -30,6 +30,18 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
         }
     }
     kept
+}
+
+/// The ids of the nodes for which [`keep_stored_sql`] may take something.
+pub fn incomplete_nodes(project: &Project) -> Vec<&str> {
+    let has_catalog = has_catalog(project);
+    let lacks_columns = |it: &Definition| !has_catalog && it.info.relation.is_some();
+    let nodes = project.definitions.iter().filter(|it| lacks_columns(it) || lacks_compiled_sql(it));
+    nodes.map(|it| &*it.info.id).collect()
+}
+
+fn has_catalog(project: &Project) -> bool {
+    project.definitions.iter().any(|it| it.catalog.is_some())
 }
 
 /// Refuses a project that has SQL models, but SQL for none of them.

@@ -18,8 +18,8 @@ pub struct Graph<'a> {
     nodes: DiGraph<(), &'a Dependency>,
     by_source: OnceLock<EdgesByColumn>,
     by_target: OnceLock<EdgesByColumn>,
-    /// Every struct field, sorted by its struct and then its name.
-    fields: OnceLock<Vec<ColumnId>>,
+    /// For each node, its columns sorted by their struct and then their name.
+    by_name: Vec<OnceLock<Box<[ColumnId]>>>,
     /// Made only by [`Graph::index_all`], since one search of the nodes costs less than making it.
     pub(crate) by_word: OnceLock<NodesByWord>,
 }
@@ -34,8 +34,9 @@ impl<'a> Graph<'a> {
         for dependency in lineage.dependencies.iter().rev() {
             nodes.add_edge(index(dependency.parent), index(dependency.child), dependency);
         }
-        let (by_source, by_target, fields, by_word) = Default::default();
-        Self { lineage, nodes, by_source, by_target, fields, by_word }
+        let (by_source, by_target, by_word) = Default::default();
+        let by_name = lineage.nodes.iter().map(|_| OnceLock::new()).collect();
+        Self { lineage, nodes, by_source, by_target, by_name, by_word }
     }
 
     pub fn lineage(&self) -> &'a Lineage {
@@ -140,24 +141,25 @@ impl<'a> Graph<'a> {
         self.lineage.with_fields(column)
     }
 
-    /// The field of a struct with this name or, failing that, with the same letters.
     pub fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
+        self.member(self.lineage.column(parent).node, Some(parent), name)
+    }
+
+    /// The top-level column, or the field of a struct, with this name or else with the same letters.
+    pub fn member(&self, node: NodeId, of: Option<ColumnId>, name: &str) -> Option<ColumnId> {
         let key = |&id: &ColumnId| {
             let column = self.lineage.column(id);
             (column.parent, column.name.as_str())
         };
-        let fields = self.fields.get_or_init(|| {
-            let columns = (0..self.lineage.columns.len() as u32).map(ColumnId);
-            let mut fields: Vec<_> = columns.filter(|id| key(id).0.is_some()).collect();
-            fields.sort_by_key(key);
-            fields
+        let sorted = self.by_name[node.0 as usize].get_or_init(|| {
+            let mut columns: Box<[_]> = self.lineage.columns_of(node).collect();
+            columns.sort_by_key(key);
+            columns
         });
-        let exact = fields.binary_search_by_key(&(Some(parent), name), key).ok();
-        exact.map(|position| fields[position]).or_else(|| {
-            self.with_fields(parent).find(|&id| {
-                let column = self.lineage.column(id);
-                column.parent == Some(parent) && text::same_letters(&column.name, name)
-            })
+        let first = sorted.get(sorted.partition_point(|it| key(it) < (of, name)));
+        first.copied().filter(|it| key(it) == (of, name)).or_else(|| {
+            let members = self.lineage.members(node, of);
+            members.into_iter().find(|it| text::same_letters(key(it).1, name))
         })
     }
 }

@@ -12,12 +12,12 @@ mod projects;
 mod schemas;
 mod sql_project;
 
-pub use build::{Altered, Progress, Relinked, Snippet, build, relink, template};
+pub use build::{Altered, Memory, Progress, Relinked, Snippet, build, relink, template};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
 pub use lineage_looker::Settings as LookerSettings;
 pub use logs::{History, LogOptions, LogSummary, ingest_logs};
-pub use projects::{Merge, merge};
+pub use projects::{Merge, merge, needed_of};
 pub use schemas::schema_of;
 pub use sql_project::export_as_ddl;

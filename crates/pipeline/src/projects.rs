@@ -14,6 +14,13 @@ pub struct Merge {
     pub kept_sql: usize,
 }
 
+/// The ids of the only definitions that [`merge`] needs of a stored project, if not all.
+pub fn needed_of<'a>(stored: &Project, fresh: &'a [Project]) -> Option<Vec<&'a str>> {
+    let is_successor = |it: &&Project| (&it.name, it.kind) == (&stored.name, ProjectKind::Dbt);
+    let successor = fresh.iter().find(is_successor).filter(|it| it.kind == stored.kind)?;
+    Some(lineage_dbt::incomplete_nodes(successor))
+}
+
 /// Each fresh project replaces the stored one of its name, and leaves the others.
 pub fn merge(mut projects: Vec<Project>, fresh: Vec<Project>) -> Result<Merge, PipelineError> {
     let (mut kept_sql, mut placed) = (0, Vec::new());

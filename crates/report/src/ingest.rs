@@ -14,7 +14,7 @@ use crate::wording::number;
 pub struct Summary<'a> {
     /// Null if nothing was published.
     snapshot: Option<u64>,
-    projects: &'a [String],
+    projects: Vec<&'a str>,
     #[serde(flatten)]
     counts: Counts,
     nodes: usize,
@@ -89,7 +89,7 @@ impl<'a> Summary<'a> {
     pub fn new(
         lineage: &Lineage,
         snapshot: Option<u64>,
-        projects: &'a [String],
+        projects: Vec<&'a str>,
         logs: Option<&'a LogCounts>,
     ) -> Self {
         let is_source = |kind| matches!(kind, NodeKind::Source | NodeKind::Table);
@@ -116,7 +116,7 @@ pub fn text(summary: &Summary) -> String {
     let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
     let projects = crate::printable(&summary.projects.join(", ")).into_owned();
     let hint = if summary.counts.has_diagnostics() { " `lineage check` shows them." } else { "" };
-    let mut text = match summary.projects {
+    let mut text = match summary.projects[..] {
         [] => format!("Published snapshot {snapshot}, which has no project yet."),
         _ => format!(
             "Published snapshot {snapshot} of {projects}: {sizes}.\n{}{}",

@@ -51,7 +51,7 @@ struct WireHit<'a> {
 fn wire<'a>(lineage: &'a Lineage, hit: &Hit, longest: usize) -> WireHit<'a> {
     let (info, column) =
         (&lineage.node(hit.place.node).info, hit.place.column.map(|it| lineage.column(it)));
-    let description = column.map_or(&info.description, |it| &it.description);
+    let description = column.map_or(info.description.as_deref(), |it| it.description.as_deref());
     WireHit {
         place: Reference::new(lineage, hit.place),
         kind: info.kind.as_str(),

@@ -133,7 +133,9 @@ impl Documents<'_> {
             document.add_text(self.fields.whole, joined(&column.name));
         }
         document.add_text(self.fields.holder, holder);
-        for text in column.description.iter().chain(&column.tags) {
+        for text in
+            column.description.as_deref().into_iter().chain(column.tags.iter().map(String::as_str))
+        {
             document.add_text(self.fields.text, spaced(text));
         }
 

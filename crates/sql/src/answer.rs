@@ -1,10 +1,11 @@
 //! What resolving a query or script gives.
 
 use lineage_core::{DiagnosticCode, HoldReason, Role, Span, Subtype, TableName};
+use serde::{Deserialize, Serialize};
 
 use crate::{Name, Type};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Answer {
     /// Every table that the SQL names. Temporary ones are seen through.
     pub tables: Vec<TableRead>,
@@ -14,7 +15,7 @@ pub struct Answer {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct TableRead {
     pub name: TableName,
     /// Absent if the catalog does not know it.
@@ -23,7 +24,7 @@ pub struct TableRead {
     pub takes_rows: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Output {
     /// The table that is written.
     pub target: Option<TableName>,
@@ -40,7 +41,7 @@ pub struct Output {
     pub positional: Vec<Use>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct OutputColumn {
     pub name: Name,
     pub ty: Type,
@@ -53,7 +54,7 @@ pub struct OutputColumn {
 }
 
 /// Any further column comes from these uses: a fieldwise one passes on the column of that name.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct OpenColumns {
     pub uses: Vec<Use>,
     pub except: Vec<Name>,
@@ -61,7 +62,7 @@ pub struct OpenColumns {
     pub position: usize,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Use {
     /// A position in [`Answer::tables`].
     pub table: usize,
@@ -77,7 +78,7 @@ pub struct Use {
 }
 
 /// How sure it is that a name belongs to a table whose columns are not known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Certainty {
     Sure,
     /// It belongs to this table or another.
@@ -86,7 +87,7 @@ pub enum Certainty {
     IfItExists,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pub code: DiagnosticCode,
     pub message: String,

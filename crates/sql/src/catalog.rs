@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lineage_core::TableName;
+use serde::Serialize;
 
 use crate::{Field, Name};
 
@@ -23,7 +24,7 @@ pub struct Table {
     pub schema: Arc<Schema>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Schema {
     pub columns: Vec<Field>,
     /// False if the table may have other columns too.

@@ -27,7 +27,9 @@ pub use ddl_catalog::{DdlCatalog, NamedTypes};
 pub use lexeme::{Lexeme, lexemes};
 pub use name::Name;
 pub use naming::{Namer, Naming, Reference, Star, UsingKey};
-pub use outline::{ColumnChange, Outline, Part, PartKind, TableHeader, outline, words};
+pub use outline::{
+    ColumnChange, Outline, Part, PartKind, TableHeader, outline, spelled_words, words,
+};
 pub use print::{Identities, Print, Prints};
 pub use reads::{Reads, reads};
 pub use resolve::{Goal, resolve, resolve_names, resolve_prints};

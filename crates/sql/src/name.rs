@@ -3,6 +3,7 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use lineage_core::text::same_letters;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 /// The name of a column, field or alias, as the warehouse stores it.
 ///
@@ -38,7 +39,7 @@ impl Name {
         }
     }
 
-    pub(crate) fn caseless_hash(&self) -> u32 {
+    pub fn caseless_hash(&self) -> u32 {
         self.caseless_hash
     }
 
@@ -48,6 +49,7 @@ impl Name {
 }
 
 impl PartialEq for Name {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
         self.caseless_hash == other.caseless_hash && same_letters(&self.text, &other.text)
     }
@@ -58,6 +60,18 @@ impl Eq for Name {}
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
         state.write_u32(self.caseless_hash);
+    }
+}
+
+impl Serialize for Name {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.text)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        <&str>::deserialize(deserializer).map(Self::new)
     }
 }
 

@@ -137,9 +137,12 @@ impl Outline {
 
 /// Every run of letters and digits: more than the names that the SQL has, and never fewer.
 pub fn words(sql: &str) -> impl Iterator<Item = Name> {
+    spelled_words(sql).map(Name::new)
+}
+
+pub fn spelled_words(sql: &str) -> impl Iterator<Item = &str> {
     sql.split(|letter: char| !letter.is_alphanumeric() && letter != '_')
         .filter(|word| !word.is_empty())
-        .map(Name::new)
 }
 
 struct Reader {

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use lineage_core::Dialect;
+use serde::{Deserialize, Serialize};
 
 use crate::Name;
 
 /// Deeper types are read as scalars. BigQuery stops at 15 levels.
 const DEEPEST_TYPE: usize = 64;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Type {
     #[default]
     Unknown,
@@ -20,7 +21,7 @@ pub enum Type {
     Struct(Arc<[Field]>),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Field {
     /// Empty for an anonymous field.
     pub name: Name,

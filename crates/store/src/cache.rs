@@ -1,7 +1,11 @@
 //! What can be worked out again from a snapshot. Losing it costs only time, so nothing here fails.
 
-use std::fs;
 use std::path::PathBuf;
+use std::sync::LazyLock;
+use std::{env, fs};
+
+use jiff::Timestamp;
+use lineage_core::InputFile;
 
 use crate::Store;
 use crate::commit::checksum;
@@ -27,6 +31,13 @@ impl Store {
     }
 }
 
+/// Two builds of one version may work things out differently, so the program's own file is in it.
 fn seal(key: &str, content: &[u8]) -> String {
-    checksum(format!("{} {key}", env!("CARGO_PKG_VERSION")).as_bytes()) + &checksum(content)
+    static PROGRAM: LazyLock<String> =
+        LazyLock::new(|| match env::current_exe().and_then(|it| InputFile::of(&it)) {
+            Ok(InputFile { bytes, modified, path: _ }) => format!("{bytes} {modified}"),
+            Err(_) => Timestamp::now().to_string(),
+        });
+    let version = env!("CARGO_PKG_VERSION");
+    checksum(format!("{version} {} {key}", *PROGRAM).as_bytes()) + &checksum(content)
 }

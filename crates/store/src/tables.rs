@@ -120,8 +120,8 @@ impl Table for Columns {
         let node = batch.number("node_id")?;
         let parent = batch.optional_number("parent_column_id")?;
         let name = batch.shared_text("name")?;
-        let data_type = batch.shared_text("data_type")?;
-        let description = batch.shared_text("description")?;
+        let data_type = batch.shared("data_type", |text| Ok(Arc::from(text)))?;
+        let description = batch.shared("description", |text| Ok(Arc::from(text)))?;
         let tags = batch.list("tags")?;
         let inferred = batch.flag("inferred")?;
         let (array_depth, is_scalar) = (batch.number("array_depth")?, batch.flag("is_scalar")?);
@@ -307,7 +307,7 @@ impl Table for Definitions {
 
     fn encode(batch: &mut BatchBuilder<'_, Definition>) -> Result<(), Fault> {
         let definitions = batch.rows();
-        let json: Result<Vec<_>, _> = definitions.par_iter().map(serde_json::to_string).collect();
+        let json: Result<Vec<_>, _> = definitions.iter().map(serde_json::to_string).collect();
         batch.text("unique_id", definitions.iter().map(|definition| &definition.info.id));
         batch.text("definition", json?);
         Ok(())

@@ -94,14 +94,14 @@ impl Writer {
         // The largest start first.
         let changed = projects.iter().filter(|project| !is_stored(project));
         let mut jobs: Vec<Job> =
-            changed.map(|it| self.job::<Definitions>(Some(&it.name), &it.definitions)).collect();
+            changed.map(|it| Box::new(|| self.put_definitions(it)) as Job).collect();
         jobs.extend([
-            self.job::<Edges>(None, &lineage.edges),
-            self.job::<Columns>(None, &lineage.columns),
-            self.job::<Nodes>(None, &lineage.nodes),
-            self.job::<Dependencies>(None, &lineage.dependencies),
-            self.job::<Holds>(None, &lineage.holds),
-            self.job::<Diagnostics>(None, &diagnostics),
+            self.job::<Edges>(&lineage.edges),
+            self.job::<Columns>(&lineage.columns),
+            self.job::<Nodes>(&lineage.nodes),
+            self.job::<Dependencies>(&lineage.dependencies),
+            self.job::<Holds>(&lineage.holds),
+            self.job::<Diagnostics>(&diagnostics),
         ]);
         jobs.extend(self.optional_job::<Faults>(&lineage.faults));
         jobs.extend(self.optional_job::<Declarations>(&lineage.declarations));
@@ -109,14 +109,25 @@ impl Writer {
         jobs.into_par_iter().with_max_len(1).try_for_each(|job| job())
     }
 
-    fn job<'a, T: Table>(&'a self, part: Option<&'a str>, rows: &'a [T::Row]) -> Job<'a> {
-        Box::new(move || self.put::<T>(part, rows))
+    fn put_definitions(
+        &self,
+        Project { name, definitions, .. }: &Project,
+    ) -> Result<(), StoreError> {
+        let earlier = self.previous().and_then(|it| it.commit.file(Definitions::NAME, Some(name)));
+        let earlier = earlier.and_then(|it| self.folder.read_data(it).ok());
+        let content =
+            columnar::encode_again::<Definitions>(definitions, name, |it| &it.info.id, earlier);
+        self.put_content(Definitions::NAME, Some(name), &content.map_err(StoreError::invalid)?)
+    }
+
+    fn job<'a, T: Table>(&'a self, rows: &'a [T::Row]) -> Job<'a> {
+        Box::new(move || self.put::<T>(None, rows))
     }
 
     /// An empty table is written only to replace one that would otherwise be carried over.
     fn optional_job<'a, T: Table>(&'a self, rows: &'a [T::Row]) -> Option<Job<'a>> {
         let replaces = self.previous().is_some_and(|it| it.commit.file(T::NAME, None).is_some());
-        (replaces || !rows.is_empty()).then(|| self.job::<T>(None, rows))
+        (replaces || !rows.is_empty()).then(|| self.job::<T>(rows))
     }
 
     pub(crate) fn put<T: Table>(

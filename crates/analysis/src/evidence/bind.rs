@@ -1,14 +1,14 @@
 //! From the names in a day's usage to the graph's nodes and columns.
 
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
 use lineage_core::usage::{How, Read, Reader, Tally, UsageDay};
 use lineage_core::{ColumnId, Dialect, Lineage, NodeId, Tables};
 use lineage_graph::Graph;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 
 use super::audience::{self, Audience, Audiences};
+use super::column_index::{ColumnIndex, PathId};
 use super::{LogQuery, views};
 
 /// Numbers other than ids are positions among the day's tables and columns.
@@ -80,21 +80,23 @@ pub(crate) struct Binder<'a> {
     pub tables: Tables<'a>,
     audiences: Audiences,
     anonymizes: bool,
-    /// For each node, its columns by their paths in lower case.
-    columns: Vec<OnceLock<FxHashMap<String, Vec<ColumnId>>>>,
+    columns: ColumnIndex,
+}
+
+/// One of the column names of a day.
+struct LoggedColumn<'a> {
+    position: u32,
+    name: &'a str,
+    path: Option<PathId>,
 }
 
 impl<'a> Binder<'a> {
     pub(super) fn new(graph: &'a Graph<'a>, query: &LogQuery) -> Self {
-        let lineage = graph.lineage();
-        let columns = lineage.nodes.iter().map(|_| OnceLock::new()).collect();
-        Self {
-            graph,
-            tables: Tables::new(lineage),
-            audiences: Audiences::new(graph, &query.ignored_users),
-            anonymizes: query.anonymizes,
-            columns,
-        }
+        let (columns, (tables, audiences)) = rayon::join(
+            || ColumnIndex::new(graph.lineage()),
+            || (Tables::new(graph.lineage()), Audiences::new(graph, &query.ignored_users)),
+        );
+        Self { graph, tables, audiences, anonymizes: query.anonymizes, columns }
     }
 
     fn lineage(&self) -> &'a Lineage {
@@ -103,17 +105,7 @@ impl<'a> Binder<'a> {
 
     /// The node's columns with this path, which is in lower case.
     pub fn columns_called(&self, node: NodeId, path: &str) -> &[ColumnId] {
-        let index = self.columns[node.0 as usize].get_or_init(|| {
-            let mut index: FxHashMap<String, Vec<ColumnId>> = FxHashMap::default();
-            for column in self.lineage().columns_of(node) {
-                index
-                    .entry(self.lineage().column_path(column).to_lowercase())
-                    .or_default()
-                    .push(column);
-            }
-            index
-        });
-        index.get(path).map_or(&[], Vec::as_slice)
+        self.columns.find(node, self.columns.id(path))
     }
 
     pub(super) fn bind(&self, mut usage: UsageDay) -> BoundDay {
@@ -122,9 +114,16 @@ impl<'a> Binder<'a> {
             if name.parts().is_empty() { Vec::new() } else { self.tables.find(name) }
         };
         let nodes: Vec<Vec<NodeId>> = names.tables.iter().map(find).collect();
-        let folded: Vec<String> = names.columns.iter().map(|name| name.to_lowercase()).collect();
-        let (mut reads, mut sets, mut own) = (Vec::new(), Vec::new(), Vec::new());
-        let mut touched: FxHashSet<(u32, Dialect)> = FxHashSet::default();
+        let columns = names.columns.iter().zip(0..).map(|(name, position)| LoggedColumn {
+            position,
+            name,
+            path: self.columns.id(&name.to_lowercase()),
+        });
+        let columns: Vec<LoggedColumn> = columns.collect();
+        let (mut sets, mut own) = (Vec::new(), Vec::new());
+        let mut reads = Vec::with_capacity(names.reads.len() + names.ends.len());
+        // For each table, the engines that read it.
+        let mut touched: Vec<Vec<Dialect>> = vec![Vec::new(); nodes.len()];
         for tallies in usage.tallies.chunk_by(|a, b| a.set == b.set) {
             let set = names.get(tallies[0].set);
             for of_table in set.chunk_by(|a, b| a.table == b.table) {
@@ -135,13 +134,14 @@ impl<'a> Binder<'a> {
                 // A write says nothing of whether reads there are logged.
                 let is_read =
                     of_table.iter().any(|read| !matches!(read.how, How::Written | How::Possible));
-                touched.extend(engines.filter(|_| is_read).map(|engine| (table, engine)));
+                for engine in engines.filter(|_| is_read) {
+                    let known = &mut touched[table as usize];
+                    known.extend((!known.contains(&engine)).then_some(engine));
+                }
                 let (name, nodes) = (&names.tables[table as usize], &nodes[table as usize]);
                 let is_in_doubt = nodes.len() > 1 && !name.table().ends_with('*');
                 for read in of_table {
-                    let column = read
-                        .column
-                        .map(|it| (it, &*names.columns[it as usize], &*folded[it as usize]));
+                    let column = read.column.map(|it| &columns[it as usize]);
                     nodes.iter().for_each(|&node| {
                         self.bind_read(node, column, read.how, is_in_doubt, &mut own)
                     });
@@ -161,14 +161,15 @@ impl<'a> Binder<'a> {
             reads.extend(own.drain(..).filter(|read| read.how != How::Written));
             sets.push((reads.len(), is_build));
         }
-        let mut databases = BTreeSet::new();
-        for (table, engine) in touched {
-            let of_nodes = nodes[table as usize]
-                .iter()
-                .map(|&node| self.tables.database(node).unwrap_or_default());
-            let all = of_nodes.chain(names.tables[table as usize].database());
-            databases.extend(all.map(|database| (database.to_lowercase(), engine)));
+        let mut spelled = FxHashSet::default();
+        for ((engines, nodes), name) in touched.iter().zip(&nodes).zip(&names.tables) {
+            let of_nodes = nodes.iter().map(|&node| self.tables.database(node).unwrap_or_default());
+            for database in of_nodes.chain(name.database()) {
+                spelled.extend(engines.iter().map(|&engine| (database, engine)));
+            }
         }
+        let databases =
+            spelled.into_iter().map(|(it, engine)| (it.to_lowercase(), engine)).collect();
         let audiences = usage.readers.iter().map(|reader| self.audiences.of(reader)).collect();
         // Only now, since an ignored account is known by its real name.
         if self.anonymizes {
@@ -177,22 +178,23 @@ impl<'a> Binder<'a> {
         BoundDay { usage, databases, audiences, reads, sets }
     }
 
-    /// `column` is its position among the day's, its name, and that in lower case.
     fn bind_read(
         &self,
         node: NodeId,
-        column: Option<(u32, &str, &str)>,
+        column: Option<&LoggedColumn>,
         how: How,
         is_in_doubt: bool,
         reads: &mut Vec<BoundRead>,
     ) {
         let lineage = self.lineage();
-        let mut add = |target, how| reads.push(BoundRead { target, how });
         let weakened = if is_in_doubt && how != How::Written { How::Possible } else { how };
-        if matches!(weakened, How::Named | How::Star | How::Unknown) {
-            add(Target::Table(node), How::Rows);
+        let rows = BoundRead { target: Target::Table(node), how: How::Rows };
+        let has_rows = reads.first() == Some(&rows);
+        let mut add = |target, how| reads.push(BoundRead { target, how });
+        if matches!(weakened, How::Named | How::Star | How::Unknown) && !has_rows {
+            add(rows.target, rows.how);
         }
-        let Some((position, name, folded)) = column else {
+        let Some(&LoggedColumn { position, name, path }) = column else {
             let top = lineage.columns_of(node).filter(|&it| lineage.column(it).parent.is_none());
             match how {
                 How::Star => top.for_each(|column| add(Target::Column(column), weakened)),
@@ -201,20 +203,10 @@ impl<'a> Binder<'a> {
             }
             return;
         };
-        let mut found = self.columns_called(node, folded);
-        // A path may go on into a value whose fields are not known.
-        for (dot, _) in folded.rmatch_indices('.') {
-            let outer = self.columns_called(node, &folded[..dot]);
-            if found.is_empty()
-                && outer.iter().all(|&it| {
-                    self.graph
-                        .with_fields(it)
-                        .all(|inner| inner == it || lineage.column(inner).inferred)
-                })
-            {
-                found = outer;
-            }
-        }
+        let found = match self.columns.find(node, path) {
+            [] => self.holder_of(node, &name.to_lowercase()),
+            found => found,
+        };
         let is_exact = |&column: &ColumnId| lineage.column_path(column) == name;
         let has_exact = found.len() > 1 && found.iter().any(is_exact);
         found
@@ -228,6 +220,16 @@ impl<'a> Binder<'a> {
             _ if !lineage.node(node).columns_complete => add(Target::Table(node), weakened),
             _ => {}
         }
+    }
+
+    /// A path may go on into a value whose fields are not known.
+    fn holder_of(&self, node: NodeId, path: &str) -> &[ColumnId] {
+        let is_open = |&it: &ColumnId| {
+            self.graph.with_fields(it).skip(1).all(|inner| self.lineage().column(inner).inferred)
+        };
+        let mut outer =
+            path.rmatch_indices('.').map(|(dot, _)| self.columns_called(node, &path[..dot]));
+        outer.find(|it| !it.is_empty() && it.iter().all(is_open)).unwrap_or_default()
     }
 
     /// The node that a dbt job built, if the graph has it.

@@ -2,14 +2,16 @@
 
 mod audience;
 mod bind;
+mod column_index;
 mod views;
 mod window;
 
 use std::error::Error;
+use std::sync::mpsc;
+use std::thread;
 
 use lineage_core::usage::{Coverage, Day, UsageDay};
 use lineage_graph::Graph;
-use rayon::prelude::*;
 
 pub(crate) use audience::Audience;
 pub(crate) use bind::{Binder, BoundDay, BoundRead, Jobs, Target};
@@ -17,6 +19,8 @@ pub(crate) use window::Databases;
 pub use window::{Covered, Window};
 
 use crate::AnalysisError;
+
+const MOST_DAYS_AT_ONCE: usize = 6;
 
 pub type LoadError = Box<dyn Error + Send + Sync>;
 
@@ -69,15 +73,22 @@ impl<'a> Evidence<'a> {
             .copied()
             .filter(|day| (first..=self.window.to).contains(day))
             .collect();
-        for days in days.chunks(rayon::current_num_threads().min(8)) {
-            let bound = days.par_iter().map(|&day| Ok(self.binder.bind((self.logs.load)(day)?)));
-            bound
-                .collect::<Result<Vec<_>, _>>()
-                .map_err(AnalysisError::Load)?
-                .iter()
-                .for_each(&mut visit);
-        }
-        Ok(())
+        let workers = rayon::current_num_threads().min(MOST_DAYS_AT_ONCE);
+        // Threads of their own: they wait for the visitor, which may itself be one of the pool's.
+        thread::scope(|scope| {
+            let start = |first| {
+                let (sender, bound) = mpsc::sync_channel(1);
+                let mut own = days.iter().skip(first).step_by(workers);
+                let bind = |day| (self.logs.load)(day).map(|it| self.binder.bind(it));
+                scope.spawn(move || own.try_for_each(|&day| sender.send(bind(day)).ok()));
+                bound
+            };
+            let queues: Vec<_> = (0..workers).map(start).collect();
+            for day in queues.iter().cycle().take(days.len()).flat_map(|it| it.recv()) {
+                visit(&day.map_err(AnalysisError::Load)?);
+            }
+            Ok(())
+        })
     }
 
     pub fn databases(&self) -> Databases<'_> {

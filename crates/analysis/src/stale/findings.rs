@@ -183,11 +183,10 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
     if finding.doubt.is_some() {
         return Some(finding);
     }
-    let stays = |column| marks.stays(Place { column, ..place });
     let is_looker = |node| lineage.node(node).info.kind.is_looker();
     finding.is_among_last = !is_looker(place.node)
-        && stays(None)
-        && !lineage.columns_of(place.node).any(|it| stays(Some(it)));
+        && marks.stays(Place::whole(place.node))
+        && !marks.keeps_a_column[place.node.0 as usize];
     let mut users: Vec<User> = match place.column {
         None => users_of(marks, place.node).map(|child| (Place::whole(child), None)).collect(),
         Some(column) => {

@@ -33,6 +33,8 @@ pub(super) struct Marks<'a, 'g> {
     pub sightings: Sightings<'a>,
     pub unmatched_keeps: Vec<String>,
     pub looker: looker::Evidence,
+    /// By node.
+    pub keeps_a_column: Vec<bool>,
     marks: Vec<Option<(Level, Source<'g>)>>,
     roots: Vec<Root>,
 }
@@ -46,6 +48,7 @@ impl<'a, 'g> Marks<'a, 'g> {
             sightings,
             unmatched_keeps,
             looker,
+            keeps_a_column: Vec::new(),
             roots: Vec::new(),
         };
         // Links that are not sure wait until all that is surely in use has been marked.
@@ -68,6 +71,10 @@ impl<'a, 'g> Marks<'a, 'g> {
             }
             marks.spread_from(starts, level, &mut unsure);
         }
+        let lineage = marks.needs.graph.lineage();
+        let keeps_a_column =
+            |node| lineage.columns_of(node).any(|it| marks.stays(Place { node, column: Some(it) }));
+        marks.keeps_a_column = lineage.node_ids().map(keeps_a_column).collect();
         marks
     }
 

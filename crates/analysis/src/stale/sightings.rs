@@ -98,9 +98,8 @@ impl<'a> Sightings<'a> {
                 self.add_builds(day, &jobs, readers, needs);
             }
             for read in jobs.reads {
-                let (consumer, ignored) = [consumer, ignored]
-                    .map(|seen| Some(Seen { how: Some(read.how), ..seen? }))
-                    .into();
+                let with_how = |seen: Seen| Seen { how: Some(read.how), ..seen };
+                let (consumer, ignored) = (consumer.map(with_how), ignored.map(with_how));
                 let kind = match read.how {
                     _ if !is_in_window => Kind::BeforeWindow,
                     How::Named | How::Mentioned | How::Rows => Kind::Named,
@@ -208,8 +207,10 @@ impl<'a> Sightings<'a> {
         }
     }
 
+    #[inline]
     fn see(&mut self, kind: Kind, part: usize, new: Option<Seen>) {
-        let (Some(new), old) = (new, &mut self.seen[kind as usize][part]) else { return };
+        let Some(new) = new else { return };
+        let old = &mut self.seen[kind as usize][part];
         // Ties go by name, so that the answer does not depend on the order of the logs.
         let rank = |seen: &Seen| {
             (seen.time, &self.readers[seen.reader as usize], std::cmp::Reverse(seen.how))

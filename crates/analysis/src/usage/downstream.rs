@@ -1,5 +1,7 @@
 //! Which of the selected models and columns a read depends on.
 
+use std::mem::discriminant;
+
 use lineage_core::NodeId;
 use lineage_core::usage::How;
 use rustc_hash::FxHashSet;
@@ -7,12 +9,15 @@ use rustc_hash::FxHashSet;
 use crate::evidence::{BoundRead, Target};
 use crate::needs::{Link, Needs, Part};
 
+/// Each with its node.
+type Rows = Box<[(u32, NodeId)]>;
+
 pub(super) struct Downstream<'a> {
     needs: &'a Needs<'a, 'a>,
     /// The selected nodes and their descendants. No other node can lead to them.
     is_within: Vec<bool>,
-    /// For each part that has been read, the rows of other nodes that it depends on.
-    known: Vec<Option<Box<[u32]>>>,
+    /// For each part that has been read, the rows that it depends on.
+    known: Vec<Option<Rows>>,
 }
 
 impl<'a> Downstream<'a> {
@@ -45,23 +50,28 @@ impl<'a> Downstream<'a> {
             if self.known[number].is_none() {
                 self.known[number] = Some(self.walk(start, row_of));
             }
-            rows.extend(self.known[number].iter().flatten());
+            let (own, all) = (self.needs.place(start).node, self.known[number].iter().flatten());
+            rows.extend(all.filter(|&&(_, node)| node != own).map(|&(row, _)| row));
         }
         rows.sort_unstable();
         rows.dedup();
     }
 
     /// A column's walk leaves out what decides rows: that of its table, which is read too, has it.
-    fn walk(&self, start: Part, row_of: &[Option<u32>]) -> Box<[u32]> {
+    fn walk(&self, start: Part, row_of: &[Option<u32>]) -> Rows {
         let needs = self.needs;
-        let own = needs.place(start).node;
         let (mut waiting, mut seen, mut rows) = (vec![start], FxHashSet::default(), Vec::new());
         while let Some(part) = waiting.pop() {
             let (node, number) = (needs.place(part).node, needs.number(part));
             if !self.is_within[node.0 as usize] || !seen.insert(number) {
                 continue;
             }
-            rows.extend(row_of[number].filter(|_| node != own));
+            let is_walked_alike = discriminant(&part) == discriminant(&start);
+            if let Some(known) = self.known[number].as_ref().filter(|_| is_walked_alike) {
+                rows.extend_from_slice(known);
+                continue;
+            }
+            rows.extend(row_of[number].map(|row| (row, node)));
             if matches!(start, Part::Rows(_)) || !matches!(part, Part::Rows(_)) {
                 needs.each(part, |next, link| {
                     waiting
@@ -69,6 +79,8 @@ impl<'a> Downstream<'a> {
                 });
             }
         }
+        rows.sort_unstable();
+        rows.dedup();
         rows.into()
     }
 }

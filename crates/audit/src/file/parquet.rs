@@ -7,8 +7,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
 use std::sync::{Arc, Once};
 
-use arrow::array::{Array, ArrayRef, AsArray, RecordBatch};
-use arrow::datatypes::{DataType, Fields, TimeUnit};
+use arrow::array::{Array, ArrayRef, AsArray, RecordBatch, StringViewArray};
+use arrow::datatypes::{DataType, FieldRef, Fields, Schema, TimeUnit};
 use arrow::datatypes::{
     TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
     TimestampSecondType,
@@ -138,6 +138,18 @@ fn headings(columns: &[Column]) -> Headings {
     Headings::new(columns.iter().map(|column| (&column.name, column.is_text)))
 }
 
+/// A view leaves each text in the page that it was unpacked to.
+fn as_views(fields: &Fields) -> Fields {
+    let view = |field: &FieldRef| match field.data_type() {
+        DataType::Utf8 => field.as_ref().clone().with_data_type(DataType::Utf8View),
+        DataType::Struct(members) => {
+            field.as_ref().clone().with_data_type(DataType::Struct(as_views(members)))
+        }
+        _ => field.as_ref().clone(),
+    };
+    fields.iter().map(view).collect()
+}
+
 struct Plan {
     metadata: ArrowReaderMetadata,
     columns: Vec<Column>,
@@ -154,6 +166,10 @@ pub(super) fn chunks(file: &LogFile) -> Result<impl Iterator<Item = RowGroup>, A
     let metadata = load(&file.path)?;
     let columns = columns(metadata.schema().fields());
     let places = Places::new(file.layout.fields, &headings(&columns));
+    let viewed = Schema::new(as_views(metadata.schema().fields()));
+    let options = ArrowReaderOptions::new().with_schema(viewed.into());
+    let metadata =
+        guarded(&file.path, || ArrowReaderMetadata::try_new(metadata.metadata().clone(), options))?;
     let plan = Arc::new(Plan { metadata, columns, places });
     let mut rows = 0_u64;
     Ok((0..plan.metadata.metadata().num_row_groups()).map(move |number| {
@@ -177,10 +193,10 @@ impl Chunk for RowGroup {
         })?;
         let mut number = self.rows_before;
         while let Some(batch) = guarded(path, || batches.next().transpose())? {
-            let mut arrays = vec![None; columns.len()];
-            places
-                .columns()
-                .for_each(|column| arrays[column] = array_at(&batch, &columns[column].path));
+            let mut arrays = vec![Values::Absent; columns.len()];
+            places.columns().for_each(|column| {
+                arrays[column] = Values::of(array_at(&batch, &columns[column].path))
+            });
             for row in 0..batch.num_rows() {
                 number = number.wrapping_add(1);
                 visit("row", number, Ok(&ArrowRow { arrays: &arrays, places, row }));
@@ -197,16 +213,36 @@ fn array_at<'a>(batch: &'a RecordBatch, path: &[String]) -> Option<&'a ArrayRef>
     })
 }
 
+/// A column of one batch. Text is told apart once, and not for each row.
+#[derive(Clone, Copy)]
+enum Values<'a> {
+    Absent,
+    Texts(&'a StringViewArray),
+    Other(&'a ArrayRef),
+}
+
+impl<'a> Values<'a> {
+    fn of(array: Option<&'a ArrayRef>) -> Self {
+        array
+            .map_or(Self::Absent, |it| it.as_string_view_opt().map_or(Self::Other(it), Self::Texts))
+    }
+}
+
 struct ArrowRow<'a> {
-    arrays: &'a [Option<&'a ArrayRef>],
+    arrays: &'a [Values<'a>],
     places: &'a Places,
     row: usize,
 }
 
 impl Row for ArrowRow<'_> {
     fn cell(&self, field: Field) -> Cell<'_> {
-        self.places
-            .cell(field, |column| self.arrays[column].map_or(Cell::Null, |it| cell(it, self.row)))
+        self.places.cell(field, |column| match self.arrays[column] {
+            Values::Texts(texts) if texts.is_valid(self.row) => {
+                Cell::Text(texts.value(self.row).into())
+            }
+            Values::Other(array) => cell(array, self.row),
+            _ => Cell::Null,
+        })
     }
 }
 
@@ -221,6 +257,7 @@ fn cell(array: &dyn Array, row: usize) -> Cell<'_> {
         _ if array.is_null(row) => Cell::Null,
         DataType::Null => Cell::Null,
         DataType::Utf8 => Cell::Text(array.as_string::<i32>().value(row).into()),
+        DataType::Utf8View => Cell::Text(array.as_string_view().value(row).into()),
         DataType::Binary => {
             Cell::Text(String::from_utf8_lossy(array.as_binary::<i32>().value(row)))
         }

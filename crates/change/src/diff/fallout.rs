@@ -119,9 +119,11 @@ pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<()
     let Some(Stored { compiler, logs, query }) = stored else { return Ok(()) };
     let (lineage, mut exposed) = (compiler.graph.lineage(), Exposed::default());
     let place = |node, path: &String| {
-        let whole = column_at(lineage, node, &[Name::new(path)]);
+        let whole = column_at(compiler.graph, node, &[Name::new(path)]);
         whole
-            .or_else(|| column_at(lineage, node, &Vec::from_iter(path.split('.').map(Name::new))))
+            .or_else(|| {
+                column_at(compiler.graph, node, &Vec::from_iter(path.split('.').map(Name::new)))
+            })
             .map(|it| place_of(lineage, it))
     };
     for (table, node) in diff

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineage_core::{ColumnId, Dialect, HoldReason, NodeId, NodeKind, ProjectKind, Role, Tables};
+use lineage_core::{
+    ColumnId, Dialect, Hold, HoldReason, Lineage, NodeId, NodeKind, ProjectKind, Role, Tables,
+};
 use lineage_graph::Place;
 use lineage_sql::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -21,6 +23,26 @@ struct Spread<'a> {
     waiting: Vec<Place>,
     /// The nodes whose unresolved children have been reached.
     doubted: FxHashSet<NodeId>,
+    holds: Holds,
+}
+
+/// For a column, the nodes whose rows depend on it with no edge to show that, and how.
+type Holds = FxHashMap<ColumnId, Vec<(NodeId, &'static str)>>;
+
+fn holds_on_rows(lineage: &Lineage) -> Holds {
+    let mut holds = Holds::default();
+    for &Hold { node, column, reason } in &lineage.holds {
+        let keeps_rows = lineage.node(node).info.keeps_rows();
+        let why = match reason {
+            HoldReason::UniqueKey | HoldReason::SnapshotKey if keeps_rows => {
+                "it matches its rows by"
+            }
+            HoldReason::UncompiledJinja => "its Jinja may use",
+            _ => continue,
+        };
+        column.into_iter().for_each(|it| holds.entry(it).or_default().push((node, why)));
+    }
+    holds
 }
 
 /// `changes` have their parents first. What arrives through a forward-only parent's star is so too.
@@ -96,8 +118,16 @@ fn is_built(compiler: &Compiler, node: NodeId) -> bool {
 impl<'a> Spread<'a> {
     fn from(compiler: &'a Compiler<'a>, changes: &[&NodeChange]) -> Self {
         let (reasons, columns, rows, waiting, doubted) = Default::default();
-        let (mut spread, lineage) =
-            (Self { compiler, reasons, columns, rows, waiting, doubted }, compiler.graph.lineage());
+        let lineage = compiler.graph.lineage();
+        let mut spread = Self {
+            compiler,
+            reasons,
+            columns,
+            rows,
+            waiting,
+            doubted,
+            holds: holds_on_rows(lineage),
+        };
         for (change, node) in changes.iter().filter_map(|it| Some((it, it.after?))) {
             let reason = match change.category {
                 Category::Added | Category::Renamed => "it is new",
@@ -110,7 +140,7 @@ impl<'a> Spread<'a> {
                 .iter()
                 .chain(change.retyped.iter().map(|it| &it.column))
                 .chain(&change.added);
-            for column in names.filter_map(|it| column_at(lineage, node, &[Name::new(it)])) {
+            for column in names.filter_map(|it| column_at(compiler.graph, node, &[Name::new(it)])) {
                 spread.reach(place_of(lineage, column), String::new);
             }
             if change.changes_rows {
@@ -175,21 +205,9 @@ impl<'a> Spread<'a> {
             };
             self.reach(Place { node: used.edge.to_node, column: used.to }, reason);
         }
-        let is_it = |it: Option<ColumnId>| {
-            it.is_some_and(|it| lineage.overlapping(column).any(|own| own == it))
-        };
-        for node in graph.children(place.node).map(|it| it.child).chain([place.node]) {
-            let keeps_rows = lineage.node(node).info.keeps_rows();
-            for hold in lineage.holds_of(node).iter().filter(|it| is_it(it.column)) {
-                let why = match hold.reason {
-                    HoldReason::UniqueKey | HoldReason::SnapshotKey if keeps_rows => {
-                        "it matches its rows by"
-                    }
-                    HoldReason::UncompiledJinja => "its Jinja may use",
-                    _ => continue,
-                };
-                self.reach(Place::whole(node), || format!("{why} {}", name()));
-            }
+        let holds = lineage.overlapping(column).filter_map(|it| self.holds.get(&it)).flatten();
+        for (node, why) in holds.copied().collect::<Vec<_>>() {
+            self.reach(Place::whole(node), || format!("{why} {}", name()));
         }
     }
 

@@ -94,7 +94,8 @@ impl<'a> Study<'a> {
         }
         let (altered, findings, lost, values, retyped, rows, blocked, doubted, notes) =
             Default::default();
-        let (origins, levels) = (subject::with_sharers(lineage, subjects), compiler.graph.levels());
+        let (origins, levels) =
+            (subject::with_sharers(compiler.graph, subjects), compiler.graph.levels());
         Ok(Self {
             compiler,
             change,

@@ -52,7 +52,9 @@ impl Study<'_> {
             let has_lost = self.lost.iter().any(|&it| lineage.column(it).node == node);
             let fields = shape::only_in(old, &schema);
             self.lost.extend(
-                fields.iter().filter_map(|it| crate::subject::column_at(lineage, node, it)),
+                fields
+                    .iter()
+                    .filter_map(|it| crate::subject::column_at(self.compiler.graph, node, it)),
             );
             if has_lost || !fields.is_empty() {
                 self.altered.schemas.insert(node, schema.into());

@@ -28,15 +28,12 @@ impl Study<'_> {
     pub fn note_edited_files(&mut self, checkout: &Checkout) -> Result<(), ChangeError> {
         let compiler = self.compiler;
         let children = self.origins.iter().flat_map(|it| compiler.graph.children(it.node));
-        let mut edited = BTreeSet::new();
-        for node in children
-            .map(|it| it.child)
-            .filter(|&it| self.lineage().node(it).info.kind == NodeKind::Model)
-        {
-            compiler.load([node])?;
-            let files = origins(compiler, checkout, node).into_iter();
-            edited.extend(files.filter(|it| it.state == State::Changed).map(|it| it.file.file));
-        }
+        let is_model = |&it: &NodeId| self.lineage().node(it).info.kind == NodeKind::Model;
+        let models: BTreeSet<NodeId> = children.map(|it| it.child).filter(is_model).collect();
+        compiler.load(models.iter().copied())?;
+        let files = models.par_iter().flat_map_iter(|&node| origins(compiler, checkout, node));
+        let edited: BTreeSet<String> =
+            files.filter(|it| it.state == State::Changed).map(|it| it.file.file).collect();
         self.notes.extend(edited.iter().map(|file| {
             format!("{file} has changed since it was compiled, and is judged as it was then.")
         }));

@@ -6,7 +6,7 @@ use lineage_core::{
     Caveat, ColumnId, Dependency, Effect, HoldReason, NodeId, NodeKind, Role, Subtype,
 };
 use lineage_graph::ColumnUse;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Change;
 use super::findings::{Spot, Study};
@@ -15,6 +15,9 @@ use crate::subject::{place_of, title};
 
 /// Something that has happened to all of a node, and whether only its joins are concerned.
 type Wave = BTreeSet<(NodeId, bool)>;
+
+/// For a parent and a child, the changed columns that only Jinja which was not compiled names.
+type Unseen = FxHashMap<(NodeId, NodeId), Vec<ColumnId>>;
 
 #[derive(Default)]
 struct Starts {
@@ -42,8 +45,9 @@ impl Study<'_> {
         let changed = self.lost.iter().chain(self.values.keys()).map(|&it| lineage.column(it).node);
         let touched: BTreeSet<NodeId> =
             changed.chain(self.rows.iter().chain(self.altered.schemas.keys()).copied()).collect();
+        let unseen = self.unseen_changes();
         for parent in touched {
-            self.doubt_children(parent, &mut starts.unknown);
+            self.doubt_children(parent, &unseen, &mut starts.unknown);
         }
         self.doubted = self.flood(Effect::Unknown, starts.unknown);
         self.heed_build_settings()
@@ -234,25 +238,27 @@ impl Study<'_> {
             || fields.any(|it| lineage.column(it).node == link.parent && !self.is_of_base(it))
     }
 
+    fn unseen_changes(&self) -> Unseen {
+        let (lineage, mut unseen) = (self.lineage(), Unseen::default());
+        for hold in lineage.holds.iter().filter(|it| it.reason == HoldReason::UncompiledJinja) {
+            let Some(column) = hold.column else { continue };
+            let parent = lineage.column(column).node;
+            // A node's own values are part of the effect that it has already.
+            let has_other_values = parent != hold.node && self.values.contains_key(&column);
+            if has_other_values || self.lost.contains(&column) {
+                unseen.entry((parent, hold.node)).or_default().push(column);
+            }
+        }
+        unseen
+    }
+
     /// The children that may use what changed in `parent`, without any edge to show it.
-    fn doubt_children(&mut self, parent: NodeId, unknown: &mut Wave) {
+    fn doubt_children(&mut self, parent: NodeId, unseen: &Unseen, unknown: &mut Wave) {
         let lineage = self.lineage();
         let children = self.compiler.graph.children(parent).map(|link| link.child);
         for child in children.chain([parent]).filter(|&it| !self.is_stopped(it)).collect::<Vec<_>>()
         {
-            let is_changed = |column: &ColumnId| {
-                lineage.column(*column).node == parent
-                    && (self.lost.contains(column) || self.values.contains_key(column))
-            };
-            let holds = lineage
-                .holds_of(child)
-                .iter()
-                .filter(|it| it.reason == HoldReason::UncompiledJinja);
-            let unseen: Vec<ColumnId> =
-                holds.filter_map(|it| it.column).filter(is_changed).collect();
-            // Its own values are part of the effect that it has already.
-            let unseen: Vec<_> =
-                unseen.into_iter().filter(|it| child != parent || self.lost.contains(it)).collect();
+            let unseen = unseen.get(&(parent, child)).map_or(&[][..], Vec::as_slice);
             let reason = match (
                 lineage.node(child).unknown_reason().filter(|_| child != parent),
                 unseen.first(),

@@ -218,7 +218,7 @@ impl Study<'_> {
         let (lineage, old) = (self.lineage(), self.compiler.schema(node));
         let lost: Vec<_> = shape::only_in(old, schema)
             .iter()
-            .filter_map(|it| column_at(lineage, node, it))
+            .filter_map(|it| column_at(self.compiler.graph, node, it))
             .collect();
         let added: Vec<String> =
             shape::only_in(schema, old).iter().map(|it| shape::dotted(it)).collect();
@@ -250,7 +250,7 @@ impl Study<'_> {
             return;
         }
         for (path, span) in difference.columns {
-            let Some(column) = column_at(self.lineage(), node, &path) else { continue };
+            let Some(column) = column_at(self.compiler.graph, node, &path) else { continue };
             self.values.insert(column, Effect::Values);
             let reason = format!("`{}` would be made from other columns", shape::dotted(&path));
             if let Some(finding) = self.note(node, Effect::Values, causes.iter().copied(), reason) {

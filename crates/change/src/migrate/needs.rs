@@ -189,7 +189,7 @@ impl Needs<'_> {
     }
 
     fn is_the_models(&self, name: &str) -> bool {
-        column_at(self.compiler.graph.lineage(), self.node, &[Name::new(name)]).is_some()
+        column_at(self.compiler.graph, self.node, &[Name::new(name)]).is_some()
     }
 
     fn wants_not_null(&self, name: &str) -> bool {

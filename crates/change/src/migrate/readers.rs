@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use lineage_analysis::readers::{Exposed, readers};
-use lineage_core::{ColumnId, Effect, Lineage, NodeKind};
-use lineage_graph::Place;
+use lineage_core::{ColumnId, Effect, NodeKind};
+use lineage_graph::{Graph, Place};
 use lineage_sql::Name;
 use rustc_hash::FxHashSet;
 
@@ -13,9 +13,9 @@ use crate::diff::Stored;
 use crate::subject::{column_at, place_of, title};
 use crate::{ChangeError, Compiler};
 
-fn lost(lineage: &Lineage, step: &Step) -> Vec<ColumnId> {
-    let node = lineage.find_node(&step.id);
-    step.loses.iter().filter_map(|it| column_at(lineage, node?, &[Name::new(it)])).collect()
+fn lost(graph: &Graph, step: &Step) -> Vec<ColumnId> {
+    let node = graph.lineage().find_node(&step.id);
+    step.loses.iter().filter_map(|it| column_at(graph, node?, &[Name::new(it)])).collect()
 }
 
 pub(super) fn add(
@@ -29,7 +29,7 @@ pub(super) fn add(
         let mut names = BTreeSet::new();
         for graph in [new.graph].into_iter().chain(stored.map(|it| it.compiler.graph)) {
             let lineage = graph.lineage();
-            let uses = lost(lineage, step).into_iter().flat_map(|it| graph.uses_of(it));
+            let uses = lost(graph, step).into_iter().flat_map(|it| graph.uses_of(it));
             // The store's models are those of before the change.
             let uses = uses.filter(|it| match lineage.node(it.edge.to_node).info.kind {
                 NodeKind::Test => false,
@@ -65,7 +65,7 @@ pub(super) fn add(
     let lineage = compiler.graph.lineage();
     let exposed: Exposed = lossy
         .iter()
-        .flat_map(|it| lost(lineage, it))
+        .flat_map(|it| lost(compiler.graph, it))
         .map(|it| (place_of(lineage, it), Effect::Breaks))
         .collect();
     let Some(found) = readers(compiler.graph, logs, query, &exposed)? else { return Ok(()) };
@@ -75,7 +75,7 @@ pub(super) fn add(
         .flat_map(|it| it.nodes)
         .collect();
     for step in lossy {
-        let columns = lost(lineage, step);
+        let columns = lost(compiler.graph, step);
         // Logged reads of a column that the stored graph lacks cannot be found here.
         let is_known = columns.len() == step.loses.len()
             && columns.iter().all(|&it| !unwatched.contains(&lineage.column(it).node));

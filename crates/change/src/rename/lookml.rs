@@ -160,6 +160,7 @@ impl Job<'_> {
             ),
         };
         Origin {
+            tags: Default::default(),
             file: Location::of_file(&snippet.project, &snippet.file),
             text,
             region,

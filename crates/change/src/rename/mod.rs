@@ -109,7 +109,7 @@ pub fn rename(compiler: &Compiler, request: &Request) -> Result<Rename, ChangeEr
     let Some((subject, column)) = subjects.first().and_then(|it| Some((*it, it.column?))) else {
         return Err(ChangeError::NoColumn { verb: "rename" });
     };
-    let origins = subject::with_sharers(lineage, &[subject]);
+    let origins = subject::with_sharers(compiler.graph, &[subject]);
     if subjects.iter().any(|it| !origins.contains(it)) {
         let found = subjects.iter().map(|&it| subject::title(lineage, it)).collect();
         return Err(ChangeError::SeveralColumns { found });
@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
     fn columns(&self) -> impl Iterator<Item = ColumnId> {
         let paths =
             self.renamed.iter().flat_map(|(&node, paths)| paths.iter().map(move |it| (node, it)));
-        paths.filter_map(|(node, path)| subject::column_at(self.lineage(), node, path))
+        paths.filter_map(|(node, path)| subject::column_at(self.compiler.graph, node, path))
     }
 
     fn title(&self, node: NodeId) -> String {

@@ -5,6 +5,7 @@
 
 use lineage_core::Span;
 use lineage_pipeline::jinja::{Kind, Piece};
+use rustc_hash::FxHashMap;
 
 use super::is_in_word;
 
@@ -38,6 +39,27 @@ pub(super) struct Literal {
     is_glued: [bool; 2],
     /// The literals that can come just before it. `None` is the template's start.
     after: Vec<Option<usize>>,
+    /// It is in no block, so every way has it once.
+    is_certain: bool,
+}
+
+impl Literal {
+    fn key(&self) -> (&str, [bool; 2]) {
+        (&self.squeezed.text, self.is_glued)
+    }
+
+    fn starts(&self, sql: &str, squeezed: &Squeezed) -> Vec<usize> {
+        let text = &self.squeezed.text;
+        let splits_word =
+            |at: usize| sql[..at].ends_with(is_in_word) && sql[at..].starts_with(is_in_word);
+        let is_whole = |&start: &usize| {
+            let [first, last] =
+                [start, start + text.len() - 1].map(|it| squeezed.offsets[it] as usize);
+            (self.is_glued[0] || !splits_word(first))
+                && (self.is_glued[1] || !splits_word(last + 1))
+        };
+        squeezed.text.match_indices(text).map(|(start, _)| start).filter(is_whole).collect()
+    }
 }
 
 /// A literal, and where it starts in the squeezed SQL.
@@ -77,7 +99,12 @@ impl Program {
                     let is_glued =
                         [piece.text.starts_with(is_in_word), piece.text.ends_with(is_in_word)];
                     let after = std::mem::replace(&mut current, vec![Some(literals.len())]);
-                    literals.push(Literal { squeezed, is_glued, after });
+                    literals.push(Literal {
+                        squeezed,
+                        is_glued,
+                        after,
+                        is_certain: blocks.is_empty(),
+                    });
                 }
             } else if BRANCHING.contains(&keyword) {
                 let first_in_loop = (keyword == "for").then_some(literals.len());
@@ -115,30 +142,46 @@ impl Program {
     /// The best way through, twice: once settling each tie for the earlier text, and once for the
     /// later. Nothing, if no way fits.
     pub fn align(&self, sql: &str, squeezed: &Squeezed) -> Option<[Vec<Match>; 2]> {
-        let (mut candidates, mut work) = (Vec::new(), 0);
-        for (number, literal) in self.literals.iter().enumerate() {
-            let (text, before) = (&literal.squeezed.text, candidates.len());
-            let is_whole = |&start: &usize| {
-                let (first, last) = (
-                    squeezed.offsets[start] as usize,
-                    squeezed.offsets[start + text.len() - 1] as usize,
-                );
-                let splits_word = |at: usize| {
-                    sql[..at].ends_with(is_in_word) && sql[at..].starts_with(is_in_word)
-                };
-                (literal.is_glued[0] || !splits_word(first))
-                    && (literal.is_glued[1] || !splits_word(last + 1))
-            };
-            let starts = squeezed.text.match_indices(text).map(|(start, _)| start);
-            candidates.extend(starts.filter(is_whole).map(|start| (number, start)));
-            work +=
-                (candidates.len() - before + 1) * literal.after.len() + squeezed.text.len() / 64;
-            if work > MOST_WORK {
-                return None;
-            }
+        let (mut places, mut work) = (FxHashMap::default(), 0);
+        for literal in &self.literals {
+            places.entry(literal.key()).or_insert_with(|| {
+                work += squeezed.text.len() / 64;
+                if work > MOST_WORK { Vec::new() } else { literal.starts(sql, squeezed) }
+            });
         }
+        let mut starts: Vec<&[usize]> =
+            self.literals.iter().map(|it| &*places[&it.key()]).collect();
+        self.narrow(&mut starts)?;
+        let steps =
+            self.literals.iter().zip(&starts).map(|(it, own)| (own.len() + 1) * it.after.len());
+        if work + steps.sum::<usize>() > MOST_WORK {
+            return None;
+        }
+        let numbered = starts.iter().enumerate();
+        let mut candidates: Vec<Match> = numbered
+            .flat_map(|(number, own)| own.iter().map(move |&start| (number, start)))
+            .collect();
         candidates.sort_unstable_by_key(|&(literal, start)| (start, literal));
         Some([self.best(&candidates, false)?, self.best(&candidates, true)?])
+    }
+
+    /// Leaves each literal only the starts that have room for the certain ones on either side.
+    fn narrow(&self, starts: &mut [&[usize]]) -> Option<()> {
+        let (mut earliest, mut latest) = (0, usize::MAX);
+        for (literal, own) in self.literals.iter().zip(&mut *starts) {
+            *own = &own[own.partition_point(|&start| start < earliest)..];
+            if literal.is_certain {
+                earliest = own.first()? + literal.squeezed.text.len();
+            }
+        }
+        for (literal, own) in self.literals.iter().zip(starts).rev() {
+            *own =
+                &own[..own.partition_point(|start| start + literal.squeezed.text.len() <= latest)];
+            if literal.is_certain {
+                latest = *own.last()?;
+            }
+        }
+        Some(())
     }
 
     fn best(&self, candidates: &[Match], prefers_later: bool) -> Option<Vec<Match>> {

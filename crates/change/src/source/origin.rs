@@ -1,6 +1,7 @@
 //! The files that one node's SQL came from.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use lineage_core::{Code, Dialect, NodeId, NodeKind, Project, ProjectKind, Span, text};
 use lineage_pipeline::jinja::{Kind, Language, Piece, pieces};
@@ -19,6 +20,16 @@ pub(crate) struct Origin {
     pub language: Language,
     pub state: State,
     pub map: SourceMap,
+    /// Found on first use.
+    pub tags: OnceLock<Tags>,
+}
+
+/// Of a template, in order.
+pub(crate) struct Tags {
+    /// All but `config`.
+    expressions: Vec<(Kind, Span)>,
+    /// Statements, and expressions other than plain calls such as `ref`.
+    logic: Vec<(Kind, Span)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,6 +79,7 @@ pub(crate) fn origins(compiler: &Compiler, checkout: &Checkout, node: NodeId) ->
         language: Language::Jinja,
         state,
         map,
+        tags: OnceLock::new(),
     }]
 }
 
@@ -166,6 +178,7 @@ fn of_plain_sql(checkout: &Checkout, project: &Project, code: &Code) -> Vec<Orig
             language: Language::Jinja,
             state,
             map,
+            tags: OnceLock::new(),
         }
     };
     by_file.into_iter().map(origin).collect()
@@ -197,16 +210,33 @@ impl Origin {
         all.map(|it| Piece { span: shifted(it.span, self.region.start), ..it }).collect()
     }
 
+    fn tags(&self) -> &Tags {
+        self.tags.get_or_init(|| {
+            let pieces = self.pieces();
+            let those = |fits: fn(&&Piece) -> bool| {
+                pieces.iter().filter(fits).map(|it| (it.kind, it.span)).collect()
+            };
+            Tags {
+                expressions: those(|it| it.kind == Kind::Expression && it.first_word() != "config"),
+                logic: those(|it| it.kind != Kind::Text && !it.is_plain_call()),
+            }
+        })
+    }
+
+    fn piece(&self, &(kind, span): &(Kind, Span)) -> Piece<'_> {
+        Piece { kind, text: span.of(&self.text), span }
+    }
+
     /// The tag that made the SQL at this offset. Of several, it is the one that has `word`.
     pub fn maker(&self, offset: u32, word: &str) -> Option<Piece<'_>> {
-        let gap = self.map.gap(offset);
-        let mut tags = self.pieces();
-        tags.retain(|it| it.kind != Kind::Text && (gap.start..gap.end).contains(&it.span.start));
-        let is_call = |it: &&Piece| it.kind == Kind::Expression && !it.is_plain_call();
-        let with_word = tags.iter().filter(is_call).find(|it| has_word(it.text, word));
-        let any =
-            || tags.iter().find(|it| it.kind == Kind::Expression && it.first_word() != "config");
-        with_word.or_else(|| tags.iter().find(is_call)).or_else(any).copied()
+        let (gap, Tags { expressions, logic }) = (self.map.gap(offset), self.tags());
+        let [mut expressions, logic] = [expressions, logic].map(|all| {
+            let later = all[all.partition_point(|(_, span)| span.start < gap.start)..].iter();
+            later.take_while(|(_, span)| span.start < gap.end).map(|it| self.piece(it))
+        });
+        let mut calls = logic.filter(|it| it.kind == Kind::Expression);
+        let with_word = calls.clone().find(|it| has_word(it.text, word));
+        with_word.or_else(|| calls.next()).or_else(|| expressions.next())
     }
 
     /// Where `word` is written as a name in text that was not compiled.
@@ -231,12 +261,7 @@ impl Origin {
 
     /// The tags, other than `config`, that have `word` in a string.
     pub fn tags_with(&self, word: &str) -> Vec<Piece<'_>> {
-        let mut tags = self.pieces();
-        tags.retain(|it| {
-            it.kind != Kind::Text
-                && !it.is_plain_call()
-                && it.strings().any(|it| has_word(it, word))
-        });
-        tags
+        let tags = self.tags().logic.iter().map(|it| self.piece(it));
+        tags.filter(|it| it.strings().any(|it| has_word(it, word))).collect()
     }
 }

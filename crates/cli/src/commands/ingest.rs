@@ -1,22 +1,27 @@
 use std::path::PathBuf;
 
 use lineage_core::{Diagnostic, DiagnosticCode, Dialect, Lineage, Node, NodeKind, Project};
-use lineage_pipeline::{Inputs, LogOptions, ReadOptions, build, ingest_logs, merge, read};
+use lineage_pipeline::{
+    Inputs, LogOptions, Memory, ReadOptions, build, ingest_logs, merge, needed_of, read,
+};
 use lineage_query::questions::has_gaps;
 use lineage_report::ingest::{LogCounts, Summary};
 use lineage_report::{check, counted};
-use lineage_store::{Snapshot, Store};
+use lineage_store::{Snapshot, Store, StoreError};
 
 use super::logs::{self, StoredHistory};
 use crate::settings::Settings;
 use crate::terminal::{self, Progress};
 use crate::{Outcome, arguments};
 
+/// The name of the cache that has what the last ingest resolved.
+const MEMORY: &str = "resolved";
+
 pub struct Ingested {
     pub lineage: Lineage,
     /// Absent if `strict` held it back.
     pub snapshot: Option<Snapshot>,
-    projects: Vec<String>,
+    projects: Vec<Project>,
     logs: Option<LogCounts>,
 }
 
@@ -32,7 +37,7 @@ impl Ingested {
         Summary::new(
             &self.lineage,
             self.snapshot.as_ref().map(Snapshot::id),
-            &self.projects,
+            self.projects.iter().map(|it| &*it.name).collect(),
             self.logs.as_ref(),
         )
     }
@@ -88,14 +93,17 @@ pub fn ingest(
 
     let writer = store.writer()?;
     let previous = writer.previous().cloned();
+    let mut learnt = None;
     // Logs alone leave the graph as it is.
     let (merged, lineage) = match &previous {
         Some(previous) if fresh.is_empty() => (None, previous.lineage()?),
         _ => {
-            let stored = previous.as_ref().map(Snapshot::whole_projects).transpose()?;
+            let stored = previous.as_ref().map(|it| stored_projects(it, &fresh)).transpose()?;
             let merged = merge(stored.unwrap_or_default(), fresh)?;
             progress.stage("Resolving");
-            let lineage = build(&merged.projects, &count);
+            let memory = Memory::of(store.cached(MEMORY, "").unwrap_or_default());
+            let lineage = build(&merged.projects, &memory, &count);
+            learnt = Some(memory.into_bytes());
             (Some(merged), lineage)
         }
     };
@@ -118,6 +126,9 @@ pub fn ingest(
         Some(merged) => Some(writer.publish(&lineage, &merged.projects)?),
         None => Some(writer.publish_usage()?),
     };
+    if let Some(learnt) = learnt.filter(|_| snapshot.is_some()) {
+        store.keep_cached(MEMORY, "", learnt);
+    }
     drop(progress);
 
     read_logs.iter().for_each(logs::warn);
@@ -129,8 +140,23 @@ pub fn ingest(
         tell_of_uncompiled(&lineage, merged.kept_sql);
         tell_of_unparsed(&lineage);
     }
-    let projects = projects.iter().map(|project| project.name.clone()).collect();
+    let projects = merged
+        .map(|it| it.projects)
+        .or(previous.map(|it| it.projects().into()))
+        .unwrap_or_default();
     Ok(Ingested { lineage, snapshot, projects, logs: read_logs.as_ref().map(logs::counts) })
+}
+
+/// Of one that is being replaced, only what its successor lacks is unpacked.
+fn stored_projects(snapshot: &Snapshot, fresh: &[Project]) -> Result<Vec<Project>, StoreError> {
+    let load = |header: &Project| match needed_of(header, fresh) {
+        None => snapshot.project(&header.name),
+        Some(ids) if ids.is_empty() => Ok(header.clone()),
+        Some(ids) => {
+            Ok(Project { definitions: snapshot.shelf(&header.name)?.get(&ids)?, ..header.clone() })
+        }
+    };
+    snapshot.projects().iter().map(load).collect()
 }
 
 fn only_dialect(projects: &[Project]) -> Option<Dialect> {

@@ -13,6 +13,7 @@ mod log_layouts;
 mod logs;
 mod looker;
 mod query;
+mod reingest;
 mod search;
 mod serve;
 mod several_projects;

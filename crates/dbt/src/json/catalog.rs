@@ -2,7 +2,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::loose::{members, nullable, scalar};
-use super::{Artifact, Metadata};
+use super::{Artifact, Metadata, sections};
 use crate::ArtifactKind;
 
 #[derive(Default, Deserialize)]
@@ -67,6 +67,11 @@ impl Artifact for Catalog {
 
     fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    fn parse_in_parallel(json: &str) -> Option<Self> {
+        let (others, [nodes, sources]) = sections::parse(json)?;
+        Some(Self { nodes, sources, ..others })
     }
 
     fn looks_right(&self) -> bool {

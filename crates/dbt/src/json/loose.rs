@@ -2,10 +2,23 @@
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
+
+/// Any JSON, for a key that most objects lack. It takes little room then.
+#[derive(Default, Deserialize)]
+pub(crate) struct Seldom(Option<Box<Value>>);
+
+impl Deref for Seldom {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0.as_deref().unwrap_or(&Value::Null)
+    }
+}
 
 /// Reads null as the default.
 pub(super) fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -36,7 +49,12 @@ where
         }
 
         fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-            std::iter::from_fn(|| map.next_entry().transpose()).collect()
+            let mut members = Vec::new();
+            while let Some(member) = map.next_entry()? {
+                members.push(member);
+            }
+            members.shrink_to_fit();
+            Ok(members)
         }
     }
 

@@ -1,9 +1,9 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::loose::{members, nullable, scalar};
+use super::loose::{Seldom, members, nullable, scalar};
 use super::semantics::{Element, MetricParams};
-use super::{Artifact, Metadata};
+use super::{Artifact, Metadata, sections};
 use crate::ArtifactKind;
 
 /// Nodes by id. They are boxed because they are large, and a growing list would copy them.
@@ -181,12 +181,12 @@ pub(crate) struct Config {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(crate) struct Meta {
-    pub owner: Value,
-    pub lineage: Value,
-    pub lineage_keep: Value,
-    pub keep: Value,
+    pub owner: Seldom,
+    pub lineage: Seldom,
+    pub lineage_keep: Seldom,
+    pub keep: Seldom,
     #[serde(alias = "forward-only")]
-    pub forward_only: Value,
+    pub forward_only: Seldom,
 }
 
 #[derive(Default, Deserialize)]
@@ -249,6 +249,11 @@ impl Artifact for Manifest {
 
     fn metadata(&self) -> &Metadata {
         &self.metadata
+    }
+
+    fn parse_in_parallel(json: &str) -> Option<Self> {
+        let (others, [nodes, sources]) = sections::parse(json)?;
+        Some(Self { nodes, sources, ..others })
     }
 
     fn looks_right(&self) -> bool {

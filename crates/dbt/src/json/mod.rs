@@ -7,6 +7,7 @@ mod catalog;
 mod loose;
 mod manifest;
 mod run_results;
+mod sections;
 mod semantics;
 
 use std::fs;
@@ -43,6 +44,11 @@ pub(crate) trait Artifact: DeserializeOwned {
 
     /// Whether it has the marks of its kind, for when it names no schema.
     fn looks_right(&self) -> bool;
+
+    /// Nothing, if it has to be parsed in one pass.
+    fn parse_in_parallel(_json: &str) -> Option<Self> {
+        None
+    }
 }
 
 pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError> {
@@ -55,7 +61,8 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
     // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
     let stamp = InputFile::of(path).map_err(unreadable)?;
     let json = text::decode(fs::read(path).map_err(unreadable)?);
-    let parsed = serde_json::from_str(&json).or_else(|cause| match without_non_numbers(&json) {
+    let parsed = A::parse_in_parallel(&json).map_or_else(|| serde_json::from_str(&json), Ok);
+    let parsed = parsed.or_else(|cause| match without_non_numbers(&json) {
         Some(mended) => serde_json::from_str(&mended),
         None => Err(cause),
     });

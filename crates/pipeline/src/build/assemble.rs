@@ -4,66 +4,66 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lineage_core::{
-    Column, ColumnId, DeclaredColumn, Dependency, Edge, Hold, Lineage, Node, NodeId, NodeKind,
-    Role, Span, Status, text,
+    Column, ColumnId, Dependency, Edge, Hold, Lineage, Node, NodeId, NodeKind, Role, Span, Status,
+    text,
 };
-use lineage_sql::{Certainty, Name, Use};
+use lineage_sql::{Certainty, Use};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Memory;
 use super::draft::Draft;
 use super::looker::Facts;
 use super::universe::Universe;
 
 /// In characters.
 const LONGEST_EXPRESSION: usize = 200;
+const NODES_PER_TASK: usize = 64;
 
 struct Assembly<'a> {
     universe: &'a Universe<'a>,
     drafts: &'a [Draft],
     node_ids: Vec<NodeId>,
+    first_columns: Vec<u32>,
     /// For each node, the id of each column of its tree.
     column_ids: Vec<Vec<ColumnId>>,
 }
 
-pub(super) fn assemble(universe: &Universe, drafts: Vec<Draft>, facts: Facts) -> Lineage {
+pub(super) fn assemble(
+    universe: &Universe,
+    drafts: Vec<Draft>,
+    facts: Facts,
+    memory: &Memory,
+) -> Lineage {
     let mut order: Vec<usize> = (0..drafts.len()).collect();
-    order.sort_unstable_by_key(|&node| &universe.entries[node].definition.info.id);
-    let (node_ids, column_ids) = (vec![NodeId(0); drafts.len()], vec![Vec::new(); drafts.len()]);
-    let mut assembly = Assembly { universe, drafts: &drafts, node_ids, column_ids };
-    let mut lineage = Lineage::default();
-    let mut next_column = 0;
-    for (position, &node) in order.iter().enumerate() {
-        let (entry, draft, first) = (&universe.entries[node], &drafts[node], next_column);
-        assembly.node_ids[node] = NodeId(position as u32);
-        assembly.column_ids[node].resize(draft.tree.columns.len(), ColumnId(0));
-        for (column, _) in draft.tree.in_order() {
-            assembly.column_ids[node][column] = ColumnId(next_column);
-            next_column += 1;
-        }
-        lineage.nodes.push(Node {
-            info: entry.definition.info.clone(),
-            project: entry.project.name.clone(),
-            status: draft.status,
-            columns: first..next_column,
-            columns_complete: draft.schema.complete,
-            diagnostics: draft.diagnostics.clone(),
-        });
-    }
-    tell_labels_apart(&mut lineage.nodes);
-    let parts = order.par_iter().map(|&node| {
-        let (edges, roles) = assembly.edges(node);
-        (assembly.columns(node), edges, assembly.dependencies(node, &roles), assembly.holds(node))
-    });
-    for (columns, edges, dependencies, holds) in parts.collect::<Vec<_>>() {
-        lineage.columns.extend(columns);
-        lineage.edges.extend(edges);
-        lineage.dependencies.extend(dependencies);
-        lineage.holds.extend(holds);
-    }
+    order.par_sort_unstable_by_key(|&node| &universe.entries[node].definition.info.id);
+    let assembly = Assembly::new(universe, &drafts, &order);
+    let part = |nodes: &[usize]| {
+        let mut part = Lineage::default();
+        part.columns.reserve_exact(nodes.iter().map(|&it| drafts[it].tree.columns.len()).sum());
+        nodes.iter().for_each(|&node| assembly.add_node(node, memory, &mut part));
+        part
+    };
+    let mut parts: Vec<Lineage> =
+        order.par_chunks(NODES_PER_TASK).with_max_len(1).map(part).collect();
+    let mut lineage = Lineage {
+        nodes: joined(&mut parts, |it| &mut it.nodes),
+        columns: joined(&mut parts, |it| &mut it.columns),
+        edges: joined(&mut parts, |it| &mut it.edges),
+        dependencies: joined(&mut parts, |it| &mut it.dependencies),
+        holds: joined(&mut parts, |it| &mut it.holds),
+        ..Lineage::default()
+    };
     assembly.add_facts(facts, &mut lineage);
-    drafts.into_par_iter().for_each(drop);
+    rayon::spawn(|| drop(drafts));
+    tell_labels_apart(&mut lineage.nodes);
     lineage
+}
+
+fn joined<T>(parts: &mut [Lineage], list: impl Fn(&mut Lineage) -> &mut Vec<T>) -> Vec<T> {
+    let mut all = Vec::with_capacity(parts.iter_mut().map(|it| list(it).len()).sum());
+    parts.iter_mut().for_each(|it| all.append(&mut std::mem::take(list(it))));
+    all
 }
 
 /// Where nodes of different projects or packages would read the same, those names come first.
@@ -81,7 +81,44 @@ fn tell_labels_apart(nodes: &mut [Node]) {
     }
 }
 
-impl Assembly<'_> {
+impl<'a> Assembly<'a> {
+    fn new(universe: &'a Universe<'a>, drafts: &'a [Draft], order: &[usize]) -> Self {
+        let (mut node_ids, mut first_columns) =
+            (vec![NodeId(0); order.len()], vec![0; order.len()]);
+        let mut next_column = 0;
+        for (&node, position) in order.iter().zip(0..) {
+            (node_ids[node], first_columns[node]) = (NodeId(position), next_column);
+            next_column += drafts[node].tree.columns.len() as u32;
+        }
+        let numbered = |(draft, &first): (&Draft, &u32)| {
+            let mut ids = vec![ColumnId(0); draft.tree.columns.len()];
+            for ((column, _), id) in draft.tree.in_order().into_iter().zip(first..) {
+                ids[column] = ColumnId(id);
+            }
+            ids
+        };
+        let column_ids = drafts.par_iter().zip(&first_columns).map(numbered).collect();
+        Self { universe, drafts, node_ids, first_columns, column_ids }
+    }
+
+    fn add_node(&self, node: usize, memory: &Memory, lineage: &mut Lineage) {
+        let (entry, draft) = (&self.universe.entries[node], &self.drafts[node]);
+        let first = self.first_columns[node];
+        lineage.nodes.push(Node {
+            info: entry.definition.info.clone(),
+            project: entry.project.name.clone(),
+            status: draft.status,
+            columns: first..first + draft.tree.columns.len() as u32,
+            columns_complete: draft.schema.complete,
+            diagnostics: draft.diagnostics.clone(),
+        });
+        let (edges, roles) = self.edges(node);
+        self.add_columns(node, &mut lineage.columns);
+        lineage.edges.extend(edges);
+        lineage.dependencies.extend(self.dependencies(node, &roles));
+        lineage.holds.extend(self.holds(node, memory));
+    }
+
     fn add_facts(&self, mut facts: Facts, lineage: &mut Lineage) {
         let number = |node: &mut NodeId, column: &mut Option<ColumnId>| {
             *column = column.map(|it| self.column_ids[node.0 as usize][it.0 as usize]);
@@ -98,46 +135,43 @@ impl Assembly<'_> {
             (facts.faults, facts.declarations, facts.visits);
     }
 
-    fn columns(&self, node: usize) -> Vec<Column> {
+    fn add_columns(&self, node: usize, columns: &mut Vec<Column>) {
         let (entry, tree) = (&self.universe.entries[node], &self.drafts[node].tree);
-        let definition = &entry.definition;
-        // The docs come last, so that they replace the warehouse's comments.
-        let mut docs: FxHashMap<usize, Vec<&DeclaredColumn>> = FxHashMap::default();
-        let described = definition.catalog.iter().flatten().chain(&definition.documented);
-        for column in
-            described.filter(|column| column.description.is_some() || !column.tags.is_empty())
-        {
-            let path: Vec<Name> = column.name.split('.').map(Name::new).collect();
-            let field = tree.follow(&path).filter(|&(_, is_end)| is_end).map(|(field, _)| field);
-            if let Some(position) = tree.find(None, &Name::new(&column.name)).or(field) {
-                docs.entry(position).or_default().push(column);
-            }
-        }
-        let column = |(position, parent): (usize, Option<usize>)| {
-            let (column, docs) =
-                (&tree.columns[position], docs.get(&position).map_or(&[][..], Vec::as_slice));
+        let (definition, ids, start) = (&entry.definition, &self.column_ids[node], columns.len());
+        columns.extend(tree.in_order().into_iter().map(|(position, parent)| {
+            let column = &tree.columns[position];
+            let inferred_type = || column.ty.text(entry.dialect()).map(Into::into);
             Column {
                 node: self.node_ids[node],
-                parent: parent.map(|parent| self.column_ids[node][parent]),
-                name: column.name.to_string(),
-                data_type: column.declared_type.clone().or_else(|| column.ty.text(entry.dialect())),
-                description: docs.iter().rev().find_map(|doc| doc.description.clone()),
-                tags: docs.iter().flat_map(|doc| doc.tags.iter().cloned()).collect(),
+                parent: parent.map(|parent| ids[parent]),
+                name: column.name.as_str().into(),
+                data_type: column.declared_type.clone().or_else(inferred_type),
+                description: None,
+                tags: Vec::new(),
                 inferred: column.inferred,
                 array_depth: column.ty.array_depth() as u32,
                 is_scalar: !column.ty.may_have_fields(),
             }
-        };
-        tree.in_order().into_iter().map(column).collect()
+        }));
+        // The docs come last, so that they replace the warehouse's comments.
+        let described = definition.catalog.iter().flatten().chain(&definition.documented);
+        for docs in described.filter(|it| it.description.is_some() || !it.tags.is_empty()) {
+            let Some(position) = tree.called(&docs.name) else { continue };
+            let column =
+                &mut columns[start + (ids[position].0 - self.first_columns[node]) as usize];
+            column.description =
+                docs.description.as_deref().map(Into::into).or(column.description.take());
+            column.tags.extend_from_slice(&docs.tags);
+        }
     }
 
-    fn holds(&self, node: usize) -> Vec<Hold> {
+    fn holds(&self, node: usize, memory: &Memory) -> Vec<Hold> {
         let hold = |(column, reason): (super::holds::Held, _)| Hold {
             node: self.node_ids[node],
             column: column.map(|(owner, column)| self.column_ids[owner][column]),
             reason,
         };
-        let holds = super::holds::of(self.universe, self.drafts, node);
+        let holds = super::holds::of(self.universe, self.drafts, node, memory);
         let mut holds: Vec<Hold> = holds.into_iter().map(hold).collect();
         holds.sort_unstable();
         holds.dedup();
@@ -196,8 +230,9 @@ impl Assembly<'_> {
         // A column that is direct for an output is not also indirect for it.
         let is_whole =
             |edge: &&Edge| edge.role == Role::Direct && !edge.fieldwise && !edge.uncertain;
-        let direct: FxHashSet<_> =
-            edges.iter().filter(is_whole).map(|edge| (edge.from, edge.to_column)).collect();
+        let has_indirect = edges.iter().any(|edge| edge.role == Role::Indirect);
+        let direct = edges.iter().filter(|it| has_indirect && is_whole(it));
+        let direct: FxHashSet<_> = direct.map(|edge| (edge.from, edge.to_column)).collect();
         edges.retain(|edge| {
             edge.role != Role::Indirect || !direct.contains(&(edge.from, edge.to_column))
         });

@@ -1,5 +1,7 @@
 //! A node's columns and their fields, while they can still grow.
 
+use std::sync::Arc;
+
 use lineage_sql::{Name, Type, Use};
 use rustc_hash::FxHashMap;
 
@@ -7,26 +9,37 @@ pub(super) struct TreeColumn {
     pub name: Name,
     pub ty: Type,
     /// The type as a catalog writes it.
-    pub declared_type: Option<String>,
+    pub declared_type: Option<Arc<str>>,
     pub inferred: bool,
     pub uses: Vec<Use>,
     pub fields: Vec<usize>,
-    /// An earlier sibling whose name differs only in case.
-    namesake: Option<usize>,
+    /// An earlier sibling whose name has the same hash, as when they differ only in case.
+    namesake: Option<u32>,
 }
 
 #[derive(Default)]
 pub(super) struct ColumnTree {
     pub columns: Vec<TreeColumn>,
     pub top: Vec<usize>,
-    by_name: FxHashMap<(Option<usize>, Name), usize>,
+    /// The last column of each parent with each hash.
+    by_hash: FxHashMap<u64, u32>,
+}
+
+fn key(parent: Option<usize>, name: &Name) -> u64 {
+    parent.map_or(0, |it| it as u64 + 1) << 32 | u64::from(name.caseless_hash())
 }
 
 impl ColumnTree {
+    pub fn reserve(&mut self, columns: usize) {
+        self.columns.reserve_exact(columns);
+        self.top.reserve_exact(columns);
+        self.by_hash.reserve(columns);
+    }
+
     /// Adds a column with the fields that its type has.
     pub fn add(&mut self, parent: Option<usize>, name: Name, ty: Type) -> usize {
         let position = self.columns.len();
-        let namesake = self.by_name.insert((parent, name.clone()), position);
+        let namesake = self.by_hash.insert(key(parent, &name), position as u32);
         let (uses, fields) = Default::default();
         self.columns.push(TreeColumn {
             name,
@@ -52,12 +65,19 @@ impl ColumnTree {
 
     /// The one that is spelled like this, or else any that differs only in case.
     pub fn find(&self, parent: Option<usize>, name: &Name) -> Option<usize> {
-        let last = *self.by_name.get(&(parent, name.clone()))?;
-        let mut namesakes =
-            std::iter::successors(Some(last), |&position| self.columns[position].namesake);
-        namesakes
-            .find(|&position| self.columns[position].name.as_str() == name.as_str())
-            .or(Some(last))
+        let last = *self.by_hash.get(&key(parent, name))?;
+        let earlier = std::iter::successors(Some(last), |&it| self.columns[it as usize].namesake);
+        let mut positions = earlier.map(|it| it as usize);
+        let exact = positions.clone().find(|&it| self.columns[it].name.as_str() == name.as_str());
+        exact.or_else(|| positions.find(|&it| self.columns[it].name == *name))
+    }
+
+    /// A column's name, or else a field's dotted path.
+    pub fn called(&self, name: &str) -> Option<usize> {
+        self.find(None, &Name::new(name)).or_else(|| {
+            let path: Vec<Name> = name.split('.').map(Name::new).collect();
+            self.follow(&path).filter(|&(_, is_end)| is_end).map(|(field, _)| field)
+        })
     }
 
     /// The deepest column along a path, and whether that is the path's end.

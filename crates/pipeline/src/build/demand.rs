@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use lineage_core::{Definition, NodeInfo, NodeKind, TableIndex, TableName};
 use lineage_sql::{Certainty, Name, Type, Use};
+use rayon::prelude::*;
 
 use super::draft::Draft;
 use super::universe::{Entry, Universe};
@@ -52,15 +53,13 @@ pub(super) fn add_unknown_tables(universe: &mut Universe, drafts: &mut Vec<Draft
 /// Adds each column that is asked of a node with unlisted ones, and asks it in turn of the tables
 /// whose star the node passes on.
 pub(super) fn infer_columns(drafts: &mut [Draft]) {
-    let mut asked: Vec<(usize, Vec<Name>)> = Vec::new();
-    for draft in drafts.iter() {
-        let is_unlisted = |(node, path): &(usize, &[Name])| {
-            !drafts[*node].tree.follow(path).is_some_and(|(_, is_end)| is_end)
-        };
-        let demands =
-            draft.all_uses().filter_map(|source| demand(draft, source)).filter(is_unlisted);
-        asked.extend(demands.map(|(node, path)| (node, path.to_vec())));
-    }
+    let is_unlisted = |(node, path): &(usize, &[Name])| {
+        !drafts[*node].tree.follow(path).is_some_and(|(_, is_end)| is_end)
+    };
+    let demands = drafts.par_iter().flat_map_iter(|draft| {
+        draft.all_uses().filter_map(|source| demand(draft, source)).filter(is_unlisted)
+    });
+    let mut asked: Vec<_> = demands.map(|(node, path)| (node, path.to_vec())).collect();
     asked.reverse();
     while let Some((node, path)) = asked.pop() {
         add_path(&mut drafts[node], &path, &mut asked);

@@ -1,17 +1,20 @@
 //! One node, resolved: its SQL decides its columns, and the catalog supplies their types.
 
+use std::borrow::Cow;
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use lineage_core::{
-    Code, DeclaredColumn, Diagnostic, DiagnosticCode, HoldReason, Logic, NodeKind, ProjectKind,
-    Role, Status, Subtype,
+    Bindings, Code, DeclaredColumn, Diagnostic, DiagnosticCode, HoldReason, Logic, NodeKind,
+    ProjectKind, Role, Status, Subtype,
 };
 use lineage_sql::{
     Answer, Certainty, Field, Goal, Name, OpenColumns, Output, OutputColumn, Schema, TableRead,
-    Type, Use, resolve, stored_name,
+    Type, Use, stored_name,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Memory;
 use super::column_tree::ColumnTree;
 use super::lookup::Lookup;
 use super::universe::{Entry, Universe};
@@ -44,31 +47,30 @@ impl Draft {
         universe: &Universe,
         node: usize,
         schemas: &[Option<Arc<Schema>>],
+        memory: &Memory,
     ) -> Result<Self, Vec<usize>> {
         let entry = &universe.entries[node];
         let Some(code) = entry.code() else { return Ok(Self::declared(entry)) };
-        let attempt = |own: Arc<Schema>| {
-            let lookup = Lookup {
-                universe,
-                node,
-                bindings: &code.bindings,
-                schemas,
-                own,
-                awaited: Default::default(),
-            };
-            let answer = resolve(&code.sql, entry.dialect(), &lookup, goal(entry));
+        let bindings = &Bindings::new(&code.bindings);
+        let attempt = |own: &dyn Fn() -> Arc<Schema>, round: u8| {
+            let lookup =
+                Lookup { universe, node, bindings, schemas, own, awaited: Default::default() };
+            let (occasion, query) =
+                ((&entry.definition.info.id, round), (&*code.sql, entry.dialect(), goal(entry)));
+            let answer =
+                memory.resolve(occasion, query, &lookup, || lookup.awaited.borrow().is_empty());
             let awaited = lookup.awaited.into_inner();
             if awaited.is_empty() { Ok(Self::resolved(entry, code, answer)) } else { Err(awaited) }
         };
-        let declared = Arc::new(match entry.definition.catalog {
-            Some(_) => declared_schema(entry),
-            None => Schema::default(),
+        let declared = LazyCell::new(|| match entry.definition.catalog {
+            Some(_) => Self::declared(entry).schema,
+            None => Arc::default(),
         });
-        let mut draft = attempt(Arc::clone(&declared))?;
+        let mut draft = attempt(&|| Arc::clone(&declared), 0)?;
         // An incremental model reads its own table, whose columns are known only now.
         let reads_itself =
             draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
-        if reads_itself && draft.schema != declared {
+        if reads_itself && draft.schema != *declared {
             let mut own = Schema::clone(&draft.schema);
             let is_leftover = |column: &&Field| draft.tree.find(None, &column.name).is_none();
             let leftovers = declared.columns.iter().filter(is_leftover);
@@ -79,7 +81,8 @@ impl Draft {
                 })
             };
             own.columns.extend(leftovers.filter(is_named).cloned());
-            draft = attempt(Arc::new(own))?;
+            let own = Arc::new(own);
+            draft = attempt(&|| Arc::clone(&own), 1)?;
         }
         let is_unread = |diagnostic: &Diagnostic| {
             use DiagnosticCode::*;
@@ -104,7 +107,9 @@ impl Draft {
             Self { status, diagnostics: definition.diagnostics.clone(), ..Self::default() };
         let has_table = !matches!(definition.info.kind, NodeKind::Test | NodeKind::Exposure);
         if has_table {
-            for column in &listed_columns(entry) {
+            let listed = listed_columns(entry);
+            draft.tree.reserve(listed.len());
+            for column in listed.iter() {
                 draft.add_declared(column);
             }
         }
@@ -182,8 +187,10 @@ impl Draft {
         for column in catalog.filter(|_| !defines_columns).unwrap_or_default() {
             self.add_declared(column);
         }
-        let declared: FxHashMap<Name, &DeclaredColumn> =
-            catalog.into_iter().flatten().map(|column| (Name::new(&column.name), column)).collect();
+        let names: Vec<Name> =
+            catalog.unwrap_or_default().iter().map(|it| Name::new(&it.name)).collect();
+        let declared: FxHashMap<&Name, &DeclaredColumn> =
+            names.iter().zip(catalog.unwrap_or_default()).collect();
         let documented = entry
             .definition
             .documented
@@ -191,15 +198,13 @@ impl Draft {
             .filter(|it| entry.definition.build.has_contract && it.data_type.is_some());
         let contracted: FxHashMap<Name, &DeclaredColumn> =
             documented.map(|it| (Name::new(&it.name), it)).collect();
+        self.tree.reserve(columns.len());
         for column in columns {
-            let written = self.tree.find(None, &column.name).filter(|_| !defines_columns);
+            let written = (!defines_columns).then(|| self.tree.find(None, &column.name)).flatten();
             let position = written.unwrap_or_else(|| {
                 let found = contracted.get(&column.name).or(declared.get(&column.name));
-                let declared_type = found.and_then(|declared| declared.data_type.clone());
-                let ty = with_declared_type(
-                    &column.ty,
-                    &declared_type.as_deref().map(Type::parse).unwrap_or_default(),
-                );
+                let (declared, declared_type) = found.map(|it| type_of(it)).unwrap_or_default();
+                let ty = with_declared_type(&column.ty, &declared);
                 let position = self.tree.add(None, column.name.clone(), ty);
                 self.tree.columns[position].declared_type = declared_type;
                 position
@@ -211,8 +216,8 @@ impl Draft {
         self.open = open;
         if is_open {
             self.fill_from_listed(entry);
-        } else if let Some(catalog) = catalog.filter(|_| self.status == Status::Resolved) {
-            self.diagnostics.extend(self.drift(catalog, entry));
+        } else if catalog.is_some() && self.status == Status::Resolved {
+            self.diagnostics.extend(self.drift(&names, entry));
         }
         self.publish_schema(!is_open || catalog.is_some());
     }
@@ -228,7 +233,10 @@ impl Draft {
     }
 
     fn attach(&mut self, position: usize, column: OutputColumn) {
-        self.tree.columns[position].uses.extend(column.uses);
+        match &mut self.tree.columns[position].uses {
+            none if none.is_empty() => *none = column.uses,
+            some => some.extend(column.uses),
+        }
         for field in column.fields {
             let found = self.tree.find(Some(position), &field.name);
             let own = found.unwrap_or_else(|| {
@@ -239,16 +247,16 @@ impl Draft {
     }
 
     fn add_declared(&mut self, column: &DeclaredColumn) -> usize {
-        let ty = column.data_type.as_deref().map(Type::parse).unwrap_or_default();
+        let (ty, declared_type) = type_of(column);
         let position = self.tree.add(None, Name::new(&column.name), ty);
-        self.tree.columns[position].declared_type.clone_from(&column.data_type);
+        self.tree.columns[position].declared_type = declared_type;
         position
     }
 
     /// The columns behind a star are those that the catalog, or else the docs, add to the SQL's.
     fn fill_from_listed(&mut self, entry: &Entry) {
         let listed = listed_columns(entry);
-        for column in &listed {
+        for column in listed.iter() {
             let name = Name::new(&column.name);
             if self.tree.find(None, &name).is_none() {
                 let position = self.add_declared(column);
@@ -281,10 +289,12 @@ impl Draft {
         candidates.into_iter().flat_map(|open| &open.uses).map(pass_on).collect()
     }
 
-    fn drift(&self, catalog: &[DeclaredColumn], entry: &Entry) -> Option<Diagnostic> {
-        let declared: Vec<Name> = catalog.iter().map(|column| Name::new(&column.name)).collect();
-        let in_catalog: FxHashSet<&Name> = declared.iter().collect();
+    fn drift(&self, declared: &[Name], entry: &Entry) -> Option<Diagnostic> {
         let own = self.tree.top.iter().map(|&column| &self.tree.columns[column].name);
+        if own.clone().eq(declared) {
+            return None;
+        }
+        let in_catalog: FxHashSet<&Name> = declared.iter().collect();
         let describe = |what: &str, names: Vec<&Name>| {
             let shown: Vec<String> =
                 names.iter().take(MOST_NAMES_IN_DRIFT).map(|name| format!("`{name}`")).collect();
@@ -344,8 +354,8 @@ fn goal<'a>(entry: &'a Entry) -> Goal<'a> {
 }
 
 /// The catalog's columns or, as a last resort, the top-level ones in the docs.
-fn listed_columns(entry: &Entry) -> Vec<DeclaredColumn> {
-    entry.definition.catalog.clone().unwrap_or_else(|| {
+fn listed_columns<'a>(entry: &'a Entry) -> Cow<'a, [DeclaredColumn]> {
+    entry.definition.catalog.as_deref().map(Cow::Borrowed).unwrap_or_else(|| {
         let mut seen = FxHashSet::default();
         let stored = |column: &DeclaredColumn| DeclaredColumn {
             name: stored_name(entry.dialect(), &column.name, column.quoted).into_owned(),
@@ -356,6 +366,15 @@ fn listed_columns(entry: &Entry) -> Vec<DeclaredColumn> {
             entry.definition.documented.iter().filter(|column| !column.name.contains('.'));
         documented.map(stored).filter(|column| seen.insert(Name::new(&column.name))).collect()
     })
+}
+
+/// With its text, which a plain type shares.
+fn type_of(column: &DeclaredColumn) -> (Type, Option<Arc<str>>) {
+    let Some(text) = column.data_type.as_deref() else { return Default::default() };
+    match Type::parse(text) {
+        Type::Scalar(own) if *own == *text => (Type::Scalar(Arc::clone(&own)), Some(own)),
+        other => (other, Some(text.into())),
+    }
 }
 
 /// Whether the only unknown columns are those of one star, which leaves them as they are.

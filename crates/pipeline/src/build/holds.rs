@@ -3,6 +3,7 @@
 use lineage_core::{HoldReason, NamedHold, NodeKind, Role};
 use lineage_sql::{Name, words};
 
+use super::Memory;
 use super::column_tree::ColumnTree;
 use super::draft::Draft;
 use super::template::{ANY, uncompiled_words};
@@ -11,7 +12,12 @@ use super::universe::Universe;
 /// A column of the node or of a parent: the node that has it, and its place in that one's tree.
 pub(super) type Held = Option<(usize, usize)>;
 
-pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Held, HoldReason)> {
+pub(super) fn of(
+    universe: &Universe,
+    drafts: &[Draft],
+    node: usize,
+    memory: &Memory,
+) -> Vec<(Held, HoldReason)> {
     let (entry, draft) = (&universe.entries[node], &drafts[node]);
     let mut holds = Vec::new();
     if entry.definition.info.kind == NodeKind::Test {
@@ -36,8 +42,9 @@ pub(super) fn of(universe: &Universe, drafts: &[Draft], node: usize) -> Vec<(Hel
         return holds;
     };
     let reads_itself = draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
-    let (unseen, macros) =
-        (uncompiled_words(template, &code.sql, reads_itself), &entry.definition.build.macros);
+    let inputs = ("uncompiled words", template, &code.sql, reads_itself);
+    let unseen = memory.get(&inputs, || uncompiled_words(template, &code.sql, reads_itself));
+    let macros = &entry.definition.build.macros;
     let is_unseen =
         |name: &Name| unseen.contains(name) || macros.iter().any(|it| it.may_name(name.as_str()));
     let needs_any = unseen.contains(&Name::new(ANY));
@@ -66,10 +73,7 @@ fn named_by(NamedHold { names, reason: _ }: &NamedHold, tree: &ColumnTree) -> Ve
     if names == NamedHold::EVERY_COLUMN {
         return tree.top.clone();
     }
-    let bare = names.replace(['"', '`'], "");
-    let path: Vec<Name> = bare.split('.').map(Name::new).collect();
-    let field = || tree.follow(&path).filter(|&(_, is_end)| is_end).map(|(field, _)| field);
-    match tree.find(None, &Name::new(&bare)).or_else(field) {
+    match tree.called(&names.replace(['"', '`'], "")) {
         Some(column) => vec![column],
         None => words(names).filter_map(|word| tree.find(None, &word)).collect(),
     }

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use lineage_core::{Binding, TableName};
+use lineage_core::{Bindings, TableName};
 use lineage_sql::{Catalog, Schema, Table};
 
 use super::universe::Universe;
@@ -11,11 +11,11 @@ use super::universe::Universe;
 pub(super) struct Lookup<'a> {
     pub universe: &'a Universe<'a>,
     pub node: usize,
-    pub bindings: &'a [Binding],
+    pub bindings: &'a Bindings<'a>,
     /// What each node's children see, once it is resolved.
     pub schemas: &'a [Option<Arc<Schema>>],
     /// What the node sees of its own table.
-    pub own: Arc<Schema>,
+    pub own: &'a dyn Fn() -> Arc<Schema>,
     /// The nodes that the SQL reads but that are not resolved yet.
     pub awaited: RefCell<Vec<usize>>,
 }
@@ -23,7 +23,7 @@ pub(super) struct Lookup<'a> {
 impl Lookup<'_> {
     fn table(&self, node: usize) -> Table {
         let schema = match &self.schemas[node] {
-            _ if node == self.node => Arc::clone(&self.own),
+            _ if node == self.node => (self.own)(),
             Some(schema) => Arc::clone(schema),
             None => {
                 self.awaited.borrow_mut().push(node);
@@ -34,7 +34,7 @@ impl Lookup<'_> {
     }
 
     fn bound(&self, name: &TableName, inlined: bool) -> Option<usize> {
-        let binding = Binding::best(self.bindings, name, inlined)?;
+        let binding = self.bindings.best(name, inlined)?;
         self.universe.find(self.universe.entries[self.node].project, &binding.node)
     }
 }
@@ -48,9 +48,6 @@ impl Catalog for Lookup<'_> {
     }
 
     fn inlined(&self, cte: &str) -> Option<Table> {
-        if !self.bindings.iter().any(|binding| binding.inlined) {
-            return None;
-        }
         Some(self.table(self.bound(&TableName::new([cte]), true)?))
     }
 }

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::draft::Draft;
 use super::looker::{self, Inquiry, Snippet};
 use super::universe::{Entry, Universe};
-use super::{assemble, demand};
+use super::{Memory, assemble, demand};
 use crate::schema_of;
 
 /// How the warehouse differs from a graph.
@@ -53,7 +53,7 @@ pub fn relink(
     demand::add_unknown_tables(&mut universe, &mut drafts);
     demand::infer_columns(&mut drafts);
     Relinked {
-        lineage: assemble::assemble(&universe, drafts, facts),
+        lineage: assemble::assemble(&universe, drafts, facts, &Memory::default()),
         snippets: inquiry.into_snippets(),
     }
 }

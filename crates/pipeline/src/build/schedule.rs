@@ -9,9 +9,9 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
-use super::Progress;
 use super::draft::{Draft, declared_schema};
 use super::universe::Universe;
+use super::{Memory, Progress};
 
 /// How often the nodes of a cycle are resolved, at most, for their columns to settle.
 const MOST_ROUNDS: usize = 8;
@@ -19,6 +19,7 @@ const MOST_NAMES_IN_CYCLE: usize = 5;
 
 struct Schedule<'a> {
     universe: &'a Universe<'a>,
+    memory: &'a Memory,
     drafts: Vec<Option<Draft>>,
     schemas: Vec<Option<Arc<Schema>>>,
     /// For each node, how many others it waits for, and which wait for it.
@@ -27,10 +28,11 @@ struct Schedule<'a> {
     ready: Vec<usize>,
 }
 
-pub(super) fn resolve_all(universe: &Universe, progress: Progress) -> Vec<Draft> {
+pub(super) fn resolve_all(universe: &Universe, memory: &Memory, progress: Progress) -> Vec<Draft> {
     let count = universe.entries.len();
     let mut schedule = Schedule {
         universe,
+        memory,
         drafts: (0..count).map(|_| None).collect(),
         schemas: vec![None; count],
         awaits: vec![0; count],
@@ -87,10 +89,11 @@ impl Schedule<'_> {
     /// SQL may read tables that its project does not declare. It is then tried again after them.
     fn run_wave(&mut self, count_one: &(impl Fn(usize) + Sync)) {
         let attempt = |node: usize| {
-            let outcome = Draft::of(self.universe, node, &self.schemas);
+            let outcome = Draft::of(self.universe, node, &self.schemas, self.memory);
             (node, outcome.inspect(|_| count_one(node)))
         };
-        let outcomes: Vec<_> = self.ready.par_iter().copied().map(attempt).collect();
+        let outcomes: Vec<_> =
+            self.ready.par_iter().with_max_len(16).copied().map(attempt).collect();
         self.ready.clear();
         for (node, outcome) in outcomes {
             match outcome {
@@ -134,7 +137,7 @@ impl Schedule<'_> {
             let mut has_changed = false;
             drafts.clear();
             for &node in cycle {
-                match Draft::of(self.universe, node, &self.schemas) {
+                match Draft::of(self.universe, node, &self.schemas, &Memory::default()) {
                     Ok(draft) => {
                         has_changed |=
                             self.schemas[node].replace(Arc::clone(&draft.schema)).as_ref()

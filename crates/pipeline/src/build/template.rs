@@ -1,7 +1,11 @@
 //! What a Jinja template says that its compiled SQL does not show.
 
+use std::cell::LazyCell;
+
 use lineage_core::{Definition, Logic, Macro, Project};
-use lineage_sql::{Name, words};
+use lineage_sql::{Name, spelled_words, words};
+use memchr::memmem;
+use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::jinja::{Kind, Language, Piece, pieces};
@@ -31,7 +35,7 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
     if !pieces.iter().any(has_logic) {
         return found;
     }
-    let (compiled, compiled_words) = (squeezed(sql), words(sql).collect::<FxHashSet<Name>>());
+    let (compiled, compiled_words) = (squeezed(sql), LazyCell::new(|| distinct_words(sql)));
     let (mut cursor, mut variables) = (0, FxHashMap::<Name, Vec<Name>>::default());
     let (mut open, mut text_before) = (Vec::<Branch>::new(), "");
     for piece in pieces {
@@ -40,7 +44,7 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
             Kind::Text => {
                 text_before = text;
                 let own = squeezed(text);
-                let place = compiled[cursor..].find(&own);
+                let place = memmem::find(&compiled.as_bytes()[cursor..], own.as_bytes());
                 let Some(branch) = open.last_mut() else {
                     // What is outside every block is always compiled, and in order.
                     cursor += place.map_or(0, |at| at + own.len());
@@ -96,7 +100,7 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
 
 /// Keeps of each node's macros only the marks of what its compiled SQL does not show.
 pub(crate) fn mark_macros(project: &mut Project) {
-    for Definition { logic, build, .. } in &mut project.definitions {
+    project.definitions.par_iter_mut().for_each(|Definition { logic, build, .. }| {
         let sql = if let Logic::Sql(code) = logic { &*code.sql } else { "" };
         for called in &mut build.macros {
             let template = std::mem::take(&mut called.template);
@@ -109,7 +113,7 @@ pub(crate) fn mark_macros(project: &mut Project) {
             called.branches =
                 uncompiled_text(&template, sql).iter().map(|(it, _)| Macro::mark_of(it)).collect();
         }
-    }
+    });
 }
 
 /// What decides the branches that production may take, and all that is in those that were not
@@ -184,8 +188,18 @@ fn close(open: &mut Vec<Branch>, found: &mut FxHashSet<Name>) {
     }
 }
 
+fn distinct_words(sql: &str) -> FxHashSet<Name> {
+    let spellings: FxHashSet<&str> = spelled_words(sql).collect();
+    spellings.into_iter().map(Name::new).collect()
+}
+
 fn squeezed(text: &str) -> String {
-    text.split_whitespace().collect()
+    if !text.is_ascii() {
+        return text.split_whitespace().collect();
+    }
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.retain(|byte| !matches!(byte, b' ' | b'\t'..=b'\r'));
+    String::from_utf8(bytes).unwrap_or_default()
 }
 
 fn without_comments(text: &str) -> String {

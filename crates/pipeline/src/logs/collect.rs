@@ -11,9 +11,14 @@ use lineage_core::{Builds, Dialect, Lineage, TableName};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::buckets::Buckets;
-use super::dictionary::{Dictionary, Memo};
+use super::dictionary::Dictionary;
+use super::memo::Memo;
 use super::queries::Queries;
 use super::settle;
+
+/// Neither is ever in UTF-8.
+const END_OF_PART: u8 = 0xff;
+const END_OF_TABLE: u8 = 0xfe;
 
 pub(super) struct Collect<'a> {
     dictionary: Dictionary,
@@ -37,12 +42,14 @@ pub(super) struct Batch {
 }
 
 impl Batch {
-    fn hash<'t>(&mut self, parts: impl IntoIterator<Item = &'t [u8]>) -> u128 {
+    fn add(&mut self, part: &[u8]) {
+        self.key.extend_from_slice(part);
+        self.key.push(END_OF_PART);
+    }
+
+    fn hash(&mut self, parts: &[&[u8]]) -> u128 {
         self.key.clear();
-        for part in parts {
-            self.key.extend_from_slice(part);
-            self.key.push(0xff);
-        }
+        parts.iter().for_each(|part| self.add(part));
         xxh3_128(&self.key)
     }
 }
@@ -77,8 +84,14 @@ impl<'a> Collect<'a> {
         let (tool, document, dbt_node) =
             (&*attribution.tool, attribution.document, attribution.dbt_node);
         let flags = [*engine as u8, attribution.is_marked.into()];
-        let texts = [event.user, tool, document, dbt_node].map(str::as_bytes);
-        self.readers.get(batch.hash(texts.into_iter().chain([&flags[..]])), || {
+        let texts = [
+            event.user.as_bytes(),
+            tool.as_bytes(),
+            document.as_bytes(),
+            dbt_node.as_bytes(),
+            &flags,
+        ];
+        self.readers.get(batch.hash(&texts), || {
             self.dictionary.readers.id(&Reader {
                 engine: *engine,
                 user: event.user.into(),
@@ -92,13 +105,16 @@ impl<'a> Collect<'a> {
     }
 
     fn logged(&self, batch: &mut Batch, reads: &[LoggedRead]) -> u32 {
-        let parts = reads.iter().flat_map(
-            |LoggedRead { table: [database, schema, table], column, how }| {
-                [*database, schema, table, column.unwrap_or_default(), how.as_str()]
-                    .map(str::as_bytes)
-            },
-        );
-        self.logged.get(batch.hash(parts), || {
+        batch.key.clear();
+        for of_table in reads.chunk_by(|a, b| a.table == b.table) {
+            of_table[0].table.iter().for_each(|part| batch.add(part.as_bytes()));
+            for LoggedRead { table: _, column, how } in of_table {
+                batch.add(column.unwrap_or_default().as_bytes());
+                batch.key.push(*how as u8);
+            }
+            batch.key.push(END_OF_TABLE);
+        }
+        self.logged.get(xxh3_128(&batch.key), || {
             let read = |it: &LoggedRead| {
                 self.dictionary.read(&TableName::new(it.table), it.column, it.how)
             };
@@ -110,7 +126,7 @@ impl<'a> Collect<'a> {
         let (print, flags) =
             (job.fingerprint.to_le_bytes(), [job.engine as u8, sql.truncated.into()]);
         self.resolved.get(
-            batch.hash([&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]),
+            batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]),
             || {
                 let (reads, quality) = self.queries.resolve(sql, job.engine, &self.dictionary);
                 self.resolved_count.fetch_add(1, Relaxed);
@@ -149,7 +165,7 @@ impl Collector for Collect<'_> {
         }
         let reader = self.reader(batch, job);
         let entry = |claim| Entry { job: event.job, claim, reader, time: event.time };
-        batch.entries.extend(claims.into_iter().flatten().map(entry));
+        claims.into_iter().flatten().for_each(|claim| batch.entries.push(entry(claim)));
         reads_any
     }
 

@@ -77,7 +77,7 @@ pub(super) fn merge<H: History>(
 }
 
 fn tidy(entries: &mut Vec<Entry>) {
-    entries.par_sort_unstable();
+    entries.par_sort_unstable_by(|a, b| a.job.cmp(&b.job).then_with(|| a.cmp(b)));
     entries.dedup();
 }
 

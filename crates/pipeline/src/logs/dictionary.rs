@@ -1,7 +1,7 @@
 //! Numbers for the names, readers and sets of reads of one ingest, shared by all threads.
 
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
 use lineage_core::TableName;
 use lineage_core::usage::{How, LogDay, Read, ReadSets, Reader};
@@ -125,44 +125,21 @@ impl Dictionary {
 /// Numbers from 0, in order of first use.
 #[derive(Default)]
 struct Renumbering {
-    new: FxHashMap<u32, u32>,
+    /// By the old number. It is one more than the new, so that zero is none.
+    new: Vec<u32>,
     old: Vec<u32>,
 }
 
 impl Renumbering {
     fn of(&mut self, id: u32) -> u32 {
-        *self.new.entry(id).or_insert_with(|| {
+        if self.new.len() <= id as usize {
+            self.new.resize((id as usize + 1).next_power_of_two(), 0);
+        }
+        let new = &mut self.new[id as usize];
+        if *new == 0 {
             self.old.push(id);
-            self.old.len() as u32 - 1
-        })
-    }
-}
-
-/// Remembers results by a hash of what they came from. It forgets, to stay within a fixed size.
-pub(super) struct Memo<V>([Mutex<FxHashMap<u128, V>>; SHARDS]);
-
-const SHARDS: usize = 64;
-const MOST_IN_SHARD: usize = 28_000;
-
-impl<V> Default for Memo<V> {
-    fn default() -> Self {
-        Self(std::array::from_fn(|_| Mutex::default()))
-    }
-}
-
-impl<V: Copy> Memo<V> {
-    pub fn get(&self, key: u128, make: impl FnOnce() -> V) -> V {
-        let shard = &self.0[(key >> 64) as usize % SHARDS];
-        let lock = || shard.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&value) = lock().get(&key) {
-            return value;
+            *new = self.old.len() as u32;
         }
-        let value = make();
-        let mut shard = lock();
-        if shard.len() >= MOST_IN_SHARD {
-            shard.clear();
-        }
-        shard.insert(key, value);
-        value
+        *new - 1
     }
 }

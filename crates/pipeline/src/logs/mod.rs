@@ -8,6 +8,7 @@ mod buckets;
 mod collect;
 mod days;
 mod dictionary;
+mod memo;
 mod queries;
 mod seen;
 mod settle;

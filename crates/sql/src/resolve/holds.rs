@@ -1,12 +1,13 @@
 //! The items of a select list that cannot be removed, even if nothing reads them.
 
 use lineage_core::HoldReason;
+use rustc_hash::FxHashSet;
 use sqlparser::ast::{Expr, GroupByExpr, Select, SelectItem};
 
 use super::Resolver;
 use super::expression::integer_literal;
 use super::relation::{Aggregation, Relation};
-use super::select::written_keys;
+use super::select::{last_name, written_keys};
 use super::value::Value;
 use crate::Name;
 
@@ -14,19 +15,29 @@ impl Resolver<'_> {
     /// `aliases_read` are the names that were found in a select list while this one was resolved.
     pub(super) fn hold_items(&self, select: &Select, aliases_read: &[Name], items: &mut Relation) {
         let keys = written_keys(&select.group_by);
-        let numbers: Vec<usize> = keys.iter().filter_map(|key| integer_literal(key)).collect();
-        let mut grouped = self.grouped_names(&select.group_by);
-        let mut aliases = Vec::new();
-        for item in &select.projection {
+        let numbers: FxHashSet<usize> =
+            keys.iter().filter_map(|key| integer_literal(key)).collect();
+        let aliases_read: FxHashSet<&Name> = aliases_read.iter().collect();
+        let key_names = FxHashSet::from_iter(self.grouped_names(&select.group_by));
+        let written: FxHashSet<&Expr> = keys.iter().copied().collect();
+        let is_written = |expr: &Expr| !written.is_empty() && written.contains(expr);
+        let (mut grouped, mut aliases) = (key_names.clone(), FxHashSet::default());
+        for item in
+            select.projection.iter().filter(|_| !keys.is_empty() || !aliases_read.is_empty())
+        {
             match item {
                 SelectItem::ExprWithAlias { expr, alias } => {
                     let name = self.rules.name(alias);
-                    let is_key = keys.iter().any(|key| self.is_same_key(key, expr));
+                    // `t.a` and `A` count as the same.
+                    let is_key = match last_name(expr) {
+                        Some(own) => key_names.contains(&self.rules.name(own)),
+                        None => is_written(expr),
+                    };
                     grouped.extend(is_key.then(|| name.clone()));
                     aliases.extend(aliases_read.contains(&name).then_some(name));
                 }
-                SelectItem::UnnamedExpr(expr) if keys.contains(&expr) => {
-                    grouped.push(self.name_of(expr))
+                SelectItem::UnnamedExpr(expr) if is_written(expr) => {
+                    grouped.insert(self.name_of(expr));
                 }
                 _ => {}
             }
@@ -67,19 +78,6 @@ impl Resolver<'_> {
     pub(super) fn keep_fields(&mut self, value: &Value) {
         let is_struct = value.ty.fields().is_some();
         self.shifting.extend(value.deps.iter().filter(|dep| is_struct && dep.fieldwise));
-    }
-
-    /// `t.a` and `A` count as the same.
-    fn is_same_key(&self, key: &Expr, item: &Expr) -> bool {
-        let name = |expr: &Expr| match expr {
-            Expr::Identifier(name) => Some(self.rules.name(name)),
-            Expr::CompoundIdentifier(path) => path.last().map(|name| self.rules.name(name)),
-            _ => None,
-        };
-        match (name(key), name(item)) {
-            (Some(key), Some(item)) => key == item,
-            _ => key == item,
-        }
     }
 }
 

@@ -62,7 +62,7 @@ const FUEL: usize = 40_000_000;
 const MOST_PROBLEMS: usize = 100;
 
 /// Which of a script's results is wanted.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub enum Goal<'a> {
     /// The last query's result, or all that is written to the last table.
     Last,

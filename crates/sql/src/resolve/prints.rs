@@ -304,7 +304,7 @@ impl Resolver<'_> {
             }
             sql + &order
         });
-        let over_rows = &self.block.over_rows;
+        let over_rows: FxHashSet<&Print> = self.block.over_rows.iter().collect();
         result.reprint(|_, own| {
             own.zip(rows).map(|(own, rows)| {
                 if has_totals || over_rows.contains(&own) { own.within(rows) } else { own }

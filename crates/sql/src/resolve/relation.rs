@@ -78,6 +78,8 @@ pub(super) struct Relation {
     pub row_value: Option<Value>,
     /// Of its rows, if fingerprints are being taken.
     pub print: Option<Print>,
+    /// How many columns, from the first on, a set operation has already paired by position.
+    pub paired: usize,
     index: RefCell<Index>,
 }
 
@@ -111,6 +113,7 @@ impl Relation {
 
     pub fn columns_mut(&mut self) -> &mut Vec<Column> {
         self.index.take();
+        self.paired = 0;
         &mut self.columns
     }
 

@@ -262,11 +262,7 @@ impl<'a> Resolver<'a> {
     }
 
     pub(super) fn grouped_names(&self, group_by: &GroupByExpr) -> Vec<Name> {
-        let names = written_keys(group_by).into_iter().filter_map(|key| match key {
-            Expr::Identifier(name) => Some(name),
-            Expr::CompoundIdentifier(path) => path.last(),
-            _ => None,
-        });
+        let names = written_keys(group_by).into_iter().filter_map(last_name);
         names.map(|name| self.rules.name(name)).collect()
     }
 
@@ -320,6 +316,7 @@ impl<'a> Resolver<'a> {
     ) {
         let step =
             Step::rows(if clause == Clause::GroupBy { Subtype::GroupBy } else { Subtype::Sort });
+        let mut highest = 0;
         for mut key in keys {
             while let Expr::Nested(inner) = key {
                 key = inner;
@@ -336,7 +333,7 @@ impl<'a> Resolver<'a> {
                         );
                         continue;
                     }
-                    self.count_through(items, number);
+                    highest = number.max(highest);
                     let item = self.column_at(items, number - 1);
                     self.spend(item.weight());
                     item.pour(deps, step);
@@ -353,6 +350,7 @@ impl<'a> Resolver<'a> {
                 self.block.group_keys.push(counted.unwrap_or(written));
             }
         }
+        self.count_through(items, highest);
     }
 
     /// The tables that a pipe starts from: `FROM t |> …` keeps the name `t`.
@@ -361,6 +359,15 @@ impl<'a> Resolver<'a> {
             SelectFlavor::FromFirstNoSelect => self.from(&select.from, outer),
             _ => Tables::of(Vec::new(), self.select(select, None, outer).into()),
         }
+    }
+}
+
+/// Of a column or a field that stands alone.
+pub(super) fn last_name(expr: &Expr) -> Option<&Ident> {
+    match expr {
+        Expr::Identifier(name) => Some(name),
+        Expr::CompoundIdentifier(path) => path.last(),
+        _ => None,
     }
 }
 

@@ -140,7 +140,8 @@ impl<'a> Resolver<'a> {
             right = Relation::of(right.columns().iter().map(Column::emptied));
             right.open = open;
         }
-        let order = [std::mem::take(&mut left.order), std::mem::take(&mut right.order)].concat();
+        let mut order = std::mem::take(&mut left.order);
+        order.append(&mut right.order);
         let by_name = matches!(
             operation.quantifier,
             SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
@@ -202,7 +203,9 @@ impl<'a> Resolver<'a> {
             self.note_lined_up(operation.span(), [&ours, &theirs]);
             self.pin(&mut theirs);
             // The left side gives the column its name, so the SQL may yet spell that out.
-            self.pinned.extend(ours.deps.iter().filter(|dep| dep.nameable));
+            if position >= left.paired {
+                self.pinned.extend(ours.deps.iter().filter(|dep| dep.nameable));
+            }
             *left.value_mut(position) = self.either(ours, theirs);
             let (ours, theirs) = (&left.columns()[position], &right.columns()[position]);
             let by_position =
@@ -212,6 +215,7 @@ impl<'a> Resolver<'a> {
             }
         }
         if is_closed {
+            left.paired = aligned;
             return left;
         }
         left.hold_all(HoldReason::Position);

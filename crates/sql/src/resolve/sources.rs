@@ -38,6 +38,11 @@ impl Sources {
         (self.push(table, Kind::Rows), self.push(table, Kind::Table))
     }
 
+    pub fn reserve(&mut self, members: usize) {
+        self.list.reserve(members);
+        self.members.reserve(members);
+    }
+
     fn push(&mut self, table: usize, kind: Kind) -> SourceId {
         self.list.push(Source { table, kind, proven: false });
         SourceId(self.list.len() as u32 - 1)

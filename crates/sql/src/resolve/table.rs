@@ -127,6 +127,7 @@ impl<'a> Resolver<'a> {
     pub(super) fn set_schema(&mut self, position: usize, schema: &Schema) {
         let Entry { rows, all_columns, relation: _ } = self.tables.entries[position];
         let case_matters = self.rules.case_matters();
+        self.sources.reserve(schema.columns.len());
         let mut relation = Relation::of(schema.columns.iter().map(|column| {
             let source = self.sources.member(all_columns, &column.name, case_matters);
             let dep = Dep::on(source, Step::IDENTITY, column.ty.may_have_fields());

@@ -4,19 +4,34 @@ use lineage_core::{DiagnosticCode, Dialect, Span};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
-use super::keywords;
 use super::parser_dialect::ParserDialect;
 use super::token::{Tok, TokenExt, TokensExt, parser_span, token_at};
+use super::{keywords, plain_lex};
 use crate::Problem;
 
 /// The tokens of `part` of `sql`, as far as they can be read, and what stopped that.
 pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<Problem>) {
-    let text = part.of(sql);
+    let (text, base, parser) = (part.of(sql), part.start as usize, ParserDialect::new(dialect));
+    let plain = plain_lex::lex(text, base, &parser).map(|tokens| (tokens, None));
+    let (mut tokens, problem) = plain.unwrap_or_else(|| by_parser(text, base, &parser));
+    if matches!(dialect, Dialect::Postgres | Dialect::Redshift) {
+        drop_client_commands(&mut tokens, sql);
+    }
+    keywords::clear_names(&mut tokens, dialect);
+    if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) {
+        join_table_paths(&mut tokens, sql, dialect);
+    }
+    (tokens, problem)
+}
+
+pub(super) fn by_parser(
+    text: &str,
+    base: usize,
+    dialect: &ParserDialect,
+) -> (Vec<Tok>, Option<Problem>) {
     let mut cursor = Cursor { text, offset: 0, at: Location::new(1, 1) };
     let mut tokens = Vec::with_capacity(text.len() / 3);
-    let outcome = Tokenizer::new(&ParserDialect::new(dialect), text)
-        .tokenize_with_location_into_buf(&mut tokens);
-    let base = part.start as usize;
+    let outcome = Tokenizer::new(dialect, text).tokenize_with_location_into_buf(&mut tokens);
     tokens.retain_mut(|token| {
         let keep = !matches!(token.token, Token::Whitespace(_) | Token::CopyData { .. });
         if keep {
@@ -29,13 +44,6 @@ pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<
         let start = base + cursor.seek(error.location);
         Problem::new(DiagnosticCode::SyntaxError, error.message, Span::new(start, start + 1))
     });
-    if matches!(dialect, Dialect::Postgres | Dialect::Redshift) {
-        drop_client_commands(&mut tokens, sql);
-    }
-    keywords::clear_names(&mut tokens, dialect);
-    if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) {
-        join_table_paths(&mut tokens, sql, dialect);
-    }
     (tokens, problem)
 }
 

@@ -12,6 +12,7 @@ mod paraphrase;
 mod parse;
 mod parser_dialect;
 mod pivot;
+mod plain_lex;
 mod rewrite;
 mod routine;
 mod script;

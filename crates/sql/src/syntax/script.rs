@@ -44,7 +44,7 @@ pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
 
 fn split_at_semicolons(mut tokens: Vec<Tok>) -> Vec<Vec<Tok>> {
     let mut chunks = Vec::new();
-    while let Some(semicolon) = tokens.iter().rposition(|token| *token == Token::SemiColon) {
+    while let Some(semicolon) = tokens.iter().rposition(|it| matches!(it.token, Token::SemiColon)) {
         chunks.push(tokens.split_off(semicolon + 1));
         tokens.pop();
     }

@@ -46,9 +46,10 @@ pub(super) trait TokenExt {
     fn is_string(&self) -> bool;
 
     /// Whether it is one of these unquoted words, which are separated by spaces.
+    #[inline]
     fn is(&self, words: &str) -> bool {
-        self.word()
-            .is_some_and(|word| words.split(' ').any(|other| other.eq_ignore_ascii_case(word)))
+        let mut words = words.as_bytes().split(|&byte| byte == b' ');
+        self.word().is_some_and(|word| words.any(|it| it.eq_ignore_ascii_case(word.as_bytes())))
     }
 
     /// Like [`Self::is`], but not where the word has been found to be a name.

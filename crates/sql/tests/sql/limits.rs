@@ -32,6 +32,15 @@ fn five_thousand_ors() {
 }
 
 #[test]
+fn ten_thousand_keys_by_number() {
+    let names = repeated(10_000, ", ", |n| format!("c{n}"));
+    let keys = repeated(10_000, ", ", |n| (n + 1).to_string());
+    let schema = format!("create table t ({} int)", names.replace(",", " int,"));
+    let summary = resolved(&format!("select {names} from t group by {keys}"), &schema, Postgres);
+    assert_eq!(summary.auxiliary.len(), 10_000);
+}
+
+#[test]
 fn two_thousand_unions() {
     assert_comes_from_a(&repeated(2000, " union all ", |_| "select a, b from t".into()));
     assert_comes_from_a(&repeated(2000, " union distinct ", |_| "select a, b from t".into()));

@@ -1,16 +1,20 @@
 //! Rows to Parquet bytes and back. What the rows mean is the business of [`crate::tables`].
 
+mod groups;
 mod picked;
 mod read;
 mod write;
 
-use arrow::datatypes::DataType;
+use std::hash::Hash;
+
 use bytes::Bytes;
-use parquet::arrow::ArrowWriter;
+use groups::{Encoder, Group};
+use lineage_core::digest;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::{Compression, Encoding};
-use parquet::file::metadata::KeyValue;
-use parquet::file::properties::{EnabledStatistics, WriterProperties};
+use parquet::basic::Compression;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub(crate) use picked::Keyed;
 pub(crate) use read::Batch;
@@ -20,10 +24,13 @@ pub(crate) type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 pub(crate) const QUICK: Compression = Compression::SNAPPY;
 
+/// The note in a file that has a digest of each row group's rows.
+const DIGESTS: &str = "group_digests";
+
 pub(crate) trait Table {
     const NAME: &'static str;
     /// Bounds the memory that a batch takes, and keeps its text within Arrow's 32-bit offsets.
-    const ROWS_PER_GROUP: usize = 1 << 16;
+    const ROWS_PER_GROUP: usize = 1 << 15;
 
     type Row: Sync;
 
@@ -41,44 +48,47 @@ pub(crate) fn encode<T: Table>(rows: &[T::Row], part: Option<&str>) -> Result<Ve
     encode_with(rows, part, T::ROWS_PER_GROUP, T::compression(), T::encode)
 }
 
-pub(crate) fn encode_with<Row>(
+pub(crate) fn encode_with<Row: Sync>(
     rows: &[Row],
     part: Option<&str>,
     rows_per_group: usize,
     compression: Compression,
-    add_columns: impl Fn(&mut BatchBuilder<'_, Row>) -> Result<(), Fault>,
+    add_columns: impl Fn(&mut BatchBuilder<'_, Row>) -> Result<(), Fault> + Sync,
 ) -> Result<Vec<u8>, Fault> {
-    let batch_of = |rows, first_row| {
-        let mut builder = BatchBuilder::new(rows, first_row);
-        add_columns(&mut builder)?;
-        builder.finish()
+    let encoder = Encoder::new(BatchBuilder::build(&[], 0, &add_columns)?.schema(), compression);
+    let group = |(number, rows)| {
+        encoder.encode(&BatchBuilder::build(rows, number * rows_per_group, &add_columns)?)
     };
-    let schema = batch_of(&[], 0)?.schema();
-    let mut properties = WriterProperties::builder()
-        .set_compression(compression)
-        .set_statistics_enabled(EnabledStatistics::None)
-        .set_dictionary_enabled(false)
-        // A dictionary that overflowed would be abandoned, and its repeats no longer shared.
-        .set_dictionary_page_size_limit(1 << 30)
-        .set_key_value_metadata(
-            part.map(|part| vec![KeyValue::new("part".into(), part.to_owned())]),
-        );
-    for field in schema.fields() {
-        let column = field.name().as_str().into();
-        properties = match field.data_type() {
-            DataType::UInt32 | DataType::UInt64 => {
-                properties.set_column_encoding(column, Encoding::DELTA_BINARY_PACKED)
-            }
-            DataType::Dictionary(..) => properties.set_column_dictionary_enabled(column, true),
-            _ => properties,
+    let groups = rows.par_chunks(rows_per_group).with_max_len(1).enumerate().map(group);
+    encoder.join(&groups.collect::<Result<Vec<_>, _>>()?, &[("part", part)])
+}
+
+/// Like [`encode`], but copies each row group that the `earlier` file has already. A group ends
+/// where a row's key says, so that a new row changes only its own.
+pub(crate) fn encode_again<T: Table<Row: Hash>>(
+    rows: &[T::Row],
+    part: &str,
+    key: impl Fn(&T::Row) -> &str,
+    earlier: Option<Vec<u8>>,
+) -> Result<Vec<u8>, Fault> {
+    let earlier = earlier.and_then(|it| Group::all_of(it).ok()).unwrap_or_default();
+    let digests = earlier.first().and_then(|it| it.note(DIGESTS)).unwrap_or_default();
+    let known: FxHashMap<&str, &Group> = digests.split(' ').zip(&earlier).collect();
+    let is_last =
+        |row: &T::Row| xxh3_64(key(row).as_bytes()).is_multiple_of(T::ROWS_PER_GROUP as u64);
+    let runs = rows.split_inclusive(is_last).flat_map(|it| it.chunks(2 * T::ROWS_PER_GROUP));
+    let encoder = Encoder::new(BatchBuilder::build(&[], 0, T::encode)?.schema(), T::compression());
+    let group = |rows: &[T::Row]| {
+        let own = format!("{:x}", digest(&Vec::from_iter(rows.iter().map(digest))));
+        let group = match known.get(&*own) {
+            Some(&group) => group.clone(),
+            None => encoder.encode(&BatchBuilder::build(rows, 0, T::encode)?)?,
         };
-    }
-    let mut writer = ArrowWriter::try_new(Vec::new(), schema, Some(properties.build()))?;
-    for (group, rows) in rows.chunks(rows_per_group).enumerate() {
-        writer.write(&batch_of(rows, group * rows_per_group)?)?;
-        writer.flush()?;
-    }
-    Ok(writer.into_inner()?)
+        Ok((own, group))
+    };
+    let groups = Vec::from_iter(runs).into_par_iter().with_max_len(1).map(group);
+    let (digests, groups): (Vec<_>, Vec<_>) = groups.collect::<Result<_, Fault>>()?;
+    encoder.join(&groups, &[("part", Some(part)), (DIGESTS, Some(&digests.join(" ")))])
 }
 
 pub(crate) fn decode<T: Table>(content: Vec<u8>) -> Result<Vec<T::Row>, Fault> {

@@ -17,12 +17,14 @@ pub(crate) struct BatchBuilder<'a, Row> {
 }
 
 impl<'a, Row> BatchBuilder<'a, Row> {
-    pub(super) fn new(rows: &'a [Row], first_row: usize) -> Self {
-        Self { rows, first_row, columns: Vec::new() }
-    }
-
-    pub(super) fn finish(self) -> Result<RecordBatch, Fault> {
-        Ok(RecordBatch::try_from_iter_with_nullable(self.columns)?)
+    pub(super) fn build(
+        rows: &'a [Row],
+        first_row: usize,
+        add_columns: impl Fn(&mut Self) -> Result<(), Fault>,
+    ) -> Result<RecordBatch, Fault> {
+        let mut builder = Self { rows, first_row, columns: Vec::new() };
+        add_columns(&mut builder)?;
+        Ok(RecordBatch::try_from_iter_with_nullable(builder.columns)?)
     }
 
     pub fn rows(&self) -> &'a [Row] {

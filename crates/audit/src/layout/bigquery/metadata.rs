@@ -2,6 +2,7 @@
 //! because there are millions of them.
 
 use std::borrow::Cow;
+use std::ops::Deref;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -9,13 +10,25 @@ use serde_json::Value;
 #[derive(Default, Deserialize)]
 pub(super) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
+/// Any JSON. It is seldom there, so it takes little room.
+#[derive(Default, Deserialize)]
+pub(super) struct Loose(Option<Box<Value>>);
+
+impl Deref for Loose {
+    type Target = Value;
+
+    fn deref(&self) -> &Value {
+        self.0.as_deref().unwrap_or(&Value::Null)
+    }
+}
+
 /// Null is the same as absent, which is the same as empty.
 pub(super) fn text<'a>(text: &'a Option<Text>) -> &'a str {
     text.as_ref().map_or("", |text| &text.0)
 }
 
 pub(super) fn texts<'a>(list: &'a Option<Vec<Text>>) -> impl Iterator<Item = &'a str> {
-    list.iter().flatten().map(|text| &*text.0)
+    list.as_deref().unwrap_or_default().iter().map(|text| &*text.0)
 }
 
 macro_rules! messages {
@@ -33,17 +46,17 @@ messages! {
         table_data_read: Option<TableDataRead<'a>>,
         job_change: Option<JobEvent<'a>>,
         job_insertion: Option<JobEvent<'a>>,
-        first_party_app_metadata: Value,
+        first_party_app_metadata: Loose,
     }
     TableDataRead {
         fields: Option<Vec<Text<'a>>>,
-        fields_truncated: Value,
+        fields_truncated: Loose,
         reason: Option<Text<'a>>,
         job_name: Option<Text<'a>>,
         session_name: Option<Text<'a>>,
     }
     JobEvent {
-        job: Option<Job<'a>>,
+        job: Option<Box<Job<'a>>>,
     }
     Job {
         job_name: Option<Text<'a>>,
@@ -52,14 +65,14 @@ messages! {
         job_stats: Option<JobStats<'a>>,
     }
     JobConfig {
-        labels: Value,
+        labels: Loose,
         query_config: Option<QueryConfig<'a>>,
-        extract_config: Value,
-        table_copy_config: Value,
+        extract_config: Loose,
+        table_copy_config: Loose,
     }
     QueryConfig {
         query: Option<Text<'a>>,
-        query_truncated: Value,
+        query_truncated: Loose,
         default_dataset: Option<Text<'a>>,
         destination_table: Option<Text<'a>>,
     }
@@ -76,7 +89,7 @@ messages! {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct JobStatus {
-    pub error_result: Value,
+    pub error_result: Loose,
 }
 
 /// Success is no error, or an empty one.

@@ -23,10 +23,18 @@ fn key(project: &str, job_id: &str) -> u64 {
     job_key(&["bigquery", project, job_id])
 }
 
+/// Like `split_once`, for a divider that starts with a slash, and several times as quick.
+#[inline]
+fn split_at<'a>(name: &'a str, divider: &str) -> Option<(&'a str, &'a str)> {
+    let mut slashes = memchr::memchr_iter(b'/', name.as_bytes());
+    slashes.find_map(|at| Some((&name[..at], name[at..].strip_prefix(divider)?)))
+}
+
 /// The project and the id in `projects/P/jobs/J`.
 fn job_of(name: &str) -> Option<(&str, &str)> {
-    let (project, id) = name.strip_prefix("projects/")?.split_once("/jobs/")?;
-    Some((project.split('/').next()?, id)).filter(|_| !id.is_empty() && !id.contains("redacted"))
+    let (project, id) = split_at(name.strip_prefix("projects/")?, "/jobs/")?;
+    let is_hidden = id.is_empty() || id.contains("redacted");
+    (!is_hidden).then_some((split_at(project, "/").map_or(project, |(first, _)| first), id))
 }
 
 /// The project and the dataset in `projects/P/datasets/D`, `P:D`, `P.D` or `D`.
@@ -37,8 +45,8 @@ fn dataset_of<'a>(name: &'a str, project: &'a str) -> (&'a str, &'a str) {
 
 /// `projects/P/datasets/D/tables/T`
 fn table_of(name: &str) -> Option<[&str; 3]> {
-    let (project, rest) = name.strip_prefix("projects/")?.split_once("/datasets/")?;
-    let (dataset, table) = rest.split_once("/tables/")?;
+    let (project, rest) = split_at(name.strip_prefix("projects/")?, "/datasets/")?;
+    let (dataset, table) = split_at(rest, "/tables/")?;
     table_in(project, dataset, table)
 }
 
@@ -50,7 +58,7 @@ fn table_of_object(object: &Value) -> Option<[&str; 3]> {
 /// Without any partition or time after its name. Nothing, if it only holds a query's results or
 /// is a script's temporary table.
 fn table_in<'a>(project: &'a str, dataset: &'a str, table: &'a str) -> Option<[&'a str; 3]> {
-    let table = table.split(['$', '@']).next()?;
+    let table = &table[..memchr::memchr2(b'$', b'@', table.as_bytes()).unwrap_or(table.len())];
     let is_hash = dataset.len() == 40 && dataset.bytes().all(|byte| byte.is_ascii_hexdigit());
     let is_results = dataset.starts_with("_script")
         || (table.starts_with("anon") && (dataset.starts_with('_') || is_hash));
@@ -66,8 +74,9 @@ fn add_fields<'a>(
     reads: &mut Vec<LoggedRead<'a>>,
 ) {
     let how = if WHOLE_ROW_REASONS.contains(&reason) { How::Star } else { How::Named };
-    let has_structs = fields.iter().any(|field| field.contains('.'));
+    let has_structs = fields.iter().any(|field| memchr::memchr(b'.', field.as_bytes()).is_some());
     let before = reads.len();
+    reads.reserve(fields.len() + 1);
     for &field in fields.iter().filter(|it| !it.is_empty() && !PSEUDO_COLUMNS.contains(it)) {
         let is_within =
             |other: &&str| other.strip_prefix(field).is_some_and(|it| it.starts_with('.'));

@@ -133,7 +133,8 @@ impl<'a> Linker<'a> {
             };
             sheet.draft.tree.columns[column].uses =
                 uses.iter().filter(|it| !is_itself(it)).cloned().collect();
-            sheet.draft.tree.columns[column].declared_type.clone_from(&field.data_type);
+            sheet.draft.tree.columns[column].declared_type =
+                field.data_type.as_deref().map(Into::into);
             if field.description.is_some() || !field.tags.is_empty() {
                 let (name, description, tags) =
                     (name.clone(), field.description.clone(), field.tags.clone());

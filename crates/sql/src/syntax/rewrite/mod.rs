@@ -150,7 +150,8 @@ impl Stream<'_> {
     /// Leaves the next tokens as they are.
     fn pass(&mut self, count: usize) -> bool {
         for _ in 0..count.min(self.ahead().len()) {
-            let token = std::mem::replace(&mut self.tokens[self.next], END.clone());
+            let end = Tok::new(Token::EOF, END.span);
+            let token = std::mem::replace(&mut self.tokens[self.next], end);
             self.next += 1;
             self.follow(&token);
             self.done.push(token);

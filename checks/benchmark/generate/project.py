@@ -1,0 +1,27 @@
+"""A BigQuery dbt project of any size, as the artifacts that dbt would write for it."""
+
+import re
+from pathlib import Path
+
+from checks.artifacts import Artifacts, Columns
+
+REFERENCE = re.compile(r"\{(\w+)\}")
+
+
+class Project:
+    def __init__(self) -> None:
+        self.artifacts = Artifacts("bigquery", "warehouse", "analytics")
+        self.columns: dict[str, Columns] = {}
+
+    def add(self, name: str, sql: str | None, columns: Columns) -> str:
+        """A model whose SQL calls its parents `{name}` or, without SQL, a seed."""
+        node = self.artifacts.add(name, sql)
+        node["original_file_path"] = f"models/{name}.sql" if sql else f"seeds/{name}.csv"
+        if sql:
+            node["raw_code"] = REFERENCE.sub(r"{{ ref('\1') }}", sql)
+        self.artifacts.describe(name, columns)
+        self.columns[name] = columns
+        return name
+
+    def write(self, folder: Path) -> Path:
+        return self.artifacts.write(folder)

@@ -1,0 +1,120 @@
+"""Each job of the table, timed beside its peer."""
+
+import json
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from checks.benchmark.timing import Command, Cost, measure, side_by_side, typical
+from checks.benchmark.workload import Workload
+from checks.product import ROOT, CheckError, binary
+
+
+@dataclass(frozen=True)
+class Row:
+    job: str
+    own: Cost
+    peer: str
+    theirs: Cost
+    # How many times as fast it must be. Below 1, it may be that much slower.
+    times: float
+    most_megabytes: float | None = None
+
+    def is_met(self) -> bool:
+        is_small = self.most_megabytes is None or self.own.megabytes < self.most_megabytes
+        return is_small and self.theirs.seconds / self.own.seconds >= self.times
+
+
+def data_files(store: Path) -> list[str]:
+    """They are named after their content."""
+    newest = json.loads(max((store / "commits").iterdir()).read_text())
+    return [it["name"] for it in newest["files"]]
+
+
+class Jobs:
+    def __init__(self, workload: Workload, folder: Path, runs: int) -> None:
+        self.workload, self.folder, self.runs = workload, folder, runs
+        self.project, self.store = workload.project(), folder / "store"
+        survey: Command = [sys.executable, "-m", "checks.benchmark.survey", self.project, folder]
+        self.survey = json.loads(subprocess.check_output(survey))
+        self.with_project = folder / "with-project"
+        measure([binary(), "ingest", self.project, "--store", self.with_project])
+
+    def ingest(self, path: Path, onto: Path | None = None) -> Cost:
+        shutil.rmtree(self.store, ignore_errors=True)
+        if onto:
+            shutil.copytree(onto, self.store)
+        return measure([binary(), "ingest", path, "--store", self.store])
+
+    def full_ingest(self) -> Cost:
+        return self.ingest(self.project)
+
+    def log_ingest(self, times: int = 1) -> Cost:
+        return self.ingest(self.workload.logs(times), self.with_project)
+
+    def dlin(self, *arguments: str, stdin: Path | None = None) -> Cost:
+        """It exits 1 when it cannot trace some column."""
+        place: Command = ["--manifest-path", self.project / "manifest.json"]
+        command: Command = ["dlin", "column", *arguments, *place, "--project-dir", self.folder]
+        return measure(command, stdin, accepted=(0, 1))
+
+    def first_ingest(self) -> Iterator[Row]:
+        own, dlin = side_by_side(
+            self.runs,
+            self.full_ingest,
+            lambda: self.dlin("upstream", "--no-cache", stdin=self.folder / "models.txt"),
+        )
+        yield Row("Ingest into an empty store", own, "dlin", dlin, 8, 400)
+        yield Row("The same", own, "sqlglot", measure(self.workload.sqlglot()), 40, 400)
+
+    def trace(self) -> Iterator[Row]:
+        own, theirs = [], []
+        for model, column in self.survey["traces"]:
+            asked = ("downstream", model, "--column", column)
+            self.dlin(*asked)
+            theirs.append(self.dlin(*asked))
+            trace: Command = [binary(), "-m", f"{model}+", "-c", column]
+            own.append(measure([*trace, "--store", self.with_project]))
+        yield Row("One column trace, cold", typical(own), "dlin, cached", typical(theirs), 8)
+
+    def second_ingest(self) -> Iterator[Row]:
+        edited = self.folder / "edited"
+        self.ingest(edited)
+        expected = data_files(self.store)
+        full, own = side_by_side(
+            2 * self.runs - 1, self.full_ingest, lambda: self.ingest(edited, self.with_project)
+        )
+        if data_files(self.store) != expected or expected == data_files(self.with_project):
+            raise CheckError(f"after {self.survey['edited']} changed, the graph is not a new one's")
+        yield Row("Ingest after one model changed", own, "a full ingest", full, 2)
+
+    def logs(self) -> Iterator[Row]:
+        own, peer = side_by_side(
+            self.runs, self.log_ingest, lambda: measure(self.workload.duckdb())
+        )
+        yield Row("Audit logs", own, "DuckDB", peer, 1, peer.megabytes / 2)
+
+    def stale(self) -> Iterator[Row]:
+        self.log_ingest()
+        with_logs = self.store.rename(self.folder / "with-logs")
+        stale: Command = [binary(), "stale", "--days", "28", "--store", with_logs]
+        full, own = side_by_side(2 * self.runs - 1, self.full_ingest, lambda: measure(stale))
+        yield Row("stale --days 28", own, "a full ingest", full, 3)
+
+    def more_models(self) -> Iterator[Row]:
+        larger = self.workload.project(10)
+        usual, own = side_by_side(self.runs, self.full_ingest, lambda: self.ingest(larger))
+        yield Row("Ten times the models", own, "the usual size", usual, 1 / 12)
+
+    def more_jobs(self) -> Iterator[Row]:
+        usual, own = side_by_side(self.runs, self.log_ingest, lambda: self.log_ingest(10))
+        yield Row("Ten times the jobs", own, "the usual size", usual, 1 / 12)
+
+    def parser_floor(self) -> float:
+        """The CPU-seconds that sqlparser alone takes over the same SQL."""
+        bench = ["cargo", "bench", "--quiet", "--locked", "--bench", "parser_floor"]
+        with (self.folder / "queries").open() as queries:
+            return float(subprocess.check_output(bench, stdin=queries, cwd=ROOT).split()[0])

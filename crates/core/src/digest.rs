@@ -1,0 +1,26 @@
+//! A hash that is wide enough to stand for what it was taken of.
+
+use std::hash::{Hash, Hasher};
+
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+/// It may differ between builds and machines, so it only ever decides whether work can be saved.
+pub fn digest(value: &impl Hash) -> u128 {
+    let mut bytes = Bytes(Vec::with_capacity(1 << 12));
+    value.hash(&mut bytes);
+    xxh3_128(&bytes.0)
+}
+
+/// Hashing many small writes at once is quicker than taking each as it comes.
+struct Bytes(Vec<u8>);
+
+impl Hasher for Bytes {
+    #[inline]
+    fn write(&mut self, bytes: &[u8]) {
+        self.0.extend_from_slice(bytes);
+    }
+
+    fn finish(&self) -> u64 {
+        xxh3_64(&self.0)
+    }
+}
