@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 use std::hash::BuildHasher;
+use std::io;
 
 use lineage_audit::AuditError;
 use lineage_core::Dialect;
@@ -42,36 +43,44 @@ pub(super) fn merge<H: History>(
     };
     let days: BTreeSet<Day> = stored.iter().filter(is_near).chain(&fresh).copied().collect();
     let (mut before, mut after) = (0, 0);
-    let (mut previous, mut closed): (Option<OpenDay>, Vec<OpenDay>) = Default::default();
-    for (number, &day) in days.iter().enumerate() {
-        let mut entries = Vec::new();
-        if stored.binary_search(&day).is_ok() {
-            let mut log = history.load(day)?;
-            dictionary.adopt(&mut log);
-            entries = log.entries;
-            tidy(&mut entries);
+    let scratch = |cause| PipelineError::from(AuditError::Scratch(cause));
+    let (mut waiting, mut open) = (days.into_iter().peekable(), Vec::<OpenDay>::new());
+    // With more threads than cores, some count while others wait for the disk.
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(2 * rayon::current_num_threads())
+        .build()
+        .map_err(|it| scratch(io::Error::other(it)))?;
+    while waiting.peek().is_some() {
+        let (carried, mut held) = (open.len(), 0);
+        while let Some(day) = waiting.next_if(|_| held <= MOST_ENTRIES_AT_ONCE) {
+            let mut entries = Vec::new();
+            if stored.binary_search(&day).is_ok() {
+                let mut log = history.load(day)?;
+                dictionary.adopt(&mut log);
+                entries = log.entries;
+                tidy(&mut entries);
+            }
+            before += count_jobs(&entries);
+            let stored_hash = FxBuildHasher.hash_one(&entries);
+            buckets.take(day, &mut entries).map_err(scratch)?;
+            held += entries.len();
+            open.push(OpenDay { day, entries, stored_hash });
         }
-        before += count_jobs(&entries);
-        let mut current = OpenDay { day, stored_hash: FxBuildHasher.hash_one(&entries), entries };
-        buckets
-            .take(day, &mut current.entries)
-            .map_err(|it| PipelineError::from(AuditError::Scratch(it)))?;
-        tidy(&mut current.entries);
-        if let Some(previous) = previous.as_mut().filter(|it| it.day.0 + 1 == day.0) {
-            move_to_first_day(&mut previous.entries, &mut current.entries);
-            link_scripts(&mut [&mut previous.entries, &mut current.entries], dictionary);
+        open[carried..].par_iter_mut().for_each(|it| tidy(&mut it.entries));
+        for end in 2..=open.len() {
+            if let [.., previous, current] = &mut open[..end]
+                && previous.day.0 + 1 == current.day.0
+            {
+                move_to_first_day(&mut previous.entries, &mut current.entries);
+                link_scripts(&mut [&mut previous.entries, &mut current.entries], dictionary);
+            }
         }
-        closed.extend(previous.replace(current));
-        let is_last = number + 1 == days.len();
-        closed.extend(previous.take_if(|_| is_last));
-        if is_last || closed.iter().map(|it| it.entries.len()).sum::<usize>() > MOST_ENTRIES_AT_ONCE
-        {
-            let jobs = std::mem::take(&mut closed)
-                .into_par_iter()
-                .with_max_len(1)
-                .map(|it| close(it, dictionary, history));
-            after += jobs.sum::<Result<u64, H::Error>>()?;
-        }
+        let last = waiting.peek().and_then(|_| open.pop());
+        let whole =
+            std::mem::replace(&mut open, Vec::from_iter(last)).into_par_iter().with_max_len(1);
+        after += pool.install(|| {
+            whole.map(|it| close(it, dictionary, history)).sum::<Result<u64, H::Error>>()
+        })?;
     }
     Ok(after.saturating_sub(before))
 }

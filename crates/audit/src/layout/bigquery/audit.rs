@@ -99,7 +99,7 @@ pub(super) fn read_entry(
         ..Event::default()
     };
     let parsed = match &metadata {
-        Cell::Text(json) if !metadata.is_null() => serde_json::from_str(json),
+        Cell::Text(json) if !metadata.is_null() => Metadata::parse(json),
         Cell::Json(json) => Metadata::deserialize(&**json),
         _ => return legacy::read(row, event, out),
     };

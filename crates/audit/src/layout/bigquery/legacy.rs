@@ -18,7 +18,7 @@ const LONGEST_QUERY: usize = 50_000;
 pub(super) fn read(row: &dyn Row, entry: Event, out: &mut dyn Output) -> Result<(), Flaw> {
     let completed = row.json(Field::Legacy, "jobCompletedEvent")?;
     let table_reads = row.json(Field::LegacyReads, "tableDataReadEvents")?;
-    let (job, mut event) = (at(&completed, "job"), Event { ..entry });
+    let (job, mut event) = (at(&completed, "job"), entry);
     if job.is_null() && items(&table_reads).is_empty() {
         out.pass(event.time, "are neither jobs nor table reads; export the data_access log");
         return Ok(());

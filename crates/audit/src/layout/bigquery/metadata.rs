@@ -7,11 +7,13 @@ use std::ops::Deref;
 use serde::Deserialize;
 use serde_json::Value;
 
-#[derive(Default, Deserialize)]
+use super::compact_json::{self, Compact, Cursor};
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
 pub(super) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// Any JSON. It is seldom there, so it takes little room.
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 pub(super) struct Loose(Option<Box<Value>>);
 
 impl Deref for Loose {
@@ -32,64 +34,101 @@ pub(super) fn texts<'a>(list: &'a Option<Vec<Text>>) -> impl Iterator<Item = &'a
 }
 
 macro_rules! messages {
-    ($($name:ident { $($field:ident: $ty:ty,)+ })+) => {$(
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+    ($($name:ident { $($key:literal $field:ident: $ty:ty,)+ })+) => {$(
+        #[derive(Debug, Default, PartialEq, Deserialize)]
+        #[serde(default, bound(deserialize = "'de: 'a"))]
         pub(super) struct $name<'a> {
-            $(pub $field: $ty,)+
+            $(#[serde(rename = $key)] pub $field: $ty,)+
+        }
+
+        impl<'a> Compact<'a> for $name<'a> {
+            fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+                json.members(|key, json| match key {
+                    $($key => self.$field.fill(json),)+
+                    _ => json.skip().map(drop),
+                })
+            }
         }
     )+};
 }
 
 messages! {
     Metadata {
-        table_data_read: Option<TableDataRead<'a>>,
-        job_change: Option<JobEvent<'a>>,
-        job_insertion: Option<JobEvent<'a>>,
-        first_party_app_metadata: Loose,
+        "tableDataRead" table_data_read: Option<TableDataRead<'a>>,
+        "jobChange" job_change: Option<JobEvent<'a>>,
+        "jobInsertion" job_insertion: Option<JobEvent<'a>>,
+        "firstPartyAppMetadata" first_party_app_metadata: Loose,
     }
     TableDataRead {
-        fields: Option<Vec<Text<'a>>>,
-        fields_truncated: Loose,
-        reason: Option<Text<'a>>,
-        job_name: Option<Text<'a>>,
-        session_name: Option<Text<'a>>,
+        "fields" fields: Option<Vec<Text<'a>>>,
+        "fieldsTruncated" fields_truncated: Loose,
+        "reason" reason: Option<Text<'a>>,
+        "jobName" job_name: Option<Text<'a>>,
+        "sessionName" session_name: Option<Text<'a>>,
     }
     JobEvent {
-        job: Option<Box<Job<'a>>>,
+        "job" job: Option<Box<Job<'a>>>,
     }
     Job {
-        job_name: Option<Text<'a>>,
-        job_config: Option<JobConfig<'a>>,
-        job_status: Option<JobStatus>,
-        job_stats: Option<JobStats<'a>>,
+        "jobName" job_name: Option<Text<'a>>,
+        "jobConfig" job_config: Option<JobConfig<'a>>,
+        "jobStatus" job_status: Option<JobStatus>,
+        "jobStats" job_stats: Option<JobStats<'a>>,
     }
     JobConfig {
-        labels: Loose,
-        query_config: Option<QueryConfig<'a>>,
-        extract_config: Loose,
-        table_copy_config: Loose,
+        "labels" labels: Loose,
+        "queryConfig" query_config: Option<QueryConfig<'a>>,
+        "extractConfig" extract_config: Loose,
+        "tableCopyConfig" table_copy_config: Loose,
     }
     QueryConfig {
-        query: Option<Text<'a>>,
-        query_truncated: Loose,
-        default_dataset: Option<Text<'a>>,
-        destination_table: Option<Text<'a>>,
+        "query" query: Option<Text<'a>>,
+        "queryTruncated" query_truncated: Loose,
+        "defaultDataset" default_dataset: Option<Text<'a>>,
+        "destinationTable" destination_table: Option<Text<'a>>,
     }
     JobStats {
-        parent_job_name: Option<Text<'a>>,
-        query_stats: Option<QueryStats<'a>>,
+        "parentJobName" parent_job_name: Option<Text<'a>>,
+        "queryStats" query_stats: Option<QueryStats<'a>>,
     }
     QueryStats {
-        referenced_tables: Option<Vec<Text<'a>>>,
-        referenced_views: Option<Vec<Text<'a>>>,
+        "referencedTables" referenced_tables: Option<Vec<Text<'a>>>,
+        "referencedViews" referenced_views: Option<Vec<Text<'a>>>,
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct JobStatus {
     pub error_result: Loose,
+}
+
+impl Compact<'_> for JobStatus {
+    fn fill(&mut self, json: &mut Cursor) -> Option<()> {
+        json.members(|key, json| match key {
+            "errorResult" => self.error_result.fill(json),
+            _ => json.skip().map(drop),
+        })
+    }
+}
+
+impl<'a> Compact<'a> for Text<'a> {
+    #[inline]
+    fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+        json.string().map(|text| self.0 = text)
+    }
+}
+
+impl Compact<'_> for Loose {
+    fn fill(&mut self, json: &mut Cursor) -> Option<()> {
+        serde_json::from_str(json.skip()?).ok().map(|value| *self = value)
+    }
+}
+
+impl<'a> Metadata<'a> {
+    pub fn parse(json: &'a str) -> serde_json::Result<Self> {
+        compact_json::read(json).map_or_else(|| serde_json::from_str(json), Ok)
+    }
 }
 
 /// Success is no error, or an empty one.
@@ -99,5 +138,34 @@ pub(super) fn is_error(error: &Value) -> bool {
         Value::String(text) => !matches!(text.as_str(), "" | "0"),
         Value::Number(code) => code.as_i64() != Some(0),
         _ => false,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const ENTRIES: [&str; 2] = [
+        r#"{"@type":"é","tableDataRead":{"fields":["a","b.ü"],"fieldsTruncated":true,"reason":null,"jobName":"projects/p/jobs/j"}}"#,
+        r#"{"jobChange":{"job":{"jobName":"j","jobConfig":{"labels":{"a":"b"},"queryConfig":{"query":"select \"x\"\n\u003d"}},"jobStatus":{"errorResult":{"code":11}},"jobStats":{"slots":[0,250,{}],"queryStats":{"referencedTables":[]}}}}}"#,
+    ];
+
+    #[test]
+    fn the_compact_reader_agrees_with_serde_or_gives_up() {
+        for entry in ENTRIES {
+            assert_eq!(
+                compact_json::read(entry),
+                Some(serde_json::from_str::<Metadata>(entry).unwrap())
+            );
+            for (at, letter) in entry.char_indices() {
+                let (before, after) = (&entry[..at], &entry[at + letter.len_utf8()..]);
+                for other in ["", " ", "\n", "\"", "\\\\", ",", ":", "}", "]", "0", "é", "null"] {
+                    let damaged = format!("{before}{other}{after}");
+                    if let Some(read) = compact_json::read::<Metadata>(&damaged) {
+                        assert_eq!(Some(read), serde_json::from_str(&damaged).ok(), "{damaged}");
+                    }
+                }
+            }
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! BigQuery's logs. A job has the same key in all of them, so they can be ingested together.
 
 pub(super) mod audit;
+mod compact_json;
 pub(super) mod jobs;
 mod legacy;
 mod metadata;

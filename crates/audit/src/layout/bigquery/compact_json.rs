@@ -1,0 +1,147 @@
+//! Reads JSON that has no white space, as BigQuery writes it, in half the time that serde takes.
+//!
+//! It gives up on anything else, and never says why: serde then reads that entry.
+
+use std::borrow::Cow;
+
+const DEEPEST: usize = 32;
+
+pub(super) trait Compact<'a>: Default {
+    /// Replaces a default value with the one at the cursor.
+    fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()>;
+}
+
+/// The text that is still to be read.
+pub(super) struct Cursor<'a>(&'a str);
+
+pub(super) fn read<'a, T: Compact<'a>>(json: &'a str) -> Option<T> {
+    let (mut cursor, mut value) = (Cursor(json), T::default());
+    value.fill(&mut cursor)?;
+    cursor.0.is_empty().then_some(value)
+}
+
+impl<'a> Cursor<'a> {
+    #[inline]
+    pub fn take(&mut self, start: &str) -> bool {
+        self.0.strip_prefix(start).map(|rest| self.0 = rest).is_some()
+    }
+
+    /// Calls `item` for each one between the brackets.
+    #[inline]
+    fn items(
+        &mut self,
+        [open, close]: [&str; 2],
+        mut item: impl FnMut(&mut Self) -> Option<()>,
+    ) -> Option<()> {
+        self.take(open).then_some(())?;
+        if self.take(close) {
+            return Some(());
+        }
+        loop {
+            item(self)?;
+            if !self.take(",") {
+                return self.take(close).then_some(());
+            }
+        }
+    }
+
+    #[inline]
+    pub fn members(&mut self, mut member: impl FnMut(&str, &mut Self) -> Option<()>) -> Option<()> {
+        self.items(["{", "}"], |json| {
+            let (key, has_escapes) = json.raw_string()?;
+            (!has_escapes && json.take(":")).then_some(())?;
+            member(key, json)
+        })
+    }
+
+    /// What is between the quotes, and whether it has a backslash.
+    #[inline(always)]
+    fn raw_string(&mut self) -> Option<(&'a str, bool)> {
+        let (text, mut end, mut has_escapes) = (self.0.strip_prefix('"')?, 0, false);
+        loop {
+            end += plain_run(text.as_bytes().get(end..)?);
+            match text.as_bytes().get(end)? {
+                b'"' => break,
+                b'\\' => (end, has_escapes) = (end + 2, true),
+                _ => return None,
+            }
+        }
+        self.0 = text.get(end + 1..)?;
+        Some((text.get(..end)?, has_escapes))
+    }
+
+    #[inline]
+    pub fn string(&mut self) -> Option<Cow<'a, str>> {
+        let start = self.0;
+        match self.raw_string()? {
+            (text, false) => Some(text.into()),
+            (text, true) => {
+                serde_json::from_str::<String>(start.get(..text.len() + 2)?).ok().map(Cow::Owned)
+            }
+        }
+    }
+
+    /// Passes over any value, and gives its text.
+    #[inline]
+    pub fn skip(&mut self) -> Option<&'a str> {
+        let start = self.0;
+        self.skip_within(DEEPEST)?;
+        start.get(..start.len() - self.0.len())
+    }
+
+    fn skip_within(&mut self, depth: usize) -> Option<()> {
+        match self.0.as_bytes().first()? {
+            b'"' => self.raw_string().map(drop),
+            b'{' => self.members(|_, json| json.skip_within(depth.checked_sub(1)?)),
+            b'[' => self.items(["[", "]"], |json| json.skip_within(depth.checked_sub(1)?)),
+            _ if self.take("false") || self.take("true") || self.take("null") || self.take("0") => {
+                Some(())
+            }
+            b'1'..=b'9' => {
+                self.0 = self.0.trim_start_matches(|it: char| it.is_ascii_digit());
+                Some(())
+            }
+            _ => None,
+        }
+    }
+}
+
+/// How many bytes come before a quote, a backslash or a control character. Eight are tried at once.
+#[inline(always)]
+fn plain_run(bytes: &[u8]) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
+    let (words, rest) = bytes.as_chunks::<8>();
+    for (number, &word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(word);
+        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+        let found = (below(word, b' ') | equal(b'"') | equal(b'\\')) & (ONES << 7);
+        if found != 0 {
+            return 8 * number + found.trailing_zeros() as usize / 8;
+        }
+    }
+    8 * words.len() + rest.iter().take_while(|&&it| it >= b' ' && it != b'"' && it != b'\\').count()
+}
+
+impl<'a, T: Compact<'a>> Compact<'a> for Option<T> {
+    #[inline]
+    fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+        if json.take("null") { Some(()) } else { self.insert(T::default()).fill(json) }
+    }
+}
+
+impl<'a, T: Compact<'a>> Compact<'a> for Box<T> {
+    fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+        T::fill(self, json)
+    }
+}
+
+impl<'a, T: Compact<'a>> Compact<'a> for Vec<T> {
+    fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+        self.reserve(16);
+        json.items(["[", "]"], |json| {
+            self.push(T::default());
+            self.last_mut()?.fill(json)
+        })
+    }
+}
