@@ -1,7 +1,8 @@
-//! The vocabulary that every other crate speaks. It knows no input or output format.
+//! The vocabulary that every other crate speaks. It parses no input and renders no output.
 
 mod bindings;
 mod builds;
+mod code;
 mod definition;
 mod diagnostic;
 mod dialect;
@@ -25,9 +26,10 @@ mod words;
 
 pub use bindings::Bindings;
 pub use builds::Builds;
+pub use code::{Binding, Code, Piece};
 pub use definition::{
-    Binding, BuildSettings, Code, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold,
-    Piece, Project, ProjectKind, UnitTestRows,
+    BuildSettings, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold, Project,
+    ProjectKind, UnitTestRows,
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;

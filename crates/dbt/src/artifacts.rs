@@ -6,6 +6,7 @@ use std::{env, fs};
 use lineage_core::text;
 
 use crate::ArtifactKind;
+use crate::jinja::quoted_arguments;
 
 pub const PROJECT_FILE: &str = "dbt_project.yml";
 const MANIFEST: &str = "manifest.json";
@@ -90,7 +91,7 @@ fn target_path(settings: &str, variable: &Variables) -> Option<String> {
     };
     let Some((before, call)) = value.split_once("{{") else { return Some(value.into()) };
     let (call, after) = call.split_once("}}")?;
-    let mut arguments = call.trim().strip_prefix("env_var")?.split(['"', '\'']).skip(1).step_by(2);
+    let mut arguments = quoted_arguments(call.trim().strip_prefix("env_var")?);
     let middle = variable(arguments.next()?).or_else(|| arguments.next().map(Into::into))?;
     Some(format!("{before}{middle}{after}"))
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::info::{package, tidy_path};
+use crate::jinja::quoted_arguments;
 use crate::json::{Manifest, RawMacro, UnitTest};
 use crate::nodes::{Node, Nodes};
 
@@ -39,7 +40,7 @@ impl<'a> Beside<'a> {
         let given = test.given.iter().filter_map(|fixture| {
             let input = fixture["input"].as_str()?;
             let is_it = |parent: &&Node| {
-                let mut names = input.split(['\'', '"']).skip(1).step_by(2);
+                let mut names = quoted_arguments(input);
                 parent.raw.source_name.as_deref().is_none_or(|it| names.next() == Some(it))
                     && names.any(|it| it == parent.raw.name)
             };

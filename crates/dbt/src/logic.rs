@@ -2,27 +2,12 @@
 
 use lineage_core::{Code, DiagnosticCode, NodeKind, text};
 
+use crate::gap::Gap;
+use crate::jinja::has_jinja;
 use crate::json::scalar;
-use crate::made_up::{self, SemanticLayer, has_jinja};
+use crate::made_up::{self, SemanticLayer};
 use crate::nodes::{Node, Nodes};
 use crate::{bindings, info};
-
-/// Why a node is opaque.
-pub(crate) struct Gap {
-    pub code: DiagnosticCode,
-    pub message: String,
-}
-
-impl Gap {
-    pub fn not_sql(message: impl Into<String>) -> Self {
-        Self { code: DiagnosticCode::NotSql, message: message.into() }
-    }
-
-    fn not_compiled(node: &Node) -> Self {
-        let message = format!("this {} has no compiled SQL; run `dbt compile`", node.kind);
-        Self { code: DiagnosticCode::NotCompiled, message }
-    }
-}
 
 /// A hook that names another node, or writes rows, has lineage that the model's SQL does not show.
 pub(crate) fn unread_hook(node: &Node) -> Option<Gap> {

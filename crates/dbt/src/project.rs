@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use crate::beside::Beside;
 use crate::columns::{self, CatalogIndex};
+use crate::gap::Gap;
 use crate::json::{self, Catalog, Manifest};
-use crate::logic::{self, Gap};
+use crate::logic;
 use crate::made_up::SemanticLayer;
 use crate::nodes::{Node, Nodes};
 use crate::{Artifacts, DbtError, build_settings, holds, info, project_root};

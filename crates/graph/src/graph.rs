@@ -141,7 +141,7 @@ impl<'a> Graph<'a> {
         self.lineage.with_fields(column)
     }
 
-    pub fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
+    pub(crate) fn field(&self, parent: ColumnId, name: &str) -> Option<ColumnId> {
         self.member(self.lineage.column(parent).node, Some(parent), name)
     }
 

@@ -18,9 +18,38 @@ pub struct DdlCatalog {
 #[derive(Debug, Default)]
 struct DdlTable {
     spelling: TableName,
-    /// As typed. Empty for a view.
+    /// As typed. Empty if a query gives them.
     columns: Vec<DeclaredColumn>,
     schema: Arc<Schema>,
+}
+
+impl DdlTable {
+    /// Its columns, whether they were listed or come from a query.
+    fn declared(&self, dialect: Dialect) -> Vec<DeclaredColumn> {
+        if !self.columns.is_empty() {
+            return self.columns.clone();
+        }
+        let declared = |field: &Field| DeclaredColumn {
+            name: field.name.to_string(),
+            quoted: true,
+            data_type: field.ty.text(dialect),
+            ..DeclaredColumn::default()
+        };
+        self.schema.columns.iter().map(declared).collect()
+    }
+}
+
+fn schema_of(
+    columns: &[DeclaredColumn],
+    complete: bool,
+    types: &NamedTypes,
+    dialect: Dialect,
+) -> Arc<Schema> {
+    let field = |column: &DeclaredColumn| Field {
+        name: Name::new(&stored_name(dialect, &column.name, column.quoted)),
+        ty: Type::parse(&types.expand(column.data_type.as_deref().unwrap_or_default())),
+    };
+    Arc::new(Schema::new(columns.iter().map(field).collect(), complete && !columns.is_empty()))
 }
 
 /// Composite types by their names.
@@ -62,19 +91,26 @@ impl DdlCatalog {
             problems.extend(
                 part.problem.filter(|problem| problem.code != DiagnosticCode::UnsupportedSyntax),
             );
-            let (header, columns) = match part.kind {
-                PartKind::Declaration(header, columns) => (header, columns),
+            let (header, columns, complete) = match part.kind {
+                PartKind::Declaration(header, columns) => (header, columns, true),
                 PartKind::Child { header, parent, columns } => {
                     match catalog.index.find(&parent)[..] {
-                        [key] => (header, [&catalog.tables[key].columns[..], &columns].concat()),
-                        _ => (header, Vec::new()),
+                        [key] => {
+                            let parent = &catalog.tables[key];
+                            let all = [parent.declared(dialect), columns].concat();
+                            (header, all, parent.schema.complete)
+                        }
+                        _ => (header, Vec::new(), false),
                     }
                 }
                 PartKind::Alteration(header, changes) => {
                     let Some(&key) = catalog.index.find(&header.name).first() else { continue };
-                    let mut columns = std::mem::take(&mut catalog.tables[key].columns);
+                    let table = &mut catalog.tables[key];
+                    let mut columns = table.declared(dialect);
                     changes.iter().for_each(|change| change.apply(&mut columns));
-                    (header, columns)
+                    table.schema = schema_of(&columns, table.schema.complete, &types, dialect);
+                    table.columns = columns;
+                    continue;
                 }
                 PartKind::Write(header) => {
                     let answer = resolve(part.span.of(ddl), dialect, &catalog, Goal::Model);
@@ -102,12 +138,7 @@ impl DdlCatalog {
                 }
                 _ => continue,
             };
-            let field = |column: &DeclaredColumn| Field {
-                name: Name::new(&stored_name(dialect, &column.name, column.quoted)),
-                ty: Type::parse(&types.expand(column.data_type.as_deref().unwrap_or_default())),
-            };
-            let schema =
-                Arc::new(Schema::new(columns.iter().map(field).collect(), !columns.is_empty()));
+            let schema = schema_of(&columns, complete, &types, dialect);
             catalog.put(header.name, DdlTable { spelling: header.spelling, columns, schema });
         }
         (catalog, problems)
@@ -122,10 +153,6 @@ impl DdlCatalog {
                 self.tables.push(table);
             }
         }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.tables.is_empty()
     }
 
     pub(crate) fn spelling<'a>(&'a self, table: &'a TableRead) -> &'a TableName {

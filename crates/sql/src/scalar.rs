@@ -39,8 +39,10 @@ pub enum Family {
     Other,
 }
 
-const BIGQUERY_NUMERIC: (u32, u32) = (38, 9);
-const BIGQUERY_BIGNUMERIC: (u32, u32) = (76, 38);
+/// PostgreSQL's limit, which is the highest.
+const MOST_DIGITS: u32 = 1000;
+pub(crate) const BIGQUERY_NUMERIC: (u32, u32) = (38, 9);
+pub(crate) const BIGQUERY_BIGNUMERIC: (u32, u32) = (76, 38);
 
 impl Scalar {
     /// Nothing, for a type that has no variant here.
@@ -52,6 +54,7 @@ impl Scalar {
         let mut numbers = numbers.split(',').map(|it| it.trim().parse::<u32>().ok());
         let (size, scale) = (numbers.next().flatten(), numbers.next().flatten());
         let digits = size.map(|it| (it, scale.unwrap_or(0)));
+        let digits = digits.filter(|&(all, scale)| all.max(scale) <= MOST_DIGITS);
         let integer = |bytes| match dialect {
             BigQuery => Integer(8),
             Snowflake => Decimal(Some((38, 0))),

@@ -7,7 +7,8 @@ use lineage_core::{Code, NodeKind};
 use serde_json::Value;
 
 use super::Tables;
-use super::syntax::{call, has_jinja, pasted, quoted_arguments, where_all};
+use super::syntax::{call, pasted, where_all};
+use crate::jinja::{has_jinja, quoted_arguments};
 use crate::json::{TestMetadata, scalar, scalars};
 use crate::nodes::{Node, Nodes};
 

@@ -6,9 +6,10 @@ use serde_json::Value;
 use super::Tables;
 use super::old_metric::old_metric;
 use super::semantic_model::{SemanticLayer, SemanticModel, named, own_measure};
-use super::syntax::{aggregate, call, identifier, quoted_arguments, where_all};
+use super::syntax::{aggregate, call, identifier, where_all};
+use crate::gap::Gap;
+use crate::jinja::quoted_arguments;
 use crate::json::{Element, MetricParams, scalar, scalars};
-use crate::logic::Gap;
 use crate::nodes::Node;
 
 pub(crate) fn metric<'a>(node: &Node<'a>, layer: &SemanticLayer<'_, 'a>) -> Result<Code, Gap> {

@@ -20,7 +20,6 @@ pub use generic_test::{TestArgument, test_argument};
 pub(crate) use metric::metric;
 pub(crate) use semantic_model::SemanticLayer;
 pub(crate) use snapshot::{snapshot, yaml_snapshot_query};
-pub(crate) use syntax::has_jinja;
 
 /// The nodes that a made-up query reads.
 #[derive(Default)]

@@ -3,8 +3,9 @@
 use lineage_core::{Code, NodeKind};
 
 use super::Tables;
-use super::syntax::{aggregate, call, has_jinja, identifier, where_all};
+use super::syntax::{aggregate, call, identifier, where_all};
 use crate::info::filled;
+use crate::jinja::has_jinja;
 use crate::json::scalar;
 use crate::nodes::{Node, Nodes};
 

@@ -4,9 +4,10 @@ use lineage_core::{Code, Definition, Logic, NodeKind};
 use rustc_hash::FxHashMap;
 
 use super::Tables;
-use super::syntax::{call, has_jinja, identifier, pasted};
+use super::syntax::{call, identifier, pasted};
+use crate::gap::Gap;
+use crate::jinja::has_jinja;
 use crate::json::{Element, scalar};
-use crate::logic::Gap;
 use crate::nodes::{Node, Nodes};
 
 pub(crate) struct SemanticLayer<'n, 'a> {

@@ -1,4 +1,4 @@
-//! Small pieces of SQL, and of the Jinja found in settings.
+//! Small pieces of SQL.
 
 use lineage_core::Dialect;
 
@@ -48,13 +48,4 @@ pub(super) fn aggregate(method: &str, value: &str) -> String {
         "sum_boolean" => format!("sum(cast({value} as integer))"),
         _ => format!("aggregated({value})"),
     }
-}
-
-pub(crate) fn has_jinja(text: &str) -> bool {
-    ["{{", "{%", "{#"].iter().any(|opening| text.contains(opening))
-}
-
-/// The string literals in a Jinja call such as `source('raw', 'users')`.
-pub(super) fn quoted_arguments(call: &str) -> impl Iterator<Item = &str> {
-    call.split(['\'', '"']).skip(1).step_by(2)
 }

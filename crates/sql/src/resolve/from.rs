@@ -246,7 +246,7 @@ impl<'a> Resolver<'a> {
                     lateral,
                 );
             }
-            _ => idents(name),
+            _ => self.table_path(name),
         };
         // `FROM t, t.items` unnests, where `FROM t, dataset.items` reads a table.
         if !(path.len() > 1 && self.rules.paths_unnest() && self.starts_at_value(&path, lateral)) {

@@ -4,13 +4,15 @@
 //! binds names in a [`scope::Scope`], and gives every expression a [`value::Value`]: the table
 //! columns that it depends on, and how. Each CTE is resolved once.
 //!
-//! Parser nodes are destructured without `..`, so that a new field stops the build.
+//! Where lineage is taken from a parser node, it is destructured without `..`, so that a new field
+//! stops the build.
 
 mod access;
 mod assignment;
 mod builtins;
 mod call;
 mod column_names;
+mod constructor;
 mod expression;
 mod final_prints;
 mod finish;

@@ -40,7 +40,7 @@ pub(super) struct Block<'a> {
     pub generated_columns: Option<Relation>,
     /// Present while an item is resolved that may hold `COLUMNS(…)`.
     pub expansion: Option<Expansion>,
-    /// Present while a PIVOT notes which of its input's columns it uses.
+    /// Present while a PIVOT, an UNPIVOT or the ORDER BY of a set operation notes what it names.
     pub names_read: Option<Vec<Name>>,
     /// Present while unknown names may yet turn out to be items of the select list.
     pub deferred: Option<Vec<(Vec<Ident>, Step)>>,

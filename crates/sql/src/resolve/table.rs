@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use lineage_core::{DiagnosticCode, Role, Span, Subtype, TableName};
 use rustc_hash::FxHashMap;
-use sqlparser::ast::{Expr, Ident};
+use sqlparser::ast::{Expr, Ident, ObjectName};
 
 use super::Resolver;
 use super::call::Call;
@@ -43,6 +43,15 @@ impl<'a> Resolver<'a> {
         });
         self.meet_table(Some(path), &relation);
         relation
+    }
+
+    /// The parts of a table's name. One such as `IDENTIFIER(…)` is reported and left out.
+    pub(super) fn table_path(&mut self, name: &ObjectName) -> Vec<Ident> {
+        let path = super::idents(name);
+        if path.len() < name.0.len() {
+            self.unsupported_here("a table whose name is computed");
+        }
+        path
     }
 
     fn table_named(&mut self, path: &[Ident]) -> Rc<Relation> {

@@ -359,6 +359,8 @@ impl<'a> Resolver<'a> {
                 _ => leaves.push(field),
             }
         }
+        // Its known columns are among the leaves now.
+        fields.open.iter_mut().for_each(|open| open.position = 0);
         leaves.append(fields);
         leaves
     }

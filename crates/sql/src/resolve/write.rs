@@ -97,7 +97,7 @@ impl<'a> Resolver<'a> {
     /// The target that a FROM item names, and the item as a table to read.
     fn target_of(&mut self, factor: &'a TableFactor) -> Option<(Target, Tables)> {
         let TableFactor::Table { name, alias, args: None, .. } = factor else { return None };
-        let path = idents(name);
+        let path = self.table_path(name);
         let target = self.target(&path);
         let own_name = path.iter().map(|part| self.rules.name(part)).collect();
         let tables = self.aliased(Rc::clone(&target.declared), alias.as_ref(), own_name);
@@ -147,7 +147,7 @@ impl<'a> Resolver<'a> {
             multi_table_else_clause: _,
         } = insert;
         let TableObject::TableName(name) = table else { return None };
-        let path = idents(name);
+        let path = self.table_path(name);
         let mut target = self.target(&path);
         // `PARTITION (day = '1')` gives a column its value apart from the query.
         let mut fixed = Vec::new();

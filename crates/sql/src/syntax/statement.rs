@@ -218,16 +218,24 @@ impl Reader<'_> {
             return (self.table_subject(name, false), self.table_from(rest[1..].to_vec()));
         }
         let mut alterations = Vec::new();
-        for change in rest.split_list() {
-            let column =
-                change.rest(1 + count_words(change.rest(1), "COLUMN COLUMNS IF NOT EXISTS"));
+        // These have one verb for a whole list, as in `DROP COLUMN a, b`.
+        let shares_verb = matches!(self.dialect, Dialect::Snowflake | Dialect::Databricks);
+        for (position, change) in rest.split_list().into_iter().enumerate() {
+            let (verb, object) = match shares_verb && position > 0 && !change.at(0).is("ADD DROP") {
+                true => (rest.at(0), change),
+                false => (change.at(0), change.rest(1)),
+            };
+            let column = object.rest(count_words(object, "COLUMN COLUMNS IF NOT EXISTS"));
+            if is_no_column(column) {
+                break;
+            }
             let is_list = *column.at(0) == Token::LParen;
             for column in if is_list { column.inside(0).split_list() } else { vec![column] } {
                 let Some(definition) = self.column_definition(column) else { continue };
                 alterations.extend(match column.at(2).ident() {
-                    _ if change[0].is("ADD") => Some(Alteration::Add(definition)),
-                    _ if change[0].is("DROP") => Some(Alteration::Drop(definition.name)),
-                    Some(to) if change[0].is("RENAME") => {
+                    _ if verb.is("ADD") => Some(Alteration::Add(definition)),
+                    _ if verb.is("DROP") => Some(Alteration::Drop(definition.name)),
+                    Some(to) if verb.is("RENAME") => {
                         Some(Alteration::Rename { from: definition.name, to })
                     }
                     _ => None,
@@ -314,6 +322,21 @@ impl Reader<'_> {
             None => Err(unreadable(&tokens[0])),
         }
     }
+}
+
+/// What ALTER TABLE may add or drop that reads like a column and its type.
+fn is_no_column(tokens: &[Tok]) -> bool {
+    const OTHERS: [[&str; 2]; 7] = [
+        ["ROW", "ACCESS FILTER"],
+        ["ALL", "ROW"],
+        ["SEARCH", "OPTIMIZATION"],
+        ["DATA", "METRIC"],
+        ["CLUSTERING", "KEY"],
+        ["STORAGE", "LIFECYCLE"],
+        ["AGGREGATION JOIN", "POLICY"],
+    ];
+    OTHERS.iter().any(|words| tokens.starts_with_words(words))
+        || (tokens.at(0).is("PARTITION") && *tokens.at(1) == Token::LParen)
 }
 
 fn unreadable(verb: &Tok) -> Problem {

@@ -6,6 +6,7 @@ mod operators;
 use lineage_core::Dialect::{self, *};
 use sqlparser::ast::{self, DateTimeField};
 
+use crate::scalar::{BIGQUERY_BIGNUMERIC, BIGQUERY_NUMERIC};
 use crate::{Family, Scalar, Type};
 
 /// A literal takes its type from what it meets.
@@ -170,7 +171,11 @@ impl Typing {
             (float @ Float(_), _) | (_, float @ Float(_)) => float,
             _ if self.0 == BigQuery => {
                 let is_big = |it: Scalar| it.name(BigQuery).starts_with("BIG");
-                Decimal(Some(if is_big(first) || is_big(second) { (76, 38) } else { (38, 9) }))
+                Decimal(Some(if is_big(first) || is_big(second) {
+                    BIGQUERY_BIGNUMERIC
+                } else {
+                    BIGQUERY_NUMERIC
+                }))
             }
             _ => Decimal(
                 first

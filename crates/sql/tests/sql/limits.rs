@@ -150,3 +150,11 @@ fn damaged_sql_never_panics_and_always_gets_an_answer_or_a_reason() {
         }
     }
 }
+
+#[test]
+fn a_decimal_that_is_squared_forty_times() {
+    let cte = |n| format!("c{} as (select a * a as a from c{n})", n + 1);
+    let first = "select cast(a as decimal(4, 2)) as a from t";
+    let sql = format!("with c0 as ({first}), {} select a from c40", repeated(40, ", ", cte));
+    assert_eq!(Vec::from_iter(&resolved(&sql, SCHEMA, DuckDb).columns[0].direct), ["t.a"]);
+}

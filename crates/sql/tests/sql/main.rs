@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod cases;
+mod ddl;
 mod holds;
 mod limits;
 mod problems;

@@ -80,3 +80,18 @@ fn text_with_no_query_says_so() {
         assert_eq!(problem(sql, Postgres).0, NoQuery, "{sql}");
     }
 }
+
+#[test]
+fn a_position_may_lie_among_the_unlisted_fields_of_a_row() {
+    let sql = "select unnest(x, recursive := true) from (select 1 as a, * from other) x order by 2";
+    let (summary, _) = crate::lineage_of(sql, SCHEMA, DuckDb);
+    assert_eq!(Vec::from_iter(summary.columns.iter().map(|it| it.name.as_str())), ["a", "*"]);
+}
+
+#[test]
+fn a_computed_part_of_a_table_name_is_reported() {
+    for sql in ["insert into identifier('u') select b from t", "select b from d.identifier('t')"] {
+        let (_, problems) = crate::lineage_of(sql, SCHEMA, Snowflake);
+        assert!(problems.iter().any(|problem| problem.code == UnsupportedSyntax), "{sql}");
+    }
+}

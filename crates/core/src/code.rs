@@ -1,0 +1,129 @@
+//! A node's SQL, and the files that it came from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Diagnostic, DiagnosticCode, Span, TableName, text};
+
+/// The SQL that builds one node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Code {
+    pub sql: String,
+    /// The template that `sql` was compiled from.
+    pub source: Option<String>,
+    /// Where each part of `sql` came from, in order.
+    pub pieces: Vec<Piece>,
+    /// The names by which this SQL calls other nodes.
+    pub bindings: Vec<Binding>,
+}
+
+/// A run of SQL that lasts until the next piece.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Piece {
+    /// Where it starts in [`Code::sql`], in bytes.
+    pub offset: u32,
+    /// Absent when the SQL was made up, to say what a project's settings do.
+    pub file: Option<String>,
+    /// The lines of `file` that come before it.
+    pub lines_before: u32,
+    /// The characters that come before it on its first line.
+    pub characters_before: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Binding {
+    pub name: TableName,
+    pub node: String,
+    /// The node has no table: its SQL is pasted into this one as a CTE of that name.
+    pub inlined: bool,
+}
+
+impl Code {
+    /// For a node that is another one's table under a second name.
+    pub fn of_same_table(node: String) -> Self {
+        let bindings = vec![Binding { name: TableName::new(["same_table"]), node, inlined: false }];
+        let sql = "select same_table.* from same_table".into();
+        Self { sql, source: None, pieces: vec![Piece::default()], bindings }
+    }
+
+    /// All of one file.
+    pub fn of_file(file: impl Into<String>, sql: impl Into<String>) -> Self {
+        let pieces = vec![Piece { file: Some(file.into()), ..Piece::default() }];
+        Self { sql: sql.into(), pieces, ..Self::default() }
+    }
+
+    pub fn append(&mut self, sql: &str, piece: Piece) {
+        self.pieces.push(Piece { offset: Span::new(self.sql.len(), 0).start, ..piece });
+        self.sql.push_str(sql);
+    }
+
+    /// Places a problem in `source_file` where the template has the same line, and otherwise in
+    /// the file that the SQL came from.
+    pub fn diagnostic(
+        &self,
+        code: DiagnosticCode,
+        message: String,
+        span: Span,
+        source_file: Option<&str>,
+    ) -> Diagnostic {
+        let piece = self.pieces.iter().rfind(|piece| piece.offset <= span.start);
+        let Some((piece, file)) = piece.and_then(|piece| Some((piece, piece.file.as_deref()?)))
+        else {
+            return Diagnostic { code, message, file: source_file.map(Into::into), excerpt: None };
+        };
+        let sql = self.sql.get(piece.offset as usize..).unwrap_or_default();
+        let within = |offset: u32| offset.saturating_sub(piece.offset);
+        let mut excerpt =
+            text::excerpt(sql, Span { start: within(span.start), end: within(span.end) });
+        if excerpt.line == 1 {
+            excerpt.column += piece.characters_before;
+        }
+        excerpt.line += piece.lines_before;
+        let mut file = file;
+        if let (Some(source_file), Some(line)) = (source_file, self.source_line(&excerpt.text)) {
+            (file, excerpt.line) = (source_file, line);
+        }
+        Diagnostic { code, message, file: Some(file.into()), excerpt: Some(excerpt) }
+    }
+
+    /// The number of the template's line with this text, if neither it nor the SQL has another.
+    fn source_line(&self, text: &str) -> Option<u32> {
+        let only_line = |haystack: &str| {
+            let mut found = (1..).zip(haystack.lines()).filter(|(_, line)| *line == text);
+            found.next().filter(|_| found.next().is_none()).map(|(number, _)| number)
+        };
+        only_line(&self.sql).and(only_line(self.source.as_deref()?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(code: &Code, word: &str) -> (String, u32, u32) {
+        let start = code.sql.find(word).unwrap();
+        let span = Span::new(start, start + word.len());
+        let found =
+            code.diagnostic(DiagnosticCode::UnknownColumn, String::new(), span, Some("m.sql"));
+        let excerpt = found.excerpt.unwrap();
+        assert_eq!(excerpt.highlight.of(&excerpt.text), word);
+        (found.file.unwrap(), excerpt.line, excerpt.column)
+    }
+
+    #[test]
+    fn a_problem_is_placed_in_the_template_only_where_the_line_survived_compiling() {
+        let mut code = Code::of_file("compiled.sql", "select\n  é, oops\nfrom db.t");
+        code.source = Some("{{ config() }}\n\nselect\n  é, oops\nfrom {{ ref('t') }}".into());
+        assert_eq!(place(&code, "oops"), ("m.sql".into(), 4, 6));
+        assert_eq!(place(&code, "db.t"), ("compiled.sql".into(), 3, 6));
+    }
+
+    #[test]
+    fn pieces_keep_their_own_files_and_lines() {
+        let mut code = Code::of_file("a.sql", "select 1;\n");
+        let later =
+            Piece { file: Some("b.sql".into()), lines_before: 9, characters_before: 4, offset: 0 };
+        code.append("select x,\ny", later);
+        assert_eq!(place(&code, "x"), ("b.sql".into(), 10, 12));
+        assert_eq!(place(&code, "y"), ("b.sql".into(), 11, 1));
+    }
+}
