@@ -1,7 +1,7 @@
 //! The few figures that are shown beside every model and column, worked out once for a snapshot.
 
 use lineage_core::usage::{Time, UseState};
-use lineage_core::{Lineage, NodeId, Tables};
+use lineage_core::{Lineage, NodeId, Tables, text};
 use lineage_graph::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -107,7 +107,7 @@ impl Digest {
         };
         let column = lineage
             .columns_of(node)
-            .find(|&it| lineage.column_path(it).eq_ignore_ascii_case(&path))?;
+            .find(|&it| text::same_letters(&lineage.column_path(it), &path))?;
         self.reads.get(&Place { node, column: Some(column) })
     }
 

@@ -115,8 +115,7 @@ fn readers_in(
 
 /// All but the last part of a table's name, in lower case.
 pub fn schema_of(table: &TableName) -> TableName {
-    let parts = table.parts().split_last().map_or(&[][..], |(_, qualifiers)| qualifiers);
-    TableName::new(parts.iter().map(|part| part.to_lowercase()))
+    TableName::new(table.qualifiers().iter().map(|part| part.to_lowercase()))
 }
 
 fn hit(

@@ -131,7 +131,7 @@ impl Headings {
         paths.split(' ').find_map(whole).or_else(|| paths.split(' ').find_map(inner))
     }
 
-    /// The paths that may lie within the same column as `place`: JSON need not have the first.
+    /// The one column that fits, or else each path that may lie within one: JSON need not have the first.
     pub fn alternatives(&self, paths: &'static str) -> Vec<Place> {
         match self.find(paths) {
             Some(place) if place.within.is_empty() => vec![place],

@@ -69,7 +69,7 @@ pub(crate) fn attribute<'a>(client: &Client<'a>, comments: [&'a str; 2]) -> Attr
         return Attribution { dbt_node, ..marked(("dbt".into(), "")) };
     }
     if label("sqlmesh_plan").or(label("sqlmesh_run")).is_some() || { texts }
-        .any(|it| has(it, "SQLMESH_"))
+        .any(|it| it.contains("SQLMESH_"))
     {
         return marked(("sqlmesh".into(), ""));
     }
@@ -81,17 +81,17 @@ pub(crate) fn attribute<'a>(client: &Client<'a>, comments: [&'a str; 2]) -> Attr
 
 fn consumer_in_text(text: &str) -> Option<(&'static str, &str)> {
     let value = |key| json_value(text, key);
-    Some(if has(text, "Looker Query Context") {
+    Some(if text.contains("Looker Query Context") {
         ("looker", "")
-    } else if has(text, "tableau-query-origins") {
+    } else if text.contains("tableau-query-origins") {
         ("tableau", value("dashboard-luid").or(value("workbook-luid")).unwrap_or_default())
-    } else if has(text, "Metabase::") || value("partner") == Some("metabase") {
+    } else if text.contains("Metabase::") || value("partner") == Some("metabase") {
         ("metabase", value("dashboard_id").unwrap_or_default())
-    } else if has(text, "Hex query metadata") {
+    } else if text.contains("Hex query metadata") {
         ("hex", value("project_id").unwrap_or_default())
     } else {
-        let url =
-            value("url").filter(|url| has(url, "modeanalytics.com") || has(url, "mode.com"))?;
+        let url = value("url")
+            .filter(|url| url.contains("modeanalytics.com") || url.contains("mode.com"))?;
         ("mode", url.split('/').skip_while(|part| *part != "reports").nth(1).unwrap_or_default())
     })
 }
@@ -139,13 +139,9 @@ fn application(name: &str) -> Cow<'static, str> {
     name.trim_matches([' ', '_', '-']).to_owned().into()
 }
 
-fn has(text: &str, part: &str) -> bool {
-    text.contains(part)
-}
-
 /// A string or a number, from JSON that may be cut short or lie within other text.
 fn json_value<'a>(text: &'a str, key: &str) -> Option<&'a str> {
-    has(text, key).then_some(text)?.match_indices(key).find_map(|(start, _)| {
+    text.contains(key).then_some(text)?.match_indices(key).find_map(|(start, _)| {
         let after =
             text[start + key.len()..].strip_prefix('"').filter(|_| text[..start].ends_with('"'))?;
         let value = after.trim_start().strip_prefix(':')?.trim_start();

@@ -53,7 +53,7 @@ impl TableIndex {
             return default.unwrap_or(best);
         }
         let sibling = |table: &str| {
-            let qualifiers = name.parts().iter().rev().skip(1).rev().map(String::as_str);
+            let qualifiers = name.qualifiers().iter().map(String::as_str);
             TableName::new(qualifiers.chain([table]))
         };
         let table = name.table().to_lowercase();

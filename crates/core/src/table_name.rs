@@ -52,6 +52,11 @@ impl TableName {
         self.0.iter().rev().nth(2).map(String::as_str)
     }
 
+    /// All but the last part.
+    pub fn qualifiers(&self) -> &[String] {
+        &self.0[..self.0.len().saturating_sub(1)]
+    }
+
     /// The last part.
     pub fn table(&self) -> &str {
         self.0.last().map_or("", String::as_str)

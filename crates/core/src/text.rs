@@ -1,5 +1,9 @@
 //! Text as people save it, and places in it.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 
 use crate::{Excerpt, Span};
@@ -19,6 +23,13 @@ pub fn decode(bytes: Vec<u8>) -> String {
         None => String::from_utf8(bytes)
             .unwrap_or_else(|error| WINDOWS_1252.decode(error.as_bytes()).0.into_owned()),
     }
+}
+
+/// A file's first bytes as text. Cutting UTF-8 mid-character garbles only what is not ASCII.
+pub fn opening(path: &Path, length: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(length).read_to_end(&mut bytes)?;
+    Ok(decode(bytes))
 }
 
 /// Whether two names are equal but for letter case.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use lineage_core::text;
@@ -27,10 +27,7 @@ pub enum ArtifactKind {
 impl ArtifactKind {
     /// Usually reads only the start of the file, so a truncated artifact is still recognised.
     pub fn of(path: &Path) -> io::Result<Self> {
-        let mut head = Vec::new();
-        File::open(path)?.take(HEAD_BYTES).read_to_end(&mut head)?;
-        // Cutting UTF-8 mid-character garbles only what is not ASCII.
-        let head = text::decode(head);
+        let head = text::opening(path, HEAD_BYTES)?;
         let Some(members) = head.trim_start().strip_prefix('{') else { return Ok(Self::Other) };
         if let Some((_, after)) = members.split_once("\"dbt_schema_version\"") {
             return Ok(after.split('"').nth(1).map_or(Self::Other, Self::of_schema));

@@ -1,6 +1,6 @@
 //! LookML, dashboards and Looks. It knows nothing of tables, of how SQL is resolved, or of the store.
 //!
-//! [`read`] turns files into a project of documents, which is what the store keeps. [`resolve`]
+//! `read` turns files into a project of documents, which is what the store keeps. [`resolve`]
 //! takes the documents of all projects, and does what Looker does with them: it follows includes,
 //! applies refinements and extends, and expands constants and Liquid.
 
@@ -8,6 +8,8 @@ mod content;
 mod lookml;
 mod read;
 mod resolved;
+
+use lineage_core::Project;
 
 pub use content::{Board, FieldUse, Query, Tile, Visits};
 pub use lookml::syntax::{Param, SyntaxError, Value, parse};
@@ -18,3 +20,11 @@ pub use read::{
     read_lookml,
 };
 pub use resolved::*;
+
+pub fn resolve(projects: &[Project]) -> Resolved<'_> {
+    let (workspace, contents) = lookml::Workspace::new(projects);
+    let names = content::field_names(&contents);
+    let mut resolved = lookml::resolve(workspace, &names);
+    content::add_boards(contents, &mut resolved);
+    resolved
+}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Read};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use lineage_core::{Definition, Dialect, InputFile, Logic, NodeInfo, Project, ProjectKind, text};
@@ -60,17 +60,18 @@ pub(crate) fn is_dashboard(path: &str) -> bool {
 
 /// Whether it starts like JSON from Looker's API.
 pub fn is_content(path: &Path) -> Result<bool, LookerError> {
-    let mut bytes = Vec::new();
-    fs::File::open(path)
-        .and_then(|it| it.take(1 << 16).read_to_end(&mut bytes))
-        .map_err(unreadable(path))?;
-    let start = text::decode(bytes);
-    let has = |key: &&str| start.contains(&format!("\"{key}\""));
-    Ok(start.trim_start().starts_with(['{', '['])
-        && (["looker_pull", "dashboard_elements", "source_queries", "history.created_time"]
-            .iter()
-            .any(has)
-            || ["model", "view", "fields", "id"].iter().all(has)))
+    Ok(starts_like_content(&text::opening(path, 1 << 16).map_err(unreadable(path))?))
+}
+
+/// Only keys count: a log or a schema export may have any word as a column's name.
+fn starts_like_content(start: &str) -> bool {
+    let has = |key: &&str| {
+        let quoted = format!("\"{key}\"");
+        start.split(quoted.as_str()).skip(1).any(|after| after.trim_start().starts_with(':'))
+    };
+    let marks = ["looker_pull", "dashboard_elements", "source_queries", "history.created_time"];
+    start.trim_start().starts_with(['{', '['])
+        && (marks.iter().any(has) || ["model", "view", "fields", "id"].iter().all(has))
 }
 
 fn unreadable(path: &Path) -> impl Fn(io::Error) -> LookerError {
@@ -218,4 +219,16 @@ pub fn read_content(root: &Path, paths: &[PathBuf]) -> Result<Project, LookerErr
         &Vec::from_iter(paths),
         documents,
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_names_of_columns_do_not_make_a_log_an_export() {
+        assert!(starts_like_content(r#"{"id": 1, "model" : "m", "view": "v", "fields": []}"#));
+        assert!(!starts_like_content(r#"{"tableDataRead": {"fields": ["id", "model", "view"]}}"#));
+        assert!(!starts_like_content(r#"[{"table_name": "dashboard_elements"}]"#));
+    }
 }

@@ -1,9 +1,9 @@
 //! What LookML comes to, once includes, refinements, extends and templates are dealt with.
 
-use lineage_core::{Diagnostic, DiagnosticCode, Excerpt, Project, Span, text};
+use lineage_core::{Diagnostic, DiagnosticCode, Excerpt, Span, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Board, Connection, Visits, content, lookml};
+use crate::{Board, Connection, Visits};
 
 #[derive(Debug, Default)]
 pub struct Resolved<'a> {
@@ -15,14 +15,6 @@ pub struct Resolved<'a> {
     /// Dashboards and Looks, each with its file.
     pub boards: Vec<(usize, Board)>,
     pub visits: Visits,
-}
-
-pub fn resolve(projects: &[Project]) -> Resolved<'_> {
-    let (workspace, contents) = lookml::Workspace::new(projects);
-    let names = content::field_names(&contents);
-    let mut resolved = lookml::resolve(workspace, &names);
-    content::add_boards(contents, &mut resolved);
-    resolved
 }
 
 impl Resolved<'_> {

@@ -1,7 +1,6 @@
 //! Reads the projects of an earlier `lineage export`.
 
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::path::Path;
 
 use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, text};
@@ -12,10 +11,8 @@ use crate::PipelineError;
 const HEAD_BYTES: u64 = 256;
 
 pub(crate) fn is_export(path: &Path) -> Result<bool, PipelineError> {
-    let mut head = Vec::new();
-    let read = File::open(path).and_then(|it| it.take(HEAD_BYTES).read_to_end(&mut head));
-    read.map_err(PipelineError::unreadable(path))?;
-    let head: String = text::decode(head).split_whitespace().collect();
+    let head = text::opening(path, HEAD_BYTES).map_err(PipelineError::unreadable(path))?;
+    let head: String = head.split_whitespace().collect();
     Ok(head.starts_with('{') && head.contains(&format!(r#""export":"{EXPORT_MARK}""#)))
 }
 

@@ -6,14 +6,12 @@ use lineage_audit::LogFile;
 use lineage_core::{Dialect, Project};
 use lineage_dbt::{ArtifactKind, Artifacts, DbtError};
 use rayon::prelude::*;
-use walkdir::{DirEntry, WalkDir};
 
+use crate::files::{files_in, has_ending};
 use crate::looker_files::LookerFiles;
-use crate::sql_project::{self, Files, SQL_ENDINGS, has_ending, is_schema_export, is_sql};
+use crate::sql_project::{self, Files, SQL_ENDINGS, is_schema_export, is_sql};
 use crate::{LookerSettings, PipelineError, export};
 
-/// Folders that hold installed or generated files, not the user's own.
-const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dbt_packages", "site-packages", "venv"];
 /// In a dbt project these hold the project's own data, whatever it looks like.
 const DBT_FOLDERS: [&str; 6] =
     ["target", "compiled", "run", "seeds", "data", "dbt_internal_packages"];
@@ -229,38 +227,6 @@ impl Found {
         }
         Ok(others)
     }
-}
-
-/// In order of name, without hidden and installed ones. `enters` is asked of each other folder.
-fn files_in(
-    root: &Path,
-    mut enters: impl FnMut(&DirEntry) -> bool,
-) -> Result<Vec<PathBuf>, PipelineError> {
-    let is_wanted = |entry: &DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        !name.starts_with('.')
-            && !SKIPPED_FOLDERS.contains(&&*name)
-            && (!entry.file_type().is_dir() || enters(entry))
-    };
-    let entries = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
-    let mut files = Vec::new();
-    for entry in entries.into_iter().filter_entry(is_wanted) {
-        match entry {
-            Ok(entry) => files.extend(entry.file_type().is_file().then(|| entry.into_path())),
-            Err(error) if leads_nowhere(&error) => {}
-            Err(error) => {
-                let path = error.path().unwrap_or(root).to_owned();
-                return Err(PipelineError::Unreadable { path, cause: error.into() });
-            }
-        }
-    }
-    Ok(files)
-}
-
-/// A link to nothing, or to a folder around it.
-fn leads_nowhere(error: &walkdir::Error) -> bool {
-    error.loop_ancestor().is_some()
-        || error.io_error().is_some_and(|cause| cause.kind() == std::io::ErrorKind::NotFound)
 }
 
 /// Other programs write a manifest.json too.

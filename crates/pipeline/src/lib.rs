@@ -4,6 +4,7 @@
 mod build;
 mod error;
 mod export;
+mod files;
 mod inputs;
 pub mod jinja;
 mod logs;
@@ -11,8 +12,9 @@ mod looker_files;
 mod projects;
 mod schemas;
 mod sql_project;
+pub mod template;
 
-pub use build::{Altered, Memory, Progress, Relinked, Snippet, build, relink, template};
+pub use build::{Altered, Memory, Progress, Relinked, Snippet, build, relink};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use lineage_core::{Dialect, Project};
 use lineage_looker::{is_content, is_lookml, project_root, read_content, read_lookml};
 
-use crate::sql_project::has_ending;
+use crate::files::has_ending;
 use crate::{LookerSettings, PipelineError};
 
 const JSON_ENDINGS: [&str; 3] = ["json", "jsonl", "ndjson"];

@@ -43,7 +43,7 @@ pub struct Hit {
     pub standing: Standing,
 }
 
-/// Best first.
+/// How a hit has the words that were typed, best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
     Exact,

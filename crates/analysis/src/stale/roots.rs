@@ -145,8 +145,7 @@ impl Roots {
     fn add_namesakes(&mut self, needs: &Needs, sightings: &Sightings) {
         let lineage = needs.graph.lineage();
         let place = |node: NodeId| {
-            let (_, place) = lineage.node(node).info.relation.as_ref()?.parts().split_last()?;
-            Some(place.join(".").to_lowercase())
+            Some(lineage.node(node).info.relation.as_ref()?.qualifiers().join(".").to_lowercase())
         };
         let in_logs: FxHashSet<String> =
             sightings.touched.iter().filter_map(|&node| place(node)).collect();

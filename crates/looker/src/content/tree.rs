@@ -8,6 +8,7 @@ use yaml_rust2::parser::{Event, Parser};
 use yaml_rust2::scanner::Marker;
 
 const DEEPEST: usize = 64;
+const DEEPEST_WITH_ALIASES: usize = 256;
 /// Counting each alias as a copy. A large dashboard has ten thousand.
 const MOST_NODES: usize = 5_000_000;
 
@@ -16,6 +17,7 @@ pub(super) struct Tree {
     pub line: u32,
     shape: Shape,
     size: usize,
+    depth: usize,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,15 +33,17 @@ enum Shape {
 impl Tree {
     fn of(line: u32, children: Vec<Self>, is_map: bool) -> Self {
         let size = children.iter().fold(1_usize, |sum, it| sum.saturating_add(it.size));
+        let depth = 1 + children.iter().map(|it| it.depth).max().unwrap_or_default();
         Self {
             line,
             size,
+            depth,
             shape: if is_map { Shape::Map(children.into()) } else { Shape::List(children.into()) },
         }
     }
 
     fn of_text(line: u32, text: String) -> Self {
-        Self { line, shape: Shape::Text(text), size: 1 }
+        Self { line, shape: Shape::Text(text), size: 1, depth: 0 }
     }
 
     pub fn of_json(value: &Value, line: u32) -> Self {
@@ -100,6 +104,12 @@ impl Tree {
                 }
                 _ => continue,
             };
+            if tree.depth > DEEPEST_WITH_ALIASES {
+                return Err((
+                    format!("its aliases nest more than {DEEPEST_WITH_ALIASES} deep"),
+                    place,
+                ));
+            }
             if tree.size > MOST_NODES {
                 return Err((
                     format!("its aliases expand to more than {MOST_NODES} values"),
@@ -163,5 +173,20 @@ impl Tree {
             .ok()
             .filter(|it: &Value| it.is_array() || it.is_object());
         json.map_or(self.clone(), |json| Self::of_json(&json, self.line))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aliases_do_not_nest_without_end() {
+        let chain = |length: usize| {
+            let links = (1..length).map(|it| format!("- &a{it} {{ <<: *a{} }}", it - 1));
+            Tree::of_yaml(&format!("- &a0 {{ x: 1 }}\n{}", Vec::from_iter(links).join("\n")))
+        };
+        assert!(chain(100).is_ok());
+        assert!(chain(1000).unwrap_err().0.contains("deep"));
     }
 }

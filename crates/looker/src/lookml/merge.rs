@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::syntax::{Param, Params, Value};
+use super::template::DYNAMIC;
 use crate::Flaw;
 
 pub(super) const FIELD_KEYS: [&str; 5] =
@@ -24,6 +25,8 @@ const ADDITIVE: [&str; 8] = [
 const RIVALS: [[&str; 2]; 3] =
     [["sql_table_name", "derived_table"], ["sql", "explore_source"], ["sql_on", "foreign_key"]];
 const LONGEST_CHAIN: usize = 200;
+/// In bytes. Text that has `${EXTENDED}` twice doubles with each refinement.
+const MOST_REPEATED: usize = 1 << 16;
 
 /// The views, or the explores, that a model's files declare.
 #[derive(Default)]
@@ -157,9 +160,32 @@ pub(super) fn overlay(params: &mut Vec<Param>, later: Vec<Param>) {
                 earlier.key = key;
             }
             (Value::Text(old), Value::Text(new)) => {
-                (earlier.value, earlier.at) = (Value::Text(new.replace("${EXTENDED}", old)), at)
+                (earlier.value, earlier.at) = (Value::Text(extended(old, &new)), at)
             }
             (_, value) => *earlier = Param { key, value, at },
         }
+    }
+}
+
+/// What would grow too long becomes unknown.
+fn extended(old: &str, new: &str) -> String {
+    let repeats = new.matches("${EXTENDED}").count().saturating_sub(1);
+    let fits = repeats.saturating_mul(old.len()) <= MOST_REPEATED;
+    new.replace("${EXTENDED}", if fits { old } else { DYNAMIC })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::parse;
+
+    #[test]
+    fn text_does_not_double_without_end() {
+        let twice = || parse("sql: ${EXTENDED} + ${EXTENDED} ;;", 0).unwrap();
+        let mut params = parse("sql: a ;;", 0).unwrap();
+        overlay(&mut params, twice());
+        assert_eq!(params[0].text(), "a + a");
+        (0..100).for_each(|_| overlay(&mut params, twice()));
+        assert!(params[0].text().contains(DYNAMIC));
     }
 }

@@ -123,9 +123,9 @@ impl<'a> Parser<'a> {
                 .find(|it: char| it.is_whitespace() || "{}[],:#\";".contains(it))
                 .unwrap_or(rest.len());
             // `@{constant}`
-            match self.rest().find('}').filter(|_| {
-                self.rest().starts_with('{') && self.text[start..self.at].ends_with('@')
-            }) {
+            let is_constant =
+                self.rest().starts_with('{') && self.text[start..self.at].ends_with('@');
+            match is_constant.then_some(self.rest()).and_then(|it| it.find('}')) {
                 Some(end) => self.at += end + 1,
                 None => break,
             }

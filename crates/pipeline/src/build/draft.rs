@@ -68,9 +68,7 @@ impl Draft {
         });
         let mut draft = attempt(&|| Arc::clone(&declared), 0)?;
         // An incremental model reads its own table, whose columns are known only now.
-        let reads_itself =
-            draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
-        if reads_itself && draft.schema != *declared {
+        if draft.takes_rows_of(node) && draft.schema != *declared {
             let mut own = Schema::clone(&draft.schema);
             let is_leftover = |column: &&Field| draft.tree.find(None, &column.name).is_none();
             let leftovers = declared.columns.iter().filter(is_leftover);
@@ -334,14 +332,13 @@ impl Draft {
         self.schema = Arc::new(Schema::new(self.tree.top.iter().map(field).collect(), complete));
     }
 
+    pub fn takes_rows_of(&self, node: usize) -> bool {
+        self.tables.iter().any(|table| table.key == Some(node) && table.takes_rows)
+    }
+
     pub fn all_uses(&self) -> impl Iterator<Item = &Use> {
         self.tree.columns.iter().flat_map(|column| &column.uses).chain(&self.other_uses)
     }
-}
-
-/// What is said of a node's columns before its SQL is resolved.
-pub(super) fn declared_schema(entry: &Entry) -> Schema {
-    Schema::clone(&Draft::declared(entry).schema)
 }
 
 fn goal<'a>(entry: &'a Entry) -> Goal<'a> {

@@ -6,8 +6,8 @@ use lineage_sql::{Name, words};
 use super::Memory;
 use super::column_tree::ColumnTree;
 use super::draft::Draft;
-use super::template::{ANY, uncompiled_words};
 use super::universe::Universe;
+use crate::template::{ANY, uncompiled_words};
 
 /// A column of the node or of a parent: the node that has it, and its place in that one's tree.
 pub(super) type Held = Option<(usize, usize)>;
@@ -41,7 +41,7 @@ pub(super) fn of(
     let Some((code, template)) = entry.code().and_then(|it| Some((it, it.source.as_ref()?))) else {
         return holds;
     };
-    let reads_itself = draft.tables.iter().any(|table| table.key == Some(node) && table.takes_rows);
+    let reads_itself = draft.takes_rows_of(node);
     let inputs = ("uncompiled words", template, &code.sql, reads_itself);
     let unseen = memory.get(&inputs, || uncompiled_words(template, &code.sql, reads_itself));
     let macros = &entry.definition.build.macros;

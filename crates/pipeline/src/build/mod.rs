@@ -16,7 +16,6 @@ mod lookup;
 mod memory;
 mod relink;
 mod schedule;
-pub mod template;
 mod universe;
 
 use lineage_core::{Lineage, Project};

@@ -9,7 +9,7 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rayon::prelude::*;
 
-use super::draft::{Draft, declared_schema};
+use super::draft::Draft;
 use super::universe::Universe;
 use super::{Memory, Progress};
 
@@ -130,7 +130,7 @@ impl Schedule<'_> {
     /// Each node starts from what is declared of the others, until their columns stop changing.
     fn run_cycle(&mut self, cycle: &[usize]) {
         for &node in cycle {
-            self.schemas[node] = Some(Arc::new(declared_schema(&self.universe.entries[node])));
+            self.schemas[node] = Some(Draft::declared(&self.universe.entries[node]).schema);
         }
         let mut drafts = Vec::new();
         for _ in 0..MOST_ROUNDS {

@@ -5,7 +5,6 @@ mod schema_export;
 mod tables;
 
 use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, text};
@@ -16,6 +15,7 @@ pub use schema_export::export_as_ddl;
 pub(crate) use schema_export::is_schema_export;
 
 use crate::PipelineError;
+use crate::files::{has_ending, opening};
 
 pub(crate) const SQL_ENDINGS: [&str; 2] = ["sql", "ddl"];
 
@@ -60,20 +60,6 @@ impl SqlFile {
             characters_before: self.text[line_start..start].chars().count() as u32,
         }
     }
-}
-
-pub(crate) fn has_ending(path: &Path, endings: &[&str]) -> bool {
-    endings
-        .iter()
-        .any(|own| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(own)))
-}
-
-/// The first bytes of a file as text, which is enough to tell its kind.
-fn opening(path: &Path) -> Result<String, PipelineError> {
-    let mut bytes = Vec::new();
-    let read = fs::File::open(path).and_then(|file| file.take(1 << 14).read_to_end(&mut bytes));
-    read.map_err(PipelineError::unreadable(path))?;
-    Ok(text::decode(bytes))
 }
 
 /// A file that is named outright may have any ending, if it starts like SQL.

@@ -10,8 +10,8 @@ use parquet::record::Field;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value};
 
-use super::{has_ending, opening};
 use crate::PipelineError;
+use crate::files::{has_ending, opening};
 
 pub(super) struct ExportedTable {
     pub name: TableName,

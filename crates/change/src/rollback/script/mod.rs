@@ -139,9 +139,7 @@ impl Writer {
     }
 
     fn schemas(&self, nodes: &[&Definition], database: &str) -> Vec<String> {
-        let schema = |node: &&Definition| {
-            TableName::new(placed(node, database).parts().split_last().map_or(&[][..], |it| it.1))
-        };
+        let schema = |node: &&Definition| TableName::new(placed(node, database).qualifiers());
         let schemas = std::collections::BTreeSet::from_iter(nodes.iter().map(schema));
         schemas.iter().map(|it| create_schema(self.dialect, it)).collect()
     }

@@ -11,7 +11,7 @@ use super::Linker;
 use super::faults::{Line, Problem, Subject};
 use super::names::Scope;
 use super::sheet::{Sheet, weakened};
-use super::tables::{Lookup, NO_TABLE, NO_TABLE_KEY, is_dynamic};
+use super::tables::{DYNAMIC_COLUMN, Lookup, NO_TABLE, NO_TABLE_KEY, is_dynamic, nodes_read};
 use crate::build::draft::Draft;
 use crate::build::universe::Entry;
 
@@ -191,8 +191,7 @@ impl Linker<'_> {
     ) -> Option<Problem> {
         let (model, mut found) = (self.model_of(view), Subject::default());
         let file = &self.looker.files[sql.at.file as usize];
-        let nodes: Vec<usize> =
-            answer.tables.iter().filter_map(|it| it.key).filter(|&it| it < NO_TABLE_KEY).collect();
+        let nodes = nodes_read(answer);
         let written = answer.output.as_ref().and_then(|it| it.target.as_ref());
         for read in answer.tables.iter().filter(|it| it.key.is_none() && Some(&it.name) != written)
         {
@@ -200,19 +199,10 @@ impl Linker<'_> {
         }
         let named = answer.output.iter().flat_map(|it| &it.named);
         let is_dynamic_column = named.flat_map(|it| &it.path).any(|it| is_dynamic(it.as_str()));
-        let chosen = is_dynamic_column.then(|| {
-            (
-                DiagnosticCode::DynamicColumns,
-                "the name of a column is chosen when a query runs".into(),
-                "",
-            )
-        });
+        let dynamic = || (DiagnosticCode::DynamicColumns, DYNAMIC_COLUMN.to_owned(), "");
+        let chosen = is_dynamic_column.then(dynamic);
         let problems = answer.problems.iter().map(|it| match it.span.of(script) {
-            text if it.code == DiagnosticCode::UnknownColumn && is_dynamic(text) => (
-                DiagnosticCode::DynamicColumns,
-                "the name of a column is chosen when a query runs".into(),
-                "",
-            ),
+            text if it.code == DiagnosticCode::UnknownColumn && is_dynamic(text) => dynamic(),
             text => (it.code, it.message.clone(), text),
         });
         for (code, message, text) in problems.chain(chosen) {

@@ -1,9 +1,10 @@
 //! What a missing or unparsed file may have said. Whatever it could change is partial.
 
-use lineage_core::{Diagnostic, DiagnosticCode, Status};
+use lineage_core::{Diagnostic, DiagnosticCode, FaultCause, Status};
 use lineage_looker::Model;
 
 use super::Linker;
+use super::faults::{Line, Problem, Subject};
 use super::sheet::Sheet;
 
 impl Linker<'_> {
@@ -52,6 +53,36 @@ impl Linker<'_> {
         let model = &self.looker.models[explore.model];
         let may_refine = model.missing_includes.iter().find(|it| !it.contains(".view"));
         self.doubt(may_refine, model, &format!("+{}", explore.name))
+    }
+
+    /// A file that could not be parsed may read any table that it names or, if it holds
+    /// dashboards, any explore of its project.
+    pub fn file(&self, number: usize) -> Sheet {
+        let (file, mut sheet) = (&self.looker.files[number], Sheet::default());
+        sheet.draft.diagnostics.clone_from(&file.diagnostics);
+        sheet.draft.publish_schema(true);
+        for found in file.diagnostics.iter().filter(|it| it.code.is_gap()) {
+            let line =
+                Line { file: number, number: found.excerpt.as_ref().map_or(1, |it| it.line) };
+            let reason = if file.is_unread {
+                format!("it could not be parsed: {}", found.message)
+            } else {
+                found.message.clone()
+            };
+            let problem = Some(Problem::new(FaultCause::MissingInput, reason, line));
+            sheet.subjects.push(Subject { problem, ..Subject::default() });
+        }
+        if file.is_unread {
+            sheet.draft.status = Status::Opaque;
+            sheet.draft.guessed_parents = self.universe.tables_named_in(file.text);
+        }
+        if file.dashboard_name().is_some() {
+            let explores = self.looker.explores.iter().zip(&self.numbers.explores);
+            let own =
+                explores.filter(|(it, _)| self.looker.models[it.model].project == file.project);
+            sheet.draft.guessed_parents.extend(own.map(|(_, &node)| node));
+        }
+        sheet
     }
 
     /// Lets a node depend on anything that the unparsed files of these models name.

@@ -1,4 +1,4 @@
-//! Puts the SQL of a field or a join through the resolver, as `select (SQL) from TABLE`.
+//! Puts the SQL of a field or a join through the resolver, as `select SQL from TABLE`.
 
 use lineage_core::{DiagnosticCode, Dialect, FaultCause, Role, Span, Subtype, TableName};
 use lineage_looker::{Sql, fits_dynamic, substitute, table_name};
@@ -8,7 +8,10 @@ use super::Linker;
 use super::faults::{Line, Problem, Subject};
 use super::names::{FieldRef, Scope};
 use super::sheet::{Sheet, weakened};
-use super::tables::{FIELDS, FIELDS_KEY, Lookup, NO_TABLE, NO_TABLE_KEY, field_column, is_dynamic};
+use super::tables::{
+    DYNAMIC_COLUMN, FIELDS, FIELDS_KEY, Lookup, NO_TABLE, NO_TABLE_KEY, field_column, is_dynamic,
+    nodes_read,
+};
 
 const OWN_ALIAS: &str = "lookml_table";
 
@@ -201,8 +204,7 @@ impl<'a, 'l> Reading<'a, 'l> {
         linker.keep_snippet(self.sql.at, (&sql, Some(text_at)), self.dialect(), &lookup, &answer);
         let mut found = Subject::default();
         self.take_uses(&answer, &views, &mut found);
-        let nodes: Vec<usize> =
-            answer.tables.iter().filter_map(|it| it.key).filter(|&it| it < NO_TABLE_KEY).collect();
+        let nodes = nodes_read(&answer);
         for problem in &answer.problems {
             use DiagnosticCode::*;
             match problem.code {
@@ -310,11 +312,7 @@ impl<'a, 'l> Reading<'a, 'l> {
 
     fn dynamic_column(&mut self, pattern: &str, nodes: &[usize]) -> Problem {
         self.may_use(nodes, |name| fits_dynamic(pattern, name.as_str()));
-        Problem::new(
-            FaultCause::UnreadSql,
-            "the name of a column is chosen when a query runs".into(),
-            self.line(""),
-        )
+        Problem::new(FaultCause::UnreadSql, DYNAMIC_COLUMN.into(), self.line(""))
     }
 
     fn missing_column(

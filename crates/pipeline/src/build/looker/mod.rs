@@ -17,6 +17,7 @@ mod nodes;
 mod renames;
 mod sheet;
 mod tables;
+mod unnest;
 mod views;
 
 use lineage_core::{Declaration, Fault, Logic, NodeId, Project, Visit};

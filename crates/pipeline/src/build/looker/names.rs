@@ -1,7 +1,7 @@
 //! The views, explores and fields that names mean, and whether one that is missing is really gone.
 
 use lineage_core::{FaultCause, Span};
-use lineage_looker::{Flaw, Model};
+use lineage_looker::{Flaw, Model, fits_dynamic};
 use lineage_sql::Use;
 
 use super::Linker;
@@ -87,6 +87,22 @@ impl<'a> Linker<'a> {
             .filter_map(in_view)
             .take(if name.contains('.') { usize::MAX } else { 1 })
             .collect()
+    }
+
+    /// The fields that a name may be, where Liquid chooses a part of it.
+    pub fn fields_like(&self, scope: Scope, pattern: &str) -> Vec<FieldRef<'a>> {
+        let (views, pattern) = pattern
+            .split_once('.')
+            .map_or((Vec::from_iter(scope.view), pattern), |(view, field)| {
+                (self.views_called(scope, view), field)
+            });
+        let in_view = |view: usize| {
+            let fields = self.looker.views[view].fields.iter().enumerate();
+            fields.flat_map(move |(field, it)| {
+                it.columns.iter().map(move |column| FieldRef { view, field, column })
+            })
+        };
+        views.into_iter().flat_map(in_view).filter(|it| fits_dynamic(pattern, it.column)).collect()
     }
 
     /// Never empty.

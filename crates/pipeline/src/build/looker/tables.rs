@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use lineage_core::{Dialect, FaultCause, NodeKind, TableIndex, TableName, text};
 use lineage_looker::{DYNAMIC, Location, Model, Source, fits_dynamic, table_name};
-use lineage_sql::{Catalog, Field, Name, Schema, Table, TableRead, Type};
+use lineage_sql::{Answer, Catalog, Field, Name, Schema, Table, TableRead, Type};
 use rustc_hash::FxHashSet;
 
 use super::Linker;
-use super::faults::{Line, Problem};
+use super::faults::{Line, Problem, Subject};
 use super::renames::likely_name;
 use crate::build::draft::Draft;
 use crate::build::universe::Universe;
@@ -21,6 +21,7 @@ pub(super) const FIELDS_KEY: usize = usize::MAX;
 /// Stands for a table that is not known at all.
 pub(super) const NO_TABLE: &str = "lookml_no_table";
 pub(super) const NO_TABLE_KEY: usize = usize::MAX - 1;
+pub(super) const DYNAMIC_COLUMN: &str = "the name of a column is chosen when a query runs";
 const LONGEST_CHAIN: usize = 16;
 const MOST_TABLES: usize = 64;
 
@@ -53,11 +54,16 @@ pub(super) struct Lookup<'a> {
 }
 
 fn schema_of(name: &TableName) -> TableName {
-    TableName::new(&name.parts()[..name.parts().len().saturating_sub(1)])
+    TableName::new(name.qualifiers())
 }
 
 pub(super) fn is_dynamic(text: &str) -> bool {
     text.to_ascii_lowercase().contains(DYNAMIC)
+}
+
+/// Without the stand-ins, and the tables that nothing describes.
+pub(super) fn nodes_read(answer: &Answer) -> Vec<usize> {
+    answer.tables.iter().filter_map(|it| it.key).filter(|&it| it < NO_TABLE_KEY).collect()
 }
 
 pub(super) fn field_column(number: usize) -> String {
@@ -142,6 +148,35 @@ impl Linker<'_> {
         let derived =
             || Some(&self.derived[*self.numbers.views_of_derived.get(&node)?].as_ref()?.draft);
         self.warehouse.get(node).or_else(derived)
+    }
+
+    pub fn base_nodes(&self, view: usize) -> Vec<usize> {
+        self.bases[view].nodes.clone()
+    }
+
+    pub fn has_column(&self, node: usize, name: &Name) -> bool {
+        self.draft(node).is_some_and(|it| it.tree.find(None, name).is_some())
+    }
+
+    /// The SQL for `${name.SQL_TABLE_NAME}`, in one of its Liquid branches.
+    pub fn table_of(
+        &self,
+        model: &Model,
+        name: &str,
+        branch: usize,
+        line: Line,
+        subject: &mut Subject,
+    ) -> String {
+        let Ok(view) = self.view_called(model, name, line).map_err(|it| subject.note(it)) else {
+            return NO_TABLE.into();
+        };
+        let base = &self.bases[view];
+        subject.needs.extend(base.derived.iter().filter_map(|&it| self.need_of_derived(it, line)));
+        base.problem
+            .iter()
+            .filter(|_| base.tables.is_empty())
+            .for_each(|it| subject.note(it.clone()));
+        base.tables.get(branch).or(base.tables.last()).cloned().unwrap_or(NO_TABLE.into())
     }
 
     /// For a sentence.

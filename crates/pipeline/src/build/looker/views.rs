@@ -1,20 +1,19 @@
 //! A view's fields, each a column that is made from its table's columns and from other fields.
 
-use lineage_core::{DeclaredColumn, FaultCause, HoldReason, Role, Status, Subtype};
-use lineage_looker::{Bearing, Field, Join, Model, Source, Sql, substitute, table_name};
+use lineage_core::{DeclaredColumn, HoldReason, Role, Subtype};
+use lineage_looker::{Bearing, Field, Source, Sql, table_name};
 use lineage_sql::{Name, TableRead, Use};
 
 use super::Linker;
-use super::expression::{OwnTable, Reading};
-use super::faults::{Line, Problem, Subject};
+use super::expression::Reading;
+use super::faults::{Line, Subject};
 use super::names::Scope;
 use super::sheet::{Sheet, weakened};
-use super::tables::NO_TABLE;
 
-/// Arrays within arrays, or fields within fields.
-const DEEPEST: usize = 8;
+/// Sets within sets.
+const DEEPEST: usize = 4;
 
-impl<'a> Linker<'a> {
+impl Linker<'_> {
     pub fn view(&self, number: usize) -> Sheet {
         let (view, model, base) =
             (&self.looker.views[number], self.model_of(number), &self.bases[number]);
@@ -203,7 +202,7 @@ impl<'a> Linker<'a> {
         let view =
             alias.map_or(scope.view, |alias| self.views_called(scope, alias).first().copied());
         let items = view
-            .filter(|_| depth < DEEPEST / 2)
+            .filter(|_| depth < DEEPEST)
             .map_or(&[][..], |view| self.looker.views[view].set(set).unwrap_or_default());
         let scoped = |item: &str| {
             alias
@@ -211,149 +210,5 @@ impl<'a> Linker<'a> {
                 .map_or(item.into(), |alias| format!("{alias}.{item}"))
         };
         items.iter().flat_map(|item| self.members(scope, &scoped(&item.name), depth + 1)).collect()
-    }
-
-    /// The fields that a name may be, where Liquid chooses a part of it.
-    pub fn fields_like(&self, scope: Scope, pattern: &str) -> Vec<super::names::FieldRef<'a>> {
-        let (views, pattern) = pattern
-            .split_once('.')
-            .map_or((Vec::from_iter(scope.view), pattern), |(view, field)| {
-                (self.views_called(scope, view), field)
-            });
-        let in_view = |view: usize| {
-            let fields = self.looker.views[view].fields.iter().enumerate();
-            fields.flat_map(move |(field, it)| {
-                it.columns.iter().map(move |column| super::names::FieldRef { view, field, column })
-            })
-        };
-        views
-            .into_iter()
-            .flat_map(in_view)
-            .filter(|it| lineage_looker::fits_dynamic(pattern, it.column))
-            .collect()
-    }
-
-    pub fn base_nodes(&self, view: usize) -> Vec<usize> {
-        self.bases[view].nodes.clone()
-    }
-
-    pub fn has_column(&self, node: usize, name: &Name) -> bool {
-        self.draft(node).is_some_and(|it| it.tree.find(None, name).is_some())
-    }
-
-    /// The SQL for `${name.SQL_TABLE_NAME}`, in one of its Liquid branches.
-    pub fn table_of(
-        &self,
-        model: &Model,
-        name: &str,
-        branch: usize,
-        line: Line,
-        subject: &mut Subject,
-    ) -> String {
-        let Ok(view) = self.view_called(model, name, line).map_err(|it| subject.note(it)) else {
-            return NO_TABLE.into();
-        };
-        let base = &self.bases[view];
-        subject.needs.extend(base.derived.iter().filter_map(|&it| self.need_of_derived(it, line)));
-        base.problem
-            .iter()
-            .filter(|_| base.tables.is_empty())
-            .for_each(|it| subject.note(it.clone()));
-        base.tables.get(branch).or(base.tables.last()).cloned().unwrap_or(NO_TABLE.into())
-    }
-
-    /// The explore and the join whose own SQL brings in the rows of a view that has no table.
-    pub fn unnesting(&self, view: usize) -> Option<(usize, &'a Join)> {
-        let mut joins = self.joined_in[view]
-            .iter()
-            .map(|&(explore, join)| (explore, &self.looker.explores[explore].joins[join]));
-        let has_clause = |join: &Join| {
-            join.clause
-                .as_ref()
-                .is_some_and(|it| it.variants.iter().any(|it| !it.trim().is_empty()))
-        };
-        joins.find(|(_, join)| has_clause(join))
-    }
-
-    /// The FROM clause that Looker would write to reach an unnested view.
-    pub fn unnested(&self, view: usize) -> Option<OwnTable> {
-        let (explore, join) = self.unnesting(view)?;
-        let joins = &self.looker.explores[explore].joins;
-        let (mut chain, mut from) = (vec![join], String::new());
-        while let Some(&own) = chain.last().filter(|_| chain.len() < DEEPEST) {
-            if let Some(table) = self.bases[own.found?].tables.first() {
-                return Some(OwnTable {
-                    from: format!("{table} as {}\n{from}", own.alias),
-                    alias: join.alias.clone(),
-                });
-            }
-            let clause = own.clause.as_ref()?.variants.iter().find(|it| !it.trim().is_empty())?;
-            let clause = self.pasted(explore, own, clause, 0)?;
-            let is_parent = |it: &&Join| {
-                it.alias != own.alias
-                    && lineage_sql::words(&clause).any(|word| word == Name::new(&it.alias))
-            };
-            chain.push(
-                joins
-                    .iter()
-                    .rfind(|it| is_parent(it) && clause.contains(&format!("{}.", it.alias)))
-                    .or(joins.iter().find(is_parent))
-                    .or(joins.first().filter(|it| it.alias != own.alias))?,
-            );
-            from = format!("{clause}\n{from}");
-        }
-        None
-    }
-
-    /// With the SQL of each field in its place.
-    fn pasted(&self, explore: usize, within: &Join, text: &str, depth: usize) -> Option<String> {
-        let joins = &self.looker.explores[explore].joins;
-        let mut is_whole = depth < DEEPEST && text.len() < 1 << 12;
-        let pasted = substitute(text, "${", |name| {
-            let paste = || {
-                let (join, name) = match name.split_once('.') {
-                    Some((alias, name)) => (joins.iter().find(|it| it.alias == alias)?, name),
-                    None if name == "TABLE" => return Some(within.alias.clone()),
-                    None => (within, name),
-                };
-                let view = &self.looker.views[join.found?];
-                let (_, sql) = view.fields[view.field(name)?.0].expressions.first()?;
-                self.pasted(explore, join, sql.variants.first()?, depth + 1)
-            };
-            let value = is_whole.then(paste).flatten();
-            is_whole = value.is_some();
-            value
-        });
-        (is_whole && pasted.len() < 1 << 12).then_some(pasted)
-    }
-
-    /// A file that could not be parsed may read any table that it names or, if it holds
-    /// dashboards, any explore of its project.
-    pub fn file(&self, number: usize) -> Sheet {
-        let (file, mut sheet) = (&self.looker.files[number], Sheet::default());
-        sheet.draft.diagnostics.clone_from(&file.diagnostics);
-        sheet.draft.publish_schema(true);
-        for found in file.diagnostics.iter().filter(|it| it.code.is_gap()) {
-            let line =
-                Line { file: number, number: found.excerpt.as_ref().map_or(1, |it| it.line) };
-            let reason = if file.is_unread {
-                format!("it could not be parsed: {}", found.message)
-            } else {
-                found.message.clone()
-            };
-            let problem = Some(Problem::new(FaultCause::MissingInput, reason, line));
-            sheet.subjects.push(Subject { problem, ..Subject::default() });
-        }
-        if file.is_unread {
-            sheet.draft.status = Status::Opaque;
-            sheet.draft.guessed_parents = self.universe.tables_named_in(file.text);
-        }
-        if file.dashboard_name().is_some() {
-            let explores = self.looker.explores.iter().zip(&self.numbers.explores);
-            let own =
-                explores.filter(|(it, _)| self.looker.models[it.model].project == file.project);
-            sheet.draft.guessed_parents.extend(own.map(|(_, &node)| node));
-        }
-        sheet
     }
 }

@@ -39,7 +39,7 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
     let (mut cursor, mut variables) = (0, FxHashMap::<Name, Vec<Name>>::default());
     let (mut open, mut text_before) = (Vec::<Branch>::new(), "");
     for piece in pieces {
-        let (text, code) = (piece.text, piece.text);
+        let text = piece.text;
         match piece.kind {
             Kind::Text => {
                 text_before = text;
@@ -65,26 +65,26 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
                 if continues || keyword.starts_with("end") {
                     close(&mut open, &mut found);
                 }
-                let is_block_set = keyword == "set" && !code.contains('=');
+                let is_block_set = keyword == "set" && !text.contains('=');
                 if continues || is_block_set || BLOCKS.contains(&keyword) {
                     // Only an incremental run's SQL reads the model's own table.
-                    let is_expected = (code.contains("is_incremental") && !reads_itself)
-                        || code.contains("target.");
+                    let is_expected = (text.contains("is_incremental") && !reads_itself)
+                        || text.contains("target.");
                     open.push(Branch { is_expected, ..Branch::default() });
                 }
                 let own: Vec<Name> = piece.strings().flat_map(words).collect();
                 if let Some(branch) = open.last_mut() {
                     let is_call =
-                        keyword.is_empty() && code.contains('(') && !code.contains("var(");
+                        keyword.is_empty() && text.contains('(') && !text.contains("var(");
                     // The manifest does not say what a variable holds.
                     branch.names_too_little |= (is_call && own.is_empty())
                         || (piece.first_word() == "var" && expects_a_column(text_before));
                     branch
                         .words
-                        .extend(words(code).filter_map(|it| variables.get(&it)).flatten().cloned());
+                        .extend(words(text).filter_map(|it| variables.get(&it)).flatten().cloned());
                 }
                 variables.extend(
-                    words(code).nth(1).filter(|_| keyword == "set").map(|it| (it, own.clone())),
+                    words(text).nth(1).filter(|_| keyword == "set").map(|it| (it, own.clone())),
                 );
                 // A query that runs while compiling.
                 let is_query = own.contains(&Name::new("select"));
