@@ -85,7 +85,8 @@ def export(context: Context, dialect: str) -> dict[str, str]:
         while f"{stem}.sql".lower() in files:
             stem += "_"
         body = "".join(f"{statement};\n" for statement in statements(model, dialect))
-        files[f"{stem}.sql".lower()] = f"{HEADER}: {model.name}, {model.kind.name}\n{body}"
+        title = " ".join(model.name.split())
+        files[f"{stem}.sql".lower()] = f"{HEADER}: {title}, {model.kind.name}\n{body}"
         for parent in sorted(model.depends_on - context.models.keys()):
             warn(
                 model, f"reads {parent}, which is undescribed: run `sqlmesh create_external_models`"

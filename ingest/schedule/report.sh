@@ -29,7 +29,7 @@ lineage ingest "$TARGET" "$logs" --store "$STATE/store"
 options=(--store "$STATE/store" --days 90 -o "$STATE/stale.html")
 # Comparing with the last report, not with yesterday, means that a failed run loses no news.
 if [[ -s $STATE/reported ]]; then options+=(--since "$(<"$STATE/reported")"); fi
-if [[ -n ${WEBHOOK_URL:-} ]]; then options+=(--webhook "$WEBHOOK_URL"); fi
+if [[ -n ${WEBHOOK_URL:-} ]]; then export LINEAGE_WEBHOOK=$WEBHOOK_URL; fi
 
 status=0
 lineage stale "${options[@]}" "$@" || status=$?

@@ -9,7 +9,7 @@ export function download(name: string, type: string, text: string): void {
 /** A cell that a spreadsheet would run as a formula starts with `'`. */
 export function csv(rows: (string | null | undefined)[][]): string {
   const cell = (text: string) => {
-    const safe = /^[=+\-@\t\r]/.test(text) ? `'${text}` : text;
+    const safe = /^(\s*[=+\-@]|[\t\r])/.test(text) ? `'${text}` : text;
     return /[",\r\n]/.test(safe) ? `"${safe.replaceAll('"', '""')}"` : safe;
   };
   return rows.map((row) => row.map((it) => cell(it ?? "")).join(",") + "\r\n").join("");

@@ -65,7 +65,7 @@ impl<'g> Needs<'_, 'g> {
         match part {
             Part::Rows(node) => Place::whole(node),
             Part::Column(column) | Part::Values(column) => {
-                Place { node: self.graph.lineage().column(column).node, column: Some(column) }
+                Place::of_column(self.graph.lineage(), column)
             }
         }
     }

@@ -69,6 +69,11 @@ pub enum ChangeError {
              database that the run built in with --green"
     )]
     OneDatabase { name: String },
+    #[error(
+        "psql and pg_dump would not take `{name}` for the name of a database. Name others with \
+        --blue and --green"
+    )]
+    BadDatabase { name: String },
     #[error("cannot write {path}: {cause}. Every file is as it was; check its permissions")]
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("cannot write {path}: {cause}. Nor could {} be put back; take them from version control", .lost.join(", "))]

@@ -28,7 +28,7 @@ pub(crate) fn find(graph: &Graph, selection: &Selection) -> Result<Vec<Place>, C
         return Ok(nodes.into_iter().map(Place::whole).collect());
     }
     let columns = graph.find_columns(&nodes, &selection.columns)?;
-    Ok(columns.into_iter().map(|it| place_of(lineage, it)).collect())
+    Ok(columns.into_iter().map(|it| Place::of_column(lineage, it)).collect())
 }
 
 /// Adds the same places in other nodes that describe the same tables.
@@ -41,7 +41,7 @@ pub(crate) fn with_sharers(graph: &Graph, places: &[Place]) -> Vec<Place> {
                 None => all.push(Place::whole(node)),
                 Some(column) => {
                     let same = column_at(graph, node, &path_of(lineage, column));
-                    all.extend(same.map(|it| place_of(lineage, it)));
+                    all.extend(same.map(|it| Place::of_column(lineage, it)));
                 }
             }
         }
@@ -49,10 +49,6 @@ pub(crate) fn with_sharers(graph: &Graph, places: &[Place]) -> Vec<Place> {
     all.sort_unstable();
     all.dedup();
     all
-}
-
-pub(crate) fn place_of(lineage: &Lineage, column: ColumnId) -> Place {
-    Place { node: lineage.column(column).node, column: Some(column) }
 }
 
 pub(crate) fn path_of(lineage: &Lineage, column: ColumnId) -> Vec<Name> {

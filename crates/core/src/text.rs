@@ -83,3 +83,8 @@ pub fn squeezed<'a>(words: impl Iterator<Item = &'a str>, longest: usize) -> Str
     }
     line
 }
+
+/// One word for a POSIX shell, whatever is in it.
+pub fn shell_quoted(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}

@@ -36,7 +36,8 @@ pub fn text(out: &mut dyn Write, lineage: &Lineage) -> io::Result<()> {
     let mut out = BufWriter::new(out);
     let graph = Graph::new(lineage);
     let names = |columns: &[ColumnId]| {
-        let names = columns.iter().map(|&column| place_name(lineage, place(lineage, column)));
+        let names =
+            columns.iter().map(|&column| place_name(lineage, Place::of_column(lineage, column)));
         paint(PLAIN, names.collect::<Vec<_>>().join(", "))
     };
     for id in lineage.node_ids() {
@@ -75,10 +76,6 @@ fn role_label(role: Role) -> impl std::fmt::Display {
     paint(style::of_role(Some(role)), format!("{role}:"))
 }
 
-fn place(lineage: &Lineage, column: ColumnId) -> Place {
-    Place { node: lineage.column(column).node, column: Some(column) }
-}
-
 fn distinct(columns: impl Iterator<Item = ColumnId>) -> Vec<ColumnId> {
     let mut columns: Vec<_> = columns.collect();
     columns.sort_unstable();
@@ -100,7 +97,10 @@ fn node_sources(graph: &Graph, node: NodeId, role: Role) -> Vec<ColumnId> {
 }
 
 fn references<'a>(lineage: &'a Lineage, columns: &[ColumnId]) -> Vec<Reference<'a>> {
-    columns.iter().map(|&column| Reference::new(lineage, place(lineage, column))).collect()
+    columns
+        .iter()
+        .map(|&column| Reference::new(lineage, Place::of_column(lineage, column)))
+        .collect()
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -1,7 +1,7 @@
 //! Renders results as text, data and diagrams. It knows nothing of how they were found.
 //!
-//! Text is always written in colour; the caller strips that where it is not wanted. Every writer
-//! buffers its own output and flushes it.
+//! Text is always written in colour; the caller strips that where it is not wanted. A writer
+//! whose output may be long buffers it, and flushes it.
 
 pub mod broken;
 pub mod check;

@@ -1,7 +1,7 @@
 //! The people whose queries a change reaches, in words, as a table and for programs.
 
 use lineage_analysis::readers::{Readers, User};
-use lineage_change::impact::Unwatched;
+use lineage_change::Unwatched;
 use lineage_core::{Effect, Lineage};
 use schemars::JsonSchema;
 use serde::Serialize;

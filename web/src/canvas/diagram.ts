@@ -27,7 +27,9 @@ const LONGEST_TEXT = 31;
 
 /** XML has no way to write a control character. */
 const escaped = (text: string) =>
-  text.replace(/\p{Cc}/gu, "\uFFFD").replace(/[&<>"']/g, (it) => `&#${it.charCodeAt(0)};`);
+  text
+    .replace(/[\p{Cc}\uFFFE\uFFFF]/gu, "\uFFFD")
+    .replace(/[&<>"'\]]/g, (it) => `&#${it.charCodeAt(0)};`);
 const shortened = (text: string) =>
   [...text].length > LONGEST_TEXT ? `${[...text].slice(0, LONGEST_TEXT - 1).join("")}…` : text;
 

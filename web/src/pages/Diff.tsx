@@ -91,7 +91,7 @@ function Report({ diff }: { diff: Compared }): ReactElement {
       {diff.selector && (
         <section className="box">
           <h2>To rebuild {counted(diff.rebuild.length, "model")}</h2>
-          <BuildCommand selector={diff.selector} />
+          <BuildCommand selector={diff.selector} isFullRefresh />
         </section>
       )}
       <Section

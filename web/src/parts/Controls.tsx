@@ -108,11 +108,18 @@ export function passesFilter(
     .every((word) => all.includes(word));
 }
 
-export function BuildCommand({ selector }: { selector: string }): ReactElement {
+export function BuildCommand({
+  selector,
+  isFullRefresh = false,
+}: {
+  selector: string;
+  isFullRefresh?: boolean;
+}): ReactElement {
   const [isCopied, setCopied] = useState(false);
   const word = (term: string) =>
     /^[\w./:+@-]+$/.test(term) ? term : `'${term.replaceAll("'", `'\\''`)}'`;
-  const text = `dbt build --select ${selector.split(" ").map(word).join(" ")}`;
+  const flags = isFullRefresh ? "--full-refresh " : "";
+  const text = `dbt build ${flags}--select ${selector.split(" ").map(word).join(" ")}`;
   const copy = () => void navigator.clipboard.writeText(text).then(() => setCopied(true));
   return (
     <div className="command">

@@ -8,8 +8,9 @@ use lineage_sql::Name;
 use rustc_hash::FxHashSet;
 
 use super::{Break, Category, Diff, NodeChange, Stored};
-use crate::impact::looker::{location_of, new_faults};
-use crate::subject::{column_at, place_of};
+use crate::faults::{location_of, new_faults};
+use crate::subject::column_at;
+use crate::unwatched::unwatched;
 use crate::{ChangeError, Compiler, Location, meaning};
 
 pub(super) fn add_breaks(
@@ -124,7 +125,7 @@ pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<()
             .or_else(|| {
                 column_at(compiler.graph, node, &Vec::from_iter(path.split('.').map(Name::new)))
             })
-            .map(|it| place_of(lineage, it))
+            .map(|it| Place::of_column(lineage, it))
     };
     for (table, node) in diff
         .rebuild
@@ -156,6 +157,6 @@ pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<()
     }
     diff.readers = readers(compiler.graph, logs, query, &exposed)?;
     let nodes: FxHashSet<NodeId> = exposed.keys().map(|it| it.node).collect();
-    diff.unwatched = crate::impact::unwatched(compiler, &nodes, diff.readers.as_ref());
+    diff.unwatched = unwatched(compiler, &nodes, diff.readers.as_ref());
     Ok(())
 }

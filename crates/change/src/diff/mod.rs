@@ -20,8 +20,7 @@ use lineage_analysis::{LogQuery, Logs};
 use lineage_core::{NodeId, NodeInfo, NodeKind};
 use lineage_graph::Graph;
 
-use crate::impact::Unwatched;
-use crate::{ChangeError, Compiler, Location, Side};
+use crate::{ChangeError, Compiler, Location, Side, Unwatched};
 pub(crate) use compare::compare;
 
 /// The gravest is first.

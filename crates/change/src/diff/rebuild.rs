@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::{Category, Diff, NodeChange, Rebuilt};
 use crate::Compiler;
 use crate::ddl::is_view;
-use crate::subject::{column_at, place_of, title};
+use crate::subject::{column_at, title};
 
 /// What is in a table after the change that was not there before it.
 struct Spread<'a> {
@@ -141,7 +141,7 @@ impl<'a> Spread<'a> {
                 .chain(change.retyped.iter().map(|it| &it.column))
                 .chain(&change.added);
             for column in names.filter_map(|it| column_at(compiler.graph, node, &[Name::new(it)])) {
-                spread.reach(place_of(lineage, column), String::new);
+                spread.reach(Place::of_column(lineage, column), String::new);
             }
             if change.changes_rows {
                 spread.reach(Place::whole(node), String::new);

@@ -4,7 +4,7 @@
 //! same for LookML. `spread` then follows changed data, failures and doubt through the graph.
 
 mod findings;
-pub(crate) mod looker;
+mod looker;
 mod origins;
 mod places;
 mod spread;
@@ -15,10 +15,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use lineage_analysis::readers::{self, Exposed, Readers};
 use lineage_analysis::usage::Selection;
 use lineage_analysis::{LogQuery, Logs};
-use lineage_core::{Caveat, Effect, NodeId, NodeKind, ProjectKind, TableName};
+use lineage_core::{Caveat, Effect, NodeId, ProjectKind};
 use lineage_graph::Place;
 use rustc_hash::FxHashSet;
 
+use crate::unwatched::{Unwatched, unwatched};
 use crate::{ChangeError, Checkout, Compiler, Location, subject};
 use findings::Study;
 
@@ -77,14 +78,6 @@ pub struct Affected {
     pub caveats: BTreeSet<Caveat>,
 }
 
-#[derive(Debug)]
-pub struct Unwatched {
-    pub schema: TableName,
-    pub nodes: Vec<NodeId>,
-    /// Some LookML reads a table there, so Looker's part is known.
-    pub is_in_lookml: bool,
-}
-
 impl Impact {
     pub fn fails_on(&self, effects: &[Effect], allows_unknown: bool) -> bool {
         let fails = |it: &Affected| {
@@ -125,7 +118,7 @@ impl Study<'_> {
 
     fn exposed(&self) -> Exposed {
         let (lineage, mut exposed) = (self.lineage(), Exposed::default());
-        let column = |&it: &_| subject::place_of(lineage, it);
+        let column = |&it: &_| Place::of_column(lineage, it);
         for (&node, finding) in self.findings.iter().filter(|(it, _)| !self.is_origin(**it)) {
             let is_view = lineage.node(node).info.materialized.as_deref() == Some("view");
             let effect = match finding.effect {
@@ -156,34 +149,4 @@ impl Study<'_> {
         };
         of_dbt.filter_map(|it| selector(&it.name)).filter(|(_, terms)| !terms.is_empty()).collect()
     }
-}
-
-pub(crate) fn unwatched(
-    compiler: &Compiler,
-    nodes: &FxHashSet<NodeId>,
-    readers: Option<&Readers>,
-) -> Vec<Unwatched> {
-    let lineage = compiler.graph.lineage();
-    let schema_of =
-        |node: NodeId| lineage.node(node).info.relation.as_ref().map(readers::schema_of);
-    let into_looker = lineage.dependencies.iter().filter(|it| {
-        matches!(lineage.node(it.child).info.kind, NodeKind::View | NodeKind::DerivedTable)
-    });
-    let in_lookml: BTreeSet<TableName> =
-        into_looker.filter_map(|it| schema_of(it.parent)).collect();
-    let mut by_schema: BTreeMap<TableName, Vec<NodeId>> = BTreeMap::new();
-    for &node in nodes {
-        schema_of(node).into_iter().for_each(|it| by_schema.entry(it).or_default().push(node));
-    }
-    let has = |schemas: &BTreeSet<TableName>, schema: &TableName| {
-        schemas
-            .iter()
-            .any(|it| it.parts().is_empty() == schema.parts().is_empty() && it.may_be(schema))
-    };
-    by_schema.retain(|schema, _| !readers.is_some_and(|it| has(&it.schemas, schema)));
-    let group = |(schema, mut nodes): (TableName, Vec<NodeId>)| {
-        nodes.sort_unstable();
-        Unwatched { is_in_lookml: has(&in_lookml, &schema), schema, nodes }
-    };
-    by_schema.into_iter().map(group).collect()
 }

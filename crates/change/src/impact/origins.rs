@@ -1,12 +1,13 @@
 //! The change itself, and what it does to the nodes that it is made in.
 
 use lineage_core::{Caveat, ColumnId, Dialect, Effect, HoldReason, NodeId, Span};
+use lineage_graph::Place;
 use lineage_pipeline::Altered;
 use lineage_sql::{Field, Namer, Reference, Schema, Type};
 
 use super::Change;
 use super::findings::{Spot, Study};
-use crate::subject::{path_of, place_of, title};
+use crate::subject::{path_of, title};
 use crate::{ChangeError, shape};
 
 /// A path into one of these is not checked against any list of fields.
@@ -97,7 +98,7 @@ impl Study<'_> {
     fn heed_holds(&mut self, column: ColumnId) {
         use HoldReason::*;
         let (lineage, node) = (self.lineage(), self.lineage().column(column).node);
-        let name = title(lineage, place_of(lineage, column));
+        let name = title(lineage, Place::of_column(lineage, column));
         for hold in lineage.holds_of(node).iter().filter(|it| it.column == Some(column)) {
             let setting = match hold.reason {
                 Distinct | GroupingKey | RowCount
@@ -217,7 +218,7 @@ impl Study<'_> {
                 })
                 .collect();
             unit_tests.dedup_by_key(|it| &it.test);
-            let column_title = title(lineage, place_of(lineage, column));
+            let column_title = title(lineage, Place::of_column(lineage, column));
             self.notes.extend(unit_tests.iter().map(|it| {
                 format!("The unit test `{}` in {} has rows with {column_title}.", it.test, it.file)
             }));

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use lineage_core::{
     Caveat, ColumnId, Dependency, Effect, HoldReason, NodeId, NodeKind, Role, Subtype,
 };
-use lineage_graph::ColumnUse;
+use lineage_graph::{ColumnUse, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Change;
 use super::findings::{Spot, Study};
 use crate::ChangeError;
-use crate::subject::{place_of, title};
+use crate::subject::title;
 
 /// Something that has happened to all of a node, and whether only its joins are concerned.
 type Wave = BTreeSet<(NodeId, bool)>;
@@ -78,7 +78,8 @@ impl Study<'_> {
                 continue;
             } else if is_unproven && edge.from >= column {
                 // Nothing lists this struct's fields, so the resolver cannot miss one.
-                let reason = format!("it names {}", title(lineage, place_of(lineage, column)));
+                let reason =
+                    format!("it names {}", title(lineage, Place::of_column(lineage, column)));
                 let finding =
                     self.note(node, Effect::Breaks, [lineage.column(column).node], reason);
                 finding.into_iter().for_each(|it| it.spots.push(Spot::Sql(edge.span, None)));
@@ -126,7 +127,7 @@ impl Study<'_> {
             (true, None) => Effect::Rows,
         };
         let (parent, source) =
-            (lineage.column(used.from).node, title(lineage, place_of(lineage, used.from)));
+            (lineage.column(used.from).node, title(lineage, Place::of_column(lineage, used.from)));
         let reason = match effect {
             Effect::Values => format!("it takes values from {source}"),
             Effect::Rows if lineage.node(node).info.kind == NodeKind::Test => {
@@ -266,7 +267,7 @@ impl Study<'_> {
                 (Some(reason), _) => reason.into(),
                 (None, Some(&it)) => format!(
                     "its Jinja may use {} where the compiled SQL does not",
-                    title(lineage, place_of(lineage, it))
+                    title(lineage, Place::of_column(lineage, it))
                 ),
                 (None, None) => continue,
             };

@@ -5,6 +5,7 @@ use lineage_sql::{Name, Scalar, Type, case_matters};
 
 use super::{Policy, Request};
 use crate::Compiler;
+use crate::source::is_in_word;
 use crate::subject::column_at;
 use crate::types::{holds, may_be_same};
 
@@ -80,11 +81,30 @@ fn writable(ty: &str, dialect: Dialect) -> Option<String> {
     }
     match (Scalar::parse(ty, dialect), dialect) {
         (Some(Scalar::Text(None)), Dialect::Redshift) => Some("varchar(65535)".into()),
+        _ if !is_only_a_type(ty, dialect) => None,
         (Some(Scalar::Text(None)), _) => Some(ty.into()),
-        // A type comes from someone's YAML, and goes into SQL as it is.
-        _ => (is_exact(&Type::parse(ty), dialect) && !ty.contains([';', '\'', '\n', '-', '/']))
-            .then(|| ty.into()),
+        _ => is_exact(&Type::parse(ty), dialect).then(|| ty.into()),
     }
+}
+
+/// A type comes from someone's YAML and goes into SQL as it is, so it must not end its clause.
+fn is_only_a_type(ty: &str, dialect: Dialect) -> bool {
+    let has_angles = matches!(dialect, Dialect::BigQuery | Dialect::Databricks);
+    let (mut depth, mut quote) = (0_usize, None);
+    for letter in ty.chars() {
+        match letter {
+            _ if is_in_word(letter) || " .:".contains(letter) => {}
+            _ if quote == Some(letter) => quote = None,
+            _ if quote.is_some() => return false,
+            '<' | '>' if !has_angles => return false,
+            '"' | '`' => quote = Some(letter),
+            '(' | '[' | '<' => depth += 1,
+            ')' | ']' | '>' if depth > 0 => depth -= 1,
+            ',' if depth > 0 => {}
+            _ => return false,
+        }
+    }
+    depth == 0 && quote.is_none()
 }
 
 /// The table's columns in order, and then the new ones. The notes are whole sentences.

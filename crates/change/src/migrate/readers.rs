@@ -10,7 +10,8 @@ use rustc_hash::FxHashSet;
 
 use super::Step;
 use crate::diff::Stored;
-use crate::subject::{column_at, place_of, title};
+use crate::subject::{column_at, title};
+use crate::unwatched::unwatched;
 use crate::{ChangeError, Compiler};
 
 fn lost(graph: &Graph, step: &Step) -> Vec<ColumnId> {
@@ -66,21 +67,19 @@ pub(super) fn add(
     let exposed: Exposed = lossy
         .iter()
         .flat_map(|it| lost(compiler.graph, it))
-        .map(|it| (place_of(lineage, it), Effect::Breaks))
+        .map(|it| (Place::of_column(lineage, it), Effect::Breaks))
         .collect();
     let Some(found) = readers(compiler.graph, logs, query, &exposed)? else { return Ok(()) };
     let nodes: FxHashSet<_> = exposed.keys().map(|it| it.node).collect();
-    let unwatched: FxHashSet<_> = crate::impact::unwatched(compiler, &nodes, Some(&found))
-        .into_iter()
-        .flat_map(|it| it.nodes)
-        .collect();
+    let unwatched: FxHashSet<_> =
+        unwatched(compiler, &nodes, Some(&found)).into_iter().flat_map(|it| it.nodes).collect();
     for step in lossy {
         let columns = lost(compiler.graph, step);
         // Logged reads of a column that the stored graph lacks cannot be found here.
         let is_known = columns.len() == step.loses.len()
             && columns.iter().all(|&it| !unwatched.contains(&lineage.column(it).node));
         let users = found.users.iter().filter(|user| {
-            columns.iter().any(|&it| user.places.contains_key(&place_of(lineage, it)))
+            columns.iter().any(|&it| user.places.contains_key(&Place::of_column(lineage, it)))
         });
         let users: BTreeSet<String> = users.map(|it| it.user.clone()).collect();
         step.readers = (is_known || !users.is_empty()).then(|| users.into_iter().collect());

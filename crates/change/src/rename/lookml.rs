@@ -10,7 +10,7 @@ use lineage_sql::{Catalog, Goal, Schema, Table, resolve_names};
 use super::Job;
 use super::patch::Reading;
 use super::query::{Intent, Plan, Query};
-use crate::impact::looker::{location_of, new_faults};
+use crate::faults::{location_of, new_faults};
 use crate::source::{Origin, SourceMap, State, shifted};
 use crate::{ChangeError, Location};
 

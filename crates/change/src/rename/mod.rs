@@ -132,7 +132,7 @@ pub fn rename(compiler: &Compiler, request: &Request) -> Result<Rename, ChangeEr
     job.edit_project_files()?;
     let has_lookml_edits = job.edit_lookml()?;
     job.list_readers(request.logs, request.query, has_lookml_edits)?;
-    let renamed = job.columns().map(|it| subject::place_of(lineage, it)).collect();
+    let renamed = job.columns().map(|it| Place::of_column(lineage, it)).collect();
     let (files, manual) = job.patch.finish();
     Ok(Rename { subject, to: job.new.typed, renamed, files, manual, notes: job.notes })
 }

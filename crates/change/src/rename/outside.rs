@@ -3,10 +3,12 @@
 use lineage_analysis::readers::{self, Exposed};
 use lineage_analysis::{LogQuery, Logs};
 use lineage_core::{Effect, NodeId, NodeKind, Obstacle, Tables};
+use lineage_graph::Place;
 
 use super::Job;
 use crate::shape::dotted;
-use crate::{ChangeError, impact, subject};
+use crate::unwatched::unwatched;
+use crate::{ChangeError, subject};
 
 impl Job<'_> {
     /// A table that no run makes afresh has to be altered.
@@ -58,7 +60,7 @@ impl Job<'_> {
     ) -> Result<(), ChangeError> {
         let lineage = self.lineage();
         let exposed: Exposed =
-            self.columns().map(|it| (subject::place_of(lineage, it), Effect::Breaks)).collect();
+            self.columns().map(|it| (Place::of_column(lineage, it), Effect::Breaks)).collect();
         let readers = readers::readers(self.compiler.graph, logs, query, &exposed)?;
         let users = readers.iter().flat_map(|it| &it.users);
         for user in users.filter(|it| !(has_lookml_edits && it.tool.eq_ignore_ascii_case("looker")))
@@ -85,11 +87,8 @@ impl Job<'_> {
                 reason,
             );
         }
-        let unwatched = impact::unwatched(
-            self.compiler,
-            &self.renamed.keys().copied().collect(),
-            readers.as_ref(),
-        );
+        let unwatched =
+            unwatched(self.compiler, &self.renamed.keys().copied().collect(), readers.as_ref());
         if !unwatched.is_empty() {
             let schemas: Vec<String> =
                 unwatched.iter().map(|it| format!("`{}`", it.schema)).collect();

@@ -166,7 +166,10 @@ fn of_plain_sql(checkout: &Checkout, project: &Project, code: &Code) -> Vec<Orig
         let is_touched = project
             .inputs
             .iter()
-            .any(|it| it.path.ends_with(file) && it.bytes != text.len() as u64);
+            .filter(|it| it.path.ends_with(file))
+            // A deeper folder may have a file of the same name.
+            .min_by_key(|it| it.path.components().count())
+            .is_some_and(|it| it.bytes != text.len() as u64);
         if state == State::Current && (copies.is_none() || is_touched) {
             state = State::Changed;
         }

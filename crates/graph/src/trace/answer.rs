@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lineage_core::{ColumnId, NodeId, Role, Subtype};
+use lineage_core::{ColumnId, Lineage, NodeId, Role, Subtype};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace {
@@ -96,6 +96,10 @@ pub struct Link {
 impl Place {
     pub fn whole(node: NodeId) -> Self {
         Self { node, column: None }
+    }
+
+    pub fn of_column(lineage: &Lineage, column: ColumnId) -> Self {
+        Self { node: lineage.column(column).node, column: Some(column) }
     }
 }
 

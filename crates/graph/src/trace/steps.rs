@@ -125,7 +125,7 @@ impl<'g> Stepper<'g> {
     fn hop(&self, used: ColumnUse) -> Hop {
         let ColumnUse { edge, from, to, uncertain } = used;
         Hop {
-            from: Place { node: self.graph.lineage().column(from).node, column: Some(from) },
+            from: Place::of_column(self.graph.lineage(), from),
             to: Place { node: edge.to_node, column: to },
             role: Some(edge.role),
             subtype: edge.subtype,

@@ -93,10 +93,7 @@ fn entry<'a>(scene: Scene<'a>, id: NodeId, listing: Option<&'a Listing>) -> Entr
         takes_rows: it.takes_rows,
     };
     let used = |(at, edge): (usize, &'a Edge)| Use {
-        from: Reference::new(
-            lineage,
-            Place { node: lineage.column(edge.from).node, column: Some(edge.from) },
-        ),
+        from: Reference::new(lineage, Place::of_column(lineage, edge.from)),
         to: edge.to_column.map(|it| lineage.column_path(it)),
         role: edge.role.as_str(),
         subtype: edge.subtype.map(Subtype::as_str),

@@ -15,6 +15,8 @@ use crate::{counted, coverage, table};
 /// In each part. What breaks is never left out.
 const MOST_ENTRIES: usize = 25;
 const MOST_LINES: usize = 5;
+/// A longer name does not push the others aside.
+const WIDEST_OWNER: usize = 60;
 const INDENT: &str = "            ";
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
@@ -36,7 +38,11 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let owners = report.owners();
     if !owners.is_empty() {
         writeln!(out, "\n{}", paint(STRONG, "Owners"))?;
-        let width = owners.iter().map(|(owner, _)| owner.chars().count()).max().unwrap_or(0);
+        let width = owners
+            .iter()
+            .map(|(owner, _)| owner.chars().count().min(WIDEST_OWNER))
+            .max()
+            .unwrap_or(0);
         for (owner, nodes) in &owners {
             writeln!(
                 out,

@@ -15,7 +15,7 @@ export interface Link {
   dependency: Parent;
 }
 
-export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
   const list = lists.get(key);
   if (list) list.push(value);
   else lists.set(key, [value]);

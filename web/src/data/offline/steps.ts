@@ -12,7 +12,7 @@ export interface Position {
 }
 
 /** Without an edge it stays within a node, and without a position it needs no walking. */
-export interface Step {
+interface Step {
   edge?: Edge;
   next?: Position;
 }

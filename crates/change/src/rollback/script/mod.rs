@@ -72,6 +72,10 @@ pub fn script(
             }
         })
         .ok_or(ChangeError::OneDatabase { name: blue.clone() })?;
+    let misread = [&blue, &green].into_iter().find(|it| !postgres::is_only_a_name(it));
+    if let Some(name) = misread.filter(|_| dialect == Postgres) {
+        return Err(ChangeError::BadDatabase { name: name.clone() });
+    }
     // Where a database is copied whole, its sources are too.
     let moves = |it: &&Definition| {
         database(it) == home

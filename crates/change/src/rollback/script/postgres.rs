@@ -2,9 +2,15 @@
 
 use lineage_core::Definition;
 use lineage_core::Dialect::Postgres;
+use lineage_core::text::shell_quoted;
 
 use super::{Writer, placed};
 use crate::ddl::string_literal;
+
+/// A line break ends a command of `psql`, and the others make a connection string, even in quotes.
+pub(super) fn is_only_a_name(database: &str) -> bool {
+    !database.contains(|it: char| it.is_control() || it == '=') && !database.contains("://")
+}
 
 impl Writer {
     /// One database cannot read another, and its views do not name it.
@@ -12,8 +18,7 @@ impl Writer {
         let [blue, green, aside] =
             [&self.blue, &self.green, &format!("{}__swap", self.blue)].map(|it| Postgres.quote(it));
         let name = |node: &Definition| placed(node, "").quoted(Postgres);
-        let word =
-            |text: &str| format!("'{}'", text.replace('\'', r"'\''").replace(['\n', '\r'], " "));
+        let word = |text: &str| shell_quoted(&text.replace(['\n', '\r'], " "));
         let mut restore = Vec::new();
         if !old.is_empty() {
             let names =

@@ -88,3 +88,13 @@ fn a_reader_gets_the_effect_on_their_own_query() {
         );
     }
 }
+
+#[test]
+fn an_owner_may_have_a_name_of_any_length() {
+    let owner = serde_json::Value::from("x".repeat(70_000));
+    let project = super::base()
+        .and("m", "select a from db.s.t")
+        .with("m", "meta.owner", owner.clone())
+        .with("m", "config.meta.owner", owner);
+    assert!(project.checked_out(&[]).run("impact -m t -c a --drop").out.contains("Owners"));
+}

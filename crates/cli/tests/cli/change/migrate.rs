@@ -181,3 +181,18 @@ fn padded_text_is_another_type_than_text() {
         "retype-column a ready"
     );
 }
+
+#[test]
+fn a_contracts_type_adds_nothing_to_a_statement() {
+    for ty in ["text(); drop table t", "int, drop column a", r"int \! ls", "int) + (1"] {
+        let project =
+            Dbt::new("p").model("s.m", &[], "select 1 as a, own() as z").columns("m", "a");
+        let project = project.with("m", "config.contract.enforced", true.into()).with(
+            "m",
+            "columns.z.data_type",
+            ty.into(),
+        );
+        let found = steps(&project.beside(&project), "new");
+        assert_eq!(found, ("add-column z impossible".into(), 1), "{ty}");
+    }
+}

@@ -92,3 +92,14 @@ fn plain_sql_files_are_edited_too() {
     assert_eq!(workspace.rename("-m t -c a --to z"), ["unresolved all.sql:4"]);
     assert_eq!(workspace.read("sql/all.sql"), after);
 }
+
+#[test]
+fn a_file_is_not_taken_for_its_namesake_in_a_folder() {
+    let workspace = Workspace::new();
+    workspace
+        .write("sql/t.sql", "create table t as select 1 as a;\n")
+        .write("sql/more/t.sql", "create table other as select 2 as b;\n")
+        .succeed("ingest sql --dialect postgres");
+    workspace.rename("-m t -c a --to z");
+    assert_eq!(workspace.read("sql/t.sql"), "create table t as select 1 as z;\n");
+}

@@ -134,3 +134,13 @@ fn dashboards_on_old_data_come_from_the_store() {
     assert_eq!(degraded(""), "customers deposits risk deposit_insurance_report 7");
     assert_eq!(degraded("--store none"), "deposit_insurance_report");
 }
+
+#[test]
+fn a_name_that_psql_would_misread_is_refused() {
+    let workspace = after_on("postgres", "run", "a=error");
+    for name in ["a\nb", "dbname=other"] {
+        let mut command = workspace.command(".", "rollback target --blue");
+        let run = crate::workspace::finish(command.arg(name), "");
+        assert!(run.code == 2 && run.err.contains("psql and pg_dump"), "{run:?}");
+    }
+}
