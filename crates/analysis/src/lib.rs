@@ -8,6 +8,7 @@ mod evidence;
 mod needs;
 pub mod readers;
 pub mod stale;
+pub mod tags;
 pub mod usage;
 
 pub use error::AnalysisError;

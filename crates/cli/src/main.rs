@@ -87,7 +87,10 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Snapshots(arguments)) => commands::snapshots::run(arguments, &settings),
         Some(Command::Search(arguments)) => ask::run(arguments, &settings),
         Some(Command::Serve(arguments)) => commands::serve::run(arguments, settings),
-        Some(Command::Export) => commands::export::run(&settings),
+        Some(Command::Export(arguments)) => commands::export::run(arguments, &settings),
+        Some(Command::Tags(arguments)) => ask::run(arguments, &settings),
+        Some(Command::Mcp) => commands::mcp::run(&settings),
+        Some(Command::Completions(arguments)) => commands::completions::run(arguments, &settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }
 }

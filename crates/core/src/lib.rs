@@ -41,7 +41,7 @@ pub use lineage::{Column, ColumnId, Dependency, Edge, Lineage, NodeId, StatusCou
 pub use looker::{Declaration, EXTENDED_TAG, Fault, FaultCause, Visit};
 pub use node::{Node, NodeInfo, NodeKind, Status};
 pub use query_summary::{ColumnSummary, QuerySummary};
-pub use role::{Role, Subtype};
+pub use role::{Mask, Role, Subtype};
 pub use suggest::{did_you_mean, nearest};
 pub use table_index::TableIndex;
 pub use table_name::TableName;

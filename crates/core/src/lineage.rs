@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Declaration, Fault, Hold, Node, NodeKind, Role, Span, Status, Subtype, Visit};
+use crate::{Declaration, Fault, Hold, Mask, Node, NodeKind, Role, Span, Status, Subtype, Visit};
 
 /// A position in [`Lineage::nodes`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +63,8 @@ pub struct Edge {
     pub role: Role,
     /// Absent for a mention.
     pub subtype: Option<Subtype>,
+    /// It means something only where the role is direct.
+    pub mask: Mask,
     /// A struct passes through whole, so that each field feeds only the field of the same name.
     pub fieldwise: bool,
     /// The name could belong to another table, whose columns are not known either.

@@ -29,3 +29,15 @@ word_enum! {
         Conditional = "conditional",
     }
 }
+
+word_enum! {
+    /// What hides a value on every way that it takes into an output. The least is first.
+    #[derive(Default)]
+    Mask {
+        #[default]
+        Plain = "plain",
+        /// Counted, summed or averaged. A maximum or a list gives values back, and so is plain.
+        Aggregated = "aggregated",
+        Hashed = "hashed",
+    }
+}

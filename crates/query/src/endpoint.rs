@@ -39,7 +39,7 @@ pub struct Answer {
     pub asides: Asides,
 }
 
-pub static ENDPOINTS: [Endpoint; 12] = [
+pub static ENDPOINTS: [Endpoint; 13] = [
     Endpoint::of::<Trace>(
         "lineage",
         "Trace columns or models upstream and downstream.",
@@ -80,6 +80,11 @@ pub static ENDPOINTS: [Endpoint; 12] = [
         &[("Search", report::search::SCHEMA)],
     )
     .unpaged(),
+    Endpoint::of::<Tags>(
+        "tags",
+        "Every column and dashboard that the values of tagged columns reach.",
+        &[("Tags", report::tags::SCHEMA)],
+    ),
     Endpoint::of::<Check>(
         "check",
         "How much is resolved, and every diagnostic.",

@@ -24,6 +24,9 @@ pub enum Format {
     #[value(alias = "patch")]
     Diff,
     Sql,
+    Parquet,
+    #[value(name = "openlineage")]
+    OpenLineage,
 }
 
 impl Format {
@@ -42,6 +45,7 @@ impl Format {
             "mmd" => Some(Self::Mermaid),
             "gv" => Some(Self::Dot),
             "htm" => Some(Self::Html),
+            "jsonl" | "ndjson" => Some(Self::OpenLineage),
             ending => Self::from_str(ending, false).ok(),
         }
     }

@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lineage_analysis::digest::Digest;
 use lineage_analysis::stale::Inputs;
+use lineage_analysis::tags::{Inheritance, column_tags};
 use lineage_analysis::usage::Selection;
 use lineage_analysis::{AnalysisError, LogQuery, Logs};
 use lineage_change::{Checkout, Compiler};
@@ -51,6 +52,7 @@ pub struct Opened {
     graph: Indexed,
     digest: Lazy<Option<Digest>>,
     index: Lazy<Index>,
+    tags: OnceLock<Vec<Inheritance>>,
 }
 
 /// Made once however many threads ask, and tried again if that fails.
@@ -95,6 +97,7 @@ impl Opened {
             graph: Indexed::new(lineage, |it| Graph::new(it)),
             digest: Lazy::new(),
             index: Lazy::new(),
+            tags: OnceLock::new(),
         }
     }
 
@@ -170,7 +173,11 @@ impl Opened {
                 digest => Ok(Some(digest?)),
             }
         })?;
-        Ok(Scene { graph: self.graph(), digest: digest.as_ref() })
+        let inherit = |tag| Inheritance::new(self.graph(), tag);
+        let tags = self
+            .tags
+            .get_or_init(|| column_tags(self.lineage()).into_iter().map(inherit).collect());
+        Ok(Scene { graph: self.graph(), digest: digest.as_ref(), tags })
     }
 
     pub(crate) fn index(&self) -> Result<&Index, Error> {

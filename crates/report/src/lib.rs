@@ -28,6 +28,7 @@ pub mod snapshots;
 pub mod stale;
 pub mod style;
 mod table;
+pub mod tags;
 pub mod trace;
 pub mod usage;
 mod wording;

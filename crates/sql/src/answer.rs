@@ -1,6 +1,6 @@
 //! What resolving a query or script gives.
 
-use lineage_core::{DiagnosticCode, HoldReason, Role, Span, Subtype, TableName};
+use lineage_core::{DiagnosticCode, HoldReason, Mask, Role, Span, Subtype, TableName};
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Type};
@@ -70,6 +70,7 @@ pub struct Use {
     pub path: Vec<Name>,
     pub role: Role,
     pub subtype: Option<Subtype>,
+    pub mask: Mask,
     /// If it is a struct, each field feeds only the field of the same name.
     pub fieldwise: bool,
     pub certainty: Certainty,

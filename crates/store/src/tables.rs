@@ -150,6 +150,7 @@ impl Table for Edges {
         batch.optional_number("to_column_id", |edge| Some(edge.to_column?.0));
         batch.shared_text("role", |edge| Some(edge.role.as_str()));
         batch.shared_text("subtype", |edge| edge.subtype.map(Subtype::as_str));
+        batch.shared_text("mask", |edge| Some(edge.mask.as_str()));
         batch.flag("fieldwise", |edge| edge.fieldwise);
         batch.flag("uncertain", |edge| edge.uncertain);
         batch.number("span_start", |edge| edge.span.start);
@@ -164,6 +165,7 @@ impl Table for Edges {
         let to_column = batch.optional_number("to_column_id")?;
         let role = batch.word("role")?;
         let subtype = batch.optional_word("subtype")?;
+        let mask = batch.word("mask")?;
         let fieldwise = batch.flag("fieldwise")?;
         let uncertain = batch.flag("uncertain")?;
         let start = batch.number("span_start")?;
@@ -176,6 +178,7 @@ impl Table for Edges {
                 to_column: to_column(row).map(ColumnId),
                 role: role(row)?,
                 subtype: subtype(row),
+                mask: mask(row)?,
                 fieldwise: fieldwise(row),
                 uncertain: uncertain(row),
                 span: Span { start: start(row), end: end(row) },

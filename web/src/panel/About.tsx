@@ -4,10 +4,10 @@ import type { ReactElement } from "react";
 import { select, traceFrom } from "../canvas/view";
 import { isLive } from "../data/queries";
 import { type Entry, type Reference, ofColumn } from "../data/types";
-import { Badge, Tags } from "../parts/Badges";
+import { Badge, InheritedTags, Tags } from "../parts/Badges";
 import { Some } from "../parts/Sections";
 import { FileName, Notes, PlaceName, sentence } from "../parts/Text";
-import { href, useRoute } from "../routing";
+import { href, traceHref, useRoute } from "../routing";
 import { isTable, spoken } from "../words";
 import { Facts, Part } from "./Panel";
 import { Usage } from "./Usage";
@@ -18,7 +18,7 @@ const FIRST_SOURCES = 8;
 export function About({ entry, place }: { entry: Entry; place: Reference }): ReactElement {
   const [{ card, detail }, { values }] = [entry, useRoute()];
   const column = card.columns.find((it) => it.name === place.column);
-  const { state, broken, tags } = column ?? card;
+  const { state, broken, tags, inherited } = column ?? card;
   const description = column ? ofColumn(detail.descriptions, column.name) : detail.description;
   const isTraced = values.model === place.id && (values.column ?? null) === place.column;
   const sources: { from: Reference; role: string }[] = column
@@ -49,6 +49,18 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
           ],
           ["Owner", card.owner],
           ["Tags", tags.length > 0 && <Tags tags={tags} />],
+          [
+            "Inherits",
+            inherited.length > 0 &&
+              inherited.map((it) => (
+                <div key={it.tag}>
+                  <InheritedTags tags={[it]} /> {it.form !== "plain" && `${it.form}, `}from{" "}
+                  <a href={traceHref(it.origin.id, it.origin.column)}>
+                    <PlaceName place={it.origin} />
+                  </a>
+                </div>
+              )),
+          ],
           [
             "State",
             state && (

@@ -17,6 +17,7 @@ import {
 } from "lucide-react";
 import type { ReactElement } from "react";
 
+import type { Inherited } from "../data/types";
 import { compact, counted, spoken } from "../words";
 
 const ICONS: Record<string, LucideIcon> = {
@@ -124,6 +125,27 @@ export function Tags({ tags }: { tags: string[] }): ReactElement {
       {tags.map((tag) => (
         <span className="badge tag" key={tag}>
           {tag}
+        </span>
+      ))}
+    </>
+  );
+}
+
+const FORMS: Record<string, string> = {
+  plain: "It has values of",
+  unknown: "It may have values of",
+  aggregated: "It has only aggregates of",
+  hashed: "It has only hashes of",
+};
+
+/** The tags of the columns whose values reach something. */
+export function InheritedTags({ tags }: { tags: Inherited[] }): ReactElement {
+  return (
+    <>
+      {tags.map(({ tag, form }) => (
+        <span className={`badge tag inherited ${form}`} key={tag} title={`${FORMS[form]} a column tagged ${tag}`}>
+          {tag}
+          {form === "unknown" && "?"}
         </span>
       ))}
     </>

@@ -2,6 +2,7 @@
 
 mod count;
 mod counter;
+mod daily;
 mod downstream;
 
 use std::collections::BTreeMap;
@@ -11,6 +12,7 @@ use lineage_graph::Graph;
 
 use count::Count;
 pub use counter::Counter;
+pub use daily::{DailyReads, daily_reads};
 
 use crate::evidence::Evidence;
 use crate::needs::{Needs, Part};

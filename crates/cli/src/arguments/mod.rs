@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 use lineage_core::Dialect;
-use lineage_query::questions::{Broken, Check, Search, Stale, Trace, Usage};
+use lineage_query::questions::{Broken, Check, Search, Stale, Tags, Trace, Usage};
 
 use crate::output::Format;
 pub use change::{Impact, Rename};
@@ -80,6 +80,8 @@ pub enum Command {
     Stale(StaleReport),
     /// List the Looker fields, joins and tiles that lead nowhere
     Broken(Broken),
+    /// Show every column and dashboard that the values of tagged columns reach
+    Tags(Tags),
     /// Show what dropping, renaming, retyping or redefining would do
     Impact(Impact),
     /// Print, or make, the edits that rename a column
@@ -93,17 +95,17 @@ pub enum Command {
     /// List, restore, prune or verify the store's snapshots
     Snapshots(Snapshots),
     /// Fetch from a Looker instance
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example:\n  lineage looker pull looker-pull")]
     Looker(Looker),
     /// Write out the whole graph
-    #[command(after_help = "\
-Formats: text, json, html
-
-Examples:
-  lineage export -o graph.json                  For programs, and for `ingest`
-  lineage export -o explorer.html               The explorer, as one page that needs no server
-  lineage export --format html -o site --anonymize-users")]
-    Export,
+    Export(Export),
+    /// Serve search, trace, impact, usage and stale to an AI assistant, over standard input and output
+    #[command(
+        after_help = "Example, as the command in a client's settings:\n  lineage mcp --store /srv/lineage"
+    )]
+    Mcp,
+    /// Print a script that completes commands and flags in a shell
+    Completions(Completions),
     /// Set up the bundled example: a small bank's dbt project, LookML and audit logs
     Demo(Demo),
 }
@@ -204,4 +206,44 @@ pub struct Demo {
     /// Where to unpack the project
     #[arg(value_name = "DIR", default_value = "lineage-demo")]
     pub folder: PathBuf,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, html, parquet, openlineage
+
+Examples:
+  lineage export -o graph.json                  For programs, and for `ingest`
+  lineage export -o explorer.html               The explorer, as one page that needs no server
+  lineage export --format parquet -o tables     To load into the warehouse
+  lineage export --format openlineage -o events.jsonl")]
+pub struct Export {
+    /// OpenLineage's name for the warehouse, such as postgres://db:5432 [default: its engine]
+    #[arg(long, value_name = "NAME")]
+    pub namespace: Option<String>,
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  lineage completions bash > ~/.local/share/bash-completion/completions/lineage
+  lineage completions zsh > ~/.zfunc/_lineage
+  lineage completions fish > ~/.config/fish/completions/lineage.fish")]
+pub struct Completions {
+    pub shell: clap_complete::Shell,
+}
+
+impl Command {
+    /// It changes nothing, and has said nothing by the time that it can fail.
+    pub fn is_repeatable(&self) -> bool {
+        use Command::*;
+        match self {
+            Check(_) | Search(_) | Usage(_) | Stale(_) | Broken(_) | Tags(_) | Impact(_)
+            | Export(_) => true,
+            Diff(_) | Migrate(_) | Rollback(_) => true,
+            Rename(arguments) => !arguments.write,
+            Ingest(_) | Sql(_) | Serve(_) | Snapshots(_) | Looker(_) | Mcp | Completions(_)
+            | Demo(_) => false,
+        }
+    }
 }

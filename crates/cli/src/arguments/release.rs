@@ -176,8 +176,10 @@ pub struct Snapshots {
 #[derive(Subcommand)]
 pub enum SnapshotsAction {
     /// List them, oldest first. This is the default
+    #[command(after_help = "Example:\n  lineage snapshots list --format json")]
     List,
     /// Publish an earlier one again, as the newest
+    #[command(after_help = "Example:\n  lineage snapshots restore 2026-03-01 --keep-logs")]
     Restore {
         #[arg(value_name = "SNAPSHOT|DATE")]
         snapshot: String,
@@ -186,6 +188,9 @@ pub enum SnapshotsAction {
         keep_logs: bool,
     },
     /// Remove old ones. With both limits, one must be past both. The newest always stays
+    #[command(
+        after_help = "Example:\n  lineage snapshots prune --older-than 90 --keep 10 --dry-run"
+    )]
     Prune {
         /// Keep so many of the newest
         #[arg(long, value_name = "N", alias = "keep-last")]
@@ -198,6 +203,7 @@ pub enum SnapshotsAction {
         dry_run: bool,
     },
     /// Check every file. Exits 1 if one is damaged
+    #[command(after_help = "Example:\n  lineage snapshots verify")]
     Verify,
 }
 

@@ -12,7 +12,7 @@ use crate::{Outcome, arguments, terminal};
 
 const FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/demo_files.rs"));
 const PROJECT: &str = "bank";
-const SUGGESTIONS: [(&str, &str); 12] = [
+const SUGGESTIONS: [(&str, &str); 13] = [
     ("-m accounts+ -c account_id", "everything this column feeds"),
     ("-m +customer_overview -c city", "where a column comes from, through a struct"),
     ("-m stg_users+ -c email -o email.svg", "a diagram"),
@@ -22,6 +22,7 @@ const SUGGESTIONS: [(&str, &str); 12] = [
     ("stale", "what can be deleted"),
     ("-m +dashboard:deposits", "what a dashboard is built on"),
     ("broken", "what leads nowhere in Looker"),
+    ("tags pii", "where personal data ends up"),
     ("check", "how much is resolved"),
     ("search account balance", "find a model, a column or a dashboard"),
     ("serve", "all of it in a browser"),

@@ -1,6 +1,7 @@
 //! One module for each command, and those that they share.
 
 pub mod ask;
+pub mod completions;
 pub mod demo;
 pub mod diff;
 pub mod export;
@@ -8,6 +9,7 @@ pub mod export;
 pub mod ingest;
 mod logs;
 pub mod looker_pull;
+pub mod mcp;
 pub mod migrate;
 
 pub mod rename;

@@ -203,6 +203,7 @@ impl<'a> Assembly<'a> {
                     to_column: target.map(|target| self.column_ids[node][target]),
                     role: source.role,
                     subtype: source.subtype,
+                    mask: source.mask,
                     fieldwise: source.fieldwise
                         && is_end
                         && has_fields(parent, from)
@@ -226,7 +227,13 @@ impl<'a> Assembly<'a> {
             )
         };
         edges.sort_by_key(|edge| (key(edge), edge.uncertain));
-        edges.dedup_by_key(|edge| key(edge));
+        edges.dedup_by(|later, kept| {
+            let is_same = key(later) == key(kept);
+            if is_same {
+                kept.mask = kept.mask.min(later.mask);
+            }
+            is_same
+        });
         // A column that is direct for an output is not also indirect for it.
         let is_whole =
             |edge: &&Edge| edge.role == Role::Direct && !edge.fieldwise && !edge.uncertain;

@@ -8,6 +8,7 @@ mod impact;
 mod search;
 mod snapshots;
 mod stale;
+mod tags;
 mod trace;
 mod usage;
 
@@ -19,5 +20,6 @@ pub use impact::{Impact, path_of};
 pub use search::Search;
 pub use snapshots::{Snapshots, history, snapshot_entry};
 pub use stale::Stale;
+pub use tags::Tags;
 pub use trace::Trace;
 pub use usage::Usage;

@@ -5,11 +5,14 @@ pub mod node;
 pub mod overview;
 
 use lineage_analysis::digest::{Digest, Reads};
+use lineage_analysis::tags::Inheritance;
 use lineage_core::usage::UseState;
 use lineage_core::{ColumnId, Lineage, NodeId};
 use lineage_graph::{Graph, Place};
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use crate::json::Reference;
 
 /// A snapshot, with what is known of its use.
 #[derive(Clone, Copy)]
@@ -17,6 +20,8 @@ pub struct Scene<'a> {
     pub graph: &'a Graph<'a>,
     /// Absent without logs.
     pub digest: Option<&'a Digest>,
+    /// One for each tag of a column.
+    pub tags: &'a [Inheritance],
 }
 
 /// What is drawn of a node.
@@ -30,6 +35,7 @@ struct Card<'a> {
     materialized: Option<&'a str>,
     owner: Option<&'a str>,
     tags: &'a [String],
+    inherited: Vec<Inherited<'a>>,
     #[serde(flatten)]
     badges: Badges,
     /// In table order, each struct followed by its fields.
@@ -45,8 +51,19 @@ struct CardColumn<'a> {
     #[serde(rename = "type")]
     data_type: Option<&'a str>,
     tags: &'a [String],
+    inherited: Vec<Inherited<'a>>,
     #[serde(flatten)]
     badges: Badges,
+}
+
+/// The tag of a column whose values reach this one or, on a card, any of its columns.
+#[derive(Serialize, JsonSchema)]
+struct Inherited<'a> {
+    tag: &'a str,
+    /// `plain`, `unknown`, `aggregated` or `hashed`.
+    form: &'static str,
+    /// The tagged column.
+    origin: Reference<'a>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -93,6 +110,19 @@ impl<'a> Scene<'a> {
         }
     }
 
+    /// Of a node, it is the plainest among its columns.
+    fn inherited(self, place: Place) -> Vec<Inherited<'a>> {
+        let last = Place { column: place.column.or(Some(ColumnId(u32::MAX))), ..place };
+        let of = |found: &'a Inheritance| {
+            let reached = found.places.range(place..=last);
+            let inheriting = reached.filter(|(it, _)| !found.is_given(self.lineage(), **it));
+            let (_, arrival) = inheriting.min_by_key(|(_, it)| it.form)?;
+            let origin = Reference::new(self.lineage(), arrival.origin);
+            Some(Inherited { tag: &found.tag, form: arrival.form.as_str(), origin })
+        };
+        self.tags.iter().filter_map(of).collect()
+    }
+
     fn card(self, id: NodeId) -> Card<'a> {
         let (lineage, node) = (self.lineage(), self.lineage().node(id));
         let column = |own: ColumnId| {
@@ -102,6 +132,7 @@ impl<'a> Scene<'a> {
                 parent: column.parent.map(|it| it.0 - node.columns.start),
                 data_type: column.data_type.as_deref(),
                 tags: &column.tags,
+                inherited: self.inherited(Place { node: id, column: Some(own) }),
                 badges: self.badges(Place { node: id, column: Some(own) }),
             }
         };
@@ -114,6 +145,7 @@ impl<'a> Scene<'a> {
             materialized: node.info.materialized.as_deref(),
             owner: node.info.owner.as_deref(),
             tags: &node.info.tags,
+            inherited: self.inherited(Place::whole(id)),
             badges: self.badges(Place::whole(id)),
             columns: lineage.columns_of(id).map(column).collect(),
         }

@@ -228,6 +228,7 @@ impl Resolver<'_> {
             path: self.sources.path(dep.source),
             role: dep.step.role,
             subtype: Some(dep.step.subtype),
+            mask: dep.mask,
             fieldwise: dep.fieldwise,
             certainty: match self.sources.is_proven(dep.source) {
                 true => dep.certainty.min(Certainty::Uncertain),

@@ -6,7 +6,6 @@ use sqlparser::ast::{
     FunctionArguments, HavingBound, Ident, ListAggOnOverflow,
 };
 
-use super::Resolver;
 use super::builtins::{
     Behaviour, behaviour, follows_order, ignores_names, is_aggregate, keyword_argument,
 };
@@ -15,6 +14,7 @@ use super::query::sort_keys;
 use super::relation::Aggregation;
 use super::scope::Scope;
 use super::value::{Deps, Step, Value};
+use super::{Resolver, masks};
 use crate::syntax::Marker;
 use crate::typing::Form;
 use crate::{Name, Scalar, Type};
@@ -99,7 +99,7 @@ impl<'a> Resolver<'a> {
             }
             _ => true,
         });
-        let mut value = self.result(&call, scope, inner);
+        let mut value = self.result(&call, scope, inner).masked(masks::of(&call.name));
 
         let mut steering = Deps::new();
         if (is_distinct || call.name == "collect_set") && value.ty.may_have_fields() {

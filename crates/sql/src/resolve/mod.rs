@@ -23,6 +23,7 @@ mod identifier;
 mod join;
 mod labels;
 mod lambda;
+mod masks;
 mod match_recognize;
 mod pipe;
 mod pivot;

@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 use std::rc::Rc;
 
-use lineage_core::{Role, Subtype};
+use lineage_core::{Mask, Role, Subtype};
 
 use super::labels::Label;
 use super::sources::SourceId;
@@ -58,6 +58,7 @@ pub(super) struct Dep {
     pub nameable: bool,
     pub certainty: Certainty,
     pub grip: Grip,
+    pub mask: Mask,
 }
 
 /// Whether a dependency outlasts a scalar subquery, where an array counts only for the fields read.
@@ -82,6 +83,7 @@ impl Dep {
             nameable: step == Step::IDENTITY,
             certainty: Certainty::Sure,
             grip: Grip::Firm,
+            mask: Mask::Plain,
         }
     }
 
@@ -112,7 +114,10 @@ pub(super) fn settle(deps: &mut Deps) {
     });
     deps.dedup_by(|later, kept| {
         let same = later.key() == kept.key();
-        kept.nameable |= same && later.nameable;
+        if same {
+            kept.nameable |= later.nameable;
+            kept.mask = kept.mask.min(later.mask);
+        }
         same
     });
 }
@@ -206,6 +211,13 @@ impl Value {
         self.map(&mut |dep| dep.through(step, at))
     }
 
+    pub fn masked(self, mask: Mask) -> Self {
+        match mask {
+            Mask::Plain => self,
+            _ => self.map(&mut |dep| Dep { mask: dep.mask.max(mask), ..dep }),
+        }
+    }
+
     pub fn visit(&self, visit: &mut impl FnMut(&Dep)) {
         self.deps.iter().for_each(&mut *visit);
         self.members().into_iter().flatten().for_each(|(_, value)| value.visit(visit));
@@ -227,7 +239,9 @@ impl Value {
     /// A number that grows whenever the value gains a dependency or one gets stronger.
     pub fn progress(&self) -> usize {
         let mut progress = self.weight();
-        self.visit(&mut |dep| progress += 4 + dep.step.subtype as usize - dep.certainty as usize);
+        self.visit(&mut |dep| {
+            progress += 6 + dep.step.subtype as usize - dep.certainty as usize - dep.mask as usize;
+        });
         progress
     }
 

@@ -63,6 +63,7 @@ pub fn lineage() -> Lineage {
         to_column: Some(ColumnId(2)),
         role: Role::Direct,
         subtype: Some(Subtype::Aggregation),
+        mask: lineage_core::Mask::Hashed,
         fieldwise: true,
         uncertain: false,
         span: Span::new(7, u32::MAX as usize),

@@ -71,6 +71,7 @@ impl Sheet {
             path: vec![Name::new(column)],
             role: Role::Direct,
             subtype: Some(Subtype::Identity),
+            mask: Default::default(),
             fieldwise: false,
             certainty: Certainty::Sure,
             span,

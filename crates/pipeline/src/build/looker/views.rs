@@ -1,6 +1,6 @@
 //! A view's fields, each a column that is made from its table's columns and from other fields.
 
-use lineage_core::{DeclaredColumn, HoldReason, Role, Subtype};
+use lineage_core::{DeclaredColumn, HoldReason, Mask, Role, Subtype};
 use lineage_looker::{Bearing, Field, Source, Sql, table_name};
 use lineage_sql::{Name, TableRead, Use};
 
@@ -119,9 +119,13 @@ impl Linker<'_> {
             1 => Subtype::Identity,
             _ => Subtype::Transformation,
         };
-        uses.iter_mut()
-            .filter(|it| it.role == Role::Direct)
-            .for_each(|it| it.subtype = it.subtype.max(Some(least)));
+        let hides = field.is_measure
+            && field.data_type.as_deref().is_some_and(|it| SUMMARIES.contains(&it));
+        let mask = if hides { Mask::Aggregated } else { Mask::Plain };
+        for source in uses.iter_mut().filter(|it| it.role == Role::Direct) {
+            (source.subtype, source.mask) =
+                (source.subtype.max(Some(least)), source.mask.max(mask));
+        }
         sheet.draft.other_uses.extend(uses.extract_if(.., |it| it.role > Role::Indirect));
         for name in &field.columns {
             let column = sheet.column(name);

@@ -1,5 +1,8 @@
 //! The whole graph, written one node at a time.
 
+pub mod openlineage;
+pub mod parquet;
+
 use std::io::{self, BufWriter, Write};
 
 use lineage_core::{ColumnId, EXPORT_MARK, ExportedProject, Lineage, NodeId, Role};

@@ -1,0 +1,149 @@
+//! Where the values of tagged columns end up.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
+
+use lineage_core::{ColumnId, Edge, Lineage, Mask, NodeId, NodeKind, Role, text};
+use lineage_graph::{Graph, Place};
+use rustc_hash::FxHashSet;
+
+/// How a tagged value arrives. Of several ways, the one that comes first here counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Form {
+    Plain,
+    /// It may arrive, by way of SQL that is not fully resolved or of an exposure.
+    Unknown,
+    Aggregated,
+    Hashed,
+}
+
+impl Form {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Plain => "plain",
+            Self::Unknown => "unknown",
+            Self::Aggregated => "aggregated",
+            Self::Hashed => "hashed",
+        }
+    }
+
+    fn of(mask: Mask) -> Self {
+        match mask {
+            Mask::Plain => Self::Plain,
+            Mask::Aggregated => Self::Aggregated,
+            Mask::Hashed => Self::Hashed,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival {
+    pub form: Form,
+    /// The tagged column that it comes from.
+    pub origin: Place,
+    /// Absent where the tag is given.
+    pub from: Option<Place>,
+    /// A position among the graph's edges. Absent too for a step that is unknown, or into a field.
+    edge: Option<usize>,
+}
+
+/// All that one tag reaches, the tagged columns included.
+#[derive(Debug)]
+pub struct Inheritance {
+    pub tag: String,
+    pub places: BTreeMap<Place, Arrival>,
+}
+
+/// Those of columns, sorted. Letter case tells none apart.
+pub fn column_tags(lineage: &Lineage) -> Vec<&str> {
+    let mut tags =
+        Vec::from_iter(BTreeSet::from_iter(lineage.columns.iter().flat_map(|it| &it.tags)));
+    tags.sort_by_cached_key(|it| it.to_lowercase());
+    tags.dedup_by(|a, b| text::same_letters(a, b));
+    tags.into_iter().map(String::as_str).collect()
+}
+
+impl Inheritance {
+    pub fn new(graph: &Graph, tag: &str) -> Self {
+        let lineage = graph.lineage();
+        let mut found = Self { tag: tag.into(), places: BTreeMap::new() };
+        let columns = (0..lineage.columns.len() as u32).map(|it| place_of(lineage, ColumnId(it)));
+        let given = columns.filter(|&it| found.is_given(lineage, it));
+        let mut waiting: BinaryHeap<_> =
+            given.map(|it| Reverse((Form::Plain, 0, it, None, None))).collect();
+        // The plainest ways are taken first, so the first that reaches a node is enough for these.
+        let mut doubted = FxHashSet::default();
+        while let Some(Reverse((form, distance, place, from, edge))) = waiting.pop() {
+            if found.places.contains_key(&place) {
+                continue;
+            }
+            let origin = from.map_or(place, |it| found.places[&it].origin);
+            found.places.insert(place, Arrival { form, origin, from, edge });
+            let mut reach = |to: Place, least: Form, edge| {
+                if lineage.node(to.node).info.kind != NodeKind::Test {
+                    waiting.push(Reverse((form.max(least), distance + 1, to, Some(place), edge)));
+                }
+            };
+            if let Some(column) = place.column {
+                for field in lineage.members(place.node, Some(column)) {
+                    reach(place_of(lineage, field), Form::Plain, None);
+                }
+                for used in graph.uses_of(column).iter().filter(|it| it.edge.role == Role::Direct) {
+                    let doubt = if used.uncertain { Form::Unknown } else { Form::Plain };
+                    let to = Place { node: used.edge.to_node, column: used.to };
+                    reach(
+                        to,
+                        doubt.max(Form::of(used.edge.mask)),
+                        lineage.edges.element_offset(used.edge),
+                    );
+                }
+            }
+            if doubted.insert(place.node) {
+                doubtful(graph, place).for_each(|to| reach(to, Form::Unknown, None));
+            }
+        }
+        found
+    }
+
+    /// It has the tag itself, or the struct that it is in does.
+    pub fn is_given(&self, lineage: &Lineage, place: Place) -> bool {
+        let mut outwards = std::iter::successors(place.column, |&it| lineage.column(it).parent);
+        outwards
+            .any(|it| lineage.column(it).tags.iter().any(|own| text::same_letters(own, &self.tag)))
+    }
+
+    /// It is a column of a table that dbt builds, and lacks the tag.
+    pub fn is_untagged(&self, lineage: &Lineage, place: Place) -> bool {
+        let info = &lineage.node(place.node).info;
+        let is_built = matches!(info.kind, NodeKind::Model | NodeKind::Snapshot);
+        is_built && info.relation.is_some() && !self.is_given(lineage, place)
+    }
+
+    /// From this place back to a tagged column, each with the edge that leads to it.
+    pub fn trail<'a>(
+        &'a self,
+        lineage: &'a Lineage,
+        place: Place,
+    ) -> impl Iterator<Item = (Place, Option<&'a Edge>)> {
+        let places = std::iter::successors(Some(place), |it| self.places.get(it)?.from);
+        places.map(|it| (it, self.places.get(&it).and_then(|own| lineage.edges.get(own.edge?))))
+    }
+}
+
+fn place_of(lineage: &Lineage, column: ColumnId) -> Place {
+    Place { node: lineage.column(column).node, column: Some(column) }
+}
+
+/// What may take any value of this place's node, with no edge to show it.
+fn doubtful<'a>(graph: &'a Graph, place: Place) -> impl Iterator<Item = Place> + 'a {
+    let lineage = graph.lineage();
+    let children =
+        graph.children(place.node).map(|it| it.child).filter(move |&it| it != place.node);
+    let is_in_doubt = move |&it: &NodeId| lineage.node(it).unknown_reason().is_some();
+    children.filter(is_in_doubt).flat_map(|node| {
+        let columns = lineage.members(node, None);
+        let whole = columns.is_empty() || !lineage.node(node).columns_complete;
+        let places = columns.into_iter().map(Some).chain(whole.then_some(None));
+        places.map(move |column| Place { node, column })
+    })
+}

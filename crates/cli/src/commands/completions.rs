@@ -1,0 +1,13 @@
+use clap::CommandFactory;
+
+use crate::Outcome;
+use crate::arguments::{Arguments, Completions};
+use crate::settings::Settings;
+
+pub fn run(Completions { shell }: Completions, settings: &Settings) -> anyhow::Result<Outcome> {
+    // The generator panics if it cannot write, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "lineage", &mut script);
+    settings.output.verbatim().write(|out| Ok(out.write_all(&script)?))?;
+    Ok(Outcome::Done)
+}

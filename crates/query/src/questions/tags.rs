@@ -1,0 +1,71 @@
+use clap::Args;
+use lineage_analysis::tags::{Form, Inheritance, column_tags};
+use lineage_core::{did_you_mean, nearest, text};
+use lineage_graph::QueryError;
+use lineage_report::tags::Report;
+
+use crate::Format::{self, Csv, Json, Text};
+use crate::{Error, Opened, Question, Reply, Selection};
+
+#[derive(Args)]
+#[command(after_help = "\
+Formats: text, json, csv
+
+Examples:
+  lineage tags pii
+  lineage tags pii -m tag:finance --fail-on-untagged --allow-masked")]
+pub struct Tags {
+    /// A tag that some columns have in dbt or LookML
+    #[arg(required = true, value_name = "TAG")]
+    pub tag: String,
+    #[command(flatten)]
+    pub selection: Selection,
+    /// Exit 1 if its values reach, or may reach, a model's column that lacks the tag
+    #[arg(long)]
+    pub fail_on_untagged: bool,
+    /// With --fail-on-untagged, let values pass that were hashed or aggregated on the way
+    #[arg(long, requires = "fail_on_untagged")]
+    pub allow_masked: bool,
+}
+
+impl Question for Tags {
+    const NAME: &'static str = "`tags`";
+    const FORMATS: &'static [Format] = &[Text, Json, Csv];
+
+    fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
+        let (lineage, known) = (opened.lineage(), column_tags(opened.lineage()));
+        // A misspelt tag must not pass a check.
+        let tag = known.iter().find(|it| text::same_letters(it, &self.tag));
+        let found = &Inheritance::new(opened.graph(), tag.ok_or_else(|| self.unknown(&known))?);
+        let nodes = opened.graph().select(&self.selection.select, &self.selection.exclude)?;
+        let selected = found.places.keys().filter(|it| nodes.binary_search(&it.node).is_ok());
+        let places = &Vec::from_iter(selected.copied());
+        let is_let_pass = |form| self.allow_masked && form > Form::Unknown;
+        reply.asides.has_findings = self.fail_on_untagged
+            && places
+                .iter()
+                .any(|it| found.is_untagged(lineage, *it) && !is_let_pass(found.places[it].form));
+        let report = Report { lineage, found, places };
+        Ok(match reply.format {
+            Json => report.json(reply.out),
+            Csv => report.csv(reply.out),
+            _ => report.text(reply.out),
+        }?)
+    }
+}
+
+impl Tags {
+    fn unknown(&self, known: &[&str]) -> QueryError {
+        let hint = match did_you_mean(&self.tag, known.iter().copied()) {
+            _ if known.is_empty() => {
+                "; give a column `tags` in dbt's YAML, and ingest again".into()
+            }
+            none if none.is_empty() => {
+                format!("; there are `{}`", known[..known.len().min(12)].join("`, `"))
+            }
+            hint => hint,
+        };
+        let near = nearest(&self.tag, known.iter().copied()).into_iter().map(Into::into).collect();
+        QueryError::NoMatch { sought: "column's tag", value: self.tag.clone(), hint, near }
+    }
+}
