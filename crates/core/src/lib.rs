@@ -10,6 +10,7 @@ mod digest;
 mod effect;
 mod export;
 mod hold;
+pub mod limits;
 mod lineage;
 mod looker;
 mod node;

@@ -7,7 +7,7 @@ use crate::ArtifactKind;
 
 #[derive(Debug, thiserror::Error)]
 pub enum DbtError {
-    #[error("cannot read {path}: {cause}. Check the path and its permissions")]
+    #[error("cannot read {path}: {cause}. {}", lineage_core::limits::remedy(cause))]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path} does not exist. Run `dbt compile` in the project to write it")]
     NoManifest { path: PathBuf },

@@ -5,7 +5,9 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use lineage_core::{Definition, Dialect, InputFile, Logic, NodeInfo, Project, ProjectKind, text};
+use lineage_core::{
+    Definition, Dialect, InputFile, Logic, NodeInfo, Project, ProjectKind, limits, text,
+};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +25,7 @@ const PARTS: [&str; 5] = ["views", "models", "explores", "dashboards", "refineme
 
 #[derive(Debug, thiserror::Error)]
 pub enum LookerError {
-    #[error("cannot read {path}: {cause}. Check the path and its permissions")]
+    #[error("cannot read {path}: {cause}. {}", lineage_core::limits::remedy(cause))]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
         "{path} is not a whole Looker export: {cause}. Run `lineage looker pull` again, or export it again"
@@ -79,7 +81,8 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> LookerError {
 }
 
 fn text_of(path: &Path) -> Result<String, LookerError> {
-    Ok(text::decode(fs::read(path).map_err(unreadable(path))?))
+    let longest = if is_lookml(path) { limits::LONGEST_CODE } else { limits::LONGEST_ARTIFACT };
+    Ok(text::decode(limits::read_file(path, longest).map_err(unreadable(path))?))
 }
 
 fn document(path: String, text: String) -> Definition {

@@ -18,7 +18,7 @@ pub enum PipelineError {
     Looker(#[from] lineage_looker::LookerError),
     #[error("no file matches {pattern}. Check the pattern, or give the folder")]
     NoMatch { pattern: PathBuf },
-    #[error("cannot read {path}: {cause}. Check the path and its permissions")]
+    #[error("cannot read {path}: {cause}. {}", lineage_core::limits::remedy(cause))]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error(
         "{path} is {found}. Give a dbt project or its manifest.json; SQL files; LookML; JSON from \

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, text};
+use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, limits, text};
 use serde::Deserialize;
 
 use crate::PipelineError;
@@ -23,7 +23,10 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Project>, PipelineError> {
     }
 
     let stamp = InputFile::of(path).map_err(PipelineError::unreadable(path))?;
-    let json = text::decode(fs::read(path).map_err(PipelineError::unreadable(path))?);
+    let json = text::decode(
+        limits::read_file(path, limits::LONGEST_ARTIFACT)
+            .map_err(PipelineError::unreadable(path))?,
+    );
     let Export { projects } = serde_json::from_str(&json)
         .map_err(|cause| PipelineError::BadGraphExport { path: path.into(), cause })?;
     Ok(projects.into_iter().map(|it| it.read_from(stamp.clone())).collect())

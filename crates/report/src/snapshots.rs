@@ -42,7 +42,7 @@ pub struct Entry {
 #[serde(untagged)]
 pub enum Deed {
     Restored { restored: u64, snapshot: u64 },
-    Pruned { pruned: Vec<u64>, freed_bytes: u64, dry_run: bool },
+    Pruned { pruned: Vec<u64>, in_use: Vec<u64>, freed_bytes: u64, dry_run: bool },
     Verified { damaged: Vec<u64> },
 }
 
@@ -62,16 +62,24 @@ impl History {
                 out,
                 "Restored snapshot {restored} as snapshot {snapshot}, which is now the current one."
             ),
-            Some(Deed::Pruned { pruned, freed_bytes, dry_run }) => {
+            Some(Deed::Pruned { pruned, in_use, freed_bytes, dry_run }) => {
                 let which = if pruned.is_empty() {
                     String::new()
                 } else {
                     format!(" ({})", numbers(pruned))
                 };
+                let kept = if in_use.is_empty() {
+                    String::new()
+                } else {
+                    format!(
+                        " Left for a later prune, as a query or a server is reading: {}.",
+                        numbers(in_use)
+                    )
+                };
                 let verb = if *dry_run { "Would remove" } else { "Removed" };
                 writeln!(
                     out,
-                    "{verb} {}{which}, and {} of data.",
+                    "{verb} {}{which}, and {} of data.{kept}",
                     counted(pruned.len(), "snapshot"),
                     bytes(*freed_bytes)
                 )

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 use crate::commit::Commit;
 use crate::folder::sync_folder;
+use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::{Snapshot, Store, StoreError, Writer};
 
@@ -20,6 +22,8 @@ pub struct Retention {
 #[derive(Debug, Default)]
 pub struct Pruned {
     pub snapshots: Vec<u64>,
+    /// Those that would have gone, if they were not being read.
+    pub in_use: Vec<u64>,
     /// Of the data files that no other snapshot has.
     pub bytes: u64,
 }
@@ -38,6 +42,10 @@ impl Snapshot {
     pub fn bytes(&self) -> u64 {
         self.commit.files.iter().map(|it| it.bytes).sum()
     }
+}
+
+fn remove(path: PathBuf) -> Result<(), StoreError> {
+    fs::remove_file(&path).map_err(StoreError::writing(&path))
 }
 
 impl Store {
@@ -62,11 +70,11 @@ impl Store {
 
     /// Each snapshot's number, and the snapshot unless its commit is damaged. Oldest first.
     pub fn history(&self) -> Result<Vec<(u64, Option<Snapshot>)>, StoreError> {
-        let open = |id| match self.open(id) {
+        let open = |&id: &u64| match self.glance(id) {
             Err(StoreError::Damaged { .. }) => Ok((id, None)),
             other => other.map(|it| (id, Some(it))),
         };
-        self.folder.snapshot_ids()?.into_iter().map(open).collect()
+        self.with_ids(|ids| ids.iter().map(open).collect())
     }
 
     /// Commits go before their data, so that no snapshot is ever left with a part missing.
@@ -76,17 +84,32 @@ impl Store {
         // An older one may be all that is left whole.
         let newest = self.latest()?.into_iter().flat_map(|it| it.commit.files);
         newest.into_iter().try_for_each(|it| self.folder.read_data(&it).map(drop))?;
-        let (mut pruned, mut needed) = (Pruned::default(), BTreeSet::new());
+        let (mut pruned, mut spare, mut needed) = (Pruned::default(), Vec::new(), BTreeSet::new());
+        let files_of =
+            |id| self.glance(id).map(|own| own.commit.files.into_iter().map(|it| it.name));
         for (&id, age) in ids.iter().zip((0..ids.len()).rev()) {
             let is_spare = age > 0 && retention.count.is_none_or(|it| age >= it);
             // By count alone, even a snapshot whose commit is damaged can go.
             let is_old = || {
-                retention.since.map_or(Ok(true), |it| self.open(id).map(|own| own.created() < it))
+                retention.since.map_or(Ok(true), |it| self.glance(id).map(|own| own.created() < it))
             };
             if is_spare && is_old()? {
-                pruned.snapshots.push(id);
+                spare.push(id);
             } else {
-                needed.extend(self.open(id)?.commit.files.into_iter().map(|it| it.name));
+                needed.extend(files_of(id)?);
+            }
+        }
+        for id in spare {
+            let path = self.folder.commit_path(id);
+            let Some(_lease) = Lease::for_removal(&path).map_err(StoreError::reading(&path))?
+            else {
+                pruned.in_use.push(id);
+                needed.extend(files_of(id)?);
+                continue;
+            };
+            pruned.snapshots.push(id);
+            if !is_trial {
+                remove(path)?;
             }
         }
         let names = self
@@ -97,10 +120,6 @@ impl Store {
         let unneeded: Vec<_> = names.map(|it| self.folder.data().join(it)).collect();
         pruned.bytes = unneeded.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
         if !is_trial && !ids.is_empty() {
-            let remove = |path: std::path::PathBuf| {
-                fs::remove_file(&path).map_err(StoreError::writing(&path))
-            };
-            pruned.snapshots.iter().try_for_each(|&it| remove(self.folder.commit_path(it)))?;
             sync_folder(&self.folder.commits())?;
             unneeded.into_iter().try_for_each(remove)?;
         }
@@ -126,7 +145,11 @@ impl Store {
             }
             // It may have been pruned meanwhile.
             if self.folder.commit_path(id).exists() {
-                verified.push(Verified { id, snapshot, problems });
+                verified.push(Verified {
+                    id,
+                    snapshot: snapshot.map(|it| it.with(None)),
+                    problems,
+                });
             }
         }
         Ok(verified)

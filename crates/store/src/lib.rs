@@ -8,6 +8,7 @@ mod commit;
 mod error;
 mod folder;
 mod history;
+mod lease;
 mod lock;
 mod log_tables;
 mod logs;

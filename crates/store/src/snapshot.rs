@@ -1,6 +1,7 @@
 //! Reading one published snapshot.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use lineage_core::{Definition, Lineage, Project};
@@ -9,19 +10,27 @@ use crate::StoreError;
 use crate::columnar::{self, Fault, Keyed, Table};
 use crate::commit::{Commit, Counts, checksum};
 use crate::folder::Folder;
+use crate::lease::Lease;
 use crate::looker_tables::{Declarations, Faults, Visits};
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 
-/// Holds only the commit. Each table is read, and checked, when it is asked for.
+/// Holds only the commit. Each table is read, and checked, when it is asked for, and no prune
+/// removes it meanwhile.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
     folder: Folder,
     pub(crate) commit: Commit,
+    /// Absent where only the commit is looked at.
+    _lease: Option<Arc<Lease>>,
 }
 
 impl Snapshot {
     pub(crate) fn new(folder: Folder, commit: Commit) -> Self {
-        Self { folder, commit }
+        Self { folder, commit, _lease: None }
+    }
+
+    pub(crate) fn with(self, lease: Option<Lease>) -> Self {
+        Self { _lease: lease.map(Arc::new), ..self }
     }
 
     /// Counted from 1.

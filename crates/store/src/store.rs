@@ -7,6 +7,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
 use crate::folder::Folder;
+use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::{Snapshot, StoreError, Writer};
 
@@ -27,14 +28,16 @@ impl Store {
 
     /// `None` until something is published.
     pub fn latest(&self) -> Result<Option<Snapshot>, StoreError> {
-        self.folder.snapshot_ids()?.last().map(|&id| self.open(id)).transpose()
+        self.with_ids(|ids| ids.last().map(|&id| self.open(id)).transpose())
     }
 
     /// The snapshot with this number, or the one that was current at a time or at the end of a
     /// date. Without an offset, both are in UTC. `latest` is the newest.
     pub fn at(&self, moment: &str) -> Result<Snapshot, StoreError> {
-        let moment = moment.trim();
-        let ids = self.folder.snapshot_ids()?;
+        self.with_ids(|ids| self.find(ids, moment.trim()))
+    }
+
+    fn find(&self, ids: &[u64], moment: &str) -> Result<Snapshot, StoreError> {
         let wanted = if let Ok(id) = moment.parse() {
             if ids.contains(&id) {
                 return self.open(id);
@@ -64,8 +67,9 @@ impl Store {
 
     /// The snapshot before this one.
     pub fn before(&self, snapshot: &Snapshot) -> Result<Option<Snapshot>, StoreError> {
-        let ids = self.folder.snapshot_ids()?;
-        ids.iter().rfind(|&&id| id < snapshot.id()).map(|&id| self.open(id)).transpose()
+        self.with_ids(|ids| {
+            ids.iter().rfind(|&&id| id < snapshot.id()).map(|&id| self.open(id)).transpose()
+        })
     }
 
     /// How a project was at some time or, if it was first ingested later, how it was then.
@@ -74,14 +78,15 @@ impl Store {
         time: Timestamp,
         project: &str,
     ) -> Result<Option<Snapshot>, StoreError> {
-        let ids = self.folder.snapshot_ids()?;
-        // Neither the clock nor the list of projects goes back, so halving finds it.
-        let first_where = |holds: &dyn Fn(&Snapshot) -> bool| {
-            ids.partition_point(|&id| !self.open(id).is_ok_and(|snapshot| holds(&snapshot)))
-        };
-        let current = first_where(&|snapshot| snapshot.created() > time).saturating_sub(1);
-        let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project));
-        ids.get(current.max(ingested)).map(|&id| self.open(id)).transpose()
+        self.with_ids(|ids| {
+            // Neither the clock nor the list of projects goes back, so halving finds it.
+            let first_where = |holds: &dyn Fn(&Snapshot) -> bool| {
+                ids.partition_point(|&id| !self.open(id).is_ok_and(|snapshot| holds(&snapshot)))
+            };
+            let current = first_where(&|snapshot| snapshot.created() > time).saturating_sub(1);
+            let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project));
+            ids.get(current.max(ingested)).map(|&id| self.open(id)).transpose()
+        })
     }
 
     /// Waits for any other writer. Until it publishes or is dropped, no one else can.
@@ -92,7 +97,29 @@ impl Store {
         Ok(Writer::new(self.folder.clone(), lock, self.latest()?))
     }
 
+    /// Looks again if one of these snapshots is pruned before it can be opened.
+    pub(crate) fn with_ids<T>(
+        &self,
+        find: impl Fn(&[u64]) -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        loop {
+            let ids = self.folder.snapshot_ids()?;
+            match find(&ids) {
+                Err(StoreError::Read { .. }) if self.folder.snapshot_ids()? != ids => {}
+                found => return found,
+            }
+        }
+    }
+
+    /// The commit is read after the lease is taken, so a prune that came first is noticed.
     pub(crate) fn open(&self, id: u64) -> Result<Snapshot, StoreError> {
+        let path = self.folder.commit_path(id);
+        let lease = Lease::for_reading(&path).map_err(StoreError::reading(&path))?;
+        Ok(self.glance(id)?.with(Some(lease)))
+    }
+
+    /// For what its commit says. Its tables may be pruned at any time.
+    pub(crate) fn glance(&self, id: u64) -> Result<Snapshot, StoreError> {
         Ok(Snapshot::new(self.folder.clone(), self.folder.read_commit(id)?))
     }
 }

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use crate::columnar::{self, Table};
 use crate::commit::{Commit, Counts, DataFile, FORMAT};
 use crate::folder::{Folder, sync_folder, write_whole};
+use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::logs::is_of_logs;
 use crate::looker_tables::{Declarations, Faults, Visits};
@@ -204,7 +205,8 @@ impl Writer {
         // Readers may already hold the snapshot, so from here on nothing is taken back.
         self.staged().new.clear();
         sync_folder(&self.folder.commits())?;
-        Ok(Snapshot::new(self.folder.clone(), commit))
+        let lease = Lease::for_reading(&self.folder.commit_path(commit.snapshot)).ok();
+        Ok(Snapshot::new(self.folder.clone(), commit).with(lease))
     }
 
     fn staged(&self) -> MutexGuard<'_, Staged> {

@@ -1,6 +1,7 @@
 //! Recognises log files by their content, and reads them as streams on all cores.
 
 mod csv;
+mod expansion;
 mod json;
 mod parquet;
 mod text;

@@ -20,7 +20,7 @@ use parquet::arrow::arrow_reader::{
 };
 use serde_json::Value;
 
-use super::{Chunk, LogFile, Visit, has_ending};
+use super::{Chunk, LogFile, Visit, expansion, has_ending};
 use crate::AuditError;
 use crate::cell::{Cell, letters};
 use crate::layout::Layout;
@@ -166,6 +166,11 @@ pub(super) fn chunks(file: &LogFile) -> Result<impl Iterator<Item = RowGroup>, A
     let metadata = load(&file.path)?;
     let columns = columns(metadata.schema().fields());
     let places = Places::new(file.layout.fields, &headings(&columns));
+    for stored in metadata.metadata().row_groups().iter().flat_map(|group| group.columns()) {
+        let (packed, unpacked) =
+            (stored.compressed_size() as u64, stored.uncompressed_size() as u64);
+        expansion::check(packed, unpacked).map_err(AuditError::reading(&file.path))?;
+    }
     let viewed = Schema::new(as_views(metadata.schema().fields()));
     let options = ArrowReaderOptions::new().with_schema(viewed.into());
     let metadata =

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use encoding_rs::{UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::bufread::MultiGzDecoder;
 
+use super::expansion::Gunzip;
 use crate::AuditError;
 
 const OPENING_BYTES: u64 = 1 << 16;
@@ -36,7 +36,7 @@ fn decoded(path: &Path) -> Result<Stream, AuditError> {
     let open = || -> io::Result<Stream> {
         let mut stream = buffered(File::open(path)?);
         if stream.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-            stream = buffered(MultiGzDecoder::new(stream));
+            stream = buffered(Gunzip::new(stream, path.metadata()?.len()));
         }
         let unmarked = match stream.fill_buf()? {
             [0xef, 0xbb, 0xbf, ..] => {

@@ -232,18 +232,3 @@ Examples:
 pub struct Completions {
     pub shell: clap_complete::Shell,
 }
-
-impl Command {
-    /// It changes nothing, and has said nothing by the time that it can fail.
-    pub fn is_repeatable(&self) -> bool {
-        use Command::*;
-        match self {
-            Check(_) | Search(_) | Usage(_) | Stale(_) | Broken(_) | Tags(_) | Impact(_)
-            | Export(_) => true,
-            Diff(_) | Migrate(_) | Rollback(_) => true,
-            Rename(arguments) => !arguments.write,
-            Ingest(_) | Sql(_) | Serve(_) | Snapshots(_) | Looker(_) | Mcp | Completions(_)
-            | Demo(_) => false,
-        }
-    }
-}

@@ -30,6 +30,7 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
             let pruned = store.prune(Retention { count: keep, since: older_than }, dry_run)?;
             listed(Some(Deed::Pruned {
                 pruned: pruned.snapshots,
+                in_use: pruned.in_use,
                 freed_bytes: pruned.bytes,
                 dry_run,
             }))?

@@ -1,9 +1,8 @@
-use std::io::Read;
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Context, anyhow};
-use lineage_core::{Code, Diagnostic, DiagnosticCode, Dialect, Piece, Severity, text};
+use lineage_core::{Code, Diagnostic, DiagnosticCode, Dialect, Piece, Severity, limits, text};
 use lineage_report::query;
 use lineage_sql::{DdlCatalog, Goal, Problem, resolve, summarize};
 
@@ -50,13 +49,11 @@ fn file_name(path: &Path) -> String {
 }
 
 fn read(path: &Path) -> anyhow::Result<String> {
-    let mut bytes = Vec::new();
-    let outcome = match path == Path::new("-") {
-        true => io::stdin().read_to_end(&mut bytes),
-        false => fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)),
+    let bytes = match path == Path::new("-") {
+        true => limits::read_stream(io::stdin(), limits::LONGEST_CODE),
+        false => limits::read_file(path, limits::LONGEST_CODE),
     };
-    outcome.map_err(|cause| {
-        anyhow!("cannot read {}: {cause}. Check the path and its permissions", file_name(path))
-    })?;
-    Ok(text::decode(bytes))
+    let unreadable =
+        |cause| anyhow!("cannot read {}: {cause}. {}", file_name(path), limits::remedy(&cause));
+    Ok(text::decode(bytes.map_err(unreadable)?))
 }

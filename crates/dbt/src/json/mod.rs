@@ -10,11 +10,10 @@ mod run_results;
 mod sections;
 mod semantics;
 
-use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
 
-use lineage_core::{InputFile, text};
+use lineage_core::{InputFile, limits, text};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
@@ -60,7 +59,7 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
     let wrong_kind = |found| DbtError::WrongKind { path: path.into(), expected, found };
     // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
     let stamp = InputFile::of(path).map_err(unreadable)?;
-    let json = text::decode(fs::read(path).map_err(unreadable)?);
+    let json = text::decode(limits::read_file(path, limits::LONGEST_ARTIFACT).map_err(unreadable)?);
     let parsed = A::parse_in_parallel(&json).map_or_else(|| serde_json::from_str(&json), Ok);
     let parsed = parsed.or_else(|cause| match without_non_numbers(&json) {
         Some(mended) => serde_json::from_str(&mended),

@@ -87,6 +87,7 @@ pub fn warehouse(sketch: &str) -> Lineage {
                 to_column,
                 role,
                 subtype: subtype.or((role == Role::Direct).then_some(Subtype::Identity)),
+                mask: Mask::Plain,
                 fieldwise: flags.contains(&"fieldwise"),
                 uncertain: flags.contains(&"uncertain"),
                 span: Span::default(),

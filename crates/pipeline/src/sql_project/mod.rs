@@ -7,7 +7,7 @@ mod tables;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, text};
+use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, limits, text};
 use lineage_sql::{Outline, outline};
 use rayon::prelude::*;
 
@@ -91,7 +91,10 @@ pub(crate) fn read(
         .map(|path| InputFile::of(path).map_err(PipelineError::unreadable(path)))
         .collect::<Result<_, _>>()?;
     let sql_files = files.sql.par_iter().map(|path| {
-        let text = text::decode(fs::read(path).map_err(PipelineError::unreadable(path))?);
+        let text = text::decode(
+            limits::read_file(path, limits::LONGEST_CODE)
+                .map_err(PipelineError::unreadable(path))?,
+        );
         let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
         Ok(SqlFile { line_ends, path: within(path), outline: outline(&text, dialect), text })
     });

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
 
-use lineage_core::{DeclaredColumn, Dialect, TableName, text};
+use lineage_core::{DeclaredColumn, Dialect, TableName, limits, text};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use rustc_hash::FxHashSet;
@@ -64,7 +64,8 @@ pub(crate) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
 
 pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
     let damaged = |cause: String| PipelineError::BadExport { path: path.into(), cause };
-    let bytes = fs::read(path).map_err(PipelineError::unreadable(path))?;
+    let bytes = limits::read_file(path, limits::LONGEST_ARTIFACT)
+        .map_err(PipelineError::unreadable(path))?;
     let rows = if bytes.starts_with(b"PAR1") {
         parquet_rows(&parquet_reader(path)?)
     } else {

@@ -20,8 +20,11 @@ mod segments;
 mod statement;
 mod token;
 
-use lineage_core::{Dialect, Span};
+use lineage_core::limits::LONGEST_CODE;
+use lineage_core::{DiagnosticCode, Dialect, Span};
 use rustc_hash::FxHashMap;
+
+use crate::Problem;
 
 pub(crate) use marker::{Marker, field_path, type_text};
 pub(crate) use pivot::{Labelled, PivotKey, PivotSpec};
@@ -35,6 +38,8 @@ pub(crate) use token::{byte_span, offset_of, parser_span};
 /// Stack for dropping and printing a tree, which recurse once for each operator in a chain.
 const STACK_PER_BYTE: usize = if cfg!(debug_assertions) { 400 } else { 100 };
 const STACK_RESERVE: usize = 1 << 20;
+/// Redshift's limit. BigQuery's is 1 MB.
+const LONGEST_STATEMENT: usize = 16 << 20;
 
 pub(crate) struct Script {
     pub statements: Vec<Statement>,
@@ -45,8 +50,32 @@ pub(crate) struct Script {
 
 /// Parses `sql` and lends the result to `read`, on a stack that is deep enough for its trees.
 pub(crate) fn with_script<T>(sql: &str, dialect: Dialect, read: impl FnOnce(&Script) -> T) -> T {
+    if let Some(problem) = too_long(sql) {
+        let statements =
+            vec![Statement { span: problem.span, subject: None, action: Err(problem) }];
+        return read(&Script {
+            statements,
+            segments: Segments::of(&[]),
+            pairings: FxHashMap::default(),
+        });
+    }
     let stack = STACK_RESERVE + sql.len() * STACK_PER_BYTE;
     stacker::maybe_grow(stack, stack, || read(&script::parse(sql, dialect)))
+}
+
+/// Told from the bytes alone, as tokens take many times their memory.
+fn too_long(sql: &str) -> Option<Problem> {
+    if sql.len() <= LONGEST_STATEMENT {
+        return None;
+    }
+    let message = match sql.len() as u64 > LONGEST_CODE {
+        true => format!("this SQL is longer than {} MB; split it", LONGEST_CODE >> 20),
+        false if sql.split(';').all(|it| it.len() <= LONGEST_STATEMENT) => return None,
+        false => {
+            format!("a statement here is longer than {} MB; split it", LONGEST_STATEMENT >> 20)
+        }
+    };
+    Some(Problem::new(DiagnosticCode::TooComplex, message, Span::new(0, sql.ceil_char_boundary(1))))
 }
 
 /// Runs one level of a recursion over a tree, on a new stack if this one is nearly used up.
@@ -60,7 +89,11 @@ pub(crate) fn span_of_path(path: &[sqlparser::ast::Ident]) -> Span {
 }
 
 pub(crate) fn tokens(sql: &str, dialect: Dialect) -> Vec<sqlparser::tokenizer::TokenWithSpan> {
-    lex::lex(sql, Span::new(0, sql.len()), dialect).0
+    if too_long(sql).is_some() {
+        Vec::new()
+    } else {
+        lex::lex(sql, Span::new(0, sql.len()), dialect).0
+    }
 }
 
 /// The tokens of a tree that has been printed. Nothing, if they cannot all be read.

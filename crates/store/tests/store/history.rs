@@ -79,3 +79,20 @@ fn a_table_from_a_later_version_is_ignored_and_carried_forward() {
     let second: serde_json::Value = serde_json::from_slice(&second).unwrap();
     assert!(second["files"].as_array().unwrap().contains(&usage));
 }
+
+#[test]
+fn a_snapshot_is_not_pruned_while_it_is_read() {
+    let (_scratch, store) = new_store();
+    publish(&store);
+    let first = store.latest().unwrap().unwrap();
+    for _ in 0..2 {
+        store.writer().unwrap().publish(&Lineage::default(), &[]).unwrap();
+    }
+    let prune =
+        || store.prune(lineage_store::Retention { count: Some(1), since: None }, false).unwrap();
+    let pruned = prune();
+    assert_eq!((pruned.snapshots, pruned.in_use), (vec![2], vec![1]));
+    assert_eq!(first.lineage().unwrap(), lineage());
+    drop(first);
+    assert_eq!(prune().snapshots, [1]);
+}

@@ -242,6 +242,7 @@ impl<'a, 'l> Reading<'a, 'l> {
             if read.key == Some(FIELDS_KEY) {
                 let number = first.and_then(|it| it.as_str().rsplit('_').next()?.parse().ok());
                 let is_whole = source.path.len() == 1 || source.role != Role::Direct;
+                let first_new = self.uses.len();
                 number.into_iter().for_each(|it| {
                     self.use_field(
                         it,
@@ -249,6 +250,7 @@ impl<'a, 'l> Reading<'a, 'l> {
                         if is_whole { source.subtype } else { Some(Subtype::Transformation) },
                     )
                 });
+                self.uses[first_new..].iter_mut().for_each(|it| it.mask = source.mask);
                 continue;
             }
             let view = views.iter().find(|&&view| {

@@ -1,0 +1,41 @@
+//! Refuses a file that unpacks to far more than any log does.
+
+use std::io::{self, BufRead, Read};
+
+use flate2::bufread::MultiGzDecoder;
+
+/// Real logs shrink to no less than a hundredth, since each row has its own time and id.
+const MOST_TIMES: u64 = 500;
+/// Up to here, any ratio is harmless.
+const ALWAYS_BORNE: u64 = 100 << 20;
+
+pub(super) fn check(packed: u64, unpacked: u64) -> io::Result<()> {
+    match unpacked > ALWAYS_BORNE && unpacked / MOST_TIMES > packed {
+        true => Err(io::Error::other(format!(
+            "it unpacks to over {} MB and {MOST_TIMES} times its size",
+            ALWAYS_BORNE >> 20
+        ))),
+        false => Ok(()),
+    }
+}
+
+pub(super) struct Gunzip<R> {
+    decoder: MultiGzDecoder<R>,
+    packed: u64,
+    unpacked: u64,
+}
+
+impl<R: BufRead> Gunzip<R> {
+    /// `packed` is the length of the whole file.
+    pub fn new(stream: R, packed: u64) -> Self {
+        Self { decoder: MultiGzDecoder::new(stream), packed, unpacked: 0 }
+    }
+}
+
+impl<R: BufRead> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.decoder.read(buffer)?;
+        self.unpacked += length as u64;
+        check(self.packed, self.unpacked).map(|()| length)
+    }
+}

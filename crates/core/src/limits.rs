@@ -1,0 +1,44 @@
+//! How much of a file is read. `docs/limits.md` has these with all the other limits.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::Path;
+
+/// In bytes: SQL, LookML and YAML.
+pub const LONGEST_CODE: u64 = 64 << 20;
+/// Manifests, catalogs and exports. That of 48,000 models is under a third of this.
+pub const LONGEST_ARTIFACT: u64 = 4 << 30;
+
+pub fn read_file(path: &Path, longest: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    match file.metadata()?.len() {
+        length if length > longest => Err(too_long(longest)),
+        length => read_into(Vec::with_capacity(length as usize), file, longest),
+    }
+}
+
+pub fn read_stream(stream: impl Read, longest: u64) -> io::Result<Vec<u8>> {
+    read_into(Vec::new(), stream, longest)
+}
+
+fn read_into(mut bytes: Vec<u8>, stream: impl Read, longest: u64) -> io::Result<Vec<u8>> {
+    let length = stream.take(longest + 1).read_to_end(&mut bytes)?;
+    if length as u64 > longest { Err(too_long(longest)) } else { Ok(bytes) }
+}
+
+fn too_long(longest: u64) -> io::Error {
+    let limit = if longest >> 30 > 0 {
+        format!("{} GB", longest >> 30)
+    } else {
+        format!("{} MB", longest >> 20)
+    };
+    io::Error::new(ErrorKind::FileTooLarge, format!("it is longer than {limit}"))
+}
+
+/// The last sentence of a message about a file that cannot be read.
+pub fn remedy(cause: &io::Error) -> &'static str {
+    match cause.kind() {
+        ErrorKind::FileTooLarge => "Split it, or move it out of the inputs",
+        _ => "Check the path and its permissions",
+    }
+}
