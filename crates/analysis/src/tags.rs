@@ -39,6 +39,8 @@ impl Form {
 #[derive(Clone, Copy, Debug)]
 pub struct Arrival {
     pub form: Form,
+    /// Some step of the way is not known to pass it on.
+    pub is_uncertain: bool,
     /// The tagged column that it comes from.
     pub origin: Place,
     /// Absent where the tag is given.
@@ -67,39 +69,52 @@ impl Inheritance {
     pub fn new(graph: &Graph, tag: &str) -> Self {
         let lineage = graph.lineage();
         let mut found = Self { tag: tag.into(), places: BTreeMap::new() };
-        let columns = (0..lineage.columns.len() as u32).map(|it| place_of(lineage, ColumnId(it)));
+        let columns =
+            (0..lineage.columns.len() as u32).map(|it| Place::of_column(lineage, ColumnId(it)));
         let given = columns.filter(|&it| found.is_given(lineage, it));
         let mut waiting: BinaryHeap<_> =
-            given.map(|it| Reverse((Form::Plain, 0, it, None, None))).collect();
+            given.map(|it| Reverse((Form::Plain, false, 0, it, None, None))).collect();
         // The plainest ways are taken first, so the first that reaches a node is enough for these.
         let mut doubted = FxHashSet::default();
-        while let Some(Reverse((form, distance, place, from, edge))) = waiting.pop() {
+        while let Some(Reverse((form, is_uncertain, distance, place, from, edge))) = waiting.pop() {
             if found.places.contains_key(&place) {
                 continue;
             }
             let origin = from.map_or(place, |it| found.places[&it].origin);
-            found.places.insert(place, Arrival { form, origin, from, edge });
-            let mut reach = |to: Place, least: Form, edge| {
+            found.places.insert(place, Arrival { form, is_uncertain, origin, from, edge });
+            let mut reach = |to: Place, mask: Mask, is_doubt: bool, edge| {
+                let form = form.max(Form::of(mask)).max(if is_doubt {
+                    Form::Unknown
+                } else {
+                    Form::Plain
+                });
                 if lineage.node(to.node).info.kind != NodeKind::Test {
-                    waiting.push(Reverse((form.max(least), distance + 1, to, Some(place), edge)));
+                    waiting.push(Reverse((
+                        form,
+                        is_uncertain || is_doubt,
+                        distance + 1,
+                        to,
+                        Some(place),
+                        edge,
+                    )));
                 }
             };
             if let Some(column) = place.column {
                 for field in lineage.members(place.node, Some(column)) {
-                    reach(place_of(lineage, field), Form::Plain, None);
+                    reach(Place::of_column(lineage, field), Mask::Plain, false, None);
                 }
                 for used in graph.uses_of(column).iter().filter(|it| it.edge.role == Role::Direct) {
-                    let doubt = if used.uncertain { Form::Unknown } else { Form::Plain };
                     let to = Place { node: used.edge.to_node, column: used.to };
                     reach(
                         to,
-                        doubt.max(Form::of(used.edge.mask)),
+                        used.edge.mask,
+                        used.uncertain,
                         lineage.edges.element_offset(used.edge),
                     );
                 }
             }
             if doubted.insert(place.node) {
-                doubtful(graph, place).for_each(|to| reach(to, Form::Unknown, None));
+                doubtful(graph, place).for_each(|to| reach(to, Mask::Plain, true, None));
             }
         }
         found
@@ -128,10 +143,6 @@ impl Inheritance {
         let places = std::iter::successors(Some(place), |it| self.places.get(it)?.from);
         places.map(|it| (it, self.places.get(&it).and_then(|own| lineage.edges.get(own.edge?))))
     }
-}
-
-fn place_of(lineage: &Lineage, column: ColumnId) -> Place {
-    Place { node: lineage.column(column).node, column: Some(column) }
 }
 
 /// What may take any value of this place's node, with no edge to show it.

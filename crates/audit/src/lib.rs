@@ -17,7 +17,7 @@ mod tools;
 
 pub use error::AuditError;
 pub use event::{Collector, Event, Job, LoggedRead, RolledUp, Sql};
-pub use file::{LogFile, read};
+pub use file::{LogFile, decode_parquet, read};
 pub use output::{BadRow, FileReport};
 pub use sql_text::without_literals;
 pub use tools::Attribution;

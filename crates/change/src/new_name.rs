@@ -32,8 +32,8 @@ impl NewName {
         let typed = unquoted.unwrap_or(last);
         let problem = match typed {
             "" => Some("it is empty"),
-            _ if typed.contains(|it: char| it.is_control() || "\"'`\\{}%#;".contains(it)) => {
-                Some("SQL, Jinja or LookML would misread its quotes, brackets or signs")
+            _ if typed.contains(|it: char| it.is_control() || "\"'`\\{}[]%#;:,".contains(it)) => {
+                Some("SQL, Jinja, YAML or LookML would misread its quotes, brackets or signs")
             }
             _ if typed.contains('.') => {
                 Some("a rename cannot move a column into or out of a struct")

@@ -95,6 +95,15 @@ impl Output {
                     render(&mut out)?;
                     Ok(out.flush()?)
                 }
+                Format::Diff | Format::Sql if io::stdout().is_terminal() => {
+                    // These keep every byte of users' text, which a terminal might obey.
+                    let mut bytes = Vec::new();
+                    render(&mut bytes)?;
+                    let text = String::from_utf8_lossy(&bytes);
+                    Ok(text.lines().try_for_each(|it| {
+                        writeln!(io::stdout(), "{}", lineage_report::printable(it))
+                    })?)
+                }
                 _ => render(&mut io::stdout().lock()),
             };
         };

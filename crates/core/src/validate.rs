@@ -123,6 +123,7 @@ mod tests {
             nodes: vec![node("a", 0..1), node("b", 1..2)],
             columns: vec![column(0), column(1)],
             edges: vec![Edge {
+                mask: Default::default(),
                 from: ColumnId(0),
                 to_node: child,
                 to_column: Some(ColumnId(1)),

@@ -1,7 +1,6 @@
 //! From files to projects of documents.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 

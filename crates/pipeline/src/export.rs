@@ -1,6 +1,5 @@
 //! Reads the projects of an earlier `lineage export`.
 
-use std::fs;
 use std::path::Path;
 
 use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, limits, text};

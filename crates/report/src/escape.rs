@@ -50,10 +50,18 @@ pub(crate) fn markdown(sentence: &str) -> String {
             );
             continue;
         }
-        for letter in part.chars() {
+        for (at, letter) in part.char_indices() {
             escaped.extend(
                 "\\*_[]<>|&~#$!".contains(letter).then_some('\\').into_iter().chain([letter]),
             );
+            let (before, after) = (&part[..at], &part[at + letter.len_utf8()..]);
+            let starts_link = match letter {
+                '@' => !before.ends_with(char::is_alphanumeric),
+                ':' => after.starts_with("//"),
+                _ => letter == '.' && before.ends_with("www"),
+            };
+            // No backslash keeps GitHub from making a mention or a link, but a space of no width does.
+            escaped += if starts_link { "&#8203;" } else { "" };
         }
     }
     escaped

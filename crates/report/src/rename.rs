@@ -29,8 +29,9 @@ impl Report<'_> {
             let path =
                 file.edits.first().map(|it| (self.path_of)(&it.location)).unwrap_or_default();
             // A tab says where a name with spaces ends.
-            let [old, new] = ["a", "b"]
-                .map(|side| format!("{side}/{path}{}", if path.contains(' ') { "\t" } else { "" }));
+            let [old, new] = ["a", "b"].map(|side| {
+                quoted_path(format!("{side}/{path}")) + if path.contains(' ') { "\t" } else { "" }
+            });
             let [before, after] =
                 [&file.before, &file.after].map(|it| Vec::from_iter(it.split_inclusive('\n')));
             let changes =
@@ -161,4 +162,16 @@ struct WireManual<'a> {
     #[serde(flatten)]
     location: WireLocation<'a>,
     reason: &'a str,
+}
+
+/// As git writes it, so that a line break in a file's name starts no line of the patch.
+fn quoted_path(path: String) -> String {
+    let needs_escape = |letter: char| letter.is_ascii_control() || letter == '"' || letter == '\\';
+    let escaped =
+        |it: char| if needs_escape(it) { format!("\\{:03o}", it as u8) } else { it.into() };
+    if path.contains(needs_escape) {
+        format!("\"{}\"", path.chars().map(escaped).collect::<String>())
+    } else {
+        path
+    }
 }

@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anstyle::Style;
-use lineage_analysis::tags::{Form, Inheritance};
+use lineage_analysis::tags::{Arrival, Form, Inheritance};
 use lineage_core::{Edge, Lineage, Mask, Subtype};
 use lineage_graph::Place;
 use schemars::JsonSchema;
@@ -47,6 +47,8 @@ struct Entry<'a> {
     untagged: bool,
     /// `plain`, `unknown`, `aggregated` or `hashed`, whichever is first among the ways to it.
     form: &'static str,
+    /// It may not arrive at all. That goes for every `unknown` one.
+    uncertain: bool,
     /// From a tagged column to this one.
     path: Vec<Step<'a>>,
     /// How many steps are left out of the middle of a long path.
@@ -137,12 +139,19 @@ impl<'a> Report<'a> {
                 tagged: found.is_given(lineage, place),
                 untagged: found.is_untagged(lineage, place),
                 form: self.form(place).as_str(),
+                uncertain: found.places[&place].is_uncertain,
                 path: path.into_iter().map(step).collect(),
                 steps_left_out,
             }
         };
         let columns = self.places.iter().map(entry).collect();
         json::write(out, &Answer { tag: &found.tag, columns, dashboards: self.boards() })
+    }
+
+    fn spoken_form(&self, place: Place) -> String {
+        let Arrival { form, is_uncertain, .. } = self.found.places[&place];
+        let doubt = if is_uncertain && form != Form::Unknown { ", if it arrives" } else { "" };
+        format!("{}{doubt}", form.as_str())
     }
 
     /// The names of the steps before the last, with what is done at each.
@@ -161,7 +170,7 @@ impl<'a> Report<'a> {
 
     pub fn csv(&self, out: &mut dyn Write) -> io::Result<()> {
         let (lineage, found, mut csv) = (self.lineage, self.found, Csv::new(out));
-        csv.row("id column kind tagged untagged form path".split(' '))?;
+        csv.row("id column kind tagged untagged form uncertain path".split(' '))?;
         for &place in self.places {
             let Reference { id, column } = Reference::new(lineage, place);
             csv.row([
@@ -171,6 +180,7 @@ impl<'a> Report<'a> {
                 &found.is_given(lineage, place).to_string(),
                 &found.is_untagged(lineage, place).to_string(),
                 self.form(place).as_str(),
+                &found.places[&place].is_uncertain.to_string(),
                 &self.spoken_path(place),
             ])?;
         }
@@ -185,8 +195,10 @@ impl<'a> Report<'a> {
         let reached =
             Vec::from_iter(counts.filter(|it| it.0 > 0).map(|(count, noun)| counted(count, noun)));
         let reached = if reached.is_empty() { "nothing else".into() } else { listed(&reached) };
+        let is_sure = self.places.iter().all(|it| !self.found.places[it].is_uncertain);
+        let verb = if is_sure { "reaches" } else { "reaches or may reach" };
         let tagged = format!(
-            "`{}` is on {}, and reaches {reached}.",
+            "`{}` is on {}, and {verb} {reached}.",
             self.found.tag,
             counted(given.len(), "column")
         );
@@ -215,7 +227,7 @@ impl<'a> Report<'a> {
                     Some(_) => writeln!(
                         out,
                         "  {name}  {}\n    {}",
-                        paint(style(form), form.as_str()),
+                        paint(style(form), self.spoken_form(place)),
                         paint(FAINT, self.spoken_path(place))
                     ),
                 }?;

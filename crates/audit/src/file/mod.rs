@@ -13,6 +13,7 @@ use std::sync::{Mutex, PoisonError};
 use lineage_core::Dialect;
 use rayon::prelude::*;
 
+pub use self::parquet::guarded as decode_parquet;
 use crate::layout::Layout;
 use crate::output::Run;
 use crate::row::{Flaw, KeptRow, Row};

@@ -68,7 +68,7 @@ fn load(path: &Path) -> Result<ArrowReaderMetadata, AuditError> {
 }
 
 /// The decoder panics on some damage, which is the file's fault and not a crash.
-fn guarded<T, E: std::fmt::Display>(
+pub fn guarded<T, E: std::fmt::Display>(
     path: &Path,
     decode: impl FnOnce() -> Result<T, E>,
 ) -> Result<T, AuditError> {

@@ -16,7 +16,7 @@ fn every_model_is_resolved_and_every_suggestion_works() {
         .lines()
         .filter_map(|line| line.trim().strip_prefix("lineage ")?.split('#').next())
         .collect();
-    assert_eq!(suggestions.len(), 12);
+    assert_eq!(suggestions.len(), 13);
     // The server never ends by itself, and has tests of its own.
     for arguments in suggestions.into_iter().filter(|it| !it.starts_with("serve")) {
         assert_eq!(

@@ -4,9 +4,12 @@
 
 mod bad_input;
 mod change;
+mod compatibility;
 mod dbt;
 mod demo;
+mod help;
 mod history;
+mod hostile_text;
 mod log_counting;
 mod log_files;
 mod log_layouts;
@@ -14,11 +17,13 @@ mod logs;
 mod looker;
 mod query;
 mod reingest;
+mod saved_files;
 mod search;
 mod serve;
 mod several_projects;
 mod sql_projects;
 mod stale;
 mod stale_report;
+mod tags;
 mod usage;
 mod workspace;

@@ -130,7 +130,14 @@ impl Content {
     }
 
     pub fn of_stored(text: &str) -> Self {
-        serde_json::from_str(text).unwrap_or_default()
+        serde_json::from_str(text).unwrap_or_else(|cause| {
+            let message =
+                format!("what was stored of it cannot be read ({cause}); ingest it again");
+            Self {
+                syntax_error: Some((message, lineage_core::text::excerpt("", Default::default()))),
+                ..Self::default()
+            }
+        })
     }
 }
 

@@ -246,6 +246,6 @@ mod tests {
 
     #[test]
     fn what_is_no_longer_needed_is_forgotten() {
-        assert_eq!(doctored().into_bytes(), []);
+        assert!(doctored().into_bytes().is_empty());
     }
 }

@@ -125,14 +125,16 @@ impl<'a> Collect<'a> {
     fn resolved(&self, batch: &mut Batch, job: &Job, sql: Sql) -> (u32, Quality, bool) {
         let (print, flags) =
             (job.fingerprint.to_le_bytes(), [job.engine as u8, sql.truncated.into()]);
-        self.resolved.get(
+        self.resolved.get_noting(
             batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]),
             || {
                 let (reads, quality) = self.queries.resolve(sql, job.engine, &self.dictionary);
-                self.resolved_count.fetch_add(1, Relaxed);
-                self.unreadable_count.fetch_add((quality == Quality::Unreadable).into(), Relaxed);
                 let reads_any = reads.iter().any(|read| read.how != How::Written);
                 (self.dictionary.set(reads), quality, reads_any)
+            },
+            |(_, quality, _)| {
+                self.resolved_count.fetch_add(1, Relaxed);
+                self.unreadable_count.fetch_add((quality == Quality::Unreadable).into(), Relaxed);
             },
         )
     }

@@ -27,14 +27,19 @@ impl<V> Default for Memo<V> {
 
 impl<V: Copy> Memo<V> {
     pub fn get(&self, key: u128, make: impl FnOnce() -> V) -> V {
+        self.get_noting(key, make, |_| ())
+    }
+
+    /// Two threads may make a value at once, but `note` is told of it once.
+    pub fn get_noting(&self, key: u128, make: impl FnOnce() -> V, note: impl FnOnce(V)) -> V {
         let own = &self.recent[rayon::current_thread_index().unwrap_or(0) % self.recent.len()];
         let shard = &self.shards[(key >> 64) as usize % SHARDS];
-        own.get(key, MOST_RECENT, || shard.get(key, MOST_IN_SHARD, make))
+        own.get(key, MOST_RECENT, || shard.get(key, MOST_IN_SHARD, make, note), |_| ())
     }
 }
 
 impl<V: Copy> Shelf<V> {
-    fn get(&self, key: u128, most: usize, make: impl FnOnce() -> V) -> V {
+    fn get(&self, key: u128, most: usize, make: impl FnOnce() -> V, note: impl FnOnce(V)) -> V {
         if let Some(&value) = self.lock().get(&key) {
             return value;
         }
@@ -43,7 +48,9 @@ impl<V: Copy> Shelf<V> {
         if values.len() >= most {
             values.clear();
         }
-        values.insert(key, value);
+        if values.insert(key, value).is_none() {
+            note(value);
+        }
         value
     }
 

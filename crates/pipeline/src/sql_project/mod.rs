@@ -4,7 +4,6 @@ mod model_names;
 mod schema_export;
 mod tables;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, limits, text};

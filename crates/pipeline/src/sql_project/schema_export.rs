@@ -1,9 +1,10 @@
 //! Exports of INFORMATION_SCHEMA.COLUMNS, as CSV, JSON, JSON Lines or Parquet.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::Path;
 
+use lineage_audit::decode_parquet;
 use lineage_core::{DeclaredColumn, Dialect, TableName, limits, text};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
@@ -67,7 +68,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
     let bytes = limits::read_file(path, limits::LONGEST_ARTIFACT)
         .map_err(PipelineError::unreadable(path))?;
     let rows = if bytes.starts_with(b"PAR1") {
-        parquet_rows(&parquet_reader(path)?)
+        let reader = parquet_reader(path)?;
+        Ok(decode_parquet(path, || parquet_rows(&reader))?)
     } else {
         let text = text::decode(bytes);
         match csv_layout(&text, path).filter(|_| !text.trim_start().starts_with(['[', '{'])) {
@@ -175,8 +177,7 @@ fn json_rows(text: &str) -> Result<Vec<Row>, String> {
 
 fn parquet_reader(path: &Path) -> Result<SerializedFileReader<File>, PipelineError> {
     let file = File::open(path).map_err(PipelineError::unreadable(path))?;
-    SerializedFileReader::new(file)
-        .map_err(|error| PipelineError::BadExport { path: path.into(), cause: error.to_string() })
+    Ok(decode_parquet(path, || SerializedFileReader::new(file))?)
 }
 
 fn parquet_rows(reader: &SerializedFileReader<File>) -> Result<Vec<Row>, String> {

@@ -126,7 +126,12 @@ fn plain_run(bytes: &[u8]) -> usize {
 impl<'a, T: Compact<'a>> Compact<'a> for Option<T> {
     #[inline]
     fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
-        if json.take("null") { Some(()) } else { self.insert(T::default()).fill(json) }
+        match self {
+            // Its key came twice.
+            Some(_) => None,
+            None if json.take("null") => Some(()),
+            None => self.insert(T::default()).fill(json),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 mod bad_input;
 mod broken;
 mod content;
-mod mock;
+pub mod mock;
 mod projects;
 mod pull;
 mod rules;

@@ -20,25 +20,34 @@ const PATIENCE: Duration = Duration::from_secs(120);
 pub struct Server<'w> {
     process: Child,
     address: String,
+    /// What it printed, if that was JSON.
+    pub greeting: Value,
     /// It reads the store for as long as it runs.
     _workspace: &'w Workspace,
 }
 
 #[derive(Debug)]
 pub struct Reply {
-    status: u16,
+    pub status: u16,
     head: String,
     body: Vec<u8>,
 }
 
 impl<'w> Server<'w> {
-    fn start(workspace: &'w Workspace, flags: &str) -> Self {
+    pub fn start(workspace: &'w Workspace, flags: &str) -> Self {
         let mut process =
             workspace.command(".", &format!("serve --port 0 {flags}")).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        match line.trim().split_once("http://") {
-            Some((_, address)) => Self { process, address: address.into(), _workspace: workspace },
+        let mut said = String::new();
+        let mut out = BufReader::new(process.stdout.as_mut().unwrap());
+        while out.read_line(&mut said).unwrap() > 0
+            && said.starts_with('{')
+            && !said.ends_with("}\n")
+        {}
+        let greeting: Value = serde_json::from_str(&said).unwrap_or_default();
+        match greeting["url"].as_str().unwrap_or(said.trim()).split_once("http://") {
+            Some((_, address)) => {
+                Self { process, address: address.into(), greeting, _workspace: workspace }
+            }
             None => panic!("{:?}", process.wait_with_output()),
         }
     }
@@ -59,7 +68,7 @@ impl<'w> Server<'w> {
         Reply::of(self.begin(head))
     }
 
-    fn get(&self, path: &str) -> Reply {
+    pub fn get(&self, path: &str) -> Reply {
         self.send(&format!("GET {path} HTTP/1.0"))
     }
 
@@ -123,7 +132,7 @@ impl Reply {
         str::from_utf8(&self.body).unwrap()
     }
 
-    fn json(&self) -> Value {
+    pub fn json(&self) -> Value {
         assert_eq!(self.header("content-type"), "application/json", "{}", self.text());
         serde_json::from_slice(&self.body).unwrap()
     }

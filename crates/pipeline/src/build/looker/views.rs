@@ -10,6 +10,10 @@ use super::faults::{Line, Subject};
 use super::names::Scope;
 use super::sheet::{Sheet, weakened};
 
+/// The types of measure that give none of their values back.
+const SUMMARIES: [&str; 6] =
+    ["count", "count_distinct", "sum", "sum_distinct", "average", "average_distinct"];
+
 /// Sets within sets.
 const DEEPEST: usize = 4;
 
