@@ -11,10 +11,14 @@ WITH_TOOLS := PATH="$(VENV)/bin:$$PATH"
 
 export DO_NOT_TRACK := 1
 
-.PHONY: build demo test test-binary tools lint check fixtures bench bench-more bench-tools fuzz
+.PHONY: build dist demo test test-binary tools lint check fixtures bench bench-more bench-tools fuzz fuzzer
 
 build:
 	cargo build --release --locked
+
+dist: $(VENV)/installed
+	rm -rf dist
+	LINEAGE_REQUIRE_WEB=1 $(WITH_TOOLS) maturin build --release --out dist
 
 demo: build
 	$(LINEAGE) demo
@@ -27,18 +31,18 @@ test:
 
 lint: $(VENV)/installed web/node_modules/installed
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --locked -- -D warnings
-	cargo fmt --manifest-path fuzz/Cargo.toml --check
-	cargo clippy --manifest-path fuzz/Cargo.toml --target-dir target --locked -- -D warnings
+	cargo clippy --workspace --all-targets --all-features --locked -- -D warnings
 	$(WITH_TOOLS) ruff check
 	$(WITH_TOOLS) ruff format --check
 	$(WITH_TOOLS) mypy
 	npm --prefix web run lint
 
 # `make -j2 check` runs two at a time, and `make check-NAME` one alone. The longest are first.
-CHECKS := execution broken_rules rename diff spark_roll_up deletion rollback migration impact types postgres_logs
+CHECKS := execution broken_rules rename diff spark_roll_up faults manual deletion rollback migration impact types \
+	postgres_logs limits exports mcp_client
 FLAGS_rename := --sample 6
 FLAGS_diff := --sample 8
+FLAGS_exports := $(addprefix --schemas=,$(wildcard ../shared/corpus/samples/openlineage))
 
 check: $(CHECKS:%=check-%) check-explorer check-sqlmesh check-fixtures
 
@@ -52,6 +56,10 @@ check-explorer: test-binary web/node_modules/installed
 check-sqlmesh: test-binary $(SQLMESH_VENV)/installed
 	$(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
 
+# It makes two optimised builds, which is too slow for `check`.
+check-install: $(VENV)/installed
+	$(WITH_TOOLS) python -m checks.install
+
 check-fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py --check
 
@@ -63,10 +71,21 @@ tools: $(VENV)/installed $(SQLMESH_VENV)/installed web/node_modules/installed
 fixtures: $(VENV)/installed
 	$(WITH_TOOLS) python fixtures/regenerate.py
 
-# Needs nightly Rust and `cargo install cargo-fuzz`.
-fuzz:
-	mkdir -p fuzz/corpus/lookml
-	cargo +nightly fuzz run lookml fuzz/corpus/lookml fixtures/bank/looker -- -max_total_time=300
+# Needs a C++ compiler. `make -j2 fuzz` runs two at a time, and `make fuzz-sql` one alone.
+FUZZ_SECONDS ?= 300
+HOST = $(shell rustc --print host-tuple)
+COVERAGE := -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
+
+fuzz: fuzz-sql fuzz-lookml fuzz-logs fuzz-selector
+
+fuzz-%: fuzzer
+	mkdir -p .tools/fuzz/$*
+	FUZZ_TARGET=$* FUZZ_CORPUS=.tools/fuzz/$* RAYON_NUM_THREADS=1 target/$(HOST)/fuzz/examples/fuzz .tools/fuzz/$* \
+		-max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=.tools/fuzz/$*-
+
+# With --target, build scripts are left without the counters.
+fuzzer:
+	RUSTFLAGS="$(COVERAGE)" cargo build --locked --profile fuzz --target $(HOST) --package lineage-fuzz --features libfuzzer --example fuzz
 
 # docs/performance.md has these figures. Inputs are made once, in .tools/bench.
 bench: bench-tools

@@ -29,10 +29,20 @@ def binary() -> Path:
     return path.absolute()
 
 
+def run(*arguments: str | Path, **options: Any) -> "subprocess.CompletedProcess[str]":
+    """Run a command, whatever comes of it. The options are those of `subprocess.run`."""
+    command = [binary(), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=False, **options)
+
+
+def demo_store(folder: Path) -> Path:
+    ask("demo", folder / "demo", "--store", folder / "store")
+    return folder / "store"
+
+
 def script(*arguments: str | Path) -> tuple[str, int]:
     """Run a command and return the SQL that it prints, with its exit code."""
-    command = [binary(), *arguments, "--format", "sql"]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    result = run(*arguments, "--format", "sql")
     if result.returncode not in (0, 1):
         raise CrashError(f"`lineage {arguments[0]}` exited {result.returncode}: {result.stderr}")
     return result.stdout, result.returncode
@@ -40,13 +50,7 @@ def script(*arguments: str | Path) -> tuple[str, int]:
 
 def ask(*arguments: str | Path, stdin: str = "") -> Json:
     """Run a command and return its JSON. Exit code 1 stands for findings, so it is an answer."""
-    result = subprocess.run(
-        [binary(), *arguments, "--format", "json"],
-        input=stdin,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
+    result = run(*arguments, "--format", "json", input=stdin)
     if result.returncode not in (0, 1) or not result.stdout:
         raise CrashError(f"`lineage {arguments[0]}` exited {result.returncode}: {result.stderr}")
     answer: Json = json.loads(result.stdout)

@@ -10,6 +10,7 @@ mod event;
 mod file;
 mod layout;
 mod output;
+mod quotes;
 mod row;
 mod sql_text;
 mod time;

@@ -152,13 +152,17 @@ impl Places {
         places
     }
 
+    pub fn of(&self, field: Field) -> &[Place] {
+        &self.0[field as usize]
+    }
+
     pub fn columns(&self) -> impl Iterator<Item = usize> {
         self.0.iter().flatten().map(|place| place.column)
     }
 
     #[inline]
     pub fn cell<'a>(&self, field: Field, column: impl Fn(usize) -> Cell<'a>) -> Cell<'a> {
-        for place in &self.0[field as usize] {
+        for place in self.of(field) {
             let cell = column(place.column);
             let cell = if place.within.is_empty() { cell } else { cell.descend(&place.within) };
             if !matches!(cell, Cell::Null) {

@@ -4,6 +4,8 @@
 use lineage_core::Dialect;
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::quotes::quote_or_backslash;
+
 /// After one of these, a literal may name a table or a column, or hold SQL.
 const MAKE_LITERALS_MATTER: [&str; 17] = [
     "call",
@@ -60,8 +62,7 @@ pub(crate) struct Scanner {
 
 impl Scanner {
     pub fn scan<'a>(&mut self, sql: &'a str, dialect: Dialect) -> Scan<'a> {
-        let (shape, bytes) = (&mut self.shape, sql.as_bytes());
-        shape.clear();
+        let (mut shape, bytes) = (Shape::within(&mut self.shape, sql), sql.as_bytes());
         let (mut first, mut end, mut offset) = (None, 0, 0);
         let (mut previous, mut before_previous): (&[u8], &[u8]) = (b"", b"");
         let (mut literals_matter, mut has_keys, mut in_list, mut is_glued) =
@@ -92,11 +93,11 @@ impl Scanner {
                 _ => true,
             };
             if is_kept || literals_matter {
-                append(shape, rest, length);
-            } else if in_list && shape.ends_with(b"?\0,\0") {
-                shape.truncate(shape.len() - 2);
+                shape.append(rest, length);
+            } else if in_list && shape.bytes().ends_with(b"?\0,\0") {
+                shape.length -= 2;
             } else {
-                shape.extend_from_slice(b"?\0");
+                shape.append(b"?", 1);
             }
             if kind == Kind::Word && length > 1 {
                 has_keys |=
@@ -111,20 +112,39 @@ impl Scanner {
         }
         let first = first.unwrap_or(sql.len());
         let comments = [sql.get(..first), sql.get(end.max(first)..)].map(Option::unwrap_or_default);
-        Scan { fingerprint: xxh3_128(shape), comments }
+        Scan { fingerprint: xxh3_128(shape.bytes()), comments }
     }
 }
 
-/// Copying a fixed number of bytes and taking some back is quicker than copying just enough.
-#[inline]
-fn append(shape: &mut Vec<u8>, rest: &[u8], length: usize) {
-    let end = shape.len() + length;
-    match rest.first_chunk::<32>() {
-        Some(more) if length <= more.len() => shape.extend_from_slice(more),
-        _ => shape.extend_from_slice(&rest[..length]),
+/// The tokens that tell a query from others, each followed by a zero.
+struct Shape<'a> {
+    room: &'a mut [u8],
+    length: usize,
+}
+
+impl<'a> Shape<'a> {
+    /// Copying this many bytes and keeping some is quicker than copying just enough.
+    const STRIDE: usize = 32;
+
+    fn within(room: &'a mut Vec<u8>, sql: &str) -> Self {
+        room.resize(room.len().max(2 * sql.len() + Self::STRIDE), 0);
+        Self { room, length: 0 }
     }
-    shape.truncate(end);
-    shape.push(0);
+
+    #[inline(always)]
+    fn append(&mut self, rest: &[u8], length: usize) {
+        let room = &mut self.room[self.length..];
+        match rest.get(..Self::STRIDE) {
+            Some(more) if length <= Self::STRIDE => room[..Self::STRIDE].copy_from_slice(more),
+            _ => room[..length].copy_from_slice(&rest[..length]),
+        }
+        room[length] = 0;
+        self.length += length + 1;
+    }
+
+    fn bytes(&self) -> &[u8] {
+        &self.room[..self.length]
+    }
 }
 
 fn makes_literals_matter(word: &[u8]) -> bool {
@@ -210,9 +230,9 @@ fn word_or_number(bytes: &[u8]) -> (Kind, usize) {
 #[inline(always)]
 fn quoted(bytes: &[u8], marks: usize, escapes: bool) -> usize {
     let (mut at, quote) = (marks, bytes[0]);
-    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(quote, b'\\', rest)) {
+    while let Some(found) = bytes.get(at..).and_then(|rest| quote_or_backslash(rest, quote)) {
         at += found;
-        if bytes[at..].starts_with(&bytes[..marks]) {
+        if bytes[at] == quote && (marks == 1 || bytes[at..].starts_with(&bytes[..marks])) {
             return at + marks;
         }
         at += if escapes && bytes[at] == b'\\' { 2 } else { 1 };

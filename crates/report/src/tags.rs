@@ -187,7 +187,7 @@ impl<'a> Report<'a> {
         csv.finish()
     }
 
-    fn verdict(&self, [given, untagged, others]: &[Vec<Place>; 3]) -> String {
+    fn verdict(&self, [_, untagged, others]: &[Vec<Place>; 3]) -> String {
         let boards = self.boards().len();
         let is_on_board = |it: &&Place| self.lineage.node(it.node).info.kind.is_board();
         let columns = untagged.len() + others.len() - others.iter().filter(is_on_board).count();
@@ -195,12 +195,13 @@ impl<'a> Report<'a> {
         let reached =
             Vec::from_iter(counts.filter(|it| it.0 > 0).map(|(count, noun)| counted(count, noun)));
         let reached = if reached.is_empty() { "nothing else".into() } else { listed(&reached) };
-        let is_sure = self.places.iter().all(|it| !self.found.places[it].is_uncertain);
+        let given = self.found.places.values().filter(|it| it.from.is_none());
+let is_sure = self.places.iter().all(|it| !self.found.places[it].is_uncertain);
         let verb = if is_sure { "reaches" } else { "reaches or may reach" };
         let tagged = format!(
             "`{}` is on {}, and {verb} {reached}.",
             self.found.tag,
-            counted(given.len(), "column")
+            counted(given.count(), "column")
         );
         match untagged.len() {
             0 => tagged,

@@ -21,7 +21,7 @@ pub enum StoreError {
     NewerFormat { path: PathBuf, found: u64 },
     #[error(
         "{path} is damaged: {cause}. Restore it from a copy, go back to a whole snapshot with \
-         `lineage snapshots verify` and `restore`, or delete the store and ingest again"
+         `lineage snapshots verify`, `restore` and `prune`, or delete the store and ingest again"
     )]
     Damaged { path: PathBuf, cause: String },
     #[error(

@@ -51,6 +51,9 @@ fn remove(path: PathBuf) -> Result<(), StoreError> {
 impl Store {
     /// Publishes an earlier snapshot again, even if the newest is damaged. Gives both.
     pub fn restore(&self, moment: &str, keeps_logs: bool) -> Result<[Snapshot; 2], StoreError> {
+        if let Err(newer @ StoreError::NewerFormat { .. }) = self.latest() {
+            return Err(newer);
+        }
         let earlier = self.at(moment)?;
         let lock = WriteLock::acquire(&self.folder)?;
         let newest = match self.latest() {

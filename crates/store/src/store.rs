@@ -81,10 +81,15 @@ impl Store {
         self.with_ids(|ids| {
             // Neither the clock nor the list of projects goes back, so halving finds it.
             let first_where = |holds: &dyn Fn(&Snapshot) -> bool| {
-                ids.partition_point(|&id| !self.open(id).is_ok_and(|snapshot| holds(&snapshot)))
+                let mut failure = None;
+                let has_it = |id| self.glance(id).map(|it| holds(&it));
+                let first = ids.partition_point(|&id| {
+                    !has_it(id).map_err(|it| failure = Some(it)).unwrap_or(true)
+                });
+                failure.map_or(Ok(first), Err)
             };
-            let current = first_where(&|snapshot| snapshot.created() > time).saturating_sub(1);
-            let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project));
+            let current = first_where(&|snapshot| snapshot.created() > time)?.saturating_sub(1);
+            let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project))?;
             ids.get(current.max(ingested)).map(|&id| self.open(id)).transpose()
         })
     }

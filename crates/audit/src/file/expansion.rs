@@ -20,15 +20,14 @@ pub(super) fn check(packed: u64, unpacked: u64) -> io::Result<()> {
 }
 
 pub(super) struct Gunzip<R> {
-    decoder: MultiGzDecoder<R>,
-    packed: u64,
+    /// What is left of its limit tells how much has been read.
+    decoder: MultiGzDecoder<io::Take<R>>,
     unpacked: u64,
 }
 
 impl<R: BufRead> Gunzip<R> {
-    /// `packed` is the length of the whole file.
-    pub fn new(stream: R, packed: u64) -> Self {
-        Self { decoder: MultiGzDecoder::new(stream), packed, unpacked: 0 }
+    pub fn new(stream: R) -> Self {
+        Self { decoder: MultiGzDecoder::new(stream.take(u64::MAX)), unpacked: 0 }
     }
 }
 
@@ -36,6 +35,6 @@ impl<R: BufRead> Read for Gunzip<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.decoder.read(buffer)?;
         self.unpacked += length as u64;
-        check(self.packed, self.unpacked).map(|()| length)
+        check(u64::MAX - self.decoder.get_ref().limit(), self.unpacked).map(|()| length)
     }
 }

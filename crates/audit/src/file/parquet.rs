@@ -24,7 +24,7 @@ use super::{Chunk, LogFile, Visit, expansion, has_ending};
 use crate::AuditError;
 use crate::cell::{Cell, letters};
 use crate::layout::Layout;
-use crate::row::{Field, Headings, Places, Row};
+use crate::row::{Field, Headings, Place, Places, Row};
 
 const ROWS_PER_BATCH: usize = 1024;
 
@@ -240,6 +240,19 @@ struct ArrowRow<'a> {
 }
 
 impl Row for ArrowRow<'_> {
+    fn text(&self, field: Field) -> Cow<'_, str> {
+        match self.places.of(field) {
+            [] => "".into(),
+            [Place { column, within }]
+                if let ([], Values::Texts(texts)) = (&within[..], self.arrays[*column])
+                    && texts.is_valid(self.row) =>
+            {
+                Cell::Text(texts.value(self.row).into()).text()
+            }
+            _ => self.cell(field).text(),
+        }
+    }
+
     fn cell(&self, field: Field) -> Cell<'_> {
         self.places.cell(field, |column| match self.arrays[column] {
             Values::Texts(texts) if texts.is_valid(self.row) => {

@@ -36,7 +36,7 @@ fn decoded(path: &Path) -> Result<Stream, AuditError> {
     let open = || -> io::Result<Stream> {
         let mut stream = buffered(File::open(path)?);
         if stream.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-            stream = buffered(Gunzip::new(stream, path.metadata()?.len()));
+            stream = buffered(Gunzip::new(stream));
         }
         let unmarked = match stream.fill_buf()? {
             [0xef, 0xbb, 0xbf, ..] => {

@@ -28,7 +28,7 @@ const FREE: [&str; 14] = [
     "url",
     "verdict",
 ];
-/// They print no JSON of their own. `checks.mcp` holds the names of the tools and of their arguments.
+/// They print no JSON of their own. `checks.mcp_client` holds the names of the tools and of their arguments.
 const WITHOUT_JSON: [&str; 2] = ["completions", "mcp"];
 
 fn releases() -> Vec<PathBuf> {

@@ -19,15 +19,15 @@ use super::settle;
 /// Neither is ever in UTF-8.
 const END_OF_PART: u8 = 0xff;
 const END_OF_TABLE: u8 = 0xfe;
+const QUALITIES: [Quality; 3] = [Quality::Unreadable, Quality::Guessed, Quality::Exact];
 
 pub(super) struct Collect<'a> {
     dictionary: Dictionary,
     queries: Queries<'a>,
     builds: Builds,
-    readers: Memo<u32>,
-    logged: Memo<u32>,
-    /// Each with whether it reads any table.
-    resolved: Memo<(u32, Quality, bool)>,
+    readers: Memo,
+    logged: Memo,
+    resolved: Memo,
     resolved_count: AtomicU64,
     unreadable_count: AtomicU64,
     collected: Mutex<(Buckets, Vec<Coverage>)>,
@@ -91,7 +91,7 @@ impl<'a> Collect<'a> {
             dbt_node.as_bytes(),
             &flags,
         ];
-        self.readers.get(batch.hash(&texts), || {
+        self.readers.number(batch.hash(&texts), || {
             self.dictionary.readers.id(&Reader {
                 engine: *engine,
                 user: event.user.into(),
@@ -114,7 +114,7 @@ impl<'a> Collect<'a> {
             }
             batch.key.push(END_OF_TABLE);
         }
-        self.logged.get(xxh3_128(&batch.key), || {
+        self.logged.number(xxh3_128(&batch.key), || {
             let read = |it: &LoggedRead| {
                 self.dictionary.read(&TableName::new(it.table), it.column, it.how)
             };
@@ -122,21 +122,24 @@ impl<'a> Collect<'a> {
         })
     }
 
+    /// With whether it reads any table.
     fn resolved(&self, batch: &mut Batch, job: &Job, sql: Sql) -> (u32, Quality, bool) {
         let (print, flags) =
             (job.fingerprint.to_le_bytes(), [job.engine as u8, sql.truncated.into()]);
-        self.resolved.get_noting(
-            batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]),
-            || {
-                let (reads, quality) = self.queries.resolve(sql, job.engine, &self.dictionary);
-                let reads_any = reads.iter().any(|read| read.how != How::Written);
-                (self.dictionary.set(reads), quality, reads_any)
-            },
-            |(_, quality, _)| {
-                self.resolved_count.fetch_add(1, Relaxed);
-                self.unreadable_count.fetch_add((quality == Quality::Unreadable).into(), Relaxed);
-            },
-        )
+        let key = batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]);
+        let resolve = || {
+            let (reads, quality) = self.queries.resolve(sql, job.engine, &self.dictionary);
+            let reads_any = reads.iter().any(|read| read.how != How::Written);
+            let position = QUALITIES.iter().position(|it| *it == quality).unwrap_or_default();
+            (self.dictionary.set(reads), 2 * position as u8 + u8::from(reads_any))
+        };
+        let quality = |flags: u8| QUALITIES[usize::from(flags / 2)];
+        let (set, flags) = self.resolved.get(key, resolve, |(_, flags)| {
+            self.resolved_count.fetch_add(1, Relaxed);
+            self.unreadable_count
+                .fetch_add((quality(flags) == Quality::Unreadable).into(), Relaxed);
+        });
+        (set, quality(flags), flags % 2 == 1)
     }
 }
 

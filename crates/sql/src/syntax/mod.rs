@@ -52,7 +52,7 @@ pub(crate) struct Script {
 pub(crate) fn with_script<T>(sql: &str, dialect: Dialect, read: impl FnOnce(&Script) -> T) -> T {
     if let Some(problem) = too_long(sql) {
         let statements =
-            vec![Statement { span: problem.span, subject: None, action: Err(problem) }];
+            vec![Statement { span: Span::new(0, sql.len()), subject: None, action: Err(problem) }];
         return read(&Script {
             statements,
             segments: Segments::of(&[]),

@@ -4,6 +4,8 @@
 
 use std::borrow::Cow;
 
+use crate::quotes::end_of_plain_json;
+
 const DEEPEST: usize = 32;
 
 pub(super) trait Compact<'a>: Default {
@@ -59,7 +61,7 @@ impl<'a> Cursor<'a> {
     fn raw_string(&mut self) -> Option<(&'a str, bool)> {
         let (text, mut end, mut has_escapes) = (self.0.strip_prefix('"')?, 0, false);
         loop {
-            end += plain_run(text.as_bytes().get(end..)?);
+            end += end_of_plain_json(text.as_bytes().get(end..)?)?;
             match text.as_bytes().get(end)? {
                 b'"' => break,
                 b'\\' => (end, has_escapes) = (end + 2, true),
@@ -104,23 +106,6 @@ impl<'a> Cursor<'a> {
             _ => None,
         }
     }
-}
-
-/// How many bytes come before a quote, a backslash or a control character. Eight are tried at once.
-#[inline(always)]
-fn plain_run(bytes: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word;
-    let (words, rest) = bytes.as_chunks::<8>();
-    for (number, &word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(word);
-        let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-        let found = (below(word, b' ') | equal(b'"') | equal(b'\\')) & (ONES << 7);
-        if found != 0 {
-            return 8 * number + found.trailing_zeros() as usize / 8;
-        }
-    }
-    8 * words.len() + rest.iter().take_while(|&&it| it >= b' ' && it != b'"' && it != b'\\').count()
 }
 
 impl<'a, T: Compact<'a>> Compact<'a> for Option<T> {

@@ -1,0 +1,1 @@
+"""The store, under kills, a full disk, other processes and damage."""

@@ -1,0 +1,1 @@
+"""The manual's own commands, run against the demo."""

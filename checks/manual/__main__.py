@@ -1,0 +1,84 @@
+"""Run the commands of the README and of each task page, in a fresh copy of the demo.
+
+Each line of an `sh` block must succeed, or exit as its comment says. A `console` block must also
+print what it shows. A `toml` block that starts with a file's name is added to that file.
+"""
+
+import contextlib
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from checks.manual import links
+from checks.manual.services import services
+from checks.product import ROOT, ask, binary, run_in_scratch
+
+# They are for the checkout. CI runs `make demo` and `make test`, and `checks.install` the rest.
+FOR_THE_CHECKOUT = ("make ", "cargo install ", "pip install ")
+
+
+class Shell:
+    def __init__(
+        self, folder: Path, variables: dict[str, str], servers: contextlib.ExitStack
+    ) -> None:
+        path = f"{binary().parent}{os.pathsep}{os.environ['PATH']}"
+        self.environment = {**os.environ, **variables, "PATH": path, "no_proxy": "*"}
+        self.folder, self.servers = folder, servers
+
+    def run(self, line: str, shown: str | None = None) -> Iterator[str]:
+        if exported := re.match(r"export (\w+)=", line):
+            line += f'\nprintf %s "${exported[1]}"'
+        is_server = line.startswith("lineage serve")
+        process = subprocess.Popen(
+            ["bash", "-o", "pipefail", "-c", f"exec {line.rstrip(' &')}" if is_server else line],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        if is_server and process.stdout and "http://127.0.0.1" in process.stdout.readline():
+            self.servers.callback(process.communicate)
+            self.servers.callback(process.terminate)
+            return
+        out, errors = process.communicate(timeout=600)
+        if exported:
+            self.environment[exported[1]] = out
+        if process.returncode != int("exits 1" in line.partition("#")[2]):
+            yield f"`{line}` exited {process.returncode}: {errors or out[-1000:]}"
+        elif shown is not None and out != shown:
+            yield f"`{line}` prints\n{out}"
+
+    def run_block(self, language: str, block: str) -> Iterator[str]:
+        if language == "sh":
+            for line in block.splitlines():
+                yield from () if line.startswith(FOR_THE_CHECKOUT) else self.run(line)
+        elif language == "console":
+            for step in block.split("$ ")[1:]:
+                yield from self.run(*step.split("\n", 1))
+        elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", block)):
+            with (self.folder / name[1]).open("a") as file:
+                file.write(block)
+
+
+def problems(folder: Path) -> list[str]:
+    found, pages = (
+        list(links.problems()),
+        [ROOT / "README.md", *sorted(ROOT.glob("docs/tasks/*.md"))],
+    )
+    for page in pages:
+        demo = folder / page.stem
+        ask("demo", demo, "--store", demo / ".lineage")
+        with services() as variables, contextlib.ExitStack() as servers:
+            shell = Shell(demo, variables, servers)
+            blocks = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
+            found += [f"{page.name}: {it}" for block in blocks for it in shell.run_block(*block)]
+    print(f"{len(pages)} pages")
+    return found
+
+
+if __name__ == "__main__":
+    sys.exit(run_in_scratch("manual", problems, "every command does what its page says"))
