@@ -71,11 +71,16 @@ async def pages(session: ClientSession, store: Path) -> list[str]:
 
 
 async def converse(folder: Path) -> list[str]:
-    store = demo_store(folder)
-    server = StdioServerParameters(command=str(binary()), args=["mcp", "--store", str(store)])
+    store = folder / "store"
+    server = StdioServerParameters(
+        command=str(binary()), args=["mcp", "--store", str(store)], cwd=folder
+    )
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
-        found = await offers(session) + await answers(session, store) + await pages(session, store)
+        text, is_error = await call(session, "search", q="a")
+        found = [] if is_error and "lineage ingest" in text else ["an empty store is not explained"]
+        demo_store(folder)
+        found += await offers(session) + await answers(session, store) + await pages(session, store)
         (folder / "later.sql").write_text("create view later as select 1 as a")
         ask("ingest", folder / "later.sql", "--store", store)
         _, is_error = await call(session, "trace", model="later")

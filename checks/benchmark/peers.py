@@ -39,7 +39,8 @@ def trace_with_sqlglot(project: Path) -> int:
         schema.add_table(manifest[key]["relation_name"], types)
     queries = (it["compiled_code"] for it in manifest.values() if "compiled_code" in it)
     trees = (sqlglot.parse_one(it, read="bigquery") for it in queries)
-    return sum(len(lineage(None, it, schema, dialect="bigquery", copy=False)) for it in trees)
+    options = {"dialect": "bigquery", "trim_selects": False, "copy": False}
+    return sum(len(lineage(None, it, schema, **options)) for it in trees)
 
 
 def count_with_duckdb(logs: Path) -> int:

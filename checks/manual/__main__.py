@@ -14,7 +14,7 @@ from pathlib import Path
 
 from checks.manual import links
 from checks.manual.services import services
-from checks.product import ROOT, ask, binary, run_in_scratch
+from checks.product import ROOT, binary, run_in_scratch
 
 # They are for the checkout. CI runs `make demo` and `make test`, and `checks.install` the rest.
 FOR_THE_CHECKOUT = ("make ", "cargo install ", "pip install ")
@@ -45,6 +45,8 @@ class Shell:
             self.servers.callback(process.terminate)
             return
         out, errors = process.communicate(timeout=600)
+        if moved := re.search(r"&& cd (\S+)", line):
+            self.folder /= moved[1]
         if exported:
             self.environment[exported[1]] = out
         if process.returncode != int("exits 1" in line.partition("#")[2]):
@@ -70,10 +72,11 @@ def problems(folder: Path) -> list[str]:
         [ROOT / "README.md", *sorted(ROOT.glob("docs/tasks/*.md"))],
     )
     for page in pages:
-        demo = folder / page.stem
-        ask("demo", demo, "--store", demo / ".lineage")
+        (folder / page.stem).mkdir()
         with services() as variables, contextlib.ExitStack() as servers:
-            shell = Shell(demo, variables, servers)
+            shell = Shell(folder / page.stem, variables, servers)
+            if page.parent != ROOT:
+                found += shell.run("lineage demo && cd lineage-demo")
             blocks = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
             found += [f"{page.name}: {it}" for block in blocks for it in shell.run_block(*block)]
     print(f"{len(pages)} pages")

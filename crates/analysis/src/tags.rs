@@ -3,9 +3,12 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, BinaryHeap};
 
-use lineage_core::{ColumnId, Edge, Lineage, Mask, NodeId, NodeKind, Role, text};
+use lineage_core::{ColumnId, Edge, Lineage, Mask, NodeId, NodeKind, Role, Subtype, text};
 use lineage_graph::{Graph, Place};
 use rustc_hash::FxHashSet;
+
+/// A longer path keeps so many steps at each end, or those of a deep project would add up to its square.
+pub const END_OF_PATH: usize = 12;
 
 /// How a tagged value arrives. Of several ways, the one that comes first here counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,6 +48,11 @@ pub struct Arrival {
     pub origin: Place,
     /// Absent where the tag is given.
     pub from: Option<Place>,
+    /// How many steps it is from the tagged column.
+    pub distance: usize,
+    /// The last place of the way's first [`END_OF_PATH`], and the first at which it is masked.
+    end_of_start: Place,
+    first_masked: Option<Place>,
     /// A position among the graph's edges. Absent too for a step that is unknown, or into a field.
     edge: Option<usize>,
 }
@@ -80,8 +88,21 @@ impl Inheritance {
             if found.places.contains_key(&place) {
                 continue;
             }
-            let origin = from.map_or(place, |it| found.places[&it].origin);
-            found.places.insert(place, Arrival { form, is_uncertain, origin, from, edge });
+            let before = from.map(|it| found.places[&it]);
+            let is_masked = edge.is_some_and(|it: usize| lineage.edges[it].mask != Mask::Plain);
+            let arrival = Arrival {
+                form,
+                is_uncertain,
+                from,
+                edge,
+                distance,
+                origin: before.map_or(place, |it| it.origin),
+                end_of_start: before
+                    .filter(|_| distance >= END_OF_PATH)
+                    .map_or(place, |it| it.end_of_start),
+                first_masked: before.and_then(|it| it.first_masked).or(is_masked.then_some(place)),
+            };
+            found.places.insert(place, arrival);
             let mut reach = |to: Place, mask: Mask, is_doubt: bool, edge| {
                 let form = form.max(Form::of(mask)).max(if is_doubt {
                     Form::Unknown
@@ -103,12 +124,16 @@ impl Inheritance {
                 for field in lineage.members(place.node, Some(column)) {
                     reach(Place::of_column(lineage, field), Mask::Plain, false, None);
                 }
-                for used in graph.uses_of(column).iter().filter(|it| it.edge.role == Role::Direct) {
+                for used in graph.uses_of(column) {
+                    let may_be_shown = used.edge.subtype == Some(Subtype::Shown);
+                    if used.edge.role != Role::Direct && !may_be_shown {
+                        continue;
+                    }
                     let to = Place { node: used.edge.to_node, column: used.to };
                     reach(
                         to,
                         used.edge.mask,
-                        used.uncertain,
+                        used.uncertain || may_be_shown,
                         lineage.edges.element_offset(used.edge),
                     );
                 }
@@ -134,14 +159,19 @@ impl Inheritance {
         is_built && info.relation.is_some() && !self.is_given(lineage, place)
     }
 
-    /// From this place back to a tagged column, each with the edge that leads to it.
-    pub fn trail<'a>(
-        &'a self,
-        lineage: &'a Lineage,
-        place: Place,
-    ) -> impl Iterator<Item = (Place, Option<&'a Edge>)> {
-        let places = std::iter::successors(Some(place), |it| self.places.get(it)?.from);
-        places.map(|it| (it, self.places.get(&it).and_then(|own| lineage.edges.get(own.edge?))))
+    /// From a tagged column to this place, each with the edge that leads to it. Of a long path's
+    /// middle, it has only the step that first hides the value.
+    pub fn path<'a>(&self, lineage: &'a Lineage, place: Place) -> Vec<(Place, Option<&'a Edge>)> {
+        let back =
+            |last| std::iter::successors(Some(last), |it| self.places[it].from).take(END_OF_PATH);
+        let Arrival { end_of_start, first_masked, .. } = self.places[&place];
+        let mut places = Vec::from_iter(back(place).chain(first_masked).chain(back(end_of_start)));
+        places.sort_by_cached_key(|it| self.places[it].distance);
+        places.dedup();
+        places
+            .into_iter()
+            .map(|it| (it, self.places[&it].edge.map(|own| &lineage.edges[own])))
+            .collect()
     }
 }
 

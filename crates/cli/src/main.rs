@@ -89,7 +89,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Serve(arguments)) => commands::serve::run(arguments, settings),
         Some(Command::Export(arguments)) => commands::export::run(arguments, &settings),
         Some(Command::Tags(arguments)) => ask::run(arguments, &settings),
-        Some(Command::Mcp) => commands::mcp::run(&settings),
+        Some(Command::Mcp) => commands::mcp::run(settings),
         Some(Command::Completions(arguments)) => commands::completions::run(arguments, &settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

@@ -27,6 +27,8 @@ word_enum! {
         Sort = "sort",
         Window = "window",
         Conditional = "conditional",
+        /// Our own: the Liquid of a field's `html`, label or link names it, and may show its value.
+        Shown = "shown",
     }
 }
 

@@ -8,29 +8,77 @@ const DEFAULT_SCHEMAS: [&str; 3] = ["public", "main", "default"];
 /// Finds tables by names that may be shorter, longer or in another case than the ones listed.
 #[derive(Debug, Default)]
 pub struct TableIndex {
-    by_last_part: FxHashMap<String, Vec<(TableName, usize)>>,
+    by_last_part: FxHashMap<String, Namesakes>,
+}
+
+/// With a schema for each tenant, there may be thousands.
+#[derive(Debug, Default)]
+struct Namesakes {
+    tables: Vec<(TableName, usize)>,
+    /// Positions among those. It is filled only when they are many.
+    by_schema: FxHashMap<Option<String>, Vec<usize>>,
+}
+
+fn schema_of(name: &TableName) -> Option<String> {
+    name.qualifiers().last().map(|it| it.to_lowercase())
+}
+
+impl Namesakes {
+    const FEW: usize = 8;
+
+    fn push(&mut self, name: TableName, key: usize) {
+        self.tables.push((name, key));
+        let first_new = match self.tables.len() {
+            ..=Self::FEW => return,
+            _ if self.by_schema.is_empty() => 0,
+            count => count - 1,
+        };
+        for (position, (name, _)) in self.tables.iter().enumerate().skip(first_new) {
+            self.by_schema.entry(schema_of(name)).or_default().push(position);
+        }
+    }
+
+    /// Those that `name` may be, in the order in which they were listed.
+    fn fitting(&self, name: &TableName) -> Vec<&(TableName, usize)> {
+        let fits = |(other, _): &&(TableName, usize)| other.may_be(name);
+        if self.by_schema.is_empty() || name.qualifiers().is_empty() {
+            return self.tables.iter().filter(fits).collect();
+        }
+        let within = |schema| self.by_schema.get(&schema).into_iter().flatten().copied();
+        let mut positions = Vec::from_iter(within(schema_of(name)).chain(within(None)));
+        positions.sort_unstable();
+        positions.into_iter().map(|it| &self.tables[it]).filter(fits).collect()
+    }
 }
 
 impl TableIndex {
     pub fn insert(&mut self, name: TableName, key: usize) {
-        self.by_last_part.entry(name.table().to_lowercase()).or_default().push((name, key));
+        self.by_last_part.entry(name.table().to_lowercase()).or_default().push(name, key);
     }
 
     /// The keys of all tables with this last part.
     pub fn called(&self, table: &str) -> impl Iterator<Item = usize> {
-        self.by_last_part.get(&table.to_lowercase()).into_iter().flatten().map(|&(_, key)| key)
+        self.by_last_part
+            .get(&table.to_lowercase())
+            .into_iter()
+            .flat_map(|it| &it.tables)
+            .map(|&(_, key)| key)
     }
 
     /// The keys of the tables that fit `name` best. More than one means that it is ambiguous.
     pub fn best(&self, name: &TableName) -> Vec<usize> {
         let listed = self.by_last_part.get(&name.table().to_lowercase());
-        let fitting = listed.into_iter().flatten().filter(|(other, _)| other.may_be(name));
+        let fitting = listed.map(|it| it.fitting(name)).unwrap_or_default();
         let rank = |other: &TableName| {
             let (ours, theirs) = (name.parts().len(), other.parts().len());
             (ours.min(theirs), ours == theirs, other.is_spelled_like(name))
         };
-        let top = fitting.clone().map(|(other, _)| rank(other)).max();
-        fitting.filter(|(other, _)| Some(rank(other)) == top).map(|&(_, key)| key).collect()
+        let top = fitting.iter().map(|(other, _)| rank(other)).max();
+        fitting
+            .into_iter()
+            .filter(|(other, _)| Some(rank(other)) == top)
+            .map(|&(_, key)| key)
+            .collect()
     }
 
     /// The tables that `name` could mean; or the shards that `events_*` covers; or, for the shard
@@ -78,6 +126,15 @@ impl TableIndex {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn one_of_many_namesakes_is_found_by_its_schema() {
+        let mut index = TableIndex::default();
+        (0..50).for_each(|key| index.insert(TableName::new(["d", &format!("s{key}"), "t"]), key));
+        index.insert(TableName::new(["t"]), 50);
+        let find = |text: &str| index.find(&TableName::new(text.split('.')));
+        assert_eq!(["S3.t", "d.s49.t", "other.t", "t"].map(find), [[3], [49], [50], [50]]);
+    }
 
     #[test]
     fn names_find_their_tables_shards_and_wildcards() {

@@ -16,6 +16,11 @@ pub(crate) fn page(answer: &[u8], offset: usize, mut limit: usize) -> serde_json
         let paged = Page { offset: Some(offset), limit: Some(limit) }.of(answer)?;
         let mut page: Value = serde_json::from_slice(paged.as_deref().unwrap_or(answer))?;
         shorten(&mut page, most_within);
+        // A search stops early, so the length of its list is no total.
+        if page.get("has_more").is_some() {
+            page["has_more"] = (!page["page"]["next_offset"].is_null()).into();
+            page["page"].as_object_mut().map(|it| it.remove("totals"));
+        }
         if offset == 0 && page["page"]["next_offset"].is_null() {
             page.as_object_mut().map(|it| it.remove("page"));
         }
@@ -74,6 +79,12 @@ mod tests {
             (&page["page"]["next_offset"], &page["page"]["totals"]["nodes"]),
             (&json!(15), &json!(100))
         );
+    }
+
+    #[test]
+    fn a_search_that_is_cut_has_more_and_no_total() {
+        let page = first_page(json!({"hits": vec![1; 31], "has_more": false}));
+        assert_eq!((&page["has_more"], page["page"].get("totals")), (&json!(true), None));
     }
 
     #[test]

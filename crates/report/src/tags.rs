@@ -3,7 +3,7 @@
 use std::io::{self, BufWriter, Write};
 
 use anstyle::Style;
-use lineage_analysis::tags::{Arrival, Form, Inheritance};
+use lineage_analysis::tags::{Arrival, END_OF_PATH, Form, Inheritance};
 use lineage_core::{Edge, Lineage, Mask, Subtype};
 use lineage_graph::Place;
 use schemars::JsonSchema;
@@ -13,9 +13,6 @@ use crate::json::{self, Reference};
 use crate::style::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, paint};
 use crate::table::Csv;
 use crate::wording::{counted, listed, number, place_name};
-
-/// A longer path has its middle left out, or a deep project's would add up to its square.
-const LONGEST_PATH: usize = 24;
 
 pub const SCHEMA: json::Describe = json::describe::<Answer>;
 
@@ -93,18 +90,10 @@ impl<'a> Report<'a> {
         self.found.places[&place].form
     }
 
-    /// With how many steps are left out. Those that hide the value stay.
+    /// With how many steps are left out.
     fn path(&self, place: Place) -> (Path<'a>, usize) {
-        let mut path = Vec::from_iter(self.found.trail(self.lineage, place));
-        path.reverse();
-        let (length, mut positions) = (path.len(), 0..);
-        let is_middle =
-            |at| (LONGEST_PATH / 2..length.saturating_sub(LONGEST_PATH / 2)).contains(&at);
-        let first_hidden = path.iter().position(|(_, edge)| masked(*edge).is_some());
-        path.retain(|_| {
-            positions.next().is_some_and(|at| !is_middle(at) || Some(at) == first_hidden)
-        });
-        let left_out = length - path.len();
+        let path = self.found.path(self.lineage, place);
+        let left_out = self.found.places[&place].distance + 1 - path.len();
         (path, left_out)
     }
 
@@ -158,11 +147,14 @@ impl<'a> Report<'a> {
     fn spoken_path(&self, place: Place) -> String {
         let (path, left_out) = self.path(place);
         let step = |(at, &(own, edge)): (usize, &(Place, Option<&Edge>))| {
-            let gap = (left_out > 0 && at == LONGEST_PATH / 2)
+            let gap = (left_out > 0 && at == END_OF_PATH)
                 .then(|| format!("{} → ", counted(left_out, "step")));
             let name = if own == place { "here".into() } else { place_name(self.lineage, own) };
             let deed =
                 masked(edge).zip(edge).map(|(how, it)| format!(" ({how}: {})", it.expression));
+            let unseen =
+                self.lineage.node(own.node).unknown_reason().filter(|_| edge.is_none() && at > 0);
+            let deed = deed.or(unseen.map(|reason| format!(" (perhaps: {reason})")));
             [gap, Some(name), deed].into_iter().flatten().collect::<String>()
         };
         Vec::from_iter(path.iter().enumerate().map(step)).join(" → ")
@@ -196,7 +188,7 @@ impl<'a> Report<'a> {
             Vec::from_iter(counts.filter(|it| it.0 > 0).map(|(count, noun)| counted(count, noun)));
         let reached = if reached.is_empty() { "nothing else".into() } else { listed(&reached) };
         let given = self.found.places.values().filter(|it| it.from.is_none());
-let is_sure = self.places.iter().all(|it| !self.found.places[it].is_uncertain);
+        let is_sure = self.places.iter().all(|it| !self.found.places[it].is_uncertain);
         let verb = if is_sure { "reaches" } else { "reaches or may reach" };
         let tagged = format!(
             "`{}` is on {}, and {verb} {reached}.",

@@ -110,7 +110,7 @@ export const Card = memo(function Card({
             <Squeezed text={name} />
           </span>
           <InheritedTags tags={inherited.slice(0, 1)} />
-<Marks of={{ state, broken }} />
+          <Marks of={{ state, broken }} />
           <Reads reads={reads} />
         </button>
       ))}

@@ -143,7 +143,11 @@ export function InheritedTags({ tags }: { tags: Inherited[] }): ReactElement {
   return (
     <>
       {tags.map(({ tag, form }) => (
-        <span className={`badge tag inherited ${form}`} key={tag} title={`${FORMS[form]} a column tagged ${tag}`}>
+        <span
+          className={`badge tag inherited ${form}`}
+          key={tag}
+          title={`${FORMS[form]} a column tagged ${tag}`}
+        >
           {tag}
           {form === "unknown" && "?"}
         </span>

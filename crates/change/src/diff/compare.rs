@@ -181,6 +181,9 @@ impl<'a> Comparison<'a> {
             true => "its SQL has changed, and is a script, a recursion or a pipe, which are compared whole".into(),
             false => "its rows may change".into(),
         }));
+        let other_branch =
+            "dbt compiled another branch of it, as for a first build and an incremental one";
+        change.reasons.extend((!has_same_rows && took_other_branch).then(|| other_branch.into()));
         let keyed = |prints: Prints| {
             Vec::from_iter(
                 prints

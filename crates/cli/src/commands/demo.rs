@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use lineage_core::Project;
 use lineage_pipeline::ReadOptions;
 use lineage_store::Store;
@@ -52,6 +52,7 @@ pub fn run(
     let store = if is_in_use { &own_store } else { &settings.store };
     let ingested =
         ingest(store, std::slice::from_ref(&folder), &ReadOptions::default(), Mode::default())?;
+    point_to(store, &folder)?;
     settings.output.write(|out| {
         if wants_json {
             return Ok(lineage_report::json::write(out, &ingested.summary())?);
@@ -70,6 +71,19 @@ pub fn run(
         Ok(())
     })?;
     Ok(Outcome::Done)
+}
+
+/// So that commands work inside the demo's folder as they do beside it.
+fn point_to(store: &Store, folder: &Path) -> anyhow::Result<()> {
+    let file = folder.join("lineage.toml");
+    let (folder, store) = (folder.canonicalize()?, store.dir().canonicalize()?);
+    let beside = folder.parent().and_then(|it| store.strip_prefix(it).ok());
+    let path = beside.map_or(store.clone(), |it| Path::new("..").join(it));
+    if !file.exists() && store != folder.join(".lineage") {
+        let line = format!("store = {}\n", toml::Value::from(&*path.to_string_lossy()));
+        fs::write(&file, line).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    Ok(())
 }
 
 fn is_within(project: &Project, folder: &Path) -> bool {

@@ -55,7 +55,7 @@ fn write_tables(opened: &Opened, folder: &Path) -> anyhow::Result<()> {
     const TABLES: [&str; 4] =
         ["nodes.parquet", "columns.parquet", "edges.parquet", "usage.parquet"];
     let unwritable = |cause: io::Error| {
-        anyhow!("cannot write {}: {cause}. Name a folder with room in it", folder.display())
+        anyhow!("cannot write {}: {cause}. Name a folder, on a disk with room", folder.display())
     };
     fs::create_dir_all(folder).map_err(unwritable)?;
     let (lineage, scratch) = (opened.lineage(), tempfile::tempdir_in(folder).map_err(unwritable)?);

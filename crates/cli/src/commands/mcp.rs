@@ -1,7 +1,9 @@
 use crate::Outcome;
 use crate::settings::Settings;
 
-pub fn run(settings: &Settings) -> anyhow::Result<Outcome> {
-    lineage_mcp::serve(super::snapshot::open(settings)?)?;
+pub fn run(settings: Settings) -> anyhow::Result<Outcome> {
+    lineage_mcp::serve(Box::new(move || {
+        super::snapshot::open(&settings).map_err(|it| format!("{it:#}"))
+    }))?;
     Ok(Outcome::Done)
 }

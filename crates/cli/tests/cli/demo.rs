@@ -136,3 +136,11 @@ fn the_demo_keeps_edits_and_stays_out_of_a_real_store() {
     assert_eq!(workspace.json("check")["models"], 1);
     assert!(workspace.refuse("demo work").contains("holds other files"));
 }
+
+#[test]
+fn its_own_folder_has_the_same_store() {
+    let workspace = Workspace::with_demo();
+    let inside =
+        crate::workspace::finish(&mut workspace.command("lineage-demo/models", "usage"), "");
+    assert_eq!(inside.out, workspace.succeed("usage").out);
+}

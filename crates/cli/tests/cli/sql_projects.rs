@@ -223,3 +223,10 @@ fn a_name_that_fits_two_tables_is_uncertain_on_both_unless_one_is_the_default() 
     assert_eq!(sources("table.m"), ["table.a.t", "table.b.t"]);
     assert_eq!(sources("table.k"), ["table.public.u"]);
 }
+
+#[test]
+fn a_column_with_no_position_among_others_that_have_one_is_refused() {
+    let workspace = Workspace::new();
+    workspace.write("c.csv", "table_name,column_name,ordinal_position\nt,b,n/a\nt,a,1\n");
+    assert!(workspace.refuse("ingest c.csv --dialect postgres").contains("position of record 1"));
+}

@@ -40,6 +40,8 @@ fn a_value_is_masked_only_if_every_way_hides_it() {
         ("max(email)", "plain"),
         ("string_agg(email, ',')", "plain"),
         ("own_function(email)", "plain"),
+        ("own.md5(email)", "plain"),
+        ("farm_fingerprint(email)", "plain"),
     ] {
         assert_eq!(
             forms(&child(&format!("{expression} as x"))),
@@ -69,6 +71,25 @@ fn a_mask_lasts_downstream_until_the_plain_value_joins_it() {
     let step = |it: &Value| format!("{} {}", name(it), it["masked"]);
     let path = Vec::from_iter(answer["columns"][0]["path"].as_array().unwrap().iter().map(step));
     assert_eq!(path, ["users.email null", "a.x \"hashed\"", "b.x null"]);
+}
+
+#[test]
+fn a_long_path_keeps_its_ends_and_the_step_that_hides_the_value() {
+    let mut project = users().model("s.m0", &["users"], "select email from db.s.users");
+    for n in 0..40 {
+        let value = if n == 19 { "md5(email) as email" } else { "email" };
+        project = project.model(
+            &format!("s.m{}", n + 1),
+            &[&format!("m{n}")],
+            &format!("select {value} from db.s.m{n}"),
+        );
+    }
+    let last = &Workspace::of(&project).json("tags pii -m m40")["columns"][0];
+    assert_eq!(
+        [0, 11, 12, 13, 24].map(|at| name(&last["path"][at])),
+        ["users.email", "m10.email", "m20.email", "m29.email", "m40.email"]
+    );
+    assert_eq!(last["steps_left_out"], 17);
 }
 
 #[test]
@@ -114,7 +135,8 @@ fn a_misspelt_tag_is_refused() {
 fn it_reaches_dashboards_through_lookml() {
     let workspace = Workspace::of(&users());
     let model = r#"include: "*.dashboard" explore: users {} view: users { sql_table_name: db.s.users ;;
-        dimension: email {} dimension: key { sql: md5(${email}) ;; } measure: n { type: count_distinct sql: ${email} ;; } }"#;
+        dimension: email {} dimension: shown { sql: md5(${email}) ;; html: {{ email._value }} ;; }
+        dimension: key { sql: md5(${email}) ;; } measure: n { type: count_distinct sql: ${email} ;; } }"#;
     let board = |field| {
         format!(
             "- {{dashboard: {field}, elements: [{{name: t, model: m, explore: users, fields: [users.{field}]}}]}}\n"
@@ -122,11 +144,11 @@ fn it_reaches_dashboards_through_lookml() {
     };
     workspace
         .write("looker/m.model.lkml", model)
-        .write("looker/d.dashboard.lookml", ["email", "key", "n"].map(board).concat());
+        .write("looker/d.dashboard.lookml", ["email", "key", "n", "shown"].map(board).concat());
     workspace.succeed("ingest looker");
     assert_eq!(
         crate::workspace::strings(&workspace.json("tags pii")["dashboards"], "form"),
-        ["plain", "hashed", "aggregated"]
+        ["plain", "hashed", "aggregated", "unknown"]
     );
 }
 

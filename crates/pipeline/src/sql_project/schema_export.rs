@@ -24,6 +24,7 @@ type Row = BTreeMap<String, String>;
 
 const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
 const MOST_TITLES: usize = 20;
+const POSITION: [&str; 2] = ["ordinal_position", "column_index"];
 
 fn heading(text: &str) -> String {
     text.trim().trim_matches('"').to_ascii_lowercase().replace(' ', "_")
@@ -82,6 +83,10 @@ pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
 
 fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
     let mut tables: BTreeMap<TableName, Vec<(usize, DeclaredColumn)>> = BTreeMap::new();
+    let has_position = |row: &Row| {
+        POSITION.iter().any(|&it| row.get(it).is_some_and(|own| !own.trim().is_empty()))
+    };
+    let has_positions = rows.iter().any(has_position);
     for (number, row) in rows.iter().enumerate() {
         let cell = |headings: &[&str]| {
             headings
@@ -100,8 +105,14 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
         if is_hidden || cell(&["field_path"]).is_some_and(|path| path != name) {
             continue;
         }
-        let position = cell(&["ordinal_position", "column_index"])
-            .and_then(|position| position.split(['.', ',']).next()?.parse().ok());
+        let position =
+            cell(&POSITION).and_then(|position| position.split(['.', ',']).next()?.parse().ok());
+        if position.is_none() && has_positions {
+            return Err(format!(
+                "the ordinal_position of record {} is not a whole number",
+                number + 1
+            ));
+        }
         let column = DeclaredColumn {
             name: name.into(),
             quoted: true,

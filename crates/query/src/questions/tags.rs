@@ -35,8 +35,10 @@ impl Question for Tags {
     fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
         let (lineage, known) = (opened.lineage(), column_tags(opened.lineage()));
         // A misspelt tag must not pass a check.
-        let tag = known.iter().find(|it| text::same_letters(it, &self.tag));
-        let found = &Inheritance::new(opened.graph(), tag.ok_or_else(|| self.unknown(&known))?);
+        if !known.iter().any(|it| text::same_letters(it, &self.tag)) {
+            return Err(self.unknown(&known).into());
+        }
+        let found = &Inheritance::new(opened.graph(), &self.tag);
         let nodes = opened.graph().select(&self.selection.select, &self.selection.exclude)?;
         let selected = found.places.keys().filter(|it| nodes.binary_search(&it.node).is_ok());
         let places = &Vec::from_iter(selected.copied());

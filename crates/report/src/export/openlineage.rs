@@ -33,7 +33,8 @@ fn transformation(edge: &Edge) -> Value {
     let is_direct = edge.role == Role::Direct;
     json!({
         "type": if is_direct { "DIRECT" } else { "INDIRECT" },
-        "subtype": edge.subtype.map_or("", Subtype::as_str).to_uppercase(),
+        // It has no word for what Liquid shows.
+        "subtype": edge.subtype.map_or("", |it| it.min(Subtype::Conditional).as_str()).to_uppercase(),
         "description": edge.expression,
         "masking": is_direct && edge.mask != Mask::Plain,
     })

@@ -99,7 +99,7 @@ impl<'a> Resolver<'a> {
             }
             _ => true,
         });
-        let mut value = self.result(&call, scope, inner).masked(masks::of(&call.name));
+        let mut value = self.result(&call, scope, inner).masked(masks::of(&call, self.rules.0));
 
         let mut steering = Deps::new();
         if (is_distinct || call.name == "collect_set") && value.ty.may_have_fields() {

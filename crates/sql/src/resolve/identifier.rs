@@ -323,7 +323,14 @@ impl Resolver<'_> {
             return;
         }
         let names = among.iter().flat_map(|relation| relation.columns()).map(|c| c.name.as_str());
-        let (name, hint) = (&ident.value, did_you_mean(&ident.value, names));
+        let name = &ident.value;
+        let hint = match names.clone().any(|it| it == name) {
+            true => format!(
+                "; without quotes it is read in another letter case, so write {}",
+                self.rules.0.quote(name)
+            ),
+            false => did_you_mean(name, names),
+        };
         let message = match table {
             Some(table) => format!("{table} has no column `{name}`{hint}"),
             None => format!("there is no column `{name}` here{hint}"),

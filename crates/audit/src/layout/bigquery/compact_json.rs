@@ -16,6 +16,17 @@ pub(super) trait Compact<'a>: Default {
 /// The text that is still to be read.
 pub(super) struct Cursor<'a>(&'a str);
 
+/// Gives up on a key that comes twice.
+#[derive(Default)]
+pub(super) struct Once(bool);
+
+impl Once {
+    #[inline]
+    pub fn fill<'a>(&mut self, value: &mut impl Compact<'a>, json: &mut Cursor<'a>) -> Option<()> {
+        if std::mem::replace(&mut self.0, true) { None } else { value.fill(json) }
+    }
+}
+
 pub(super) fn read<'a, T: Compact<'a>>(json: &'a str) -> Option<T> {
     let (mut cursor, mut value) = (Cursor(json), T::default());
     value.fill(&mut cursor)?;
@@ -93,7 +104,7 @@ impl<'a> Cursor<'a> {
 
     fn skip_within(&mut self, depth: usize) -> Option<()> {
         match self.0.as_bytes().first()? {
-            b'"' => self.raw_string().map(drop),
+            b'"' => self.string().map(drop),
             b'{' => self.members(|_, json| json.skip_within(depth.checked_sub(1)?)),
             b'[' => self.items(["[", "]"], |json| json.skip_within(depth.checked_sub(1)?)),
             _ if self.take("false") || self.take("true") || self.take("null") || self.take("0") => {
@@ -111,12 +122,7 @@ impl<'a> Cursor<'a> {
 impl<'a, T: Compact<'a>> Compact<'a> for Option<T> {
     #[inline]
     fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
-        match self {
-            // Its key came twice.
-            Some(_) => None,
-            None if json.take("null") => Some(()),
-            None => self.insert(T::default()).fill(json),
-        }
+        if json.take("null") { Some(()) } else { self.insert(T::default()).fill(json) }
     }
 }
 

@@ -7,7 +7,7 @@ use std::ops::Deref;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::compact_json::{self, Compact, Cursor};
+use super::compact_json::{self, Compact, Cursor, Once};
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 pub(super) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
@@ -43,8 +43,9 @@ macro_rules! messages {
 
         impl<'a> Compact<'a> for $name<'a> {
             fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
+                $(let mut $field = Once::default();)+
                 json.members(|key, json| match key {
-                    $($key => self.$field.fill(json),)+
+                    $($key => $field.fill(&mut self.$field, json),)+
                     _ => json.skip().map(drop),
                 })
             }
@@ -105,8 +106,9 @@ pub(super) struct JobStatus {
 
 impl Compact<'_> for JobStatus {
     fn fill(&mut self, json: &mut Cursor) -> Option<()> {
+        let mut error = Once::default();
         json.members(|key, json| match key {
-            "errorResult" => self.error_result.fill(json),
+            "errorResult" => error.fill(&mut self.error_result, json),
             _ => json.skip().map(drop),
         })
     }
@@ -157,9 +159,13 @@ mod tests {
                 compact_json::read(entry),
                 Some(serde_json::from_str::<Metadata>(entry).unwrap())
             );
+            let twice = entry.replace(r#""jobName""#, r#""jobName":null,"jobName""#);
+            assert_eq!(compact_json::read::<Metadata>(&twice), None);
             for (at, letter) in entry.char_indices() {
                 let (before, after) = (&entry[..at], &entry[at + letter.len_utf8()..]);
-                for other in ["", " ", "\n", "\"", "\\\\", ",", ":", "}", "]", "0", "é", "null"] {
+                for other in
+                    ["", " ", "\n", "\"", "\\", "\\\\", ",", ":", "}", "]", "0", "é", "null"]
+                {
                     let damaged = format!("{before}{other}{after}");
                     if let Some(read) = compact_json::read::<Metadata>(&damaged) {
                         assert_eq!(Some(read), serde_json::from_str(&damaged).ok(), "{damaged}");

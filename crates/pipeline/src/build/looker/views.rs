@@ -101,7 +101,12 @@ impl Linker<'_> {
         for (bearing, sql) in &field.expressions {
             let role = if *bearing == Bearing::Value { Role::Direct } else { Role::Indirect };
             let found = Reading::new(self, sheet, &mut subject, scope, sql).expression();
-            uses.extend(found.into_iter().map(|it| weakened(it, role, Subtype::Conditional)));
+            let is_shown = *bearing == Bearing::Accessory && sql.variants.is_empty();
+            let shown =
+                |it: Use| if is_shown { Use { subtype: Some(Subtype::Shown), ..it } } else { it };
+            uses.extend(
+                found.into_iter().map(|it| shown(weakened(it, role, Subtype::Conditional))),
+            );
         }
         self.add_references(sheet, &mut subject, scope, field, &mut uses);
         // A count reads the table without naming a column.
