@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import duckdb
 from jsonschema import Draft202012Validator
@@ -84,7 +85,7 @@ def schema_problems(events: list[Json], folder: Path) -> Iterator[str]:
     schemas = [
         it for path in folder.glob("*.json") if "$id" in (it := json.loads(path.read_text()))
     ]
-    registry: Registry[Json] = Registry().with_resources(
+    registry: Registry[Any] = Registry().with_resources(
         (it["$id"], Resource.from_contents(it)) for it in schemas
     )
     named = [(it, it.get("schemaURL") or it.get("_schemaURL")) for it in objects(events)]

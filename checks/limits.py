@@ -34,7 +34,11 @@ def text(make: Callable[[], str]) -> Callable[[Path], object]:
 
 
 def sparse(start: str, length: int) -> Callable[[Path], object]:
-    return lambda path: (path.write_text(start), os.truncate(path, length))
+    def write(path: Path) -> None:
+        path.write_text(start)
+        os.truncate(path, length)
+
+    return write
 
 
 def manifest(sql: str) -> str:

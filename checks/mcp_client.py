@@ -72,9 +72,7 @@ async def pages(session: ClientSession, store: Path) -> list[str]:
 
 async def converse(folder: Path) -> list[str]:
     store = folder / "store"
-    server = StdioServerParameters(
-        command=str(binary()), args=["mcp", "--store", str(store)], cwd=folder
-    )
+    server = StdioServerParameters(command=str(binary()), args=["mcp", "--store", str(store)])
     async with stdio_client(server) as streams, ClientSession(*streams) as session:
         await session.initialize()
         text, is_error = await call(session, "search", q="a")

@@ -37,6 +37,14 @@ for (const mode of ["url", "site"]) {
       await expect(panel(page)).toBeHidden();
     });
 
+    both("a column shows the tag that it inherits, and from where", async ({ page, home }) => {
+      await page.goto(`${home}#/trace?model=model.bank.marketing_contacts&column=email_hash`);
+      const row = card(page, "marketing_contacts").getByRole("button", { name: "email_hash" });
+      await expect(row.getByTitle("It has only hashes of a column tagged pii")).toHaveText("pii");
+      await row.click();
+      await expect(panel(page)).toContainText("hashed, from stg_users.email");
+    });
+
     both(
       "the canvas follows its controls, and each is a step of the history",
       async ({ page, home }) => {

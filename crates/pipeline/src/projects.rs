@@ -21,11 +21,16 @@ pub fn needed_of<'a>(stored: &Project, fresh: &'a [Project]) -> Option<Vec<&'a s
     Some(lineage_dbt::incomplete_nodes(successor))
 }
 
-/// Each fresh project replaces the stored one of its name, and leaves the others.
-pub fn merge(mut projects: Vec<Project>, fresh: Vec<Project>) -> Result<Merge, PipelineError> {
+/// Each fresh project replaces the stored one of its name, and leaves the others. `chosen_name` is
+/// that of `--project`.
+pub fn merge(
+    mut projects: Vec<Project>,
+    fresh: Vec<Project>,
+    chosen_name: Option<&str>,
+) -> Result<Merge, PipelineError> {
     let (mut kept_sql, mut placed) = (0, Vec::new());
     for mut project in fresh {
-        tell_apart(&mut project, &projects);
+        tell_apart(&mut project, &projects, chosen_name);
         let position = projects.iter().position(|other| other.name == project.name);
         let position = position.or_else(|| projects.iter().position(|it| has_moved(it, &project)));
         if let Some(earlier) = position.map(|position| &projects[position]) {
@@ -92,7 +97,7 @@ fn has_moved(stored: &Project, fresh: &Project) -> bool {
 
 /// Many folders are called `sql` or `looker`. One is another project if the stored one is still
 /// where it was, and then takes the names of the folders around it until it is told apart.
-fn tell_apart(project: &mut Project, stored: &[Project]) {
+fn tell_apart(project: &mut Project, stored: &[Project], chosen_name: Option<&str>) {
     let own = origin(project).to_owned();
     let prefix_end =
         project.name.find(':').filter(|_| project.kind.is_looker()).map_or(0, |at| at + 1);
@@ -103,7 +108,7 @@ fn tell_apart(project: &mut Project, stored: &[Project]) {
             let is_elsewhere = origin(other) != own && origin(other).exists();
             let may_be_another = match other.kind {
                 ProjectKind::Dbt => false,
-                ProjectKind::Sql => true,
+                ProjectKind::Sql => chosen_name != Some(name),
                 // Two checkouts of one project have the same files.
                 ProjectKind::LookMl | ProjectKind::LookerContent => {
                     !shares_files(other, project, |_, _| true)

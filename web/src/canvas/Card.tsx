@@ -3,7 +3,7 @@ import { ChevronDown, ChevronUp } from "lucide-react";
 import { memo, type ReactElement } from "react";
 
 import type { Reference } from "../data/types";
-import { Badge, familyOf, InheritedTags, KindIcon, Marks, Reads } from "../parts/Badges";
+import { Badge, familyOf, InheritedTags, KindIcon, Marks, Reads, Tags } from "../parts/Badges";
 import { FilterInput } from "../parts/Controls";
 import { Squeezed } from "../parts/Text";
 import { counted, isLooker, spoken, title } from "../words";
@@ -96,7 +96,7 @@ export const Card = memo(function Card({
           />
         </div>
       )}
-      {rows.map(({ name, type, state, broken, reads, inherited }) => (
+      {rows.map(({ name, type, state, broken, reads, tags, inherited }) => (
         <button
           key={name}
           aria-label={[name, broken && "broken", state].filter(Boolean).join(", ")}
@@ -109,7 +109,12 @@ export const Card = memo(function Card({
           <span className="card-column">
             <Squeezed text={name} />
           </span>
-          <InheritedTags tags={inherited.slice(0, 1)} />
+          {/* A row has room for one, and the panel has all. */}
+          {inherited.length > 0 ? (
+            <InheritedTags tags={inherited.slice(0, 1)} />
+          ) : (
+            <Tags tags={tags.slice(0, 1)} />
+          )}
           <Marks of={{ state, broken }} />
           <Reads reads={reads} />
         </button>

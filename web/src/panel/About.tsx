@@ -53,12 +53,12 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
             "Inherits",
             inherited.length > 0 &&
               inherited.map((it) => (
-                <div key={it.tag}>
+                <span className="inherits" key={it.tag}>
                   <InheritedTags tags={[it]} /> {it.form !== "plain" && `${it.form}, `}from{" "}
                   <a href={traceHref(it.origin.id, it.origin.column)}>
                     <PlaceName place={it.origin} />
                   </a>
-                </div>
+                </span>
               )),
           ],
           [

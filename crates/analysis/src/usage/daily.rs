@@ -63,14 +63,13 @@ fn rows_of(graph: &Graph, day: &BoundDay) -> Vec<DailyReads> {
             }
         }
     }
-    let row =
-        |((place, (user, tool)), (reads, last)): ((Place, &(Arc<str>, Arc<str>)), _)| DailyReads {
-            day: day.usage.day,
-            place,
-            user: Arc::clone(user),
-            tool: Arc::clone(tool),
-            reads,
-            last,
-        };
-    sums.into_iter().map(row).collect()
+    let rows = sums.into_iter().map(|((place, (user, tool)), (reads, last))| DailyReads {
+        day: day.usage.day,
+        place,
+        user: Arc::clone(user),
+        tool: Arc::clone(tool),
+        reads,
+        last,
+    });
+    rows.collect()
 }

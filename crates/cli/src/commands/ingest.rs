@@ -99,7 +99,7 @@ pub fn ingest(
         Some(previous) if fresh.is_empty() => (None, previous.lineage()?),
         _ => {
             let stored = previous.as_ref().map(|it| stored_projects(it, &fresh)).transpose()?;
-            let merged = merge(stored.unwrap_or_default(), fresh)?;
+            let merged = merge(stored.unwrap_or_default(), fresh, options.project.as_deref())?;
             progress.stage("Resolving");
             let memory = Memory::of(store.cached(MEMORY, "").unwrap_or_default());
             let lineage = build(&merged.projects, &memory, &count);

@@ -81,3 +81,13 @@ fn folders_of_one_name_are_different_projects_and_read_dbt_s_tables() {
         ["first.id -direct-> second.id", "people.id -direct-> first.id"]
     );
 }
+
+#[test]
+fn a_chosen_name_replaces_its_project_even_if_it_is_the_folders_too() {
+    let workspace = Workspace::new();
+    for folder in ["old/sql", "new/sql"] {
+        workspace.write(&format!("{folder}/a.sql"), "select 1 as a");
+        let ingested = workspace.json(&format!("ingest {folder} --dialect postgres --project sql"));
+        assert_eq!(ingested["projects"], serde_json::json!(["sql"]));
+    }
+}

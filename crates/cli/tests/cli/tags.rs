@@ -135,6 +135,7 @@ fn a_misspelt_tag_is_refused() {
 fn it_reaches_dashboards_through_lookml() {
     let workspace = Workspace::of(&users());
     let model = r#"include: "*.dashboard" explore: users {} view: users { sql_table_name: db.s.users ;;
+        dimension: named { sql: ${TABLE}.id ;; html: {{ email._value }} ;; }
         dimension: email {} dimension: shown { sql: md5(${email}) ;; html: {{ email._value }} ;; }
         dimension: key { sql: md5(${email}) ;; } measure: n { type: count_distinct sql: ${email} ;; } }"#;
     let board = |field| {
@@ -142,13 +143,14 @@ fn it_reaches_dashboards_through_lookml() {
             "- {{dashboard: {field}, elements: [{{name: t, model: m, explore: users, fields: [users.{field}]}}]}}\n"
         )
     };
-    workspace
-        .write("looker/m.model.lkml", model)
-        .write("looker/d.dashboard.lookml", ["email", "key", "n", "shown"].map(board).concat());
+    workspace.write("looker/m.model.lkml", model).write(
+        "looker/d.dashboard.lookml",
+        ["email", "key", "n", "named", "shown"].map(board).concat(),
+    );
     workspace.succeed("ingest looker");
     assert_eq!(
         crate::workspace::strings(&workspace.json("tags pii")["dashboards"], "form"),
-        ["plain", "hashed", "aggregated", "unknown"]
+        ["plain", "hashed", "aggregated", "unknown", "plain"]
     );
 }
 

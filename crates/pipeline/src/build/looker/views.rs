@@ -135,6 +135,18 @@ impl Linker<'_> {
             (source.subtype, source.mask) =
                 (source.subtype.max(Some(least)), source.mask.max(mask));
         }
+        // Only the stronger of two uses becomes an edge, and it must not hide what the other shows.
+        let shown = Vec::from_iter(
+            uses.iter()
+                .filter(|it| it.subtype == Some(Subtype::Shown))
+                .map(|it| (it.table, it.path.clone())),
+        );
+        for source in uses
+            .iter_mut()
+            .filter(|it| shown.iter().any(|(table, path)| (*table, path) == (it.table, &it.path)))
+        {
+            source.mask = Mask::Plain;
+        }
         sheet.draft.other_uses.extend(uses.extract_if(.., |it| it.role > Role::Indirect));
         for name in &field.columns {
             let column = sheet.column(name);
