@@ -42,6 +42,8 @@ pub enum PipelineError {
     BadExport { path: PathBuf, cause: String },
     #[error("{first} and {second} are both the project `{name}`. Ingest only one of them")]
     SameProject { name: String, first: PathBuf, second: PathBuf },
+    #[error("the store has no project `{name}` to forget. It has {known}")]
+    UnknownProject { name: String, known: String },
     #[error(
         "--project names one folder of SQL files, and there are {count}. Ingest them one at a time"
     )]

@@ -20,6 +20,6 @@ pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
 pub use lineage_looker::Settings as LookerSettings;
 pub use logs::{History, LogOptions, LogSummary, ingest_logs};
-pub use projects::{Merge, merge, needed_of};
+pub use projects::{Merge, merge, needed_of, without};
 pub use schemas::schema_of;
 pub use sql_project::export_as_ddl;

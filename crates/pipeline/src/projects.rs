@@ -21,6 +21,16 @@ pub fn needed_of<'a>(stored: &Project, fresh: &'a [Project]) -> Option<Vec<&'a s
     Some(lineage_dbt::incomplete_nodes(successor))
 }
 
+/// The stored projects that stay when those of these names are forgotten.
+pub fn without(stored: &[Project], forgotten: &[String]) -> Result<Vec<Project>, PipelineError> {
+    let names: Vec<&str> = stored.iter().map(|it| &*it.name).collect();
+    if let Some(name) = forgotten.iter().find(|it| !names.contains(&it.as_str())) {
+        let known = if names.is_empty() { "none".into() } else { names.join(", ") };
+        return Err(PipelineError::UnknownProject { name: name.clone(), known });
+    }
+    Ok(stored.iter().filter(|it| !forgotten.contains(&it.name)).cloned().collect())
+}
+
 /// Each fresh project replaces the stored one of its name, and leaves the others. `chosen_name` is
 /// that of `--project`.
 pub fn merge(

@@ -117,7 +117,8 @@ Examples:
   lineage ingest target --state prod/           A developer's build, with production's table names
   lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports
   lineage ingest target ../looker               A project and the LookML on top of it
-  lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs")]
+  lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs
+  lineage ingest --forget legacy                Without the project `legacy`, which was retired")]
 pub struct Ingest {
     /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
     /// LookML; Looker exports; audit logs; an export. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
@@ -131,6 +132,9 @@ pub struct Ingest {
     /// Name a project of SQL files [default: its folder's name]
     #[arg(long, value_name = "NAME")]
     pub project: Option<String>,
+    /// Leave this stored project out from now on. With no PATH, nothing is read. Can be repeated
+    #[arg(long, value_name = "NAME")]
+    pub forget: Vec<String>,
     /// Publish nothing and exit 1 if any SQL is not fully resolved
     #[arg(long)]
     pub strict: bool,

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use lineage_core::{Diagnostic, DiagnosticCode, Dialect, Lineage, Node, NodeKind, Project};
 use lineage_pipeline::{
-    Inputs, LogOptions, Memory, ReadOptions, build, ingest_logs, merge, needed_of, read,
+    Inputs, LogOptions, Memory, ReadOptions, build, ingest_logs, merge, needed_of, read, without,
 };
 use lineage_query::questions::has_gaps;
 use lineage_report::ingest::{LogCounts, Summary};
@@ -26,10 +26,12 @@ pub struct Ingested {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Mode {
+pub struct Mode<'a> {
     /// Publish nothing if any SQL of a project is not fully resolved.
     strict: bool,
     reread: bool,
+    /// The names of stored projects to leave out.
+    forget: &'a [String],
 }
 
 impl Ingested {
@@ -46,9 +48,12 @@ impl Ingested {
 pub fn run(arguments: arguments::Ingest, settings: &Settings) -> anyhow::Result<Outcome> {
     settings.refuse_at("ingest")?;
     let wants_json = settings.output.wants_json("ingest")?;
-    let uses_settings = arguments.paths.is_empty();
-    let candidates = [arguments.paths, settings.inputs.clone(), vec![settings.folder().into()]];
-    let paths = candidates.into_iter().find(|paths| !paths.is_empty()).unwrap_or_default();
+    let uses_settings = arguments.paths.is_empty() && arguments.forget.is_empty();
+    let paths = match uses_settings {
+        false => arguments.paths,
+        true if settings.inputs.is_empty() => vec![settings.folder().into()],
+        true => settings.inputs.clone(),
+    };
     let options = ReadOptions {
         dialect: arguments.dialect.dialect.or(settings.dialect),
         state: arguments.state.or(settings.state.clone().filter(|_| uses_settings)),
@@ -59,7 +64,7 @@ pub fn run(arguments: arguments::Ingest, settings: &Settings) -> anyhow::Result<
         &settings.store,
         &paths,
         &options,
-        Mode { strict: arguments.strict, reread: arguments.reread },
+        Mode { strict: arguments.strict, reread: arguments.reread, forget: &arguments.forget },
     )?;
     if ingested.snapshot.is_none() {
         let all: Vec<_> = ingested.lineage.node_ids().collect();
@@ -82,12 +87,12 @@ pub fn ingest(
     store: &Store,
     paths: &[PathBuf],
     options: &ReadOptions,
-    Mode { strict, reread }: Mode,
+    Mode { strict, reread, forget }: Mode,
 ) -> anyhow::Result<Ingested> {
     let progress = Progress::new();
     let count = |done, total| progress.count(done, total);
     progress.stage("Reading");
-    let stored_dialect = store.latest()?.and_then(|latest| only_dialect(latest.projects()));
+    let stored_dialect = only_dialect(&without(headers(store.latest()?.as_ref()), forget)?);
     let Inputs { projects: fresh, logs: log_files, skipped } =
         read(paths, options, stored_dialect)?;
 
@@ -96,9 +101,10 @@ pub fn ingest(
     let mut learnt = None;
     // Logs alone leave the graph as it is.
     let (merged, lineage) = match &previous {
-        Some(previous) if fresh.is_empty() => (None, previous.lineage()?),
+        Some(previous) if fresh.is_empty() && forget.is_empty() => (None, previous.lineage()?),
         _ => {
-            let stored = previous.as_ref().map(|it| stored_projects(it, &fresh)).transpose()?;
+            let kept = without(headers(previous.as_ref()), forget)?;
+            let stored = previous.as_ref().map(|it| unpacked(it, &kept, &fresh)).transpose()?;
             let merged = merge(stored.unwrap_or_default(), fresh, options.project.as_deref())?;
             progress.stage("Resolving");
             let memory = Memory::of(store.cached(MEMORY, "").unwrap_or_default());
@@ -107,11 +113,7 @@ pub fn ingest(
             (Some(merged), lineage)
         }
     };
-    let projects = merged
-        .as_ref()
-        .map(|it| &it.projects[..])
-        .or(previous.as_ref().map(Snapshot::projects))
-        .unwrap_or_default();
+    let projects = merged.as_ref().map_or(headers(previous.as_ref()), |it| &it.projects);
     let is_held_back = strict && merged.is_some() && has_gaps(&lineage, lineage.node_ids());
     let mut read_logs = None;
     if !log_files.is_empty() && !is_held_back {
@@ -140,15 +142,20 @@ pub fn ingest(
         tell_of_uncompiled(&lineage, merged.kept_sql);
         tell_of_unparsed(&lineage);
     }
-    let projects = merged
-        .map(|it| it.projects)
-        .or(previous.map(|it| it.projects().into()))
-        .unwrap_or_default();
+    let projects = merged.map_or_else(|| headers(previous.as_ref()).into(), |it| it.projects);
     Ok(Ingested { lineage, snapshot, projects, logs: read_logs.as_ref().map(logs::counts) })
 }
 
-/// Of one that is being replaced, only what its successor lacks is unpacked.
-fn stored_projects(snapshot: &Snapshot, fresh: &[Project]) -> Result<Vec<Project>, StoreError> {
+fn headers(snapshot: Option<&Snapshot>) -> &[Project] {
+    snapshot.map(Snapshot::projects).unwrap_or_default()
+}
+
+/// Of a project that is being replaced, only what its successor lacks is unpacked.
+fn unpacked(
+    snapshot: &Snapshot,
+    headers: &[Project],
+    fresh: &[Project],
+) -> Result<Vec<Project>, StoreError> {
     let load = |header: &Project| match needed_of(header, fresh) {
         None => snapshot.project(&header.name),
         Some(ids) if ids.is_empty() => Ok(header.clone()),
@@ -156,7 +163,7 @@ fn stored_projects(snapshot: &Snapshot, fresh: &[Project]) -> Result<Vec<Project
             Ok(Project { definitions: snapshot.shelf(&header.name)?.get(&ids)?, ..header.clone() })
         }
     };
-    snapshot.projects().iter().map(load).collect()
+    headers.iter().map(load).collect()
 }
 
 fn only_dialect(projects: &[Project]) -> Option<Dialect> {

@@ -91,3 +91,55 @@ fn a_chosen_name_replaces_its_project_even_if_it_is_the_folders_too() {
         assert_eq!(ingested["projects"], serde_json::json!(["sql"]));
     }
 }
+
+#[test]
+fn a_forgotten_project_leaves_the_graph_as_if_it_had_never_come_and_stays_in_history() {
+    let workspace = Workspace::new();
+    core("1 as id").write(&workspace, "core");
+    finance().write(&workspace, "finance");
+    workspace.write("lineage.toml", "inputs = ['core', 'finance']");
+    workspace.succeed("ingest finance");
+    let alone = workspace.json("export")["nodes"].clone();
+    workspace.succeed("ingest");
+    assert_ne!(workspace.json("export")["nodes"], alone);
+
+    assert_eq!(workspace.json("ingest --forget core")["projects"], json!(["finance"]));
+    assert_eq!(workspace.json("export")["nodes"], alone);
+    assert_eq!(workspace.edges("--at 2 -m model.core.people+ -c id").len(), 2);
+    assert_eq!(workspace.json("ingest --forget finance")["nodes"], 0);
+    workspace.succeed("snapshots verify");
+}
+
+#[test]
+fn a_renamed_project_takes_the_place_of_its_old_name_in_one_snapshot() {
+    let workspace = Workspace::new();
+    core("1 as id").write(&workspace, "target");
+    workspace.succeed("ingest target");
+    Dbt::new("base").model("core.people", &[], "select 1 as id").write(&workspace, "target");
+    let ingested = workspace.json("ingest target --forget core");
+    assert_eq!((&ingested["snapshot"], &ingested["projects"]), (&json!(2), &json!(["base"])));
+}
+
+#[test]
+fn forgetting_an_unknown_project_names_the_known_and_changes_nothing() {
+    let workspace = Workspace::new();
+    assert!(workspace.refuse("ingest --forget core").contains("`core` to forget. It has none"));
+    assert!(!workspace.path(".lineage").exists());
+    core("1 as id").write(&workspace, "core");
+    workspace.succeed("ingest core");
+    let message = workspace.refuse("ingest --forget core --forget cor");
+    assert!(message.contains("`cor` to forget. It has core"), "{message}");
+    assert_eq!(workspace.json("snapshots")["snapshots"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn usage_outlives_a_forgotten_project() {
+    let workspace = Workspace::with_demo();
+    let before = workspace.json("usage")["columns"].clone();
+    let projects = workspace.json("ingest lineage-demo")["projects"].clone();
+    let flag = |name: &serde_json::Value| format!(" --forget {}", name.as_str().unwrap());
+    let flags: String = projects.as_array().unwrap().iter().map(flag).collect();
+    assert_eq!(workspace.json(&format!("ingest{flags}"))["nodes"], 0);
+    assert_eq!(workspace.json("ingest lineage-demo")["logs"]["new_jobs"], 0);
+    assert_eq!(workspace.json("usage")["columns"], before);
+}
