@@ -89,8 +89,7 @@ fuzzer:
 
 # docs/performance.md has these figures. Inputs are made once, in .tools/bench.
 bench: bench-tools
-	$(WITH_TOOLS) python -m checks.benchmark
-	$(WITH_TOOLS) python -m checks.benchmark.growth
+	export $(WITH_TOOLS); python -m checks.benchmark; missed=$$?; python -m checks.benchmark.growth && exit $$missed
 
 # Looker, impact and the server, on the same inputs. Needs wrk.
 bench-more: bench-tools
