@@ -8,6 +8,7 @@ mod cell;
 mod error;
 mod event;
 mod file;
+mod fingerprint;
 mod layout;
 mod output;
 mod quotes;

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use lineage_core::Dialect;
 use lineage_core::usage::Time;
 
+use crate::fingerprint::Scanner;
 use crate::layout::Layout;
 use crate::row::{Flaw, KeptRow, Row};
-use crate::sql_text::Scanner;
 use crate::{AuditError, Collector, Event, Job, tools};
 
 /// A file with more bad rows than this is refused. A single one is always borne, among others.

@@ -33,8 +33,13 @@ pub(super) fn read<'a, T: Compact<'a>>(json: &'a str) -> Option<T> {
     cursor.0.is_empty().then_some(value)
 }
 
+#[inline(never)]
+fn unescaped(quoted: &str) -> Option<String> {
+    serde_json::from_str(quoted).ok()
+}
+
 impl<'a> Cursor<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn take(&mut self, start: &str) -> bool {
         self.0.strip_prefix(start).map(|rest| self.0 = rest).is_some()
     }
@@ -58,13 +63,24 @@ impl<'a> Cursor<'a> {
         }
     }
 
+    /// Calls `member` with the cursor before each key.
     #[inline]
-    pub fn members(&mut self, mut member: impl FnMut(&str, &mut Self) -> Option<()>) -> Option<()> {
-        self.items(["{", "}"], |json| {
-            let (key, has_escapes) = json.raw_string()?;
-            (!has_escapes && json.take(":")).then_some(())?;
-            member(key, json)
-        })
+    pub fn members(&mut self, member: impl FnMut(&mut Self) -> Option<()>) -> Option<()> {
+        self.items(["{", "}"], member)
+    }
+
+    /// Passes over a key and its value.
+    #[inline]
+    pub fn skip_member(&mut self) -> Option<()> {
+        self.skip_key()?;
+        self.skip_within(DEEPEST)
+    }
+
+    /// One with an escape may spell a key that is wanted.
+    #[inline]
+    fn skip_key(&mut self) -> Option<()> {
+        let (_, has_escapes) = self.raw_string()?;
+        (!has_escapes && self.take(":")).then_some(())
     }
 
     /// What is between the quotes, and whether it has a backslash.
@@ -83,14 +99,12 @@ impl<'a> Cursor<'a> {
         Some((text.get(..end)?, has_escapes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Option<Cow<'a, str>> {
         let start = self.0;
         match self.raw_string()? {
             (text, false) => Some(text.into()),
-            (text, true) => {
-                serde_json::from_str::<String>(start.get(..text.len() + 2)?).ok().map(Cow::Owned)
-            }
+            (text, true) => unescaped(start.get(..text.len() + 2)?).map(Cow::Owned),
         }
     }
 
@@ -105,7 +119,9 @@ impl<'a> Cursor<'a> {
     fn skip_within(&mut self, depth: usize) -> Option<()> {
         match self.0.as_bytes().first()? {
             b'"' => self.string().map(drop),
-            b'{' => self.members(|_, json| json.skip_within(depth.checked_sub(1)?)),
+            b'{' => self.members(|json| {
+                json.skip_key().and_then(|()| json.skip_within(depth.checked_sub(1)?))
+            }),
             b'[' => self.items(["[", "]"], |json| json.skip_within(depth.checked_sub(1)?)),
             _ if self.take("false") || self.take("true") || self.take("null") || self.take("0") => {
                 Some(())

@@ -44,9 +44,11 @@ macro_rules! messages {
         impl<'a> Compact<'a> for $name<'a> {
             fn fill(&mut self, json: &mut Cursor<'a>) -> Option<()> {
                 $(let mut $field = Once::default();)+
-                json.members(|key, json| match key {
-                    $($key => $field.fill(&mut self.$field, json),)+
-                    _ => json.skip().map(drop),
+                json.members(|json| {
+                    $(if json.take(concat!('"', $key, "\":")) {
+                        return $field.fill(&mut self.$field, json);
+                    })+
+                    json.skip_member()
                 })
             }
         }
@@ -107,9 +109,9 @@ pub(super) struct JobStatus {
 impl Compact<'_> for JobStatus {
     fn fill(&mut self, json: &mut Cursor) -> Option<()> {
         let mut error = Once::default();
-        json.members(|key, json| match key {
-            "errorResult" => error.fill(&mut self.error_result, json),
-            _ => json.skip().map(drop),
+        json.members(|json| match json.take(r#""errorResult":"#) {
+            true => error.fill(&mut self.error_result, json),
+            false => json.skip_member(),
         })
     }
 }
