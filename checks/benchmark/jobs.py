@@ -55,13 +55,27 @@ class Jobs:
     def log_ingest(self, times: int = 1) -> Cost:
         return self.ingest(self.workload.logs(times), self.with_project)
 
+    def dlin_command(self, *arguments: str) -> Command:
+        place: Command = ["--manifest-path", self.project / "manifest.json"]
+        return ["dlin", "column", *arguments, *place, "--project-dir", self.folder]
+
     def dlin(self, *arguments: str, stdin: Path | None = None) -> Cost:
         """It exits 1 when it cannot trace some column."""
-        place: Command = ["--manifest-path", self.project / "manifest.json"]
-        command: Command = ["dlin", "column", *arguments, *place, "--project-dir", self.folder]
-        return measure(command, stdin, accepted=(0, 1))
+        return measure(self.dlin_command(*arguments), stdin, accepted=(0, 1))
+
+    def require_dlin_traces(self) -> None:
+        """It also exits 1 when it cannot read the project, and that must not be timed."""
+        models = [model for model, _ in self.survey["traces"]]
+        command = self.dlin_command("upstream", "--no-cache", *models)
+        ran = subprocess.run(command, capture_output=True, text=True, check=False)
+        columns = (
+            column for model in json.loads(ran.stdout or "[]") for column in model["columns"]
+        )
+        if not any(column["sources"] for column in columns):
+            raise CheckError(f"dlin traces no column of {self.project}: {ran.stderr.strip()[:500]}")
 
     def first_ingest(self) -> Iterator[Row]:
+        self.require_dlin_traces()
         own, dlin = side_by_side(
             self.runs,
             self.full_ingest,
@@ -71,6 +85,7 @@ class Jobs:
         yield Row("The same", own, "sqlglot", measure(self.workload.sqlglot()), 40, 400)
 
     def trace(self) -> Iterator[Row]:
+        self.require_dlin_traces()
         own, theirs = [], []
         for model, column in self.survey["traces"]:
             asked = ("downstream", model, "--column", column)

@@ -21,7 +21,7 @@ with unpacked as (
   select distinct entry.tableDataRead.jobName, entry.resource, entry.who, entry.tableDataRead.fields
   from unpacked entry
   anti join unpacked own on own.jobChange.job.jobName = entry.tableDataRead.jobName
-    and own.jobChange.job.jobConfig.queryConfig.query.contains('"dbt"')
+    and contains(own.jobChange.job.jobConfig.queryConfig.query, '"dbt"')
   where entry.tableDataRead is not null
 )
 select resource, field, count(*), count(distinct who)

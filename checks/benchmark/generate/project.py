@@ -17,8 +17,15 @@ class Project:
         """A model whose SQL calls its parents `{name}` or, without SQL, a seed."""
         node = self.artifacts.add(name, sql)
         node["original_file_path"] = f"models/{name}.sql" if sql else f"seeds/{name}.csv"
+        # Only the peers need these.
+        key, place = self.artifacts.keys[name], self.artifacts
+        node |= {"unique_id": key, "resource_type": key.split(".")[0], "alias": name}
+        node |= {"database": place.database, "schema": place.schema}
         if sql:
             node["raw_code"] = REFERENCE.sub(r"{{ ref('\1') }}", sql)
+        else:
+            # dlin reads no catalog.
+            node["columns"] = {it: {"name": it} for it in columns}
         self.artifacts.describe(name, columns)
         self.columns[name] = columns
         return name
