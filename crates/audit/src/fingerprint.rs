@@ -1,5 +1,8 @@
 //! What can be told from logged SQL without parsing it: its marker comments, and which other
 //! queries it is the same as.
+//!
+//! A literal is kept where its place shows that it matters. Whoever resolves the query must still
+//! look out for one that turns out to name a table, or to hold SQL.
 
 use lineage_core::Dialect;
 use xxhash_rust::xxh3::xxh3_128;
@@ -7,7 +10,8 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::sql_text::{Kind, is_word, token};
 
 /// After one of these, a literal may name a table or a column, or hold SQL.
-const MAKE_LITERALS_MATTER: [&str; 17] = [
+const MAKE_LITERALS_MATTER: [&str; 21] = [
+    "array_extract",
     "call",
     "columns",
     "do",
@@ -15,6 +19,8 @@ const MAKE_LITERALS_MATTER: [&str; 17] = [
     "execute",
     "function",
     "identifier",
+    "list_element",
+    "list_extract",
     "pivot",
     "procedure",
     "query",
@@ -23,6 +29,7 @@ const MAKE_LITERALS_MATTER: [&str; 17] = [
     "struct_extract",
     "table",
     "table_changes",
+    "try_element_at",
     "unload",
     "unpivot",
 ];
@@ -56,6 +63,7 @@ impl Scanner {
         let bytes = sql.as_bytes();
         let first = first_token(bytes, dialect);
         let (mut offset, mut copied, mut after_comment, mut end) = (first, first, first, first);
+        let mut is_unclosed = first == bytes.len();
         loop {
             let start = offset + plain_run(&bytes[offset..]);
             if start == bytes.len() {
@@ -72,6 +80,7 @@ impl Scanner {
                 self.add(kind, text);
                 copied = offset;
             }
+            is_unclosed = offset == bytes.len() && is_left_open(kind, text);
             if kind == Kind::Comment {
                 end = end_of_code(&bytes[..start], after_comment).unwrap_or(end);
                 after_comment = offset;
@@ -80,7 +89,9 @@ impl Scanner {
         self.shape.extend_from_slice(&bytes[copied..]);
         let end = end_of_code(bytes, after_comment).unwrap_or(end);
         let comments = [sql.get(..first), sql.get(end..)].map(Option::unwrap_or_default);
-        Scan { fingerprint: xxh3_128(self.shape.trim_ascii_end()), comments }
+        // What never ends may not be a string or a comment to the engine, so it all counts.
+        let shape = if is_unclosed { bytes } else { self.shape.trim_ascii_end() };
+        Scan { fingerprint: xxh3_128(shape), comments }
     }
 
     fn add(&mut self, kind: Kind, text: &[u8]) {
@@ -101,13 +112,15 @@ impl Scanner {
             self.list_end.filter(|&it| previous == b"," && it == earlier.trim_ascii_end().len());
         let is_kept = match kind {
             _ if opens_list || list_end.is_some() => false,
+            // It may pick a struct's field.
+            _ if previous == b"[" => true,
             // `GROUP BY 2`, and `project-123.d.t`.
             Kind::Number => {
                 (self.has_keys && is_among(previous, &["by", ",", "("]))
-                    || matches!(self.shape.last(), Some(b'-' | b'.' | b'$' | b'#' | b'['))
+                    || matches!(self.shape.last(), Some(b'-' | b'.' | b'$' | b'#'))
             }
-            // `s['field']` and `FROM 'file'`.
-            _ => is_among(previous, &["[", "from", "join"]) || filters_star(&self.shape),
+            // `FROM 'file'`.
+            _ => is_among(previous, &["from", "join"]) || filters_star(&self.shape),
         };
         match list_end {
             Some(end) => self.shape.truncate(end),
@@ -125,6 +138,14 @@ fn first_token(bytes: &[u8], dialect: Dialect) -> usize {
         offset += length;
     }
     offset
+}
+
+fn is_left_open(kind: Kind, text: &[u8]) -> bool {
+    match kind {
+        Kind::Comment => text.starts_with(b"/*") && !text.ends_with(b"*/"),
+        Kind::String => !matches!(text.last(), Some(b'\'' | b'"' | b'$')),
+        _ => false,
+    }
 }
 
 /// After the last byte that is neither a space nor a semicolon, if there is one from `start` on.
@@ -174,7 +195,7 @@ const CLASSES: [Class; 256] = {
     while byte < classes.len() {
         classes[byte].in_word = if is_word(byte as u8) { u32::MAX } else { 0 };
         classes[byte].stops_after = match byte as u8 {
-            b'\'' | b'"' | b'`' | b'$' | b'-' | b'/' | b'#' | b'(' => u32::MAX,
+            b'\'' | b'"' | b'`' | b'$' | b'-' | b'/' | b'#' | b'(' | b'@' => u32::MAX,
             b'0'..=b'9' => 1,
             _ => 0,
         };
@@ -260,6 +281,13 @@ mod tests {
             (Postgres, "select a from t where b in (1, 2) group by /* c */ N"),
             (Postgres, "select distinct on (N) a from t"),
             (Postgres, "select a from t where b in (1, cN, 2)"),
+            (DuckDb, "select array_extract(s, N) from t"),
+            (Trino, "select s[ N ] from t"),
+            (Redshift, "/* s3://b/*.csv */ select a /* b */ from tN"),
+            (Postgres, "/* s3://b/*.csv */ select a from tN"),
+            (Postgres, "select $q1$it's$q1$, cN, 'a' from t"),
+            (Postgres, "select 'a, cN from t"),
+            (Snowflake, "copy into @s/out/* from (select cN from t) /* a */"),
             (DuckDb, "select columns('cN') from t"),
             (Redshift, "unload ('select cN from t') to 's3://b'"),
         ];
@@ -279,12 +307,12 @@ mod tests {
 
     #[test]
     fn a_plain_run_ends_between_tokens_and_hides_none_that_bears_on_the_shape() {
-        let pieces = "a|By|do|x1|1|.5|é|$|e|r|'|\"|`|-|/|*|#|(|,| |\n|struct_extract";
+        let pieces = "a|By|do|x1|1|.5|é|$|e|r|'|\"|`|-|/|*|#|@|(|,| |\n|struct_extract";
         let pieces = || pieces.split('|');
         let pairs = Vec::from_iter(pieces().flat_map(|a| pieces().map(move |b| [a, b].concat())));
         for (a, b) in pairs.iter().flat_map(|a| pairs.iter().map(move |b| (a, b))) {
             let sql = [a.as_bytes(), b.as_bytes()].concat();
-            for dialect in [BigQuery, Postgres, Databricks] {
+            for dialect in [BigQuery, Postgres, Databricks, Snowflake] {
                 let (end, mut offset) = (plain_run(&sql), 0);
                 while offset < end {
                     let (kind, length) = token(&sql[offset..], dialect);

@@ -17,14 +17,25 @@ pub(crate) enum Kind {
 
 /// The SQL with a space in place of each string and comment.
 pub fn without_literals(sql: &str, dialect: Dialect) -> String {
-    let (mut code, mut rest) = (String::new(), sql);
-    while !rest.is_empty() {
-        let (kind, length) = token(rest.as_bytes(), dialect);
-        let (text, after) = rest.split_at(rest.ceil_char_boundary(length));
-        code += if matches!(kind, Kind::String | Kind::Comment) { " " } else { text };
-        rest = after;
-    }
-    code
+    let blank =
+        |(kind, text)| if matches!(kind, Kind::String | Kind::Comment) { " " } else { text };
+    tokens(sql, dialect).map(blank).collect()
+}
+
+/// With their quotes.
+pub fn strings(sql: &str, dialect: Dialect) -> impl Iterator<Item = &str> {
+    let has_any = sql.contains(['\'', '"', '$']);
+    let all = tokens(if has_any { sql } else { "" }, dialect);
+    all.filter(|(kind, _)| *kind == Kind::String).map(|(_, text)| text)
+}
+
+fn tokens(mut rest: &str, dialect: Dialect) -> impl Iterator<Item = (Kind, &str)> {
+    std::iter::from_fn(move || {
+        let (kind, length) = (!rest.is_empty()).then(|| token(rest.as_bytes(), dialect))?;
+        let text;
+        (text, rest) = rest.split_at(rest.ceil_char_boundary(length));
+        Some((kind, text))
+    })
 }
 
 pub(crate) const fn is_word(byte: u8) -> bool {
@@ -50,8 +61,13 @@ pub(crate) fn token(bytes: &[u8], dialect: Dialect) -> (Kind, usize) {
         [b'-', b'-', ..] => line(),
         [b'#', ..] if dialect == BigQuery => line(),
         [b'/', b'/', ..] if dialect == Snowflake => line(),
+        // A stage's path, such as `@s/out/*`.
+        [b'@', ..] if dialect == Snowflake => (
+            Kind::QuotedName,
+            run(bytes, |it| !it.is_ascii_whitespace() && !b"(),;'\"".contains(&it)),
+        ),
         [b'/', b'*', ..] => {
-            (Kind::Comment, block_comment(bytes, !matches!(dialect, BigQuery | Snowflake | Trino)))
+            (Kind::Comment, block_comment(bytes, matches!(dialect, Postgres | DuckDb | Databricks)))
         }
         [b'\'', b'\'', b'\'', ..] | [b'"', b'"', b'"', ..] if dialect == BigQuery => {
             (Kind::String, quoted(bytes, 3, true))
@@ -112,7 +128,8 @@ fn block_comment(bytes: &[u8], nests: bool) -> usize {
 
 /// `$$…$$` or `$tag$…$tag$`
 fn dollar_quoted(bytes: &[u8]) -> Option<usize> {
-    let tag = run(&bytes[1..], |it| it.is_ascii_alphabetic() || it == b'_');
+    let is_parameter = bytes.get(1)?.is_ascii_digit();
+    let tag = if is_parameter { 0 } else { run(&bytes[1..], is_word) };
     let marks = bytes.get(..tag + 2).filter(|marks| marks.ends_with(b"$"))?;
     let end = memchr::memmem::find(&bytes[marks.len()..], marks);
     Some(end.map_or(bytes.len(), |end| end + 2 * marks.len()))

@@ -173,3 +173,32 @@ fn a_scripts_mark_reaches_its_statements_at_any_depth() {
     ];
     assert_eq!(Workspace::of(&shop()).log(&entries).reads(), "orders.b=1");
 }
+
+#[test]
+fn queries_that_differ_only_in_a_string_count_as_each_does_alone() {
+    let cases = [
+        ("bigquery", "declare q string default 'select x from m.uN'; execute immediate q"),
+        ("snowflake", "set n = 'm.uN'; select x from identifier($n)"),
+        ("postgres", "select * from crosstab($$select x, x, x from m.uN$$) as c(a int, b int)"),
+        ("redshift", "/* feeds s3://b/logs/*.csv */ select x from m.uN"),
+        ("duckdb", "select b.x from m.u1 a, 'fN.csv' b"),
+        ("duckdb", "select * not like 'cN' from m.t"),
+    ];
+    for (dialect, sql) in cases {
+        let usage = |logs: &[&[u8]]| {
+            let workspace = Workspace::new();
+            let tables = "create table m.u1 (x int); create table m.u2 (x int); create table m.t (c1 int, c2 int);";
+            workspace
+                .write("sql/tables.sql", tables)
+                .succeed(&format!("ingest sql --dialect {dialect}"));
+            for (at, numbers) in logs.iter().enumerate() {
+                let row = |number: &u8| json!({"time": NOON, "user": format!("u{number}"), "sql": sql.replace('N', &number.to_string())});
+                workspace
+                    .write(&format!("{at}.jsonl"), lines(&Vec::from_iter(numbers.iter().map(row))));
+                workspace.succeed(&format!("ingest {at}.jsonl"));
+            }
+            workspace.json("usage")
+        };
+        assert_eq!(usage(&[&[1, 2]]), usage(&[&[1], &[2]]), "{sql}");
+    }
+}

@@ -13,13 +13,17 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::buckets::Buckets;
 use super::dictionary::Dictionary;
 use super::memo::Memo;
-use super::queries::Queries;
+use super::queries::{Queries, Resolved};
 use super::settle;
 
 /// Neither is ever in UTF-8.
 const END_OF_PART: u8 = 0xff;
 const END_OF_TABLE: u8 = 0xfe;
 const QUALITIES: [Quality; 3] = [Quality::Unreadable, Quality::Guessed, Quality::Exact];
+/// The bits that are remembered beside a query's reads. The first two are a position in `QUALITIES`.
+const QUALITY: u8 = 3;
+const READS_ANY: u8 = 4;
+const TURNS_ON_STRINGS: u8 = 8;
 
 pub(super) struct Collect<'a> {
     dictionary: Dictionary,
@@ -128,18 +132,25 @@ impl<'a> Collect<'a> {
             (job.fingerprint.to_le_bytes(), [job.engine as u8, sql.truncated.into()]);
         let key = batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]);
         let resolve = || {
-            let (reads, quality) = self.queries.resolve(sql, job.engine, &self.dictionary);
+            let Resolved { reads, quality, turns_on_strings } =
+                self.queries.resolve(sql, job.engine, &self.dictionary);
             let reads_any = reads.iter().any(|read| read.how != How::Written);
             let position = QUALITIES.iter().position(|it| *it == quality).unwrap_or_default();
-            (self.dictionary.set(reads), 2 * position as u8 + u8::from(reads_any))
+            let flags =
+                u8::from(reads_any) * READS_ANY + u8::from(turns_on_strings) * TURNS_ON_STRINGS;
+            (self.dictionary.set(reads), position as u8 | flags)
         };
-        let quality = |flags: u8| QUALITIES[usize::from(flags / 2)];
-        let (set, flags) = self.resolved.get(key, resolve, |(_, flags)| {
+        let quality = |flags: u8| QUALITIES[usize::from(flags & QUALITY)];
+        let (mut set, mut flags) = self.resolved.get(key, resolve, |(_, flags)| {
             self.resolved_count.fetch_add(1, Relaxed);
             self.unreadable_count
                 .fetch_add((quality(flags) == Quality::Unreadable).into(), Relaxed);
         });
-        (set, quality(flags), flags % 2 == 1)
+        if flags & TURNS_ON_STRINGS != 0 {
+            let exact = batch.hash(&[&key.to_le_bytes(), sql.text.as_bytes()]);
+            (set, flags) = self.resolved.get(exact, resolve, |_| ());
+        }
+        (set, quality(flags), flags & READS_ANY != 0)
     }
 }
 

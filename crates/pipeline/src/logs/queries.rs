@@ -2,10 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lineage_audit::Sql;
+use lineage_audit::{Sql, strings};
 use lineage_core::usage::{How, Quality, Read};
 use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables};
-use lineage_sql::{Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads};
+use lineage_sql::{
+    Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads, spelled_words,
+};
+use rustc_hash::FxHashSet;
 
 use super::dictionary::Dictionary;
 use super::unreadable;
@@ -16,6 +19,13 @@ pub(super) struct Queries<'a> {
     tables: Tables<'a>,
     /// For each node, as it is and as it may have been.
     schemas: Vec<[OnceLock<Arc<Schema>>; 2]>,
+}
+
+pub(super) struct Resolved {
+    pub reads: Vec<Read>,
+    pub quality: Quality,
+    /// With other strings, the same query may read something else.
+    pub turns_on_strings: bool,
 }
 
 /// The catalog that one query is resolved against.
@@ -33,12 +43,7 @@ impl<'a> Queries<'a> {
         Self { lineage, tables: Tables::new(lineage), schemas }
     }
 
-    pub fn resolve(
-        &self,
-        sql: Sql,
-        dialect: Dialect,
-        dictionary: &Dictionary,
-    ) -> (Vec<Read>, Quality) {
+    pub fn resolve(&self, sql: Sql, dialect: Dialect, dictionary: &Dictionary) -> Resolved {
         use DiagnosticCode::*;
         let mut lookup = Lookup { queries: self, sql, dialect, is_open: false };
         let has = |found: &Reads, codes: &[DiagnosticCode]| {
@@ -78,7 +83,10 @@ impl<'a> Queries<'a> {
             let tables = unreadable::known_tables(statement, &lookup);
             reads.extend(tables.iter().map(|table| dictionary.read(table, None, How::Unknown)));
         }
-        (reads, quality)
+        let turns_on_strings = has(&found, &[UnsupportedSyntax])
+            || !found.opaque.is_empty()
+            || has_name_in_string(&found, sql.text, dialect);
+        Resolved { reads, quality, turns_on_strings }
     }
 
     fn schema(&self, node: NodeId, is_open: bool) -> Arc<Schema> {
@@ -90,6 +98,16 @@ impl<'a> Queries<'a> {
         };
         Arc::clone(self.schemas[node.0 as usize][usize::from(is_open)].get_or_init(make))
     }
+}
+
+/// As in `FROM t, 'orders.csv'`. A value that happens to be such a name only costs time.
+fn has_name_in_string(found: &Reads, sql: &str, dialect: Dialect) -> bool {
+    let quoted: FxHashSet<String> =
+        strings(sql, dialect).flat_map(spelled_words).map(str::to_lowercase).collect();
+    let tables = found.tables.iter().flat_map(|it| it.name.parts()).map(String::as_str);
+    let mut names = tables.chain(found.named.iter().flat_map(|it| &it.path).map(Name::as_str));
+    let is_quoted = |name| spelled_words(name).all(|it| quoted.contains(&it.to_lowercase()));
+    !quoted.is_empty() && names.any(is_quoted)
 }
 
 impl Lookup<'_> {
