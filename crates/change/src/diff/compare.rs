@@ -25,8 +25,9 @@ pub(crate) fn compare<'a>(old: &'a Compiler<'a>, new: &'a Compiler<'a>) -> Vec<N
     let (renames, reshaped) = Default::default();
     let mut comparison =
         Comparison { old, new, moves: Moves::new(earlier, later), renames, reshaped };
-    let gone =
-        earlier.node_ids().filter(|&it| later.find_node(&earlier.node(it).info.id).is_none());
+    // A table that is still read keeps its id, though nothing defines it any more.
+    let remains = |id| later.find_node(id).is_some_and(|it| Version::of(new, it).is_some());
+    let gone = earlier.node_ids().filter(|&it| !remains(&earlier.node(it).info.id));
     let gone = gone.filter_map(|it| Version::of(old, it));
     let mut gone: Vec<_> =
         gone.map(|it| (it, it.prints(&comparison.moves, &Renames::default()))).collect();
@@ -70,7 +71,7 @@ impl<'a> Comparison<'a> {
         self.reshaped.extend((change.category < Category::Metadata).then_some(node));
     }
 
-    /// The removed node that means the same as this new one.
+    /// The removed node that means the same as this new one, or else that built the same table.
     fn take_twin(
         &self,
         after: Version,
@@ -92,13 +93,22 @@ impl<'a> Comparison<'a> {
             };
             is_same && old.info.kind == new.info.kind
         };
-        Some(gone.remove(gone.iter().position(is_twin)?).0)
+        let has_same_table = |(before, _): &(Version, _)| {
+            let (old, new) = (&before.definition.info, &after.definition.info);
+            new.relation.is_some() && (&old.relation, old.kind) == (&new.relation, new.kind)
+        };
+        let position =
+            gone.iter().position(is_twin).or_else(|| gone.iter().position(has_same_table));
+        Some(gone.remove(position?).0)
     }
 
     fn renamed(&self, before: Version, after: Version) -> NodeChange {
         let own = self.between(before, after).unwrap_or_else(|| after.change(Category::Renamed));
         let from = Some(self.old.graph.lineage().node(before.node).info.id.clone());
-        let reasons = vec![format!("it was `{}`", before.definition.info.label)];
+        let (old, new) = (&before.definition.info, &after.definition.info);
+        let name = if old.label == new.label { &old.id } else { &old.label };
+        let mut reasons = vec![format!("it was `{name}`")];
+        reasons.extend(own.reasons.iter().filter(|_| own.changes_rows).cloned());
         NodeChange {
             category: Category::Renamed,
             from,
@@ -133,13 +143,7 @@ impl<'a> Comparison<'a> {
                 });
             }
         }
-        let is_breaking = change.changes_rows
-            || change.removed.len()
-                + change.renamed.len()
-                + change.retyped.len()
-                + change.redefined.len()
-                > 0;
-        if is_breaking {
+        if change.alters_what_was_there() {
             change.category = Category::Breaking;
         } else if !change.added.is_empty() {
             change.category = change.category.min(Category::NonBreaking);

@@ -121,6 +121,12 @@ pub struct NodeChange {
 }
 
 impl NodeChange {
+    pub(crate) fn alters_what_was_there(&self) -> bool {
+        let columns =
+            self.removed.len() + self.renamed.len() + self.retyped.len() + self.redefined.len();
+        self.changes_rows || columns > 0
+    }
+
     /// Whether the column that had this name now has another.
     pub(crate) fn was_renamed(&self, name: &str) -> bool {
         self.renamed.iter().any(|(from, _)| from.eq_ignore_ascii_case(name))

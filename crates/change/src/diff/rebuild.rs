@@ -149,7 +149,11 @@ impl<'a> Spread<'a> {
         }
         let starts: Vec<NodeId> = changes
             .iter()
-            .filter(|it| it.category != Category::Renamed)
+            .filter(|it| {
+                it.category != Category::Renamed
+                    || it.alters_what_was_there()
+                    || !it.added.is_empty()
+            })
             .filter_map(|it| it.after)
             .collect();
         starts.iter().for_each(|&it| spread.doubt_children(it));

@@ -412,3 +412,29 @@ fn names_stay_text_on_the_page() {
     );
     assert!(page.contains("--select m star"), "{page}");
 }
+
+#[test]
+fn a_model_that_builds_a_removed_one_s_table_is_that_model_renamed() {
+    let project = |name: &str, value: u8| {
+        Dbt::new(name).model("s.parent", &[], &format!("select {value} as a, 0 as b")).model(
+            "s.child",
+            &["parent"],
+            "select a from db.s.parent",
+        )
+    };
+    let answer = diff(&project("old", 1), &project("new", 2));
+    assert_eq!(changes(&answer), "child:renamed, parent:renamed ~a");
+    assert_eq!((names(&answer["rebuild"]), &answer["breaks"]), ("child parent".into(), &json!([])));
+}
+
+#[test]
+fn a_removed_model_of_plain_sql_is_seen_though_its_table_is_still_read() {
+    let workspace = Workspace::new();
+    workspace.write("sql/b.sql", "create table m.b as select x from m.a");
+    for sql in ["create table m.a as select 1 as x", ""] {
+        workspace.write("sql/a.sql", sql).succeed("ingest sql --dialect postgres");
+    }
+    let answer = workspace.json("diff 1 2");
+    assert!(changes(&answer).contains("a:removed"), "{answer}");
+    assert_eq!(answer["breaks"][0]["id"], "table.m.b");
+}
