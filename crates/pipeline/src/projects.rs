@@ -127,7 +127,12 @@ fn tell_apart(project: &mut Project, stored: &[Project], chosen_name: Option<&st
             other.kind != project.kind || (is_named_after_folder && is_elsewhere && may_be_another)
         })
     };
-    let mut name = project.name.clone();
+    // It keeps a longer name that it was given, though the shorter one is free again.
+    let ending = format!("/{}", &project.name[prefix_end..]);
+    let is_itself =
+        |it: &&Project| it.kind == project.kind && origin(it) == own && it.name.ends_with(&ending);
+    let earlier = stored.iter().find(is_itself).filter(|_| chosen_name != Some(&project.name));
+    let mut name = earlier.unwrap_or(project).name.clone();
     let mut around = own.ancestors().skip(1).filter_map(Path::file_name);
     while is_taken(&name) {
         let folder = around.next().unwrap_or_default().to_string_lossy();

@@ -132,7 +132,7 @@ pub struct Ingest {
     /// Name a project of SQL files [default: its folder's name]
     #[arg(long, value_name = "NAME")]
     pub project: Option<String>,
-    /// Leave this stored project out from now on. With no PATH, nothing is read. Can be repeated
+    /// Take this project out of the store, until it is ingested again. With no PATH, nothing is read. Can be repeated
     #[arg(long, value_name = "NAME")]
     pub forget: Vec<String>,
     /// Publish nothing and exit 1 if any SQL is not fully resolved

@@ -133,6 +133,9 @@ pub fn ingest(
     }
     drop(progress);
 
+    if snapshot.is_some() && !forget.is_empty() {
+        terminal::note(&format!("Forgot {}.", forget.join(", ")));
+    }
     read_logs.iter().for_each(logs::warn);
     let skipped = skipped
         .iter()

@@ -143,3 +143,17 @@ fn usage_outlives_a_forgotten_project() {
     assert_eq!(workspace.json("ingest lineage-demo")["logs"]["new_jobs"], 0);
     assert_eq!(workspace.json("usage")["columns"], before);
 }
+
+#[test]
+fn a_folder_keeps_its_longer_name_when_its_namesake_is_forgotten() {
+    let workspace = Workspace::new();
+    for team in ["a", "b"] {
+        workspace.write(&format!("{team}/sql/{team}.sql"), "select 1 as x");
+        workspace.write(&format!("{team}/looker/{team}.view.lkml"), format!("view: {team} {{}}"));
+        workspace.succeed(&format!("ingest {team}/sql {team}/looker --dialect postgres"));
+    }
+    let forgotten = workspace.succeed("ingest --forget sql --forget lookml:looker");
+    assert!(forgotten.err.contains("Forgot sql, lookml:looker."), "{forgotten:?}");
+    let projects = &workspace.json("ingest b/sql b/looker")["projects"];
+    assert_eq!(*projects, json!(["b/sql", "lookml:b/looker"]));
+}
