@@ -109,7 +109,7 @@ impl Inheritance {
                 } else {
                     Form::Plain
                 });
-                if lineage.node(to.node).info.kind != NodeKind::Test {
+                if !lineage.is_test(to.node) {
                     waiting.push(Reverse((
                         form,
                         is_uncertain || is_doubt,

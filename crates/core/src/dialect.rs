@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+
 use crate::words::word_enum;
 
 word_enum! {
@@ -34,6 +36,18 @@ impl Dialect {
         Self::is_word(name) && !RESERVED.split(' ').any(|word| word.eq_ignore_ascii_case(name))
     }
 
+    /// The name that the engine stores for one that was typed without quotes.
+    pub fn folded(self, typed: &str) -> Cow<'_, str> {
+        let has = |is_other_case: fn(char) -> bool| typed.chars().any(is_other_case);
+        match self {
+            Self::Snowflake if has(char::is_lowercase) => typed.to_uppercase().into(),
+            // PostgreSQL leaves other letters as they are.
+            Self::Postgres => typed.to_ascii_lowercase().into(),
+            Self::Redshift | Self::Trino if has(char::is_uppercase) => typed.to_lowercase().into(),
+            _ => typed.into(),
+        }
+    }
+
     /// A name as SQL, whatever is in it.
     pub fn quote(self, name: &str) -> String {
         match self {
@@ -53,5 +67,16 @@ impl Dialect {
             "presto" | "athena" | "starburst" => Some(Self::Trino),
             other => other.parse().ok(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Dialect::*;
+
+    #[test]
+    fn each_engine_folds_a_bare_name_in_its_own_way() {
+        let folded = [Snowflake, Postgres, Redshift, BigQuery].map(|it| it.folded("ÉtéTotal"));
+        assert_eq!(folded, ["ÉTÉTOTAL", "Ététotal", "ététotal", "ÉtéTotal"]);
     }
 }

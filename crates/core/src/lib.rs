@@ -3,6 +3,7 @@
 mod bindings;
 mod builds;
 mod code;
+pub mod csv_headings;
 mod definition;
 mod diagnostic;
 mod dialect;

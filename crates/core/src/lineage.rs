@@ -107,6 +107,10 @@ impl Lineage {
         &self.nodes[id.0 as usize]
     }
 
+    pub fn is_test(&self, id: NodeId) -> bool {
+        self.node(id).info.kind == NodeKind::Test
+    }
+
     pub fn column(&self, id: ColumnId) -> &Column {
         &self.columns[id.0 as usize]
     }

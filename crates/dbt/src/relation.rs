@@ -37,10 +37,9 @@ impl Relation {
 
     fn from_parts(parts: &[Part], sql: Option<String>, dialect: Dialect) -> Self {
         let stored = |Part { text, quoted }: &Part| match dialect {
-            Dialect::Snowflake if !quoted => text.to_uppercase(),
-            Dialect::Postgres | Dialect::Redshift if !quoted => text.to_lowercase(),
             Dialect::Databricks | Dialect::Trino => text.to_lowercase(),
-            _ => text.clone(),
+            _ if *quoted => text.clone(),
+            _ => dialect.folded(text).into_owned(),
         };
         Self {
             spelled: TableName::new(parts.iter().map(|part| &part.text)),

@@ -1,6 +1,6 @@
 //! From the column names that people type to columns.
 
-use lineage_core::{ColumnId, NodeId, NodeKind, did_you_mean, nearest, text};
+use lineage_core::{ColumnId, NodeId, did_you_mean, nearest, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::selector::unquoted;
@@ -63,7 +63,7 @@ impl Graph<'_> {
 
     fn missing_column(&self, nodes: &[NodeId], name: &str) -> QueryError {
         let lineage = self.lineage();
-        let is_test = |node| lineage.node(node).info.kind == NodeKind::Test;
+        let is_test = |node| lineage.is_test(node);
         let tables: Vec<_> = nodes.iter().copied().filter(|&node| !is_test(node)).collect();
         let place = match (&tables[..], nodes) {
             ([only], _) | ([], [only]) => format!("`{}`", self.label(*only)),

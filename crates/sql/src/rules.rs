@@ -10,13 +10,7 @@ use crate::Name;
 
 /// The name that the warehouse stores for one that was typed like this.
 pub fn stored_name(dialect: Dialect, typed: &str, quoted: bool) -> Cow<'_, str> {
-    let has = |is_other_case: fn(char) -> bool| typed.chars().any(is_other_case);
-    match (dialect, quoted) {
-        (Snowflake, false) if has(char::is_lowercase) => typed.to_uppercase().into(),
-        (Postgres, false) => typed.to_ascii_lowercase().into(),
-        (Redshift | Trino, _) if has(char::is_uppercase) => typed.to_lowercase().into(),
-        _ => typed.into(),
-    }
+    if quoted && case_matters(dialect) { typed.into() } else { dialect.folded(typed) }
 }
 
 /// Whether two stored names that differ only in letter case are different columns.

@@ -81,7 +81,7 @@ pub(super) fn explain<'g>(
 ) -> Result<Vec<Explanation<'g>>, AnalysisError> {
     let graph = marks.needs.graph;
     let mut nodes = graph.select(&selection.select, &selection.exclude)?;
-    nodes.retain(|&node| graph.lineage().node(node).info.kind != NodeKind::Test);
+    nodes.retain(|&node| !graph.lineage().is_test(node));
     let places: Vec<Place> = match graph.find_columns(&nodes, &selection.columns)? {
         columns if columns.is_empty() => nodes.into_iter().map(Place::whole).collect(),
         columns => columns.into_iter().map(|it| marks.needs.place(Part::Column(it))).collect(),

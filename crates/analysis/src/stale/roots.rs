@@ -99,10 +99,7 @@ impl Roots {
                 .select(&[selector.into()], &[])
                 .ok()
                 .filter(|_| !selector.trim().is_empty());
-            nodes
-                .into_iter()
-                .flatten()
-                .filter(|&node| lineage.node(node).info.kind != NodeKind::Test)
+            nodes.into_iter().flatten().filter(|&node| !lineage.is_test(node))
         };
         let mut parts: Vec<Part> = select(entry).flat_map(|node| needs.all_of(node)).collect();
         for (dot, _) in entry.match_indices('.') {

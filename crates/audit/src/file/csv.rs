@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use csv::{ByteRecord, ReaderBuilder};
+use lineage_core::csv_headings::{self, SEPARATORS};
 
 use super::text::{self, Stream};
 use super::{CHUNK_BYTES, Chunk, LONGEST_RECORD, LogFile, Visit, too_long};
@@ -13,9 +14,6 @@ use crate::cell::Cell;
 use crate::layout::{Layout, postgres};
 use crate::row::{Field, Headings, Places, Row};
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
-/// Lines above the headings.
-const MOST_TITLES: usize = 20;
 /// Follows the file's last line. It is swallowed if the file ends within quotes.
 const END: &str = "\u{1}end\u{1}";
 
@@ -46,11 +44,8 @@ pub(super) fn recognise(
         let style = Style { separator: b',', headings, lines_before: 0, escapes: false };
         return Ok(Some((&postgres::LAYOUT, style)));
     }
-    // Only a file that is named like a table may have titles: prose and code can have such a line.
-    let titles = if super::has_ending(path, &["csv", "tsv"]) { MOST_TITLES } else { 0 };
-    let is_filler = |byte: u8| byte.is_ascii_whitespace() || SEPARATORS.contains(&byte);
-    let lines = opening.lines().enumerate().filter(|(_, line)| !line.bytes().all(is_filler));
-    for (number, line) in lines.take(titles + 1) {
+    let is_named_like_a_table = super::has_ending(path, &csv_headings::ENDINGS);
+    for (number, line) in csv_headings::candidates(opening, is_named_like_a_table) {
         for separator in SEPARATORS {
             let headings = cells(line, separator);
             let Some(layout) = Layout::of(&Headings::new(headings.iter().map(|it| (it, true))))

@@ -130,7 +130,7 @@ impl Study<'_> {
             (lineage.column(used.from).node, title(lineage, Place::of_column(lineage, used.from)));
         let reason = match effect {
             Effect::Values => format!("it takes values from {source}"),
-            Effect::Rows if lineage.node(node).info.kind == NodeKind::Test => {
+            Effect::Rows if lineage.is_test(node) => {
                 format!("it tests {source}")
             }
             Effect::Rows => format!("{source} decides its rows"),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lineage_core::{Caveat, DiagnosticCode, Dialect, Effect, NodeId, NodeKind, Span, Status};
+use lineage_core::{Caveat, DiagnosticCode, Dialect, Effect, NodeId, Span, Status};
 use lineage_pipeline::Altered;
 use lineage_sql::{Answer, Field, Name, Namer, Naming, Scalar, Schema};
 use rayon::prelude::*;
@@ -135,7 +135,7 @@ impl Study<'_> {
                 self.loses(NodeId(key as u32), path)
             });
         }
-        if self.lineage().node(node).info.kind == NodeKind::Test {
+        if self.lineage().is_test(node) {
             difference.columns.clear();
             return Some(Verdict::Builds { schema: None, difference, rebinds });
         }

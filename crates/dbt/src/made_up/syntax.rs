@@ -7,13 +7,8 @@ pub(super) fn identifier(name: &str, dialect: Dialect) -> String {
     if Dialect::is_plain_name(name) {
         return name.into();
     }
-    let is_word = Dialect::is_word(name);
     // Quotes stop an engine from folding case, so a word is folded here.
-    let name = match dialect {
-        Dialect::Snowflake if is_word => name.to_uppercase(),
-        Dialect::Postgres | Dialect::Redshift if is_word => name.to_lowercase(),
-        _ => name.into(),
-    };
+    let name = if Dialect::is_word(name) { dialect.folded(name) } else { name.into() };
     dialect.quote(&name)
 }
 

@@ -6,7 +6,7 @@ mod shortest;
 mod syntax;
 mod wildcard;
 
-use lineage_core::{NodeId, NodeKind};
+use lineage_core::NodeId;
 use petgraph::Direction::{Incoming, Outgoing};
 
 pub(crate) use names::{NodesByWord, unquoted};
@@ -72,7 +72,7 @@ impl Graph<'_> {
             nodes.extend(self.spread(&matched, Incoming, depth));
         }
         let children = nodes.iter().flat_map(|&node| self.children(node)).map(|link| link.child);
-        let is_test = |&child: &NodeId| self.lineage().node(child).info.kind == NodeKind::Test;
+        let is_test = |&child: &NodeId| self.lineage().is_test(child);
         let tests: Vec<NodeId> = children.filter(is_test).collect();
         nodes.extend(tests);
         nodes

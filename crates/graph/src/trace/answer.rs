@@ -107,4 +107,9 @@ impl Hop {
     pub fn role_name(&self) -> &'static str {
         self.role.map_or("unknown", Role::as_str)
     }
+
+    /// Why its role is unknown, unless only because an earlier hop's is.
+    pub fn unknown_reason<'a>(&self, lineage: &'a Lineage) -> Option<&'a str> {
+        lineage.node(self.to.node).unknown_reason().filter(|_| self.role.is_none())
+    }
 }

@@ -53,7 +53,7 @@ pub(super) fn of_selection(
     let mut notes = Vec::from_iter(depth_limit(findings).filter(|_| walks(plan)).map(String::from));
     if !findings.hidden.is_empty() {
         let mut hidden: Vec<NodeId> = findings.hidden.iter().copied().collect();
-        hidden.sort_by_key(|&node| (graph.lineage().node(node).info.kind == NodeKind::Test, node));
+        hidden.sort_by_key(|&node| (graph.lineage().is_test(node), node));
         notes.push(format!("The selection hides {}.", list(graph, &hidden)));
     }
     for error in &plan.exclusion.unmatched {

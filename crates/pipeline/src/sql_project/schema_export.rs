@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::Path;
 
 use lineage_audit::decode_parquet;
-use lineage_core::{DeclaredColumn, Dialect, TableName, limits, text};
+use lineage_core::{DeclaredColumn, Dialect, TableName, csv_headings, limits, text};
 use parquet::file::reader::{FileReader, SerializedFileReader};
 use parquet::record::Field;
 use rustc_hash::FxHashSet;
@@ -22,8 +22,6 @@ pub(super) struct ExportedTable {
 /// A record's cells by their headings, which are in lower case.
 type Row = BTreeMap<String, String>;
 
-const SEPARATORS: [char; 4] = [',', ';', '\t', '|'];
-const MOST_TITLES: usize = 20;
 const POSITION: [&str; 2] = ["ordinal_position", "column_index"];
 
 fn heading(text: &str) -> String {
@@ -37,17 +35,13 @@ fn has_headings(headings: impl Iterator<Item = String>) -> bool {
         .all(|wanted| headings.iter().any(|heading| heading == wanted))
 }
 
-/// The separator that gives a line the right headings, and that line's offset. Only a file that is
-/// named like a table may have titles above it: code can have such a line too.
-fn csv_layout(text: &str, path: &Path) -> Option<(char, usize)> {
-    let is_filler = |letter: char| letter.is_whitespace() || SEPARATORS.contains(&letter);
-    let lines = text.lines().filter(|line| !line.chars().all(is_filler));
-    lines.take(if has_ending(path, &["csv", "tsv"]) { MOST_TITLES + 1 } else { 1 }).find_map(
-        |line| {
-            let fits = |&separator: &char| has_headings(line.split(separator).map(heading));
-            Some((SEPARATORS.into_iter().find(fits)?, text.find(line)?))
-        },
-    )
+/// The separator that gives a line the right headings, and that line's offset.
+fn csv_layout(text: &str, path: &Path) -> Option<(u8, usize)> {
+    let is_named_like_a_table = has_ending(path, &csv_headings::ENDINGS);
+    csv_headings::candidates(text, is_named_like_a_table).find_map(|(_, line)| {
+        let fits = |&separator: &u8| has_headings(line.split(char::from(separator)).map(heading));
+        Some((csv_headings::SEPARATORS.into_iter().find(fits)?, text.find(line)?))
+    })
 }
 
 pub(crate) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
@@ -143,11 +137,9 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
     Ok(tables.into_iter().map(table).collect())
 }
 
-fn csv_rows(text: &str, separator: char) -> Result<Vec<Row>, String> {
-    let mut reader = csv::ReaderBuilder::new()
-        .delimiter(separator as u8)
-        .flexible(true)
-        .from_reader(text.as_bytes());
+fn csv_rows(text: &str, separator: u8) -> Result<Vec<Row>, String> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(text.as_bytes());
     let headings: Vec<String> =
         reader.headers().map_err(|error| error.to_string())?.iter().map(heading).collect();
     let needed = headings.iter().rposition(|heading| !heading.is_empty()).unwrap_or_default() + 1;

@@ -1,7 +1,7 @@
 //! The questions that only the explorer and the API ask.
 
 use clap::Args;
-use lineage_core::{NodeId, NodeKind, did_you_mean, nearest};
+use lineage_core::{NodeId, did_you_mean, nearest};
 use lineage_graph::QueryError;
 use lineage_report::explorer::{canvas, node, overview};
 
@@ -84,9 +84,8 @@ pub fn every_node(
     mut take: impl FnMut(&[u8]) -> Result<(), Error>,
 ) -> Result<(), Error> {
     let (lineage, compiler) = (opened.lineage(), opened.compiler());
-    let is_shown = |&node: &NodeId| {
-        lineage.node(node).info.kind != NodeKind::Test || !lineage.node(node).diagnostics.is_empty()
-    };
+    let is_shown =
+        |&node: &NodeId| !lineage.is_test(node) || !lineage.node(node).diagnostics.is_empty();
     for nodes in Vec::from_iter(lineage.node_ids().filter(is_shown)).chunks(NODES_IN_A_PART) {
         let mut part = Vec::new();
         node::many(&mut part, opened.scene()?, &compiler.listings(nodes)?)?;

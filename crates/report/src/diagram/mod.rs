@@ -18,7 +18,6 @@ pub use graphviz::Graphviz;
 
 use crate::ReportError;
 use crate::escape::shortened;
-use crate::trace::{is_test, unknown_reason};
 use crate::wording::{place_name, traits};
 
 /// Beyond these a picture takes minutes to lay out, and nobody can read it.
@@ -74,8 +73,8 @@ impl Diagram {
         let stops = || trace.upstream.stops.iter().chain(&trace.downstream.stops);
         let mut starts = stops().filter(|stop| stop.is_start).peekable();
         let is_about_tests =
-            starts.peek().is_some() && starts.all(|stop| is_test(lineage, stop.place.node));
-        let is_drawn = |node: NodeId| is_about_tests || !is_test(lineage, node);
+            starts.peek().is_some() && starts.all(|stop| lineage.is_test(stop.place.node));
+        let is_drawn = |node: NodeId| is_about_tests || !lineage.is_test(node);
 
         let mut distances: BTreeMap<Subject, u32> = BTreeMap::new();
         let mut include = |place: Place, stop: &Stop| {
@@ -162,7 +161,7 @@ impl Diagram {
         let mut merged: BTreeMap<_, BTreeSet<&str>> = BTreeMap::new();
         for (from, to, hop) in hops {
             let details = merged.entry((from, to, hop.role, hop.uncertain)).or_default();
-            details.extend(hop.expression.as_deref().or(unknown_reason(lineage, hop)));
+            details.extend(hop.expression.as_deref().or(hop.unknown_reason(lineage)));
         }
         for ((from, to, role, uncertain), details) in merged {
             let name = theme::Line::of(role).name;

@@ -6,7 +6,6 @@ use rustc_hash::FxHashMap;
 
 use super::{Arrow, Diagram, LONGEST_LABEL, LONGEST_TOOLTIP, ModelBox, Shape, theme};
 use crate::escape::shortened;
-use crate::trace::is_test;
 use crate::wording::{first_few, traits};
 
 impl Diagram {
@@ -28,7 +27,7 @@ impl Diagram {
         let drawn = impact
             .affected
             .iter()
-            .filter(|it| it.effect == Effect::Breaks || !is_test(lineage, it.node));
+            .filter(|it| it.effect == Effect::Breaks || !lineage.is_test(it.node));
         for affected in drawn.clone() {
             let shade = affected.effect as usize + 1;
             let add = || {

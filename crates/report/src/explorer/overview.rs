@@ -80,7 +80,7 @@ fn logs<'a>(scene: Scene<'a>, digest: &'a Digest) -> Logs<'a> {
 
 fn hubs(scene: Scene<'_>) -> Vec<Hub<'_>> {
     let lineage = scene.lineage();
-    let is_no_test = |node: NodeId| !crate::trace::is_test(lineage, node);
+    let is_no_test = |node: NodeId| !lineage.is_test(node);
     let hub = |node: NodeId| {
         let info = &lineage.node(node).info;
         let children = scene.graph.children(node).filter(|it| is_no_test(it.child)).count();

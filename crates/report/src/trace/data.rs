@@ -8,7 +8,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::unknown_reason;
 use crate::json::{self, Reference};
 use crate::table::Csv;
 
@@ -86,7 +85,7 @@ pub(crate) fn edges<'a>(
         expression: hop.expression.as_deref(),
         uncertain: hop.uncertain,
         distance: distances.get(&hop.from).max(distances.get(&hop.to)).copied().unwrap_or_default(),
-        reason: unknown_reason(lineage, hop),
+        reason: hop.unknown_reason(lineage),
     })
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use lineage_core::Lineage;
 use lineage_graph::{Hop, Trace};
 
-use super::{summary, unknown_reason};
+use super::summary;
 use crate::ReportError;
 use crate::diagram::theme::Line;
 use crate::escape::markup;
@@ -39,7 +39,7 @@ fn write_row(out: &mut dyn Write, lineage: &Lineage, hop: &Hop) -> io::Result<()
         subtype.into_iter().chain(hop.uncertain.then(|| "uncertain".into())).collect();
     let how = match &hop.expression {
         Some(expression) => format!("<code>{}</code>", markup(expression)),
-        None => with_code(unknown_reason(lineage, hop).unwrap_or_default()),
+        None => with_code(hop.unknown_reason(lineage).unwrap_or_default()),
     };
     writeln!(
         out,

@@ -7,8 +7,8 @@ mod tree;
 
 use std::io::{BufWriter, Write};
 
-use lineage_core::{Lineage, NodeId, NodeKind};
-use lineage_graph::{Hop, Trace};
+use lineage_core::Lineage;
+use lineage_graph::Trace;
 
 use crate::diagram::{Diagram, dot, mermaid};
 use crate::{Graphviz, ReportError};
@@ -64,13 +64,4 @@ pub fn write_with(
         Format::Html => html::write(out, lineage, trace, diagram().svg(graphviz))?,
     }
     Ok(out.flush()?)
-}
-
-pub(crate) fn is_test(lineage: &Lineage, node: NodeId) -> bool {
-    lineage.node(node).info.kind == NodeKind::Test
-}
-
-/// Why a hop's role is unknown, unless only because an earlier one's is.
-pub(crate) fn unknown_reason<'a>(lineage: &'a Lineage, hop: &Hop) -> Option<&'a str> {
-    lineage.node(hop.to.node).unknown_reason().filter(|_| hop.role.is_none())
 }

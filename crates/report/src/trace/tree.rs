@@ -7,7 +7,7 @@ use lineage_core::{Lineage, Subtype};
 use lineage_graph::{Hop, Link, Place, Reach, Stop, Trace};
 use rustc_hash::FxHashSet;
 
-use super::{is_test, summary, unknown_reason};
+use super::summary;
 use crate::counted;
 use crate::escape::shortened;
 use crate::style::{self, BAD, CAUTION, FAINT, PLAIN, STRONG, paint};
@@ -99,7 +99,7 @@ impl Tree<'_> {
         let (mut tests, mut links) = (FxHashSet::default(), Vec::new());
         for &link in &stop.links {
             let next = &self.stops[link.stop];
-            if is_test(self.lineage, next.place.node) && next.links.is_empty() {
+            if self.lineage.is_test(next.place.node) && next.links.is_empty() {
                 tests.insert(next.place.node);
                 self.states[link.stop] = State::Written;
             } else if link.hop.is_some() || self.states[link.stop] == State::Waiting || level == 1 {
@@ -164,7 +164,7 @@ impl Tree<'_> {
         if let Some(column) = own_end.column.filter(|_| own_end != near) {
             write!(self.out, " {word} {}", paint(PLAIN, self.lineage.column_path(column)))?;
         }
-        let reason = unknown_reason(self.lineage, hop).map(|it| shortened(it, LONGEST_REASON));
+        let reason = hop.unknown_reason(self.lineage).map(|it| shortened(it, LONGEST_REASON));
         match hop.expression.as_deref().or(reason.as_deref()) {
             Some(detail) => write!(self.out, "  {}", paint(FAINT, detail)),
             None => Ok(()),
