@@ -156,8 +156,12 @@ fn schemas_come_from_an_export_in_any_layout() {
             "c.csv",
             "Columns of raw\n\nTABLE_SCHEMA;TABLE_NAME;COLUMN_NAME;ORDINAL_POSITION\nraw;t;b é;2\nraw;t;a;1\n".into(),
         ),
+        (
+            "titled_with_its_query.csv",
+            "select table_name,column_name from columns\r\n\r\ntable_name,column_name\r\nt,a\r\nt,b é\r\n".into(),
+        ),
         ("c.txt", utf16),
-("c.parquet", parquet_export()),
+        ("c.parquet", parquet_export()),
         ("c.json", json!([row("b é", 2), row("a", 1)]).to_string().into()),
         ("c.jsonl", format!("{}\n{}\n", row("a", 1), row("b é", 2)).into()),
     ] {

@@ -38,9 +38,10 @@ fn has_headings(headings: impl Iterator<Item = String>) -> bool {
 /// The separator that gives a line the right headings, and that line's offset.
 fn csv_layout(text: &str, path: &Path) -> Option<(u8, usize)> {
     let is_named_like_a_table = has_ending(path, &csv_headings::ENDINGS);
-    csv_headings::candidates(text, is_named_like_a_table).find_map(|(_, line)| {
+    csv_headings::candidates(text, is_named_like_a_table).find_map(|(number, line)| {
         let fits = |&separator: &u8| has_headings(line.split(char::from(separator)).map(heading));
-        Some((csv_headings::SEPARATORS.into_iter().find(fits)?, text.find(line)?))
+        let separator = csv_headings::SEPARATORS.into_iter().find(fits)?;
+        Some((separator, text.split_inclusive('\n').take(number).map(str::len).sum()))
     })
 }
 
