@@ -59,6 +59,8 @@ word_enum! {
         NotSql = "not-sql",
         /// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
         UnreadHook = "unread-hook",
+        /// A view or a routine may read tables that its text does not name, as through dynamic SQL.
+        HiddenReads = "hidden-reads",
         Cycle = "cycle",
         MissingInclude = "missing-include",
         /// A dashboard's field may be in a LookML file that could not be parsed.
@@ -90,6 +92,7 @@ impl DiagnosticCode {
             | Self::NotCompiled
             | Self::NotSql
             | Self::UnreadHook
+            | Self::HiddenReads
             | Self::MissingInclude
             | Self::UnknownField
             | Self::UnusedRefinement

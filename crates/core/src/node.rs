@@ -18,6 +18,8 @@ word_enum! {
         Exposure = "exposure",
         SemanticModel = "semantic_model",
         Metric = "metric",
+        /// A function or a procedure. Whoever calls it needs all that it reads.
+        Function = "function",
         /// A table that some SQL reads or declares, but that nothing here builds.
         Table = "table",
         // The rest are Looker's.
@@ -69,6 +71,10 @@ pub struct NodeInfo {
     /// dbt's fully qualified name: package, folders, a source's source, name, version.
     pub fqn: Vec<String>,
     pub relation: Option<TableName>,
+    /// Other names by which a query may reach it, such as dbt's view over a model's latest version.
+    /// A function has no relation, and this holds the name that it is called by.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<TableName>,
     /// The file that its author edits, relative to the project.
     pub file: Option<String>,
     pub materialized: Option<String>,

@@ -23,6 +23,7 @@ pub(crate) fn describe(node: &Node, manifest: &Manifest, table: Option<&CatalogT
         package: package(node).into(),
         fqn: raw.fqn.clone(),
         relation: node.relation.as_ref().map(|relation| relation.stored.clone()),
+        aliases: Vec::new(),
         file: original_file(raw),
         materialized: filled(&raw.config.materialized),
         description: filled(&raw.description),

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use lineage_core::{DiagnosticCode, Dialect, Span};
+use lineage_core::{DiagnosticCode, Dialect, Span, TableName};
 use regex_lite::Regex;
 
 use crate::syntax::{Action, Script, Statement, Subject, with_script};
@@ -23,6 +23,14 @@ pub struct Reads {
     pub positional: Vec<Use>,
     /// Statements that are not resolved, and that may use any table which they name.
     pub opaque: Vec<String>,
+    /// The procedures and functions that it calls, other than built-in ones and its own.
+    pub calls: Vec<TableName>,
+    /// The tables that it makes or loads, temporary ones too. Reading one reads nothing else.
+    pub stored: Vec<TableName>,
+    /// The views and routines that it defines. What they read is among the reads above.
+    pub defined: Vec<TableName>,
+    /// It runs something that its text does not show, such as SQL from a variable.
+    pub has_hidden_reads: bool,
     /// Their spans may not be those of the SQL that was given.
     pub problems: Vec<Problem>,
 }

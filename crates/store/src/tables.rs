@@ -35,6 +35,7 @@ impl Table for Nodes {
         batch.shared_text("package", |node| Some(&node.info.package));
         batch.list("fqn", |node| Some(&node.info.fqn));
         batch.list("relation", |node| node.info.relation.as_ref().map(TableName::parts));
+        batch.list("aliases", |node| Some(node.info.aliases.iter().map(TableName::dotted)));
         batch.shared_text("file", |node| node.info.file.as_ref());
         batch.shared_text("materialized", |node| node.info.materialized.as_ref());
         batch.shared_text("description", |node| node.info.description.as_ref());
@@ -58,6 +59,8 @@ impl Table for Nodes {
         let package = batch.shared_text("package")?;
         let fqn = batch.list("fqn")?;
         let relation = batch.list("relation")?;
+        let aliases = batch.has("aliases").then(|| batch.list("aliases")).transpose()?;
+        let aliases = |row| aliases.iter().filter_map(move |list| list(row)).flatten();
         let file = batch.shared_text("file")?;
         let materialized = batch.shared_text("materialized")?;
         let description = batch.shared_text("description")?;
@@ -79,6 +82,7 @@ impl Table for Nodes {
                     package: package(row).unwrap_or_default(),
                     fqn: fqn(row).unwrap_or_default(),
                     relation: relation(row).map(TableName::new),
+                    aliases: aliases(row).map(|it| TableName::of_dotted(&it)).collect(),
                     file: file(row),
                     materialized: materialized(row),
                     description: description(row),

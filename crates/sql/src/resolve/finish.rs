@@ -64,7 +64,7 @@ impl Resolver<'_> {
         };
         let filled = self.session.written.iter().filter(is_filled).map(|it| it.table).collect();
         let (tables, problems) = (self.tables.reads, self.problems);
-        Reads { tables, written, filled, named, used, positional, problems, opaque: Vec::new() }
+        Reads { tables, written, filled, named, used, positional, problems, ..Reads::default() }
     }
 
     /// The goal's columns and, for a table, its position and whether they are all that it has.

@@ -22,6 +22,11 @@ impl Batch {
         0..self.0.num_rows()
     }
 
+    /// A column that was added after a release is missing from the stores of that release.
+    pub fn has(&self, name: &str) -> bool {
+        self.0.column_by_name(name).is_some()
+    }
+
     pub fn number(&self, name: &str) -> Result<impl Fn(usize) -> u32, Fault> {
         let numbers: &UInt32Array = self.required(name)?;
         Ok(|row| numbers.value(row))

@@ -83,9 +83,13 @@ impl<'a, Row> BatchBuilder<'a, Row> {
         self.optional(name, texts.finish());
     }
 
-    pub fn list(&mut self, name: &'static str, value: impl Fn(&Row) -> Option<&[String]>) {
+    pub fn list<L: IntoIterator<Item: AsRef<str>>>(
+        &mut self,
+        name: &'static str,
+        value: impl Fn(&'a Row) -> Option<L>,
+    ) {
         let mut lists = ListBuilder::new(StringBuilder::new());
-        lists.extend(self.rows.iter().map(|row| Some(value(row)?.iter().map(Some))));
+        lists.extend(self.rows.iter().map(|row| Some(value(row)?.into_iter().map(Some))));
         self.optional(name, lists.finish());
     }
 

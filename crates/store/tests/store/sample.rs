@@ -36,6 +36,7 @@ pub fn lineage() -> Lineage {
             package: "shop".into(),
             fqn: vec!["shop".into(), "raw".into(), "café".into()],
             relation: Some(TableName::new(["my.db", "raw", "café"])),
+            aliases: vec![TableName::new(["my.db", "dev", "café"])],
             file: Some("models/sources.yml".into()),
             materialized: Some("table".into()),
             description: Some(String::new()),
