@@ -5,6 +5,7 @@
 //! what a file declares and writes, without a catalog. [`reads`] says what a logged statement reads.
 
 mod answer;
+mod built_in;
 mod catalog;
 mod ddl_catalog;
 mod lexeme;

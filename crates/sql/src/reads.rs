@@ -1,11 +1,15 @@
 //! Everything that a logged statement reads, whatever it does with it.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
-use lineage_core::{DiagnosticCode, Dialect, Span, TableName};
+use lineage_core::{DiagnosticCode, Dialect, Span, TableIndex, TableName};
 use regex_lite::Regex;
+use rustc_hash::FxHashSet;
 
-use crate::syntax::{Action, Script, Statement, Subject, with_script};
+use crate::resolve::Namespace;
+use crate::rules::Rules;
+use crate::syntax::{Action, Effects, MadeKind, Script, Statement, Subject, with_script};
 use crate::{Catalog, Name, Problem, TableRead, Use};
 
 #[derive(Debug, Default)]
@@ -27,7 +31,8 @@ pub struct Reads {
     pub calls: Vec<TableName>,
     /// The tables that it makes or loads, temporary ones too. Reading one reads nothing else.
     pub stored: Vec<TableName>,
-    /// The views and routines that it defines. What they read is among the reads above.
+    /// The views and routines that it defines. What they read is among the reads above, so a
+    /// routine with hidden reads is left out.
     pub defined: Vec<TableName>,
     /// It runs something that its text does not show, such as SQL from a variable.
     pub has_hidden_reads: bool,
@@ -37,7 +42,7 @@ pub struct Reads {
 
 /// Statements that have no lineage but do read, each with the query that reads the same.
 const WRAPPERS: [(&str, &str); 11] = [
-    (r"execute\s+immediate\s+'([^'\\]*)'\s*", "$1"),
+    (r"prepare\s+\S+\s+from\s+(.*)", "$1"),
     (r"insert\s+overwrite\s+(?:local\s+)?directory\b.*?\b((?:select|with)\b.*)", "$1"),
     (r"copy\s*\((.*)\)\s*to\b.*", "$1"),
     (r"copy\s+([^\s(]+)\s*\((.*?)\)\s*to\b.*", "select $2 from $1"),
@@ -47,7 +52,7 @@ const WRAPPERS: [(&str, &str); 11] = [
         "$1",
     ),
     (r"copy\s+into\s+['@]\S*\s+from\s+([^\s(]+).*", "select * from $1"),
-    (r"declare\s+\S+\s.*?\bcursor\b.*?\bfor\s+(.*)", "$1"),
+    (r"(?:(?:declare|let)\s+)?\S+\s+(?:\w+\s+){0,3}cursor\b.*?\bfor\s+([(a-z].*[\s(].*)", "$1"),
     (r"(?:prepare\s|cache\s).*?\bas\s+(.*)", "$1"),
     (
         r"(?:explain\s*(?:analy[sz]e\b(?:\s+verbose\b)?|\([^)]*\banaly[sz]e\b[^)]*\))|summarize\s)\s*((?:select|with|from|insert|update|delete|merge)\b.*)",
@@ -59,43 +64,130 @@ const WRAPPERS: [(&str, &str); 11] = [
     ),
 ];
 
+/// How often a wrapper may be within a wrapper.
+const DEEPEST_WRAPPER: usize = 3;
+
 pub fn reads(sql: &str, dialect: Dialect, catalog: &dyn Catalog) -> Reads {
-    let resolve = |sql: &str, script: &Script| {
-        let mut reads = crate::resolve::reads(sql, script, dialect, catalog);
-        let opaque = script.statements.iter().filter(|it| is_opaque(it, it.span.of(sql)));
-        reads.opaque = opaque.map(|it| it.span.of(sql).into()).collect();
-        let has_unlisted = reads.problems.iter().any(|it| it.code == DiagnosticCode::UnknownSchema);
-        if (has_unlisted || reads.tables.is_empty()) && computes_a_name(sql) {
-            let message = "it reads a table whose name is computed";
-            reads.problems.push(Problem::new(
-                DiagnosticCode::UnsupportedSyntax,
-                message,
-                Span::default(),
-            ));
+    let (mut sql, mut depth) = (Cow::Borrowed(sql), 0);
+    loop {
+        let outcome = with_script(&sql, dialect, |script| {
+            match unwrapped(&sql, script).filter(|_| depth < DEEPEST_WRAPPER) {
+                Some(plainer) => Err(plainer),
+                None => Ok(reads_of(&sql, script, dialect, catalog)),
+            }
+        });
+        match outcome {
+            Ok(reads) => return reads,
+            Err(plainer) => (sql, depth) = (Cow::Owned(plainer), depth + 1),
         }
-        reads
-    };
-    with_script(sql, dialect, |script| match unwrapped(sql, script) {
-        Some(sql) => with_script(&sql, dialect, |script| resolve(&sql, script)),
-        None => resolve(sql, script),
-    })
+    }
 }
 
-/// It makes something that outlasts it, such as a function, a policy, an index or a share.
-fn is_opaque(Statement { span: _, subject, action }: &Statement, text: &str) -> bool {
-    let mut words = crate::words(text).map(|word| word.as_str().to_ascii_lowercase());
-    match (action, subject) {
-        (_, Some(Subject::Function { temporary, .. })) => !temporary,
-        (Ok(Action::Inert), _) => match words.next().as_deref() {
-            Some("create") => true,
-            Some("grant" | "alter" | "raise" | "return") => {
-                let is_grant = text.starts_with(['g', 'G']);
-                words.any(|it| {
-                    matches!(&*it, "share" | "publication") || (it == "select" && !is_grant)
-                })
+fn reads_of(sql: &str, script: &Script, dialect: Dialect, catalog: &dyn Catalog) -> Reads {
+    let mut reads = crate::resolve::reads(sql, script, dialect, catalog);
+    let has_unlisted = reads.problems.iter().any(|it| it.code == DiagnosticCode::UnknownSchema);
+    if (has_unlisted || reads.tables.is_empty()) && computes_a_name(sql) {
+        let message = "it reads a table whose name is computed";
+        let problem = Problem::new(DiagnosticCode::UnsupportedSyntax, message, Span::default());
+        reads.problems.push(problem);
+    }
+    let called: FxHashSet<Name> = (script.effects.iter().flat_map(|it| &it.survey.calls))
+        .map(|name| Name::new(name.table()))
+        .collect();
+    let (mut namespace, rules) = (Namespace::default(), Rules(dialect));
+    let (mut statements, mut own_routines) = (&script.statements[..], TableIndex::default());
+    for effects in &script.effects {
+        let count = statements.iter().take_while(|it| it.span.start < effects.span.end).count();
+        let own = statements.split_off(..count).unwrap_or_default();
+        let routine = effects.routine();
+        let runs = routine.is_none_or(|it| called.contains(&Name::new(it.name.table())));
+        reads.add_effects(effects, own, sql, runs, dialect);
+        for statement in own.iter().filter(|_| routine.is_none()) {
+            match (&statement.subject, &statement.action) {
+                (_, Ok(Action::Use { database, schema })) => {
+                    let stored = |name: &Option<_>| name.as_ref().map(|name| rules.name(name));
+                    namespace.set(stored(database), stored(schema));
+                }
+                // SELECT INTO, RENAME TO and CACHE TABLE make one too.
+                (
+                    Some(Subject::Table { name, temporary }),
+                    Ok(Action::Create { is_view, query: Some(_), .. }),
+                ) if effects.made.is_none() => {
+                    let name = rules.table_name(name);
+                    let list = if *is_view { &mut reads.defined } else { &mut reads.stored };
+                    list.push(if *temporary { name } else { namespace.qualify(&name) });
+                }
+                _ => {}
             }
+        }
+        let Some(made) = &effects.made else { continue };
+        let name =
+            if made.is_temporary { made.name.clone() } else { namespace.qualify(&made.name) };
+        match made.kind {
+            MadeKind::Table => reads.stored.push(name),
+            MadeKind::View => reads.defined.push(name),
+            MadeKind::Routine => {
+                own_routines.insert(name.clone(), name.parts().len());
+                let is_gone = made.is_temporary && dialect == Dialect::BigQuery;
+                reads.defined.extend((!effects.survey.is_dynamic && !is_gone).then_some(name));
+            }
+        }
+    }
+    if dialect == Dialect::Trino {
+        let inline = script.statements.iter().filter_map(|it| match &it.subject {
+            Some(Subject::Function { name, temporary: true }) => Some(rules.table_name(name)),
+            _ => None,
+        });
+        inline.for_each(|name| own_routines.insert(name, 1));
+    }
+    // A bare name in a definition says nothing about `other_schema.f`.
+    reads.calls.retain(|call| own_routines.best(call).iter().all(|&it| it < call.parts().len()));
+    for names in [&mut reads.calls, &mut reads.stored, &mut reads.defined] {
+        names.sort_unstable();
+        names.dedup();
+    }
+    reads
+}
+
+impl Reads {
+    /// `runs` is false for a routine that is only defined.
+    fn add_effects(
+        &mut self,
+        effects: &Effects,
+        statements: &[Statement],
+        sql: &str,
+        runs: bool,
+        dialect: Dialect,
+    ) {
+        let survey = &effects.survey;
+        self.calls.extend(survey.calls.iter().cloned());
+        self.has_hidden_reads |= survey.is_dynamic && runs;
+        let is_opaque = |statement: &Statement| match (&statement.action, &statement.subject) {
+            // One that is temporary is resolved where it is called, or else by a later job.
+            (_, Some(Subject::Function { temporary: true, .. })) => {
+                !runs && dialect != Dialect::BigQuery
+            }
+            (_, Some(Subject::Function { .. })) => true,
+            (Ok(Action::Inert), _) => effects.holds_query || outlasts(statement.span.of(sql)),
+            (Ok(Action::Assign { value: None, .. }), _) => effects.holds_query,
             _ => false,
-        },
+        };
+        let opaque = statements.iter().filter(|it| survey.computes_columns || is_opaque(it));
+        let before = self.opaque.len();
+        self.opaque.extend(opaque.map(|it| it.span.of(sql).into()));
+        // The body of a temporary function has been resolved with its calls.
+        if effects.routine().is_none() || self.opaque.len() > before {
+            self.opaque.extend(survey.strings.iter().cloned());
+        }
+    }
+}
+
+/// It makes something that goes on reading, such as a policy, an index or a share.
+fn outlasts(statement: &str) -> bool {
+    let mut words = crate::spelled_words(statement).map(str::to_ascii_lowercase);
+    match words.next().as_deref() {
+        Some("create") => true,
+        Some("grant" | "alter") => words.any(|it| matches!(&*it, "share" | "publication")),
         _ => false,
     }
 }
@@ -116,16 +208,22 @@ fn unwrapped(sql: &str, script: &Script) -> Option<String> {
         WRAPPERS.iter().filter_map(compiled).collect()
     });
     let (mut text, mut copied) = (String::new(), 0);
+    let mut strings = script.effects.iter().filter_map(|it| it.wrapper.as_ref()).peekable();
     for statement in &script.statements {
+        let string = strings.next_if(|(span, _)| span.start <= statement.span.start);
         let may_wrap = matches!(
             statement.action,
             Ok(Action::Inert | Action::Assign { .. } | Action::CreateLike { .. }) | Err(_)
         );
         let wrapper = statement.span.of(sql).trim_end_matches(';');
         let mut patterns = PATTERNS.iter().filter(|_| may_wrap);
-        if let Some((pattern, query)) = patterns.find(|(pattern, _)| pattern.is_match(wrapper)) {
+        let query = string.map(|(_, sql)| Cow::from(sql)).or_else(|| {
+            let (pattern, query) = patterns.find(|(pattern, _)| pattern.is_match(wrapper))?;
+            Some(pattern.replace(wrapper, *query))
+        });
+        if let Some(query) = query {
             text += Span { start: copied, end: statement.span.start }.of(sql);
-            text += &pattern.replace(wrapper, *query);
+            text += &query;
             text += "\n;";
             copied = statement.span.end;
         }

@@ -2,9 +2,11 @@
 //!
 //! Text is split into tokens (`lex`), then into statements (`script`). Each statement's header is
 //! read from its tokens (`statement`, `create`), and the queries within it are rewritten into forms
-//! that the parser accepts (`rewrite`) and parsed (`parse`).
+//! that the parser accepts (`rewrite`) and parsed (`parse`). What each statement makes, calls
+//! and hides is told from its tokens too (`effects`, `survey`).
 
 mod create;
+mod effects;
 mod keywords;
 mod lex;
 mod marker;
@@ -18,6 +20,7 @@ mod routine;
 mod script;
 mod segments;
 mod statement;
+mod survey;
 mod token;
 
 use lineage_core::limits::LONGEST_CODE;
@@ -26,6 +29,7 @@ use rustc_hash::FxHashMap;
 
 use crate::Problem;
 
+pub(crate) use effects::{Effects, MadeKind};
 pub(crate) use marker::{Marker, field_path, type_text};
 pub(crate) use pivot::{Labelled, PivotKey, PivotSpec};
 pub(crate) use rewrite::{Pairing, PairingKind};
@@ -43,6 +47,7 @@ const LONGEST_STATEMENT: usize = 16 << 20;
 
 pub(crate) struct Script {
     pub statements: Vec<Statement>,
+    pub effects: Vec<Effects>,
     pub segments: Segments,
     /// BY NAME and CORRESPONDING, by the offset of the first keyword of the right operand.
     pub pairings: FxHashMap<u32, Pairing>,
@@ -53,8 +58,11 @@ pub(crate) fn with_script<T>(sql: &str, dialect: Dialect, read: impl FnOnce(&Scr
     if let Some(problem) = too_long(sql) {
         let statements =
             vec![Statement { span: Span::new(0, sql.len()), subject: None, action: Err(problem) }];
+        let mut effects = Effects::default();
+        effects.survey.is_dynamic = true;
         return read(&Script {
             statements,
+            effects: vec![effects],
             segments: Segments::of(&[]),
             pairings: FxHashMap::default(),
         });

@@ -12,7 +12,7 @@ use super::{Action, ColumnDefinition, FunctionBody, FunctionDefinition};
 use crate::{Problem, words};
 
 /// A function's body that has none of these words uses no table.
-const READS: [&str; 6] = ["select", "insert", "update", "delete", "merge", "execute"];
+const READS: [&str; 7] = ["select", "insert", "update", "delete", "merge", "execute", "perform"];
 
 impl Reader<'_> {
     fn parameters(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
@@ -87,6 +87,7 @@ impl Reader<'_> {
         let list = tokens.scan(kind, |at| tokens[at] == Token::LParen);
         let begin = tokens.scan(list, |at| tokens[at].is("BEGIN"));
         let parameters = Action::Parameters(self.parameters(tokens.inside(list)));
-        (begin < tokens.len()).then_some((parameters, begin + 1))
+        let length = begin + 1 + usize::from(tokens.at(begin + 1).is("ATOMIC"));
+        (begin < tokens.len()).then_some((parameters, length))
     }
 }

@@ -7,20 +7,26 @@ use super::lex::lex;
 use super::paraphrase::paraphrase;
 use super::parse::Reader;
 use super::token::{Tok, TokenExt, TokensExt};
-use super::{Action, Script, Segments, Statement};
+use super::{Action, Effects, Script, Segments, Statement};
 use crate::Problem;
 
 pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
     let (tokens, mut unreadable) = lex(sql, Span::new(0, sql.len()), dialect);
     let segments = Segments::of(&tokens);
     let reader = Reader { sql, dialect, pairings: Default::default() };
-    let mut splitter = Splitter { reader, statements: Vec::new(), blocks: Vec::new() };
+    let (statements, effects, blocks, routine) = Default::default();
+    let mut splitter = Splitter { reader, statements, effects, blocks, routine };
     let mut chunks = split_at_semicolons(tokens).into_iter().peekable();
     while let Some(mut chunk) = chunks.next() {
         let cut_short = unreadable.take_if(|_| chunks.peek().is_none());
         let jinja = find_jinja(&chunk, sql);
         let first = splitter.statements.len();
+        let depth = splitter.blocks.len();
         let control = splitter.control_flow(&chunk);
+        splitter.note_effects(&chunk, control, depth);
+        if let Some(effects) = splitter.effects.last_mut().filter(|_| cut_short.is_some()) {
+            effects.survey.is_dynamic |= chunk.is_empty();
+        }
         chunk.drain(..control);
         if !chunk.is_empty() || cut_short.is_some() {
             let mut span = chunk.bytes();
@@ -39,7 +45,8 @@ pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
             }
         }
     }
-    Script { statements: splitter.statements, segments, pairings: splitter.reader.pairings }
+    let Splitter { reader, statements, effects, .. } = splitter;
+    Script { statements, effects, segments, pairings: reader.pairings }
 }
 
 fn split_at_semicolons(mut tokens: Vec<Tok>) -> Vec<Vec<Tok>> {
@@ -75,9 +82,40 @@ struct Splitter<'a> {
     statements: Vec<Statement>,
     /// For each open block, whether it was announced. A plain BEGIN changes nothing, and is not.
     blocks: Vec<bool>,
+    effects: Vec<Effects>,
+    /// The routine whose body goes on past a semicolon.
+    routine: Option<OpenRoutine>,
+}
+
+struct OpenRoutine {
+    /// How many blocks are around it.
+    depth: usize,
+    /// False while Snowflake's declarations come before its BEGIN.
+    has_begun: bool,
 }
 
 impl Splitter<'_> {
+    /// `depth` is how many blocks were open before the chunk.
+    fn note_effects(&mut self, chunk: &[Tok], control: usize, depth: usize) {
+        if self.routine.is_none() {
+            self.effects.push(Effects { span: chunk.bytes(), ..Effects::default() });
+        }
+        let Some(effects) = self.effects.last_mut().filter(|_| !chunk.is_empty()) else { return };
+        effects.add(chunk, control, self.reader.dialect);
+        if self.routine.is_none() && effects.routine().is_some() {
+            let word = chunk.at(chunk.scan(0, |at| chunk[at].is("BEGIN DECLARE")));
+            let has_begun = word.is("BEGIN");
+            // The block of a procedure has been opened with its header.
+            self.blocks.extend((has_begun && control == 0).then_some(false));
+            self.routine = word.word().map(|_| OpenRoutine { depth, has_begun });
+        }
+        let open = self.blocks.len();
+        self.routine.take_if(|routine| {
+            routine.has_begun |= open > routine.depth;
+            routine.has_begun && open <= routine.depth
+        });
+    }
+
     /// Reads the control flow that comes before a statement, and gives its length in tokens.
     fn control_flow(&mut self, chunk: &[Tok]) -> usize {
         let mut position = 0;

@@ -107,11 +107,15 @@ pub(super) type Parsed = (Option<Subject>, Result<Action, Problem>);
 
 const STARTS_QUERY: &str = "SELECT WITH VALUES FROM TABLE PIVOT UNPIVOT";
 const WRITES: &str = "INSERT UPDATE DELETE MERGE";
-const INERT: &str = "ABORT ANALYZE ATTACH BREAK CACHE CHECKPOINT CLOSE CLUSTER COMMENT COMMIT \
-    CONTINUE COPY DEALLOCATE DENY DESC DESCRIBE DETACH DISCARD EXPLAIN FETCH FORCE GET GRANT INSTALL \
-    ITERATE LEAVE LIST LISTEN LOAD LOCK MOVE MSCK NOTIFY OPTIMIZE PRAGMA PUT RAISE REASSIGN \
-    REFRESH REINDEX RELEASE REMOVE RESET RETURN REVOKE ROLLBACK SAVEPOINT SHOW START SUMMARIZE \
-    UNCACHE UNDROP UNLISTEN UNSET VACUUM";
+/// No column is needed because one of these ran.
+pub(super) const READS_NOTHING: &str = "ABORT ANALYSE ANALYZE ATTACH AWAIT BREAK CANCEL \
+    CHECKPOINT CLEAR CLOSE CLUSTER COMMENT COMMIT CONTINUE DEALLOCATE DENY DESC DESCRIBE DETACH \
+    DISCARD DROP EXIT FETCH FORCE FSCK GET GRANT INSTALL ITERATE LEAVE LIST LISTEN LOCK LS MOVE \
+    MSCK NOTIFY NULL OPEN OPTIMIZE PRAGMA PUT REASSIGN REFRESH REINDEX RELEASE REMOVE REORG \
+    REPAIR RESET RESIGNAL RESTORE REVOKE RM ROLLBACK SAVEPOINT SECURITY SHOW SIGNAL START \
+    TRUNCATE UNCACHE UNDROP UNLISTEN UNSET USE VACUUM";
+/// These have no lineage either, though they may read.
+const INERT: &str = "CACHE COPY EXPLAIN LOAD RAISE RETURN SUMMARIZE";
 
 impl Reader<'_> {
     pub(super) fn statement(&mut self, tokens: Vec<Tok>) -> Parsed {
@@ -139,8 +143,8 @@ impl Reader<'_> {
             Some("CALL" | "EXECUTE" | "EXEC" | "DO" | "PREPARE" | "APPLY") => {
                 (None, Err(unreadable(first)))
             }
-            _ if first.is(INERT) => (None, Ok(Action::Inert)),
             _ if *tokens.at(1) == Token::Assignment => self.assign(&tokens),
+            _ if first.is(READS_NOTHING) || first.is(INERT) => (None, Ok(Action::Inert)),
             _ => (None, Err(expected("a statement, such as SELECT", &tokens, 0))),
         }
     }

@@ -44,6 +44,8 @@ pub(super) trait TokenExt {
     /// 1 for an opening bracket, -1 for a closing one.
     fn nesting(&self) -> i32;
     fn is_string(&self) -> bool;
+    /// The value of a string, without its quotes and escapes.
+    fn string(&self) -> Option<&str>;
 
     /// Whether it is one of these unquoted words, which are separated by spaces.
     #[inline]
@@ -93,18 +95,23 @@ impl TokenExt for Tok {
     }
 
     fn is_string(&self) -> bool {
-        matches!(
-            self.token,
-            Token::SingleQuotedString(_)
-                | Token::DoubleQuotedString(_)
-                | Token::TripleSingleQuotedString(_)
-                | Token::TripleDoubleQuotedString(_)
-                | Token::SingleQuotedRawStringLiteral(_)
-                | Token::DoubleQuotedRawStringLiteral(_)
-                | Token::TripleSingleQuotedRawStringLiteral(_)
-                | Token::TripleDoubleQuotedRawStringLiteral(_)
-                | Token::DollarQuotedString(_)
-        )
+        self.string().is_some()
+    }
+
+    fn string(&self) -> Option<&str> {
+        match &self.token {
+            Token::SingleQuotedString(value)
+            | Token::DoubleQuotedString(value)
+            | Token::EscapedStringLiteral(value)
+            | Token::TripleSingleQuotedString(value)
+            | Token::TripleDoubleQuotedString(value)
+            | Token::SingleQuotedRawStringLiteral(value)
+            | Token::DoubleQuotedRawStringLiteral(value)
+            | Token::TripleSingleQuotedRawStringLiteral(value)
+            | Token::TripleDoubleQuotedRawStringLiteral(value) => Some(value),
+            Token::DollarQuotedString(quoted) => Some(&quoted.value),
+            _ => None,
+        }
     }
 }
 

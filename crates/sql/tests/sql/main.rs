@@ -5,6 +5,7 @@ mod ddl;
 mod holds;
 mod limits;
 mod problems;
+mod reads;
 mod rules;
 
 use lineage_core::{Dialect, QuerySummary};

@@ -1,0 +1,185 @@
+//! What a statement does beside its lineage: what it makes, calls and hides.
+
+use lineage_core::{Dialect, Span, TableName};
+use sqlparser::tokenizer::Token;
+
+use super::create::MODIFIERS;
+use super::statement::{READS_NOTHING, count_words};
+use super::survey::{Clause, Survey, routine_name};
+use super::token::{Tok, TokenExt, TokensExt};
+
+/// A statement that starts with one of these reads only what it names or calls, whether or not it
+/// can be parsed. One that starts with any word that is on no list may read anything.
+const NAMES_ITS_READS: &str = "ALTER APPLY ASSERT ASYNC CACHE CALL COPY CREATE DECLARE DELETE DO \
+    EXEC EXECUTE EXPLAIN EXPORT FROM INSERT LET LOAD MERGE PIVOT PREPARE RAISE RETURN SELECT SET \
+    SUMMARIZE TABLE UNLOAD UNPIVOT UPDATE VALUES WITH";
+/// In Snowflake Scripting, only the first declaration of a block starts with DECLARE.
+const AFTER_VARIABLES: &str = "ARRAY BIGINT BOOLEAN CURSOR DATE DECIMAL DEFAULT DOUBLE EXCEPTION \
+    FLOAT INT INTEGER NUMBER NUMERIC OBJECT RESULTSET STRING TEXT TIME TIMESTAMP TIMESTAMP_LTZ \
+    TIMESTAMP_NTZ TIMESTAMP_TZ VARCHAR VARIANT";
+
+/// Of one statement, or of a whole routine whose body has several.
+#[derive(Debug, Default)]
+pub(crate) struct Effects {
+    pub span: Span,
+    pub made: Option<Made>,
+    pub survey: Survey,
+    /// It holds a query, and is not resolved as one.
+    pub holds_query: bool,
+    /// The place of a statement that only runs a constant string, and that string.
+    pub wrapper: Option<(Span, String)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Made {
+    pub kind: MadeKind,
+    pub name: TableName,
+    pub is_temporary: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MadeKind {
+    /// It may also be one that exists, and is loaded.
+    Table,
+    View,
+    Routine,
+}
+
+impl Effects {
+    pub fn routine(&self) -> Option<&Made> {
+        self.made.as_ref().filter(|made| made.kind == MadeKind::Routine)
+    }
+
+    /// Adds the tokens up to a semicolon, of which the first `control` are control flow.
+    pub(super) fn add(&mut self, tokens: &[Tok], control: usize, dialect: Dialect) {
+        self.span.end = tokens.bytes().end;
+        let statement = tokens.rest(control);
+        let is_in_routine = self.made.is_some();
+        if let Some((made, end)) = made_by(tokens, dialect).filter(|_| !is_in_routine) {
+            let is_routine = made.kind == MadeKind::Routine;
+            self.made = Some(made);
+            if is_routine {
+                let is_procedure = tokens[..end].iter().any(|it| it.is("PROCEDURE"));
+                return self.add_routine(tokens.rest(end), is_procedure, dialect);
+            }
+        } else if !is_in_routine {
+            self.made = made_by(statement, dialect).map(|(made, _)| made);
+        }
+        let (verb, second) = (statement.at(0), statement.at(1));
+        let has = |words: &str| statement.iter().any(|it| it.is_keyword(words));
+        let surveyed = if verb.is("SELECT WITH") {
+            if statement.rest(2).starts_with_words(&["AS", "PROCEDURE"]) {
+                return self.add_anonymous_procedure(statement, dialect);
+            }
+            tokens
+        } else if verb.is("GRANT REVOKE DENY DESC DESCRIBE") {
+            &tokens[..control]
+        } else if verb.is("EXPLAIN") {
+            let runs = statement.iter().take(12).any(|it| it.is("ANALYZE ANALYSE"));
+            self.holds_query |= runs;
+            if runs { tokens } else { &tokens[..control] }
+        } else if verb.is(READS_NOTHING) || verb.is("ALTER") {
+            let holds_query = has("SELECT CALL");
+            self.holds_query |= holds_query;
+            if holds_query { tokens } else { &tokens[..control] }
+        } else if verb.is("DO") {
+            return self.add_routine(statement, true, dialect);
+        } else {
+            let is_variable = *second == Token::Assignment
+                || (dialect == Dialect::Snowflake && second.is(AFTER_VARIABLES));
+            let is_known = statement.is_empty()
+                || *verb == Token::LParen
+                || (verb.is(NAMES_ITS_READS) && !(verb.is("EXPORT") && second.is("DATABASE")));
+            self.survey.is_dynamic |= !is_known && !is_variable;
+            self.holds_query |= (is_variable || verb.is("SET LET DECLARE RAISE RETURN"))
+                && has("SELECT FROM TABLE");
+            self.wrapper = wrapped(statement).map(|sql| (statement.bytes(), sql.into()));
+            tokens
+        };
+        self.survey.add(surveyed, Clause::Header, dialect);
+    }
+
+    /// Snowflake's `WITH p AS PROCEDURE … CALL p(…)`.
+    fn add_anonymous_procedure(&mut self, tokens: &[Tok], dialect: Dialect) {
+        let call = tokens.iter().rposition(|it| it.is("CALL")).unwrap_or(tokens.len());
+        self.add_routine(tokens.get(4..call).unwrap_or_default(), true, dialect);
+        self.survey.add(tokens.rest(call + 2), Clause::Arguments, dialect);
+    }
+
+    /// What follows a routine's name, or a DO block.
+    fn add_routine(&mut self, tokens: &[Tok], is_procedure: bool, dialect: Dialect) {
+        let find = |words: &str| tokens.scan(0, |at| tokens[at].is(words));
+        let language = tokens.at(find("LANGUAGE") + 1);
+        let language = language.string().or(language.word()).unwrap_or("sql").to_lowercase();
+        let is_remote = tokens.at(find("REMOTE EXTERNAL API_INTEGRATION LAMBDA")).word().is_some();
+        if !matches!(&*language, "sql" | "plpgsql" | "internal") {
+            // Elsewhere, a function in another language runs apart from the database.
+            self.survey.is_dynamic |= is_procedure || dialect == Dialect::Postgres;
+            return;
+        }
+        let start = tokens.scan(0, |at| {
+            let runs_as = tokens[..at].back(1).is("EXECUTE");
+            tokens[at].is("RETURN BEGIN") || (tokens[at].is("AS") && !runs_as)
+        });
+        let is_block = tokens.at(0).is("DO");
+        let body = tokens.rest(start + usize::from(tokens.at(start).is("AS")));
+        let has_strings = !matches!(dialect, Dialect::DuckDb | Dialect::Databricks);
+        let string = match is_block {
+            true => tokens.iter().filter_map(Tok::string).max_by_key(|it| it.len()),
+            false => body.at(0).string().filter(|_| has_strings),
+        };
+        match string {
+            Some(sql) if !sql.trim().is_empty() => self.survey.add_string(sql, dialect),
+            None if !body.is_empty() => {
+                let is_code = body[0].is("BEGIN DECLARE");
+                self.survey.add(
+                    body,
+                    if is_code { Clause::Header } else { Clause::Values },
+                    dialect,
+                );
+            }
+            _ => self.survey.is_dynamic |= !is_remote,
+        }
+    }
+}
+
+/// The query of `UNLOAD ('…')`, or the script of `EXECUTE IMMEDIATE '…'`.
+fn wrapped(tokens: &[Tok]) -> Option<&str> {
+    let is_whole = match tokens.at(0).is("UNLOAD") {
+        true => *tokens.at(3) == Token::RParen,
+        false => tokens.starts_with_words(&["EXECUTE", "IMMEDIATE"]) && tokens.len() == 3,
+    };
+    tokens.at(2).string().filter(|_| is_whole)
+}
+
+/// With the position after its name.
+fn made_by(tokens: &[Tok], dialect: Dialect) -> Option<(Made, usize)> {
+    let verb = tokens.first()?;
+    let (kind, start) = if verb.is("CREATE") {
+        let mut kind = 1 + count_words(tokens.rest(1), MODIFIERS);
+        kind += usize::from(tokens.rest(kind).starts_with_words(&["TABLE", "FUNCTION"]));
+        let made = match tokens.at(kind) {
+            // A foreign table may stand for any other.
+            word if word.is("TABLE") && !tokens[kind - 1].is("FOREIGN") => MadeKind::Table,
+            word if word.is("VIEW STREAM") => MadeKind::View,
+            word if word.is("FUNCTION MACRO PROCEDURE") => MadeKind::Routine,
+            _ => return None,
+        };
+        (made, kind + 1 + count_words(tokens.rest(kind + 1), "IF NOT EXISTS"))
+    } else if verb.is("COPY") {
+        let direction = tokens.scan(1, |at| tokens[at].is_keyword("FROM TO"));
+        tokens.at(direction).is("FROM").then_some(())?;
+        (MadeKind::Table, 1 + count_words(tokens.rest(1), "INTO"))
+    } else if verb.is("LOAD") {
+        let into = tokens.scan(1, |at| tokens[at].is("INTO OVERWRITE"));
+        let words = "INTO OVERWRITE TEMP TEMPORARY TABLE";
+        (MadeKind::Table, into + count_words(tokens.rest(into), words))
+    } else {
+        return None;
+    };
+    let end = tokens.after_path(start);
+    let name = routine_name(tokens.get(start..end)?, dialect);
+    let is_temporary = tokens[..start].iter().any(|it| it.is("TEMP TEMPORARY VOLATILE"));
+    let is_named = !name.table().is_empty() && !name.table().starts_with('@');
+    is_named.then_some((Made { kind, name, is_temporary }, end))
+}
