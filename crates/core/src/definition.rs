@@ -8,8 +8,9 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
+use crate::mention::has_marks_of;
 use crate::words::word_enum;
-use crate::{Code, Diagnostic, Dialect, HoldReason, NodeInfo};
+use crate::{Code, Diagnostic, Dialect, HoldReason, Mention, NodeInfo};
 
 word_enum! {
     ProjectKind {
@@ -87,6 +88,8 @@ pub struct Definition {
     pub diagnostics: Vec<Diagnostic>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<NamedHold>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub mentions: Vec<Mention>,
     #[serde(default, skip_serializing_if = "BuildSettings::is_default")]
     pub build: BuildSettings,
 }
@@ -112,6 +115,10 @@ pub struct BuildSettings {
     pub test_arguments: Option<String>,
     /// The project's own macros that it calls, and whose SQL may not show in what was compiled.
     pub macros: Vec<Macro>,
+    /// Each macro that it calls, with a mark of that and of all that it calls in turn. The mark is
+    /// 0 where those all come with dbt.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<(String, u32)>,
     pub unit_tests: Vec<UnitTestRows>,
 }
 
@@ -137,7 +144,7 @@ impl Macro {
     }
 
     pub fn may_name(&self, column: &str) -> bool {
-        self.words.binary_search(&Self::mark_of(column)).is_ok()
+        has_marks_of(&self.words, column)
     }
 }
 

@@ -13,6 +13,8 @@ word_enum! {
         SnapshotKey = "snapshot_key",
         /// Another setting names it, such as a hook or an index.
         Setting = "setting",
+        /// A constraint is on it, or another node's foreign key points to it.
+        Constraint = "constraint",
         /// DISTINCT, or a set operation that compares whole rows.
         Distinct = "distinct",
         GroupingKey = "grouping_key",
@@ -31,7 +33,7 @@ word_enum! {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Hold {
     pub node: NodeId,
-    /// The node's own, or a parent's. Absent where the keep-list has the whole node.
+    /// The node's own, or another's. Absent where the keep-list has the whole node.
     pub column: Option<ColumnId>,
     pub reason: HoldReason,
 }

@@ -18,6 +18,11 @@ word_enum! {
         Exposure = "exposure",
         SemanticModel = "semantic_model",
         Metric = "metric",
+        SavedQuery = "saved_query",
+        /// A hook of a whole dbt run, or a macro that `dbt run-operation` may run.
+        Operation = "operation",
+        /// A kind that a later dbt has. It may need any column of its parents.
+        Other = "other",
         /// A function or a procedure. Whoever calls it needs all that it reads.
         Function = "function",
         /// A table that some SQL reads or declares, but that nothing here builds.
@@ -36,6 +41,12 @@ word_enum! {
 impl NodeKind {
     pub fn is_looker(self) -> bool {
         self >= Self::View
+    }
+
+    /// It uses tables, and no build makes anything of it for others to read.
+    pub fn is_consumer(self) -> bool {
+        use NodeKind::*;
+        matches!(self, Exposure | SemanticModel | Metric | SavedQuery | Operation | Other)
     }
 
     /// A dashboard or a Look.

@@ -3,7 +3,7 @@
 use lineage_core::{HoldReason, NamedHold, NodeKind};
 use serde_json::Value;
 
-use crate::json::{Meta, scalars};
+use crate::json::{Meta, irrelevant, scalars};
 use crate::nodes::Node;
 
 const SNAPSHOT_COLUMNS: [&str; 5] =
@@ -55,13 +55,24 @@ pub(crate) fn of_settings(node: &Node) -> Vec<NamedHold> {
     holds
 }
 
-/// The parts of a setting that can name columns.
-fn column_texts(setting: &Value) -> Vec<String> {
+/// The parts of a setting whose layout we know, less those that cannot name its node's columns.
+pub(crate) fn column_texts(setting: &Value) -> Vec<String> {
     match setting {
         Value::Array(items) => items.iter().flat_map(column_texts).collect(),
-        Value::Object(_) => {
-            let parts = ["field", "columns", "expression", "sql"];
-            parts.iter().flat_map(|part| scalars(&setting[part])).collect()
+        Value::Object(parts) => {
+            // A constraint or an index has a name of its own, but a partition's is a column's.
+            let is_named = parts.contains_key("type") || parts.contains_key("columns");
+            let is_key = setting["type"] == "foreign_key";
+            let counts = |key: &str| match key {
+                "name" => !is_named,
+                "expression" => !is_key,
+                _ => !irrelevant::in_setting(key),
+            };
+            parts
+                .iter()
+                .filter(|(key, _)| counts(key))
+                .flat_map(|(_, it)| column_texts(it))
+                .collect()
         }
         other => scalars(other),
     }

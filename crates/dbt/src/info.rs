@@ -4,9 +4,14 @@ use lineage_core::NodeInfo;
 use serde_json::Value;
 
 use crate::json::{CatalogTable, Manifest, RawNode, scalar, scalars};
-use crate::nodes::Node;
+use crate::nodes::{Node, Nodes};
 
-pub(crate) fn describe(node: &Node, manifest: &Manifest, table: Option<&CatalogTable>) -> NodeInfo {
+pub(crate) fn describe(
+    node: &Node,
+    nodes: &Nodes,
+    manifest: &Manifest,
+    table: Option<&CatalogTable>,
+) -> NodeInfo {
     let raw = node.raw;
     let group = filled(&raw.group).or_else(|| filled(&raw.config.group));
     let of_group = || {
@@ -23,7 +28,7 @@ pub(crate) fn describe(node: &Node, manifest: &Manifest, table: Option<&CatalogT
         package: package(node).into(),
         fqn: raw.fqn.clone(),
         relation: node.relation.as_ref().map(|relation| relation.stored.clone()),
-        aliases: Vec::new(),
+        aliases: crate::aliases::of(node, nodes),
         file: original_file(raw),
         materialized: filled(&raw.config.materialized),
         description: filled(&raw.description),

@@ -3,26 +3,30 @@
 //! An ingest calls [`read`], [`apply_state`], [`keep_stored_sql`] and [`require_compiled_sql`], in
 //! that order.
 
+mod aliases;
 mod artifact_kind;
 mod artifacts;
-mod beside;
 mod bindings;
 mod build_settings;
 mod columns;
 mod error;
 mod gap;
 mod holds;
+mod hooks;
 mod info;
 mod jinja;
 mod json;
 mod logic;
+mod macros;
 mod made_up;
+mod mentions;
 mod nodes;
 mod project;
 mod relation;
 mod run;
 mod state;
 mod stored;
+mod unit_tests;
 
 pub use artifact_kind::ArtifactKind;
 pub use artifacts::{Artifacts, PROJECT_FILE, project_root};

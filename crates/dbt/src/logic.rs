@@ -7,15 +7,11 @@ use crate::jinja::has_jinja;
 use crate::json::scalar;
 use crate::made_up::{self, SemanticLayer};
 use crate::nodes::{Node, Nodes};
-use crate::{bindings, info};
+use crate::unit_tests::is_unit_test;
+use crate::{bindings, hooks, info};
 
 /// A hook that names another node, or writes rows, has lineage that the model's SQL does not show.
 pub(crate) fn unread_hook(node: &Node) -> Option<Gap> {
-    let config = &node.raw.config;
-    let hooks = [&config.pre_hook, &config.post_hook]
-        .into_iter()
-        .filter_map(|hooks| hooks.as_array())
-        .flatten();
     let uses_tables = |sql: &&str| {
         let sql = sql.to_ascii_lowercase();
         let writes = sql.split(';').any(|statement| {
@@ -25,8 +21,7 @@ pub(crate) fn unread_hook(node: &Node) -> Option<Gap> {
         });
         sql.contains("ref(") || sql.contains("source(") || (writes && sql.contains("this"))
     };
-    let sql =
-        hooks.filter_map(|hook| hook.get("sql").unwrap_or(hook).as_str()).find(uses_tables)?;
+    let sql = hooks::texts(node).find(uses_tables)?;
     let message = format!(
         "dbt does not compile hooks, so what this one uses is not known: {}",
         text::one_line(sql, 80)
@@ -46,20 +41,37 @@ pub(crate) fn code_of<'a>(
             .or_else(|| made_up::yaml_snapshot_query(node, nodes))
             .ok_or_else(|| Gap::not_compiled(node))
             .map(|query| with_header(node, made_up::snapshot(node, query))),
+        NodeKind::Function => function(node, nodes),
+        NodeKind::Test if is_unit_test(node) => return None,
         NodeKind::Test => compiled(node, nodes)
             .or_else(|| made_up::generic_test(node, nodes))
             .ok_or_else(|| Gap::not_compiled(node)),
         NodeKind::SemanticModel => semantic_layer.model(node),
         NodeKind::Metric => made_up::metric(node, semantic_layer),
+        NodeKind::SavedQuery => made_up::saved_query(node, semantic_layer),
+        NodeKind::Other => {
+            let kind = node.id.split('.').next().unwrap_or_default();
+            Err(Gap::not_sql(format!("lineage does not know what a dbt `{kind}` reads")))
+        }
         _ => return None,
     })
+}
+
+fn function<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Result<Code, Gap> {
+    if node.raw.overloads.as_array().is_some_and(|it| !it.is_empty()) {
+        return Err(Gap::not_sql("a function with overloads may read any column of its parents"));
+    }
+    model(node, nodes).map(|body| made_up::function(node, body, nodes.dialect))
 }
 
 fn model<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Result<Code, Gap> {
     let raw = node.raw;
     if let Some(language) = raw.language.as_deref().filter(|language| *language != "sql") {
         let language = if language == "python" { "Python" } else { language };
-        return Err(Gap::not_sql(format!("a {language} model may read any column of its parents")));
+        return Err(Gap::not_sql(format!(
+            "a {language} {} may read any column of its parents",
+            node.kind
+        )));
     }
     match compiled(node, nodes).or_else(|| as_inlined(node, nodes)) {
         Some(code) => Ok(with_header(node, code)),
@@ -116,8 +128,8 @@ pub(crate) fn checksum(node: &Node) -> Option<String> {
         return Some(digest(settings));
     }
     // A large seed's "checksum" is its path.
-    let is_of_content = !matches!(raw.checksum.name.as_deref(), Some("none" | "path"));
-    let of_file = info::filled(&raw.checksum.checksum).filter(|_| is_of_content)?;
+    let is_of_content = !matches!(raw.checksum["name"].as_str(), Some("none" | "path"));
+    let of_file = scalar(&raw.checksum["checksum"]).filter(|_| is_of_content)?;
     if node.kind == NodeKind::Seed
         && config.column_types.as_object().is_some_and(|it| !it.is_empty())
     {

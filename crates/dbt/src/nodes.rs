@@ -25,17 +25,14 @@ pub(crate) struct Nodes<'a> {
 
 impl<'a> Nodes<'a> {
     pub fn new(manifest: &'a Manifest, dialect: Dialect) -> Self {
-        let Manifest { nodes, sources, exposures, semantic_models, metrics, .. } = manifest;
         let (enabled, disabled): (Vec<_>, Vec<_>) =
-            [nodes, sources, exposures, semantic_models, metrics]
-                .into_iter()
-                .flatten()
-                .partition(|(_, raw)| raw.is_enabled());
+            manifest.sections().partition(|(_, raw)| raw.is_enabled());
         let disabled: FxHashSet<&str> = disabled.iter().map(|(id, _)| id.as_str()).collect();
         let mut all: Vec<Node> =
             enabled.iter().filter_map(|(id, raw)| Node::new(id, raw, dialect, &disabled)).collect();
         all.sort_by_key(|node| node.id);
         all.dedup_by_key(|node| node.id);
+        add_functions_called_by_name(&mut all);
         let ctes = all.iter().flat_map(|node| &node.raw.extra_ctes);
         let injected = ctes.filter_map(|cte| cte.id.as_deref().zip(cte.sql.as_deref())).collect();
         Self { dialect, all, injected }
@@ -88,7 +85,35 @@ impl<'a> Node<'a> {
     }
 }
 
-/// An id starts with its resource type.
+/// dbt knows of a call only if it is written with `function()`.
+fn add_functions_called_by_name(all: &mut [Node]) {
+    let functions = all.iter().filter(|it| it.kind == NodeKind::Function);
+    let name = |raw: &RawNode| raw.alias.as_ref().unwrap_or(&raw.name).to_lowercase();
+    let functions: Vec<_> = functions.map(|it| (it.id, name(it.raw))).collect();
+    for node in all.iter_mut().filter(|_| !functions.is_empty()) {
+        let sql = node.raw.compiled().unwrap_or_default().to_lowercase();
+        let is_call = |(at, name): (usize, &str)| {
+            !sql[..at].ends_with(|it: char| it.is_alphanumeric() || it == '_')
+                && sql[at + name.len()..].trim_start_matches(['"', '`', ' ']).starts_with('(')
+        };
+        let called = functions
+            .iter()
+            .filter(|(id, name)| *id != node.id && sql.match_indices(&**name).any(is_call));
+        node.parents.extend(called.map(|(id, _)| *id));
+        node.parents.sort_unstable();
+        node.parents.dedup();
+    }
+}
+
+/// An id starts with its resource type. `None` for those that are known to need nothing.
 fn kind_of(id: &str) -> Option<NodeKind> {
-    id.split('.').next()?.parse().ok().filter(|&kind| kind != NodeKind::Table)
+    use NodeKind::*;
+    let word = id.split('.').next()?;
+    match word.parse() {
+        // These are what `dbt show --inline` and the like leave behind.
+        _ if ["sql_operation", "sql", "rpc"].contains(&word) => None,
+        _ if word == "unit_test" => Some(Test),
+        Ok(kind) if kind < Table => Some(kind),
+        _ => Some(Other),
+    }
 }

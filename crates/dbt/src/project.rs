@@ -2,17 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use lineage_core::{Definition, Diagnostic, Dialect, InputFile, Logic, Project, ProjectKind};
+use lineage_core::{
+    Definition, Diagnostic, Dialect, HoldReason, InputFile, Logic, NamedHold, Project, ProjectKind,
+};
 use rayon::prelude::*;
 
-use crate::beside::Beside;
 use crate::columns::{self, CatalogIndex};
 use crate::gap::Gap;
 use crate::json::{self, Catalog, Manifest};
 use crate::logic;
-use crate::made_up::SemanticLayer;
+use crate::macros::Macros;
+use crate::made_up::{SemanticLayer, time_spine, time_spine_columns};
 use crate::nodes::{Node, Nodes};
-use crate::{Artifacts, DbtError, build_settings, holds, info, project_root};
+use crate::unit_tests::UnitTests;
+use crate::{Artifacts, DbtError, build_settings, holds, hooks, info, mentions, project_root};
 
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
 /// an adapter that we do not know.
@@ -22,24 +25,44 @@ pub fn read(artifacts: &Artifacts, fallback: Option<Dialect>) -> Result<Project,
 
 pub(crate) fn project_of(Loaded { manifest, catalog, dialect, inputs }: Loaded) -> Project {
     let nodes = Nodes::new(&manifest, dialect);
-    let index = CatalogIndex::new(&catalog, &nodes);
-    let semantic_layer = SemanticLayer::new(&nodes);
     let name = project_name(&manifest, &nodes);
-    let beside = Beside::new(&manifest, &nodes, &name);
+    let mut definitions =
+        definitions(&manifest, &nodes, &CatalogIndex::new(&catalog, &nodes), &name, |_| true);
+    if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
+        build_settings::add_digests(&mut definitions, &name, root);
+    }
+    // Freeing these takes nearly half as long as parsing them did.
+    manifest.nodes.into_par_iter().chain(manifest.sources).for_each(drop);
+    catalog.nodes.into_par_iter().chain(catalog.sources).for_each(drop);
+    Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false }
+}
+
+/// Of the wanted nodes, with their time spines, and of every macro that may be an operation.
+pub(crate) fn definitions<'a>(
+    manifest: &'a Manifest,
+    nodes: &Nodes<'a>,
+    catalog: &CatalogIndex,
+    project: &str,
+    is_wanted: impl Fn(&Node) -> bool + Sync,
+) -> Vec<Definition> {
+    let semantic_layer = SemanticLayer::new(nodes);
+    let macros = Macros::new(manifest, project, nodes.dialect);
+    let unit_tests = UnitTests::new(nodes);
     let define = |node| {
-        let table = index.table(node);
+        let table = catalog.table(node);
         let mut definition = Definition {
-            info: info::describe(node, &manifest, table),
+            info: info::describe(node, nodes, manifest, table),
             parents: parents(node),
-            catalog: table.map(|table| index.columns(table)),
+            catalog: table.map(|table| catalog.columns(table)),
             holds: holds::of_settings(node),
+            mentions: mentions::of_settings(node),
             documented: columns::documented(node),
             checksum: logic::checksum(node),
             build: build_settings::of(node),
             ..Definition::default()
         };
         let mut gaps = Vec::from_iter(logic::unread_hook(node));
-        match logic::code_of(node, &nodes, &semantic_layer) {
+        match logic::code_of(node, nodes, &semantic_layer) {
             None => {}
             Some(Ok(code)) => definition.logic = Logic::Sql(code),
             Some(Err(gap)) => {
@@ -51,20 +74,27 @@ pub(crate) fn project_of(Loaded { manifest, catalog, dialect, inputs }: Loaded) 
             let file = definition.info.file.clone();
             definition.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
         }
-        beside.add_to(&mut definition, node);
+        hooks::add_to(&mut definition, node, &macros);
+        unit_tests.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
-        definition
+        let columns = time_spine_columns(node, semantic_layer.has_models());
+        let spine =
+            (!columns.is_empty()).then(|| time_spine(node, &definition, &columns, nodes.dialect));
+        let hold = |names| NamedHold { reason: HoldReason::Setting, names };
+        definition.holds.extend(columns.into_iter().map(hold));
+        [definition].into_iter().chain(spine)
     };
-    let mut definitions: Vec<Definition> =
-        nodes.all().par_iter().with_max_len(64).map(define).collect();
+    let wanted = nodes.all().par_iter().with_max_len(64).filter(|it| is_wanted(it));
+    let mut definitions: Vec<Definition> = wanted.flat_map_iter(define).collect();
+    definitions.extend(hooks::operations(nodes, &macros));
+    sort_by_id(&mut definitions);
+    definitions
+}
 
-    if let Some(root) = inputs.first().and_then(|manifest| project_root(&manifest.path)) {
-        build_settings::add_digests(&mut definitions, &name, root);
-    }
-    // Freeing these takes nearly half as long as parsing them did.
-    manifest.nodes.into_par_iter().chain(manifest.sources).for_each(drop);
-    catalog.nodes.into_par_iter().chain(catalog.sources).for_each(drop);
-    Project { name, kind: ProjectKind::Dbt, dialect, inputs, definitions, is_partial: false }
+/// Of two with one id, the first stays.
+pub(crate) fn sort_by_id(definitions: &mut Vec<Definition>) {
+    definitions.sort_by(|a, b| a.info.id.cmp(&b.info.id));
+    definitions.dedup_by(|a, b| a.info.id == b.info.id);
 }
 
 fn parents(node: &Node) -> Vec<String> {
@@ -85,7 +115,8 @@ impl Loaded {
             || json::load::<Manifest>(&artifacts.manifest),
             || artifacts.catalog.as_deref().map(json::load::<Catalog>).transpose(),
         );
-        let (manifest, manifest_stamp) = manifest?;
+        let (mut manifest, manifest_stamp) = manifest?;
+        manifest.adopt_unknown_sections();
         let (catalog, catalog_stamp) = catalog?.unzip();
         let adapter = manifest.metadata.adapter_type.clone();
         let dialect = adapter.as_deref().and_then(Dialect::of_engine).or(fallback);

@@ -10,6 +10,7 @@ pub(crate) struct Relation {
     pub stored: TableName,
     /// The same with its quotes, where the manifest gives a plain table name.
     pub sql: Option<String>,
+    is_quoted: bool,
 }
 
 struct Part {
@@ -25,14 +26,25 @@ impl Relation {
         }
         if let Some(file) = file_path(written) {
             let name = TableName::new([file]);
-            return Self { spelled: name.clone(), stored: name, sql: None };
+            return Self { spelled: name.clone(), stored: name, sql: None, is_quoted: true };
         }
         let table = node.identifier.as_ref().or(node.alias.as_ref()).unwrap_or(&node.name);
         let parts = [node.database.as_ref(), node.schema.as_ref(), Some(table)];
+        Self::from_names(parts.into_iter().flatten().cloned(), dialect)
+    }
+
+    pub fn from_names(names: impl Iterator<Item = String>, dialect: Dialect) -> Self {
         // By default dbt quotes names everywhere but on Snowflake.
         let quoted = dialect != Dialect::Snowflake;
-        let parts = parts.into_iter().flatten().map(|text| Part { text: text.clone(), quoted });
+        let parts = names.map(|text| Part { text, quoted });
         Self::from_parts(&parts.collect::<Vec<_>>(), None, dialect)
+    }
+
+    /// The stored name of another table in its schema, which dbt quotes as it does this one.
+    pub fn beside(&self, table: &str, dialect: Dialect) -> TableName {
+        let part = Part { text: table.into(), quoted: self.is_quoted };
+        let table = Self::from_parts(&[part], None, dialect).stored;
+        TableName::new(self.stored.qualifiers().iter().chain(table.parts()))
     }
 
     fn from_parts(parts: &[Part], sql: Option<String>, dialect: Dialect) -> Self {
@@ -45,6 +57,7 @@ impl Relation {
             spelled: TableName::new(parts.iter().map(|part| &part.text)),
             stored: TableName::new(parts.iter().map(stored)),
             sql,
+            is_quoted: parts.last().is_some_and(|part| part.quoted),
         }
     }
 }

@@ -1,16 +1,17 @@
-//! Production's table names for a developer's build.
+//! Production's table names for a developer's build, and the nodes that only production has.
 
 use std::path::Path;
 
-use lineage_core::{Binding, Logic, Project};
+use lineage_core::{Binding, Logic, NodeKind, Project};
+use rustc_hash::FxHashSet;
 
 use crate::columns::CatalogIndex;
-use crate::nodes::Nodes;
-use crate::project::{Loaded, project_name};
-use crate::{Artifacts, DbtError, bindings};
+use crate::nodes::{Node, Nodes};
+use crate::project::{Loaded, definitions, project_name, sort_by_id};
+use crate::{Artifacts, DbtError, aliases, bindings};
 
 /// Gives each node the table that the manifest in `state` has for its id, and that catalog's
-/// columns if it has none. Returns how many nodes have a table there.
+/// columns if it has none, and adds the nodes that only it has. Returns how many nodes have a table there.
 pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtError> {
     let artifacts = Artifacts::find(state).filter(|artifacts| artifacts.manifest.exists());
     let artifacts = artifacts.ok_or_else(|| DbtError::NoState { path: state.into() })?;
@@ -30,8 +31,9 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
             add_deferred_names(&mut code.bindings, &production);
         }
         let Some(twin) = production.get(&definition.info.id) else { continue };
-        if let (Some(ours), Some(theirs)) = (&mut definition.info.relation, &twin.relation) {
-            ours.clone_from(&theirs.stored);
+        definition.info.aliases = aliases::of(twin, &production);
+        if let Some(theirs) = &twin.relation {
+            definition.info.relation = Some(theirs.stored.clone());
             let table = catalog.table(twin);
             definition.catalog =
                 definition.catalog.take().or_else(|| Some(catalog.columns(table?)));
@@ -39,6 +41,12 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
             matched += 1;
         }
     }
+    // A target may disable a model that production builds and people read. Tests need nothing.
+    let ours: FxHashSet<&str> = project.definitions.iter().map(|it| &*it.info.id).collect();
+    let is_missing = |node: &Node| node.kind != NodeKind::Test && !ours.contains(node.id);
+    let missing = definitions(&manifest, &production, &catalog, &found, is_missing);
+    project.definitions.extend(missing);
+    sort_by_id(&mut project.definitions);
     project.inputs.extend(inputs);
     Ok(matched)
 }

@@ -67,9 +67,12 @@ fn lacks_compiled_sql(definition: &Definition) -> bool {
 }
 
 /// The same file compiles differently if a variable or a new version gives it other parents, or if
-/// it becomes incremental.
+/// it becomes incremental, or if a macro that it calls is edited.
 fn is_unchanged(new: &Definition, old: &Definition) -> bool {
+    let earlier_mark =
+        |name: &str| old.build.calls.iter().find(|it| it.0 == name).map_or(0, |it| it.1);
     new.checksum.is_some()
+        && new.build.calls.iter().all(|(name, mark)| earlier_mark(name) == *mark)
         && new.checksum == old.checksum
         && new.parents == old.parents
         && new.info.materialized == old.info.materialized

@@ -68,12 +68,14 @@ pub fn read(
     paths.iter().try_for_each(|path| found.add(path))?;
     let mut projects = Vec::new();
     for artifacts in &found.dbt {
-        let mut project = lineage_dbt::read(artifacts, options.dialect)?;
-        crate::template::mark_macros(&mut project);
-        projects.push(project);
+        projects.push(lineage_dbt::read(artifacts, options.dialect)?);
     }
     if let Some(state) = &options.state {
         apply_state(&mut projects, state)?;
+    }
+    for project in &mut projects {
+        crate::mentions::link_mentions(project);
+        crate::template::mark_macros(project);
     }
     projects.splice(0..0, found.exported);
     found.folders.extend(found.loose.rooted());

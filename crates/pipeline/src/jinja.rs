@@ -46,22 +46,31 @@ impl<'a> Piece<'a> {
             && words(self.text).next().is_none_or(|first| PLAIN_CALLS.contains(&first.as_str()))
     }
 
+    /// A tag as runs of code, each with the content of the quoted string that follows it.
+    pub fn segments(&self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> + use<'a> {
+        let mut rest = Some(self.text);
+        std::iter::from_fn(move || {
+            let text = rest.take()?;
+            let Some(start) = text.find(['\'', '"']) else { return Some((text, None)) };
+            let (quote, inside) = (char::from(text.as_bytes()[start]), &text[start + 1..]);
+            let mut is_escaped = false;
+            let end = inside.find(|letter| {
+                let ends = letter == quote && !is_escaped;
+                is_escaped = letter == '\\' && !is_escaped;
+                ends
+            });
+            rest = end.map(|end| &inside[end + 1..]);
+            Some((&text[..start], Some(&inside[..end.unwrap_or(inside.len())])))
+        })
+    }
+
     /// The quoted strings of a tag, except the names of models and sources.
     pub fn strings(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        let (mut rest, mut in_reference) = (self.text, false);
-        std::iter::from_fn(move || {
-            loop {
-                let start = rest.find(['\'', '"'])?;
-                let before = rest[..start].trim_end();
-                in_reference = (in_reference && !before.contains(')'))
-                    || ["ref(", "source("].iter().any(|call| before.ends_with(call));
-                let (quote, inside) = rest[start..].split_at(1);
-                let (string, after) = inside.split_once(quote).unwrap_or((inside, ""));
-                rest = after;
-                if !in_reference {
-                    return Some(string);
-                }
-            }
+        let mut in_reference = false;
+        self.segments().filter_map(move |(code, string)| {
+            in_reference = (in_reference && !code.contains(')'))
+                || ["ref(", "source("].iter().any(|call| code.trim_end().ends_with(call));
+            string.filter(|_| !in_reference)
         })
     }
 }

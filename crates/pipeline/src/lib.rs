@@ -9,8 +9,10 @@ mod inputs;
 pub mod jinja;
 mod logs;
 mod looker_files;
+mod mentions;
 mod projects;
 mod schemas;
+mod sketch;
 mod sql_project;
 pub mod template;
 

@@ -53,6 +53,7 @@ pub fn uncompiled_words(template: &str, sql: &str, reads_itself: bool) -> FxHash
                 branch.has_compiled_text |= place.is_some() && words(text).next().is_some();
                 branch.has_other_text |= place.is_none();
                 let text = without_comments(text).to_lowercase();
+                let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
                 branch.names_too_little |= ["select *", ".*"].iter().any(|it| text.contains(it))
                     || words(&text.replace("(select distinct", ""))
                         .any(|it| ROW_WORDS.contains(&it.as_str()));
@@ -175,7 +176,7 @@ fn expects_a_column(text: &str) -> bool {
     ["select", "where", "and", "or", "on", "by", "max(", "min("].contains(&&*last)
 }
 
-const BLOCKS: [&str; 6] = ["if", "for", "call", "macro", "filter", "raw"];
+const BLOCKS: [&str; 7] = ["if", "for", "call", "macro", "materialization", "filter", "raw"];
 
 fn close(open: &mut Vec<Branch>, found: &mut FxHashSet<Name>) {
     let Some(branch) = open.pop() else { return };
@@ -202,8 +203,19 @@ fn squeezed(text: &str) -> String {
     String::from_utf8(bytes).unwrap_or_default()
 }
 
-fn without_comments(text: &str) -> String {
-    lineage_core::text::one_line(text, usize::MAX)
+/// The text may start within a string, so dashes count as a comment only if nothing after them on
+/// their line could end a string, a quoted name or a block comment.
+pub(crate) fn without_comments(text: &str) -> String {
+    let mut kept = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let closers = [line.rfind(['\'', '"', '`', '$']), line.rfind("*/")];
+        let from = closers.into_iter().flatten().max().unwrap_or(0);
+        match line[from..].find("--") {
+            Some(start) => kept.extend([&line[..from + start], "\n"]),
+            None => kept.push_str(line),
+        }
+    }
+    kept
 }
 
 #[cfg(test)]
@@ -223,6 +235,15 @@ mod tests {
             "select a {% if x %}, b{% else %}, c -- note\n{% endif %} from {{ ref('t') }}";
         assert_eq!(found(template, "select a , b from db.t"), "c");
         assert_eq!(found(template, "select a , c -- note\n from db.t"), "b");
+    }
+
+    #[test]
+    fn dashes_start_no_comment_within_a_string_or_a_name() {
+        for dashes in [r#""--""#, r"'\'--'", "`--`", "$$--$$", "/* -- */", "'{{ x }}--'", "'\n--'"]
+        {
+            let template = format!("select a from t {{% if x %}}{dashes} q -- note\n{{% endif %}}");
+            assert_eq!(found(&template, "select a from t"), "q", "{dashes}");
+        }
     }
 
     #[test]

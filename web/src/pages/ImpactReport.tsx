@@ -1,7 +1,7 @@
 import type { ReactElement } from "react";
 
 import type { Affected, Impact } from "../data/types";
-import { Badge, KindIcon } from "../parts/Badges";
+import { Badge, CONSUMERS, KindIcon } from "../parts/Badges";
 import { BuildCommand } from "../parts/Controls";
 import { Place, Readers, Section } from "../parts/Sections";
 import { Notes, PlaceLink, Prose, sentence } from "../parts/Text";
@@ -13,7 +13,7 @@ const GROUPS = ["Models", "Looker", "Exposures and metrics", "Tests"];
 
 function groupOf({ kind }: Affected): string {
   if (kind === "test") return "Tests";
-  if (["exposure", "metric", "semantic_model"].includes(kind)) return "Exposures and metrics";
+  if (CONSUMERS.includes(kind)) return "Exposures and metrics";
   return isLooker(kind) ? "Looker" : "Models";
 }
 

@@ -30,6 +30,7 @@ const ICONS: Record<string, LucideIcon> = {
   exposure: Megaphone,
   metric: Gauge,
   semantic_model: Gauge,
+  saved_query: Gauge,
   view: Eye,
   derived_table: Table2,
   explore: Compass,
@@ -37,15 +38,23 @@ const ICONS: Record<string, LucideIcon> = {
   look: ChartColumn,
 };
 
+/** dbt's kinds that use tables and build none. */
+export const CONSUMERS = [
+  "exposure",
+  "metric",
+  "semantic_model",
+  "saved_query",
+  "operation",
+  "other",
+];
+
 export type Family = "model" | "source" | "looker" | "board";
 
 /** Kinds of one family share a colour. */
 export function familyOf(kind: string): Family {
   if (["source", "seed", "table"].includes(kind)) return "source";
   if (["view", "derived_table", "explore", "lookml_file"].includes(kind)) return "looker";
-  return ["dashboard", "look", "exposure", "metric", "semantic_model"].includes(kind)
-    ? "board"
-    : "model";
+  return ["dashboard", "look", ...CONSUMERS].includes(kind) ? "board" : "model";
 }
 
 export function KindIcon({

@@ -140,6 +140,8 @@ pub enum Root {
     /// This entry of the keep-list or, if there is none, dbt's `meta`.
     Kept(Option<String>),
     Exposure,
+    /// A hook of a dbt run, a macro that no node calls, or a kind of node that is not known.
+    Operation,
     /// A dashboard or a Look, and when it was last opened if that is known.
     Board(Option<Time>),
     /// In Looker's query history.

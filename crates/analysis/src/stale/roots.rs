@@ -77,10 +77,13 @@ impl Roots {
         for node in lineage.node_ids() {
             match lineage.node(node).info.kind {
                 // A semantic model's dimensions can be joined to any metric.
-                NodeKind::Metric | NodeKind::SemanticModel => {
+                NodeKind::Metric | NodeKind::SemanticModel | NodeKind::SavedQuery => {
                     self.live.extend(needs.all_of(node).map(|part| (part, Root::Metric)))
                 }
                 NodeKind::Exposure => self.live.push((Part::Rows(node), Root::Exposure)),
+                NodeKind::Operation | NodeKind::Other => {
+                    self.live.push((Part::Rows(node), Root::Operation))
+                }
                 _ => {}
             }
         }

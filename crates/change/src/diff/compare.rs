@@ -161,8 +161,10 @@ impl<'a> Comparison<'a> {
 
     fn compare_meanings(&self, before: Version, after: Version, change: &mut NodeChange) {
         let dialect = self.new.dialect(after.node);
+        // A function has no columns to compare, so any change to its body counts.
         let prints = before
             .prints(&self.moves, &Renames::default())
+            .filter(|_| after.definition.info.kind != NodeKind::Function)
             .zip(after.prints(&self.moves, &self.renames));
         let Some((was, is)) = prints else {
             change.changes_rows = before.sql().zip(after.sql()).map_or(change.is_edited, |_| {
@@ -170,6 +172,7 @@ impl<'a> Comparison<'a> {
             });
             change.reasons.extend(change.changes_rows.then(|| match after.definition.info.kind {
                 NodeKind::Seed => "its file has other content".into(),
+                NodeKind::Function => "its body has changed".into(),
                 _ => "its code has changed, and cannot be read on both sides".into(),
             }));
             let is_listed = |it: Version| it.compiler.schema(it.node).complete;

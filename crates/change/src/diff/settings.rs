@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{Definition, HoldReason, NodeKind};
+use lineage_core::{Definition, HoldReason, Mention, NodeKind};
 use lineage_pipeline::template::uncompiled_text;
 
 use super::identity::Moves;
@@ -66,9 +66,10 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         };
         texts(old) != texts(new)
     };
-    let marks = |it: &Definition| Vec::from_iter(it.build.macros.iter().map(|it| it.mark));
-    let hidden =
-        |it: &Definition| Vec::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()));
+    let marks = |it: &Definition| BTreeSet::from_iter(it.build.macros.iter().map(|it| it.mark));
+    let hidden = |it: &Definition| {
+        BTreeSet::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()))
+    };
     let has_other_branches = (before.template() != after.template()
         && unseen(before) != unseen(after))
         || (marks(old) != marks(new) && hidden(old) != hidden(new));
@@ -95,6 +96,14 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             "its hooks, predicates, indexes or constraints have changed",
         ),
         (
+            !is_source
+                && !differ(&[Setting])
+                && mentions(before, Setting) != mentions(after, Setting),
+            Breaking,
+            true,
+            "a setting that names one of its columns has changed",
+        ),
+        (
             is_source && (has_other_name || !moves.explain(&old.info, &new.info)),
             Breaking,
             true,
@@ -119,6 +128,13 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             false,
             "other columns must not be null",
         ),
+        (
+            old.build.not_null == new.build.not_null
+                && mentions(before, Constraint) != mentions(after, Constraint),
+            NonBreaking,
+            false,
+            "its constraints have changed",
+        ),
         (has_other_metadata(old, new), Metadata, false, "its docs, tags or owner have changed"),
     ];
     for (_, category, changes_rows, reason) in differences.into_iter().filter(|it| it.0) {
@@ -127,6 +143,21 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         change.is_edited |= category != Metadata;
         change.reasons.push(reason.into());
     }
+}
+
+/// The mentions that name a column. The text of a foreign key has the target's schema, so it is
+/// told by its tables.
+fn mentions<'a>(version: Version<'a>, reason: HoldReason) -> BTreeSet<(&'a [String], u32)> {
+    let Definition { info, mentions, .. } = version.definition;
+    let columns = &version.compiler.schema(version.node).columns;
+    let signature = |it: &'a Mention| match it.tables.contains(&info.id) {
+        true => columns
+            .iter()
+            .any(|own| it.may_name(own.name.as_str()))
+            .then_some((&*it.tables, it.mark)),
+        false => Some((&*it.tables, 0)),
+    };
+    mentions.iter().filter(|it| it.reason == reason).filter_map(signature).collect()
 }
 
 fn has_other_metadata(old: &Definition, new: &Definition) -> bool {

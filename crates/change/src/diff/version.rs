@@ -19,9 +19,9 @@ pub(super) struct Version<'a> {
 impl<'a> Version<'a> {
     pub fn of(compiler: &'a Compiler<'a>, node: NodeId) -> Option<Self> {
         use NodeKind::*;
-        let definition = compiler
-            .definition(node)
-            .filter(|it| matches!(it.info.kind, Model | Snapshot | Seed | Source | Table))?;
+        let definition = compiler.definition(node).filter(|it| {
+            matches!(it.info.kind, Model | Snapshot | Seed | Source | Table | Function)
+        })?;
         Some(Self { compiler, node, definition })
     }
 

@@ -121,6 +121,7 @@ impl Study<'_> {
                 ClusterKey => "clustering or sort key",
                 SnapshotKey if self.is_in_settings(node, column) => "snapshot strategy",
                 Setting => "config",
+                Constraint => "constraint",
                 _ => continue,
             };
             if self.lost.contains(&column) {
@@ -129,6 +130,35 @@ impl Study<'_> {
                     .into_iter()
                     .for_each(|it| _ = it.columns.insert(column));
             }
+        }
+    }
+
+    /// A foreign key, a hook or an operation may name a column of another node.
+    pub fn heed_holds_of_others(&mut self) {
+        let lineage = self.lineage();
+        for hold in &lineage.holds {
+            let Some(column) = hold.column else { continue };
+            let owner = lineage.column(column).node;
+            let is_gone = |node| self.altered.dropped.contains(&node);
+            if !(self.lost.contains(&column) || is_gone(owner))
+                || owner == hold.node
+                || is_gone(hold.node)
+            {
+                continue;
+            }
+            let (effect, how) = match hold.reason {
+                HoldReason::Constraint => (Effect::Breaks, "its constraint names"),
+                HoldReason::Setting => (Effect::Breaks, "its hooks or settings name"),
+                // Those of a child are seen to with its other doubts.
+                HoldReason::UncompiledJinja
+                    if self.compiler.graph.parents(hold.node).all(|it| it.parent != owner) =>
+                {
+                    (Effect::Unknown, "its Jinja may use")
+                }
+                _ => continue,
+            };
+            let reason = format!("{how} {}", title(lineage, Place::of_column(lineage, column)));
+            self.note(hold.node, effect, [owner], reason);
         }
     }
 
@@ -144,7 +174,7 @@ impl Study<'_> {
             match it.reason {
                 HoldReason::UniqueKey => keeps_rows,
                 HoldReason::PartitionKey => has_partitions || keeps_rows,
-                HoldReason::ClusterKey | HoldReason::Setting => true,
+                HoldReason::ClusterKey | HoldReason::Setting | HoldReason::Constraint => true,
                 _ => false,
             }
         })

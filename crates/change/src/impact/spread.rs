@@ -28,6 +28,7 @@ struct Starts {
 impl Study<'_> {
     pub fn spread(&mut self) -> Result<(), ChangeError> {
         let lineage = self.lineage();
+        self.heed_holds_of_others();
         let mut starts =
             Starts { rows: self.rows.iter().map(|&it| (it, false)).collect(), ..Starts::default() };
         let mut waiting: BTreeSet<ColumnId> = self.values.keys().copied().collect();

@@ -1,9 +1,12 @@
 //! The settings that name a model's own columns, and the `config(…)` call that may give them.
 
-use lineage_core::{HoldReason, Obstacle, Span};
+use std::collections::BTreeSet;
+
+use lineage_core::{HoldReason, NodeKind, Obstacle, Span};
 
 use super::patch::Reading;
 use super::{Job, expression};
+use crate::ChangeError;
 use crate::source::{has_word, is_in_word, shifted};
 
 const OF_COLUMNS: [(HoldReason, &str); 5] = [
@@ -13,14 +16,13 @@ const OF_COLUMNS: [(HoldReason, &str); 5] = [
     (HoldReason::SnapshotKey, "updated_at check_cols"),
     (
         HoldReason::Setting,
-        "indexes incremental_predicates merge_update_columns merge_exclude_columns constraints \
+        "indexes incremental_predicates predicates merge_update_columns merge_exclude_columns constraints \
          loaded_at_field freshness time_spine",
     ),
 ];
 /// Within one of those that is a dictionary.
-const PARTS: [&str; 5] =
-    ["field", "columns", "expression", "filter", "standard_granularity_column"];
-const HOOKS: &str = "pre_hook post_hook pre-hook post-hook sql_header loaded_at_query";
+const PARTS: [&str; 6] =
+    ["field", "columns", "column_name", "expression", "filter", "standard_granularity_column"];
 /// Whatever these say, it is no column.
 const OTHERS: &str = "name description materialized alias schema database identifier tags meta group \
     docs strategy incremental_strategy on_schema_change target_schema target_database labels grants \
@@ -43,8 +45,7 @@ impl Setting {
                 Self::Columns(reason)
             }
             Some(_) => Self::Other,
-            None if is_in(HOOKS) && has_word(text, old) => Self::Unclear,
-            None if !is_in(OTHERS) && text.eq_ignore_ascii_case(old) => Self::Unclear,
+            None if !is_in(OTHERS) && has_word(text, old) => Self::Unclear,
             None => Self::Other,
         }
     }
@@ -152,6 +153,47 @@ impl Job<'_> {
                 }
             }
         }
+    }
+
+    /// The constraints, hooks, operations and unknown settings that no edit has seen to.
+    pub fn leave_mentions(&mut self) -> Result<(), ChangeError> {
+        let (lineage, columns) = (self.lineage(), BTreeSet::from_iter(self.columns()));
+        let holds = lineage.holds.iter().filter_map(|it| Some((it, it.column?)));
+        for (hold, column) in holds.filter(|(_, it)| columns.contains(it)) {
+            let (node, table) = (hold.node, lineage.column(column).node);
+            self.compiler.load([node])?;
+            let mentions = self.compiler.definition(node).into_iter().flat_map(|it| &it.mentions);
+            let mut mentions = mentions.filter(|it| {
+                it.reason == hold.reason
+                    && it.may_name(self.old.as_str())
+                    && (it.has_computed_table || it.tables.contains(&lineage.node(table).info.id))
+            });
+            let (Some(mention), file) = (mentions.next(), self.file_of(node)) else { continue };
+            let is_macro = lineage.node(node).info.kind == NodeKind::Operation;
+            let is_seen = match hold.reason {
+                _ if is_macro => file.as_ref().is_some_and(|it| self.patch.touches(it)),
+                // A column's own constraints are written under its name, and go with it.
+                HoldReason::Constraint if node == table => true,
+                HoldReason::Constraint => self.settings_seen.contains(&(table, hold.reason)),
+                HoldReason::Setting if node == table => {
+                    self.settings_seen.contains(&(node, hold.reason))
+                }
+                _ => {
+                    node == table || !self.settings_seen.insert((node, HoldReason::UncompiledJinja))
+                }
+            };
+            if !is_seen {
+                let reason = format!(
+                    "`{}` of {} is named in `{}`",
+                    self.old,
+                    self.title(table),
+                    mention.place
+                );
+                let obstacle = if is_macro { Obstacle::Macro } else { Obstacle::Setting };
+                self.patch.leave(Some(node), obstacle, file, reason);
+            }
+        }
+        Ok(())
     }
 
     /// A setting may come from a variable, or be given to a whole folder.

@@ -102,7 +102,8 @@ impl Job<'_> {
         origins.iter().try_for_each(|it| self.require_current(it))?;
         let intent = match (&defined, info.kind) {
             (Some(path), _) => Intent::Define(path.clone()),
-            (None, NodeKind::Test | NodeKind::SemanticModel | NodeKind::Metric) => Intent::Ignore,
+            (None, NodeKind::Test | NodeKind::Function) => Intent::Ignore,
+            (None, kind) if kind.is_consumer() => Intent::Ignore,
             // A snapshot's history is under the old name.
             (None, NodeKind::Model | NodeKind::Analysis) if self.propagates => Intent::Follow,
             (None, _) => Intent::Keep,

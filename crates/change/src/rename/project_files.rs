@@ -51,6 +51,7 @@ impl Job<'_> {
             }
         }
         self.leave_settings_not_found();
+        self.leave_mentions()?;
         for &node in &self.in_yaml {
             if let Some(file) = self.file_of(node).filter(|it| !self.patch.touches(it)) {
                 let is_installed = lineage.node(node).info.package != file.project;
@@ -87,7 +88,11 @@ impl Job<'_> {
     }
 
     fn edit_folder(&mut self, project: &Project, root: &Path) {
-        let nodes = self.lineage().nodes.iter().filter(|it| it.project == project.name);
+        let nodes = self
+            .lineage()
+            .nodes
+            .iter()
+            .filter(|it| it.project == project.name && it.info.kind != NodeKind::Operation);
         let compiled: BTreeSet<&str> = nodes.filter_map(|it| it.info.file.as_deref()).collect();
         for (path, name) in own_files(project, root) {
             let is_wanted =

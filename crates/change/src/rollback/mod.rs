@@ -205,7 +205,9 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
 fn failures(run: &Run, dag: &Dag) -> (BTreeMap<usize, String>, Vec<String>) {
     let (mut failures, mut warnings) = (BTreeMap::new(), Vec::new());
     for result in run.results.iter().filter(|it| it.ending == Ending::Failed) {
-        let own = dag.find(&result.id).filter(|&it| dag.nodes[it].info.kind != NodeKind::Test);
+        let own = dag
+            .find(&result.id)
+            .filter(|&it| !matches!(dag.nodes[it].info.kind, NodeKind::Test | NodeKind::Operation));
         for node in result.tested.iter().filter_map(|it| dag.find(it)) {
             failures.entry(node).or_insert_with(|| format!("its test `{}` failed", result.name));
         }

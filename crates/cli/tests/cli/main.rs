@@ -6,6 +6,7 @@ mod bad_input;
 mod change;
 mod compatibility;
 mod dbt;
+mod dbt_needs;
 mod demo;
 mod help;
 mod history;

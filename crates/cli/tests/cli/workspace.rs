@@ -129,7 +129,7 @@ pub struct Dbt {
     name: String,
     pub adapter: &'static str,
     pub nodes: Map<String, Value>,
-    sources: Map<String, Value>,
+    pub sources: Map<String, Value>,
     catalog: Map<String, Value>,
     /// Other sections of the manifest.
     pub sections: Map<String, Value>,

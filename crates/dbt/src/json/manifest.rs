@@ -2,16 +2,20 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::loose::{Seldom, members, nullable, scalar};
+use super::open::{Others, keep_others};
 use super::semantics::{Element, MetricParams};
-use super::{Artifact, Metadata, sections};
+use super::{Artifact, Metadata, irrelevant, sections};
 use crate::ArtifactKind;
+use crate::jinja::quoted_arguments;
 
 /// Nodes by id. They are boxed because they are large, and a growing list would copy them.
 type Section = Vec<(String, Box<RawNode>)>;
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct Manifest {
+    #[serde(skip)]
+    pub others: Others,
     #[serde(deserialize_with = "nullable")]
     pub metadata: Metadata,
     #[serde(deserialize_with = "members")]
@@ -29,7 +33,14 @@ pub(crate) struct Manifest {
     #[serde(deserialize_with = "members")]
     pub macros: Vec<(String, RawMacro)>,
     #[serde(deserialize_with = "members")]
-    pub unit_tests: Vec<(String, UnitTest)>,
+    pub unit_tests: Section,
+    #[serde(deserialize_with = "members")]
+    pub functions: Section,
+    #[serde(deserialize_with = "members")]
+    pub saved_queries: Section,
+    /// What is made of `others`.
+    #[serde(skip)]
+    pub unknown: Section,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,27 +52,19 @@ pub(crate) struct RawMacro {
     pub depends_on: DependsOn,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct UnitTest {
-    pub original_file_path: Option<String>,
-    #[serde(deserialize_with = "nullable")]
-    pub depends_on: DependsOn,
-    #[serde(deserialize_with = "nullable")]
-    pub given: Vec<Value>,
-    pub expect: Value,
-}
-
 /// An entry of any section. Each kind fills the fields that it has.
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct RawNode {
+    #[serde(skip)]
+    pub others: Others,
     #[serde(deserialize_with = "nullable")]
     pub name: String,
     pub package_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub fqn: Vec<String>,
     pub version: Value,
+    pub latest_version: Seldom,
     pub source_name: Option<String>,
     pub path: Option<String>,
     pub original_file_path: Option<String>,
@@ -84,6 +87,7 @@ pub(crate) struct RawNode {
 
     pub constraints: Value,
     pub loaded_at_field: Value,
+    pub time_spine: Seldom,
 
     pub relation_name: Option<String>,
     pub database: Option<String>,
@@ -92,8 +96,8 @@ pub(crate) struct RawNode {
     pub identifier: Option<String>,
 
     pub language: Option<String>,
-    #[serde(deserialize_with = "nullable")]
-    pub checksum: Checksum,
+    /// An object with a `name` and a `checksum`, but a unit test's is a string.
+    pub checksum: Value,
     compiled: Option<bool>,
     compiled_code: Option<String>,
     compiled_sql: Option<String>,
@@ -106,6 +110,18 @@ pub(crate) struct RawNode {
     pub test_metadata: Option<TestMetadata>,
     pub column_name: Option<String>,
     pub attached_node: Option<String>,
+
+    // Unit tests.
+    pub given: Seldom,
+    pub expect: Seldom,
+
+    // Functions.
+    pub arguments: Seldom,
+    pub overloads: Seldom,
+
+    // Saved queries.
+    pub query_params: Seldom,
+    pub exports: Seldom,
 
     // Semantic models.
     #[serde(deserialize_with = "nullable")]
@@ -134,8 +150,10 @@ pub(crate) struct RawNode {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct Config {
+    #[serde(skip)]
+    pub others: Others,
     enabled: Value,
     pub materialized: Option<String>,
     pub tags: Value,
@@ -153,6 +171,7 @@ pub(crate) struct Config {
     pub incremental_strategy: Value,
     pub column_types: Value,
     pub contract: Value,
+    pub latest_version_pointer: Seldom,
 
     // Keys, as the adapters call them.
     pub unique_key: Value,
@@ -198,12 +217,6 @@ pub(crate) struct DependsOn {
     pub macros: Vec<String>,
 }
 
-#[derive(Default, Deserialize)]
-pub(crate) struct Checksum {
-    pub name: Option<String>,
-    pub checksum: Option<String>,
-}
-
 /// An ephemeral model, as `NAME as (SQL)`.
 #[derive(Deserialize)]
 pub(crate) struct InjectedCte {
@@ -222,8 +235,10 @@ pub(crate) struct TestMetadata {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct DocumentedColumn {
+    #[serde(skip)]
+    pub others: Others,
     pub name: Option<String>,
     pub description: Option<String>,
     pub data_type: Option<String>,
@@ -237,11 +252,29 @@ pub(crate) struct DocumentedColumn {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct ColumnConfig {
+    #[serde(skip)]
+    pub others: Others,
     pub tags: Value,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
+}
+
+keep_others!(Manifest, irrelevant::in_manifest);
+keep_others!(RawNode, irrelevant::in_node);
+keep_others!(Config, irrelevant::in_config);
+keep_others!(DocumentedColumn, irrelevant::in_column);
+keep_others!(ColumnConfig, irrelevant::in_column);
+
+impl Manifest {
+    /// The entries of every section that has nodes.
+    pub fn sections(&self) -> impl Iterator<Item = &(String, Box<RawNode>)> {
+        let tables = [&self.nodes, &self.sources, &self.functions];
+        let semantic_layer = [&self.semantic_models, &self.metrics, &self.saved_queries];
+        let others = [&self.exposures, &self.unit_tests, &self.unknown];
+        [tables, semantic_layer, others].into_iter().flatten().flatten()
+    }
 }
 
 impl Artifact for Manifest {
@@ -283,6 +316,16 @@ impl RawNode {
 
     pub fn template(&self) -> Option<&str> {
         self.raw_code.as_deref().or(self.raw_sql.as_deref()).filter(|code| !code.is_empty())
+    }
+
+    /// `call` is such as `ref('orders')` or `source('raw', 'orders')`.
+    pub fn is_referred_to_by(&self, call: &str) -> bool {
+        let mut names = quoted_arguments(call);
+        let is_of_kind = match self.source_name.as_deref() {
+            Some(source) => call.contains("source") && names.next() == Some(source),
+            None => call.contains("ref"),
+        };
+        is_of_kind && names.any(|it| it.eq_ignore_ascii_case(&self.name))
     }
 
     pub fn version(&self) -> Option<String> {

@@ -1,14 +1,18 @@
 //! The parts of dbt's JSON files that we use, and reading them from disk.
 //!
-//! Whatever has no field here is skipped without being allocated. Every key
-//! may be missing or null, and one whose type differs between versions of dbt is a `Value`.
+//! A key that is known to be irrelevant is skipped without being allocated, and a manifest's other
+//! keys are kept. Every key may be missing or null, and one whose type differs between versions of
+//! dbt is a `Value`.
 
 mod catalog;
+pub(crate) mod irrelevant;
 mod loose;
 mod manifest;
+mod open;
 mod run_results;
 mod sections;
 mod semantics;
+mod unknown_sections;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -21,9 +25,7 @@ use crate::{ArtifactKind, DbtError};
 
 pub(crate) use catalog::{Catalog, CatalogTable};
 pub(crate) use loose::{scalar, scalars};
-pub(crate) use manifest::{
-    DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata, UnitTest,
-};
+pub(crate) use manifest::{DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata};
 pub(crate) use run_results::RunResults;
 pub(crate) use semantics::{Element, MetricParams};
 

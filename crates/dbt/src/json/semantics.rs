@@ -61,6 +61,8 @@ pub(crate) struct CumulativeParams {
 pub(crate) struct ConversionParams {
     pub base_measure: Option<Element>,
     pub conversion_measure: Option<Element>,
+    pub base_metric: Option<Element>,
+    pub conversion_metric: Option<Element>,
     pub entity: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub constant_properties: Vec<Value>,

@@ -1,4 +1,5 @@
-//! A metric as one column, computed from measures or from other metrics.
+//! A metric as one column, computed from measures or from other metrics, and a saved query as the
+//! columns of several.
 
 use lineage_core::{Code, NodeKind};
 use serde_json::Value;
@@ -20,14 +21,34 @@ pub(crate) fn metric<'a>(node: &Node<'a>, layer: &SemanticLayer<'_, 'a>) -> Resu
     code.map_err(|reason| Gap::not_sql(format!("this metric's columns cannot be told: {reason}")))
 }
 
-/// The templates of a metric's own filters and of those on its inputs.
+pub(crate) fn saved_query<'a>(node: &Node<'a>, layer: &SemanticLayer<'_, 'a>) -> Result<Code, Gap> {
+    let mut query = Query::new(node, layer);
+    let parents = node.parents.iter().filter_map(|id| layer.nodes.get(id));
+    let metrics = parents.filter(|it| it.kind == NodeKind::Metric);
+    let outputs: Vec<String> = metrics.map(|it| query.column(it, &it.raw.name)).collect();
+    let code = if outputs.is_empty() {
+        Err("it names no metric".into())
+    } else {
+        query.finish(&outputs.join(", "))
+    };
+    code.map_err(|reason| Gap::not_sql(format!("this query's columns cannot be told: {reason}")))
+}
+
+/// The templates of a metric's own filters and of those on its inputs. A saved query's are its
+/// filters and what it groups by.
 pub(super) fn filters(node: &Node) -> Vec<String> {
     let inputs = node.raw.type_params.iter().flat_map(|params| {
         let conversion = params.conversion_type_params.iter();
         let measures = conversion.flat_map(|each| [&each.base_measure, &each.conversion_measure]);
         measures.chain([&params.measure]).flatten().chain(input_metrics(params))
     });
-    inputs.map(|input| input.get("filter")).chain([&node.raw.filter]).flat_map(templates).collect()
+    let saved = &node.raw.query_params;
+    let own = [&node.raw.filter, &saved["where"]];
+    let groups = scalars(&saved["group_by"]).into_iter().map(|it| match it.contains('(') {
+        true => format!("{{{{ {it} }}}}"),
+        false => format!("{{{{ Dimension('{it}') }}}}"),
+    });
+    inputs.map(|input| input.get("filter")).chain(own).flat_map(templates).chain(groups).collect()
 }
 
 /// Before dbt 1.7 a filter was one template, not a list of them.
@@ -41,7 +62,9 @@ fn templates(filter: &Value) -> Vec<String> {
 
 fn input_metrics(params: &MetricParams) -> impl Iterator<Item = &Element> {
     let single = [&params.numerator, &params.denominator, &params.cumulative_type_params.metric];
-    single.into_iter().flatten().chain(&params.metrics)
+    let conversion = params.conversion_type_params.iter();
+    let sides = conversion.flat_map(|each| [&each.base_metric, &each.conversion_metric]);
+    single.into_iter().chain(sides).flatten().chain(&params.metrics)
 }
 
 /// Why a metric cannot be told.
@@ -62,6 +85,11 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
 
     fn build(mut self, params: &MetricParams) -> Told<Code> {
         let value = self.value(params)?;
+        let name = identifier(&self.metric.raw.name, self.layer.nodes.dialect);
+        self.finish(&format!("{value} as {name}"))
+    }
+
+    fn finish(mut self, outputs: &str) -> Told<Code> {
         let filters = filters(self.metric);
         if filters.iter().any(|filter| filter.contains("{%")) {
             return Err("a filter holds a Jinja block".into());
@@ -73,8 +101,7 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
         let from =
             self.from.iter().map(|(node, alias)| format!("{} as {alias}", tables.name(node)));
         let sql = format!(
-            "select {value} as {}\nfrom {}{}",
-            identifier(&self.metric.raw.name, self.layer.nodes.dialect),
+            "select {outputs}\nfrom {}{}",
             from.collect::<Vec<_>>().join("\ncross join "),
             where_all(&self.conditions),
         );
@@ -84,17 +111,29 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
     fn value(&mut self, params: &MetricParams) -> Told<String> {
         if let Some(conversion) = &params.conversion_type_params {
             let sides = [
-                (&conversion.base_measure, "base_property"),
-                (&conversion.conversion_measure, "conversion_property"),
+                (&conversion.base_measure, &conversion.base_metric, "base_property"),
+                (
+                    &conversion.conversion_measure,
+                    &conversion.conversion_metric,
+                    "conversion_property",
+                ),
             ];
             let mut values = Vec::new();
-            for (measure, property) in sides {
-                let measure = measure.as_ref().ok_or("it does not name two measures")?;
-                let (model, value) = self.measure(&measure.name)?;
+            for (measure, metric, property) in sides {
+                let (models, value) = match (measure, metric) {
+                    (Some(measure), _) => {
+                        self.measure(&measure.name).map(|(model, value)| (vec![model], value))?
+                    }
+                    (None, Some(metric)) => {
+                        let input = self.input(&metric.name)?;
+                        (self.homes(input), self.column(input, &metric.name))
+                    }
+                    (None, None) => return Err("it does not name two measures or metrics".into()),
+                };
                 let constants = conversion.constant_properties.iter();
                 let constants = constants.filter_map(|pair| scalar(&pair[property]));
                 for key in conversion.entity.iter().cloned().chain(constants) {
-                    self.condition("join_on", &[(model, &key)])?;
+                    models.iter().try_for_each(|it| self.condition("join_on", &[(it, &key)]))?;
                 }
                 values.push(value);
             }
@@ -106,10 +145,7 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
         }
         let mut inputs = Vec::new();
         for input in input_metrics(params) {
-            let mut parents = self.metric.parents.iter().filter_map(|id| self.layer.nodes.get(id));
-            let parent = parents
-                .find(|parent| parent.kind == NodeKind::Metric && parent.raw.name == input.name)
-                .ok_or_else(|| format!("its input `{}` is not in the manifest", input.name))?;
+            let parent = self.input(&input.name)?;
             inputs.push(self.column(parent, &input.name));
         }
         inputs.dedup();
@@ -119,6 +155,12 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
             (Some("cumulative"), _) => Ok(call("cumulative", &inputs)),
             _ => Ok(call("derived", &inputs)),
         }
+    }
+
+    fn input(&self, name: &str) -> Told<&'n Node<'a>> {
+        let mut parents = self.metric.parents.iter().filter_map(|id| self.layer.nodes.get(id));
+        let found = parents.find(|it| it.kind == NodeKind::Metric && it.raw.name == name);
+        found.ok_or_else(|| format!("its input `{name}` is not in the manifest"))
     }
 
     /// The measure's semantic model, and its aggregated value.
@@ -148,7 +190,7 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
         let path =
             quoted_arguments(reference).next().filter(|_| !reference.contains("entity_path"));
         let steps: Vec<&str> = path.ok_or_else(unclear)?.split("__").collect();
-        let homes = self.homes();
+        let homes = self.homes(self.metric);
         match (function, &steps[..]) {
             // Each measure's time is read already.
             ("Dimension" | "TimeDimension", ["metric_time", ..]) => Ok(()),
@@ -175,9 +217,9 @@ impl<'q, 'n, 'a> Query<'q, 'n, 'a> {
         }
     }
 
-    /// The semantic models whose measures the metric rests on, through any number of metrics.
-    fn homes(&self) -> Vec<&'q SemanticModel<'n, 'a>> {
-        let mut reached = self.metric.parents.clone();
+    /// The semantic models whose measures a metric rests on, through any number of metrics.
+    fn homes(&self, metric: &Node<'a>) -> Vec<&'q SemanticModel<'n, 'a>> {
+        let mut reached = metric.parents.clone();
         let mut next = 0;
         while let Some(&id) = reached.get(next) {
             let input = self.layer.nodes.get(id).filter(|node| node.kind == NodeKind::Metric);

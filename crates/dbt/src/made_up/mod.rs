@@ -3,23 +3,27 @@
 //! The resolver takes a function that it does not know to read all its arguments. Users see these
 //! expressions, so the functions are named after the settings.
 
+mod function;
 mod generic_test;
 mod metric;
 mod old_metric;
 mod semantic_model;
 mod snapshot;
 mod syntax;
+mod time_spine;
 
 use lineage_core::{Binding, Code, Piece, TableName};
 
 use crate::nodes::Node;
 use crate::{bindings, info};
 
+pub(crate) use function::function;
 pub(crate) use generic_test::generic_test;
 pub use generic_test::{TestArgument, test_argument};
-pub(crate) use metric::metric;
+pub(crate) use metric::{metric, saved_query};
 pub(crate) use semantic_model::SemanticLayer;
 pub(crate) use snapshot::{snapshot, yaml_snapshot_query};
+pub(crate) use time_spine::{time_spine, time_spine_columns};
 
 /// The nodes that a made-up query reads.
 #[derive(Default)]
@@ -54,6 +58,12 @@ impl Tables {
     fn into_code(self, sql: String) -> Code {
         Code { sql, source: None, pieces: vec![Piece::default()], bindings: self.0 }
     }
+}
+
+/// Drops a final semicolon, so that the SQL can stand in parentheses.
+fn trim_end(code: &mut Code) {
+    let end = code.sql.trim_end_matches(|last: char| last == ';' || last.is_whitespace()).len();
+    code.sql.truncate(end);
 }
 
 /// Puts SQL that has no file before `code`.

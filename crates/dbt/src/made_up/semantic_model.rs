@@ -37,6 +37,10 @@ impl<'n, 'a> SemanticLayer<'n, 'a> {
         Self { nodes, models: models.collect() }
     }
 
+    pub fn has_models(&self) -> bool {
+        !self.models.is_empty()
+    }
+
     pub(super) fn get(&self, id: &str) -> Option<&SemanticModel<'n, 'a>> {
         self.models.get(self.models.binary_search_by_key(&id, |model| model.node.id).ok()?)
     }
@@ -84,7 +88,7 @@ impl<'n, 'a> SemanticLayer<'n, 'a> {
 
     /// A metric's filters reach semantic models that dbt does not list among its parents.
     pub fn add_undeclared_parents(&self, node: &Node, definition: &mut Definition) {
-        if node.kind != NodeKind::Metric {
+        if !matches!(node.kind, NodeKind::Metric | NodeKind::SavedQuery) {
             return;
         }
         let parents = &mut definition.parents;

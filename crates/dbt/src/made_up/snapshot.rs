@@ -43,8 +43,7 @@ pub(crate) fn snapshot(node: &Node, mut query: Code) -> Code {
     };
     let conditions = where_all(&[call("unique_key", &key), changed]);
 
-    let end = query.sql.trim_end_matches(|last: char| last == ';' || last.is_whitespace()).len();
-    query.sql.truncate(end);
+    super::trim_end(&mut query);
     let mut code = prefixed(&format!("select {}\nfrom (\n", outputs.join(",\n  ")), query);
     code.append(&format!("\n) as snapshot_query{conditions}"), Piece::default());
     code

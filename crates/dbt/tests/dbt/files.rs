@@ -128,5 +128,5 @@ fn an_old_manifest_is_named_by_its_hash_or_else_its_largest_package() {
 fn macros_are_never_kept() {
     let mut target = shop();
     target.manifest["macros"] = json!({ "macro.shop.key": { "macro_sql": "hunter2" } });
-    assert!(!format!("{:?}", target.read()).contains("hunter2"));
+    assert!(!json!(target.read().definitions).to_string().contains("hunter2"));
 }

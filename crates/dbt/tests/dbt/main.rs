@@ -1,6 +1,7 @@
 // Helpers outside `#[test]` functions fail a test by panicking too.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod aliases;
 mod bank;
 mod catalog;
 mod files;

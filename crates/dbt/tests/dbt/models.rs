@@ -61,9 +61,9 @@ fn labels_owners_and_tags_come_from_wherever_dbt_puts_them() {
 }
 
 #[test]
-fn operations_and_disabled_nodes_are_left_out() {
+fn inline_queries_and_disabled_nodes_are_left_out() {
     let project = Target::new("duckdb")
-        .with("operation.shop.hook", json!({}))
+        .with("sql_operation.shop.inline_query", json!({}))
         .with("model.shop.off", json!({ "config": { "enabled": false } }))
         .with(
             "model.shop.on",
@@ -71,7 +71,7 @@ fn operations_and_disabled_nodes_are_left_out() {
         )
         .read();
     assert_eq!(project.definitions.len(), 1);
-    assert_eq!(project.definitions[0].parents, ["model.hq.x"]);
+    assert_eq!(project.definitions[0].parents, ["function.shop.f", "model.hq.x"]);
 }
 
 #[test]

@@ -9,7 +9,7 @@ use super::wildcard::Wildcard;
 use crate::graph::NodeSet;
 use crate::{Graph, QueryError};
 
-const METHODS: [&str; 17] = [
+const METHODS: [&str; 19] = [
     "fqn",
     "tag",
     "source",
@@ -19,6 +19,8 @@ const METHODS: [&str; 17] = [
     "exposure",
     "metric",
     "semantic_model",
+    "saved_query",
+    "function",
     "group",
     "resource_type",
     "version",
@@ -59,6 +61,8 @@ impl<'a> Graph<'a> {
             "exposure" => self.by_kind(NodeKind::Exposure, value),
             "metric" => self.by_kind(NodeKind::Metric, value),
             "semantic_model" => self.by_kind(NodeKind::SemanticModel, value),
+            "saved_query" => self.by_kind(NodeKind::SavedQuery, value),
+            "function" => self.by_kind(NodeKind::Function, value),
             "version" => self.by_version(value),
             "view" => self.in_looker(NodeKind::View, value),
             "explore" => self.in_looker(NodeKind::Explore, value),

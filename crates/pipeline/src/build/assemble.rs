@@ -216,6 +216,7 @@ impl<'a> Assembly<'a> {
                 });
             }
         }
+        edges.extend(self.fixture_edges(node));
         let key = |edge: &Edge| {
             (
                 edge.to_column.is_none(),
@@ -246,6 +247,26 @@ impl<'a> Assembly<'a> {
         (edges, roles)
     }
 
+    /// A unit test has no SQL, yet fails without a column that it has rows for.
+    fn fixture_edges(&self, node: usize) -> Vec<Edge> {
+        if self.universe.entries[node].definition.info.kind != NodeKind::Test {
+            return Vec::new();
+        }
+        let edge = |(table, column, _): (usize, usize, _)| Edge {
+            from: self.column_ids[table][column],
+            to_node: self.node_ids[node],
+            to_column: None,
+            role: Role::Mentioned,
+            subtype: None,
+            mask: Default::default(),
+            fieldwise: false,
+            uncertain: false,
+            span: Span::default(),
+            expression: self.drafts[table].tree.columns[column].name.as_str().into(),
+        };
+        super::mentions::columns(self.universe, self.drafts, node).into_iter().map(edge).collect()
+    }
+
     /// The parent's columns that a use reads, and whether each is exactly what the SQL names.
     fn sources(&self, parent: usize, source: &Use) -> Vec<(usize, bool)> {
         let tree = &self.drafts[parent].tree;
@@ -269,8 +290,14 @@ impl<'a> Assembly<'a> {
             draft.status == Status::Resolved && entry.definition.info.kind != NodeKind::Exposure;
         let own: FxHashSet<usize> = self.universe.parents(node).collect();
         let declared = own.iter().chain(&draft.guessed_parents).copied();
+        // What a function returns may be used anywhere in its caller, and so decide its rows.
+        let is_function =
+            |it: usize| self.universe.entries[it].definition.info.kind == NodeKind::Function;
         let mut takes_rows: BTreeMap<usize, bool> =
-            declared.map(|parent| (parent, false)).collect();
+            declared.map(|parent| (parent, is_function(parent))).collect();
+        for (parent, takes) in super::mentions::parents(self.universe, node) {
+            *takes_rows.entry(parent).or_default() |= takes;
+        }
         for table in &draft.tables {
             let Some(parent) = table.key else { continue };
             // The table that is written, and ephemeral ancestors, are named without being read.

@@ -103,7 +103,10 @@ impl Draft {
             if definition.logic == Logic::None { Status::Resolved } else { Status::Opaque };
         let mut draft =
             Self { status, diagnostics: definition.diagnostics.clone(), ..Self::default() };
-        let has_table = !matches!(definition.info.kind, NodeKind::Test | NodeKind::Exposure);
+        let has_table = {
+            use NodeKind::*;
+            !matches!(definition.info.kind, Test | Exposure | Operation | Other | Function)
+        };
         if has_table {
             let listed = listed_columns(entry);
             draft.tree.reserve(listed.len());
@@ -171,11 +174,23 @@ impl Draft {
             open,
             auxiliary,
             mentioned,
-            named,
+            mut named,
             positional,
         } = output;
         self.other_uses = auxiliary;
-        if entry.definition.info.kind == NodeKind::Test {
+        let kind = entry.definition.info.kind;
+        if kind == NodeKind::Function {
+            // Whoever calls it needs all that it reads, through a star too.
+            named.extend(
+                columns
+                    .iter()
+                    .flat_map(OutputColumn::all_uses)
+                    .chain(&mentioned)
+                    .chain(&positional)
+                    .cloned(),
+            );
+        }
+        if matches!(kind, NodeKind::Test | NodeKind::Function) {
             self.take_test_uses(named);
             return self.publish_schema(true);
         }

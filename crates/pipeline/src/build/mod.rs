@@ -14,6 +14,7 @@ mod holds;
 mod looker;
 mod lookup;
 mod memory;
+mod mentions;
 mod relink;
 mod schedule;
 mod universe;

@@ -163,6 +163,7 @@ impl<'a> Universe<'a> {
         let mut owners: Vec<usize> = owners.into_values().collect();
         owners.sort_unstable();
         owners.into_iter().for_each(|position| self.index_table(position));
+        add_views(&self.entries, &mut self.by_table);
     }
 
     fn index_table(&mut self, position: usize) {
@@ -217,6 +218,7 @@ impl<'a> Universe<'a> {
                 builders.insert(relation.clone(), position);
             }
         }
+        add_views(&self.entries, &mut builders);
         for position in 0..self.entries.len() {
             let source = &self.entries[position];
             let Some(name) = source.relation().filter(|_| source.kind() == NodeKind::Source) else {
@@ -275,5 +277,16 @@ impl<'a> Universe<'a> {
         }
         tables.sort_unstable();
         tables
+    }
+}
+
+/// Adds the other names of each table, such as a latest version's view, where they are free.
+fn add_views(entries: &[Entry], index: &mut TableIndex) {
+    for (position, entry) in entries.iter().enumerate().filter(|(_, it)| it.relation().is_some()) {
+        for view in &entry.definition.info.aliases {
+            if index.best(view).is_empty() {
+                index.insert(view.clone(), position);
+            }
+        }
     }
 }

@@ -92,7 +92,7 @@ impl Report<'_> {
     fn group(&self, wanted: Group) -> Vec<&Affected> {
         let group = |it: &Affected| match self.kind(it) {
             NodeKind::Test => Group::Tests,
-            NodeKind::Exposure | NodeKind::SemanticModel | NodeKind::Metric => Group::Others,
+            kind if kind.is_consumer() => Group::Others,
             kind if kind.is_looker() => Group::Looker,
             _ => Group::Models,
         };

@@ -63,6 +63,7 @@ fn root(lineage: &Lineage, window: Window, root: &Root) -> String {
             format!("named in a query {}", sentences::sighting(read))
         }
         Root::Read(read) => format!("read {}", sentences::sighting(read)),
+        Root::Operation => "something that dbt may run".into(),
         Root::Metric => "part of the semantic layer".into(),
         Root::Exposure => "an exposure".into(),
         Root::Board(Some(time)) => format!("opened in Looker on {}", time.day()),
@@ -103,7 +104,8 @@ fn link(link: Link, place: Place) -> String {
         Link::Hold(Alias) => "used by its alias in the same query".into(),
         Link::Hold(UncompiledJinja) => "named in Jinja that was not compiled".into(),
         Link::Hold(
-            key @ (KeepList | UniqueKey | PartitionKey | ClusterKey | SnapshotKey | GroupingKey),
+            key @ (KeepList | UniqueKey | PartitionKey | ClusterKey | SnapshotKey | GroupingKey
+            | Constraint),
         ) => spoken(key.as_str()),
     }
 }

@@ -115,6 +115,7 @@ impl Editor<'_, '_> {
                 if let Some((node, columns)) =
                     self.referred(constraint.text_of("to")).zip(constraint.get("to_columns"))
                 {
+                    self.job.settings_seen.insert((node, HoldReason::Constraint));
                     self.sql(columns, node);
                 }
             }

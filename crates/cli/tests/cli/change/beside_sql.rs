@@ -54,12 +54,71 @@ fn a_variable_in_the_place_of_a_column_may_be_any() {
 #[test]
 fn a_hook_of_the_whole_run_holds_the_columns_that_it_names() {
     let mut project = base();
-    let hook =
-        json!({"raw_code": "select a from {{ ref('t') }}", "depends_on": {"nodes": ["model.p.t"]}});
+    let hook = json!({"name": "end", "original_file_path": "./dbt_project.yml", "raw_code": "select a from {{ ref('t') }}", "depends_on": {"nodes": ["model.p.t"]}});
     project.nodes.insert("operation.p.end".into(), hook);
     let workspace = project.checked_out(&[]);
+    assert_eq!(workspace.effects("-m t -c a"), "end:breaks");
+    assert_eq!(workspace.rename("-m t -c a --to z"), ["macro dbt_project.yml:null"]);
+}
+
+#[test]
+fn a_macro_that_no_node_calls_may_need_the_column() {
+    for table in ["ref('t')", "table"] {
+        let sql = format!(
+            "{{% macro f() %}}{{% do run_query('select c from ' ~ {table}) %}}{{% endmacro %}}"
+        );
+        let mut project = base();
+        let raw = json!({"macro.p.f": {"macro_sql": sql, "original_file_path": "macros/f.sql"}});
+        project.sections.insert("macros".into(), raw);
+        let workspace = project.checked_out(&[("macros/f.sql", &sql)]);
+        assert!(workspace.effects("-m t -c c").starts_with("f:unknown"), "{table}");
+        assert_eq!(workspace.effects("-m t -c b"), "");
+        let left = workspace.rename("-m t -c c --to z");
+        assert!(matches!(&left[..], [only] if only.starts_with("macro macros/f.sql")), "{left:?}");
+    }
+}
+
+#[test]
+fn a_setting_that_is_not_known_breaks_without_its_column() {
+    let workspace = base().with("t", "config.policy", json!("p on (a)")).checked_out(&[]);
     assert_eq!(workspace.effects("-m t -c a"), "t:breaks");
     assert_eq!(workspace.rename("-m t -c a --to z"), ["setting models/t.sql:null"]);
+}
+
+#[test]
+fn a_foreign_key_breaks_without_the_column_that_it_points_to() {
+    let key = json!([{"type": "foreign_key", "columns": ["k"], "expression": "db.s.t (b)"}]);
+    let workspace = base().with("u", "constraints", key).checked_out(&[]);
+    assert_eq!(workspace.effects("-m t -c b"), "u:breaks");
+    assert_eq!(workspace.effects("-m t"), "u:breaks");
+    assert_eq!(workspace.rename("-m t -c b --to z"), ["setting models/u.sql:null"]);
+}
+
+#[test]
+fn a_change_reaches_a_model_through_a_function() {
+    let project = |body| {
+        let project = base().and("f", body).turned("f", "function");
+        project.and("m", "select s.f() as x from db.s.u")
+    };
+    let before = project("select max(b) from db.s.t");
+    let workspace = before.checked_out(&[]);
+    assert_eq!(workspace.effects("-m t -c b"), "f:breaks m:blocked");
+    assert_eq!(workspace.rename("-m t -c b --to z"), [""; 0]);
+    assert_eq!(workspace.read("models/f.sql"), "select max(z) from db.s.t");
+    let diff = before.beside(&project("select min(b) from db.s.t")).json("diff old new");
+    assert_eq!(diff["models"][0]["category"], "breaking");
+    assert!(diff["rebuild"].to_string().contains("model.p.m"), "{diff}");
+}
+
+#[test]
+fn diff_minds_an_unknown_setting_only_if_it_names_a_column() {
+    let category = |path, value| {
+        let diff = base().beside(&base().with("t", path, value)).json("diff old new");
+        diff["models"][0]["category"].clone()
+    };
+    assert_eq!(category("config.predicates", json!(["a > 0"])), "breaking");
+    assert_eq!(category("config.compute", json!("large")), json!(null));
+    assert_eq!(category("columns.a.constraints", json!([{"type": "unique"}])), "non-breaking");
 }
 
 #[test]

@@ -1,0 +1,49 @@
+//! Text that is never resolved, but may name columns.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{HoldReason, Macro};
+
+/// A setting, a constraint, a hook or a macro. It needs each column of `tables` among its words.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Mention {
+    pub reason: HoldReason,
+    /// The setting's key, or the macro's name.
+    pub place: String,
+    /// It may hold secrets, so it is never stored. An ingest turns it into the fields below.
+    #[serde(skip)]
+    pub text: String,
+    pub mark: u32,
+    pub words: Vec<u32>,
+    /// The ids of the nodes that it is about.
+    pub tables: Vec<String>,
+    /// It may use whole rows of those, as `select *` does.
+    pub takes_whole_rows: bool,
+    /// It also queries a table whose name it works out, so its words may be any table's columns.
+    pub has_computed_table: bool,
+}
+
+impl Mention {
+    pub fn new(reason: HoldReason, place: &str, text: String, tables: Vec<String>) -> Self {
+        Self {
+            reason,
+            place: place.into(),
+            text,
+            mark: 0,
+            words: Vec::new(),
+            tables,
+            takes_whole_rows: false,
+            has_computed_table: false,
+        }
+    }
+
+    pub fn may_name(&self, column: &str) -> bool {
+        has_marks_of(&self.words, column)
+    }
+}
+
+/// A name such as `Order Date` is several words, and needs the mark of each. `marks` are sorted.
+pub(crate) fn has_marks_of(marks: &[u32], name: &str) -> bool {
+    let words = name.split(|it: char| !it.is_alphanumeric() && it != '_');
+    words.filter(|it| !it.is_empty()).all(|it| marks.binary_search(&Macro::mark_of(it)).is_ok())
+}

@@ -1,0 +1,83 @@
+//! SQL that dbt runs without compiling it into a model: hooks, and macros for `dbt run-operation`.
+
+use lineage_core::{Definition, HoldReason, Mention, NodeInfo, NodeKind};
+use serde_json::Value;
+
+use crate::info::package;
+use crate::jinja::has_jinja;
+use crate::macros::{Defined, Macros};
+use crate::nodes::{Node, Nodes};
+
+/// The SQL of a node's hooks. Each is a string or has one under `sql`.
+pub(crate) fn texts<'a>(node: &Node<'a>) -> impl Iterator<Item = &'a str> {
+    let config = &node.raw.config;
+    let listed = |hooks: &'a Value| hooks.as_array().map_or(std::slice::from_ref(hooks), |it| it);
+    let hooks = [&config.pre_hook, &config.post_hook].into_iter().flat_map(listed);
+    hooks.filter_map(|hook| hook.get("sql").unwrap_or(hook).as_str())
+}
+
+/// All that is run beside a node's query. An `on-run-start` or `on-run-end` hook is nothing else.
+fn script(node: &Node) -> String {
+    let raw = node.raw;
+    let texts: Vec<&str> = match node.kind {
+        NodeKind::Operation => raw.template().into_iter().chain(raw.compiled()).collect(),
+        // A header with no Jinja is resolved with the query.
+        _ => texts(node).chain(raw.config.sql_header.as_str().filter(|it| has_jinja(it))).collect(),
+    };
+    texts.join(";\n")
+}
+
+/// Adds the macros that a node calls, and what its hooks name.
+pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) {
+    let (script, called) = (script(node), macros.called_by(node));
+    let is_operation = node.kind == NodeKind::Operation;
+    let mut run = if is_operation { called.clone() } else { macros.called_in(&script) };
+    if !script.is_empty() {
+        let (place, tables) = match is_operation {
+            true => (&*node.raw.name, definition.parents.clone()),
+            false => ("hooks", Vec::new()),
+        };
+        let whole = with_texts(&script, &macros.own(&run, package(node)));
+        definition.mentions.extend([
+            Mention::new(HoldReason::Setting, place, script, tables.clone()),
+            Mention {
+                takes_whole_rows: is_operation && macros.reach_a_package(&run),
+                ..Mention::new(HoldReason::UncompiledJinja, place, whole, tables)
+            },
+        ]);
+    }
+    if !is_operation {
+        run.extend(macros.builders_of(node));
+        definition.build.macros = macros.hidden(node, &called, &run);
+        definition.build.calls = macros.marks(&called);
+    }
+}
+
+/// A node for each macro that only `dbt run-operation` could run.
+pub(crate) fn operations(nodes: &Nodes, macros: &Macros) -> Vec<Definition> {
+    let calls = |node| [macros.called_by(node), macros.called_in(&script(node))].concat();
+    let called = nodes.all().iter().flat_map(calls).collect();
+    let operation = |(name, defined): (_, &Defined)| {
+        let text = with_texts("", &macros.own(&[name], defined.package));
+        let mention = Mention {
+            takes_whole_rows: macros.reach_a_package(&[name]),
+            ..Mention::new(HoldReason::UncompiledJinja, defined.name, text, Vec::new())
+        };
+        let info = NodeInfo {
+            id: defined.id.into(),
+            kind: NodeKind::Operation,
+            name: defined.name.into(),
+            label: defined.name.into(),
+            package: defined.package.into(),
+            fqn: vec![defined.package.into(), defined.name.into()],
+            file: Some(defined.file()).filter(|it| !it.is_empty()),
+            ..NodeInfo::default()
+        };
+        Definition { info, mentions: vec![mention], ..Definition::default() }
+    };
+    macros.uncalled(called).into_iter().map(operation).collect()
+}
+
+fn with_texts(script: &str, macros: &[&Defined]) -> String {
+    [script].into_iter().chain(macros.iter().map(|it| it.text())).collect::<Vec<_>>().join(";\n")
+}

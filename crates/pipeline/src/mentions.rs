@@ -1,0 +1,144 @@
+//! Finds the tables and the words in text that dbt does not compile, and then drops the text.
+
+use lineage_core::{Definition, HoldReason, Logic, Macro, Mention, NodeInfo, NodeKind, Project};
+use lineage_sql::{Name, words};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::sketch::{Sketch, Table};
+
+/// A project's tables and functions, by dbt's name and by their own, in lower case.
+struct Index<'a>(FxHashMap<String, Vec<&'a NodeInfo>>);
+
+/// An operation that names nothing of the project is left out.
+pub(crate) fn link_mentions(project: &mut Project) {
+    let index = Index::new(&project.definitions);
+    let linked = |definition| mentions_of(definition, &index, &project.name);
+    let all: Vec<Vec<Mention>> = project.definitions.par_iter().map(linked).collect();
+    for (definition, mentions) in project.definitions.iter_mut().zip(all) {
+        definition.mentions = mentions;
+    }
+    project.definitions.retain(|it| it.info.kind != NodeKind::Operation || !it.mentions.is_empty());
+}
+
+fn mentions_of(definition: &Definition, index: &Index, project: &str) -> Vec<Mention> {
+    let info = &definition.info;
+    let link = |mention: &Mention| {
+        let sketch = Sketch::new(&mention.text);
+        let is_script = mention.reason == HoldReason::UncompiledJinja;
+        let mut linked = marked(mention, &sketch, index.named_in(&sketch, |_| true));
+        linked.takes_whole_rows |= is_script && sketch.takes_whole_rows();
+        // A node's other holds have its own columns among a hook's words.
+        if linked.takes_whole_rows && sketch.has_this && info.relation.is_some() {
+            linked.tables.push(info.id.clone());
+        }
+        // The text of a macro is run only if it says so, and a package knows no table of ours.
+        linked.has_computed_table = is_script
+            && (info.kind, &*info.package) == (NodeKind::Operation, project)
+            && (sketch.runs_queries || !info.id.starts_with("macro."))
+            && sketch.has_computed_table();
+        linked
+    };
+    let all = definition.mentions.iter().map(link).chain(of_branches(definition, index));
+    all.filter(|it| !it.tables.is_empty() || it.has_computed_table).collect()
+}
+
+/// A branch that was not compiled may spell out the name of a table that is no parent.
+fn of_branches(definition: &Definition, index: &Index) -> Option<Mention> {
+    let Logic::Sql(code) = &definition.logic else { return None };
+    let own = code.source.as_deref().filter(|it| it.contains("{%"));
+    let macros = definition.build.macros.iter().map(|it| &*it.template);
+    let text = own.into_iter().chain(macros).collect::<Vec<_>>().join(";\n");
+    if text.is_empty() || definition.info.kind == NodeKind::Test {
+        return None;
+    }
+    let sketch = Sketch::new(&text);
+    let is_unseen = |table: &Table| match table {
+        Table::Spelled { name, .. } => !words(&code.sql).any(|it| it == Name::new(name)),
+        // dbt has made parents of those that it can reach.
+        Table::Referred(_) | Table::Computed => false,
+    };
+    let tables = index.named_in(&sketch, is_unseen);
+    let mention = Mention::new(HoldReason::UncompiledJinja, "Jinja", String::new(), Vec::new());
+    (!tables.is_empty()).then(|| Mention {
+        takes_whole_rows: sketch.takes_whole_rows(),
+        ..marked(&mention, &sketch, tables)
+    })
+}
+
+fn marked(mention: &Mention, sketch: &Sketch, named: Vec<&NodeInfo>) -> Mention {
+    let mut tables = mention.tables.clone();
+    tables.extend(named.into_iter().map(|it| it.id.clone()));
+    tables.sort_unstable();
+    tables.dedup();
+    let mut words: Vec<u32> = sketch.words().map(Macro::mark_of).collect();
+    words.sort_unstable();
+    words.dedup();
+    Mention {
+        mark: Macro::mark_of(&mention.text.split_whitespace().collect::<String>()),
+        words,
+        takes_whole_rows: mention.takes_whole_rows,
+        ..Mention::new(mention.reason, &mention.place, String::new(), tables)
+    }
+}
+
+impl<'a> Index<'a> {
+    fn new(definitions: &'a [Definition]) -> Self {
+        let mut index = FxHashMap::<String, Vec<&NodeInfo>>::default();
+        for info in definitions.iter().map(|it| &it.info) {
+            let tables = info.relation.iter().chain(&info.aliases).map(|it| it.table());
+            if info.kind == NodeKind::Model || tables.clone().next().is_some() {
+                for name in tables.chain([&*info.name]) {
+                    index.entry(name.to_lowercase()).or_default().push(info);
+                }
+            }
+        }
+        Self(index)
+    }
+
+    fn called(&self, name: &str) -> impl Iterator<Item = &'a NodeInfo> + Clone {
+        self.0.get(&name.to_lowercase()).into_iter().flatten().copied()
+    }
+
+    fn named_in(&self, sketch: &Sketch, counts: impl Fn(&Table) -> bool) -> Vec<&'a NodeInfo> {
+        let mut found = Vec::new();
+        for table in &sketch.tables {
+            let meant = self.meant_by(table, sketch);
+            if !meant.is_empty() && counts(table) {
+                found.extend(meant);
+            }
+        }
+        found
+    }
+
+    fn meant_by(&self, table: &Table, sketch: &Sketch) -> Vec<&'a NodeInfo> {
+        match table {
+            Table::Referred(call) => {
+                let is_it = |it: &&NodeInfo| match (it.kind, call.is_source) {
+                    (NodeKind::Source, true) => it.label == call.arguments.join("."),
+                    (NodeKind::Source, _) | (_, true) => false,
+                    _ => call.arguments.contains(&it.name),
+                };
+                call.arguments.iter().flat_map(|it| self.called(it)).filter(is_it).collect()
+            }
+            Table::Spelled { schema, name, follows_keyword } => {
+                let names = |it: &'a NodeInfo| {
+                    let all = it.relation.iter().chain(&it.aliases);
+                    all.filter(|it| it.table().eq_ignore_ascii_case(name))
+                };
+                let is_in_schema = |it: &&'a NodeInfo| {
+                    let mut own = names(it).filter_map(|it| it.qualifiers().last());
+                    own.any(|own| schema.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(own)))
+                };
+                let namesakes = self.called(name).filter(|it| names(it).next().is_some());
+                // Another schema may be production's, where the manifest is a developer's.
+                match namesakes.clone().filter(is_in_schema).collect::<Vec<_>>() {
+                    none if none.is_empty() && *follows_keyword => namesakes.collect(),
+                    some => some,
+                }
+            }
+            // The name may be in a list or a variable.
+            Table::Computed => sketch.strings.iter().flat_map(|it| self.called(it)).collect(),
+        }
+    }
+}

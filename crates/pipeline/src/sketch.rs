@@ -1,0 +1,231 @@
+//! The SQL that a template could give, roughly: all its text and strings, with gaps for values.
+
+use lineage_sql::spelled_words;
+
+use crate::jinja::{Kind, Language, Piece, pieces};
+use crate::template::without_comments;
+
+/// These stand for any value, and for a table that is accounted for.
+const VALUE: char = '\u{1}';
+const KNOWN_TABLE: &str = "\u{2}";
+
+const READING_WORDS: [&str; 3] = ["from", "join", "update"];
+const OTHER_TABLE_WORDS: [&str; 8] =
+    ["into", "table", "references", "using", "copy", "clone", "truncate", "analyze"];
+/// Statements and macros that take every column of a table.
+const WHOLE_ROW_WORDS: [&str; 3] = ["copy", "unload", "clone"];
+const WHOLE_ROW_CALLS: [&str; 2] = ["get_columns_in_relation", "get_columns_in_query"];
+/// What these are given is for people.
+const MESSAGES: [&str; 3] = ["log(", "print(", "exceptions."];
+
+#[derive(Default)]
+pub(crate) struct Sketch {
+    sql: String,
+    /// The variables that are set to a `ref` or a `source`.
+    relations: Vec<String>,
+    lists_columns: bool,
+    /// Each string of a tag, on its own.
+    pub strings: Vec<String>,
+    pub tables: Vec<Table>,
+    pub has_this: bool,
+    pub runs_queries: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Table {
+    Referred(Call),
+    /// A name that is qualified, or that stands where a table does.
+    Spelled {
+        schema: Option<String>,
+        name: String,
+        follows_keyword: bool,
+    },
+    Computed,
+}
+
+/// A call of `ref`, `source` or `function`.
+#[derive(PartialEq)]
+pub(crate) struct Call {
+    pub is_source: bool,
+    pub arguments: Vec<String>,
+}
+
+impl Sketch {
+    pub fn new(template: &str) -> Self {
+        let mut sketch = Self::default();
+        for piece in pieces(template, Language::Jinja) {
+            match piece.kind {
+                Kind::Text => sketch.sql.push_str(&without_comments(piece.text)),
+                _ => sketch.add_tag(&piece),
+            }
+        }
+        sketch.add_spelled_tables();
+        sketch
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        spelled_words(&self.sql)
+    }
+
+    pub fn has_computed_table(&self) -> bool {
+        self.tables.contains(&Table::Computed)
+    }
+
+    pub fn takes_whole_rows(&self) -> bool {
+        let is_star = |(at, _): (usize, &str)| {
+            let before = self.sql[..at].trim_end();
+            let word = before.rsplit(|it: char| !it.is_alphabetic()).next().unwrap_or_default();
+            before.ends_with(['.', ',']) || is_among(word, &["select", "distinct"])
+        };
+        self.lists_columns
+            || self.sql.match_indices('*').any(is_star)
+            || self.words().any(|it| is_among(it, &WHOLE_ROW_WORDS))
+    }
+
+    fn add_tag(&mut self, tag: &Piece) {
+        let code = tag.text.trim_start_matches(['-', ' ']).trim_start_matches("do ");
+        let is_message =
+            MESSAGES.iter().any(|it| code.starts_with(it)) && !code.contains("run_query");
+        let tables_before = self.tables.len();
+        let mut call: Option<Call> = None;
+        for (code, string) in tag.segments() {
+            let has = |names: &[&str]| spelled_words(code).any(|it| names.contains(&it));
+            self.has_this |= has(&["this"]);
+            self.lists_columns |= has(&WHOLE_ROW_CALLS);
+            self.runs_queries |= has(&["run_query", "statement", "execute"]) && code.contains('(');
+            let (within, after) = code.split_once(')').unwrap_or((code, ""));
+            let is_in_call = call.is_some();
+            if is_in_call && within.contains(['~', '+']) {
+                self.add_table(Table::Computed);
+            }
+            if let Some(ended) = call.take_if(|_| code.contains(')')) {
+                // In `source('raw', name)` the table is not given.
+                if ended.is_source && ended.arguments.len() < 2 {
+                    self.add_table(Table::Computed);
+                }
+                self.tables.push(Table::Referred(ended));
+            }
+            let code = if is_in_call { after } else { code };
+            call = call.or_else(|| self.add_code(code, tag.kind, is_in_call));
+            match (&mut call, string) {
+                (Some(call), Some(argument)) => call.arguments.push(argument.into()),
+                (None, Some(string)) if !is_message => {
+                    let value = &VALUE.to_string();
+                    let sql = string.replace("{}", value).replace("%s", value);
+                    self.sql.push_str(&sql.replace("\\n", "\n").replace("\\t", " "));
+                    self.strings.push(string.into());
+                }
+                _ => {}
+            }
+        }
+        let is_relation = matches!(self.tables[tables_before..], [Table::Referred(_)]);
+        if tag.keyword() == "set" && is_relation {
+            self.relations.extend(spelled_words(tag.text).nth(1).map(Into::into));
+        }
+    }
+
+    /// Adds the gap that some code between strings leaves. Gives the call that it opens, if any.
+    fn add_code(&mut self, code: &str, kind: Kind, follows_call: bool) -> Option<Call> {
+        let mut opened = None;
+        for (at, _) in code.match_indices('(') {
+            let name = code[..at].trim_end().rsplit(|it: char| !it.is_alphanumeric() && it != '_');
+            let name = { name }.next().unwrap_or_default();
+            if !["ref", "source", "function"].contains(&name) {
+                continue;
+            }
+            let rest = code[at + 1..].trim();
+            match rest.is_empty() || rest.ends_with('=') {
+                true => opened = Some(Call { is_source: name == "source", arguments: Vec::new() }),
+                false => self.add_table(Table::Computed),
+            }
+        }
+        let is_relation = |it: &str| it == "this" || self.relations.iter().any(|own| own == it);
+        let has_name = spelled_words(code).next().is_some();
+        let is_joined = code.contains(['~', '+']);
+        // In `{{ this.schema }}.orders`, the value is only a part of the name.
+        if opened.is_some() || (spelled_words(code).any(is_relation) && !code.contains('.')) {
+            self.sql.extend([" ", KNOWN_TABLE, " "]);
+        } else if has_name && !follows_call && (is_joined || kind == Kind::Expression) {
+            self.sql.push(VALUE);
+        } else if !is_joined && !code.trim_matches(['-', ' ']).is_empty() {
+            self.sql.push(' ');
+        }
+        opened
+    }
+
+    fn add_table(&mut self, table: Table) {
+        if !self.tables.contains(&table) {
+            self.tables.push(table);
+        }
+    }
+
+    fn add_spelled_tables(&mut self) {
+        let sql = self.sql.replace(['"', '`', '\\'], "");
+        let is_in_name = |it: char| it.is_alphanumeric() || "_.$-\u{1}\u{2}".contains(it);
+        let names: Vec<&str> =
+            sql.split(|it| !is_in_name(it)).filter(|it| !it.is_empty()).collect();
+        let ctes =
+            names.windows(3).filter(|it| is_among(it[1], &["as"]) && is_among(it[2], &["select"]));
+        let own: Vec<&str> = ctes.map(|it| it[0]).chain([KNOWN_TABLE]).collect();
+        for (before, written) in [""].iter().chain(&names).zip(&names) {
+            let mut parts = written.rsplit('.');
+            let (name, schema) = (parts.next().unwrap_or_default(), parts.next());
+            let is_read = is_among(before, &READING_WORDS);
+            let follows_keyword = is_read
+                || is_among(before, &OTHER_TABLE_WORDS)
+                || schema.is_some_and(|it| it.contains(VALUE) && parts.next().is_some());
+            if name.contains(VALUE) {
+                if is_read {
+                    self.add_table(Table::Computed);
+                }
+            } else if schema.is_some() || (follows_keyword && !is_among(name, &own)) {
+                let (schema, name) = (schema.map(Into::into), name.into());
+                self.tables.push(Table::Spelled { schema, name, follows_keyword });
+            }
+        }
+    }
+}
+
+fn is_among(word: &str, words: &[&str]) -> bool {
+    words.iter().any(|it| it.eq_ignore_ascii_case(word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tables(template: &str) -> String {
+        let shown = |table: &Table| match table {
+            Table::Referred(call) => Some(format!("ref:{}", call.arguments.join("."))),
+            Table::Spelled { name, follows_keyword, .. } => follows_keyword.then(|| name.clone()),
+            Table::Computed => Some("?".into()),
+        };
+        Sketch::new(template).tables.iter().filter_map(shown).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_table_is_found_however_the_sql_is_put_together() {
+        for (template, expected) in [
+            ("select a from {{ source('raw', 't') }} join s.u", "ref:raw.t u"),
+            ("{% do run_query('select a from ' ~ ref('t') ~ ' join u') %}", "ref:t u"),
+            ("{% do run_query('delete from ' ~ target.schema ~ '.t') %}", "t"),
+            ("update {{ this.schema }}.\"t\" set a = 1", "t"),
+            ("{% set r = ref('t') %}select a from {{ r }}", "ref:t"),
+            ("with t as (select 1) select * from t, {{ this }}", ""),
+            ("select a from {{ table }}", "?"),
+            ("{% set r = ref(name) %}", "?"),
+            ("{{ source('raw', name) }}", "? ref:raw"),
+            ("{% do run_query('select a from {}'.format(t)) %}", "?"),
+            ("{{ ref('é", ""),
+        ] {
+            assert_eq!(tables(template), expected, "{template}");
+        }
+    }
+
+    #[test]
+    fn only_a_star_that_lists_columns_takes_whole_rows() {
+        let takes = |sql| Sketch::new(sql).takes_whole_rows();
+        assert!(takes("SELECT\n * from t") && takes("select t.* from t") && takes("copy t to 'f'"));
+        assert!(!takes("select count(*), a * b from t"));
+    }
+}
