@@ -1,7 +1,7 @@
 //! Finds the tables and the words in text that dbt does not compile, and then drops the text.
 
 use lineage_core::{Definition, HoldReason, Logic, Macro, Mention, NodeInfo, NodeKind, Project};
-use lineage_sql::{Name, words};
+use lineage_sql::{Name, spelled_words, words};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
@@ -48,11 +48,12 @@ fn of_branches(definition: &Definition, index: &Index) -> Option<Mention> {
     let Logic::Sql(code) = &definition.logic else { return None };
     let own = code.source.as_deref().filter(|it| it.contains("{%"));
     let macros = definition.build.macros.iter().map(|it| &*it.template);
-    let text = own.into_iter().chain(macros).collect::<Vec<_>>().join(";\n");
-    if text.is_empty() || definition.info.kind == NodeKind::Test {
+    let texts: Vec<&str> = own.into_iter().chain(macros).collect();
+    if definition.info.kind == NodeKind::Test || !texts.iter().any(|it| index.may_be_spelled_in(it))
+    {
         return None;
     }
-    let sketch = Sketch::new(&text);
+    let sketch = Sketch::new(&texts.join(";\n"));
     let is_unseen = |table: &Table| match table {
         Table::Spelled { name, .. } => !words(&code.sql).any(|it| it == Name::new(name)),
         // dbt has made parents of those that it can reach.
@@ -88,7 +89,11 @@ impl<'a> Index<'a> {
         for info in definitions.iter().map(|it| &it.info) {
             let tables = info.relation.iter().chain(&info.aliases).map(|it| it.table());
             if info.kind == NodeKind::Model || tables.clone().next().is_some() {
-                for name in tables.chain([&*info.name]) {
+                // The quick look sees only the first word of a name such as `orders-2024`.
+                let starts = tables
+                    .clone()
+                    .filter_map(|it| spelled_words(it).next().filter(|word| *word != it));
+                for name in tables.chain(starts).chain([&*info.name]) {
                     index.entry(name.to_lowercase()).or_default().push(info);
                 }
             }
@@ -98,6 +103,22 @@ impl<'a> Index<'a> {
 
     fn called(&self, name: &str) -> impl Iterator<Item = &'a NodeInfo> + Clone {
         self.0.get(&name.to_lowercase()).into_iter().flatten().copied()
+    }
+
+    /// A quick look that saves sketching most templates, which name tables only through `ref`.
+    fn may_be_spelled_in(&self, text: &str) -> bool {
+        let mut before = "";
+        spelled_words(text).any(|word| {
+            let is_referred =
+                ["ref", "source", "var"].contains(&std::mem::replace(&mut before, word));
+            let is_upper = word.bytes().any(|it| !it.is_ascii() || it.is_ascii_uppercase());
+            !is_referred
+                && if is_upper {
+                    self.called(word).next().is_some()
+                } else {
+                    self.0.contains_key(word)
+                }
+        })
     }
 
     fn named_in(&self, sketch: &Sketch, counts: impl Fn(&Table) -> bool) -> Vec<&'a NodeInfo> {
