@@ -46,7 +46,7 @@ pub use mention::Mention;
 pub use node::{Node, NodeInfo, NodeKind, Status};
 pub use query_summary::{ColumnSummary, QuerySummary};
 pub use role::{Mask, Role, Subtype};
-pub use suggest::{did_you_mean, nearest};
+pub use suggest::{did_you_mean, likely_name, nearest};
 pub use table_index::TableIndex;
 pub use table_name::TableName;
 pub use tables::Tables;

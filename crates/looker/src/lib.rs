@@ -11,7 +11,7 @@ mod resolved;
 
 use lineage_core::Project;
 
-pub use content::{Board, FieldUse, Query, Tile, Visits};
+pub use content::{Board, FieldUse, Query, Tile, Visits, fields_in};
 pub use lookml::syntax::{Param, SyntaxError, Value, parse};
 pub use lookml::table::{table_name, table_of_view};
 pub use lookml::template::{DYNAMIC, fits_dynamic, references, substitute};

@@ -200,8 +200,7 @@ pub fn read_lookml(
 /// A pull is named after its instance, so that it replaces the last one wherever it lies.
 pub fn read_content(root: &Path, paths: &[PathBuf]) -> Result<Project, LookerError> {
     let read = |path: &PathBuf| {
-        let modified = InputFile::of(path).map_err(unreadable(path))?.modified / 1000;
-        content::of_json(&text_of(path)?, modified as u32)
+        content::of_json(&text_of(path)?)
             .map_err(|cause| LookerError::Corrupt { path: path.clone(), cause })
     };
     let contents = paths.par_iter().map(read).collect::<Result<Vec<_>, _>>()?;

@@ -3,7 +3,7 @@
 use lineage_core::{Diagnostic, DiagnosticCode, Excerpt, Span, text};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Board, Connection, Visits};
+use crate::{Board, Connection, Visits, references};
 
 #[derive(Debug, Default)]
 pub struct Resolved<'a> {
@@ -175,7 +175,8 @@ impl View {
 
     /// False if it has only parameters, and fields that are made of other fields.
     pub fn reads_its_table(&self) -> bool {
-        let reads = |text: &String| text.contains("${TABLE}") || !text.contains("${");
+        let reads =
+            |text: &String| references(text).any(|it| it == "TABLE") || !text.contains("${");
         let counts = |field: &Field| field.is_measure && field.expressions.is_empty();
         self.fields.is_empty()
             || self.fields.iter().any(|it| {
@@ -258,6 +259,8 @@ pub struct Explore {
     pub joins: Vec<Join>,
     /// The one that ends its cache.
     pub datagroup: Option<String>,
+    /// What may be fields' names in the parameters that have no meaning here, such as `query`.
+    pub mentions: Vec<Named>,
     /// Its `fields` parameter.
     pub(crate) fields: Option<Vec<String>>,
     pub flaw: Option<Flaw>,

@@ -20,7 +20,7 @@ pub use build::{Altered, Memory, Progress, Relinked, Snippet, build, relink};
 pub use error::PipelineError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
-pub use lineage_looker::Settings as LookerSettings;
+pub use lineage_looker::{Settings as LookerSettings, fields_in as looker_fields_in};
 pub use logs::{History, LogOptions, LogSummary, ingest_logs};
 pub use projects::{Merge, merge, needed_of, without};
 pub use schemas::schema_of;

@@ -8,14 +8,14 @@ use lineage_core::Role;
 use lineage_core::usage::Time;
 use serde_json::value::RawValue;
 
-use super::query::{field_use, of_filter, query};
+use super::query::{add_mentions, field_use, of_filter, query};
 use super::tree::Tree;
-use super::{Board, Content, Tile, note};
+use super::{Board, Content, Tile};
 
-/// `saved` is when the file was written, which is when its view counts held unless it says.
-pub(crate) fn of_json(text: &str, saved: u32) -> serde_json::Result<Content> {
+/// Only a pull's header dates what follows it. A file's own time does not, since a copy resets it.
+pub(crate) fn of_json(text: &str) -> serde_json::Result<Content> {
     let mut content = Content::default();
-    let (mut known_until, mut counted, mut line) = (Time(saved), 0, 1);
+    let (mut pulled_at, mut counted, mut line) = (None, 0, 1);
     for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
         let value = value?;
         let is_list = value.get().starts_with('[');
@@ -26,12 +26,12 @@ pub(crate) fn of_json(text: &str, saved: u32) -> serde_json::Result<Content> {
             counted = start;
             let record = Tree::of_json(&serde_json::from_str(own)?, line);
             if let Some(pull) = record.get("looker_pull") {
-                known_until = time(pull.text_at("pulled_at")).unwrap_or(known_until);
+                pulled_at = time(pull.text_at("pulled_at"));
                 content.instance = pull.filled("instance");
-                content.visits.span =
-                    time(pull.text_at("history_since")).map(|since| (since, known_until));
+                content.visits.span = time(pull.text_at("history_since")).zip(pulled_at);
+                continue;
             }
-            content.add(&record, known_until);
+            content.add(&record, pulled_at);
             if own.contains('\n') {
                 let added = content.boards.iter_mut().rev().take_while(|it| it.line == line);
                 added.for_each(|board| place_uses(board, own));
@@ -63,12 +63,12 @@ fn time(text: &str) -> Option<Time> {
 }
 
 /// Looker's id for a LookML dashboard is `model::name`.
-fn dashboard_id(id: &str) -> String {
+pub(super) fn dashboard_id(id: &str) -> String {
     id.rsplit("::").next().unwrap_or_default().into()
 }
 
 impl Content {
-    fn add(&mut self, record: &Tree, known_until: Time) {
+    fn add(&mut self, record: &Tree, pulled_at: Option<Time>) {
         let id = record.text_at("id");
         let has = |key: &str| record.entries().any(|(own, _)| own.text() == key);
         if record.text_at("deleted") == "true" {
@@ -87,9 +87,9 @@ impl Content {
                 });
             }
         } else if has("dashboard_elements") {
-            let mut board = board(record, known_until);
+            let mut board = board(record, pulled_at);
             let tiles =
-                record.items_at("dashboard_elements").iter().map(|it| self.tile(it, known_until));
+                record.items_at("dashboard_elements").iter().map(|it| self.tile(it, pulled_at));
             board.tiles = tiles.collect();
             let filter =
                 |it: &Tree| Tile { is_filter: true, queries: vec![of_filter(it)], ..titled(it) };
@@ -101,31 +101,42 @@ impl Content {
             self.merges.insert(id.into(), ids.collect());
         } else if record.get("query").is_some_and(|query| query.get("view").is_some()) {
             self.boards.retain(|it| !(it.is_look && it.id == id));
-            self.add_look(record, known_until);
+            self.add_look(record, pulled_at);
         } else if has("model") && has("view") {
             self.queries.insert(id.into(), query(record));
-        } else if let Some(time) = time(record.text_at("history.created_time")) {
-            self.add_run(record, time);
+        } else if record.entries().any(|(key, _)| key.text().starts_with("history.")) {
+            // A run whose time cannot be read may be as late as the pull.
+            match time(record.text_at("history.created_time")).or(pulled_at) {
+                Some(time) => self.visits.add_run(record, time),
+                None => self.unread_lines.push(record.line),
+            }
+        } else if record.filled("query_id").is_some() {
+            self.add_look(record, pulled_at);
+        } else if !has("looker_withheld") {
+            self.unread_lines.push(record.line);
         }
     }
 
-    fn add_look(&mut self, look: &Tree, known_until: Time) {
-        let board = board(look, known_until);
+    fn add_look(&mut self, look: &Tree, pulled_at: Option<Time>) {
+        let board = board(look, pulled_at);
         if !self.boards.iter().any(|it| it.is_look && it.id == board.id) {
             let tile = Tile {
                 queries: look.get("query").map(query).into_iter().collect(),
+                query_ids: Vec::from_iter(
+                    look.filled("query_id").filter(|_| look.get("query").is_none()),
+                ),
                 ..titled(look)
             };
             self.boards.push(Board { is_look: true, tiles: vec![tile], ..board });
         }
     }
 
-    fn tile(&mut self, element: &Tree, known_until: Time) -> Tile {
+    fn tile(&mut self, element: &Tree, pulled_at: Option<Time>) -> Tile {
         let maker = element.get("result_maker");
         let filled = |key| element.filled(key).or_else(|| maker?.filled(key));
         let look =
             element.get("look").filter(|it| it.get("query").is_some() && it.get("id").is_some());
-        look.into_iter().for_each(|look| self.add_look(look, known_until));
+        look.into_iter().for_each(|look| self.add_look(look, pulled_at));
         let own =
             [Some(element), element.get("look"), maker].into_iter().find_map(|it| it?.get("query"));
         let listened = |it: &Tree| {
@@ -150,41 +161,16 @@ impl Content {
             filled("query_id")
                 .filter(|_| own.is_none() && tile.look.is_none() && tile.merge_id.is_none()),
         );
+        for query in &mut tile.queries {
+            add_mentions(element, &mut query.uses);
+        }
+        let leads_nowhere = own.is_none()
+            && tile.look.is_none()
+            && tile.merge_id.is_none()
+            && tile.query_ids.is_empty();
+        tile.is_unknown |= leads_nowhere && element.text_at("type") == "vis";
         tile.title.extend(look.filter(|_| tile.title.is_empty()).map(|it| it.text_at("title")));
         tile
-    }
-
-    fn add_run(&mut self, row: &Tree, time: Time) {
-        let visits = &mut self.visits;
-        visits.span =
-            Some(visits.span.map_or((time, time), |(from, to)| (from.min(time), to.max(time))));
-        let dashboard = row.filled("history.real_dash_id").or(row.filled("dashboard.id"));
-        dashboard.into_iter().for_each(|id| note(&mut visits.dashboards, dashboard_id(&id), time));
-        row.filled("look.id").into_iter().for_each(|id| note(&mut visits.looks, id, time));
-        let fields = visits
-            .fields
-            .entry(format!("{}::{}", row.text_at("query.model"), row.text_at("query.view")))
-            .or_default();
-        note(fields, String::new(), time);
-        // These hold JSON, or lists with commas, so names are picked out of their text.
-        for key in
-            ["query.formatted_fields", "query.fields", "query.filters", "query.dynamic_fields"]
-        {
-            let value = row.get(key).map(Tree::unpacked).unwrap_or_default();
-            let keys = value.entries().map(|(name, _)| name.text());
-            let texts = value
-                .items()
-                .iter()
-                .map(Tree::text)
-                .chain(keys)
-                .chain((key == "query.dynamic_fields").then(|| row.text_at(key)));
-            let words = texts.flat_map(|text| {
-                text.split(|it: char| !it.is_alphanumeric() && !"_.".contains(it))
-            });
-            words
-                .filter(|word| word.matches('.').count() == 1)
-                .for_each(|word| note(fields, word.into(), time));
-        }
     }
 }
 
@@ -196,7 +182,7 @@ fn titled(tree: &Tree) -> Tile {
     }
 }
 
-fn board(record: &Tree, known_until: Time) -> Board {
+fn board(record: &Tree, pulled_at: Option<Time>) -> Board {
     let opened = ["last_viewed_at", "last_accessed_at"]
         .into_iter()
         .filter_map(|key| time(record.text_at(key)))
@@ -214,7 +200,7 @@ fn board(record: &Tree, known_until: Time) -> Board {
         title: record.text_at("title").into(),
         description: record.filled("description"),
         line: record.line,
-        viewed: has_view_data.then_some((last, known_until)),
+        viewed: has_view_data.then(|| (last, pulled_at.unwrap_or(Time(0)))),
         ..Board::default()
     }
 }

@@ -53,7 +53,8 @@ fn board(tree: &Tree) -> Option<Board> {
         };
         let listened = |it: &Tree| {
             it.entries()
-                .filter_map(|(_, field)| field_use(field, "listen", Role::Indirect))
+                .flat_map(|(_, fields)| fields.items())
+                .filter_map(|field| field_use(field, "listen", Role::Indirect))
                 .collect()
         };
         Tile {

@@ -2,6 +2,8 @@
 
 mod api;
 mod dashboard_file;
+mod history;
+mod mentions;
 mod query;
 mod tree;
 
@@ -12,6 +14,8 @@ use lineage_core::{Diagnostic, DiagnosticCode, Excerpt, Role};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use api::of_json;
+pub use history::Visits;
+pub use mentions::fields_in;
 
 use crate::{File, Resolved, substitute};
 
@@ -30,6 +34,8 @@ pub(crate) struct Content {
     /// The host that it was pulled from.
     pub instance: Option<String>,
     syntax_error: Option<(String, Excerpt)>,
+    /// The lines of the records that are of no known kind.
+    unread_lines: Vec<u32>,
 }
 
 /// A dashboard, or a Look, which has one tile.
@@ -43,7 +49,7 @@ pub struct Board {
     pub description: Option<String>,
     pub line: u32,
     pub tiles: Vec<Tile>,
-    /// When it was last opened, if ever, and up to when that is known.
+    /// When it was last opened, if ever, and up to when that is known, which is 0 if it is undated.
     pub viewed: Option<(Option<Time>, Time)>,
     /// The dashboards that it extends and that are not there.
     pub extends: Vec<String>,
@@ -83,7 +89,7 @@ pub struct Query {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FieldUse {
-    /// `view.field`
+    /// `view.field`, or a bare name.
     pub field: String,
     /// The parameter that names it, such as `sorts`.
     pub key: String,
@@ -92,36 +98,6 @@ pub struct FieldUse {
     pub line: u32,
     /// False if the text may be something other than a field.
     pub is_sure: bool,
-}
-
-/// What query history says was last run when.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Visits {
-    /// The times between which there is history.
-    pub span: Option<(Time, Time)>,
-    pub dashboards: BTreeMap<String, Time>,
-    pub looks: BTreeMap<String, Time>,
-    /// By `model::explore`, and then by field. The empty field is the explore itself.
-    pub fields: BTreeMap<String, BTreeMap<String, Time>>,
-}
-
-impl Visits {
-    fn absorb(&mut self, other: Self) {
-        let spans = self.span.into_iter().chain(other.span);
-        self.span = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)));
-        other.dashboards.into_iter().for_each(|(id, time)| note(&mut self.dashboards, id, time));
-        other.looks.into_iter().for_each(|(id, time)| note(&mut self.looks, id, time));
-        for (explore, fields) in other.fields {
-            let own = self.fields.entry(explore).or_default();
-            fields.into_iter().for_each(|(field, time)| note(own, field, time));
-        }
-    }
-}
-
-fn note(times: &mut BTreeMap<String, Time>, key: String, time: Time) {
-    let last = times.entry(key).or_insert(time);
-    *last = time.max(*last);
 }
 
 impl Content {
@@ -161,6 +137,7 @@ pub(crate) fn field_names(contents: &[(usize, Content)]) -> Vec<String> {
 /// Joins what lies in several files: dashboards that extend others, merged queries, and history.
 pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolved) {
     let (mut boards, mut queries, mut merges) = (Vec::new(), BTreeMap::new(), BTreeMap::new());
+    let mut histories = Vec::new();
     for (number, mut content) in contents {
         let file = &mut resolved.files[number];
         if let Some((message, excerpt)) = content.syntax_error {
@@ -168,11 +145,26 @@ pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolve
             let (code, path) = (DiagnosticCode::SyntaxError, Some(file.path.into()));
             file.diagnostics.push(Diagnostic { code, message, file: path, excerpt: Some(excerpt) });
         }
+        if let [line, others @ ..] = &content.unread_lines[..] {
+            let more = if others.is_empty() {
+                String::new()
+            } else {
+                format!(", like {} more,", others.len())
+            };
+            let message = format!(
+                "this record{more} is no dashboard, Look, query or row of history, so the fields that it uses are not known"
+            );
+            let excerpt =
+                Excerpt { line: *line, ..lineage_core::text::excerpt("", Default::default()) };
+            let (code, path) = (DiagnosticCode::UnknownField, Some(file.path.into()));
+            file.diagnostics.push(Diagnostic { code, message, file: path, excerpt: Some(excerpt) });
+        }
         boards.extend(content.boards.into_iter().map(|board| (number, board)));
         queries.append(&mut content.queries);
         merges.append(&mut content.merges);
-        resolved.visits.absorb(content.visits);
+        histories.push(content.visits);
     }
+    resolved.visits = Visits::merged(histories);
     let mut looks: BTreeMap<&str, &Board> = BTreeMap::new();
     looks.extend(boards.iter().filter(|(_, it)| it.is_look).map(|(_, it)| (&*it.id, it)));
     let parents: Vec<&String> = boards.iter().flat_map(|(_, it)| &it.extends).collect();
@@ -207,7 +199,7 @@ pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolve
             tile.queries.extend(found.into_iter().flatten().cloned());
             if let Some(id) = tile.look.as_deref().filter(|_| tile.queries.is_empty()) {
                 let look = looks.get(id).and_then(|look| look.tiles.first());
-                tile.is_unknown |= look.is_none();
+                tile.is_unknown |= look.is_none_or(|it| it.queries.is_empty());
                 tile.queries.extend(look.into_iter().flat_map(|it| it.queries.clone()));
                 tile.move_to(tile.line);
             }
@@ -217,6 +209,9 @@ pub(crate) fn add_boards(contents: Vec<(usize, Content)>, resolved: &mut Resolve
             for name in tile.queries.iter_mut().flat_map(|it| [&mut it.model, &mut it.explore]) {
                 *name = substitute(name, "@{", |it| constants.get(it).cloned());
             }
+            let is_astray =
+                |it: &Query| it.explore.is_empty() && it.uses.iter().any(|it| it.is_sure);
+            tile.is_unknown |= !tile.is_filter && tile.queries.iter().any(is_astray);
             tile.queries
                 .retain(|query| !query.explore.is_empty() && !query.model.starts_with("system__"));
         }

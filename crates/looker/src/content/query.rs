@@ -1,7 +1,9 @@
 //! The fields that a query uses. LookML dashboards and the API spell queries alike.
 
 use lineage_core::Role;
+use rustc_hash::FxHashSet;
 
+use super::mentions::{is_field, is_name, mentions};
 use super::tree::Tree;
 use super::{FieldUse, Query};
 use crate::references;
@@ -17,36 +19,39 @@ const LISTS: [(&str, Role); 8] = [
     ("totals", Role::Indirect),
 ];
 
-/// A name with no view is a custom field, whose own definition says what it uses.
+/// These are read elsewhere, each as a query of its own or with the tile.
+const READ_APART: [&str; 5] = ["listen", "filterables", "merged_queries", "query", "look"];
+
+/// A name with no view is most likely a custom field, but may be the base view's.
 pub(super) fn field_use(name: &Tree, key: &str, role: Role) -> Option<FieldUse> {
-    named(name.text().split_whitespace().next()?, name.line, key, role)
+    let word = name.text().split_whitespace().next()?;
+    named(word, name.line, key, role)
+        .or_else(|| is_name(word).then(|| unsure(word.into(), name.line, key, role)))
+}
+
+fn unsure(field: String, line: u32, key: &str, role: Role) -> FieldUse {
+    FieldUse { field, key: key.into(), role, line, is_sure: false }
 }
 
 fn named(field: &str, line: u32, key: &str, role: Role) -> Option<FieldUse> {
-    let is_name =
-        |part: &str| !part.is_empty() && part.chars().all(|it| it.is_alphanumeric() || it == '_');
-    let (view, name) = field.split_once('.')?;
-    (is_name(view) && is_name(name)).then(|| FieldUse {
-        field: field.into(),
-        key: key.into(),
-        role,
-        line,
-        is_sure: true,
-    })
+    is_field(field).then(|| FieldUse { is_sure: true, ..unsure(field.into(), line, key, role) })
 }
 
+/// What follows a `#` may be a comment, and is left to [`add_mentions`].
 fn in_expression<'a>(
     text: &'a Tree,
     key: &'a str,
     role: Role,
 ) -> impl Iterator<Item = FieldUse> + 'a {
-    references(text.text()).filter_map(move |it| named(it, text.line, key, role))
+    let code = text.text().lines().filter_map(|it| it.split('#').next());
+    code.flat_map(references).filter_map(move |it| named(it, text.line, key, role))
 }
 
 pub(super) fn query(tree: &Tree) -> Query {
     let mut uses = Vec::new();
     for (key, role) in LISTS {
-        uses.extend(tree.items_at(key).iter().filter_map(|name| field_use(name, key, role)));
+        let list = tree.get(key).map(Tree::unpacked).unwrap_or_default();
+        uses.extend(list.items().iter().filter_map(|name| field_use(name, key, role)));
     }
     let filters = tree.get("filters").map(Tree::unpacked).unwrap_or_default();
     uses.extend(
@@ -60,8 +65,18 @@ pub(super) fn query(tree: &Tree) -> Query {
     for custom in tree.get("dynamic_fields").map(Tree::unpacked).unwrap_or_default().items() {
         add_custom(custom, "", &mut uses);
     }
+    add_mentions(tree, &mut uses);
     let explore = tree.filled("explore").or(tree.filled("view")).or(tree.filled("base_view"));
     Query { model: tree.text_at("model").into(), explore: explore.unwrap_or_default(), uses }
+}
+
+/// A key that is not known may name a field, so each other `view.field` may be a use.
+pub(super) fn add_mentions(tree: &Tree, uses: &mut Vec<FieldUse>) {
+    let mut seen: FxHashSet<String> = uses.iter().map(|it| it.field.clone()).collect();
+    for (key, value) in tree.entries().filter(|(key, _)| !READ_APART.contains(&key.text())) {
+        let new = mentions(key.text(), value).into_iter().filter(|(it, _)| seen.insert(it.clone()));
+        uses.extend(new.map(|(field, line)| unsure(field, line, key.text(), Role::Indirect)));
+    }
 }
 
 /// Not all of a custom field's keys are documented, so every string is looked at.
@@ -73,7 +88,7 @@ fn add_custom(tree: &Tree, key: &str, uses: &mut Vec<FieldUse>) {
         .filter(|_| !matches!(key, "label" | "description"));
     uses.extend(whole.map(|it| FieldUse { is_sure: key == "based_on", ..it }));
     for (name, value) in tree.entries() {
-        uses.extend(field_use(name, KEY, role));
+        uses.extend(named(name.text(), name.line, KEY, role));
         add_custom(value, if role == Role::Direct { name.text() } else { key }, uses);
     }
     let items = tree.items().iter().filter(|it| !std::ptr::eq(*it, tree));
@@ -82,7 +97,9 @@ fn add_custom(tree: &Tree, key: &str, uses: &mut Vec<FieldUse>) {
 
 /// A dashboard's filter takes its type and suggestions from a field.
 pub(super) fn of_filter(filter: &Tree) -> Query {
-    let field = filter.get("field").or(filter.get("dimension"));
-    let uses = field.and_then(|it| field_use(it, "field", Role::Direct)).into_iter().collect();
+    // In the API, `field` is an object that describes the field.
+    let described = filter.get("field").and_then(|it| it.get("name"));
+    let names = [filter.get("field"), filter.get("dimension"), described].into_iter().flatten();
+    let uses = names.filter_map(|it| field_use(it, "field", Role::Direct)).take(1).collect();
     Query { model: filter.text_at("model").into(), explore: filter.text_at("explore").into(), uses }
 }

@@ -5,6 +5,36 @@ use super::variables::{Values, Variables};
 use super::view::{filtered, sql};
 use crate::{Explore, Join, Named};
 
+/// The parameters of an explore or a join that are read, or that cannot name a field.
+const KNOWN: [&str; 26] = [
+    "access_filter",
+    "always_filter",
+    "always_join",
+    "description",
+    "extends",
+    "fields",
+    "foreign_key",
+    "from",
+    "group_label",
+    "join",
+    "label",
+    "persist_with",
+    "relationship",
+    "required_access_grants",
+    "required_joins",
+    "sql",
+    "sql_always_having",
+    "sql_always_where",
+    "sql_foreign_key",
+    "sql_on",
+    "sql_table_name",
+    "sql_where",
+    "tags",
+    "type",
+    "view_label",
+    "view_name",
+];
+
 /// `own` is the view that it has if it names none.
 pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore {
     let variables = Variables { own: Values::new(), shared };
@@ -42,7 +72,10 @@ pub(super) fn explore(params: &[Param], own: Named, shared: &Values) -> Explore 
             ..Join::default()
         }
     };
+    let all = params.iter().chain(params.all("join").flat_map(Param::inner));
+    let others = all.filter(|it| !KNOWN.contains(&&*it.key));
     Explore {
+        mentions: others.flat_map(Param::mentions).collect(),
         description: params.text("description").map(Into::into),
         datagroup: params.text("persist_with").map(Into::into),
         joins: [base].into_iter().chain(params.all("join").map(join)).collect(),

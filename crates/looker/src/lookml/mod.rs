@@ -3,6 +3,7 @@
 mod explore;
 mod merge;
 mod offered;
+mod pattern;
 pub(crate) mod syntax;
 pub(crate) mod table;
 pub(crate) mod template;
@@ -37,13 +38,15 @@ struct Resolver<'a, 'w> {
     /// By the merged views that it depends on, its own first, and the connection.
     variants: FxHashMap<(Vec<usize>, Connection), usize>,
     resolved: Resolved<'a>,
+    /// For each file, the package of the first model that includes it.
+    importers: FxHashMap<usize, usize>,
     /// For each model, the files that it includes.
     included: Vec<Vec<usize>>,
     warnings: BTreeSet<(u32, lineage_core::Span, DiagnosticCode, String)>,
 }
 
 /// `field_names` are those that dashboards use.
-pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> Resolved<'a> {
+pub(crate) fn resolve<'a>(mut workspace: Workspace<'a>, field_names: &[String]) -> Resolved<'a> {
     let words = workspace.files.par_iter().flat_map_iter(|file| {
         file.text
             .split(|it: char| !it.is_alphanumeric() && it != '_')
@@ -73,6 +76,7 @@ pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> R
         by_recipe,
         variants,
         resolved,
+        importers: FxHashMap::default(),
         included,
         warnings,
     };
@@ -94,7 +98,8 @@ pub(crate) fn resolve<'a>(workspace: Workspace<'a>, field_names: &[String]) -> R
         }
     }
 
-    let Resolver { mut resolved, included, warnings, .. } = resolver;
+    let Resolver { mut resolved, importers, included, warnings, .. } = resolver;
+    workspace.set_constants(&importers);
     resolved.files = workspace.files;
     // What another project does not lend is its own affair.
     for (number, file) in resolved.files.iter_mut().enumerate() {
@@ -179,6 +184,7 @@ impl<'w> Resolver<'_, 'w> {
             [views, explores].iter().for_each(|declared| self.warn_of_leftovers(declared, &model));
         }
         self.resolved.models.push(model);
+        files.iter().for_each(|&file| _ = self.importers.entry(file).or_insert(package));
         self.included.push(files);
     }
 

@@ -51,7 +51,7 @@ impl<'a> Sets<'a> {
             columns.extend(self.item(item, join, depth)?);
         }
         for item in list.iter().filter_map(|it| it.strip_prefix('-')) {
-            columns = &columns - &self.item(item, join, depth)?;
+            columns = &columns - &self.item(item.trim_start(), join, depth)?;
         }
         Some(columns)
     }
@@ -60,7 +60,7 @@ impl<'a> Sets<'a> {
         let called = |alias: &str| {
             self.joins
                 .iter()
-                .position(|it| it.alias == alias)
+                .position(|it| it.alias.eq_ignore_ascii_case(alias))
                 .or(self.joins.iter().position(|it| it.view.name == alias))
         };
         let (join, name) = match item.split_once('.') {
@@ -80,7 +80,7 @@ impl<'a> Sets<'a> {
                 let group = view
                     .fields
                     .iter()
-                    .filter(|it| it.name == name)
+                    .filter(|it| it.name.eq_ignore_ascii_case(name))
                     .flat_map(|it| &it.columns)
                     .map(String::as_str);
                 Some(

@@ -2,7 +2,7 @@
 
 use lineage_core::Span;
 
-use crate::{Location, Named};
+use crate::{Location, Named, references};
 
 /// Real projects nest six deep.
 const DEEPEST: usize = 64;
@@ -182,6 +182,11 @@ impl<'a> Parser<'a> {
             Some('{') => (String::new(), key_at),
             Some('"') => self.string()?,
             _ => match self.word() {
+                // `- orders.id` is `-orders.id`, and `+ orders` is `+orders`.
+                Some((sign @ ("-" | "+"), at)) if key.is_empty() || sign == "+" => {
+                    let (name, end) = self.word().unwrap_or(("", at));
+                    (format!("{sign}{name}"), Location { span: at.span.to(end.span), ..at })
+                }
                 Some((word, at)) => (word.into(), at),
                 None if key.is_empty() => return self.expected("an item or `]`"),
                 None => return self.expected(&format!("a value for `{key}`")),
@@ -236,6 +241,15 @@ impl Param {
         }
     }
 
+    /// Each word, key and `${…}` in it, at any depth, for when its meaning is not known.
+    pub fn mentions(&self) -> Vec<Named> {
+        let own = [&*self.key, self.text()].into_iter().chain(references(self.text()));
+        let own = own.filter(|it| !it.is_empty() && !it.contains(char::is_whitespace));
+        own.map(|name| Named { name: name.into(), at: self.at })
+            .chain(self.inner().iter().flat_map(Self::mentions))
+            .collect()
+    }
+
     /// The items of a list, by their keys if they have them. A lone word is a list of one.
     pub fn names(&self) -> Vec<Named> {
         let name = |item: &Param| Named {
@@ -264,7 +278,7 @@ pub trait Params {
     }
 
     fn is_yes(&self, key: &str) -> bool {
-        matches!(self.text(key), Some("yes" | "true"))
+        self.text(key).is_some_and(|it| ["yes", "true"].contains(&&*it.to_ascii_lowercase()))
     }
 
     fn names(&self, key: &str) -> Vec<Named> {

@@ -29,10 +29,15 @@ const TIMEFRAME_WORDS: [&str; 12] = [
     "fiscal",
     "yesno",
 ];
-const VALUE_SQL: [&str; 5] = ["sql", "sql_start", "sql_end", "sql_latitude", "sql_longitude"];
+/// Looker adds these to a location, for maps, and to a tier, for sorting.
+const HELPERS: [(&str, &[&str]); 3] = [
+    ("location", &["latitude_min", "latitude_max", "longitude_min", "longitude_max", "bin_level"]),
+    ("tier", &["_sort_"]),
+    ("bin", &["_sort_"]),
+];
 const KEYS: [&str; 6] =
     ["partition_keys", "cluster_keys", "increment_key", "sortkeys", "indexes", "distribution"];
-const FIELD_NAMES: [(&str, Bearing); 10] = [
+const FIELD_NAMES: [(&str, Bearing); 11] = [
     ("list_field", Bearing::Value),
     ("based_on", Bearing::Value),
     ("start_location_field", Bearing::Value),
@@ -43,6 +48,7 @@ const FIELD_NAMES: [(&str, Bearing); 10] = [
     ("drill_fields", Bearing::Accessory),
     ("suggest_dimension", Bearing::Accessory),
     ("pivots", Bearing::Accessory),
+    ("label_from_parameter", Bearing::Accessory),
 ];
 
 pub(super) fn sql(param: &Param, variables: &Variables) -> Sql {
@@ -166,10 +172,14 @@ fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
     let (name, params) = (block.text(), block.inner());
     let aliases = params.words("alias").unwrap_or_default();
     let names: Vec<&str> = [name].into_iter().chain(aliases.iter().map(String::as_str)).collect();
-    let columns_of = |name: &str| match &*block.key {
-        "dimension_group" => group_columns(name, &names, params, mentioned),
-        _ => vec![name.into()],
+    let kind = params.text("type").unwrap_or_default();
+    let is_group = &*block.key == "dimension_group"
+        || (kind == "time" && params.param("timeframes").is_some());
+    let columns_of = |name: &str| match is_group {
+        true => group_columns(name, &names, params, mentioned),
+        false => vec![name.into()],
     };
+    let helpers = HELPERS.iter().filter(|(own, _)| *own == kind).flat_map(|(_, all)| *all);
     let columns = columns_of(name);
     let mut field = Field {
         name: name.into(),
@@ -177,6 +187,7 @@ fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
         aliases: aliases
             .iter()
             .flat_map(|it| columns_of(it).into_iter().zip(columns.clone()))
+            .chain(helpers.map(|it| (format!("{name}_{it}"), name.into())))
             .collect(),
         columns,
         is_measure: &*block.key == "measure",
@@ -190,8 +201,13 @@ fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
         .all("case")
         .flat_map(|it| it.inner().all("when"))
         .flat_map(|it| it.inner().all("sql"));
-    let values =
-        VALUE_SQL.iter().filter_map(|key| params.param(key)).map(|it| (Bearing::Value, it));
+    // Any `sql_…` counts, so that one which Looker adds later keeps its columns.
+    let is_value = |it: &&Param| {
+        it.key.starts_with("sql")
+            && &*it.key != "sql_distinct_key"
+            && params.param(&it.key) == Some(it)
+    };
+    let values = params.iter().filter(is_value).map(|it| (Bearing::Value, it));
     let conditions = cases.chain(params.all("sql_distinct_key")).map(|it| (Bearing::Condition, it));
     field.expressions =
         values.chain(conditions).map(|(bearing, it)| (bearing, sql(it, variables))).collect();
@@ -210,9 +226,17 @@ fn field(block: &Param, variables: &Variables, mentioned: &[&str]) -> Field {
         bearing: Bearing::Condition,
         field,
     }));
-    let has_value = !field.expressions.is_empty()
+    let computed = params.param("expression").into_iter().flat_map(referenced);
+    field.references.extend(computed.map(|field| Reference {
+        key: "expression",
+        bearing: Bearing::Value,
+        field,
+    }));
+    let has_value = params.param("expression").is_some()
+        || !field.expressions.is_empty()
         || field.references.iter().any(|it| it.bearing == Bearing::Value);
-    if !has_value && block.key.starts_with("dimension") {
+    let aggregates = field.is_measure && !matches!(kind, "" | "count");
+    if !has_value && (aggregates || block.key.starts_with("dimension")) {
         let own =
             Sql { variants: vec![format!("${{TABLE}}.{name}")], at: block.at, ..Sql::default() };
         field.expressions.push((Bearing::Value, own));

@@ -2,19 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use glob::{MatchOptions, Pattern};
 use lineage_core::{DiagnosticCode, Logic, Project, ProjectKind};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::pattern;
 use super::syntax::{Param, Params, parse};
 use super::template::substitute;
 use crate::content::Content;
 use crate::read::{IMPORTS, MANIFEST, SETTINGS, is_dashboard};
 use crate::{File, Model, Settings};
-
-/// One of these may be included too, and is no LookML.
-const OTHER_ENDINGS: [&str; 6] = [".md", ".json", ".topojson", ".geojson", ".strings", ".js"];
 
 /// A stored project's own files, or those of one that it holds under `imported_projects`.
 pub(super) struct Package<'a> {
@@ -83,12 +80,7 @@ impl<'a> Workspace<'a> {
         let (params, contents): (Vec<_>, Vec<_>) = parsed.unzip();
         workspace.params = params;
         workspace.follow_includes();
-        let contents: Vec<(usize, Content)> = contents.into_iter().flatten().collect();
-        for &(file, _) in &contents {
-            let package = workspace.places[file].0;
-            workspace.files[file].constants = workspace.constants(package, package);
-        }
-        (workspace, contents)
+        (workspace, contents.into_iter().flatten().collect())
     }
 
     fn add_file(&mut self, project: usize, owner: &Project, path: &'a str) {
@@ -135,7 +127,10 @@ impl<'a> Workspace<'a> {
         let (own, theirs) = (self.manifest(package), self.manifest(importer));
         let dependencies = theirs.all("local_dependency").chain(theirs.all("remote_dependency"));
         let is_it = |it: &&Param| {
-            it.inner().text("project").unwrap_or(it.text()) == self.packages[package].name
+            let name = it.inner().text("project").unwrap_or(it.text());
+            let value = |name: &str| theirs.all("constant").find(|it| it.text() == name);
+            substitute(name, "@{", |it| Some(value(it)?.inner().text("value")?.into()))
+                == self.packages[package].name
         };
         let overrides =
             dependencies.filter(is_it).flat_map(|it| it.inner().all("override_constant"));
@@ -159,11 +154,24 @@ impl<'a> Workspace<'a> {
         constants
     }
 
+    /// A dashboard has the constants of the project whose model includes it, or else its own.
+    pub(super) fn set_constants(&mut self, importers: &FxHashMap<usize, usize>) {
+        for (file, &(package, path)) in self.places.iter().enumerate() {
+            if is_dashboard(path) {
+                let importer = importers.get(&file).unwrap_or(&package);
+                self.files[file].constants = self.constants(package, *importer);
+            }
+        }
+    }
+
     fn follow_includes(&mut self) {
+        let constants = Vec::from_iter((0..self.packages.len()).map(|it| self.constants(it, it)));
         let of_file = |file: usize| {
+            let constants = &constants[self.places[file].0];
             let (mut found, mut missing) = (Vec::new(), Vec::new());
             for include in self.params[file].all("include") {
-                match self.matching(file, include.text()) {
+                let path = substitute(include.text(), "@{", |it| constants.get(it).cloned());
+                match self.matching(file, path.trim()) {
                     Some(files) => found.extend(files),
                     None => missing.push(include.named()),
                 }
@@ -218,17 +226,26 @@ impl<'a> Workspace<'a> {
                 parts.push(part)
             }
         }
-        let found = self.packages[package].matching(&parts.join("/"));
+        let files = &self.packages[package].files;
+        let found = pattern::matching(files, &parts.join("/"));
+        // From the root, a project's own name may come first, as in `/hub/views/a.view`.
+        let found = match &parts[..] {
+            [name, rest @ ..]
+                if found.is_empty()
+                    && include.starts_with('/')
+                    && *name == self.packages[package].name =>
+            {
+                pattern::matching(files, &rest.join("/"))
+            }
+            _ => found,
+        };
         // Before projects had folders, a bare name was looked for everywhere.
         let found = if found.is_empty() && !include.contains('/') {
-            self.packages[package].matching(&format!("**/{include}"))
+            pattern::matching(files, &format!("**/{include}"))
         } else {
             found
         };
-        let is_for_dashboards = include.contains('*') && include.contains(".dashboard");
-        let may_be_empty =
-            is_for_dashboards || OTHER_ENDINGS.iter().any(|it| include.ends_with(it));
-        (!found.is_empty() || may_be_empty).then_some(found)
+        (!found.is_empty() || pattern::may_match_nothing(include)).then_some(found)
     }
 
     /// These files and all that they include, each once, and each after its own includes.
@@ -249,37 +266,5 @@ impl<'a> Workspace<'a> {
             }
         }
         order
-    }
-}
-
-impl Package<'_> {
-    /// The ending `.lkml` or `.lookml` may be left out.
-    fn matching(&self, pattern: &str) -> Vec<usize> {
-        let Some((fixed, _)) = pattern.split_once('*') else {
-            return ["", ".lkml", ".lookml"]
-                .iter()
-                .filter_map(|end| self.files.get(&*format!("{pattern}{end}")))
-                .copied()
-                .collect();
-        };
-        let part = |part: &str| match part {
-            "**" => part.into(),
-            _ if let Some(rest) = part.strip_prefix("**") => {
-                format!("**/*{}", rest.trim_start_matches('*'))
-            }
-            _ => part.replace("**", "*").replace('[', "[[]"),
-        };
-        let Ok(glob) = Pattern::new(&pattern.split('/').map(part).collect::<Vec<_>>().join("/"))
-        else {
-            return Vec::new();
-        };
-        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
-        let is_match = |path: &str| {
-            let is_model = path.ends_with(".model.lkml") && !pattern.contains(".model");
-            let stem = path.rsplit_once('.').map_or(path, |(stem, _)| stem);
-            !is_model && [path, stem].iter().any(|it| glob.matches_with(it, options))
-        };
-        let candidates = self.files.range(fixed..).take_while(|(path, _)| path.starts_with(fixed));
-        candidates.filter(|(path, _)| is_match(path)).map(|(_, &file)| file).collect()
     }
 }

@@ -13,14 +13,19 @@ use super::client::Client;
 
 const RUN: &str = "/queries/run/json";
 const TIME: &str = "history.created_time";
-const FIELDS: [&str; 8] = [
+const FORMULA: &str = "query.filter_expression";
+/// A pull's header lists them, so that a later one knows what its rows lack.
+pub const FIELDS: [&str; 11] = [
     TIME,
     "history.real_dash_id",
     "look.id",
     "query.model",
     "query.view",
     "query.formatted_fields",
+    "query.formatted_pivots",
+    "query.sorts",
     "query.filters",
+    FORMULA,
     "query.dynamic_fields",
 ];
 const PAGE: usize = 5000;
@@ -49,10 +54,13 @@ impl History {
         let oldest = now - KEPT_BY_LOOKER;
         let earlier = earlier.and_then(|file| Self::of_pull(file, client.host()));
         let had_history = earlier.is_some();
-        let (mut history, from) = match earlier.filter(|(_, until)| (oldest..=now).contains(until))
-        {
+        let (mut history, from) = match earlier {
             // System Activity lags behind.
-            Some((history, until)) => (history, until - DAY),
+            Some((history, Some(until))) if (oldest..=now).contains(&until) => {
+                (history, until - DAY)
+            }
+            // Its runs still happened, but they no longer show that nothing else did.
+            Some((history, _)) => (Self { since: oldest, ..history }, oldest),
             None => (Self { since: oldest, last_runs: BTreeMap::new() }, oldest),
         };
         // A query has no offset, so each page ends where the last one stopped.
@@ -83,17 +91,17 @@ impl History {
         Ok(Some(history))
     }
 
-    /// With the time of that pull.
-    fn of_pull(file: impl BufRead, host: &str) -> Option<(Self, Timestamp)> {
+    /// With the time of that pull, unless it asked for other fields.
+    fn of_pull(file: impl BufRead, host: &str) -> Option<(Self, Option<Timestamp>)> {
         let mut lines = file.lines();
         let first: Value = serde_json::from_str(&lines.next()?.ok()?).ok()?;
         let header = first.get("looker_pull").filter(|it| it["instance"] == host)?;
-        let mut history =
-            Self { since: time(&header["history_since"])?, last_runs: BTreeMap::new() };
+        let (since, until) = (time(&header["history_since"])?, time(&header["pulled_at"])?);
+        let mut history = Self { since, last_runs: BTreeMap::new() };
         for line in lines {
             history.add(serde_json::from_str(&line.ok()?).ok()?);
         }
-        Some((history, time(&header["pulled_at"])?))
+        Some((history, (header["history_fields"] == json!(FIELDS)).then_some(until)))
     }
 
     fn add(&mut self, mut row: Value) -> Option<Timestamp> {
@@ -102,6 +110,10 @@ impl History {
         let unpacked = row["query.filters"].as_str().and_then(|it| serde_json::from_str(it).ok());
         if let Value::Object(filters) = unpacked.unwrap_or(row["query.filters"].clone()) {
             row["query.filters"] = filters.keys().map(|field| (field.clone(), "")).collect();
+        }
+        if let Some(formula) = row[FORMULA].as_str() {
+            let fields = lineage_pipeline::looker_fields_in(formula).map(|it| format!("${{{it}}}"));
+            row[FORMULA] = Vec::from_iter(fields).join(" ").into();
         }
         let last = self.last_runs.entry(row.to_string()).or_insert(ran);
         *last = ran.max(*last);

@@ -95,9 +95,12 @@ fn pull(client: &Client, folder: &Path) -> anyhow::Result<Summary> {
     progress.stage("Fetching query history");
     let history = History::fetch(client, now, File::open(&path).ok().map(BufReader::new))?;
     let history_since = history.as_ref().map(|it| it.since);
-    write(
-        &json!({ "looker_pull": { "instance": client.host(), "pulled_at": now, "history_since": history_since } }),
-    )?;
+    write(&json!({ "looker_pull": {
+        "instance": client.host(),
+        "pulled_at": now,
+        "history_since": history_since,
+        "history_fields": history::FIELDS,
+    } }))?;
     let content::Fetched { dashboards, looks, skipped } =
         content::fetch(client, &progress, &mut write)?;
     history.iter().flat_map(History::rows).try_for_each(|row| write(&row))?;

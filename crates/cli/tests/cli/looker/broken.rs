@@ -80,7 +80,7 @@ fn a_broken_join_breaks_only_the_tiles_that_need_it() {
 #[test]
 fn a_tile_is_broken_by_a_field_that_needs_a_view_which_is_not_joined() {
     let model = format!(
-        "{ORDERS} view: r {{ sql_table_name: s.report ;; dimension: f {{ sql: ${{g}} ;; }} dimension: g {{ sql: ${{orders.a}} ;; }} }}
+        "include: \"*.dashboard\" {ORDERS} view: r {{ sql_table_name: s.report ;; dimension: f {{ sql: ${{g}} ;; }} dimension: g {{ sql: ${{orders.a}} ;; }} }}
         explore: r {{}} explore: both {{ view_name: r join: orders {{}} }}"
     );
     let board = "- dashboard: d\n  elements:\n  - {name: alone, explore: r, fields: [r.f]}\n  - {name: joined, explore: both, fields: [r.f]}";

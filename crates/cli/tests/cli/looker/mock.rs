@@ -108,7 +108,11 @@ impl State {
                 .history
                 .iter()
                 .filter(|it| (from..until).contains(&it["history.created_time"].as_str().unwrap()));
-            return (200, rows.take(HISTORY_PAGE).cloned().collect());
+            let asked = |row: &Value| -> Value {
+                let names = query["fields"].as_array().unwrap().iter().filter_map(Value::as_str);
+                names.map(|it| (it, row[it].clone())).collect()
+            };
+            return (200, rows.take(HISTORY_PAGE).map(asked).collect());
         }
         self.records
             .iter()

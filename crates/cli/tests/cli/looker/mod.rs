@@ -3,10 +3,12 @@
 mod bad_input;
 mod broken;
 mod content;
+mod evidence;
 pub mod mock;
 mod projects;
 mod pull;
 mod rules;
+mod spellings;
 mod sql;
 mod stale;
 

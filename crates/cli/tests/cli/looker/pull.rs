@@ -131,3 +131,20 @@ fn a_failed_pull_leaves_the_last_one_whole() {
     }
     assert!(pull_as(&workspace, &mock, "", "").err.contains("LOOKERSDK_CLIENT_SECRET is not set"));
 }
+
+#[test]
+fn a_formula_is_pulled_without_its_values_even_for_days_that_an_older_pull_has() {
+    let (workspace, mock) = (Workspace::new(), instance());
+    pull(&workspace, &mock);
+    let read = || fs::read_to_string(workspace.path(FILE)).unwrap();
+    workspace.write(FILE, read().replace("\"query.filter_expression\",", ""));
+    let mut row = ran(30, "orders.a");
+    row["query.filter_expression"] = r#"${orders.b} = "private" OR ${orders.c} > 1"#.into();
+    mock.state().history = vec![row];
+    pull(&workspace, &mock);
+    assert!(
+        read().contains(r#""query.filter_expression":"${orders.b} ${orders.c}""#),
+        "{}",
+        read()
+    );
+}

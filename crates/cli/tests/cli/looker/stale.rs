@@ -196,3 +196,58 @@ fn a_name_that_several_liquid_choices_make_may_be_any_mix_of_them() {
         );
     }
 }
+
+#[test]
+fn any_column_of_a_history_row_may_name_a_field() {
+    let (used, unused) = ("", "report.y r.y r.top");
+    for (key, value, expected) in [
+        ("query.filter_expression", "${r.x} = 1 OR ${r.top} > 5", used),
+        ("query.sorts", r#"["r.top desc 0"]"#, used),
+        ("query.formatted_pivots", "r.x, r.top", used),
+        ("query.dynamic_fields", r#"[{"expression": "${r.x}"}, {"based_on": "r.top", "la"#, used),
+        ("query.novel", r#"{"deep": [{"r.top": 1}]}"#, used),
+        ("query.filters", r#"{"r.x": "r.top"}"#, unused),
+        ("query.filter_expression", r#"${r.x} = "r.top""#, unused),
+    ] {
+        let mut row = run("r.x");
+        row[key] = value.into();
+        assert_eq!(
+            findings(&with(MODEL, &[pull("2026-01-01", "2026-03-02"), row])),
+            expected,
+            "{key}"
+        );
+    }
+}
+
+#[test]
+fn a_run_counts_though_it_lacks_its_time_its_model_or_its_explore() {
+    for key in ["history.created_time", "query.model", "query.view"] {
+        let mut row = run("r.x");
+        row[key] = Value::Null;
+        let workspace = with(MODEL, &[pull("2026-01-01", "2026-03-02"), row]);
+        assert_eq!(findings(&workspace), "report.y r.y r.top", "{key}");
+    }
+}
+
+#[test]
+fn view_data_with_no_date_clears_nothing() {
+    let unopened = look("r.top", Some("2026-01-05T10:00:00Z"));
+    assert_eq!(findings(&with(MODEL, std::slice::from_ref(&unopened))), "report.x r.x");
+    assert_eq!(findings(&with(MODEL, &[json!({"looker_pull": {}}), unopened])), "report.x r.x");
+}
+
+#[test]
+fn history_covers_only_what_headers_say_without_a_gap() {
+    let files = |first: &[Value], second: &[Value]| {
+        let workspace = with(MODEL, first);
+        workspace.write("p/second.jsonl", lines(second)).succeed("ingest p");
+        findings(workspace.log(&[job("2", NOON, "select x, y from s.report")]))
+    };
+    let (unknown, later) = (
+        "r.y?no-looker-history r.top?no-looker-history",
+        [pull("2026-03-05", "2026-03-09"), run("r.x")],
+    );
+    assert_eq!(files(&[run("r.x")], &[run("r.x")]), unknown);
+    assert_eq!(files(&[pull("2026-01-01", "2026-02-01")], &later), unknown);
+    assert_eq!(files(&[pull("2026-01-01", "2026-03-05")], &later), "r.y r.top");
+}

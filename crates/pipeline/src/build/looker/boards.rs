@@ -2,15 +2,24 @@
 
 use lineage_core::usage::Time;
 use lineage_core::{FaultCause, NodeId, Role, Span, Subtype, TableName, Visit};
-use lineage_looker::{Board, Query, Tile};
+use lineage_looker::{Board, FieldUse, Query, Tile};
 use lineage_sql::{Name, Use};
 
 use super::Linker;
 use super::faults::{Line, Problem, Subject};
+use super::names::Scope;
 use super::sheet::{Sheet, weakened};
 
 /// The one column of a Look.
 const LOOK_COLUMN: &str = "query";
+const NOT_INCLUDED: &str = "no model that was ingested includes its dashboard";
+
+/// The explores that a query runs in.
+struct Binding {
+    explores: Vec<usize>,
+    /// Why it may run in another.
+    doubt: Option<String>,
+}
 
 impl Linker<'_> {
     pub fn board(&self, number: usize) -> Sheet {
@@ -54,8 +63,8 @@ impl Linker<'_> {
     /// Adds a subject for each field that it uses.
     fn query(&self, sheet: &mut Sheet, query: &Query, part: &str, line: Line) -> Vec<Use> {
         let subject = || Subject { part: Some(part.into()), ..Subject::default() };
-        let explores = match self.explores_of(query, line) {
-            Ok(explores) => explores,
+        let Binding { explores, doubt } = match self.explores_of(query, line) {
+            Ok(binding) => binding,
             Err(problem) => {
                 self.guess(sheet, query, &problem);
                 sheet.subjects.push(Subject { problem: Some(problem), ..subject() });
@@ -64,12 +73,18 @@ impl Linker<'_> {
         };
         let (mut uses, first_subject) = (Vec::new(), sheet.subjects.len());
         explores.iter().for_each(|&it| sheet.take_rows(self.numbers.explores[it]));
-        for used in &query.uses {
+        let is_field = |used: &&FieldUse| {
+            let mut scopes = explores.iter().map(|&it| Scope { view: None, explore: Some(it) });
+            scopes.any(|it| !self.fields_if_any(it, &used.field).is_empty())
+        };
+        let (sure, unsure): (Vec<_>, Vec<_>) = query.uses.iter().partition(|it| it.is_sure);
+        for used in sure.into_iter().chain(unsure.into_iter().filter(is_field)) {
             let line = Line { number: used.line, ..line };
             let span = sheet.quote(self.looker, &format!("{}: {}", used.key, used.field), line);
             let (view, field) =
                 used.field.split_once('.').map(|(view, field)| (view.into(), field.into())).unzip();
-            let mut own = Subject { view, field, ..subject() };
+            let maybe = (!used.is_sure).then(|| format!("`{}` may not need it", used.key));
+            let mut own = Subject { view, field, doubt: doubt.clone().or(maybe), ..subject() };
             let (mut found, mut problems) = (Vec::new(), Vec::new());
             for &explore in &explores {
                 found.extend(self.use_in_explore(
@@ -84,7 +99,8 @@ impl Linker<'_> {
             }
             // It is enough that it works in one of the models that include the dashboard.
             if problems.len() == explores.len() && used.is_sure {
-                problems.into_iter().for_each(|it| own.note(it));
+                let mildest = problems.into_iter().min_by_key(|it| !it.cause.is_unknown());
+                own.problem = mildest.map(|it| it.unless(doubt.clone()));
             }
             own.problem.iter().for_each(|problem| self.guess(sheet, query, problem));
             let subtype = if used.key == "sorts" { Subtype::Sort } else { Subtype::Filter };
@@ -101,30 +117,47 @@ impl Linker<'_> {
         uses
     }
 
-    /// A LookML dashboard that names no model runs in each that includes it.
-    fn explores_of(&self, query: &Query, line: Line) -> Result<Vec<usize>, Problem> {
+    /// A tile that names no model runs in each model that includes its dashboard. If none does,
+    /// it may run in any that has its explore, so it keeps those fields and is never broken.
+    fn explores_of(&self, query: &Query, line: Line) -> Result<Binding, Problem> {
         let (models, including) = (&self.looker.models, &self.looker.files[line.file].models);
-        let is_meant = |&model: &usize| match &*query.model {
-            _ if models[model].name.is_empty() => false,
-            "" => including.is_empty() || including.contains(&model),
-            name => models[model].name == name,
+        let meant = match &*query.model {
+            "" => including.clone(),
+            name => (0..models.len()).filter(|&it| models[it].name == name).collect(),
         };
-        let mut found =
+        let mut explores =
             self.numbers.explores_called.get(&query.explore).cloned().unwrap_or_default();
-        found.retain(|&it| is_meant(&self.looker.explores[it].model));
-        match (0..models.len()).find(is_meant) {
-            _ if !found.is_empty() => Ok(found),
-            Some(model) => Err(self.missing_explore(&models[model], &query.explore, line)),
+        let unbound = query.model.is_empty() && meant.is_empty();
+        explores.retain(|&it| unbound || meant.contains(&self.looker.explores[it].model));
+        let lacking = meant
+            .iter()
+            .filter(|&&model| explores.iter().all(|&it| self.looker.explores[it].model != model));
+        let doubt_in = |model: usize| self.doubt_of_name(&models[model], &query.explore);
+        let doubtful = lacking.clone().find(|&&it| doubt_in(it).is_some());
+        // What one project offers and the other does not import is no part of the other's models.
+        let file = &self.looker.files[line.file];
+        let is_foreign = !file.is_export
+            && including.is_empty()
+            && meant.iter().all(|&it| models[it].project != file.project);
+        let doubt = if unbound || is_foreign {
+            Some(NOT_INCLUDED.into())
+        } else {
+            doubtful.and_then(|&it| doubt_in(it))
+        };
+        match doubtful.or(meant.first()) {
+            _ if !explores.is_empty() => Ok(Binding { explores, doubt }),
+            Some(&model) => {
+                Err(self.missing_explore(&models[model], &query.explore, line).unless(doubt))
+            }
             None => {
-                let name = [&*query.model, &query.explore].join("::");
-                Err(Problem::new(
-                    FaultCause::MissingInput,
-                    format!(
-                        "no LookML that was ingested has the explore `{}`",
-                        name.trim_start_matches(':')
+                let reason = match unbound {
+                    true => format!("it names no model, and {NOT_INCLUDED}"),
+                    false => format!(
+                        "no LookML that was ingested has the explore `{}::{}`",
+                        query.model, query.explore
                     ),
-                    line,
-                ))
+                };
+                Err(Problem::new(FaultCause::MissingInput, reason, line))
             }
         }
     }
@@ -159,8 +192,9 @@ impl Linker<'_> {
             (Some((_, counted)), Some((since, until))) if since <= counted => {
                 (Time(0), until.max(counted))
             }
-            (Some((_, counted)), _) => (Time(0), counted),
-            (None, span) => span?,
+            (_, Some(span)) => span,
+            (Some((_, counted)), None) => (Time(0), counted),
+            (None, None) => in_history.map(|_| (Time(0), Time(0)))?,
         };
         let last = board.viewed.and_then(|(last, _)| last).max(in_history);
         Some(Visit { node: NodeId::default(), column: None, last, since, until })

@@ -6,6 +6,7 @@ use lineage_looker::Model;
 use super::Linker;
 use super::faults::{Line, Problem, Subject};
 use super::sheet::Sheet;
+use super::tables::is_dynamic;
 
 impl Linker<'_> {
     /// Why `word` may be declared after all.
@@ -19,13 +20,29 @@ impl Linker<'_> {
 
     /// Why a view or an explore that a model lacks may exist after all.
     pub fn doubt_of_name(&self, model: &Model, name: &str) -> Option<String> {
-        match model.name.is_empty() {
-            true => Some("this view is in no model".into()),
-            false => self.doubt(model.missing_includes.first(), model, name),
+        if model.name.is_empty() {
+            Some("this view is in no model".into())
+        } else if is_dynamic(name) || name.contains("@{") {
+            Some("its name has a constant whose value is not known".into())
+        } else {
+            self.doubt(model.missing_includes.first(), model, name)
         }
     }
 
-    /// Why a view may have a refinement that is not seen.
+    /// Why a field that a view lacks may exist after all. Any missing file could refine the view.
+    pub fn doubt_of_field(&self, number: usize) -> Option<String> {
+        let view = &self.looker.views[number];
+        let of_model = |&model: &usize| {
+            let model = &self.looker.models[model];
+            self.doubt_of_name(model, &format!("+{}", view.name))
+        };
+        let is_template = view.is_extended && self.joined_in[number].is_empty();
+        self.doubt_of_view(number)
+            .or_else(|| view.models.iter().find_map(of_model))
+            .or_else(|| is_template.then(|| "a view that extends it may have the field".into()))
+    }
+
+    /// Why a view is likely to have a refinement that is not seen, which may read any column.
     pub fn doubt_of_view(&self, number: usize) -> Option<String> {
         let view = &self.looker.views[number];
         // A missing file that is named after another view is taken to hold only that one.
@@ -48,11 +65,13 @@ impl Linker<'_> {
         })
     }
 
+    /// Why a join or a field that an explore lacks may be in it after all.
     pub fn doubt_of_explore(&self, number: usize) -> Option<String> {
         let explore = &self.looker.explores[number];
         let model = &self.looker.models[explore.model];
-        let may_refine = model.missing_includes.iter().find(|it| !it.contains(".view"));
-        self.doubt(may_refine, model, &format!("+{}", explore.name))
+        let inherited = || Some("it extends an explore that is not known".into());
+        self.doubt_of_name(model, &format!("+{}", explore.name))
+            .or_else(|| explore.flaw.as_ref().and_then(|_| inherited()))
     }
 
     /// A file that could not be parsed may read any table that it names or, if it holds

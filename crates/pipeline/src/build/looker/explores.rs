@@ -1,5 +1,6 @@
 //! An explore has a column `join.field` for each field that it offers. Its joins decide its rows.
 
+use lineage_core::usage::Time;
 use lineage_core::{ColumnId, FaultCause, NodeId, Role, Span, Subtype, Visit};
 use lineage_looker::{Join, references};
 use lineage_sql::{Name, Use};
@@ -37,6 +38,15 @@ impl Linker<'_> {
         if let Some(trigger) = explore.datagroup.as_ref().and_then(|it| model.triggers.get(it)) {
             let scope = Scope { view: explore.joins[0].found, explore: Some(number) };
             self.add_trigger(&mut sheet, scope, trigger, Role::Mentioned);
+        }
+        for named in &explore.mentions {
+            for field in
+                self.fields_if_any(Scope { view: None, explore: Some(number) }, &named.name)
+            {
+                let span = sheet.quote(self.looker, &named.name, Line::of(self.looker, named.at));
+                let source = self.use_of_field(&mut sheet, field, span);
+                sheet.draft.other_uses.push(weakened(source, Role::Mentioned, Subtype::Filter));
+            }
         }
         if let Some(doubt) = self.doubt(None, model, &format!("+{}", explore.name)) {
             self.leave_open(
@@ -142,7 +152,8 @@ impl Linker<'_> {
         let join = &own.joins[position];
         if !join.offers(field.column) {
             let reason = format!("the explore `{}` leaves `{name}` out of its `fields`", own.name);
-            return Err(Problem::new(FaultCause::MissingField, reason, line));
+            return Err(Problem::new(FaultCause::MissingField, reason, line)
+                .unless(self.doubt_of_explore(explore)));
         }
         Ok((position, field, format!("{}.{}", join.alias, field.column)))
     }
@@ -203,13 +214,13 @@ impl Linker<'_> {
 
     fn add_visits(&self, sheet: &mut Sheet, number: usize) {
         let (explore, visits) = (&self.looker.explores[number], &self.looker.visits);
-        let Some((since, until)) = visits.span else { return };
-        let fields = visits
-            .fields
-            .get(&format!("{}::{}", self.looker.models[explore.model].name, explore.name));
+        let fields = visits.fields_of(&self.looker.models[explore.model].name, &explore.name);
+        // Rows with no span show what was used, and nothing of what was not.
+        let undated = (!fields.is_empty()).then_some((Time(0), Time(0)));
+        let Some((since, until)) = visits.span.or(undated) else { return };
         let visit = |column, last| Visit { node: NodeId::default(), column, last, since, until };
-        sheet.visits.push(visit(None, fields.and_then(|it| it.values().max()).copied()));
-        for (name, &time) in fields.into_iter().flatten().filter(|(name, _)| !name.is_empty()) {
+        sheet.visits.push(visit(None, fields.values().max().copied()));
+        for (name, &time) in fields.iter().filter(|(name, _)| !name.is_empty()) {
             let column = self
                 .offered(number, name, Line::default())
                 .ok()

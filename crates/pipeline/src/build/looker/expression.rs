@@ -1,7 +1,7 @@
 //! Puts the SQL of a field or a join through the resolver, as `select SQL from TABLE`.
 
 use lineage_core::{DiagnosticCode, Dialect, FaultCause, Role, Span, Subtype, TableName};
-use lineage_looker::{Sql, fits_dynamic, substitute, table_name};
+use lineage_looker::{Sql, View, fits_dynamic, references, substitute, table_name};
 use lineage_sql::{Answer, Certainty, Goal, Name, Use, resolve, words};
 
 use super::Linker;
@@ -29,6 +29,7 @@ pub(super) struct Reading<'a, 'l> {
 }
 
 /// What `${TABLE}` is in one query.
+#[derive(Clone)]
 pub(super) struct OwnTable {
     /// All that follows FROM.
     pub from: String,
@@ -72,7 +73,7 @@ impl<'a, 'l> Reading<'a, 'l> {
         for variant in &self.sql.variants {
             let text = self.substituted(variant, OWN_ALIAS);
             let views = self.qualifiers(variant).into_iter().map(|(_, view)| view);
-            let own = self.scope.view.filter(|_| variant.contains("${TABLE}"));
+            let own = self.scope.view.filter(|_| references(variant).any(|it| it == "TABLE"));
             // A name with no table before it is most likely the base view's.
             let base =
                 self.scope.explore.and_then(|it| self.linker.looker.explores[it].joins[0].found);
@@ -359,9 +360,20 @@ impl<'a, 'l> Reading<'a, 'l> {
         let is_chosen_later =
             views.iter().flat_map(|&it| &linker.bases[it].tables).any(|it| is_dynamic(it));
         let doubt = is_chosen_later.then(|| "its table is chosen when a query runs".into());
+        let view = self.scope.view.map(|it| &linker.looker.views[it]);
+        let is_implicit = |view: &&View| view.fields.iter().any(|it| it.at == self.sql.at);
+        let inherited = view.filter(is_implicit).and_then(|it| it.flaw.as_ref());
+        let inherited =
+            inherited.map(|_| "its `sql` may be in the view that this one extends".into());
+        // A column that another field reads already is that field's, and not this one's new name.
+        let is_free = |column: &String| {
+            let all = view.iter().flat_map(|it| &it.fields).flat_map(|it| &it.expressions);
+            let own = format!("${{TABLE}}.{column}");
+            !all.flat_map(|(_, sql)| &sql.variants).any(|it| it.eq_ignore_ascii_case(&own))
+        };
         Problem::new(cause, reason, line)
-            .unless(doubt)
-            .suggesting(|| linker.likely_column(&name, nodes))
+            .unless(doubt.or(inherited))
+            .suggesting(|| linker.likely_column(&name, nodes).filter(is_free))
     }
 
     /// SQL that cannot be resolved uses its fields, and may use any column that it has the name of.

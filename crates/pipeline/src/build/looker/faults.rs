@@ -39,6 +39,8 @@ pub(super) struct Subject {
     pub part: Option<String>,
     pub problem: Option<Problem>,
     pub needs: Vec<Need>,
+    /// Why it may not have these needs after all. Nothing needs such a subject in turn.
+    pub doubt: Option<String>,
 }
 
 /// Another subject, without which this one fails.
@@ -64,8 +66,9 @@ impl Problem {
 
     /// For when what is missing may only be out of sight.
     pub fn unless(self, doubt: Option<String>) -> Self {
-        let Some(doubt) = doubt else { return self };
+        let Some(doubt) = doubt.filter(|_| !self.cause.is_unknown()) else { return self };
         Self {
+            suggestion: None,
             cause: FaultCause::MissingInput,
             reason: format!("{}, but {doubt}", self.reason),
             ..self
@@ -79,10 +82,13 @@ impl Subject {
     pub fn note_branches(&mut self, outcomes: Vec<Option<Problem>>, are_speculative: bool) {
         let is_always_broken =
             outcomes.iter().all(|it| it.as_ref().is_some_and(|it| !it.cause.is_unknown()));
+        let works_in_some = outcomes.iter().any(Option::is_none);
         for mut problem in outcomes.into_iter().flatten() {
             if are_speculative && !is_always_broken && problem.cause == FaultCause::MissingColumn {
                 (problem.cause, problem.suggestion) = (FaultCause::UnreadSql, None);
                 problem.reason += ", in a mix of Liquid branches that may never occur";
+            } else if works_in_some && !problem.cause.is_unknown() {
+                problem.reason += ", in one of its Liquid branches";
             }
             self.note(problem);
         }
@@ -124,9 +130,10 @@ pub(super) fn find(
     spread(&mut subjects, &users, true);
 
     let mut faults: Vec<Fault> = Vec::new();
-    for (Subject { view, field, part, problem, title, .. }, owner) in
+    for (Subject { view, field, part, problem, title, doubt, .. }, owner) in
         subjects.into_iter().zip(owners)
     {
+        let problem = problem.map(|it| it.unless(doubt));
         let Some(Problem { cause, reason, suggestion, line, field: at_fault }) = problem else {
             continue;
         };

@@ -1,12 +1,11 @@
 //! The views, explores and fields that names mean, and whether one that is missing is really gone.
 
-use lineage_core::{FaultCause, Span};
+use lineage_core::{FaultCause, Span, likely_name};
 use lineage_looker::{Flaw, Model, fits_dynamic};
 use lineage_sql::Use;
 
 use super::Linker;
 use super::faults::{Line, Need, Problem};
-use super::renames::likely_name;
 use super::sheet::Sheet;
 
 /// Where a name is written.
@@ -131,7 +130,7 @@ impl<'a> Linker<'a> {
             Some(Flaw::MissingParent(parent) | Flaw::Circular(parent)) => {
                 Some(format!("it may come from `{}`, which the view extends", parent.name))
             }
-            None => self.doubt_of_view(number),
+            None => self.doubt_of_field(number),
         };
         let reason = format!("the view `{}` has no field `{field}`", view.name);
         Problem::new(FaultCause::MissingField, reason, line)
@@ -151,10 +150,8 @@ impl<'a> Linker<'a> {
             (None, Some(explore)) => {
                 let reason = format!("the explore `{}` does not join `{alias}`", explore.name);
                 let doubt = scope.explore.and_then(|it| self.doubt_of_explore(it));
-                let inherited =
-                    explore.flaw.as_ref().map(|_| "it extends an explore that is not known".into());
                 Problem::new(FaultCause::MissingView, reason, line)
-                    .unless(doubt.or(inherited))
+                    .unless(doubt)
                     .suggesting(|| likely_name(alias, joins.map(|it| &*it.alias)))
             }
         }

@@ -1,15 +1,15 @@
 //! The tables that views and their SQL name.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use lineage_core::{Dialect, FaultCause, NodeKind, TableIndex, TableName, text};
+use lineage_core::{Dialect, FaultCause, NodeKind, TableIndex, TableName, likely_name, text};
 use lineage_looker::{DYNAMIC, Location, Model, Source, fits_dynamic, table_name};
 use lineage_sql::{Answer, Catalog, Field, Name, Schema, Table, TableRead, Type};
 use rustc_hash::FxHashSet;
 
 use super::Linker;
+use super::expression::OwnTable;
 use super::faults::{Line, Problem, Subject};
-use super::renames::likely_name;
 use crate::build::draft::Draft;
 use crate::build::universe::Universe;
 
@@ -44,6 +44,8 @@ pub(super) struct Base {
     pub line: Line,
     /// Why no field that reads the table can be vouched for.
     pub problem: Option<Problem>,
+    /// How a join reaches it, if it has no table.
+    pub unnested: OnceLock<Option<OwnTable>>,
 }
 
 pub(super) struct Lookup<'a> {
@@ -263,6 +265,7 @@ impl Linker<'_> {
             derived: Vec::new(),
             line,
             problem: None,
+            unnested: OnceLock::new(),
         };
         self.add_tables(number, &mut vec![], &mut base);
         let names: Vec<TableName> = base.tables.iter().map(|it| table_name(it)).collect();

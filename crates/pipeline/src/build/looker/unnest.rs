@@ -25,6 +25,11 @@ impl<'a> Linker<'a> {
 
     /// The FROM clause that Looker would write to reach an unnested view.
     pub fn unnested(&self, view: usize) -> Option<OwnTable> {
+        // Each of its fields asks, and an explore may have hundreds of joins to look through.
+        self.bases[view].unnested.get_or_init(|| self.clause_to(view)).clone()
+    }
+
+    fn clause_to(&self, view: usize) -> Option<OwnTable> {
         let (explore, join) = self.unnesting(view)?;
         let joins = &self.looker.explores[explore].joins;
         let (mut chain, mut from) = (vec![join], String::new());
@@ -37,9 +42,9 @@ impl<'a> Linker<'a> {
             }
             let clause = own.clause.as_ref()?.variants.iter().find(|it| !it.trim().is_empty())?;
             let clause = self.pasted(explore, own, clause, 0)?;
-            let is_parent = |it: &&Join| {
-                it.alias != own.alias && words(&clause).any(|word| word == Name::new(&it.alias))
-            };
+            let named = Vec::from_iter(words(&clause));
+            let is_parent =
+                |it: &&Join| it.alias != own.alias && named.contains(&Name::new(&it.alias));
             chain.push(
                 joins
                     .iter()
