@@ -20,6 +20,12 @@ pub struct Part {
     pub kind: PartKind,
     /// Why it cannot be read.
     pub problem: Option<Problem>,
+    /// The lasting function or procedure that it defines, or is in the body of.
+    pub routine: Option<TableName>,
+    /// The routines that it calls, other than built-in ones. A body's are all on its first part.
+    pub calls: Vec<TableName>,
+    /// It may read tables that it does not name. This too is on a body's first part.
+    pub has_hidden_reads: bool,
     /// The parts that open the blocks that it is in.
     blocks: Vec<usize>,
 }
@@ -77,7 +83,14 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
     };
     let (mut parts, mut blocks) = (Vec::new(), Vec::new());
     with_script(sql, dialect, |script| {
+        let (mut effects, mut routine) = (script.effects.iter().peekable(), None);
         for statement in &script.statements {
+            let mut survey = None;
+            while let Some(own) = effects.next_if(|it| it.span.start <= statement.span.start) {
+                let made = own.routine().filter(|it| !it.is_temporary);
+                routine = made.map(|it| reader.namespace.qualify(&it.name));
+                survey = Some(&own.survey);
+            }
             if let Ok(Action::Open { .. }) = statement.action {
                 blocks.push(parts.len());
             }
@@ -86,6 +99,9 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
                 span,
                 kind: reader.kind(statement),
                 problem,
+                routine: routine.clone(),
+                calls: survey.map(|it| it.calls.clone()).unwrap_or_default(),
+                has_hidden_reads: survey.is_some_and(|it| it.is_dynamic),
                 blocks: blocks.clone(),
             });
             if let Ok(Action::Close) = statement.action {

@@ -172,7 +172,7 @@ impl Reads {
             (Ok(Action::Assign { value: None, .. }), _) => effects.holds_query,
             _ => false,
         };
-        let opaque = statements.iter().filter(|it| survey.computes_columns || is_opaque(it));
+        let opaque = statements.iter().filter(|it| survey.is_vague || is_opaque(it));
         let before = self.opaque.len();
         self.opaque.extend(opaque.map(|it| it.span.of(sql).into()));
         // The body of a temporary function has been resolved with its calls.

@@ -38,6 +38,15 @@ pub(crate) enum Aliases {
     BeforeColumns,
 }
 
+/// Where the body of a view or a routine looks for a table whose name is not whole.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum NamesWithin {
+    /// `s.t` is in the object's own database. A bare name goes by the session.
+    Database,
+    SchemaFirst,
+    SchemaOnly,
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Rules(pub Dialect);
 
@@ -54,6 +63,17 @@ impl Rules {
     pub fn table_name<'a>(self, parts: impl IntoIterator<Item = &'a Ident>) -> TableName {
         let stored = |part: &'a Ident| stored_name(self.0, &part.value, part.quote_style.is_some());
         TableName::new(parts.into_iter().map(stored))
+    }
+
+    /// None where the session decides. In Snowflake, `CREATE VIEW mart.v AS SELECT * FROM trips`
+    /// reads `mart.trips`, whichever schema is in use.
+    pub fn names_within(self, is_view: bool) -> Option<NamesWithin> {
+        match self.0 {
+            Snowflake => Some(NamesWithin::SchemaOnly),
+            DuckDb => is_view.then_some(NamesWithin::SchemaFirst),
+            BigQuery | Postgres | Redshift => Some(NamesWithin::Database),
+            Databricks | Trino => None,
+        }
     }
 
     pub fn case_matters(self) -> bool {

@@ -12,6 +12,7 @@ use super::value::{Deps, Step, Value};
 use super::{Resolver, idents};
 use crate::syntax::{Marker, offset_of, span_of_path};
 
+#[derive(Default)]
 pub(super) struct Call<'a> {
     /// The last part of the function's name, in lower case.
     pub name: String,

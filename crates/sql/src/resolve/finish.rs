@@ -70,6 +70,7 @@ impl Resolver<'_> {
     /// The goal's columns and, for a table, its position and whether they are all that it has.
     fn wanted(&mut self, goal: Goal) -> Option<(Relation, Option<(usize, bool)>)> {
         let position = match (goal, std::mem::take(&mut self.session.last)) {
+            (Goal::Routine(name), _) => return Some((self.routine(name)?, None)),
             (Goal::Table(name), _) => {
                 let is_it = |written: &Written| self.tables.reads[written.table].name.may_be(name);
                 self.session.written.iter().rposition(is_it)?

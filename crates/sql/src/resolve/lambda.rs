@@ -1,6 +1,6 @@
 //! Expressions with parameters: lambdas, BigQuery's WITH, and functions that a script defines.
 
-use lineage_core::{Dialect, Subtype};
+use lineage_core::{Dialect, Subtype, TableName};
 use sqlparser::ast::{Expr, LambdaFunction};
 
 use super::Resolver;
@@ -173,8 +173,12 @@ impl<'a> Resolver<'a> {
         if self.session.functions.is_empty() {
             return Vec::new();
         }
-        let overloads =
-            self.session.overloads(&self.rules.table_name(&call.path), call.arguments.len());
+        // BigQuery may quote a whole path, as in `project.dataset.f`.
+        let mut name = self.rules.table_name(&call.path);
+        if self.rules.0 == Dialect::BigQuery {
+            name = TableName::new(name.parts().iter().flat_map(|part| part.split('.')));
+        }
+        let overloads = self.session.overloads(&name, call.arguments.len());
         let readable = overloads.into_iter().map(|overload| {
             overload
                 .inspect_err(|problem| self.report(problem.code, &problem.message, problem.span))
@@ -183,7 +187,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Resolves a body, which sees its parameters and nothing of the caller's. None if it recurs.
-    fn within_function<T>(
+    pub(super) fn within_function<T>(
         &mut self,
         definition: &'a FunctionDefinition,
         call: &Call<'a>,
@@ -211,8 +215,11 @@ impl<'a> Resolver<'a> {
         }
         self.calls.push(definition);
         let ctes = std::mem::take(&mut self.ctes);
+        let mut homes = self.session.function_homes.iter();
+        let home = homes.find(|(own, _)| std::ptr::eq(*own, definition)).map(|it| it.1.clone());
+        let outer = std::mem::replace(&mut self.session.home, home);
         let result = body(self, &Scope::default().with_parameters(&parameters));
-        self.ctes = ctes;
+        (self.ctes, self.session.home) = (ctes, outer);
         self.calls.pop();
         Some(result)
     }

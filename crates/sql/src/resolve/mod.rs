@@ -32,6 +32,7 @@ mod prints;
 mod projection;
 mod query;
 mod relation;
+mod routine;
 mod scope;
 mod script;
 mod select;
@@ -73,12 +74,14 @@ pub enum Goal<'a> {
     Model,
     /// All that is written to this table.
     Table(&'a TableName),
+    /// All that the function or procedure of this name reads.
+    Routine(&'a TableName),
 }
 
 pub fn resolve(sql: &str, dialect: Dialect, catalog: &dyn Catalog, goal: Goal) -> Answer {
     with_script(sql, dialect, |script| {
         let mut resolver = Resolver::new(sql, script, dialect, catalog);
-        resolver.run();
+        resolver.run_for(goal);
         resolver.finish(goal).0
     })
 }
@@ -93,7 +96,7 @@ pub fn resolve_names(
     with_script(sql, dialect, |script| {
         let mut resolver = Resolver::new(sql, script, dialect, catalog);
         resolver.naming = Some(Naming::default());
-        resolver.run();
+        resolver.run_for(goal);
         (resolver.finish(goal).0, resolver.naming.unwrap_or_default())
     })
 }
@@ -110,7 +113,7 @@ pub fn resolve_prints(
         let mut resolver = Resolver::new(sql, script, dialect, catalog);
         let (met, tables, is_coarse) = Default::default();
         resolver.printer = Some(printer::Printer { identities, dialect, met, tables, is_coarse });
-        resolver.run();
+        resolver.run_for(goal);
         let (answer, result) = resolver.finish(goal);
         resolver.prints(&result?, &answer)
     })
@@ -120,6 +123,10 @@ pub(crate) fn reads(sql: &str, script: &Script, dialect: Dialect, catalog: &dyn 
     let mut resolver = Resolver::new(sql, script, dialect, catalog);
     resolver.all_read = Some(Vec::new());
     resolver.run();
+    for effects in script.effects.iter().filter(|it| !it.survey.tables.is_empty()) {
+        resolver.session.home = effects.routine().and_then(|it| resolver.home_of(&it.name, false));
+        resolver.read_tables_in_strings(&effects.survey.tables);
+    }
     resolver.finish_reads()
 }
 
@@ -176,6 +183,11 @@ impl<'a> Resolver<'a> {
             problems: Vec::new(),
             fuel: FUEL,
         }
+    }
+
+    fn run_for(&mut self, goal: Goal) {
+        self.all_read = matches!(goal, Goal::Routine(_)).then(Vec::new);
+        self.run();
     }
 
     fn typing(&self) -> Typing {

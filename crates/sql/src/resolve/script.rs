@@ -88,8 +88,10 @@ impl<'a> Resolver<'a> {
                     self.session.last = Last::Result(self.under_conditions(result));
                 }
             }
-            (Ok(Action::Create { columns, query, is_view: _ }), Some((name, temporary)), _) => {
+            (Ok(Action::Create { columns, query, is_view }), Some((name, temporary)), _) => {
+                self.session.home = self.home_of(&name, true).filter(|_| *is_view);
                 let relation = self.created_relation(&name, temporary, columns, query.as_deref());
+                self.session.home = None;
                 self.create(name, temporary, relation);
             }
             (Ok(Action::CreateLike { like, columns }), Some((name, temporary)), _) => {
@@ -122,7 +124,14 @@ impl<'a> Resolver<'a> {
                 dropped.map(|position| self.session.temporary.remove(position));
             }
             (Ok(Action::DefineFunction(definition)), _, Some(Subject::Function { name, .. })) => {
-                self.session.functions.push((rules.table_name(name), Ok(definition)));
+                let name = rules.table_name(name);
+                let mut home = self.home_of(&name, false);
+                if let Some(schema) = &definition.schema {
+                    let home = home.get_or_insert_default();
+                    home.namespace.set(None, Some(rules.name(schema)));
+                }
+                self.session.function_homes.extend(home.map(|home| (definition, home)));
+                self.session.functions.push((name, Ok(definition)));
             }
             (Ok(Action::Assign { data_type, value }), _, Some(Subject::Variables(names))) => {
                 self.assign(names, data_type.as_deref(), value.as_deref());

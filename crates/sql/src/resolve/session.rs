@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use lineage_core::TableName;
 
+use super::Resolver;
 use super::relation::Relation;
 use super::value::{Deps, Value};
+use crate::rules::NamesWithin;
 use crate::syntax::FunctionDefinition;
 use crate::{Name, Problem};
 
@@ -29,6 +31,26 @@ impl Namespace {
             _ => [None, None],
         };
         TableName::new(missing.into_iter().flatten().chain(name.parts()))
+    }
+}
+
+/// Where a view or a routine looks for a table before it goes by the session.
+#[derive(Clone, Default)]
+pub(super) struct Home {
+    pub namespace: Namespace,
+    /// It looks nowhere else.
+    pub is_only: bool,
+}
+
+impl Resolver<'_> {
+    pub(super) fn home_of(&self, object: &TableName, is_view: bool) -> Option<Home> {
+        let rule = self.rules.names_within(is_view)?;
+        let name = self.session.namespace.qualify(object);
+        let schema = name.qualifiers().last().filter(|_| rule != NamesWithin::Database);
+        let namespace =
+            Namespace { database: name.database().map(Into::into), schema: schema.cloned() };
+        let is_only = rule == NamesWithin::SchemaOnly;
+        (namespace.database.is_some() || schema.is_some()).then_some(Home { namespace, is_only })
     }
 }
 
@@ -57,6 +79,9 @@ pub(super) enum Last {
 #[derive(Default)]
 pub(super) struct Session<'a> {
     pub namespace: Namespace,
+    /// Of the view or function whose body is being resolved.
+    pub home: Option<Home>,
+    pub function_homes: Vec<(&'a FunctionDefinition, Home)>,
     pub temporary: Vec<(TableName, Rc<Relation>)>,
     pub variables: Vec<(Name, Value)>,
     pub functions: Vec<(TableName, Function<'a>)>,

@@ -90,11 +90,7 @@ impl<'a> Resolver<'a> {
     /// Where the tables of this name are among the known ones. One that nothing describes is
     /// reported, if it is `read` at some place.
     pub(super) fn table_positions(&mut self, typed: &TableName, read: Option<Span>) -> Vec<usize> {
-        let name = self.session.namespace.qualify(typed);
-        let mut found = self.catalog.tables(&name);
-        if found.is_empty() && name != *typed {
-            found = self.catalog.tables(typed);
-        }
+        let (name, found) = self.look_up(typed);
         if !found.is_empty() {
             return found.iter().map(|table| self.catalog_table(&name, table)).collect();
         }
@@ -109,6 +105,23 @@ impl<'a> Resolver<'a> {
         }
         self.tables.others.insert(name.clone(), self.tables.reads.len());
         vec![self.add_table(name, None, &Schema::default())]
+    }
+
+    /// With the qualifiers that the view, the routine or the session around the name gives it.
+    fn look_up(&self, typed: &TableName) -> (TableName, Vec<Table>) {
+        if let Some(home) = &self.session.home {
+            let name = home.namespace.qualify(typed);
+            let found = if name == *typed { None } else { Some(self.catalog.tables(&name)) };
+            if let Some(found) = found.filter(|found| home.is_only || !found.is_empty()) {
+                return (name, found);
+            }
+        }
+        let name = self.session.namespace.qualify(typed);
+        let mut found = self.catalog.tables(&name);
+        if found.is_empty() && name != *typed {
+            found = self.catalog.tables(typed);
+        }
+        (name, found)
     }
 
     fn catalog_table(&mut self, name: &TableName, table: &Table) -> usize {

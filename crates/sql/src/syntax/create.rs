@@ -53,6 +53,13 @@ impl Reader<'_> {
                     Ok(Action::Create { columns, query: None, is_view: false }),
                 )
             }
+            // A body that is one statement is read like a table function's.
+            "PROCEDURE"
+                if let Ok(function) = self.function(tokens.rest(end), true)
+                    && function.body.is_some() =>
+            {
+                (Some(Subject::Function { name, temporary }), Ok(Action::DefineFunction(function)))
+            }
             "PROCEDURE" | "TASK" | "TRIGGER" | "RULE" | "MODEL" | "PIPE" | "FLOW" => {
                 let message = format!("the body of this {} cannot be read", kind.to_lowercase());
                 let span = tokens[..end.min(tokens.len())].bytes();

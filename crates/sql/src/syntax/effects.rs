@@ -5,7 +5,7 @@ use sqlparser::tokenizer::Token;
 
 use super::create::MODIFIERS;
 use super::statement::{READS_NOTHING, count_words};
-use super::survey::{Clause, Survey, routine_name};
+use super::survey::{Clause, Survey, dotted_name};
 use super::token::{Tok, TokenExt, TokensExt};
 
 /// A statement that starts with one of these reads only what it names or calls, whether or not it
@@ -114,7 +114,8 @@ impl Effects {
         let is_remote = tokens.at(find("REMOTE EXTERNAL API_INTEGRATION LAMBDA")).word().is_some();
         if !matches!(&*language, "sql" | "plpgsql" | "internal") {
             // Elsewhere, a function in another language runs apart from the database.
-            self.survey.is_dynamic |= is_procedure || dialect == Dialect::Postgres;
+            let is_pure = language == "c" && tokens.at(find("IMMUTABLE")).word().is_some();
+            self.survey.is_dynamic |= is_procedure || (dialect == Dialect::Postgres && !is_pure);
             return;
         }
         let start = tokens.scan(0, |at| {
@@ -178,7 +179,7 @@ fn made_by(tokens: &[Tok], dialect: Dialect) -> Option<(Made, usize)> {
         return None;
     };
     let end = tokens.after_path(start);
-    let name = routine_name(tokens.get(start..end)?, dialect);
+    let name = dotted_name(tokens.get(start..end)?, dialect);
     let is_temporary = tokens[..start].iter().any(|it| it.is("TEMP TEMPORARY VOLATILE"));
     let is_named = !name.table().is_empty() && !name.table().starts_with('@');
     is_named.then_some((Made { kind, name, is_temporary }, end))

@@ -6,13 +6,11 @@ use sqlparser::tokenizer::Token;
 use super::create::MODIFIERS;
 use super::parse::Reader;
 use super::rewrite::fill;
-use super::statement::count_words;
+use super::statement::{count_words, first_schema};
+use super::survey::Survey;
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, ColumnDefinition, FunctionBody, FunctionDefinition};
-use crate::{Problem, words};
-
-/// A function's body that has none of these words uses no table.
-const READS: [&str; 7] = ["select", "insert", "update", "delete", "merge", "execute", "perform"];
+use crate::Problem;
 
 impl Reader<'_> {
     fn parameters(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
@@ -53,11 +51,7 @@ impl Reader<'_> {
         };
         // JavaScript and Python have no tables to read.
         let is_sql = language.is("SQL PLPGSQL") || *language == Token::EOF;
-        if body.is_none()
-            && is_sql
-            && words(first.bytes().of(self.sql))
-                .any(|word| READS.iter().any(|verb| word.as_str().eq_ignore_ascii_case(verb)))
-        {
+        if body.is_none() && is_sql && self.uses_tables(first) {
             let message = "the body of this function uses tables, and cannot be read";
             return Err(Problem::new(DiagnosticCode::UnsupportedSyntax, message, first.bytes()));
         }
@@ -68,7 +62,14 @@ impl Reader<'_> {
         };
         let (columns, returns) =
             (self.column_definitions(list), self.type_text(returns).filter(|_| !is_table));
-        Ok(FunctionDefinition { parameters, returns, columns, body })
+        let schema = first_schema(tokens.rest(after("search_path") + 1));
+        Ok(FunctionDefinition { parameters, returns, columns, schema, body })
+    }
+
+    fn uses_tables(&self, body: &Tok) -> bool {
+        let mut survey = Survey::default();
+        survey.add_string(body.string().unwrap_or_default(), self.dialect);
+        survey.uses_tables || survey.is_dynamic
     }
 
     fn function_body(&mut self, tokens: &[Tok], is_table: bool) -> Result<FunctionBody, Problem> {

@@ -94,6 +94,8 @@ pub(crate) struct FunctionDefinition {
     pub returns: Option<String>,
     /// The columns of RETURNS TABLE.
     pub columns: Vec<ColumnDefinition>,
+    /// The first schema of Postgres's `SET search_path`.
+    pub schema: Option<Ident>,
     /// Absent if it is not SQL that we can read.
     pub body: Option<FunctionBody>,
 }
@@ -262,8 +264,7 @@ impl Reader<'_> {
 
     fn set(&mut self, tokens: &[Tok]) -> Parsed {
         if tokens.at(1).is("search_path") {
-            let schema =
-                tokens.rest(3).iter().filter_map(TokenExt::ident).find(|s| s.value != "$user");
+            let schema = first_schema(tokens.rest(3));
             return (None, Ok(Action::Use { database: None, schema }));
         }
         let has_variables = matches!(self.dialect, Dialect::BigQuery | Dialect::Snowflake);
@@ -326,6 +327,16 @@ impl Reader<'_> {
             None => Err(unreadable(&tokens[0])),
         }
     }
+}
+
+/// Of a search path, whose schemas may be names or strings.
+pub(super) fn first_schema(path: &[Tok]) -> Option<Ident> {
+    let quoted = |token: &Tok| Some(Ident::with_quote_and_span('"', token.span, token.string()?));
+    let mut schemas = path.iter().step_by(2).map_while(|it| it.ident().or_else(|| quoted(it)));
+    let is_system = |name: &str| matches!(name, "$user" | "pg_catalog" | "pg_temp");
+    schemas
+        .find(|it| !is_system(&it.value))
+        .filter(|it| !it.value.is_empty() && !it.value.contains(','))
 }
 
 /// What ALTER TABLE may add or drop that reads like a column and its type.

@@ -3,11 +3,13 @@
 //! It needs no parse, so it also serves procedural code and statements that the parser rejects.
 
 use lineage_core::{Dialect, Span, TableName};
+use rustc_hash::FxHashSet;
 use sqlparser::keywords::Keyword as K;
 use sqlparser::tokenizer::Token;
 
 use super::lex::lex;
 use super::token::{Tok, TokenExt, TokensExt};
+use crate::Name;
 use crate::built_in::is_built_in;
 use crate::rules::stored_name;
 
@@ -26,7 +28,11 @@ pub(crate) struct Survey {
     /// It may read tables that it does not name.
     pub is_dynamic: bool,
     /// It may read columns that it does not name, but only of the tables that it names.
-    pub computes_columns: bool,
+    pub is_vague: bool,
+    /// It reads or writes some table, or may.
+    pub uses_tables: bool,
+    /// The tables after FROM and JOIN in its strings, other than those that the strings make.
+    pub tables: Vec<TableName>,
     /// The constant strings that it runs as SQL, without their quotes and escapes.
     pub strings: Vec<String>,
 }
@@ -74,11 +80,15 @@ fn strings_of(name: &str, dialect: Dialect) -> Option<Strings> {
 
 impl Survey {
     pub(super) fn add(&mut self, tokens: &[Tok], first: Clause, dialect: Dialect) {
-        Surveyor { survey: self, dialect, depth: 0, name: String::new() }.tokens(tokens, first);
+        self.surveyor(dialect).tokens(tokens, first);
     }
 
     pub(super) fn add_string(&mut self, sql: &str, dialect: Dialect) {
-        Surveyor { survey: self, dialect, depth: 0, name: String::new() }.string(sql);
+        self.surveyor(dialect).string(sql);
+    }
+
+    fn surveyor(&mut self, dialect: Dialect) -> Surveyor<'_> {
+        Surveyor { survey: self, dialect, depth: 0, name: String::new(), is_after_from: false }
     }
 }
 
@@ -88,6 +98,8 @@ struct Surveyor<'a> {
     depth: usize,
     /// The name before the bracket in hand. It is kept to save an allocation for each call.
     name: String,
+    /// The tables in hand are read, and are not the variables of `SELECT … INTO a, b`.
+    is_after_from: bool,
 }
 
 impl Surveyor<'_> {
@@ -99,6 +111,10 @@ impl Surveyor<'_> {
             self.depth += 1;
             self.tokens(&tokens, Clause::Header);
             self.depth -= 1;
+            if !self.survey.tables.is_empty() {
+                let own = local_names(&tokens);
+                self.survey.tables.retain(|table| !own.contains(&Name::new(table.table())));
+            }
         }
     }
 
@@ -106,6 +122,9 @@ impl Surveyor<'_> {
         let (mut outer, mut position) = (Vec::new(), 0);
         while let Some(token) = tokens.get(position) {
             let (before, after) = (&tokens[..position], &tokens[position + 1..]);
+            if self.depth > 0 && *before.back(1) != Token::Period {
+                self.note_table(tokens, position, clause);
+            }
             match &token.token {
                 // The groups of MATCH_RECOGNIZE's pattern look like calls.
                 Token::LParen if before.back(1).keyword() == K::PATTERN => {
@@ -132,12 +151,32 @@ impl Surveyor<'_> {
                             && *before.back(1) == Token::Period
                             && before.back(2).is(FILE_FORMATS);
                     }
+                    _ if clause == Clause::Tables && token.is("LOOP DO") => clause = Clause::Header,
                     keyword => clause = clause_after(keyword, before.back(1), clause),
                 },
                 _ => {}
             }
+            self.survey.uses_tables |= clause == Clause::Tables
+                || matches!(token.keyword(), K::TABLE | K::COPY | K::TRUNCATE)
+                || (*token == Token::Mod && after.at(0).is("TYPE ROWTYPE"));
             position += 1;
         }
+    }
+
+    /// Notes the table whose name starts here, if one does.
+    fn note_table(&mut self, tokens: &[Tok], position: usize, clause: Clause) {
+        let (previous, end) = (tokens[..position].back(1), tokens.after_path(position));
+        if previous.is("FROM INTO UPDATE") {
+            self.is_after_from = previous.is("FROM");
+        }
+        let is_table = clause == Clause::Tables
+            && (previous.is("FROM JOIN") || (*previous == Token::Comma && self.is_after_from))
+            && end > position
+            && !(2..5).any(|back| tokens[..position].back(back).is("FETCH MOVE"))
+            && *tokens.at(end) != Token::LParen
+            && !(end == position + 1 && tokens[position].is("LATERAL ONLY PUBLIC ROWS STDIN"));
+        let name = is_table.then(|| dotted_name(&tokens[position..end], self.dialect));
+        self.survey.tables.extend(name.filter(|it| !it.table().starts_with(['@', '#'])));
     }
 
     /// What follows EXECUTE, EXEC or CALL.
@@ -156,6 +195,7 @@ impl Surveyor<'_> {
                 self.call(path);
             }
         } else if let Some(sql) = target.at(0).string().filter(|_| ends_operand(target.at(1))) {
+            self.survey.is_vague = true;
             self.string(sql);
         } else if !after.at(0).is("AS ON") {
             self.survey.is_dynamic = true;
@@ -220,9 +260,10 @@ impl Surveyor<'_> {
             Strings::Name if all_are && !names_a_function => {}
             Strings::Name if constants > 1 && inside[1] == Token::Comma => {}
             Strings::Name if matches!(clause, Clause::Values | Clause::Arguments) && is_plain => {
-                self.survey.computes_columns = true;
+                self.survey.is_vague = true;
             }
             Strings::Sql if all_are => {
+                self.survey.is_vague = true;
                 inside[..constants].iter().filter_map(Tok::string).for_each(|it| self.string(it));
             }
             Strings::Name | Strings::Sql | Strings::Wider => self.survey.is_dynamic = true,
@@ -242,7 +283,7 @@ impl Surveyor<'_> {
     }
 
     fn call(&mut self, path: &[Tok]) {
-        let name = routine_name(path, self.dialect);
+        let name = dotted_name(path, self.dialect);
         if self.survey.calls.last() != Some(&name) {
             self.survey.calls.push(name);
         }
@@ -255,7 +296,7 @@ fn is_built_in_procedure(name: &str, dialect: Dialect) -> bool {
 }
 
 /// The dotted name in these tokens, as the warehouse stores it.
-pub(super) fn routine_name(path: &[Tok], dialect: Dialect) -> TableName {
+pub(super) fn dotted_name(path: &[Tok], dialect: Dialect) -> TableName {
     let mut parts = Vec::new();
     for (position, token) in path.iter().enumerate() {
         match &token.token {
@@ -270,6 +311,21 @@ pub(super) fn routine_name(path: &[Tok], dialect: Dialect) -> TableName {
         }
     }
     TableName::new(parts)
+}
+
+/// The CTEs, cursors and tables that procedural code makes for itself.
+fn local_names(tokens: &[Tok]) -> FxHashSet<Name> {
+    let is_made = |&at: &usize| {
+        let (before, next) = (&tokens[..at], tokens.at(at + 1));
+        let lists_columns = *next == Token::LParen && lists_cte_columns(tokens.rest(at + 2));
+        let has_query = next.is("AS")
+            && (*tokens.at(at + 2) == Token::LParen || tokens.at(at + 2).is("MATERIALIZED NOT"));
+        let is_temporary = before.back(1).is("TABLE VIEW EXISTS")
+            && (2..7).any(|back| before.back(back).is("TEMP TEMPORARY"));
+        lists_columns || has_query || is_temporary || next.is("CURSOR REFCURSOR")
+    };
+    let names = (0..tokens.len()).filter(is_made).filter_map(|at| tokens[at].ident());
+    names.map(|name| Name::new(&name.value)).collect()
 }
 
 /// Elsewhere, `call` and `execute` are columns or privileges.
@@ -302,7 +358,9 @@ fn clause_after(keyword: K, previous: &Tok, clause: Clause) -> Clause {
         K::FROM | K::INTO | K::UPDATE | K::MERGE | K::LATERAL => Clause::Tables,
         K::CREATE | K::ALTER | K::DROP => Clause::Header,
         K::ON if is_in_tables => Clause::JoinCondition,
-        K::WHERE | K::SET | K::BY | K::HAVING | K::QUALIFY if is_in_tables => Clause::Values,
+        K::WHERE | K::SET | K::BY | K::HAVING | K::QUALIFY | K::RETURNING if is_in_tables => {
+            Clause::Values
+        }
         _ => clause,
     }
 }

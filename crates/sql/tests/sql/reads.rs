@@ -147,6 +147,17 @@ fn static_code_that_is_not_resolved_may_read_only_what_it_names() {
 }
 
 #[test]
+fn a_block_lists_the_tables_that_it_reads_and_does_not_make() {
+    let block = "do $$ begin
+        create temp table w as with c as (select a from ops.v, s.t) select * from c;
+        select a, b into x, y from w join other on true where extract(year from z) > 1;
+        for r in select 1 from w loop raise info '%', r.a; fetch next from rows_left into r; end loop;
+        delete from w returning a, b into x, y; end $$";
+    let names = Vec::from_iter(read(block, Postgres).tables.into_iter().map(|it| it.name));
+    assert_eq!(spelled(&names), "ops.v s.t other");
+}
+
+#[test]
 fn a_constant_string_reads_just_what_its_query_reads() {
     for (dialect, sql) in [
         (Redshift, "unload ('select a from s.t where b = 1') to 's3://x' iam_role default"),
