@@ -218,6 +218,7 @@ impl Parents<'_> {
         let is_plain = compiler.project(self.node).is_some_and(|it| it.kind == ProjectKind::Sql);
         match (&info.materialized, &info.relation) {
             (Some(_), Some(table)) if is_plain => Goal::Table(table),
+            (_, None) if is_plain && let [name] = &info.aliases[..] => Goal::Routine(name),
             // These are not stored, so two of their columns may share a name.
             _ if info.kind == NodeKind::Test || compiler.is_ephemeral(self.node) => Goal::Last,
             _ => Goal::Model,

@@ -40,6 +40,8 @@ pub enum PipelineError {
         "{path} is not a usable schema export: {cause}. Export INFORMATION_SCHEMA.COLUMNS again"
     )]
     BadExport { path: PathBuf, cause: String },
+    #[error("{path} is not a usable export of definitions: {cause}. Export them again")]
+    BadDefinitions { path: PathBuf, cause: String },
     #[error("{first} and {second} are both the project `{name}`. Ingest only one of them")]
     SameProject { name: String, first: PathBuf, second: PathBuf },
     #[error("the store has no project `{name}` to forget. It has {known}")]

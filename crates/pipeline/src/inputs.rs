@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::files::{files_in, has_ending};
 use crate::looker_files::LookerFiles;
-use crate::sql_project::{self, Files, SQL_ENDINGS, is_schema_export, is_sql};
+use crate::sql_project::{self, Files, SQL_ENDINGS, is_sql, is_warehouse_export};
 use crate::{LookerSettings, PipelineError, export};
 
 /// In a dbt project these hold the project's own data, whatever it looks like.
@@ -120,7 +120,7 @@ impl Found {
         } else if self.looker.take_named(path)? {
         } else if let Some(log) = LogFile::recognise(path)? {
             self.logs.push(log);
-        } else if is_schema_export(path)? {
+        } else if is_warehouse_export(path)? {
             self.loose.exports.push(path.into());
         } else if is_sql(path)? {
             self.loose.sql.push(path.into());
@@ -182,7 +182,7 @@ impl Found {
         let (sql, others) = paths.into_iter().partition(|path| has_ending(path, &SQL_ENDINGS));
         let mut skipped = Vec::new();
         for path in self.take_logs(others, |_| true)? {
-            if is_schema_export(&path)? { &mut files.exports } else { &mut skipped }.push(path);
+            if is_warehouse_export(&path)? { &mut files.exports } else { &mut skipped }.push(path);
         }
         files.sql = sql;
         let has_logs = self.logs.len() > logs_before;

@@ -86,7 +86,12 @@ impl Draft {
             use DiagnosticCode::*;
             matches!(
                 diagnostic.code,
-                SyntaxError | UnrenderedJinja | UnsupportedSyntax | TooComplex | NotSql
+                SyntaxError
+                    | UnrenderedJinja
+                    | UnsupportedSyntax
+                    | TooComplex
+                    | NotSql
+                    | HiddenReads
             )
         };
         if draft.diagnostics.iter().any(is_unread) && entry.project.kind == ProjectKind::Sql {
@@ -360,6 +365,7 @@ fn goal<'a>(entry: &'a Entry) -> Goal<'a> {
     let info = &entry.definition.info;
     match (entry.project.kind, &info.materialized, &info.relation) {
         (ProjectKind::Sql, Some(_), Some(table)) => Goal::Table(table),
+        (ProjectKind::Sql, _, None) if let [name] = &info.aliases[..] => Goal::Routine(name),
         _ if info.kind == NodeKind::Test => Goal::Last,
         _ => Goal::Model,
     }

@@ -9,6 +9,8 @@ use lineage_core::{
 use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::sql_project::{MAY_BE_VIEW, is_exported};
+
 pub(super) struct Entry<'a> {
     pub definition: Cow<'a, Definition>,
     pub project: &'a Project,
@@ -72,7 +74,10 @@ impl<'a> Universe<'a> {
         });
         let (declared, others): (Vec<_>, Vec<_>) =
             all.partition(|(_, definition)| definition.info.kind == NodeKind::Table);
+        let (exported, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|(project, definition)| is_exported(project, definition));
         others.into_iter().for_each(|(project, definition)| universe.add(project, definition));
+        universe.add_exported(&exported);
         universe.index_tables();
         universe.add_declared(&declared);
         universe.link_sources();
@@ -137,6 +142,36 @@ impl<'a> Universe<'a> {
         }
     }
 
+    /// A view in an export gives way to the node that builds it. A source builds nothing, so it
+    /// is linked to its view, unless that would only make it unknown.
+    fn add_exported(&mut self, views: &[(&'a Project, &'a Definition)]) {
+        let (mut known, mut listed) = (TableIndex::default(), TableIndex::default());
+        for (position, entry) in self.entries.iter().enumerate().filter(|_| !views.is_empty()) {
+            let aliases = entry.relation().map_or(&[][..], |_| &entry.definition.info.aliases);
+            for name in entry.relation().into_iter().chain(aliases) {
+                known.insert(name.clone(), position);
+            }
+        }
+        let named = views
+            .iter()
+            .filter_map(|&(project, it)| Some((project, it, it.info.relation.as_ref()?)));
+        named.clone().for_each(|(.., name)| listed.insert(name.clone(), 0));
+        for (project, view, name) in named {
+            let mut owners = known.best(name);
+            owners.retain(|&owner| {
+                let owner = &self.entries[owner];
+                let is_bare = owner.relation().is_some_and(|it| it.parts().len() == 1);
+                let is_it = owner.could_be(name) && listed.called(name.table()).count() == 1;
+                (!is_bare || is_it)
+                    && (owner.kind() != NodeKind::Source || !view.diagnostics.is_empty())
+            });
+            if owners.is_empty() {
+                self.add(project, view);
+            }
+            owners.into_iter().for_each(|owner| self.lend_columns(owner, &view.catalog));
+        }
+    }
+
     pub fn push(&mut self, entry: Entry<'a>) -> usize {
         self.by_id.insert(entry.definition.info.id.clone(), self.entries.len());
         self.entries.push(entry);
@@ -191,7 +226,14 @@ impl<'a> Universe<'a> {
             match node.filter(|(node, is_exact)| *is_exact || claims[node] == 1) {
                 Some((node, _)) => self.lend_columns(node, &definition.catalog),
                 None if let Some(&earlier) = self.by_id.get(&definition.info.id) => {
-                    self.lend_columns(earlier, &definition.catalog)
+                    self.lend_columns(earlier, &definition.catalog);
+                    // One export may list its columns, and another say that it is no view.
+                    if self.entries[earlier].definition.info.materialized.as_deref()
+                        == Some(MAY_BE_VIEW)
+                    {
+                        let info = &mut self.entries[earlier].definition.to_mut().info;
+                        info.materialized.clone_from(&definition.info.materialized);
+                    }
                 }
                 None => {
                     let position =

@@ -1,22 +1,28 @@
-//! A project of plain SQL files and schema exports.
+//! A project of plain SQL files, and exports of schemas and definitions.
 
+mod definition_export;
 mod model_names;
+mod routines;
+mod rows;
 mod schema_export;
 mod tables;
 
 use std::path::{Path, PathBuf};
 
-use lineage_core::{Dialect, InputFile, Piece, Project, ProjectKind, limits, text};
+use lineage_core::{
+    Definition, Dialect, InputFile, Logic, Piece, Project, ProjectKind, limits, text,
+};
 use lineage_sql::{Outline, outline};
 use rayon::prelude::*;
 
 pub use schema_export::export_as_ddl;
-pub(crate) use schema_export::is_schema_export;
 
 use crate::PipelineError;
 use crate::files::{has_ending, opening};
 
 pub(crate) const SQL_ENDINGS: [&str; 2] = ["sql", "ddl"];
+/// How a table is materialized if no export says whether it is a view.
+pub(crate) const MAY_BE_VIEW: &str = "relation";
 
 #[derive(Default)]
 pub(crate) struct Files {
@@ -45,11 +51,17 @@ struct SqlFile {
     outline: Outline,
     /// The offset of each line break.
     line_ends: Vec<usize>,
+    /// What the text defines, if it stands for one row of an export.
+    exported: Option<definition_export::Object>,
 }
 
 impl SqlFile {
     /// Where a statement of this file came from.
     fn piece(&self, start: usize) -> Piece {
+        // The export has no such line to show, and must never be edited.
+        if self.exported.is_some() {
+            return Piece::default();
+        }
         let lines = self.line_ends.partition_point(|&end| end < start);
         let line_start = lines.checked_sub(1).map_or(0, |last| self.line_ends[last] + 1);
         Piece {
@@ -59,6 +71,21 @@ impl SqlFile {
             characters_before: self.text[line_start..start].chars().count() as u32,
         }
     }
+}
+
+/// It lists a warehouse's columns, or its views and routines.
+pub(crate) fn is_warehouse_export(path: &Path) -> Result<bool, PipelineError> {
+    Ok(schema_export::is_schema_export(path)? || definition_export::is_definition_export(path)?)
+}
+
+/// A view that is known from an export, and not from a file that someone edits.
+pub(crate) fn is_exported(project: &Project, definition: &Definition) -> bool {
+    let is_view = definition.info.materialized.as_deref().is_some_and(|it| it.ends_with("view"));
+    let has_file = match &definition.logic {
+        Logic::Sql(code) => code.pieces.last().is_some_and(|it| it.file.is_some()),
+        _ => false,
+    };
+    project.kind == ProjectKind::Sql && is_view && !has_file
 }
 
 /// A file that is named outright may have any ending, if it starts like SQL.
@@ -95,18 +122,32 @@ pub(crate) fn read(
                 .map_err(PipelineError::unreadable(path))?,
         );
         let line_ends = text.match_indices('\n').map(|(at, _)| at).collect();
-        Ok(SqlFile { line_ends, path: within(path), outline: outline(&text, dialect), text })
+        let outline = outline(&text, dialect);
+        Ok(SqlFile { line_ends, path: within(path), outline, text, exported: None })
     });
-    let sql_files = sql_files.collect::<Result<Vec<_>, PipelineError>>()?;
+    let mut sql_files = sql_files.collect::<Result<Vec<_>, PipelineError>>()?;
+    let mut columns = Vec::new();
+    for path in &files.exports {
+        if schema_export::is_schema_export(path)? {
+            columns.push((schema_export::read(path)?, within(path)));
+            continue;
+        }
+        let (rows, path) = (definition_export::read(path, dialect)?, within(path));
+        sql_files.par_extend(rows.into_par_iter().map(|(object, text)| SqlFile {
+            path: path.clone(),
+            outline: outline(&text, dialect),
+            text,
+            line_ends: Vec::new(),
+            exported: Some(object),
+        }));
+    }
     let name = name.map_or_else(
         || root.file_name().unwrap_or("sql".as_ref()).to_string_lossy().into_owned(),
         Into::into,
     );
     let mut tables = tables::Tables::new(&name, dialect, &sql_files);
-    for path in &files.exports {
-        for table in schema_export::read(path)? {
-            tables.add_exported(table, within(path));
-        }
+    for (exported, path) in columns {
+        exported.into_iter().for_each(|table| tables.add_columns(table, &path));
     }
     let definitions = tables.into_definitions();
     Ok(Project { name, kind: ProjectKind::Sql, dialect, inputs, definitions, is_partial: false })

@@ -1,79 +1,36 @@
-//! Exports of INFORMATION_SCHEMA.COLUMNS, as CSV, JSON, JSON Lines or Parquet.
+//! Exports of INFORMATION_SCHEMA.COLUMNS.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 
-use lineage_audit::decode_parquet;
-use lineage_core::{DeclaredColumn, Dialect, TableName, csv_headings, limits, text};
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::record::Field;
+use lineage_core::{DeclaredColumn, Dialect, TableName};
 use rustc_hash::FxHashSet;
-use serde_json::{Map, Value};
 
+use super::definition_export::is_stored;
+use super::rows::{self, Row};
 use crate::PipelineError;
-use crate::files::{has_ending, opening};
+use crate::files::has_ending;
 
 pub(super) struct ExportedTable {
     pub name: TableName,
     pub columns: Vec<DeclaredColumn>,
+    /// Its `table_type` says that it is no view.
+    pub is_stored: bool,
 }
-
-/// A record's cells by their headings, which are in lower case.
-type Row = BTreeMap<String, String>;
 
 const POSITION: [&str; 2] = ["ordinal_position", "column_index"];
 
-fn heading(text: &str) -> String {
-    text.trim().trim_matches('"').to_ascii_lowercase().replace(' ', "_")
+fn has_headings(headings: &[String]) -> bool {
+    rows::has_all(headings, &["table_name", "column_name"])
 }
 
-fn has_headings(headings: impl Iterator<Item = String>) -> bool {
-    let headings: Vec<String> = headings.collect();
-    ["table_name", "column_name"]
-        .iter()
-        .all(|wanted| headings.iter().any(|heading| heading == wanted))
-}
-
-/// The separator that gives a line the right headings, and that line's offset.
-fn csv_layout(text: &str, path: &Path) -> Option<(u8, usize)> {
-    let is_named_like_a_table = has_ending(path, &csv_headings::ENDINGS);
-    csv_headings::candidates(text, is_named_like_a_table).find_map(|(number, line)| {
-        let fits = |&separator: &u8| has_headings(line.split(char::from(separator)).map(heading));
-        let separator = csv_headings::SEPARATORS.into_iter().find(fits)?;
-        Some((separator, text.split_inclusive('\n').take(number).map(str::len).sum()))
-    })
-}
-
-pub(crate) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
-    let start = opening(path)?;
-    if start.starts_with("PAR1") {
-        let schema = parquet_reader(path)?.metadata().file_metadata().schema_descr_ptr();
-        return Ok(has_headings(schema.columns().iter().map(|column| heading(column.name()))));
-    }
-    let records = start.trim_start().trim_start_matches('[').trim_start();
-    if records.starts_with('{') {
-        let first = records.split('}').next().unwrap_or_default();
-        return Ok(has_headings(first.split('"').map(heading)));
-    }
-    Ok(csv_layout(&start, path).is_some())
+pub(super) fn is_schema_export(path: &Path) -> Result<bool, PipelineError> {
+    rows::has_headings(path, has_headings)
 }
 
 pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
     let damaged = |cause: String| PipelineError::BadExport { path: path.into(), cause };
-    let bytes = limits::read_file(path, limits::LONGEST_ARTIFACT)
-        .map_err(PipelineError::unreadable(path))?;
-    let rows = if bytes.starts_with(b"PAR1") {
-        let reader = parquet_reader(path)?;
-        Ok(decode_parquet(path, || parquet_rows(&reader))?)
-    } else {
-        let text = text::decode(bytes);
-        match csv_layout(&text, path).filter(|_| !text.trim_start().starts_with(['[', '{'])) {
-            Some((separator, start)) => csv_rows(&text[start..], separator),
-            None => json_rows(&text),
-        }
-    };
-    tables(rows.map_err(damaged)?).map_err(damaged)
+    rows::read(path, has_headings)?.and_then(tables).map_err(damaged)
 }
 
 fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
@@ -81,15 +38,10 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
     let has_position = |row: &Row| {
         POSITION.iter().any(|&it| row.get(it).is_some_and(|own| !own.trim().is_empty()))
     };
+    let mut stored = FxHashSet::default();
     let has_positions = rows.iter().any(has_position);
     for (number, row) in rows.iter().enumerate() {
-        let cell = |headings: &[&str]| {
-            headings
-                .iter()
-                .filter_map(|&heading| row.get(heading))
-                .map(|cell| cell.trim())
-                .find(|cell| !cell.is_empty())
-        };
+        let cell = |headings: &[&str]| rows::cell(row, headings);
         let (Some(table), Some(name)) = (cell(&["table_name"]), cell(&["column_name"])) else {
             return Err(format!("record {} has no table_name or no column_name", number + 1));
         };
@@ -115,9 +67,9 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
             description: cell(&["comment", "description", "column_comment"]).map(Into::into),
             tags: Vec::new(),
         };
-        let columns = tables
-            .entry(TableName::new(qualifiers.into_iter().flatten().chain([table])))
-            .or_default();
+        let table = TableName::new(qualifiers.into_iter().flatten().chain([table]));
+        stored.extend(cell(&["table_type"]).filter(|it| is_stored(it)).map(|_| table.clone()));
+        let columns = tables.entry(table).or_default();
         columns.push((position.unwrap_or(columns.len()), column));
     }
     if tables.is_empty() {
@@ -127,6 +79,7 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
         columns.sort_by_key(|&(position, _)| position);
         let mut seen = FxHashSet::default();
         ExportedTable {
+            is_stored: stored.contains(&name),
             name,
             columns: columns
                 .into_iter()
@@ -136,65 +89,6 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
         }
     };
     Ok(tables.into_iter().map(table).collect())
-}
-
-fn csv_rows(text: &str, separator: u8) -> Result<Vec<Row>, String> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(separator).flexible(true).from_reader(text.as_bytes());
-    let headings: Vec<String> =
-        reader.headers().map_err(|error| error.to_string())?.iter().map(heading).collect();
-    let needed = headings.iter().rposition(|heading| !heading.is_empty()).unwrap_or_default() + 1;
-    let mut rows = Vec::new();
-    for record in reader.records() {
-        let record = record.map_err(|error| error.to_string())?;
-        if record.iter().all(|cell| cell.trim().is_empty()) {
-            continue;
-        }
-        if record.len() < needed || record.iter().skip(headings.len()).any(|cell| !cell.is_empty())
-        {
-            let line = record.position().map_or(0, csv::Position::line);
-            return Err(format!(
-                "line {line} has {} cells, and the heading has {needed}",
-                record.len()
-            ));
-        }
-        rows.push(headings.iter().cloned().zip(record.iter().map(Into::into)).collect());
-    }
-    Ok(rows)
-}
-
-fn json_rows(text: &str) -> Result<Vec<Row>, String> {
-    let row = |record: Map<String, Value>| {
-        let cells = record.into_iter().filter(|(_, cell)| !cell.is_null());
-        cells
-            .map(|(key, cell)| {
-                (heading(&key), cell.as_str().map_or_else(|| cell.to_string(), Into::into))
-            })
-            .collect()
-    };
-    let records = match text.trim_start().starts_with('[') {
-        true => serde_json::from_str::<Vec<Map<String, Value>>>(text),
-        false => serde_json::Deserializer::from_str(text).into_iter().collect(),
-    };
-    Ok(records.map_err(|error| error.to_string())?.into_iter().map(row).collect())
-}
-
-fn parquet_reader(path: &Path) -> Result<SerializedFileReader<File>, PipelineError> {
-    let file = File::open(path).map_err(PipelineError::unreadable(path))?;
-    Ok(decode_parquet(path, || SerializedFileReader::new(file))?)
-}
-
-fn parquet_rows(reader: &SerializedFileReader<File>) -> Result<Vec<Row>, String> {
-    let cell = |(key, field): (&String, &Field)| match field {
-        Field::Null => None,
-        Field::Str(text) => Some((heading(key), text.clone())),
-        other => Some((heading(key), other.to_string())),
-    };
-    let rows = reader.get_row_iter(None).map_err(|error| error.to_string())?;
-    rows.map(|row| {
-        Ok(row.map_err(|error| error.to_string())?.get_column_iter().filter_map(cell).collect())
-    })
-    .collect()
 }
 
 /// The tables of a schema export as CREATE TABLE statements, or None if the file is not one.

@@ -8,9 +8,11 @@ use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, stored_name, wo
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::SqlFile;
+use super::definition_export::{Object, ObjectKind};
 use super::model_names::model_names;
+use super::routines::Routines;
 use super::schema_export::ExportedTable;
+use super::{MAY_BE_VIEW, SqlFile};
 
 /// A statement: the position of its file, and its own within the file's outline.
 type Place = (usize, usize);
@@ -23,6 +25,8 @@ struct Table {
     statements: Vec<Place>,
     /// Its partitions and child tables.
     children: Vec<usize>,
+    /// An export lists it as a view or a routine, and withholds its definition.
+    is_withheld: bool,
 }
 
 pub(super) struct Tables<'a> {
@@ -34,20 +38,18 @@ pub(super) struct Tables<'a> {
     index: TableIndex,
     types: NamedTypes,
     functions: FxHashMap<&'a Name, Vec<Place>>,
+    routines: Routines,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(project: &'a str, dialect: Dialect, files: &'a [SqlFile]) -> Self {
-        let (by_id, index, types, functions) = Default::default();
+        let (tables, by_id, index, types, functions, routines) = Default::default();
         let mut tables =
-            Self { project, dialect, files, tables: Vec::new(), by_id, index, types, functions };
-        let parts = files.iter().enumerate().flat_map(|(number, file)| {
-            file.outline
-                .parts
-                .iter()
-                .enumerate()
-                .map(move |(position, part)| ((number, position), &part.kind))
+            Self { project, dialect, files, tables, by_id, index, types, functions, routines };
+        let parts = parts(files).filter(|&((file, _), part)| {
+            files[file].exported.is_none() || matches!(part.kind, PartKind::Function(_))
         });
+        let parts = parts.map(|(place, part)| (place, &part.kind));
         // Tables are made before they are changed, whichever file comes first.
         let (creates, others): (Vec<_>, Vec<_>) = parts.partition(|(_, kind)| match kind {
             PartKind::Declaration(header, _) | PartKind::Write(header) => header.creates,
@@ -60,7 +62,64 @@ impl<'a> Tables<'a> {
             .flatten()
             .for_each(|(place, kind)| tables.add_statement(place, kind));
         tables.add_queries();
+        for (place, part) in self::parts(files).filter(|(it, _)| files[it.0].exported.is_none()) {
+            if let Some(name) = &part.routine {
+                tables.routine(name, place.0).statements.push(place);
+            }
+        }
+        // Another export may have the definition that one withholds.
+        let mut exported = Vec::from_iter(files.iter().enumerate());
+        exported.sort_by_key(|(_, file)| file.text.is_empty());
+        for (number, file) in exported {
+            file.exported.iter().for_each(|object| tables.add_object(object, number));
+        }
         tables
+    }
+
+    /// Overloads share one node.
+    fn routine(&mut self, name: &TableName, file: usize) -> &mut Table {
+        let id = format!("function.{name}");
+        let position = *self.by_id.entry(id.to_lowercase()).or_insert_with(|| {
+            self.routines.insert(name.clone(), id.clone());
+            let info = NodeInfo {
+                id,
+                kind: NodeKind::Function,
+                label: name.to_string(),
+                aliases: vec![name.clone()],
+                ..info(self.project, name.table(), &self.files[file].path)
+            };
+            self.tables.push(Table { info, ..Table::default() });
+            self.tables.len() - 1
+        });
+        &mut self.tables[position]
+    }
+
+    /// What the project's own files define stays as they have it.
+    fn add_object(&mut self, Object { name, kind }: &Object, file: usize) {
+        let files = self.files;
+        let statements = (0..files[file].outline.parts.len()).map(|position| (file, position));
+        let is_withheld = files[file].text.is_empty();
+        if *kind == ObjectKind::Routine {
+            let routine = self.routine(name, file);
+            let has_file = routine.statements.iter().any(|it| files[it.0].exported.is_none());
+            routine.is_withheld |= is_withheld && !has_file;
+            return routine.statements.extend(statements);
+        }
+        let count = self.tables.len();
+        let position = self.position_of(name.clone(), &files[file].path);
+        let table = &mut self.tables[position];
+        match *kind {
+            ObjectKind::View(materialized) if table.statements.is_empty() => {
+                table.info.kind = NodeKind::Model;
+                table.info.file = Some(files[file].path.clone());
+                table.info.materialized = Some(materialized.into());
+                (table.statements, table.is_withheld) = (statements.collect(), is_withheld);
+            }
+            ObjectKind::Table(materialized) if position == count => {
+                table.info.materialized = Some(materialized.into());
+            }
+            _ => {}
+        }
     }
 
     fn add_statement(&mut self, place: Place, kind: &'a PartKind) {
@@ -142,7 +201,7 @@ impl<'a> Tables<'a> {
     fn add_queries(&mut self) {
         let (mut models, mut analyses) = (Vec::new(), Vec::new());
         let mut unreadable: FxHashMap<usize, Vec<Place>> = FxHashMap::default();
-        for (number, file) in self.files.iter().enumerate() {
+        for (number, file) in self.files.iter().enumerate().filter(|it| it.1.exported.is_none()) {
             let places = |wanted: &dyn Fn(&Part) -> bool| -> Vec<Place> {
                 file.outline
                     .parts
@@ -153,10 +212,14 @@ impl<'a> Tables<'a> {
                     .collect()
             };
             let broken = places(&|part| part.problem.is_some() && part.kind == PartKind::Other);
-            let routines = places(&|part| {
+            // A routine has a node of its own, which leaves triggers, tasks and the like.
+            let is_loose = |place: &Place| file.outline.parts[place.1].routine.is_none();
+            let mut routines = places(&|part| {
                 part.problem.is_some() && matches!(part.kind, PartKind::Function(_))
             });
+            routines.retain(is_loose);
             let mut queries = places(&|part| part.kind == PartKind::Query);
+            queries.retain(is_loose);
             let writes = places(&|part| {
                 matches!(
                     part.kind,
@@ -164,7 +227,8 @@ impl<'a> Tables<'a> {
                 )
             });
             let last = queries.pop_if(|_| writes.is_empty());
-            let own: Vec<Place> = last.into_iter().chain(broken.iter().copied()).collect();
+            let own: Vec<Place> =
+                last.into_iter().chain(broken.iter().copied().filter(is_loose)).collect();
             if !own.is_empty() {
                 if writes.is_empty() { &mut models } else { &mut analyses }
                     .push((&*file.path, own));
@@ -206,9 +270,19 @@ impl<'a> Tables<'a> {
     }
 
     /// An export says what the warehouse has, so it takes the place of any DDL.
-    pub fn add_exported(&mut self, exported: ExportedTable, file: String) {
-        let position = self.position_of(exported.name, &file);
-        self.tables[position].columns = Some(exported.columns);
+    pub fn add_columns(&mut self, exported: ExportedTable, file: &str) {
+        let is_declared = |&it: &usize| {
+            self.tables[it].info.materialized.is_none() && self.tables[it].columns.is_some()
+        };
+        let is_stored =
+            exported.is_stored || self.index.best(&exported.name).iter().any(is_declared);
+        let count = self.tables.len();
+        let position = self.position_of(exported.name, file);
+        let table = &mut self.tables[position];
+        table.columns = Some(exported.columns);
+        if position == count {
+            table.info.materialized = Some(if is_stored { "table" } else { MAY_BE_VIEW }.into());
+        }
     }
 
     pub fn into_definitions(mut self) -> Vec<Definition> {
@@ -237,13 +311,21 @@ impl<'a> Tables<'a> {
                 code.append(&(merge + " when not matched then insert *;\n"), Piece::default());
                 (info.kind, info.materialized) = (NodeKind::Model, Some("table".into()));
             }
+            let parts = table.statements.iter().map(|&(file, position)| {
+                (&self.files[file], &self.files[file].outline.parts[position])
+            });
+            let (parents, diagnostic) =
+                self.routines.used_by(&info, parts, table.is_withheld, self.dialect);
+            let without_sql = if diagnostic.is_some() { Logic::Opaque } else { Logic::None };
             Definition {
+                parents,
+                diagnostics: Vec::from_iter(diagnostic),
                 info,
                 catalog: table
                     .columns
                     .clone()
                     .map(|columns| columns.into_iter().map(stored).collect()),
-                logic: if code.sql.is_empty() { Logic::None } else { Logic::Sql(code) },
+                logic: if code.sql.is_empty() { without_sql } else { Logic::Sql(code) },
                 ..Definition::default()
             }
         };
@@ -293,6 +375,13 @@ impl<'a> Tables<'a> {
         }
         code
     }
+}
+
+fn parts(files: &[SqlFile]) -> impl Iterator<Item = (Place, &Part)> {
+    files.iter().enumerate().flat_map(|(number, file)| {
+        let parts = file.outline.parts.iter().enumerate();
+        parts.map(move |(position, part)| ((number, position), part))
+    })
 }
 
 fn info(project: &str, name: &str, file: &str) -> NodeInfo {

@@ -27,8 +27,10 @@ impl Question for Check {
     }
 }
 
-/// What `--strict` fails on. A Python model is opaque whatever its author does, so it passes.
+/// What `--strict` fails on. A Python model, or a procedural routine, is opaque whatever
+/// its author does, so it passes.
 pub fn has_gaps(lineage: &Lineage, nodes: impl IntoIterator<Item = NodeId>) -> bool {
     let mut diagnostics = nodes.into_iter().flat_map(|node| &lineage.node(node).diagnostics);
-    diagnostics.any(|found| found.code.is_gap() && found.code != DiagnosticCode::NotSql)
+    let passes = |code| matches!(code, DiagnosticCode::NotSql | DiagnosticCode::HiddenReads);
+    diagnostics.any(|found| found.code.is_gap() && !passes(found.code))
 }
