@@ -109,7 +109,7 @@ create temp function marker_labels(labels string) as ((
 ));
 
 create temp function is_anonymous(resource string) as (
-    regexp_contains(resource, r'/datasets/(?:_[^/]*|[0-9a-f]{40})/tables/anon')
+    regexp_contains(resource, r'/datasets/(?:[0-9a-f_]{32,}/tables/anon|_[^/]*/tables/anon[0-9a-f_]+$)')
 );
 create temp function dataset_name(parts string) as (concat(
     'projects/', json_value(parts, '$.projectId'), '/datasets/', json_value(parts, '$.datasetId')

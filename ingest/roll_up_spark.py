@@ -113,7 +113,7 @@ LABEL = (
 PER_QUERY_LABEL = (
     r'("(?:dbt_invocation_id|sqlmesh_plan|sqlmesh_run|looker-context-history_\w+)":)"[^"]*"'
 )
-ANONYMOUS = r"/datasets/(?:_[^/]*|[0-9a-f]{40})/tables/anon"
+ANONYMOUS = r"/datasets/(?:[0-9a-f_]{32,}/tables/anon|_[^/]*/tables/anon[0-9a-f_]+$)"
 # In bytes. The legacy format does not say when it cuts a query short.
 LEGACY_CUT = (50_000, 51_499)
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
+use lineage_core::usage::{Day, LogDay, LogIndex};
 use lineage_core::{Dialect, Lineage, Project};
 use lineage_pipeline::{
     History, Inputs, LogOptions, Memory, PipelineError, ReadOptions, build, ingest_logs, read,
@@ -75,11 +75,11 @@ impl History for Counted {
         Ok(())
     }
 
-    fn index(&self) -> Result<(Vec<Coverage>, Vec<SeenFile>), PipelineError> {
+    fn index(&self) -> Result<LogIndex, PipelineError> {
         Ok(Default::default())
     }
 
-    fn save_index(&self, _: &[Coverage], _: &[SeenFile]) -> Result<(), PipelineError> {
+    fn save_index(&self, _: &LogIndex) -> Result<(), PipelineError> {
         Ok(())
     }
 }

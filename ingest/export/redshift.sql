@@ -14,6 +14,7 @@ unload ($$
         trim(query_label) as query_label,
         trim(query_type) as query_type,
         trim(status) as status,
+        trim(error_message) as error_message,
         result_cache_hit,
         query_text,
         trunc(start_time) as log_day

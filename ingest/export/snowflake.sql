@@ -11,7 +11,7 @@ from (
     with queries as (
         select
             query_id, start_time, user_name, query_text, query_tag, database_name, schema_name,
-            execution_status
+            execution_status, error_message
         from snowflake.account_usage.query_history
         where start_time >= $since and start_time < $until
     ),
@@ -37,7 +37,8 @@ from (
         q.query_tag,
         q.database_name,
         q.schema_name,
-        q.execution_status
+        q.execution_status,
+        q.error_message
     from queries as q
     -- ACCESS_HISTORY leaves some queries out. Those are read from their SQL.
     full join accesses as a on a.query_id = q.query_id

@@ -5,6 +5,7 @@ pub mod broken;
 pub mod digest;
 mod error;
 mod evidence;
+pub mod keep;
 mod needs;
 pub mod readers;
 pub mod stale;
@@ -12,5 +13,7 @@ pub mod tags;
 pub mod usage;
 
 pub use error::AnalysisError;
-pub use evidence::{Covered, LoadError, LogQuery, Logs, Window};
+pub use evidence::{
+    Cause, Covered, LoadError, LogQuery, LogSettings, Logs, Sighting, Undefined, Window,
+};
 pub use needs::Link;

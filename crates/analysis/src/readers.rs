@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::usage::{How, Time};
-use lineage_core::{Effect, NodeId, TableName};
+use lineage_core::{Effect, NodeId};
 use lineage_graph::{Graph, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::evidence::{Audience, BoundRead, Evidence, Target};
-use crate::{AnalysisError, Covered, LogQuery, Logs, Window};
+use crate::evidence::{Audience, Audit, BoundRead, Evidence, Gaps, Scope, Target};
+use crate::{AnalysisError, Cause, Covered, LogQuery, Logs, Sighting, Window};
 
 /// What would happen to a query that reads a column, or any of a node. `Breaks` is for what is gone.
 pub type Exposed = FxHashMap<Place, Effect>;
@@ -19,10 +19,31 @@ pub struct Readers {
     pub covered: Covered,
     /// The worst off first, and then those who read the most.
     pub users: Vec<User>,
-    /// The schemas in which the logs show any job read a table, in lower case.
-    pub schemas: BTreeSet<TableName>,
-    /// Consumers' jobs that may have read tables which could not be told.
-    pub unplaced_jobs: u64,
+    /// Why there may be other readers, by the code of the causes.
+    pub doubts: Vec<Doubt>,
+    /// Each model whose logged build reads something exposed, though its SQL does not.
+    pub builds: Vec<(NodeId, Place, Effect, Sighting)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Doubt {
+    /// All of one code. There is at least one.
+    pub causes: Vec<Cause>,
+    pub nodes: BTreeSet<NodeId>,
+    /// What would happen to the queries that it may hide.
+    pub effects: BTreeSet<Effect>,
+}
+
+/// Of the nodes that a change reaches, those that may have readers whom the logs do not show.
+pub fn unknown_readers(
+    graph: &Graph,
+    readers: Option<&Readers>,
+    reached: impl Iterator<Item = NodeId>,
+) -> BTreeSet<NodeId> {
+    match readers {
+        Some(readers) => readers.doubts.iter().flat_map(|it| &it.nodes).copied().collect(),
+        None => reached.filter(|&it| graph.lineage().node(it).info.relation.is_some()).collect(),
+    }
 }
 
 /// One account with one tool. What is not known is empty.
@@ -58,27 +79,13 @@ fn readers_in(
     evidence: &Evidence,
     exposed: &Exposed,
 ) -> Result<Readers, AnalysisError> {
-    let lineage = graph.lineage();
     let nodes: FxHashSet<NodeId> = exposed.keys().map(|place| place.node).collect();
     let mut users: BTreeMap<(String, String), User> = BTreeMap::new();
-    let (mut databases, mut unplaced_jobs) = (evidence.databases(), 0);
-    let (mut read_nodes, mut schemas) = (FxHashSet::default(), BTreeSet::new());
-    evidence.visit_days(evidence.window.from, |day| {
-        databases.add(day);
-        for jobs in day.jobs() {
-            let consumers = jobs.of(Audience::Consumer).filter(|tally| tally.jobs > 0);
-            for read in jobs.reads {
-                match (read.target, read.how) {
-                    (Target::Table(node), How::Rows) => drop(read_nodes.insert(node)),
-                    (Target::Undeclared(table), How::Rows) => {
-                        schemas.insert(schema_of(&day.usage.sets.tables[table as usize]));
-                    }
-                    (Target::AnyTable(None), _) => {
-                        unplaced_jobs += consumers.clone().map(|it| u64::from(it.jobs)).sum::<u64>()
-                    }
-                    _ => {}
-                }
-            }
+    let mut audit = Audit::new(evidence);
+    evidence.visit_days(audit.days(), |day| {
+        audit.add_day(day);
+        for jobs in day.jobs().filter(|_| evidence.counted_days().contains(&day.usage.day)) {
+            let consumers = jobs.of(Audience::Consumer);
             let hits = jobs.reads.iter().filter_map(|read| hit(graph, exposed, &nodes, read));
             let hits: Vec<(Place, Effect)> = hits.collect();
             let Some(effect) = hits.iter().map(|&(_, effect)| effect).min() else { continue };
@@ -100,22 +107,61 @@ fn readers_in(
             }
         }
     })?;
-    let tables = read_nodes.iter().filter_map(|&it| lineage.node(it).info.relation.as_ref());
-    schemas.extend(tables.map(schema_of));
-    let mut users: Vec<User> = users.into_values().collect();
+    let (mut users, found) = (Vec::from_iter(users.into_values()), audit.finish());
     users.sort_by_key(|user| (user.effect, std::cmp::Reverse(user.reads)));
+    let builds = found.read_in_builds.into_iter().filter_map(|(model, place, job)| {
+        let target = place.column.map_or(Target::Table(place.node), Target::Column);
+        let (place, effect) = hit(graph, exposed, &nodes, &BoundRead { target, how: job.how })?;
+        Some((model, place, effect, job))
+    });
     Ok(Readers {
         window: evidence.window,
-        covered: databases.overall(),
+        covered: found.covered,
         users,
-        schemas,
-        unplaced_jobs,
+        doubts: doubts(evidence, &found.gaps, exposed),
+        builds: builds.collect(),
     })
 }
 
-/// All but the last part of a table's name, in lower case.
-pub fn schema_of(table: &TableName) -> TableName {
-    TableName::new(table.qualifiers().iter().map(|part| part.to_lowercase()))
+/// The gaps that reach anything exposed.
+fn doubts(evidence: &Evidence, gaps: &Gaps, exposed: &Exposed) -> Vec<Doubt> {
+    let lineage = evidence.binder.graph.lineage();
+    let mut by_node: FxHashMap<NodeId, Vec<(Place, Effect)>> = FxHashMap::default();
+    exposed
+        .iter()
+        .for_each(|(&place, &effect)| by_node.entry(place.node).or_default().push((place, effect)));
+    let mut by_code: BTreeMap<&str, Doubt> = BTreeMap::new();
+    // What a build reads is known, and is told of its model.
+    for (scope, causes) in gaps.iter().filter(|(_, it)| !matches!(it[0], Cause::ReadInBuild(_))) {
+        let nodes = match scope {
+            Scope::Column(column) => &[lineage.column(*column).node][..],
+            Scope::Rows(node) | Scope::Table(node) => &[*node],
+            Scope::Database(name) => &evidence.binder.databases[name],
+        };
+        let is_reached = |(place, _): &&(Place, Effect)| match (scope, place.column) {
+            (Scope::Column(column), Some(own)) => lineage.overlapping(*column).any(|it| it == own),
+            (Scope::Rows(_), Some(_)) => false,
+            _ => true,
+        };
+        let mut reached =
+            nodes.iter().filter_map(|it| by_node.get(it)).flatten().filter(is_reached).peekable();
+        if reached.peek().is_none() {
+            continue;
+        }
+        let doubt = by_code.entry(causes[0].code()).or_default();
+        doubt.causes.extend_from_slice(causes);
+        for (place, effect) in reached {
+            doubt.nodes.insert(place.node);
+            doubt.effects.insert(*effect);
+        }
+    }
+    let mut doubts = Vec::from_iter(by_code.into_values());
+    for Doubt { causes, .. } in &mut doubts {
+        let mut seen = BTreeSet::new();
+        causes.retain(|it| seen.insert(it.clone()));
+    }
+    doubts.sort_by_cached_key(|it| it.causes[0].clone());
+    doubts
 }
 
 fn hit(
@@ -129,7 +175,7 @@ fn hit(
         Target::Table(node) if nodes.contains(&node) => {
             let place = Place::whole(node);
             match (read.how, exposed.get(&place)) {
-                (How::Rows | How::Mentioned, effect) => Some((place, *effect?)),
+                (How::Rows | How::Mentioned | How::Called, effect) => Some((place, *effect?)),
                 _ => Some((place, Effect::Unknown)),
             }
         }

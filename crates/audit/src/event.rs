@@ -3,7 +3,7 @@
 use std::io;
 
 use lineage_core::Dialect;
-use lineage_core::usage::{How, Time};
+use lineage_core::usage::{Failure, How, Time};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Attribution;
@@ -17,7 +17,7 @@ pub struct Event<'a> {
     pub(crate) client: Client<'a>,
     pub sql: Option<Sql<'a>>,
     pub reads: Vec<LoggedRead<'a>>,
-    pub failed: bool,
+    pub failure: Option<Failure>,
     /// The script that it is a statement of.
     pub parent: Option<u64>,
     pub rolled_up: Option<RolledUp>,
@@ -43,7 +43,8 @@ pub(crate) struct Client<'a> {
 pub struct Sql<'a> {
     pub text: &'a str,
     pub truncated: bool,
-    /// Where names without them are looked for. Empty if that is not known.
+    /// Where names without them are looked for. Empty if that is not known. A search path has
+    /// commas between its schemas.
     pub database: &'a str,
     pub schema: &'a str,
 }
@@ -82,6 +83,9 @@ pub trait Collector: Sync {
     /// Whether the job reads any table.
     fn add(&self, batch: &mut Self::Batch, job: &Job) -> bool;
 
+    /// Takes a bad row of the file at this position. The job is absent if nothing can be told of it.
+    fn leave_out(&self, file: usize, job: Option<&Job>);
+
     /// The engine's logs have some event at this time.
     fn cover(&self, batch: &mut Self::Batch, engine: Dialect, time: Time);
 
@@ -97,6 +101,11 @@ impl<'a> LoggedRead<'a> {
     pub(crate) fn unplaced() -> Self {
         Self::of_table([""; 3], How::Unknown)
     }
+
+    /// The result came from a cache, so the log lists its tables with an earlier job.
+    pub(crate) fn cached() -> Self {
+        Self::of_table([""; 3], How::Listed)
+    }
 }
 
 impl<'a> Sql<'a> {
@@ -104,6 +113,9 @@ impl<'a> Sql<'a> {
     pub(crate) fn new(text: &'a str, database: &'a str, schema: &'a str) -> Option<Self> {
         (!text.trim().is_empty()).then_some(Self { text, truncated: false, database, schema })
     }
+
+    /// The job had SQL, and the log has none of it.
+    pub(crate) const WITHHELD: Self = Self { text: "", truncated: true, database: "", schema: "" };
 }
 
 /// Stores keep these, so what goes into a layout's key must never change.

@@ -21,5 +21,5 @@ pub use error::AuditError;
 pub use event::{Collector, Event, Job, LoggedRead, RolledUp, Sql};
 pub use file::{LogFile, decode_parquet, read};
 pub use output::{BadRow, FileReport};
-pub use sql_text::{strings, without_literals};
+pub use sql_text::{line_comment, strings, without_literals};
 pub use tools::Attribution;

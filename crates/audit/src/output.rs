@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use lineage_core::Dialect;
 use lineage_core::usage::Time;
 
+use crate::cell::Cell;
 use crate::fingerprint::Scanner;
-use crate::layout::Layout;
-use crate::row::{Flaw, KeptRow, Row};
+use crate::layout::{Layout, SearchPaths};
+use crate::row::{Field, Flaw, KeptRow, Row};
 use crate::{AuditError, Collector, Event, Job, tools};
 
 /// A file with more bad rows than this is refused. A single one is always borne, among others.
@@ -20,6 +21,9 @@ const MOST_SAMPLES: usize = 3;
 pub struct FileReport {
     pub path: PathBuf,
     pub layout: &'static str,
+    pub engine: Option<Dialect>,
+    /// The times of its first and last good rows.
+    pub span: Option<(Time, Time)>,
     pub rows: u64,
     /// The rows that read some table.
     pub reads: u64,
@@ -48,6 +52,7 @@ impl BadRow {
 
 impl FileReport {
     pub(crate) fn absorb(&mut self, other: Self) {
+        other.span.into_iter().flat_map(<[_; 2]>::from).for_each(|time| self.cover(time));
         self.rows += other.rows;
         self.reads += other.reads;
         self.bad += other.bad;
@@ -55,6 +60,11 @@ impl FileReport {
         self.samples.sort();
         self.samples.truncate(MOST_SAMPLES);
         other.passed.into_iter().for_each(|(why, n)| *self.passed.entry(why).or_default() += n);
+    }
+
+    fn cover(&mut self, time: Time) {
+        let (first, last) = self.span.unwrap_or((time, time));
+        self.span = Some((first.min(time), last.max(time)));
     }
 
     pub(crate) fn accepted(self) -> Result<Self, AuditError> {
@@ -78,37 +88,68 @@ pub(crate) trait Output {
 
     /// The row is one piece of a job. [`Layout::assemble`] gets the group when all files are read.
     fn defer(&mut self, group: u64, row: KeptRow);
+
+    fn search_paths(&self) -> &SearchPaths;
+}
+
+/// What all the runs of one file share.
+pub(crate) struct Source<'a, C> {
+    /// The file's position among those that are read.
+    pub number: usize,
+    pub layout: &'static Layout,
+    pub engine: Dialect,
+    pub collector: &'a C,
+    pub search_paths: &'a SearchPaths,
 }
 
 /// One thread's work on a run of rows.
 pub(crate) struct Run<'a, C: Collector> {
-    layout: &'static Layout,
-    engine: Dialect,
-    collector: &'a C,
+    source: &'a Source<'a, C>,
     batch: C::Batch,
     scanner: Scanner,
     report: FileReport,
     deferred: Vec<(u64, KeptRow)>,
+    /// The row is a bad one, which is read only to learn what it could have needed.
+    is_salvaging: bool,
+    /// Something of that row could be told.
+    has_salvaged: bool,
+}
+
+/// A bad row with a stand-in for its time, which is what most often cannot be read.
+struct Redated<'a>(&'a dyn Row);
+
+impl Row for Redated<'_> {
+    fn cell(&self, field: Field) -> Cell<'_> {
+        match field {
+            Field::Time => Cell::Text("2000-01-01T00:00:00Z".into()),
+            _ => self.0.cell(field),
+        }
+    }
 }
 
 impl<'a, C: Collector> Run<'a, C> {
-    pub fn new(layout: &'static Layout, engine: Dialect, collector: &'a C) -> Self {
+    pub fn new(source: &'a Source<'a, C>) -> Self {
         let (batch, scanner, report, deferred) = Default::default();
-        Self { layout, engine, collector, batch, scanner, report, deferred }
+        Self { source, batch, scanner, report, deferred, is_salvaging: false, has_salvaged: false }
     }
 
     pub fn read(&mut self, unit: &'static str, number: u64, row: Result<&dyn Row, Flaw>) {
         self.report.rows += 1;
-        if let Err(cause) = row.and_then(|row| (self.layout.read)(row, self)) {
-            self.report.bad += 1;
-            if self.report.samples.len() < MOST_SAMPLES {
-                self.report.samples.push(BadRow { number, unit, cause: cause.into() });
-            }
+        let (read, whole) = (self.source.layout.read, row.as_ref().ok().copied());
+        let Err(cause) = row.and_then(|row| read(row, self)) else { return };
+        self.report.bad += 1;
+        if self.report.samples.len() < MOST_SAMPLES {
+            self.report.samples.push(BadRow { number, unit, cause: cause.into() });
         }
+        (self.is_salvaging, self.has_salvaged) = (true, false);
+        if whole.is_none_or(|row| read(&Redated(row), self).is_err()) && !self.has_salvaged {
+            self.source.collector.leave_out(self.source.number, None);
+        }
+        self.is_salvaging = false;
     }
 
     pub fn finish(self) -> io::Result<(FileReport, Vec<(u64, KeptRow)>)> {
-        self.collector.finish(self.batch)?;
+        self.source.collector.finish(self.batch)?;
         Ok((self.report, self.deferred))
     }
 
@@ -119,30 +160,45 @@ impl<'a, C: Collector> Run<'a, C> {
 
 impl<C: Collector> Output for Run<'_, C> {
     fn emit(&mut self, event: Event) {
-        let scan =
-            event.sql.map(|sql| self.scanner.scan(sql.text, self.engine)).unwrap_or_default();
+        let Source { number, engine, collector, .. } = *self.source;
+        let scan = event.sql.map(|sql| self.scanner.scan(sql.text, engine)).unwrap_or_default();
         let attribution = tools::attribute(&event.client, scan.comments);
-        let job =
-            Job { event: &event, engine: self.engine, attribution, fingerprint: scan.fingerprint };
+        let job = Job { event: &event, engine, attribution, fingerprint: scan.fingerprint };
+        if self.is_salvaging {
+            self.has_salvaged = true;
+            return collector.leave_out(number, Some(&job));
+        }
         self.cover(event.time);
-        match self.collector.add(&mut self.batch, &job) {
+        match collector.add(&mut self.batch, &job) {
             true => self.report.reads += 1,
-            false if event.failed => self.count("are of failed queries"),
+            false if event.failure.is_some() => self.count("are of failed queries"),
             false if event.sql.is_some() => self.count("have SQL that reads no table"),
             false => self.count("have neither SQL nor a list of tables"),
         }
     }
 
     fn pass(&mut self, time: Time, why: &'static str) {
-        self.cover(time);
-        self.count(why);
+        if !self.is_salvaging {
+            self.cover(time);
+            self.count(why);
+        }
     }
 
     fn cover(&mut self, time: Time) {
-        self.collector.cover(&mut self.batch, self.engine, time);
+        if !self.is_salvaging {
+            self.report.cover(time);
+            self.source.collector.cover(&mut self.batch, self.source.engine, time);
+        }
     }
 
     fn defer(&mut self, group: u64, row: KeptRow) {
-        self.deferred.push((group, row));
+        match self.is_salvaging {
+            true => self.source.collector.leave_out(self.source.number, None),
+            false => self.deferred.push((group, row)),
+        }
+    }
+
+    fn search_paths(&self) -> &SearchPaths {
+        self.source.search_paths
     }
 }

@@ -22,6 +22,15 @@ pub fn without_literals(sql: &str, dialect: Dialect) -> String {
     tokens(sql, dialect).map(blank).collect()
 }
 
+/// The comment that runs to the end of SQL which is all on one line.
+pub fn line_comment(sql: &str, dialect: Dialect) -> Option<&str> {
+    let (sql, bytes) = (sql.trim_end(), sql.trim_end().as_bytes());
+    let may_have = memchr::memchr2(b'\n', b'\r', bytes).is_none()
+        && (memchr::memchr2(b'#', b'/', bytes).is_some() || sql.contains("--"));
+    let last = tokens(if may_have { sql } else { "" }, dialect).last();
+    last.filter(|(kind, text)| *kind == Kind::Comment && !text.starts_with("/*")).map(|it| it.1)
+}
+
 /// With their quotes.
 pub fn strings(sql: &str, dialect: Dialect) -> impl Iterator<Item = &str> {
     let has_any = sql.contains(['\'', '"', '$']);

@@ -18,11 +18,9 @@ mod side;
 mod source;
 mod subject;
 mod types;
-mod unwatched;
 
 pub use compiler::Compiler;
 pub use error::ChangeError;
 pub use listing::Listing;
 pub use side::{Input, Side};
 pub use source::{Checkout, Location};
-pub use unwatched::Unwatched;

@@ -17,7 +17,7 @@ pub struct Input {
 /// Its models have the columns and types that their SQL gives, whatever was last built.
 pub struct Side {
     pub(crate) projects: Vec<Project>,
-    pub(crate) lineage: Lineage,
+    pub lineage: Lineage,
     /// What its catalog says of each model's table, by id.
     pub(crate) tables: FxHashMap<String, Vec<DeclaredColumn>>,
     /// How many of its nodes have the other side's SQL, because dbt did not compile them.

@@ -72,3 +72,13 @@ pub(crate) fn title(lineage: &Lineage, place: Place) -> String {
         None => format!("`{label}`"),
     }
 }
+
+/// A clause, in which "its" is the model that the job built.
+pub(crate) fn read_in_build(
+    lineage: &Lineage,
+    place: Place,
+    job: &lineage_analysis::Sighting,
+) -> String {
+    let (title, day) = (title(lineage, place), job.time.day());
+    format!("its build on {day} read {title}, though its SQL in the manifest does not")
+}

@@ -1,14 +1,16 @@
 //! Flags beat the environment, which beats `lineage.toml`.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroU16;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use anyhow::{Context, anyhow, bail};
 use lineage_change::Checkout;
+use lineage_core::usage::Day;
 use lineage_core::{Dialect, text};
 use lineage_pipeline::LookerSettings;
-use lineage_query::Options;
+use lineage_query::{LogSettings, Options};
 use lineage_store::Store;
 use serde::Deserialize;
 
@@ -28,12 +30,78 @@ struct File {
     state: Option<PathBuf>,
     #[serde(alias = "window")]
     days: Option<NonZeroU16>,
+    as_of: Option<Date>,
+    quiet_days: Vec<Date>,
+    logged_databases: Vec<String>,
+    reads: BTreeMap<String, Vec<String>>,
     keep: Vec<String>,
     #[serde(alias = "ignored_users")]
     ignore_users: Vec<String>,
     anonymize_users: bool,
     looker: LookerSettings,
     schedule: Option<ScheduleSettings>,
+}
+
+/// With quotes or, as TOML allows, without.
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+struct Date(Day);
+
+impl TryFrom<toml::Value> for Date {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        let text = value.as_datetime().map(ToString::to_string).or(value.as_str().map(Into::into));
+        lineage_query::day(&text.unwrap_or_default()).map(Self)
+    }
+}
+
+impl File {
+    fn in_folder(folder: &Path) -> anyhow::Result<Option<Self>> {
+        let path = folder.join(SETTINGS_FILE);
+        match fs::read(&path) {
+            Ok(bytes) => toml::from_str(&text::decode(bytes))
+                .with_context(|| format!("{} is not valid", path.display())),
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(cause) => bail!("cannot read {}: {cause}. Check its permissions", path.display()),
+        }
+    }
+
+    /// The file around all of a store's projects, if it names that store. Its keep-list and window
+    /// must hold wherever the store is asked from.
+    fn of_store(store: &Store) -> anyhow::Result<Option<Self>> {
+        let Ok(Some(snapshot)) = store.latest() else { return Ok(None) };
+        let origins = Vec::from_iter(snapshot.projects().iter().filter_map(|it| it.inputs.first()));
+        let around = origins.first().into_iter().flat_map(|it| it.path.ancestors());
+        let mut around =
+            around.filter(|folder| origins.iter().all(|it| it.path.starts_with(folder)));
+        let Some(folder) = around.find(|it| it.join(SETTINGS_FILE).is_file()) else {
+            return Ok(None);
+        };
+        let names_it = |file: &Self| {
+            let named = folder.join(file.store.as_deref().unwrap_or(DEFAULT_STORE.as_ref()));
+            named.canonicalize().ok() == store.dir().canonicalize().ok()
+        };
+        Ok(Self::in_folder(folder)?.filter(names_it))
+    }
+
+    fn options(self, anonymizes: bool, root: &Path) -> Options {
+        let quiet_days = self.quiet_days.into_iter().map(|it| it.0).collect();
+        Options {
+            days: self.days.map(|days| days.get().into()),
+            as_of: self.as_of.map(|it| it.0),
+            logs: LogSettings {
+                logged_databases: self.logged_databases,
+                quiet_days,
+                reads: self.reads,
+            },
+            keep: self.keep,
+            ignore_users: self.ignore_users,
+            anonymizes: anonymizes || self.anonymize_users,
+            checkout: Checkout { chosen: Vec::new(), fallback: Some(openable(root).into()) },
+            bases: Vec::from_iter(std::env::current_dir()),
+        }
+    }
 }
 
 pub struct Settings {
@@ -54,35 +122,23 @@ impl Settings {
     pub fn load(shared: Shared) -> anyhow::Result<Self> {
         let root = project_root();
         let path = root.join(SETTINGS_FILE);
-        let file: File = match fs::read(&path) {
-            Ok(bytes) => toml::from_str(&text::decode(bytes))
-                .with_context(|| format!("{} is not valid", path.display()))?,
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => File::default(),
-            Err(cause) => bail!("cannot read {}: {cause}. Check its permissions", path.display()),
-        };
+        let found = File::in_folder(&root)?;
+        let named = found.as_ref().and_then(|it| it.store.clone()).unwrap_or(DEFAULT_STORE.into());
+        let store = Store::new(shared.store.unwrap_or_else(|| root.join(named)));
+        let of_store = if found.is_none() { File::of_store(&store)? } else { None };
+        let mut file = found.unwrap_or_default();
         let dialect = file.dialect.as_deref().map(arguments::dialect).transpose();
         Ok(Self {
-            store: Store::new(
-                shared
-                    .store
-                    .unwrap_or_else(|| root.join(file.store.unwrap_or(DEFAULT_STORE.into()))),
-            ),
+            store,
             at: shared.at,
             output: Output::new(shared.format, shared.output),
             inputs: file.inputs.iter().map(|input| root.join(input)).collect(),
             dialect: dialect
                 .map_err(|cause| anyhow!("the dialect in {} is wrong: {cause}", path.display()))?,
-            state: file.state.map(|state| root.join(state)),
-            options: Options {
-                days: file.days.map(|days| days.get().into()),
-                keep: file.keep,
-                ignore_users: file.ignore_users,
-                anonymizes: shared.anonymize_users || file.anonymize_users,
-                checkout: Checkout { chosen: Vec::new(), fallback: Some(openable(&root).into()) },
-                bases: Vec::from_iter(std::env::current_dir()),
-            },
-            schedule: file.schedule,
-            looker: file.looker,
+            state: file.state.as_ref().map(|state| root.join(state)),
+            schedule: file.schedule.take(),
+            looker: std::mem::take(&mut file.looker),
+            options: of_store.unwrap_or(file).options(shared.anonymize_users, &root),
             root,
         })
     }

@@ -10,6 +10,7 @@ mod dialect;
 mod digest;
 mod effect;
 mod export;
+pub mod history;
 mod hold;
 pub mod limits;
 mod lineage;

@@ -99,6 +99,11 @@ pub struct NodeInfo {
 }
 
 impl NodeInfo {
+    /// It holds its own rows, so reading it reads nothing behind it.
+    pub fn is_stored(&self) -> bool {
+        matches!(self.materialized.as_deref(), Some("table" | "incremental" | "snapshot" | "seed"))
+    }
+
     /// A build adds to its table, where others replace theirs.
     pub fn keeps_rows(&self) -> bool {
         matches!(self.materialized.as_deref(), Some("incremental" | "snapshot"))

@@ -6,13 +6,26 @@ use crate::Dialect;
 
 /// A table's physical name, unquoted: up to a database, a schema and the table itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(transparent)]
+#[serde(from = "Vec<String>")]
 pub struct TableName(Vec<String>);
+
+impl From<Vec<String>> for TableName {
+    /// A BigQuery project may have a domain, as in `example.com:shop`. Its dots divide no parts.
+    fn from(mut parts: Vec<String>) -> Self {
+        if let [_, .., project, _, _] = &parts[..]
+            && project.contains(':')
+        {
+            let project = Vec::from_iter(parts.drain(..parts.len() - 2)).join(".");
+            parts.insert(0, project);
+        }
+        Self(parts)
+    }
+}
 
 impl TableName {
     /// Empty parts, such as a database that the engine does not have, are left out.
     pub fn new(parts: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self(parts.into_iter().map(Into::into).filter(|part| !part.is_empty()).collect())
+        Vec::from_iter(parts.into_iter().map(Into::into).filter(|part| !part.is_empty())).into()
     }
 
     pub fn parts(&self) -> &[String] {
@@ -46,6 +59,10 @@ impl TableName {
                 None => part.into(),
             },
         ))
+    }
+
+    pub fn to_lowercase(&self) -> Self {
+        Self(self.0.iter().map(|part| part.to_lowercase()).collect())
     }
 
     pub fn database(&self) -> Option<&str> {

@@ -89,6 +89,17 @@ impl<'a> Tables<'a> {
         self.lineage.node(node).info.relation.as_ref()?.database()
     }
 
+    /// Only its name, or its columns, are known. It could be a view over any other table.
+    pub fn is_undefined(&self, node: NodeId) -> bool {
+        let node = self.lineage.node(node);
+        node.info.kind == NodeKind::Table
+            && node
+                .info
+                .materialized
+                .as_deref()
+                .map_or(!node.columns_complete, |it| it == "relation")
+    }
+
     /// The nodes that have this one's table, the owner first. Empty if it is alone.
     pub fn sharers(&self, node: NodeId) -> &[NodeId] {
         self.sharers.get(&node).map_or(&[], Vec::as_slice)

@@ -28,6 +28,10 @@ impl Time {
         Day(self.0 / SECONDS_A_DAY)
     }
 
+    pub fn at(time: Timestamp) -> Self {
+        Self(time.as_second().clamp(0, u32::MAX.into()) as u32)
+    }
+
     pub fn timestamp(self) -> Timestamp {
         Timestamp::from_second(self.0.into()).unwrap_or_default()
     }
@@ -46,6 +50,11 @@ impl Day {
         Time(self.0.saturating_mul(SECONDS_A_DAY)).timestamp()
     }
 
+    /// Monday is 0.
+    pub fn weekday(self) -> usize {
+        (self.0 as usize + 3) % 7
+    }
+
     pub fn date(self) -> Date {
         Offset::UTC.to_datetime(self.start()).date()
     }
@@ -61,7 +70,8 @@ word_enum! {
     /// What a job did with a column or, where there is none, with a table. Strongest first.
     How {
         Named = "named",
-        /// Through `SELECT *`, a preview or a copy. Of a table, it means every column.
+        /// Through `SELECT *`, a preview or a copy. Of a table, it means every column. With no
+        /// table, the log does not say which one was copied.
         Star = "star",
         /// The SQL would fail without it, but the log does not list it as read.
         Mentioned = "mentioned",
@@ -77,13 +87,41 @@ word_enum! {
         /// The log names columns of the table, and not the views that they may be read through.
         Untraced = "untraced",
         Written = "written",
-        /// The log lists the table, and leaves its columns to the SQL.
+        /// The log lists the table, and leaves its columns to the SQL. With no table, the result
+        /// came from a cache, so an earlier job has the list.
         Listed = "listed",
-        /// The log names some columns of the table, and is known to leave others out.
+        /// The log names some columns of the table, and is known to leave others out. With no
+        /// table, the SQL is cut short.
         Incomplete = "incomplete",
         /// The log lists a struct beside some of its fields, which may or may not mean all of it.
         Enclosing = "enclosing",
+        /// The name is that of a function or a procedure, which the job called.
+        Called = "called",
+        /// Nothing defined it when the job was ingested, and the log does not say what it reads.
+        Unlogged = "unlogged",
+        /// The job or the log shows that it is a table, so reading it reads nothing else.
+        Stored = "stored",
+        /// The job defined it as a view or a routine, and has what that reads among its own reads.
+        Defined = "defined",
     }
+}
+
+impl How {
+    /// It says what kind of thing a name stands for, and is no read.
+    pub fn is_remark(self) -> bool {
+        matches!(self, Self::Unlogged | Self::Stored | Self::Defined)
+    }
+}
+
+/// Why a job did not finish.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Failure {
+    /// The warehouse found it invalid or forbidden, so it needs nothing.
+    Refused,
+    /// The log gives no reason that we know. It needs its columns if its SQL is valid.
+    Unexplained,
+    /// It was valid, and was cancelled or ran out of time or memory.
+    Interrupted,
 }
 
 word_enum! {
@@ -180,7 +218,7 @@ pub enum Claim {
     Logged {
         set: u32,
     },
-    Failed,
+    Failed(Failure),
     /// It is a statement of a script.
     ChildOf {
         parent: u64,
@@ -216,7 +254,7 @@ impl Claim {
     pub fn set_mut(&mut self) -> Option<&mut u32> {
         match self {
             Self::Sql { set, .. } | Self::Logged { set } | Self::RolledUp { set, .. } => Some(set),
-            Self::Failed | Self::ChildOf { .. } | Self::HasChildren | Self::Inherited => None,
+            Self::Failed(_) | Self::ChildOf { .. } | Self::HasChildren | Self::Inherited => None,
         }
     }
 }
@@ -248,4 +286,37 @@ pub struct SeenFile {
     pub hash: u64,
     /// There was a project to resolve its SQL against.
     pub had_project: bool,
+    /// The [`Self::READER_VERSION`] that read it.
+    pub reader_version: u32,
+}
+
+impl SeenFile {
+    /// Raise this when a log yields evidence that it did not before, so that files are read again.
+    pub const READER_VERSION: u32 = 1;
+}
+
+/// Something that the bad rows of a log file may have read. It is kept by file and not by day,
+/// because such a row often has no readable time, and mending the file must take it back.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct LeftOut {
+    pub path: PathBuf,
+    pub engine: Dialect,
+    /// The times of the file's first and last good rows.
+    pub first: Time,
+    pub last: Time,
+    /// Empty if that is not known.
+    pub user: String,
+    /// A name with no parts stands for any table.
+    pub table: TableName,
+    pub column: Option<String>,
+    pub how: How,
+}
+
+/// What the store knows of its logs, apart from each day's usage.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct LogIndex {
+    /// In order of time.
+    pub coverage: Vec<Coverage>,
+    pub files: Vec<SeenFile>,
+    pub left_out: Vec<LeftOut>,
 }

@@ -41,7 +41,8 @@ pub(crate) static ALL: [Offer; 5] = [
     Offer {
         name: "stale",
         endpoint: "stale",
-        advice: "Only `unused` is safe to delete. `why` explains a given model or column.",
+        advice: "Only `unused` is safe to delete. `blockers` says what keeps the rest `unknown`, and \
+                 how to clear it. `why` explains a given model or column.",
     },
 ];
 

@@ -18,7 +18,8 @@ const DBT_FOLDERS: [&str; 6] =
 const DBT_FILES: [&str; 5] =
     ["manifest.json", "catalog.json", "run_results.json", "semantic_manifest.json", "sources.json"];
 /// A file with one of these endings may have been meant as a log.
-const DATA_ENDINGS: [&str; 8] = ["parquet", "json", "jsonl", "ndjson", "csv", "tsv", "gz", "zst"];
+pub(crate) const DATA_ENDINGS: [&str; 8] =
+    ["parquet", "json", "jsonl", "ndjson", "csv", "tsv", "gz", "zst"];
 
 const UNKNOWN: &str = "of no kind that can be ingested";
 

@@ -10,6 +10,7 @@ pub mod jinja;
 mod logs;
 mod looker_files;
 mod mentions;
+pub mod outdated;
 mod projects;
 mod schemas;
 mod sketch;

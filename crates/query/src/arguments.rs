@@ -49,7 +49,7 @@ pub struct Reads {
     pub ignore_users: Vec<String>,
 }
 
-fn day(text: &str) -> Result<Day, String> {
+pub fn day(text: &str) -> Result<Day, String> {
     let day = text.parse().map(Day::at).or_else(|_| text.parse().map(Day::of));
     day.ok().flatten().ok_or_else(|| "give a date such as 2026-03-01".into())
 }

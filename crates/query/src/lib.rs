@@ -13,10 +13,11 @@ pub mod questions;
 
 use std::io::Write;
 
-pub use arguments::{Reads, Selection, Subject};
+pub use arguments::{Reads, Selection, Subject, day};
 pub use endpoint::{Answer, ENDPOINTS, Endpoint, Parameter};
 pub use error::{Blame, Error};
 pub use format::Format;
+pub use lineage_analysis::LogSettings;
 pub use opened::{Opened, Options};
 pub use paging::{MOST_ITEMS, Page, PageNote};
 
@@ -24,6 +25,14 @@ pub trait Question: clap::Args + clap::FromArgMatches {
     /// As it is called in a message.
     const NAME: &'static str;
     const FORMATS: &'static [Format];
+
+    /// Its answer says that something is unused or safe, and has its own notes on outdated inputs.
+    const IS_VERDICT: bool = false;
+
+    /// Whether it was asked to decide an exit code, which outdated inputs must not pass.
+    fn is_gate(&self) -> bool {
+        false
+    }
 
     /// The reply's format is one of [`Self::FORMATS`].
     fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error>;

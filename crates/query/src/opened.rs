@@ -1,19 +1,20 @@
 //! One snapshot, ready for questions.
 
-use std::cell::RefCell;
-use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use jiff::Timestamp;
 use lineage_analysis::digest::Digest;
 use lineage_analysis::stale::Inputs;
 use lineage_analysis::tags::{Inheritance, column_tags};
 use lineage_analysis::usage::Selection;
-use lineage_analysis::{AnalysisError, LogQuery, Logs};
+use lineage_analysis::{AnalysisError, LogQuery, LogSettings, Logs};
 use lineage_change::{Checkout, Compiler};
 use lineage_core::Lineage;
+use lineage_core::history::History;
 use lineage_core::usage::Day;
 use lineage_graph::Graph;
+use lineage_pipeline::outdated::{Outdated, outdated};
 use lineage_report::explorer::Scene;
 use lineage_search::{Index, Standing};
 use lineage_store::{Snapshot, Store};
@@ -27,6 +28,8 @@ const SEARCH_CACHE: &str = "search";
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub days: Option<u32>,
+    pub as_of: Option<Day>,
+    pub logs: LogSettings,
     pub keep: Vec<String>,
     pub ignore_users: Vec<String>,
     pub anonymizes: bool,
@@ -114,15 +117,59 @@ impl Opened {
     }
 
     pub fn logs(&self) -> Result<Logs<'_>, Error> {
-        let load = Box::new(|day| Ok(self.snapshot.usage(day)?));
-        Ok(Logs { coverage: self.snapshot.coverage()?, days: self.snapshot.usage_days(), load })
+        let snapshot = &self.snapshot;
+        let (coverage, ingested) =
+            (snapshot.coverage()?, Day::at(snapshot.created()).unwrap_or_default());
+        Ok(Logs {
+            history: if coverage.is_empty() { History::default() } else { snapshot.history()? },
+            coverage,
+            days: snapshot.usage_days(),
+            left_out: snapshot.left_out()?,
+            ingested,
+            today: Day::at(Timestamp::now()).filter(|_| !self.is_chosen).unwrap_or(ingested),
+            load: Box::new(|day| Ok(snapshot.usage(day)?)),
+        })
+    }
+
+    /// A sentence on an input that has changed since the ingest. One that is asked for by `--at`
+    /// answers for its own time.
+    pub fn outdated(&self) -> Result<Option<String>, Error> {
+        if self.is_chosen {
+            return Ok(None);
+        }
+        let found = outdated(self.snapshot.projects(), &self.snapshot.listings()?);
+        Ok(found.map(|it| self.sentence_on(&it)))
+    }
+
+    pub fn sentence_on(&self, outdated: &Outdated) -> String {
+        let shown = |path: &PathBuf| {
+            let within = self.options.bases.iter().find_map(|base| path.strip_prefix(base).ok());
+            let within = within.filter(|it| !it.as_os_str().is_empty());
+            within.unwrap_or(path).display().to_string()
+        };
+        let refilled = |path| format!("{} has gained or lost a file since the ingest", shown(path));
+        match outdated {
+            Outdated::Changed(path) => {
+                format!(
+                    "{} is newer than the store; run `lineage ingest` to catch up.",
+                    shown(path)
+                )
+            }
+            Outdated::Refilled(path) => {
+                format!("{}; run `lineage ingest` to catch up.", refilled(path))
+            }
+            Outdated::Uncompiled(path) => {
+                format!("{}; run `dbt compile` and `lineage ingest` to catch up.", refilled(path))
+            }
+        }
     }
 
     pub fn log_query(&self, Reads { days, as_of, ignore_users }: Reads) -> LogQuery {
         let options = &self.options;
         LogQuery {
             days: days.or(options.days).unwrap_or(DEFAULT_DAYS),
-            as_of,
+            as_of: as_of.or(options.as_of),
+            settings: options.logs.clone(),
             ignored_users: if ignore_users.is_empty() {
                 options.ignore_users.clone()
             } else {
@@ -140,29 +187,9 @@ impl Opened {
         selection: &Selection,
         analyse: impl FnOnce(&Inputs<'_, 'g>) -> T,
     ) -> Result<T, Error> {
-        // Projects mostly began in the same snapshot.
-        let (snapshot, outlines) = (&self.snapshot, RefCell::new(BTreeMap::new()));
-        let earlier = &|day: Day, project: &str| {
-            let then = self.store.earliest_since(day.start(), project)?;
-            let then =
-                then.filter(|then| then.id() < snapshot.id() && !then.has_outline_of(snapshot));
-            let Some(then) = then else { return Ok(None) };
-            let outline = match outlines.borrow_mut().entry(then.id()) {
-                Entry::Occupied(known) => Arc::clone(known.get()),
-                Entry::Vacant(room) => Arc::clone(room.insert(Arc::new(then.outline()?))),
-            };
-            Ok(Some(outline))
-        };
         // Dropping an entry of the file's keep-list would be unsafe, so a flag only adds to it.
         let keep = &[&self.options.keep, keep].concat();
-        Ok(analyse(&Inputs {
-            graph: self.graph(),
-            logs: &self.logs()?,
-            query,
-            keep,
-            earlier,
-            selection,
-        }))
+        Ok(analyse(&Inputs { graph: self.graph(), logs: &self.logs()?, query, keep, selection }))
     }
 
     pub(crate) fn scene(&self) -> Result<Scene<'_>, Error> {
@@ -182,10 +209,18 @@ impl Opened {
 
     pub(crate) fn index(&self) -> Result<&Index, Error> {
         self.index.get(|| {
-            let Options { days, keep, ignore_users, .. } = &self.options;
-            let key = format!("{} {days:?} {keep:?} {ignore_users:?}", self.snapshot.fingerprint());
-            if let Some(index) =
-                self.store.cached(SEARCH_CACHE, &key).and_then(|it| Index::from_bytes(&it))
+            // Logs grow too old as the days pass, which changes the states that the index holds.
+            let (query, today) = (self.log_query(Reads::default()), Day::at(Timestamp::now()));
+            let (snapshot, keep) = (self.snapshot.fingerprint(), &self.options.keep);
+            let key = format!(
+                "{snapshot} {:?} {keep:?} {today:?}",
+                LogQuery { anonymizes: false, ..query }
+            );
+            if let Some(index) = self
+                .store
+                .cached(SEARCH_CACHE, &key)
+                .filter(|_| !self.is_chosen)
+                .and_then(|it| Index::from_bytes(&it))
             {
                 return Ok(index);
             }

@@ -38,7 +38,7 @@ impl Page {
         let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(MOST_ITEMS));
         let (mut members, mut totals) = (BTreeMap::new(), BTreeMap::new());
         for (key, value) in serde_json::from_slice::<BTreeMap<&str, &RawValue>>(answer)? {
-            if value.get().starts_with('[') && key != "notes" {
+            if value.get().starts_with('[') && !matches!(key, "notes" | "blockers") {
                 let items: Vec<&RawValue> = serde_json::from_str(value.get())?;
                 totals.insert(key, items.len());
                 members.insert(

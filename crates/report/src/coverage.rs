@@ -38,23 +38,28 @@ pub(crate) fn span(window: Window) -> String {
 }
 
 /// What the logs lack, as a clause. Nothing, if they have every day.
-pub(crate) fn gap(window: Window, covered: &Covered) -> Option<String> {
-    let within: Vec<Day> =
-        covered.missing_days.iter().copied().filter(|&day| day > covered.since).collect();
+pub(crate) fn gap(covered: &Covered) -> Option<String> {
+    let is_short = covered.missing_days.first().is_some_and(|&day| day < covered.since);
+    let faults =
+        Vec::from_iter(is_short.then(|| short(covered)).into_iter().chain(missing(covered)));
+    (!faults.is_empty()).then(|| format!("the logs {}", faults.join(", and ")))
+}
+
+pub(crate) fn short(covered: &Covered) -> String {
+    format!("are shorter than the window, starting on {}", covered.since)
+}
+
+/// "have 2 days missing (2026-03-01 to 2026-03-02)"
+pub(crate) fn missing(covered: &Covered) -> Option<String> {
+    let within =
+        &covered.missing_days[covered.missing_days.partition_point(|&it| it < covered.since)..];
     let run = |days: &[Day]| match days {
         [first, .., last] => format!("{first} to {last}"),
         _ => days.iter().map(Day::to_string).collect(),
     };
     let runs: Vec<String> = within.chunk_by(|a, b| a.0 + 1 == b.0).map(run).collect();
-    let missing =
-        format!("have {} missing ({})", counted(within.len(), "day"), first_few(&runs, 3));
-    let short = format!("are shorter than the window, starting on {}", covered.since);
-    match (covered.since > window.from, within.is_empty()) {
-        (false, true) => None,
-        (false, false) => Some(format!("the logs {missing}")),
-        (true, true) => Some(format!("the logs {short}")),
-        (true, false) => Some(format!("the logs {short}, and {missing}")),
-    }
+    (!within.is_empty())
+        .then(|| format!("have {} missing ({})", counted(within.len(), "day"), first_few(&runs, 3)))
 }
 
 /// The longest window with the same end that the logs do cover.

@@ -9,6 +9,7 @@ mod coverage;
 mod diagram;
 pub mod diff;
 mod document;
+mod doubts;
 mod error;
 mod escape;
 pub mod explorer;

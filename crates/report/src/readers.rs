@@ -1,15 +1,14 @@
 //! The people whose queries a change reaches, in words, as a table and for programs.
 
-use lineage_analysis::readers::{Readers, User};
-use lineage_change::Unwatched;
+use lineage_analysis::readers::{Doubt, Readers, User};
 use lineage_core::{Effect, Lineage};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::document::{Section, code};
+use crate::doubts;
 use crate::json::Reference;
-use crate::wording::{capitalised, first_few, number, place_name};
-use crate::{counted, coverage};
+use crate::wording::{first_few, number, place_name};
 
 const MOST_NAMES: usize = 4;
 const NO_LOGS: &str =
@@ -19,7 +18,6 @@ const NO_LOGS: &str =
 pub(crate) struct Audience<'a> {
     pub lineage: &'a Lineage,
     pub readers: Option<&'a Readers>,
-    pub unwatched: &'a [Unwatched],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -44,30 +42,18 @@ impl<'a> Audience<'a> {
         let Some(readers) = self.readers else {
             return vec![NO_LOGS.into()];
         };
-        let has_lookml = self.lineage.nodes.iter().any(|it| it.info.kind.is_looker());
-        let unwatched = self.unwatched.iter().map(|it| {
-            let names: Vec<String> =
-                it.nodes.iter().map(|&it| code(&self.lineage.node(it).info.label)).collect();
-            let what = if has_lookml && !it.is_in_lookml {
-                "logged table, and no table in LookML,"
-            } else {
-                "logged table"
-            };
+        let note = |doubt: &Doubt| {
+            let names = Vec::from_iter(
+                doubt.nodes.iter().map(|&it| code(&self.lineage.node(it).info.label)),
+            );
+            let [summary, remedy] =
+                doubts::summary_and_remedy(self.lineage, readers.window, &doubt.causes);
             format!(
-                "The readers of {} are unknown: no {what} is in the schema {}.",
-                first_few(&names, MOST_NAMES),
-                code(&it.schema.to_string())
+                "Some readers of {} are unknown. {summary} {remedy}",
+                first_few(&names, MOST_NAMES)
             )
-        });
-        let gap = coverage::gap(readers.window, &readers.covered)
-            .map(|it| format!("{}.", capitalised(&it)));
-        let unplaced = (readers.unplaced_jobs > 0).then(|| {
-            format!(
-                "The tables of {} could not be told.",
-                counted(readers.unplaced_jobs as usize, "logged job")
-            )
-        });
-        unwatched.chain(gap).chain(unplaced).collect()
+        };
+        readers.doubts.iter().map(note).collect()
     }
 
     /// Effect, user, tool, reads, last read, and what they read.

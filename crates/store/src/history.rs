@@ -5,11 +5,13 @@ use std::fs;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use lineage_core::usage::Time;
 
 use crate::commit::Commit;
 use crate::folder::sync_folder;
 use crate::lease::Lease;
 use crate::lock::WriteLock;
+use crate::logs::is_of_logs;
 use crate::{Snapshot, Store, StoreError, Writer};
 
 /// A snapshot goes only if every limit that is given lets it. The newest always stays.
@@ -49,26 +51,44 @@ fn remove(path: PathBuf) -> Result<(), StoreError> {
 }
 
 impl Store {
-    /// Publishes an earlier snapshot again, even if the newest is damaged. Gives both.
-    pub fn restore(&self, moment: &str, keeps_logs: bool) -> Result<[Snapshot; 2], StoreError> {
+    /// Publishes an earlier snapshot again, even if the newest is damaged. Gives that one, the
+    /// one whose usage it now has, and the new one.
+    pub fn restore(&self, moment: &str, keeps_logs: bool) -> Result<[Snapshot; 3], StoreError> {
         if let Err(newer @ StoreError::NewerFormat { .. }) = self.latest() {
             return Err(newer);
         }
         let earlier = self.at(moment)?;
         let lock = WriteLock::acquire(&self.folder)?;
-        let newest = match self.latest() {
-            Err(StoreError::Damaged { .. }) if !keeps_logs => {
-                let snapshot = self.folder.snapshot_ids()?.pop().unwrap_or_default();
-                Some(Snapshot::new(
-                    self.folder.clone(),
-                    Commit { snapshot, ..earlier.commit.clone() },
-                ))
-            }
-            other => other?,
+        let ids = self.folder.snapshot_ids()?;
+        let is_whole = |it: &Snapshot, is_of: fn(&str) -> bool| {
+            let mut files = it.commit.files.iter().filter(|file| is_of(&file.table));
+            files.all(|file| self.folder.read_data(file).is_ok())
         };
-        let restored =
-            Writer::new(self.folder.clone(), lock, newest).restore(&earlier, keeps_logs)?;
-        Ok([earlier, restored])
+        let later = || {
+            ids.iter()
+                .rev()
+                .take_while(|&&id| id > earlier.id())
+                .filter_map(|&id| self.glance(id).ok())
+        };
+        let logs =
+            later().find(|it| keeps_logs && is_whole(it, is_of_logs)).unwrap_or(earlier.clone());
+        let past = later().find_map(|it| Some((it.history().ok()?, it.outline().ok()?)));
+        let history = match past {
+            Some((mut history, outline)) => {
+                history.record(&outline, &earlier.outline()?, Time::at(Timestamp::now()));
+                history
+            }
+            None => earlier.history()?,
+        };
+        let snapshot = ids.last().copied().unwrap_or_default();
+        let newest = Commit { snapshot, files: Vec::new(), ..earlier.commit.clone() };
+        let writer = Writer::new(
+            self.folder.clone(),
+            lock,
+            Some(Snapshot::new(self.folder.clone(), newest)),
+        );
+        let restored = writer.restore(&earlier, &logs, &history)?;
+        Ok([earlier, logs, restored])
     }
 
     /// Each snapshot's number, and the snapshot unless its commit is damaged. Oldest first.
@@ -82,7 +102,7 @@ impl Store {
 
     /// Commits go before their data, so that no snapshot is ever left with a part missing.
     pub fn prune(&self, retention: Retention, is_trial: bool) -> Result<Pruned, StoreError> {
-        let _sole_writer = self.writer()?;
+        let writer = self.writer()?;
         let ids = self.folder.snapshot_ids()?;
         // An older one may be all that is left whole.
         let newest = self.latest()?.into_iter().flat_map(|it| it.commit.files);
@@ -101,6 +121,11 @@ impl Store {
             } else {
                 needed.extend(files_of(id)?);
             }
+        }
+        let oldest_kept = ids.iter().find(|id| !spare.contains(id));
+        if let Some(&id) = oldest_kept.filter(|_| !is_trial && !spare.is_empty()) {
+            writer.add_history_to(&self.glance(id)?)?;
+            needed.extend(files_of(id)?);
         }
         for id in spare {
             let path = self.folder.commit_path(id);

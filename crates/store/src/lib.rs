@@ -13,6 +13,7 @@ mod lock;
 mod log_tables;
 mod logs;
 mod looker_tables;
+mod past;
 mod snapshot;
 mod store;
 mod tables;

@@ -1,8 +1,9 @@
-//! The columns of the tables that hold usage. All but the last two have a file for each day.
+//! The columns of the tables that hold usage. All but the last three have a file for each day.
 
 use arrow::array::StringArray;
 use lineage_core::usage::{
-    Claim, Coverage, Entry, How, Quality, Read, ReadSets, Reader, SeenFile, Tally, Time,
+    Claim, Coverage, Entry, Failure, How, LeftOut, Quality, Read, ReadSets, Reader, SeenFile,
+    Tally, Time,
 };
 use lineage_core::{TableName, UnknownWord};
 
@@ -13,6 +14,7 @@ pub(crate) struct Tallies;
 pub(crate) struct Entries;
 pub(crate) struct Coverages;
 pub(crate) struct SeenFiles;
+pub(crate) struct LeftOutReads;
 
 pub(crate) const READ_SETS: &str = "read_sets";
 
@@ -94,6 +96,8 @@ const CLAIMS: &[&str] = &[
     "has_children",
     "inherited",
     "rolled_up",
+    "failed_unexplained",
+    "interrupted",
 ];
 
 impl Table for Entries {
@@ -104,11 +108,13 @@ impl Table for Entries {
         let word = |entry: &Entry| match entry.claim {
             Claim::Sql { quality, .. } => quality as u32,
             Claim::Logged { .. } => 3,
-            Claim::Failed => 4,
+            Claim::Failed(Failure::Refused) => 4,
             Claim::ChildOf { .. } => 5,
             Claim::HasChildren => 6,
             Claim::Inherited => 7,
             Claim::RolledUp { .. } => 8,
+            Claim::Failed(Failure::Unexplained) => 9,
+            Claim::Failed(Failure::Interrupted) => 10,
         };
         let rolled_up = |entry: &Entry| match entry.claim {
             Claim::RolledUp { set: _, jobs, made, source } => Some((jobs, made.0, source.into())),
@@ -148,10 +154,12 @@ impl Table for Entries {
                 1 => Claim::Sql { set: set(row)?, quality: Quality::Guessed },
                 2 => Claim::Sql { set: set(row)?, quality: Quality::Exact },
                 3 => Claim::Logged { set: set(row)? },
-                4 => Claim::Failed,
+                4 => Claim::Failed(Failure::Refused),
                 5 => Claim::ChildOf { parent: parent(row)? },
                 6 => Claim::HasChildren,
                 7 => Claim::Inherited,
+                9 => Claim::Failed(Failure::Unexplained),
+                10 => Claim::Failed(Failure::Interrupted),
                 _ => Claim::RolledUp {
                     set: set(row)?,
                     jobs: jobs(row)?,
@@ -246,6 +254,7 @@ impl Table for SeenFiles {
         batch.big_number("modified", |file| Some(file.modified));
         batch.big_number("xxh3", |file| Some(file.hash));
         batch.flag("had_project", |file| file.had_project);
+        batch.number("reader_version", |file| file.reader_version);
         Ok(())
     }
 
@@ -255,13 +264,53 @@ impl Table for SeenFiles {
         let modified = batch.big_number("modified")?;
         let hash = batch.big_number("xxh3")?;
         let had_project = batch.flag("had_project")?;
+        let version = batch.has("reader_version").then(|| batch.number("reader_version"));
+        let version = version.transpose()?;
         files.extend(batch.rows().map(|row| SeenFile {
             path: path(row).into(),
             bytes: bytes(row).unwrap_or_default(),
             modified: modified(row).unwrap_or_default(),
             hash: hash(row).unwrap_or_default(),
             had_project: had_project(row),
+            reader_version: version.as_ref().map_or(0, |version| version(row)),
         }));
+        Ok(())
+    }
+}
+
+impl Table for LeftOutReads {
+    const NAME: &'static str = "left_out";
+    type Row = LeftOut;
+
+    fn encode(batch: &mut BatchBuilder<'_, LeftOut>) -> Result<(), Fault> {
+        batch.shared_text("path", |it| Some(it.path.to_string_lossy()));
+        batch.shared_text("engine", |it| Some(it.engine.as_str()));
+        batch.number("first_time", |it| it.first.0);
+        batch.number("last_time", |it| it.last.0);
+        batch.shared_text("user_name", |it| Some(&it.user));
+        batch.shared_text("table_name", |it| Some(it.table.dotted()));
+        batch.shared_text("column_name", |it| it.column.as_ref());
+        batch.shared_text("how", |it| Some(it.how.as_str()));
+        Ok(())
+    }
+
+    fn decode(batch: &Batch, reads: &mut Vec<LeftOut>) -> Result<(), Fault> {
+        let (path, engine) = (batch.shared_text("path")?, batch.word("engine")?);
+        let (first, last) = (batch.number("first_time")?, batch.number("last_time")?);
+        let (user, table) = (batch.shared_text("user_name")?, batch.shared_text("table_name")?);
+        let (column, how) = (batch.shared_text("column_name")?, batch.word("how")?);
+        for row in batch.rows() {
+            reads.push(LeftOut {
+                path: path(row).unwrap_or_default().into(),
+                engine: engine(row)?,
+                first: Time(first(row)),
+                last: Time(last(row)),
+                user: user(row).unwrap_or_default(),
+                table: TableName::of_dotted(&table(row).unwrap_or_default()),
+                column: column(row),
+                how: how(row)?,
+            });
+        }
         Ok(())
     }
 }

@@ -1,9 +1,11 @@
 //! Reading and writing usage, a day at a time.
 
-use lineage_core::usage::{Coverage, Day, LogDay, SeenFile, UsageDay};
+use lineage_core::usage::{Coverage, Day, LeftOut, LogDay, LogIndex, SeenFile, UsageDay};
 
 use crate::columnar::Table;
-use crate::log_tables::{self, Coverages, Entries, READ_SETS, Readers, SeenFiles, Tallies};
+use crate::log_tables::{
+    self, Coverages, Entries, LeftOutReads, READ_SETS, Readers, SeenFiles, Tallies,
+};
 use crate::{Snapshot, StoreError, Writer};
 
 impl Snapshot {
@@ -47,11 +49,20 @@ impl Snapshot {
     pub fn seen_files(&self) -> Result<Vec<SeenFile>, StoreError> {
         self.read_if_present::<SeenFiles>()
     }
+
+    pub fn left_out(&self) -> Result<Vec<LeftOut>, StoreError> {
+        self.read_if_present::<LeftOutReads>()
+    }
+
+    pub fn log_index(&self) -> Result<LogIndex, StoreError> {
+        let (coverage, files) = (self.coverage()?, self.seen_files()?);
+        Ok(LogIndex { coverage, files, left_out: self.left_out()? })
+    }
 }
 
 pub(crate) fn is_of_logs(table: &str) -> bool {
-    [Entries::NAME, Tallies::NAME, Readers::NAME, READ_SETS, Coverages::NAME, SeenFiles::NAME]
-        .contains(&table)
+    [Entries::NAME, Tallies::NAME, Readers::NAME, READ_SETS].contains(&table)
+        || [Coverages::NAME, SeenFiles::NAME, LeftOutReads::NAME].contains(&table)
 }
 
 fn has(usage: &UsageDay, reader: u32, set: Option<u32>) -> bool {
@@ -70,13 +81,10 @@ impl Writer {
         self.put_content(READ_SETS, Some(&part), &sets)
     }
 
-    /// Both replace all that the store had.
-    pub fn put_log_index(
-        &self,
-        coverage: &[Coverage],
-        files: &[SeenFile],
-    ) -> Result<(), StoreError> {
-        self.put::<Coverages>(None, coverage)?;
-        self.put::<SeenFiles>(None, files)
+    /// Replaces all that the store had.
+    pub fn put_log_index(&self, index: &LogIndex) -> Result<(), StoreError> {
+        self.put::<Coverages>(None, &index.coverage)?;
+        self.put::<SeenFiles>(None, &index.files)?;
+        self.put_if_any::<LeftOutReads>(&index.left_out)
     }
 }

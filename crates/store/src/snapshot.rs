@@ -18,7 +18,7 @@ use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Hold
 /// removes it meanwhile.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
-    folder: Folder,
+    pub(crate) folder: Folder,
     pub(crate) commit: Commit,
     /// Absent where only the commit is looked at.
     _lease: Option<Arc<Lease>>,
@@ -119,7 +119,7 @@ impl Snapshot {
     }
 
     /// Whether both have the very same nodes and columns.
-    pub fn has_outline_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_outline_of(&self, other: &Self) -> bool {
         [Nodes::NAME, Columns::NAME].into_iter().all(|table| {
             let hash = |snapshot: &Self| Some(snapshot.commit.file(table, None)?.xxh3.clone());
             hash(self) == hash(other)

@@ -72,28 +72,6 @@ impl Store {
         })
     }
 
-    /// How a project was at some time or, if it was first ingested later, how it was then.
-    pub fn earliest_since(
-        &self,
-        time: Timestamp,
-        project: &str,
-    ) -> Result<Option<Snapshot>, StoreError> {
-        self.with_ids(|ids| {
-            // Neither the clock nor the list of projects goes back, so halving finds it.
-            let first_where = |holds: &dyn Fn(&Snapshot) -> bool| {
-                let mut failure = None;
-                let has_it = |id| self.glance(id).map(|it| holds(&it));
-                let first = ids.partition_point(|&id| {
-                    !has_it(id).map_err(|it| failure = Some(it)).unwrap_or(true)
-                });
-                failure.map_or(Ok(first), Err)
-            };
-            let current = first_where(&|snapshot| snapshot.created() > time)?.saturating_sub(1);
-            let ingested = first_where(&|it| it.projects().iter().any(|own| own.name == project))?;
-            ids.get(current.max(ingested)).map(|&id| self.open(id)).transpose()
-        })
-    }
-
     /// Waits for any other writer. Until it publishes or is dropped, no one else can.
     pub fn writer(&self) -> Result<Writer, StoreError> {
         // A foreign folder or a newer store is refused before a lock is put in it.

@@ -5,6 +5,8 @@ use std::fs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use jiff::Timestamp;
+use lineage_core::history::History;
+use lineage_core::usage::Time;
 use lineage_core::{Lineage, Project};
 use rayon::prelude::*;
 
@@ -15,6 +17,7 @@ use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::logs::is_of_logs;
 use crate::looker_tables::{Declarations, Faults, Visits};
+use crate::past::is_of_history;
 use crate::tables::{Columns, Definitions, Dependencies, Diagnostics, Edges, Holds, Nodes};
 use crate::{Snapshot, StoreError};
 
@@ -57,34 +60,71 @@ impl Writer {
             return Err(StoreError::invalid(format!("two projects are named `{}`", twin.name)));
         }
         self.put_graph(lineage, projects)?;
+        let (mut history, now) = (self.history()?, Time::at(Timestamp::now()));
+        if let Some(previous) = self.previous().filter(|it| self.changes_outline_of(it)) {
+            history.record(&previous.outline()?, lineage, now);
+        }
+        history.record_versions(projects, now);
+        self.put_history(&history)?;
         self.commit(Counts::of(lineage), projects)
     }
 
     /// Publishes the usage that was put, with the graph of the previous snapshot.
     pub fn publish_usage(self) -> Result<Snapshot, StoreError> {
         match self.previous.clone() {
-            Some(previous) => self.commit(previous.counts(), previous.projects()),
+            Some(previous) => {
+                if !previous.has_history() {
+                    self.put_history(&previous.history()?)?;
+                }
+                self.commit(previous.counts(), previous.projects())
+            }
             None => self.publish(&Lineage::default(), &[]),
         }
     }
 
-    /// Publishes an earlier snapshot's graph again, with its usage or else with the current one's.
+    /// Publishes one snapshot's graph again, with another's usage.
     pub(crate) fn restore(
-        mut self,
-        earlier: &Snapshot,
-        keeps_logs: bool,
+        self,
+        graph: &Snapshot,
+        logs: &Snapshot,
+        history: &History,
     ) -> Result<Snapshot, StoreError> {
-        let current = self
-            .previous
-            .as_mut()
-            .map(|it| std::mem::take(&mut it.commit.files))
-            .unwrap_or_default();
-        let is_kept = |file: &DataFile| keeps_logs && is_of_logs(&file.table);
-        let files = earlier.commit.files.iter().filter(|it| !is_kept(it)).cloned();
-        let files: Vec<DataFile> = files.chain(current.into_iter().filter(is_kept)).collect();
+        let of_graph = graph
+            .commit
+            .files
+            .iter()
+            .filter(|it| !is_of_logs(&it.table) && !is_of_history(&it.table));
+        let of_logs = logs.commit.files.iter().filter(|it| is_of_logs(&it.table));
+        let files: Vec<DataFile> = of_graph.chain(of_logs).cloned().collect();
         files.par_iter().try_for_each(|it| self.folder.read_data(it).map(drop))?;
         self.staged().files = files;
-        self.commit(earlier.counts(), earlier.projects())
+        self.put_history(history)?;
+        self.commit(graph.counts(), graph.projects())
+    }
+
+    /// A snapshot of the first release has its history only in those before it. Before they are
+    /// pruned, its commit gains those tables. That is the one change that a commit ever sees.
+    pub(crate) fn add_history_to(&self, snapshot: &Snapshot) -> Result<(), StoreError> {
+        if snapshot.has_history() {
+            return Ok(());
+        }
+        self.put_history(&snapshot.history()?)?;
+        let mut commit = snapshot.commit.clone();
+        commit.files.append(&mut self.staged().files);
+        sync_folder(&self.folder.data())?;
+        write_whole(&self.folder.commit_path(commit.snapshot), commit.to_json()?.as_bytes())?;
+        self.staged().new.clear();
+        sync_folder(&self.folder.commits())
+    }
+
+    fn history(&self) -> Result<History, StoreError> {
+        self.previous().map_or_else(|| Ok(History::default()), Snapshot::history)
+    }
+
+    fn changes_outline_of(&self, previous: &Snapshot) -> bool {
+        let is_outline = |it: &&DataFile| [Nodes::NAME, Columns::NAME].contains(&&*it.table);
+        let is_new = |it: &DataFile| previous.commit.files.iter().all(|old| old.name != it.name);
+        self.staged().files.iter().filter(is_outline).any(is_new)
     }
 
     fn put_graph(&self, lineage: &Lineage, projects: &[Project]) -> Result<(), StoreError> {
@@ -103,10 +143,10 @@ impl Writer {
             self.job::<Dependencies>(&lineage.dependencies),
             self.job::<Holds>(&lineage.holds),
             self.job::<Diagnostics>(&diagnostics),
+            Box::new(|| self.put_if_any::<Faults>(&lineage.faults)),
+            Box::new(|| self.put_if_any::<Declarations>(&lineage.declarations)),
+            Box::new(|| self.put_if_any::<Visits>(&lineage.visits)),
         ]);
-        jobs.extend(self.optional_job::<Faults>(&lineage.faults));
-        jobs.extend(self.optional_job::<Declarations>(&lineage.declarations));
-        jobs.extend(self.optional_job::<Visits>(&lineage.visits));
         jobs.into_par_iter().with_max_len(1).try_for_each(|job| job())
     }
 
@@ -126,9 +166,9 @@ impl Writer {
     }
 
     /// An empty table is written only to replace one that would otherwise be carried over.
-    fn optional_job<'a, T: Table>(&'a self, rows: &'a [T::Row]) -> Option<Job<'a>> {
+    pub(crate) fn put_if_any<T: Table>(&self, rows: &[T::Row]) -> Result<(), StoreError> {
         let replaces = self.previous().is_some_and(|it| it.commit.file(T::NAME, None).is_some());
-        (replaces || !rows.is_empty()).then(|| self.job::<T>(rows))
+        if replaces || !rows.is_empty() { self.put::<T>(None, rows) } else { Ok(()) }
     }
 
     pub(crate) fn put<T: Table>(

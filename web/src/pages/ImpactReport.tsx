@@ -51,11 +51,12 @@ export function ImpactReport({ impact }: { impact: Impact }): ReactElement {
     users,
   } = impact;
   const effects = [...affected, ...users].map((it) => it.effect);
-  const tone = effects.includes("breaks")
-    ? "bad"
-    : effects.length || impact.unknown_readers.length
-      ? "warn"
-      : "good";
+  const tone =
+    effects.includes("breaks") || impact.kept.length
+      ? "bad"
+      : effects.length || impact.unknown_readers.length
+        ? "warn"
+        : "good";
   const count = (effect: string) => affected.filter((it) => it.effect === effect).length;
   return (
     <>

@@ -13,6 +13,7 @@ import { type Heading, sorted, Table } from "../parts/Table";
 import { Notes, PlaceName, Prose } from "../parts/Text";
 import { update, useRoute } from "../routing";
 import { counted, day, DAY_MS, fullName, number, shortName } from "../words";
+import { Blockers } from "./Blockers";
 import { Why } from "./Why";
 
 const WINDOWS = [7, 28, 90, 180, 365];
@@ -149,6 +150,7 @@ function Findings({ report }: { report: Report }): ReactElement {
           What nobody needed in the {counted(report.window.days, "day")} to {report.window.to}.
           {!sort && " Each kind is in an order in which it can be deleted."}
         </PageHead>
+        <Blockers blockers={report.blockers} hasCounts />
         <Notes notes={report.notes} />
         <div className="controls">
           <FilterInput

@@ -11,6 +11,7 @@ import { Some } from "../parts/Sections";
 import { FileName, PlaceLink, PlaceName, Prose } from "../parts/Text";
 import { href, traceHref, useRoute } from "../routing";
 import { day, fullName, isTable, shortName } from "../words";
+import { Blockers } from "./Blockers";
 
 function Listed<T>({
   title,
@@ -33,15 +34,19 @@ function Doubt({ place }: { place: Reference }): ReactElement {
   const { days } = useRoute().values;
   const queryFn = () =>
     ask<StaleWhy>("stale", { why: true, days, model: quoted(place.id), column: place.column });
-  const path = useQuery({ queryKey: ["why", place, days], queryFn }).data?.why[0]?.path ?? [];
+  const why = useQuery({ queryKey: ["why", place, days], queryFn }).data?.why[0];
+  const path = why?.path ?? [];
   return (
-    <Listed title="How the doubt reaches it" items={path.length > 1 ? path : []}>
-      {(step) => (
-        <>
-          <PlaceLink place={step} /> <span className="faint">{step.link}</span>
-        </>
-      )}
-    </Listed>
+    <>
+      <Blockers blockers={why?.blockers ?? []} />
+      <Listed title="How the doubt reaches it" items={path.length > 1 ? path : []}>
+        {(step) => (
+          <>
+            <PlaceLink place={step} /> <span className="faint">{step.link}</span>
+          </>
+        )}
+      </Listed>
+    </>
   );
 }
 

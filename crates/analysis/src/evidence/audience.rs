@@ -3,51 +3,72 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::LazyLock;
 
-use glob::{MatchOptions, Pattern};
 use lineage_core::usage::{How, Reader};
 use lineage_core::{Builds, NodeId, NodeKind};
 use lineage_graph::Graph;
 
 use super::bind::{BoundRead, Target};
+use crate::keep::Wildcard;
+
+/// Programs that copy whole databases, by the application names that they give.
+const BACKUP_TOOLS: [&str; 8] = [
+    "pg_dump",
+    "pg_dumpall",
+    "pg_restore",
+    "pg_basebackup",
+    "pgcopydb",
+    "pgbackrest",
+    "pg_repack",
+    "barman",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Audience {
     Consumer,
     /// An account that the user chose to ignore.
     Ignored,
+    /// A dump tool, which reads whatever there is.
+    Backup,
     /// A test, or a build of an ingested model. The graph has what that reads.
     Own,
 }
 
 pub(super) struct Audiences {
     pub builds: Builds,
-    ignored: Vec<Pattern>,
+    ignored: Vec<Wildcard>,
 }
 
 impl Audiences {
     pub fn new(graph: &Graph, ignored_users: &[String]) -> Self {
-        let pattern = |text: &String| {
-            Pattern::new(text).or_else(|_| Pattern::new(&Pattern::escape(text))).ok()
-        };
         Self {
             builds: Builds::new(graph.lineage()),
-            ignored: ignored_users.iter().filter_map(pattern).collect(),
+            ignored: ignored_users.iter().map(|it| Wildcard::new(it)).collect(),
         }
     }
 
+    pub fn ignores(&self, user: &str) -> bool {
+        self.ignored.iter().any(|pattern| pattern.matches(user))
+    }
+
     pub fn of(&self, reader: &Reader) -> Audience {
-        let any_case = MatchOptions { case_sensitive: false, ..MatchOptions::new() };
         if reader.was_ingested
             || Builds::is_test(&reader.dbt_node)
             || self.builds.node(&reader.dbt_node).is_some()
         {
             Audience::Own
-        } else if self.ignored.iter().any(|pattern| pattern.matches_with(&reader.user, any_case)) {
+        } else if self.ignores(&reader.user) {
             Audience::Ignored
+        } else if reader.tool.split(' ').next().is_some_and(|it| BACKUP_TOOLS.contains(&it)) {
+            Audience::Backup
         } else {
             Audience::Consumer
         }
     }
+}
+
+/// A job of dbt or SQLMesh may come from an export that sees only that tool's own account.
+pub(super) fn proves_coverage(reader: &Reader) -> bool {
+    !matches!(&*reader.tool, "dbt" | "sqlmesh")
 }
 
 /// The key is random and dies with the process, so a list of the staff does not give a name back.
@@ -70,16 +91,7 @@ pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
     let written = reads.iter().filter(|read| read.how == How::Written);
     let models: Option<Vec<NodeId>> = written.map(model).collect();
     let Some(models) = models.filter(|models| !models.is_empty()) else { return false };
-    // An ephemeral model's SQL runs as part of its child's.
-    let (mut parts, mut tables, mut next) = (models.clone(), models.clone(), 0);
-    while let Some(&part) = parts.get(next) {
-        next += 1;
-        for parent in graph.parents(part).map(|link| link.parent) {
-            let list: &mut Vec<NodeId> =
-                if lineage.node(parent).info.relation.is_some() { &mut tables } else { &mut parts };
-            list.extend((!list.contains(&parent)).then_some(parent));
-        }
-    }
+    let (parts, tables) = super::builds::inputs_of(graph, &models, |it| it.relation.is_none());
     // An UPDATE that reads no parent is someone's correction, and needs the columns that it sets.
     let parents = &tables[models.len()..];
     let is_parent = |it: &BoundRead| matches!(it.target, Target::Table(t) if parents.contains(&t));
@@ -87,6 +99,7 @@ pub(super) fn is_build(graph: &Graph, reads: &[BoundRead]) -> bool {
         return false;
     }
     reads.iter().all(|read| match read.target {
+        _ if read.how == How::Called => true,
         Target::Table(table) => {
             tables.contains(&table) || matches!(read.how, How::Behind | How::Untraced)
         }

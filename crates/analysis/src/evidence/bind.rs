@@ -1,15 +1,17 @@
 //! From the names in a day's usage to the graph's nodes and columns.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use lineage_core::usage::{How, Read, Reader, Tally, UsageDay};
-use lineage_core::{ColumnId, Dialect, Lineage, NodeId, Tables};
-use lineage_graph::Graph;
-use rustc_hash::FxHashSet;
+use lineage_core::history::History;
+use lineage_core::usage::{Day, How, Read, Reader, Tally, UsageDay};
+use lineage_core::{ColumnId, Dialect, Lineage, NodeId, TableName, Tables};
+use lineage_graph::{Graph, Place};
 
 use super::audience::{self, Audience, Audiences};
 use super::column_index::{ColumnIndex, PathId};
-use super::{LogQuery, views};
+use super::names::{Meaning, Names};
+use super::stated::Stated;
+use super::{LogQuery, is_system, views};
 
 /// Numbers other than ids are positions among the day's tables and columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,12 +35,40 @@ pub(crate) struct BoundRead {
 
 pub(crate) struct BoundDay {
     pub usage: UsageDay,
-    /// Those that any job touched, in lower case.
+    /// Those that any job read, in lower case.
     pub databases: BTreeSet<(String, Dialect)>,
+    /// Those that consumers read.
+    pub consumed: BTreeSet<String>,
     audiences: Vec<Audience>,
+    tables: Vec<LoggedTable>,
     reads: Vec<BoundRead>,
-    /// For each run of tallies of one set: where its reads end, and whether they are a build's.
-    sets: Vec<(usize, bool)>,
+    /// One for each run of tallies of one set.
+    sets: Vec<BoundSet>,
+}
+
+#[derive(Clone, Copy)]
+struct BoundSet {
+    /// Where its reads end.
+    end: usize,
+    is_build: bool,
+    has_undefined: bool,
+}
+
+/// One of the names of a day. The same one could be a table's and a routine's.
+struct LoggedTable {
+    meaning: Meaning,
+    routines: Vec<NodeId>,
+    /// What `lineage.toml` says that it reads.
+    stated: Option<Vec<Place>>,
+}
+
+impl LoggedTable {
+    /// `reads` are one job's of this name.
+    fn is_undefined(&self, reads: &[Read]) -> bool {
+        let is_called = reads.iter().any(|it| it.how == How::Called);
+        self.stated.is_none()
+            && if is_called { self.routines.is_empty() } else { self.meaning.is_undefined }
+    }
 }
 
 /// The jobs of one day that made the same reads.
@@ -46,7 +76,7 @@ pub(crate) struct Jobs<'a> {
     /// Sorted. A table is there with `Rows` if it is surely read in any way.
     pub reads: &'a [BoundRead],
     tallies: &'a [Tally],
-    is_build: bool,
+    set: BoundSet,
     day: &'a BoundDay,
 }
 
@@ -54,30 +84,52 @@ impl BoundDay {
     pub fn jobs(&self) -> impl Iterator<Item = Jobs<'_>> {
         let mut start = 0;
         let runs = self.usage.tallies.chunk_by(|a, b| a.set == b.set).zip(&self.sets);
-        runs.map(move |(tallies, &(end, is_build))| {
-            let reads = &self.reads[std::mem::replace(&mut start, end)..end];
-            Jobs { reads, tallies, is_build, day: self }
+        runs.map(move |(tallies, &set)| {
+            let reads = &self.reads[std::mem::replace(&mut start, set.end)..set.end];
+            Jobs { reads, tallies, set, day: self }
         })
     }
 
     pub fn reader(&self, tally: &Tally) -> &Reader {
         &self.usage.readers[tally.reader as usize]
     }
+
+    /// Whether some project's SQL or LookML names the table at this position.
+    pub(super) fn is_in_graph(&self, table: u32) -> bool {
+        !self.tables[table as usize].meaning.nodes.is_empty()
+    }
+
+    fn audience(&self, tally: &Tally, is_build: bool) -> Audience {
+        let is_own = is_build && self.reader(tally).dbt_node.is_empty();
+        if is_own { Audience::Own } else { self.audiences[tally.reader as usize] }
+    }
 }
 
 impl<'a> Jobs<'a> {
     pub fn of(&self, audience: Audience) -> impl Iterator<Item = &'a Tally> + Clone {
-        self.tallies.iter().filter(move |tally| {
-            let is_own = self.is_build && self.day.reader(tally).dbt_node.is_empty();
-            audience
-                == if is_own { Audience::Own } else { self.day.audiences[tally.reader as usize] }
-        })
+        self.all().filter(move |(_, own)| *own == audience).map(|(tally, _)| tally)
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = (&'a Tally, Audience)> + Clone {
+        self.tallies.iter().map(|tally| (tally, self.day.audience(tally, self.set.is_build)))
+    }
+
+    /// What they say of each name that nothing defines, as it was logged.
+    pub(super) fn undefined(&self) -> impl Iterator<Item = &'a [Read]> {
+        let all =
+            if self.set.has_undefined { self.day.usage.sets.get(self.tallies[0].set) } else { &[] };
+        let by_name = all.chunk_by(|a, b| a.table == b.table);
+        by_name.filter(|it| self.day.tables[it[0].table as usize].is_undefined(it))
     }
 }
 
 pub(crate) struct Binder<'a> {
-    graph: &'a Graph<'a>,
+    pub graph: &'a Graph<'a>,
     pub tables: Tables<'a>,
+    /// The nodes that have a table in each, by its name in lower case.
+    pub databases: BTreeMap<String, Vec<NodeId>>,
+    pub stated: Stated,
+    names: Names,
     audiences: Audiences,
     anonymizes: bool,
     columns: ColumnIndex,
@@ -91,12 +143,29 @@ struct LoggedColumn<'a> {
 }
 
 impl<'a> Binder<'a> {
-    pub(super) fn new(graph: &'a Graph<'a>, query: &LogQuery) -> Self {
+    pub(super) fn new(graph: &'a Graph<'a>, history: &History, query: &LogQuery) -> Self {
+        let lineage = graph.lineage();
         let (columns, (tables, audiences)) = rayon::join(
-            || ColumnIndex::new(graph.lineage()),
-            || (Tables::new(graph.lineage()), Audiences::new(graph, &query.ignored_users)),
+            || ColumnIndex::new(lineage),
+            || (Tables::new(lineage), Audiences::new(graph, &query.ignored_users)),
         );
-        Self { graph, tables, audiences, anonymizes: query.anonymizes, columns }
+        let mut databases: BTreeMap<String, Vec<NodeId>> = BTreeMap::new();
+        for node in lineage.node_ids().filter(|&it| lineage.node(it).info.relation.is_some()) {
+            let database = tables.database(node).unwrap_or_default().to_lowercase();
+            databases.entry(database).or_default().push(node);
+        }
+        let (stated, names) =
+            (Stated::new(graph, &query.settings.reads), Names::new(lineage, history));
+        Self {
+            graph,
+            tables,
+            databases,
+            stated,
+            names,
+            audiences,
+            anonymizes: query.anonymizes,
+            columns,
+        }
     }
 
     fn lineage(&self) -> &'a Lineage {
@@ -108,74 +177,172 @@ impl<'a> Binder<'a> {
         self.columns.find(node, self.columns.id(path))
     }
 
-    pub(super) fn bind(&self, mut usage: UsageDay) -> BoundDay {
-        let names = &usage.sets;
-        let find = |name: &lineage_core::TableName| {
-            if name.parts().is_empty() { Vec::new() } else { self.tables.find(name) }
+    pub(super) fn column_or_holder(&self, node: NodeId, path: &str) -> &[ColumnId] {
+        match self.columns_called(node, path) {
+            [] => self.holder_of(node, path),
+            found => found,
+        }
+    }
+
+    pub(super) fn meaning(&self, name: &TableName, day: Day) -> Meaning {
+        self.names.table(&self.tables, name, day)
+    }
+
+    pub(super) fn ignores(&self, user: &str) -> bool {
+        self.audiences.ignores(user)
+    }
+
+    pub(super) fn bind(&self, usage: UsageDay) -> BoundDay {
+        let table = |name: &TableName| LoggedTable {
+            meaning: self.meaning(name, usage.day),
+            routines: self.names.routines(name).collect(),
+            stated: self.stated.of_object(name),
         };
-        let nodes: Vec<Vec<NodeId>> = names.tables.iter().map(find).collect();
-        let columns = names.columns.iter().zip(0..).map(|(name, position)| LoggedColumn {
+        let mut day = BoundDay {
+            databases: BTreeSet::new(),
+            consumed: BTreeSet::new(),
+            audiences: usage.readers.iter().map(|reader| self.audiences.of(reader)).collect(),
+            tables: usage.sets.tables.iter().map(table).collect(),
+            reads: Vec::with_capacity(usage.sets.reads.len() + usage.sets.ends.len()),
+            sets: Vec::new(),
+            usage,
+        };
+        self.separate_stated_users(&mut day.usage);
+        let columns = day.usage.sets.columns.iter().zip(0..).map(|(name, position)| LoggedColumn {
             position,
             name,
             path: self.columns.id(&name.to_lowercase()),
         });
-        let columns: Vec<LoggedColumn> = columns.collect();
-        let (mut sets, mut own) = (Vec::new(), Vec::new());
-        let mut reads = Vec::with_capacity(names.reads.len() + names.ends.len());
-        // For each table, the engines that read it.
-        let mut touched: Vec<Vec<Dialect>> = vec![Vec::new(); nodes.len()];
-        for tallies in usage.tallies.chunk_by(|a, b| a.set == b.set) {
-            let set = names.get(tallies[0].set);
-            for of_table in set.chunk_by(|a, b| a.table == b.table) {
-                let (table, engines) = (
-                    of_table[0].table,
-                    tallies.iter().map(|it| usage.readers[it.reader as usize].engine),
-                );
-                // A write says nothing of whether reads there are logged.
-                let is_read =
-                    of_table.iter().any(|read| !matches!(read.how, How::Written | How::Possible));
-                for engine in engines.filter(|_| is_read) {
-                    let known = &mut touched[table as usize];
-                    known.extend((!known.contains(&engine)).then_some(engine));
-                }
-                let (name, nodes) = (&names.tables[table as usize], &nodes[table as usize]);
-                let is_in_doubt = nodes.len() > 1 && !name.table().ends_with('*');
-                for read in of_table {
-                    let column = read.column.map(|it| &columns[it as usize]);
-                    nodes.iter().for_each(|&node| {
-                        self.bind_read(node, column, read.how, is_in_doubt, &mut own)
-                    });
-                    own.extend(nodes.is_empty().then(|| unbound(read, name.parts().is_empty())));
-                }
+        let (columns, mut own): (Vec<LoggedColumn>, _) = (columns.collect(), Vec::new());
+        for tallies in day.usage.tallies.chunk_by(|a, b| a.set == b.set) {
+            let (set, reader) = (day.usage.sets.get(tallies[0].set), day.reader(&tallies[0]));
+            let (mut has_undefined, mut has_other_views) = (false, false);
+            for reads in set.chunk_by(|a, b| a.table == b.table) {
+                let position = reads[0].table as usize;
+                let (name, table) = (&day.usage.sets.tables[position], &day.tables[position]);
+                self.bind_table(name, table, reads, &columns, &reader.user, &mut own);
+                let is_undefined = table.is_undefined(reads);
+                has_undefined |= is_undefined;
+                let may_be_view = reads
+                    .iter()
+                    .all(|it| !matches!(it.how, How::Stored | How::Behind | How::Written));
+                has_other_views |= (is_undefined && may_be_view) || name.parts().is_empty();
             }
             own.sort_unstable();
             own.dedup_by(|later, kept| {
-                later == kept
-                    || (later.target == kept.target
-                        && !matches!(kept.target, Target::Table(_) | Target::Undeclared(_)))
+                let is_column = matches!(kept.target, Target::Column(_) | Target::Unlisted(..));
+                later == kept || (later.target == kept.target && is_column)
             });
             let is_build = audience::is_build(self.graph, &own);
-            let is_snowflake =
-                usage.readers[tallies[0].reader as usize].engine == Dialect::Snowflake;
-            views::explain(self.graph, &self.tables, is_snowflake, &mut own);
-            reads.extend(own.drain(..).filter(|read| read.how != How::Written));
-            sets.push((reads.len(), is_build));
+            views::explain(self.graph, &self.tables, reader.engine, has_other_views, &mut own);
+            day.reads.extend(own.drain(..).filter(|read| read.how != How::Written));
+            day.sets.push(BoundSet { end: day.reads.len(), is_build, has_undefined });
         }
-        let mut spelled = FxHashSet::default();
-        for ((engines, nodes), name) in touched.iter().zip(&nodes).zip(&names.tables) {
-            let of_nodes = nodes.iter().map(|&node| self.tables.database(node).unwrap_or_default());
-            for database in of_nodes.chain(name.database()) {
-                spelled.extend(engines.iter().map(|&engine| (database, engine)));
+        self.add_databases(&mut day);
+        // Only now, since an account is known to the settings by its real name.
+        if self.anonymizes {
+            day.usage.readers.iter_mut().for_each(audience::anonymize);
+        }
+        day
+    }
+
+    /// What a hidden job reads depends on who ran it, so such an account gets sets of its own.
+    fn separate_stated_users(&self, UsageDay { readers, sets, tallies, .. }: &mut UsageDay) {
+        let is_stated: Vec<bool> =
+            readers.iter().map(|it| self.stated.of_user(&it.user).is_some()).collect();
+        if !is_stated.contains(&true) {
+            return;
+        }
+        for tally in tallies.iter_mut().filter(|it| is_stated[it.reader as usize]) {
+            let reads = sets.get(tally.set).to_vec();
+            sets.reads.extend(reads);
+            tally.set = sets.ends.len() as u32;
+            sets.ends.push(sets.reads.len() as u32);
+        }
+        tallies.sort_unstable();
+    }
+
+    /// `reads` are one job's of this name.
+    fn bind_table(
+        &self,
+        name: &TableName,
+        table: &LoggedTable,
+        reads: &[Read],
+        columns: &[LoggedColumn],
+        user: &str,
+        bound: &mut Vec<BoundRead>,
+    ) {
+        let (Meaning { nodes, earlier, .. }, is_nameless) =
+            (&table.meaning, name.parts().is_empty());
+        let of_user = is_nameless.then(|| self.stated.of_user(user)).flatten();
+        let is_used =
+            reads.iter().any(|it| !matches!(it.how, How::Written | How::Stored | How::Defined));
+        for place in of_user.iter().chain(&table.stated).flatten().filter(|_| is_used) {
+            let target = place.column.map_or(Target::Table(place.node), Target::Column);
+            bound.push(BoundRead { target, how: How::Mentioned });
+        }
+        let is_in_doubt = nodes.len() > 1 && !name.table().ends_with('*');
+        for read in reads.iter().filter(|it| !it.how.is_remark() && of_user.is_none()) {
+            if read.how == How::Called {
+                bound.extend(
+                    table
+                        .routines
+                        .iter()
+                        .map(|&it| BoundRead { target: Target::Table(it), how: read.how }),
+                );
+                continue;
+            }
+            let column = read.column.map(|it| &columns[it as usize]);
+            nodes.iter().for_each(|&it| self.bind_read(it, column, read.how, is_in_doubt, bound));
+            earlier.iter().for_each(|&it| self.bind_read(it, column, read.how, true, bound));
+            bound.extend(nodes.is_empty().then(|| unbound(read, is_nameless)));
+        }
+    }
+
+    fn add_databases(&self, day: &mut BoundDay) {
+        // For each table, the engines that read it, and whether a consumer did.
+        let mut touched: Vec<(Vec<Dialect>, bool)> = vec![Default::default(); day.tables.len()];
+        for jobs in day.jobs() {
+            let is_consumed =
+                jobs.of(Audience::Consumer).any(|it| audience::proves_coverage(day.reader(it)));
+            // A write says nothing of whether reads there are logged.
+            let is_read = |it: &&Read| {
+                !matches!(it.how, How::Written | How::Possible | How::Called) && !it.how.is_remark()
+            };
+            let reads = day.usage.sets.get(jobs.tallies[0].set);
+            for of_table in reads
+                .chunk_by(|a, b| a.table == b.table)
+                .filter(|it| it.iter().any(|it| is_read(&it)))
+            {
+                let (engines, consumed) = &mut touched[of_table[0].table as usize];
+                *consumed |= is_consumed;
+                for engine in jobs.tallies.iter().map(|it| day.reader(it).engine) {
+                    engines.extend((!engines.contains(&engine)).then_some(engine));
+                }
             }
         }
-        let databases =
-            spelled.into_iter().map(|(it, engine)| (it.to_lowercase(), engine)).collect();
-        let audiences = usage.readers.iter().map(|reader| self.audiences.of(reader)).collect();
-        // Only now, since an ignored account is known by its real name.
-        if self.anonymizes {
-            usage.readers.iter_mut().for_each(audience::anonymize);
+        let mut spelled = BTreeSet::new();
+        for (((engines, is_consumed), table), name) in
+            touched.iter().zip(&day.tables).zip(&day.usage.sets.tables)
+        {
+            let has_table = |it: &&NodeId| self.lineage().node(**it).info.relation.is_some();
+            let nodes = table.meaning.nodes.iter().filter(has_table);
+            let of_nodes =
+                BTreeSet::from_iter(nodes.map(|&it| self.tables.database(it).unwrap_or_default()));
+            // A model's earlier table may be in another database, and a bare name in any of several.
+            let is_sure =
+                |it: &&str| it.is_empty() || (name.database().is_none() && of_nodes.len() == 1);
+            let is_known = !of_nodes.is_empty() || !is_system(name);
+            for database in
+                of_nodes.iter().copied().filter(is_sure).chain(name.database()).filter(|_| is_known)
+            {
+                spelled.extend(engines.iter().map(|&engine| (database, engine, *is_consumed)));
+            }
         }
-        BoundDay { usage, databases, audiences, reads, sets }
+        for (database, engine, is_consumed) in spelled {
+            day.databases.insert((database.to_lowercase(), engine));
+            day.consumed.extend(is_consumed.then(|| database.to_lowercase()));
+        }
     }
 
     fn bind_read(

@@ -1,22 +1,40 @@
 //! Stored usage as it bears on one graph: which columns, which readers, which days.
+//!
+//! `bind` turns logged names into nodes and columns. `audit` goes through the same days for what
+//! the logs fail to prove, which every verdict of "unused" or "safe" must then rule out.
 
 mod audience;
+mod audit;
 mod bind;
+mod builds;
 mod column_index;
+mod coverage;
+mod gap;
+mod names;
+mod stated;
+mod undefined;
 mod views;
 mod window;
 
+use std::collections::BTreeMap;
 use std::error::Error;
+use std::ops::RangeInclusive;
 use std::sync::mpsc;
 use std::thread;
 
-use lineage_core::usage::{Coverage, Day, UsageDay};
+use lineage_core::history::History;
+use lineage_core::usage::{Coverage, Day, LeftOut, UsageDay};
 use lineage_graph::Graph;
 
 pub(crate) use audience::Audience;
+pub(crate) use audit::{Audit, Findings};
 pub(crate) use bind::{Binder, BoundDay, BoundRead, Jobs, Target};
-pub(crate) use window::Databases;
-pub use window::{Covered, Window};
+pub use coverage::Covered;
+pub(crate) use coverage::ReadDays;
+pub use gap::{Cause, Sighting, Undefined};
+pub(crate) use gap::{Gaps, Rank, Scope};
+pub(crate) use names::is_system;
+pub use window::Window;
 
 use crate::AnalysisError;
 
@@ -29,6 +47,12 @@ pub struct Logs<'a> {
     /// In order of time.
     pub coverage: Vec<Coverage>,
     pub days: Vec<Day>,
+    pub left_out: Vec<LeftOut>,
+    pub history: History,
+    /// When the snapshot was made. No event can be later, whatever its clock said.
+    pub ingested: Day,
+    /// The day that the answer is for: today, unless an earlier snapshot was asked for.
+    pub today: Day,
     pub load: Box<dyn Fn(Day) -> Result<UsageDay, LoadError> + Sync + 'a>,
 }
 
@@ -42,37 +66,50 @@ pub struct LogQuery {
     pub ignored_users: Vec<String>,
     /// Gives each account a made-up name.
     pub anonymizes: bool,
+    pub settings: LogSettings,
+}
+
+/// What users know of their logs that the logs cannot show.
+#[derive(Clone, Debug, Default)]
+pub struct LogSettings {
+    /// Databases whose reads would be in the logs, though on many days they have none.
+    pub logged_databases: Vec<String>,
+    /// Days on which nobody worked.
+    pub quiet_days: Vec<Day>,
+    /// For a pattern of names that nothing defines, what they read, as on the keep-list.
+    pub reads: BTreeMap<String, Vec<String>>,
 }
 
 pub(crate) struct Evidence<'a> {
     pub binder: Binder<'a>,
     pub window: Window,
-    logs: &'a Logs<'a>,
+    pub logs: &'a Logs<'a>,
+    pub query: &'a LogQuery,
 }
 
 impl<'a> Evidence<'a> {
     pub fn new(
         graph: &'a Graph<'a>,
         logs: &'a Logs<'a>,
-        query: &LogQuery,
+        query: &'a LogQuery,
     ) -> Result<Self, AnalysisError> {
-        let window = Window::new(&logs.coverage, query)?;
-        Ok(Self { binder: Binder::new(graph, query), window, logs })
+        let window = Window::new(logs, query)?;
+        Ok(Self { binder: Binder::new(graph, &logs.history, query), window, logs, query })
     }
 
-    /// Visits each day from `first` to the window's end, in order.
+    /// The days whose reads count for a verdict. A row that is dated in the future was run at some
+    /// time before now, so it counts unless the window's end was chosen.
+    pub fn counted_days(&self) -> RangeInclusive<Day> {
+        self.window.from..=self.query.as_of.unwrap_or(Day(u32::MAX))
+    }
+
+    /// Visits each of these days that has usage, in order.
     pub fn visit_days(
         &self,
-        first: Day,
+        wanted: RangeInclusive<Day>,
         mut visit: impl FnMut(&BoundDay),
     ) -> Result<(), AnalysisError> {
-        let days: Vec<Day> = self
-            .logs
-            .days
-            .iter()
-            .copied()
-            .filter(|day| (first..=self.window.to).contains(day))
-            .collect();
+        let days = Vec::from_iter(self.logs.days.iter().copied().filter(|it| wanted.contains(it)));
         let workers = rayon::current_num_threads().min(MOST_DAYS_AT_ONCE);
         // Threads of their own: they wait for the visitor, which may itself be one of the pool's.
         thread::scope(|scope| {
@@ -89,9 +126,5 @@ impl<'a> Evidence<'a> {
             }
             Ok(())
         })
-    }
-
-    pub fn databases(&self) -> Databases<'_> {
-        Databases::new(&self.logs.coverage, self.window)
     }
 }

@@ -5,12 +5,13 @@ use std::cmp::Reverse;
 use lineage_core::{Edge, NodeId, NodeKind};
 use lineage_graph::{Graph, Place};
 
+use super::blockers::Reach;
 use super::marks::{Level, Marks};
 use super::sightings::Kind;
-use super::{Explanation, Finding, Root, Sighting, Stale, looker};
-use crate::AnalysisError;
+use super::{Explanation, Finding, Root, Stale, looker};
 use crate::needs::Part;
 use crate::usage::Selection;
+use crate::{AnalysisError, Sighting};
 
 /// What uses a place, and by which edge if that place is a column.
 pub(super) type User<'g> = (Place, Option<&'g Edge>);
@@ -31,10 +32,10 @@ pub(super) fn sweep<'g>(
     let looker = looker::sweep(marks, is_asked);
     selected.retain(|&node| is_judged(marks, node));
 
-    let possible_views = sightings.undeclared.iter().filter(|(_, may_hide)| **may_hide);
     let mut stale = Stale {
         window: sightings.window,
-        covered: sightings.databases.overall(),
+        covered: sightings.audit.covered.clone(),
+        blockers: Vec::new(),
         models: Vec::new(),
         columns: Vec::new(),
         looker,
@@ -44,8 +45,8 @@ pub(super) fn sweep<'g>(
         model_count: selected.len(),
         column_count: 0,
         unmatched_keeps: marks.unmatched_keeps.clone(),
-        unplaced_jobs: sightings.unplaced_jobs,
-        possible_views: possible_views.map(|(name, _)| name.clone()).collect(),
+        unmatched_reads: marks.needs.binder.stated.unmatched.clone(),
+        backups: sightings.audit.backups.clone(),
     };
     let state = |place| marks.level(place).filter(|&level| level != Level::Ignored);
     for node in
@@ -72,6 +73,8 @@ pub(super) fn sweep<'g>(
     }
     stale.models.sort_by_key(|finding| finding.doubt.is_some());
     stale.columns.sort_by_key(|finding| finding.doubt.is_some());
+    let all = stale.models.iter_mut().chain(&mut stale.columns).chain(&mut stale.looker);
+    stale.blockers = Reach::new(marks).blockers(all);
     Ok(stale)
 }
 
@@ -86,12 +89,15 @@ pub(super) fn explain<'g>(
         columns if columns.is_empty() => nodes.into_iter().map(Place::whole).collect(),
         columns => columns.into_iter().map(|it| marks.needs.place(Part::Column(it))).collect(),
     };
+    let reach = Reach::new(marks);
     let explanation = |place| {
+        let mut finding = finding(marks, place);
         let root = marks.root(place).filter(|_| marks.level(place) != Some(Level::Ignored));
         let path = root.map_or(Vec::new(), |_| marks.path(place));
         Explanation {
             place,
-            finding: finding(marks, place),
+            blockers: reach.blockers(finding.iter_mut()),
+            finding,
             root: root.map(|(_, it)| it.clone()),
             path,
         }
@@ -169,6 +175,7 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
     let mut finding = Finding {
         place,
         doubt: marks.doubt(place).or_else(|| looker::doubt(marks, place)),
+        blocked_by: Vec::new(),
         last_read: last(marks, Kind::BeforeWindow, place),
         ignored_read,
         feeds: Vec::new(),
@@ -212,7 +219,9 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
     for (user, edge) in users {
         match lineage.node(user.node).info.kind {
             NodeKind::Test => finding.tests.push(user.node),
-            NodeKind::Analysis => finding.dead_references.push((user.node, edge)),
+            NodeKind::Analysis | NodeKind::Function => {
+                finding.dead_references.push((user.node, edge))
+            }
             _ if marks.stays(user) => finding.dead_references.push((user.node, edge)),
             _ => finding.feeds.extend(is_judged(marks, user.node).then_some(user)),
         }

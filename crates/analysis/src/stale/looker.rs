@@ -9,9 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::findings::finding;
 use super::marks::Marks;
-use super::{Cause, Doubt, Finding, Root};
-use crate::Window;
+use super::{Doubt, Finding, Root};
 use crate::needs::{Needs, Part};
+use crate::{Cause, Window};
 
 /// What says whether LookML that nothing is seen to use really is unused.
 #[derive(Default)]
@@ -26,7 +26,11 @@ pub(super) struct Evidence {
 impl Evidence {
     pub fn of(lineage: &Lineage) -> Self {
         let kind = |node| lineage.node(node).info.kind;
-        let history = lineage.visits.iter().find(|it| kind(it.node) == NodeKind::Explore);
+        // An export that says nothing of when it was made covers no time.
+        let history = lineage
+            .visits
+            .iter()
+            .find(|it| kind(it.node) == NodeKind::Explore && it.since < it.until);
         let is_unparsed = |&it: &NodeId| {
             kind(it) == NodeKind::LookmlFile && lineage.node(it).status == Status::Opaque
         };

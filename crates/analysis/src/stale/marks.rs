@@ -5,11 +5,12 @@ use std::collections::VecDeque;
 use lineage_core::HoldReason;
 use lineage_graph::Place;
 
-use super::roots::Roots;
+use super::roots::{Doubted, Roots};
 use super::sightings::Sightings;
-use super::{Cause, Doubt, Root, looker};
-use crate::Link;
+use super::{Doubt, Root, looker};
+use crate::evidence::Rank;
 use crate::needs::{Needs, Part};
+use crate::{Cause, Link};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Level {
@@ -30,17 +31,19 @@ enum Source<'g> {
 
 pub(super) struct Marks<'a, 'g> {
     pub needs: Needs<'a, 'g>,
-    pub sightings: Sightings<'a>,
+    pub sightings: Sightings,
     pub unmatched_keeps: Vec<String>,
     pub looker: looker::Evidence,
     /// By node.
     pub keeps_a_column: Vec<bool>,
+    /// Every doubt that was spread, those about a link from something in use too.
+    pub doubts: Vec<Doubted>,
     marks: Vec<Option<(Level, Source<'g>)>>,
     roots: Vec<Root>,
 }
 
 impl<'a, 'g> Marks<'a, 'g> {
-    pub fn spread(needs: Needs<'a, 'g>, sightings: Sightings<'a>, roots: Roots) -> Self {
+    pub fn spread(needs: Needs<'a, 'g>, sightings: Sightings, roots: Roots) -> Self {
         let Roots { live, star, doubtful, ignored, unmatched_keeps, looker } = roots;
         let mut marks = Self {
             marks: vec![None; needs.count()],
@@ -49,33 +52,46 @@ impl<'a, 'g> Marks<'a, 'g> {
             unmatched_keeps,
             looker,
             keeps_a_column: Vec::new(),
+            doubts: doubtful,
             roots: Vec::new(),
         };
         // Links that are not sure wait until all that is surely in use has been marked.
         let mut unsure = Vec::new();
-        for (level, roots) in [
-            (Level::Live, live),
-            (Level::Star, star),
-            (Level::Unknown, doubtful),
-            (Level::Ignored, ignored),
-        ] {
-            let first = marks.roots.len() as u32;
-            let mut starts: Vec<_> = roots
-                .iter()
-                .zip(first..)
-                .map(|((part, _), at)| (*part, Source::Root(at)))
-                .collect();
-            marks.roots.extend(roots.into_iter().map(|(_, root)| root));
-            if level == Level::Unknown {
-                starts.append(&mut unsure);
-            }
+        for (level, roots) in [(Level::Live, live), (Level::Star, star)] {
+            let starts = marks.add_roots(roots);
             marks.spread_from(starts, level, &mut unsure);
         }
+        unsure.retain(|&(part, _)| marks.marks[marks.needs.number(part)].is_none());
+        for rank in [Rank::Coverage, Rank::Narrow, Rank::Wide] {
+            let mut starts = Vec::new();
+            for Doubted { parts, causes } in
+                marks.doubts.iter().filter(|it| it.causes[0].rank() == rank)
+            {
+                let root = Source::Root(marks.roots.len() as u32);
+                starts.extend(parts.iter().map(|&part| (part, root)));
+                marks.roots.push(Root::Doubt(causes[0].clone()));
+            }
+            starts.extend(unsure.iter().filter(|_| rank == Rank::Narrow));
+            marks.spread_from(starts, Level::Unknown, &mut Vec::new());
+        }
+        for (part, source) in std::mem::take(&mut unsure) {
+            let causes = Vec::from_iter(marks.cause(source));
+            marks.doubts.push(Doubted { parts: vec![part], causes });
+        }
+        let starts = marks.add_roots(ignored);
+        marks.spread_from(starts, Level::Ignored, &mut unsure);
         let lineage = marks.needs.graph.lineage();
         let keeps_a_column =
             |node| lineage.columns_of(node).any(|it| marks.stays(Place { node, column: Some(it) }));
         marks.keeps_a_column = lineage.node_ids().map(keeps_a_column).collect();
         marks
+    }
+
+    fn add_roots(&mut self, roots: Vec<(Part, Root)>) -> Vec<(Part, Source<'g>)> {
+        let numbered = roots.iter().zip(self.roots.len() as u32..);
+        let starts = numbered.map(|((part, _), at)| (*part, Source::Root(at))).collect();
+        self.roots.extend(roots.into_iter().map(|(_, root)| root));
+        starts
     }
 
     fn spread_from(
@@ -102,12 +118,16 @@ impl<'a, 'g> Marks<'a, 'g> {
     }
 
     /// A struct is in use if any field is.
-    fn part_of(place: Place) -> Part {
+    pub fn part_of(place: Place) -> Part {
         place.column.map_or(Part::Rows(place.node), Part::Column)
     }
 
     pub fn level(&self, place: Place) -> Option<Level> {
         Some(self.marks[self.needs.number(Self::part_of(place))]?.0)
+    }
+
+    pub fn is_unknown(&self, part: Part) -> bool {
+        matches!(self.marks[self.needs.number(part)], Some((Level::Unknown, _)))
     }
 
     /// It is in use, or may be.
@@ -152,7 +172,13 @@ impl<'a, 'g> Marks<'a, 'g> {
     /// The nearest reason why it may be in use, if it is neither surely so nor unused.
     pub fn doubt(&self, place: Place) -> Option<Doubt> {
         self.level(place).filter(|&level| level == Level::Unknown)?;
-        let cause = |source| match source {
+        self.trail(place).find_map(|(part, source)| {
+            Some(Doubt { place: self.needs.place(part), cause: self.cause(source)? })
+        })
+    }
+
+    fn cause(&self, source: Source) -> Option<Cause> {
+        match source {
             Source::Root(root) => match &self.roots[root as usize] {
                 Root::Doubt(cause) => Some(cause.clone()),
                 _ => None,
@@ -166,9 +192,6 @@ impl<'a, 'g> Marks<'a, 'g> {
                     _ => Cause::UnknownReader(node),
                 })
             }
-        };
-        self.trail(place).find_map(|(part, source)| {
-            Some(Doubt { place: self.needs.place(part), cause: cause(source)? })
-        })
+        }
     }
 }

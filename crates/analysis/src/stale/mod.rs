@@ -2,27 +2,26 @@
 //!
 //! `sightings` has the last read of each column. `roots` are those reads, what is kept on purpose,
 //! and all that is in doubt. `marks` spreads them upstream, and `findings` lists what is left.
-//! `looker` adds dashboards to the roots, and LookML to the findings.
+//! `looker` adds dashboards to the roots, and LookML to the findings. `blockers` counts what each
+//! kind of doubt holds up.
 
+mod blockers;
 mod findings;
 mod looker;
 mod marks;
 mod roots;
 mod sightings;
 
-use std::sync::Arc;
-
-use lineage_core::usage::{Day, How, Reader, Time};
-use lineage_core::{Declaration, Edge, Lineage, NodeId, TableName};
+use lineage_core::usage::Time;
+use lineage_core::{Declaration, Edge, Lineage, NodeId};
 use lineage_graph::{Graph, Place};
+
+pub use blockers::Blocker;
 
 use crate::evidence::Evidence;
 use crate::needs::Needs;
 use crate::usage::Selection;
-use crate::{AnalysisError, Covered, Link, LoadError, LogQuery, Logs, Window};
-
-/// The nodes and columns that a project had at the start of a day, if they were others than now.
-pub type Earlier<'a> = &'a dyn Fn(Day, &str) -> Result<Option<Arc<Lineage>>, LoadError>;
+use crate::{AnalysisError, Cause, Covered, Link, LogQuery, Logs, Sighting, Window};
 
 pub struct Inputs<'a, 'g> {
     pub graph: &'g Graph<'g>,
@@ -30,7 +29,6 @@ pub struct Inputs<'a, 'g> {
     pub query: &'a LogQuery,
     /// Selectors, each perhaps followed by a dot and a column's pattern.
     pub keep: &'a [String],
-    pub earlier: Earlier<'a>,
     /// Narrows what is listed, never what counts as use.
     pub selection: &'a Selection,
 }
@@ -39,6 +37,8 @@ pub struct Inputs<'a, 'g> {
 pub struct Stale<'a> {
     pub window: Window,
     pub covered: Covered,
+    /// What keeps the unknown findings from a verdict, the largest first.
+    pub blockers: Vec<Blocker>,
     /// The unused ones, largest first but each after all that read it, and then the unknown ones.
     pub models: Vec<Finding<'a>>,
     /// Likewise in an order in which they can be deleted. A struct stands for its fields.
@@ -54,12 +54,11 @@ pub struct Stale<'a> {
     /// How many were looked at.
     pub model_count: usize,
     pub column_count: usize,
-    /// Entries of the keep-list that match nothing.
+    /// Entries of the keep-list, and of the stated reads, that match nothing.
     pub unmatched_keeps: Vec<String>,
-    /// Consumers' jobs that may have read tables which could not be told.
-    pub unplaced_jobs: u64,
-    /// Tables that consumers read, that no project declares, and that could be views.
-    pub possible_views: Vec<TableName>,
+    pub unmatched_reads: Vec<String>,
+    /// The dump tools whose reads do not count, with their jobs.
+    pub backups: Vec<(String, u64)>,
 }
 
 #[derive(Debug)]
@@ -67,6 +66,8 @@ pub struct Finding<'a> {
     pub place: Place,
     /// Absent if it is unused.
     pub doubt: Option<Doubt>,
+    /// The codes of all the causes that must be cleared before it has a verdict.
+    pub blocked_by: Vec<&'static str>,
     /// By a consumer, before the window.
     pub last_read: Option<Sighting>,
     /// The last read in the window by an ignored account, of this or of something that it feeds.
@@ -88,47 +89,12 @@ pub struct Finding<'a> {
     pub is_new: Option<bool>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Sighting {
-    pub time: Time,
-    pub how: How,
-    pub reader: Arc<Reader>,
-}
-
 /// Why something may be in use after all.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Doubt {
     /// What is in doubt itself. The finding is that, or feeds it.
     pub place: Place,
     pub cause: Cause,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// No job in the window touches its database, which is empty if it has no name.
-    Uncovered(String),
-    MissingDays(Arc<Covered>),
-    /// A job's columns are not known, or a name in it could be this column's.
-    VagueRead(Sighting),
-    /// The log says nothing of what this job read.
-    HiddenJob(Sighting),
-    /// A model's build read it, though that model's SQL does not.
-    ReadInBuild(Sighting),
-    /// A query whose tables are not all known has the column's name.
-    CutQuery(Sighting),
-    /// Its schema is never in the logs, but a table of its name elsewhere is read.
-    Namesake(TableName),
-    /// It is newer than the window.
-    New,
-    /// That node is opaque, partial or an exposure.
-    UnknownReader(NodeId),
-    /// A name in that node's SQL could be this column's.
-    UncertainName(NodeId),
-    UncompiledJinja(NodeId),
-    /// Looker's query history does not cover the window.
-    NoHistory,
-    /// No model includes its view, but a project that was not ingested may import it.
-    InNoModel,
 }
 
 /// What keeps something alive in the first place.
@@ -156,6 +122,8 @@ pub struct Explanation<'a> {
     pub finding: Option<Finding<'a>>,
     /// Absent if it is unused.
     pub root: Option<Root>,
+    /// All that keeps it from a verdict.
+    pub blockers: Vec<Blocker>,
     /// From the root's place to this one, each with why the one before needs it.
     pub path: Vec<(Place, Option<Link<'a>>)>,
 }
@@ -181,7 +149,7 @@ fn with_marks<'a, T>(
     }
     let needs = Needs { graph: inputs.graph, binder: &evidence.binder };
     let sightings = sightings::Sightings::gather(&evidence, &needs)?;
-    let roots = roots::Roots::find(inputs, &needs, &sightings)?;
+    let roots = roots::Roots::find(inputs, &needs, &sightings);
     read(&marks::Marks::spread(needs, sightings, roots))
 }
 

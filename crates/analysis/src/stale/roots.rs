@@ -1,34 +1,34 @@
 //! Where marking starts: what is surely in use, and what may be.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
-use glob::{MatchOptions, Pattern};
-use lineage_core::{HoldReason, Node, NodeId, NodeKind, Tables, text};
-use rustc_hash::FxHashSet;
+use lineage_core::NodeKind;
+use lineage_core::usage::Time;
+use lineage_graph::Place;
 
 use super::sightings::{Kind, Sightings};
-use super::{Cause, Inputs, Root, looker};
-use crate::AnalysisError;
+use super::{Inputs, Root, looker};
+use crate::evidence::Scope;
 use crate::needs::{Needs, Part};
+use crate::{Cause, keep};
+
+/// Parts that may be in use, for causes of one code, of which there is at least one.
+pub(super) struct Doubted {
+    pub parts: Vec<Part>,
+    pub causes: Vec<Cause>,
+}
 
 /// In each list, the better explanations come first.
 #[derive(Default)]
 pub(super) struct Roots {
     pub live: Vec<(Part, Root)>,
     pub star: Vec<(Part, Root)>,
-    pub doubtful: Vec<(Part, Root)>,
+    pub doubtful: Vec<Doubted>,
     pub ignored: Vec<(Part, Root)>,
     pub unmatched_keeps: Vec<String>,
     pub looker: looker::Evidence,
 }
 
 impl Roots {
-    pub fn find(
-        inputs: &Inputs,
-        needs: &Needs,
-        sightings: &Sightings,
-    ) -> Result<Self, AnalysisError> {
+    pub fn find(inputs: &Inputs, needs: &Needs, sightings: &Sightings) -> Self {
         let lineage = needs.graph.lineage();
         let seen = |kind| {
             let parts = lineage.node_ids().flat_map(|node| needs.all_of(node));
@@ -44,32 +44,19 @@ impl Roots {
         };
         roots.live.extend(looker::roots(needs, sightings.window));
         roots.add_declared(needs);
-        inputs.keep.iter().for_each(|entry| roots.add_kept(entry, needs));
+        let kept = keep::kept(needs.graph, inputs.keep);
+        let is_unmatched = |entry: &&String| kept.iter().all(|(_, it)| *it != Some(entry));
+        roots.unmatched_keeps.extend(inputs.keep.iter().filter(is_unmatched).cloned());
+        roots
+            .live
+            .extend(kept.into_iter().map(|(it, entry)| (whole(it), Root::Kept(entry.cloned()))));
 
-        roots.add_gaps_in_logs(needs, sightings);
-        roots.doubtful.extend(
-            seen(Kind::Vague).map(|(part, read)| (part, Root::Doubt(Cause::VagueRead(read)))),
-        );
-        for node in lineage.node_ids().filter(|&it| {
-            !sightings.cut_words.is_empty() && lineage.node(it).info.relation.is_some()
-        }) {
-            for column in lineage.columns_of(node) {
-                let read = sightings.cut_words.get(&lineage.column(column).name.to_lowercase());
-                roots.doubtful.extend(
-                    read.map(|it| (Part::Values(column), Root::Doubt(Cause::CutQuery(it.clone())))),
-                );
-            }
-        }
-        roots.doubtful.extend(
-            seen(Kind::InBuild).map(|(part, read)| (part, Root::Doubt(Cause::ReadInBuild(read)))),
-        );
-        if let Some(job) = &sightings.hidden_job {
-            let tables = lineage.node_ids().filter(|&it| lineage.node(it).info.relation.is_some());
-            tables.for_each(|node| roots.doubt_all(node, &Cause::HiddenJob(job.clone()), needs));
-        }
-        roots.add_namesakes(needs, sightings);
-        roots.add_newcomers(inputs, needs, sightings)?;
-        Ok(roots)
+        let vague =
+            seen(Kind::Vague).map(|(part, read)| (vec![part], vec![Cause::VagueRead(read)]));
+        roots.doubtful.extend(vague.map(|(parts, causes)| Doubted { parts, causes }));
+        roots.add_gaps(needs, sightings);
+        roots.add_newcomers(inputs, needs, sightings);
+        roots
     }
 
     fn add_declared(&mut self, needs: &Needs) {
@@ -87,119 +74,52 @@ impl Roots {
                 _ => {}
             }
         }
-        let kept = lineage.holds.iter().filter(|hold| hold.reason == HoldReason::KeepList);
-        self.live.extend(
-            kept.map(|it| (it.column.map_or(Part::Rows(it.node), Part::Values), Root::Kept(None))),
-        );
     }
 
-    /// An entry keeps whole nodes, or the columns after any of its dots. It may be read both ways.
-    fn add_kept(&mut self, entry: &str, needs: &Needs) {
-        let lineage = needs.graph.lineage();
-        let select = |selector: &str| {
-            let nodes = needs
-                .graph
-                .select(&[selector.into()], &[])
-                .ok()
-                .filter(|_| !selector.trim().is_empty());
-            nodes.into_iter().flatten().filter(|&node| !lineage.is_test(node))
-        };
-        let mut parts: Vec<Part> = select(entry).flat_map(|node| needs.all_of(node)).collect();
-        for (dot, _) in entry.match_indices('.') {
-            let (name, any_case) =
-                (&entry[dot + 1..], MatchOptions { case_sensitive: false, ..MatchOptions::new() });
-            let pattern = Pattern::new(name).ok();
-            let is_named = |path: String| {
-                text::same_letters(&path, name)
-                    || pattern.as_ref().is_some_and(|it| it.matches_with(&path, any_case))
+    fn add_gaps(&mut self, needs: &Needs, sightings: &Sightings) {
+        let mut gaps = Vec::from_iter(sightings.audit.gaps.iter());
+        gaps.sort_by_key(|(_, causes)| &causes[0]);
+        for (scope, causes) in gaps {
+            let parts = match scope {
+                Scope::Column(column) => vec![Part::Values(*column)],
+                Scope::Rows(node) => vec![Part::Rows(*node)],
+                Scope::Table(node) => needs.all_of(*node).collect(),
+                Scope::Database(name) => {
+                    needs.binder.databases[name].iter().flat_map(|&it| needs.all_of(it)).collect()
+                }
             };
-            let columns = select(&entry[..dot]).flat_map(|node| lineage.columns_of(node));
-            parts.extend(columns.filter(|&it| is_named(lineage.column_path(it))).map(Part::Values));
-        }
-        self.unmatched_keeps.extend(parts.is_empty().then(|| entry.into()));
-        self.live.extend(parts.into_iter().map(|part| (part, Root::Kept(Some(entry.into())))));
-    }
-
-    fn doubt_all(&mut self, node: NodeId, cause: &Cause, needs: &Needs) {
-        self.doubtful.extend(needs.all_of(node).map(|part| (part, Root::Doubt(cause.clone()))));
-    }
-
-    fn add_gaps_in_logs(&mut self, needs: &Needs, sightings: &Sightings) {
-        let lineage = needs.graph.lineage();
-        let mut causes: BTreeMap<&str, Option<Cause>> = BTreeMap::new();
-        for node in lineage.node_ids() {
-            let Some(relation) = &lineage.node(node).info.relation else { continue };
-            let database = relation.database().unwrap_or_default();
-            let cause = causes.entry(database).or_insert_with(|| {
-                match sightings.databases.covered(database) {
-                    None => Some(Cause::Uncovered(database.into())),
-                    Some(covered) => (!covered.missing_days.is_empty())
-                        .then(|| Cause::MissingDays(Arc::new(covered))),
-                }
-            });
-            cause.iter().for_each(|cause| self.doubt_all(node, cause, needs));
+            self.doubtful.push(Doubted { parts, causes: causes.into() });
         }
     }
 
-    /// A developer's build has production's models in a schema that nobody reads.
-    fn add_namesakes(&mut self, needs: &Needs, sightings: &Sightings) {
-        let lineage = needs.graph.lineage();
-        let place = |node: NodeId| {
-            Some(lineage.node(node).info.relation.as_ref()?.qualifiers().join(".").to_lowercase())
-        };
-        let in_logs: FxHashSet<String> =
-            sightings.touched.iter().filter_map(|&node| place(node)).collect();
-        for name in sightings.undeclared.keys() {
-            let anywhere = lineage_core::TableName::new([name.table()]);
-            let is_elsewhere = name.parts().iter().all(|part| part != Tables::ANY_SCHEMA);
-            for node in
-                needs.binder.tables.namesakes(&anywhere).into_iter().filter(|_| is_elsewhere)
-            {
-                if place(node).is_some_and(|place| !in_logs.contains(&place)) {
-                    self.doubt_all(node, &Cause::Namesake(name.clone()), needs);
-                }
-            }
-        }
-    }
-
-    fn add_newcomers(
-        &mut self,
-        inputs: &Inputs,
-        needs: &Needs,
-        sightings: &Sightings,
-    ) -> Result<(), AnalysisError> {
-        let lineage = needs.graph.lineage();
-        let mut earlier = BTreeMap::new();
-        let counts = |node: &Node| node.info.relation.is_some() || node.info.kind.is_looker();
-        for id in lineage.node_ids().filter(|&id| counts(lineage.node(id))) {
-            let node = lineage.node(id);
-            if !earlier.contains_key(&node.project) {
-                let outline = (inputs.earlier)(sightings.window.from, &node.project);
-                earlier.insert(&node.project, outline.map_err(AnalysisError::Load)?);
-            }
-            let Some(Some(before)) = earlier.get(&node.project) else { continue };
-            let new: Vec<Part> =
-                match before.find_node(&node.info.id).filter(|&it| counts(before.node(it))) {
-                    None => needs.all_of(id).collect(),
-                    // Where its columns were not known, history shows nothing.
-                    Some(old) if !before.node(old).columns_complete => continue,
-                    Some(old) => {
-                        let had: FxHashSet<String> = before
-                            .columns_of(old)
-                            .map(|it| before.column_path(it).to_lowercase())
-                            .collect();
-                        let is_new =
-                            |&it: &_| !had.contains(&lineage.column_path(it).to_lowercase());
-                        lineage.columns_of(id).filter(is_new).map(Part::Values).collect()
-                    }
-                };
+    /// What was absent when the window began has not had the whole of it to be read in.
+    fn add_newcomers(&mut self, inputs: &Inputs, needs: &Needs, sightings: &Sightings) {
+        let (lineage, start) = (needs.graph.lineage(), Time::at(sightings.window.from.start()));
+        let absences = inputs.logs.history.absences.iter();
+        for absence in
+            absences.filter(|it| it.from <= start && it.until.is_some_and(|it| it > start))
+        {
+            let Some(node) = lineage.find_node(&absence.node) else { continue };
+            let parts: Vec<Part> = match &absence.column {
+                Some(path) => needs
+                    .binder
+                    .columns_called(node, path)
+                    .iter()
+                    .map(|&it| Part::Values(it))
+                    .collect(),
+                None => needs.all_of(node).collect(),
+            };
             // Defining a field does not make its column used, however lately.
-            if node.info.kind.is_looker() && !node.info.kind.is_board() {
-                self.looker.newcomers.extend(new.into_iter().map(|part| needs.place(part)));
+            let kind = lineage.node(node).info.kind;
+            if kind.is_looker() && !kind.is_board() {
+                self.looker.newcomers.extend(parts.into_iter().map(|part| needs.place(part)));
             } else {
-                self.doubtful.extend(new.into_iter().map(|part| (part, Root::Doubt(Cause::New))));
+                self.doubtful.push(Doubted { parts, causes: vec![Cause::New] });
             }
         }
-        Ok(())
     }
+}
+
+fn whole(place: Place) -> Part {
+    place.column.map_or(Part::Rows(place.node), Part::Values)
 }

@@ -7,8 +7,8 @@ use lineage_core::{ColumnId, NodeId, TableName};
 
 use super::counter::{Names, Sample};
 use super::downstream::Downstream;
-use super::{Counter, Used, is_asked, is_system};
-use crate::evidence::{Audience, BoundDay, Target};
+use super::{Counter, Used, is_asked};
+use crate::evidence::{Audience, BoundDay, Target, is_system};
 use crate::needs::{Needs, Part};
 
 pub(super) struct Count<'a> {
@@ -110,7 +110,8 @@ impl<'a> Count<'a> {
         let (mut touched, mut samples, mut dependent) = (Vec::new(), Vec::new(), Vec::new());
         for jobs in day.jobs().filter(|jobs| !jobs.reads.is_empty()) {
             let sum = |audience| jobs.of(audience).map(|tally| u64::from(tally.jobs)).sum::<u64>();
-            let (consumers, ignored) = (sum(Audience::Consumer), sum(Audience::Ignored));
+            let (consumers, ignored) =
+                (sum(Audience::Consumer), sum(Audience::Ignored) + sum(Audience::Backup));
             let counted = jobs.of(Audience::Consumer).filter(|tally| tally.jobs > 0);
             let sample = |tally: &Tally| Sample {
                 reader: readers[tally.reader as usize],

@@ -27,7 +27,8 @@ pub fn daily_reads(
     query: &LogQuery,
     mut take: impl FnMut(&[DailyReads]),
 ) -> Result<(), AnalysisError> {
-    Evidence::new(graph, logs, query)?.visit_days(Day(0), |day| take(&rows_of(graph, day)))
+    let evidence = Evidence::new(graph, logs, query)?;
+    evidence.visit_days(Day(0)..=evidence.window.to, |day| take(&rows_of(graph, day)))
 }
 
 fn rows_of(graph: &Graph, day: &BoundDay) -> Vec<DailyReads> {

@@ -14,15 +14,12 @@ use count::Count;
 pub use counter::Counter;
 pub use daily::{DailyReads, daily_reads};
 
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, ReadDays};
 use crate::needs::{Needs, Part};
 use crate::{AnalysisError, Covered, LogQuery, Logs, Window};
 
 /// A trend has at most this many steps.
 const MOST_STEPS: u32 = 15;
-const SYSTEM_NAMES: [&str; 6] =
-    ["information_schema", "pg_catalog", "pg_internal", "account_usage", "system", "snowflake"];
-const SYSTEM_PREFIXES: [&str; 7] = ["pg_", "stl_", "stv_", "svl_", "svv_", "sys_", "__tables"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Selection {
@@ -107,10 +104,12 @@ pub fn usage(
     let trend_step = [1, 2, 7, 14].into_iter().find(|step| window.days() <= step * MOST_STEPS);
     let trend_step = trend_step.unwrap_or(window.days().div_ceil(MOST_STEPS));
     let mut count = Count::new(&needs, &nodes, &selection.columns, is_narrowed);
-    let mut databases = evidence.databases();
-    evidence.visit_days(window.from, |day| {
-        databases.add(day);
-        count.add_day(day, ((window.to.0 - day.usage.day.0) / trend_step) as usize);
+    let mut read_days = ReadDays::new(&evidence);
+    evidence.visit_days(read_days.start()..=window.to, |day| {
+        read_days.add(day);
+        if window.has(day.usage.day) {
+            count.add_day(day, ((window.to.0 - day.usage.day.0) / trend_step) as usize);
+        }
     })?;
 
     let Count { rows, gone, total, total_with_downstream, undeclared, documents, names, .. } =
@@ -134,7 +133,7 @@ pub fn usage(
     }
     Ok(Usage {
         window,
-        covered: databases.overall(),
+        covered: read_days.overall(),
         trend_step,
         models,
         columns,
@@ -160,15 +159,4 @@ fn most_read_first<K>(counters: BTreeMap<K, Counter>) -> Vec<(K, Counter)> {
     let mut list: Vec<_> = counters.into_iter().collect();
     list.sort_by_key(|(_, counter)| std::cmp::Reverse(counter.reads));
     list
-}
-
-/// The warehouse's own tables, which no project would declare.
-pub(crate) fn is_system(table: &TableName) -> bool {
-    let name = table.to_string().to_lowercase();
-    let mut parts = name.rsplit('.');
-    let (own, schema) = (parts.next().unwrap_or_default(), parts.clone().next());
-    let is_unqualified = schema.is_none_or(|it| it == lineage_core::Tables::ANY_SCHEMA);
-    parts.any(|part| SYSTEM_NAMES.contains(&part))
-        || ((is_unqualified || own.starts_with("__"))
-            && SYSTEM_PREFIXES.iter().any(|it| own.starts_with(it)))
 }

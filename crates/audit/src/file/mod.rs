@@ -14,8 +14,8 @@ use lineage_core::Dialect;
 use rayon::prelude::*;
 
 pub use self::parquet::guarded as decode_parquet;
-use crate::layout::Layout;
-use crate::output::Run;
+use crate::layout::{Layout, SearchPaths};
+use crate::output::{Run, Source};
 use crate::row::{Flaw, KeptRow, Row};
 use crate::{AuditError, Collector, FileReport};
 
@@ -40,6 +40,10 @@ enum Container {
 
 /// Is told each row with its place: "line" or "row", and a number.
 type Visit<'a> = dyn FnMut(&'static str, u64, Result<&dyn Row, Flaw>) + 'a;
+
+/// Visits the rows of one chunk.
+type Rows<'a> = Box<dyn FnOnce(&mut Visit) -> Result<(), AuditError> + 'a>;
+type TakeChunk<'a> = dyn Fn(Rows) -> Result<(), AuditError> + Sync + 'a;
 
 /// A run of rows that one thread reads.
 trait Chunk: Send {
@@ -72,6 +76,23 @@ impl LogFile {
         self.layout.engine.is_none()
     }
 
+    /// Gives each run of rows to `take`, on all cores.
+    fn each_chunk(&self, take: &TakeChunk) -> Result<(), AuditError> {
+        match &self.container {
+            Container::Parquet => self.take_all(parquet::chunks(self)?.map(Ok), take),
+            Container::Json(style) => self.take_all(json::chunks(&self.path, *style)?, take),
+            Container::Csv(style) => self.take_all(csv::chunks(self, style)?, take),
+        }
+    }
+
+    fn take_all(
+        &self,
+        chunks: impl Iterator<Item = Result<impl Chunk, AuditError>> + Send,
+        take: &TakeChunk,
+    ) -> Result<(), AuditError> {
+        chunks.par_bridge().try_for_each(|chunk| take(Box::new(|visit| chunk?.visit(self, visit))))
+    }
+
     fn engine(&self, dialect: Option<Dialect>) -> Result<Dialect, AuditError> {
         self.layout
             .engine
@@ -87,35 +108,48 @@ pub fn read(
     collector: &impl Collector,
     progress: &(dyn Fn() + Sync),
 ) -> Result<Vec<FileReport>, AuditError> {
-    let deferred = Mutex::default();
+    let (search_paths, deferred) = (&search_paths(files)?, Mutex::<Deferred>::default());
+    let source = |number: usize| {
+        let (layout, engine) = (files[number].layout, files[number].engine(dialect)?);
+        Ok::<_, AuditError>(Source { number, layout, engine, collector, search_paths })
+    };
     let reports = files.par_iter().with_max_len(1).enumerate().map(|(number, &file)| {
-        let report = FileReport {
+        let source = &source(number)?;
+        let report = Mutex::new(FileReport {
             path: file.path.clone(),
             layout: file.layout.name,
+            engine: Some(source.engine),
             ..FileReport::default()
-        };
-        let engine = file.engine(dialect)?;
-        let reading =
-            Reading { file, number, engine, collector, report: report.into(), deferred: &deferred };
-        match &file.container {
-            Container::Parquet => reading.all(parquet::chunks(file)?.map(Ok)),
-            Container::Json(style) => reading.all(json::chunks(&file.path, *style)?),
-            Container::Csv(style) => reading.all(csv::chunks(file, style)?),
-        }?;
+        });
+        file.each_chunk(&|rows| {
+            let mut run = Run::new(source);
+            rows(&mut |unit, number, row| run.read(unit, number, row))?;
+            let (part, pieces) = run.finish().map_err(AuditError::Scratch)?;
+            report.lock().unwrap_or_else(PoisonError::into_inner).absorb(part);
+            let mut deferred = deferred.lock().unwrap_or_else(PoisonError::into_inner);
+            for (group, row) in pieces {
+                let key = (file.layout.name, group);
+                let (file, rows) = deferred.entry(key).or_insert((number, Vec::new()));
+                // The file with only the pieces would otherwise be said to have no reads.
+                *file = number.max(*file);
+                rows.push(row);
+            }
+            Ok(())
+        })?;
         progress();
-        reading.report.into_inner().unwrap_or_else(PoisonError::into_inner).accepted()
+        report.into_inner().unwrap_or_else(PoisonError::into_inner).accepted()
     });
     // Collected first, so that the same file is blamed on every run.
     let mut reports = reports.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, _>>()?;
 
-    let deferred: Deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let deferred = deferred.into_inner().unwrap_or_else(PoisonError::into_inner);
     let mut by_file: BTreeMap<usize, Vec<Vec<KeptRow>>> = BTreeMap::new();
     deferred.into_values().for_each(|(file, rows)| by_file.entry(file).or_default().push(rows));
     for (number, groups) in by_file {
-        let (layout, engine) = (files[number].layout, files[number].engine(dialect)?);
+        let source = &source(number)?;
         let parts = groups.into_par_iter().chunks(1024).map(|groups| {
-            let mut run = Run::new(layout, engine, collector);
-            groups.into_iter().for_each(|rows| (layout.assemble)(rows, &mut run));
+            let mut run = Run::new(source);
+            groups.into_iter().for_each(|rows| (source.layout.assemble)(rows, &mut run));
             Ok(run.finish().map_err(AuditError::Scratch)?.0)
         });
         let parts = parts.collect::<Result<Vec<_>, AuditError>>()?;
@@ -124,36 +158,18 @@ pub fn read(
     Ok(reports)
 }
 
-struct Reading<'a, C> {
-    file: &'a LogFile,
-    number: usize,
-    engine: Dialect,
-    collector: &'a C,
-    report: Mutex<FileReport>,
-    deferred: &'a Mutex<Deferred>,
-}
-
-impl<C: Collector> Reading<'_, C> {
-    fn all(
-        &self,
-        chunks: impl Iterator<Item = Result<impl Chunk, AuditError>> + Send,
-    ) -> Result<(), AuditError> {
-        chunks.par_bridge().try_for_each(|chunk| {
-            let mut run = Run::new(self.file.layout, self.engine, self.collector);
-            chunk?.visit(self.file, &mut |unit, number, row| run.read(unit, number, row))?;
-            let (report, pieces) = run.finish().map_err(AuditError::Scratch)?;
-            self.report.lock().unwrap_or_else(PoisonError::into_inner).absorb(report);
-            let mut deferred = self.deferred.lock().unwrap_or_else(PoisonError::into_inner);
-            for (group, row) in pieces {
-                let key = (self.file.layout.name, group);
-                let (file, rows) = deferred.entry(key).or_insert((self.number, Vec::new()));
-                // The file with only the pieces would otherwise be said to have no reads.
-                *file = self.number.max(*file);
-                rows.push(row);
-            }
+/// Rows are read in no order, so what each session set is gathered in a pass of its own.
+fn search_paths(files: &[&LogFile]) -> Result<SearchPaths, AuditError> {
+    let changes = Mutex::new(Vec::new());
+    for file in files.iter().filter(|it| it.layout.engine == Some(Dialect::Postgres)) {
+        file.each_chunk(&|rows| {
+            let mut found = Vec::new();
+            rows(&mut |_, _, row| found.extend(row.ok().and_then(SearchPaths::change_in)))?;
+            changes.lock().unwrap_or_else(PoisonError::into_inner).append(&mut found);
             Ok(())
-        })
+        })?;
     }
+    Ok(SearchPaths::new(changes.into_inner().unwrap_or_else(PoisonError::into_inner)))
 }
 
 fn has_ending(path: &Path, endings: &[&str]) -> bool {

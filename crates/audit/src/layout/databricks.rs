@@ -4,7 +4,7 @@ use lineage_core::Dialect;
 use lineage_core::usage::How;
 use serde_json::Value;
 
-use super::{Layout, is_failure, nothing_to_assemble, required, split_name};
+use super::{Layout, failure, nothing_to_assemble, required, split_name};
 use crate::LoggedRead;
 use crate::cell::{pairs, text_at};
 use crate::event::{Client, job_key};
@@ -26,6 +26,8 @@ pub(super) static LINEAGE: Layout = Layout {
         (Schema, "source_table_schema"),
         (TableName, "source_table_name"),
         (Column, "source_column_name"),
+        (Text, "source_path"),
+        (Detail, "source_type"),
         (Destination, "target_table_full_name"),
         (Kind, "entity_type"),
         (Document, "entity_id"),
@@ -48,6 +50,7 @@ pub(super) static HISTORY: Layout = Layout {
         (User, "executed_by executed_as"),
         (Sql, "statement_text"),
         (Status, "execution_status"),
+        (Error, "error_message"),
         (Application, "client_application"),
         (Source, "query_source"),
         (Labels, "query_tags"),
@@ -78,6 +81,14 @@ fn statement(text: &str) -> Option<crate::Sql<'_>> {
     crate::Sql::new(text, "", "").filter(|_| !text.eq_ignore_ascii_case("<redacted>"))
 }
 
+/// A storage address may have a password before its host, or a signature after its path.
+fn without_secrets(path: &str) -> String {
+    let path = path.split('?').next().unwrap_or_default();
+    let Some((scheme, rest)) = path.split_once("://") else { return path.into() };
+    let login = rest.split_once('@').filter(|(login, _)| login.contains(':'));
+    format!("{scheme}://{}", login.map_or(rest, |(_, address)| address))
+}
+
 fn read_lineage(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, event, run, user, kind, entity] =
         row.texts([Id, OtherId, Parent, User, Kind, Document]);
@@ -85,13 +96,21 @@ fn read_lineage(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         row.texts([Table, Database, Schema, TableName, Column]);
     let [target, sql, application] = row.texts([Destination, Sql, Application]);
     let time = row.time(Time)?;
-    let table = if name.is_empty() { split_name(&full_name) } else { [&*database, &schema, &name] };
+    let path = without_secrets(&row.text(Text));
+    let table = match (&*name, &*full_name) {
+        // The files at a path may be any table's, so it counts as a table that nothing defines.
+        ("", "") => ["", "", &path],
+        ("", full_name) => split_name(full_name),
+        (name, _) => [&*database, &schema, name],
+    };
     if table[2].is_empty() {
         out.pass(time, "have no source table");
         return Ok(());
     }
     // Lineage is officially a subset of what happened, and may leave out filters.
     let mut reads = vec![LoggedRead::of_table(table, How::Incomplete)];
+    let is_stored = row.text(Detail).to_ascii_uppercase().ends_with("TABLE");
+    reads.extend(is_stored.then(|| LoggedRead::of_table(table, How::Stored)));
     reads.extend((!column.is_empty()).then_some(LoggedRead {
         table,
         column: Some(&column),
@@ -126,7 +145,6 @@ fn read_history(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, user, text, application] = row.texts([Id, User, Sql, Application]);
     let [ids, tags] = [Source, Labels].map(|field| row.cell(field).json().unwrap_or_default());
     let (tool, document) = tool_and_document(&ids).unwrap_or_default();
-    let sql = statement(&text);
     out.emit(crate::Event {
         job: job_key(&["databricks", required(&id, "statement_id")?]),
         time: row.time(Time)?,
@@ -138,9 +156,8 @@ fn read_history(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
             application: &application,
             ..Client::default()
         },
-        reads: sql.is_none().then(LoggedRead::unplaced).into_iter().collect(),
-        sql,
-        failed: is_failure(&row.text(Status)),
+        sql: statement(&text).or(Some(crate::Sql::WITHHELD)),
+        failure: failure(&row.text(Status), &row.text(Error)),
         has_other_rows: true,
         ..crate::Event::default()
     });

@@ -1,6 +1,6 @@
 //! Any other log: a time, a user and SQL.
 
-use super::{Layout, is_failure, nothing_to_assemble, required};
+use super::{Layout, failure, nothing_to_assemble, required};
 use crate::event::{Client, job_key};
 use crate::output::Output;
 use crate::row::Field::{self, *};
@@ -23,6 +23,7 @@ pub(super) static LAYOUT: Layout = Layout {
         (Application, "application application_name"),
         (Document, "document"),
         (Status, "status"),
+        (Error, "error error_message"),
         (Truncated, "truncated"),
     ],
     needs: &[&[Time], &[User], &[Sql]],
@@ -48,7 +49,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
             ..Client::default()
         },
         sql: Some(crate::Sql { text: &sql, truncated, database: &database, schema: &schema }),
-        failed: is_failure(&row.text(Status)),
+        failure: failure(&row.text(Status), &row.text(Error)),
         ..crate::Event::default()
     });
     Ok(())

@@ -2,13 +2,18 @@
 
 mod bigquery;
 mod databricks;
+mod failure;
 mod generic;
 pub(crate) mod postgres;
 mod redshift;
+mod search_path;
 mod snowflake;
 mod trino;
 
 use lineage_core::Dialect;
+
+use failure::failure;
+pub(crate) use search_path::SearchPaths;
 
 use crate::output::Output;
 use crate::row::{Field, Flaw, Headings, KeptRow, Row};
@@ -58,14 +63,6 @@ fn nothing_to_assemble(_: Vec<KeptRow>, _: &mut dyn Output) {}
 
 fn required<'a>(text: &'a str, what: &str) -> Result<&'a str, Flaw> {
     if text.is_empty() { Err(format!("it has no {what}").into()) } else { Ok(text) }
-}
-
-/// A query that was cancelled may have sent rows already, but so have few that anyone relies on.
-fn is_failure(status: &str) -> bool {
-    let words = ["fail", "error", "incident", "cancel", "abort"];
-    words
-        .iter()
-        .any(|word| status.get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word)))
 }
 
 /// The last three parts of a dotted name, without their quotes.

@@ -1,6 +1,7 @@
 //! PostgreSQL's csvlog and jsonlog.
 
 use lineage_core::Dialect;
+use lineage_core::usage::Failure;
 
 use super::{Layout, nothing_to_assemble};
 use crate::event::{Client, job_key};
@@ -21,6 +22,7 @@ pub(crate) static LAYOUT: Layout = Layout {
         (OtherId, "vxid virtual_transaction_id"),
         (Kind, "ps command_tag"),
         (Status, "error_severity"),
+        (Error, "state_code sql_state_code"),
         (Text, "message"),
         (Detail, "detail"),
         (Sql, "statement query"),
@@ -52,7 +54,8 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         row.texts([User, Database, Application, Text, Detail]);
     let [session, transaction, severity, failed_sql] = row.texts([Id, OtherId, Status, Sql]);
     let time = row.time(Time)?;
-    let line = row.text(Sequence).parse::<i64>().or(row.cell(Time).micros())?;
+    let line = line_of(row)?;
+    let path = out.search_paths().before(&session, line).to_owned();
     let key = |line: i64, is_timed: bool, sql: &str| {
         let when = if is_timed { "after" } else { "before" };
         job_key(&[
@@ -67,18 +70,20 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let client = Client { application: &application, ..Client::default() };
     let event = crate::Event { time, user: &user, client, ..crate::Event::default() };
 
-    // `log_statement` logs a statement before it runs, so an error takes back the line before it.
-    let has_run = !matches!(&*row.text(Kind), "PARSE" | "BIND");
-    if severity == "ERROR" && has_run && is_one_statement(&failed_sql) {
+    if matches!(&*severity, "ERROR" | "FATAL") && !failed_sql.is_empty() {
+        // `log_statement` logs a statement before it runs, so an error takes back the line before
+        // it. Of several statements, those before the one that failed have run, and stay counted.
+        let has_run = !matches!(&*row.text(Kind), "PARSE" | "BIND");
+        let takes_back = has_run && is_one_statement(&failed_sql);
         out.emit(crate::Event {
-            job: key(line.saturating_sub(1), false, &failed_sql),
-            failed: true,
+            job: key(line.saturating_sub(takes_back.into()), false, &failed_sql),
+            sql: crate::Sql::new(&failed_sql, &database, &path),
+            failure: Some(failure_of(&row.text(Error), &message)),
             ..event
         });
         return Ok(());
     }
-    let timed = message.strip_prefix("duration: ").and_then(|rest| rest.split_once(" ms"));
-    let Some(sql) = statement(timed.map_or(&message, |(_, rest)| rest.trim_start())) else {
+    let Some((sql, is_timed)) = logged_statement(&message) else {
         out.pass(time, "log no statement; set log_statement = 'all'");
         return Ok(());
     };
@@ -94,20 +99,35 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         Some(prepared) if !is_one_statement(sql) => format!("{prepared}\n;{sql}"),
         _ => prepared.unwrap_or(sql).into(),
     };
-    let job = key(line, timed.is_some(), sql);
-    out.emit(crate::Event { job, sql: crate::Sql::new(&text, &database, ""), ..event });
+    let job = key(line, is_timed, sql);
+    out.emit(crate::Event { job, sql: crate::Sql::new(&text, &database, &path), ..event });
     Ok(())
 }
 
-/// Parsing, binding and fetching more rows are logged too, and are no further reads.
-fn statement(message: &str) -> Option<&str> {
-    let (verb, sql) = message.split_once(": ")?;
-    let runs = verb == "statement"
-        || (verb.starts_with("execute ") && !verb.starts_with("execute fetch from "));
-    runs.then(|| sql.trim())
+/// Its place in its session.
+pub(super) fn line_of(row: &dyn Row) -> Result<i64, Flaw> {
+    Ok(row.text(Sequence).parse().or_else(|_| row.cell(Time).micros())?)
 }
 
-/// Of several, those before the one that failed have run.
+/// With whether it was logged after it ran. Parsing, binding and fetching more rows are logged too,
+/// and are no further reads.
+pub(super) fn logged_statement(message: &str) -> Option<(&str, bool)> {
+    let timed = message.strip_prefix("duration: ").and_then(|rest| rest.split_once(" ms"));
+    let (verb, sql) = timed.map_or(message, |(_, rest)| rest.trim_start()).split_once(": ")?;
+    let runs = verb == "statement"
+        || (verb.starts_with("execute ") && !verb.starts_with("execute fetch from "));
+    runs.then(|| (sql.trim(), timed.is_some()))
+}
+
+/// By the class of its SQLSTATE.
+fn failure_of(state: &str, message: &str) -> Failure {
+    match state.get(..2) {
+        Some("0A" | "3D" | "3F" | "42") => Failure::Refused,
+        Some("08" | "40" | "53" | "54" | "55" | "57") => Failure::Interrupted,
+        _ => super::failure::because(message),
+    }
+}
+
 fn is_one_statement(sql: &str) -> bool {
     let code = without_literals(sql, Dialect::Postgres);
     code.split(';').filter(|statement| !statement.trim().is_empty()).count() == 1

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use lineage_core::Dialect;
 
-use super::{Layout, is_failure, required};
+use super::{Layout, failure, required};
 use crate::event::{Client, job_key};
 use crate::output::Output;
 use crate::row::Field::*;
@@ -25,6 +25,7 @@ pub(super) static LAYOUT: Layout = Layout {
         (User, "username user_name usename user_id"),
         (Database, "database_name"),
         (Status, "status"),
+        (Error, "error_message"),
         (Tag, "query_label"),
         (Sql, "query_text"),
         (Sequence, "sequence"),
@@ -47,7 +48,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         emit(row, &text, truncated, out)?;
     }
     if is_piece || truncated {
-        out.defer(group, row.keep(&[Id, Time, User, Database, Status, Tag, Sequence, Text]));
+        out.defer(group, row.keep(&[Id, Time, User, Database, Status, Error, Tag, Sequence, Text]));
     }
     Ok(())
 }
@@ -94,14 +95,15 @@ fn join_pieces(rows: &[KeptRow], out: &mut dyn Output) {
 fn emit(row: &dyn Row, text: &str, truncated: bool, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, user, database, tag] = row.texts([Id, User, Database, Tag]);
     let (time, text) = (row.time(Time)?, unescaped(text));
+    let sql = crate::Sql::new(&text, &database, "").map(|sql| crate::Sql { truncated, ..sql });
     out.emit(crate::Event {
         // Ids repeat between clusters.
         job: job_key(&["redshift", &id, &time.0.to_string()]),
         time,
         user: &user,
         client: Client { tag: &tag, ..Client::default() },
-        sql: crate::Sql::new(&text, &database, "").map(|sql| crate::Sql { truncated, ..sql }),
-        failed: is_failure(&row.text(Status)),
+        sql: sql.or(Some(crate::Sql::WITHHELD)),
+        failure: failure(&row.text(Status), &row.text(Error)),
         ..crate::Event::default()
     });
     Ok(())

@@ -4,7 +4,7 @@ use lineage_core::Dialect;
 use lineage_core::usage::How;
 use serde_json::Value;
 
-use super::{Layout, is_failure, nothing_to_assemble, required, split_name};
+use super::{Layout, failure, nothing_to_assemble, required, split_name};
 use crate::LoggedRead;
 use crate::cell::Cell;
 use crate::cell::{at, items, text_at};
@@ -17,7 +17,11 @@ use crate::row::{Flaw, Row};
 const LONGEST_QUERY: usize = 100_000;
 /// Takes the place of a name, an object or a whole list in a row that was too large.
 const CUT: &str = "TRUNCATED";
-const NOT_TABLES: [&str; 4] = ["function", "procedure", "stage", "sequence"];
+/// Domains of objects, in lower case. One that is in none of these lists may be a view.
+const UNRELATED: [&str; 2] = ["stage", "sequence"];
+const ROUTINES: [&str; 2] = ["function", "procedure"];
+const STORED: [&str; 5] =
+    ["table", "dynamic table", "external table", "iceberg table", "event table"];
 
 pub(super) static LAYOUT: Layout = Layout {
     name: "Snowflake access or query history",
@@ -28,12 +32,15 @@ pub(super) static LAYOUT: Layout = Layout {
         (User, "user_name"),
         (Tables, "direct_objects_accessed"),
         (BaseTables, "base_objects_accessed"),
+        (Destination, "objects_modified"),
+        (Kind, "object_modified_by_ddl"),
         (Parent, "parent_query_id"),
         (Sql, "query_text"),
         (Tag, "query_tag"),
         (Database, "database_name"),
         (Schema, "schema_name"),
         (Status, "execution_status"),
+        (Error, "error_message"),
         (Application, "client_application_id"),
     ],
     needs: &[&[Id], &[Time], &[Tables, BaseTables, Sql], &[Tables, BaseTables, User]],
@@ -46,17 +53,21 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [tag, database, schema, application] = row.texts([Tag, Database, Schema, Application]);
     let lists = [objects(row, Tables)?, objects(row, BaseTables)?];
     let mut reads = Vec::new();
-    lists.iter().for_each(|list| add_reads(list, &mut reads));
+    lists.iter().for_each(|list| add_reads(list, lists[1].is_empty(), &mut reads));
+    // Empty lists alone do not show that it read nothing: a cached result has them too.
+    let writes = !objects(row, Destination)?.is_empty() || !row.cell(Kind).is_null();
+    let has_lists = writes || lists.iter().any(|it| !it.is_empty());
     let raw = row.cell(Sql).raw_text();
     let truncated = raw.len() >= LONGEST_QUERY && raw.chars().count() >= LONGEST_QUERY;
+    let sql = crate::Sql::new(&text, &database, &schema).map(|sql| crate::Sql { truncated, ..sql });
     out.emit(crate::Event {
         job: job_key(&["snowflake", required(&id, "QUERY_ID")?]),
         time: row.time(Time)?,
         user: &user,
         client: Client { tag: &tag, application: &application, ..Client::default() },
-        sql: crate::Sql::new(&text, &database, &schema).map(|sql| crate::Sql { truncated, ..sql }),
+        sql: sql.or((!has_lists).then_some(crate::Sql::WITHHELD)),
         reads,
-        failed: is_failure(&row.text(Status)),
+        failure: failure(&row.text(Status), &row.text(Error)),
         parent: (!parent.is_empty()).then(|| job_key(&["snowflake", &parent])),
         has_other_rows: true,
         ..crate::Event::default()
@@ -80,23 +91,32 @@ fn objects(row: &dyn Row, field: Field) -> Result<Vec<Value>, Flaw> {
     }
 }
 
-fn add_reads<'a>(objects: &'a [Value], reads: &mut Vec<LoggedRead<'a>>) {
-    let is_cut = |object: &Value| !object.is_object() || text_at(object, "objectName") == CUT;
-    let has_lost_objects = objects.iter().any(is_cut);
+fn add_reads<'a>(objects: &'a [Value], lacks_bases: bool, reads: &mut Vec<LoggedRead<'a>>) {
+    let is_among = |object: &Value, domains: &[&str]| {
+        domains.iter().any(|it| text_at(object, "objectDomain").eq_ignore_ascii_case(it))
+    };
+    // An unload names its file by `location` alone.
+    let objects =
+        objects.iter().filter(|it| !is_among(it, &UNRELATED) && at(it, "location").is_null());
+    let is_cut = |object: &Value| matches!(text_at(object, "objectName"), "" | CUT);
+    let has_lost_objects = objects.clone().any(is_cut);
     reads.extend(has_lost_objects.then(LoggedRead::unplaced));
-    for object in objects.iter().filter(|object| !is_cut(object)) {
-        let (name, domain) = (text_at(object, "objectName"), text_at(object, "objectDomain"));
-        if name.is_empty() || NOT_TABLES.iter().any(|other| domain.eq_ignore_ascii_case(other)) {
+    for object in objects.filter(|object| !is_cut(object)) {
+        let (table, columns) = (split_name(text_at(object, "objectName")), at(object, "columns"));
+        if is_among(object, &ROUTINES) {
+            reads.push(LoggedRead::of_table(table, How::Called));
             continue;
         }
-        let (table, columns) = (split_name(name), at(object, "columns"));
+        let kind = is_among(object, &STORED).then_some(How::Stored);
+        let kind = kind.or((lacks_bases || has_lost_objects).then_some(How::Unlogged));
         let how = match columns {
             _ if has_lost_objects => How::Unknown,
-            Value::Null => How::Listed,
-            Value::Array(_) => How::Rows,
+            Value::Array(columns) if !columns.is_empty() => How::Rows,
+            // COUNT(*) has no columns, but neither has a read by another engine. The SQL tells.
+            Value::Null | Value::Array(_) => How::Listed,
             _ => How::Unknown,
         };
-        reads.push(LoggedRead::of_table(table, how));
+        reads.extend(kind.into_iter().chain([how]).map(|how| LoggedRead::of_table(table, how)));
         for column in items(columns) {
             let name = text_at(column, "columnName");
             if !name.is_empty() && name != CUT {

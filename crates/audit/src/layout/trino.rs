@@ -3,7 +3,7 @@
 use lineage_core::Dialect;
 use lineage_core::usage::How;
 
-use super::{Layout, is_failure, nothing_to_assemble, required};
+use super::{Layout, failure, nothing_to_assemble, required};
 use crate::LoggedRead;
 use crate::cell::{at, items, text_at};
 use crate::event::{Client, job_key};
@@ -11,19 +11,27 @@ use crate::output::Output;
 use crate::row::Field::*;
 use crate::row::{Flaw, Row};
 
+/// The Kafka listener wraps each event.
+macro_rules! in_event {
+    ($path:literal) => {
+        concat!($path, " eventPayload.", $path)
+    };
+}
+
 pub(super) static LAYOUT: Layout = Layout {
     name: "Trino query events",
     engine: Some(Dialect::Trino),
     fields: &[
-        (Time, "createTime"),
-        (Id, "metadata.queryId"),
-        (Sql, "metadata.query"),
-        (Status, "metadata.queryState"),
-        (Tables, "metadata.tables"),
-        (User, "context.user"),
-        (Application, "context.source"),
-        (Database, "context.catalog"),
-        (Schema, "context.schema"),
+        (Time, in_event!("createTime")),
+        (Id, in_event!("metadata.queryId")),
+        (Sql, in_event!("metadata.query")),
+        (Status, in_event!("metadata.queryState")),
+        (Error, in_event!("failureInfo.errorCode.name")),
+        (Tables, in_event!("metadata.tables")),
+        (User, in_event!("context.user")),
+        (Application, in_event!("context.source")),
+        (Database, in_event!("context.catalog")),
+        (Schema, in_event!("context.schema")),
     ],
     needs: &[&[Time], &[Id], &[User]],
     read,
@@ -33,12 +41,15 @@ pub(super) static LAYOUT: Layout = Layout {
 fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
     let [id, user, sql, database, schema, application] =
         row.texts([Id, User, Sql, Database, Schema, Application]);
-    let (tables, failed) = (row.json(Tables, "list of tables")?, is_failure(&row.text(Status)));
+    let tables = row.json(Tables, "list of tables")?;
+    let failure = failure(&row.text(Status), &row.text(Error));
     let mut reads = Vec::new();
-    for entry in items(&tables).iter().filter(|_| !failed) {
+    for entry in items(&tables).iter().filter(|_| failure.is_none()) {
         let table = ["catalog", "schema", "table"].map(|part| text_at(entry, part));
-        reads.push(LoggedRead::of_table(table, How::Rows));
-        for column in items(at(entry, "columns")) {
+        let columns = items(at(entry, "columns"));
+        let how = if columns.is_empty() { How::Listed } else { How::Rows };
+        reads.push(LoggedRead::of_table(table, how));
+        for column in columns {
             let column = Some(column.as_str().unwrap_or_else(|| text_at(column, "column")));
             reads.push(LoggedRead { table, column, how: How::Named });
         }
@@ -48,9 +59,9 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         time: row.time(Time)?,
         user: &user,
         client: Client { application: &application, ..Client::default() },
-        sql: crate::Sql::new(&sql, &database, &schema),
+        sql: crate::Sql::new(&sql, &database, &schema).or(Some(crate::Sql::WITHHELD)),
         reads,
-        failed,
+        failure,
         ..crate::Event::default()
     });
     Ok(())

@@ -5,12 +5,10 @@ use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind
 use lineage_graph::Place;
 use lineage_pipeline::Altered;
 use lineage_sql::Name;
-use rustc_hash::FxHashSet;
 
 use super::{Break, Category, Diff, NodeChange, Stored};
 use crate::faults::{location_of, new_faults};
 use crate::subject::column_at;
-use crate::unwatched::unwatched;
 use crate::{ChangeError, Compiler, Location, meaning};
 
 pub(super) fn add_breaks(
@@ -116,8 +114,23 @@ fn reads_what_is_gone(
     })
 }
 
-pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<(), ChangeError> {
+pub(super) fn add_readers(
+    old: &Compiler,
+    stored: Option<&Stored>,
+    diff: &mut Diff,
+) -> Result<(), ChangeError> {
     let Some(Stored { compiler, logs, query }) = stored else { return Ok(()) };
+    let lost = |it: &Exposed| it.values().filter(|&&it| it == Effect::Breaks).count();
+    let (in_store, earlier) = (exposed(compiler, diff), exposed(old, diff));
+    diff.has_earlier_readers = lost(&in_store) < lost(&earlier);
+    diff.readers = match diff.has_earlier_readers {
+        true => readers(old.graph, logs, query, &earlier),
+        false => readers(compiler.graph, logs, query, &in_store),
+    }?;
+    Ok(())
+}
+
+fn exposed(compiler: &Compiler, diff: &Diff) -> Exposed {
     let (lineage, mut exposed) = (compiler.graph.lineage(), Exposed::default());
     let place = |node, path: &String| {
         let whole = column_at(compiler.graph, node, &[Name::new(path)]);
@@ -155,8 +168,5 @@ pub(super) fn add_readers(stored: Option<&Stored>, diff: &mut Diff) -> Result<()
         let reused = change.reused_names().filter_map(|it| place(node, it));
         exposed.extend(reused.map(|it| (it, Effect::Values)));
     }
-    diff.readers = readers(compiler.graph, logs, query, &exposed)?;
-    let nodes: FxHashSet<NodeId> = exposed.keys().map(|it| it.node).collect();
-    diff.unwatched = unwatched(compiler, &nodes, diff.readers.as_ref());
-    Ok(())
+    exposed
 }

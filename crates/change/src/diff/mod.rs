@@ -20,7 +20,7 @@ use lineage_analysis::{LogQuery, Logs};
 use lineage_core::{NodeId, NodeInfo, NodeKind};
 use lineage_graph::Graph;
 
-use crate::{ChangeError, Compiler, Location, Side, Unwatched};
+use crate::{ChangeError, Compiler, Location, Side};
 pub(crate) use compare::compare;
 
 /// The gravest is first.
@@ -89,9 +89,10 @@ pub struct Diff {
     pub history: Vec<Rebuilt>,
     pub restate: BTreeMap<String, Vec<String>>,
     pub breaks: Vec<Break>,
-    /// These two are of the stored graph. Readers are absent without a store or logs.
+    /// Absent without a store or logs.
     pub readers: Option<Readers>,
-    pub unwatched: Vec<Unwatched>,
+    /// They are of the earlier side's graph, because the stored one already lacks what is lost.
+    pub has_earlier_readers: bool,
     /// Whole sentences.
     pub notes: Vec<String>,
 }
@@ -189,7 +190,7 @@ pub fn diff([before, after]: &[Side; 2], request: &Request) -> Result<Diff, Chan
     rebuild::mark_forward_only(new, &mut diff.changes, &forward_only.unwrap_or_default());
     rebuild::plan(new, &mut diff);
     fallout::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
-    fallout::add_readers(request.stored.as_ref(), &mut diff)?;
+    fallout::add_readers(old, request.stored.as_ref(), &mut diff)?;
     if after.borrowed_sql > 0 {
         diff.notes.push(format!(
             "dbt did not compile {} of the later models, whose files are unchanged. A \

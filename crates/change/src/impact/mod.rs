@@ -14,12 +14,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_analysis::readers::{self, Exposed, Readers};
 use lineage_analysis::usage::Selection;
-use lineage_analysis::{LogQuery, Logs};
+use lineage_analysis::{LogQuery, Logs, keep};
 use lineage_core::{Caveat, Effect, NodeId, ProjectKind};
 use lineage_graph::Place;
 use rustc_hash::FxHashSet;
 
-use crate::unwatched::{Unwatched, unwatched};
 use crate::{ChangeError, Checkout, Compiler, Location, subject};
 use findings::Study;
 
@@ -36,6 +35,8 @@ pub struct Request<'a> {
     pub change: Change,
     pub logs: &'a Logs<'a>,
     pub query: &'a LogQuery,
+    /// The entries of the keep-list.
+    pub keep: &'a [String],
     /// With the files at hand, lines are counted exactly as they are there.
     pub checkout: &'a Checkout,
 }
@@ -47,10 +48,12 @@ pub struct Impact {
     /// By effect, and then nearest first. A node that is being changed is here only if it needs
     /// more than that edit.
     pub affected: Vec<Affected>,
-    /// Absent if the logs have nothing in the window.
+    /// Absent if the store has no logs.
     pub readers: Option<Readers>,
-    /// The nodes whose readers are unknown, because no log has a table in their schema.
-    pub unwatched: Vec<Unwatched>,
+    /// The nodes that may have other readers.
+    pub unknown_readers: BTreeSet<NodeId>,
+    /// What is on the keep-list, and would be gone.
+    pub kept: BTreeSet<Place>,
     /// For each dbt project, the terms of a selector.
     pub rebuild: BTreeMap<String, Vec<String>>,
     /// Whole sentences.
@@ -79,14 +82,21 @@ pub struct Affected {
 }
 
 impl Impact {
+    /// With no logs at all, only the project and the keep-list are judged.
     pub fn fails_on(&self, effects: &[Effect], allows_unknown: bool) -> bool {
-        let fails = |it: &Affected| {
-            effects.contains(&it.effect)
-                || (it.effect == Effect::Unknown && !allows_unknown)
-                || (effects.contains(&Effect::Breaks)
-                    && it.caveats.iter().any(|it| it.fails_build()))
+        let fails =
+            |effect| effects.contains(&effect) || (effect == Effect::Unknown && !allows_unknown);
+        let has_breaks = !self.kept.is_empty()
+            || self.affected.iter().flat_map(|it| &it.caveats).any(|it| it.fails_build());
+        let fails_for_readers = |readers: &Readers| {
+            let mut hidden = readers.doubts.iter().flat_map(|it| &it.effects);
+            readers.users.iter().flat_map(|it| it.places.values()).any(|&it| fails(it))
+                || (!allows_unknown && hidden.any(|it| effects.contains(it)))
         };
-        !effects.is_empty() && self.affected.iter().any(fails)
+        !effects.is_empty()
+            && (self.affected.iter().any(|it| fails(it.effect))
+                || (has_breaks && effects.contains(&Effect::Breaks))
+                || self.readers.as_ref().is_some_and(fails_for_readers))
     }
 }
 
@@ -97,13 +107,25 @@ pub fn impact(compiler: &Compiler, request: &Request) -> Result<Impact, ChangeEr
     study.resolve_descendants()?;
     study.relink_looker()?;
     study.spread()?;
-    let readers = readers::readers(compiler.graph, request.logs, request.query, &study.exposed())?;
+    let readers_of =
+        |it: &Study| readers::readers(compiler.graph, request.logs, request.query, &it.exposed());
+    let mut readers = readers_of(&study)?;
+    if let Some(found) = readers.as_ref().filter(|it| !it.builds.is_empty()) {
+        study.note_logged_builds(found);
+        study.spread()?;
+        readers = readers_of(&study)?;
+    }
     study.note_edited_files(request.checkout)?;
     let reached: FxHashSet<NodeId> = study.reached().collect();
     Ok(Impact {
         change: request.change.clone(),
         affected: study.affected(request.checkout)?,
-        unwatched: unwatched(compiler, &reached, readers.as_ref()),
+        unknown_readers: readers::unknown_readers(
+            compiler.graph,
+            readers.as_ref(),
+            reached.iter().copied(),
+        ),
+        kept: study.kept(request.keep),
         rebuild: study.rebuild(&reached),
         notes: study.notes,
         readers,
@@ -114,6 +136,27 @@ pub fn impact(compiler: &Compiler, request: &Request) -> Result<Impact, ChangeEr
 impl Study<'_> {
     fn reached(&self) -> impl Iterator<Item = NodeId> {
         self.origins.iter().map(|it| it.node).chain(self.findings.keys().copied())
+    }
+
+    /// What production was seen to run wins over the manifest.
+    fn note_logged_builds(&mut self, readers: &Readers) {
+        for (model, place, effect, job) in &readers.builds {
+            let reason = subject::read_in_build(self.lineage(), *place, job);
+            // The log does not show what the build does with it.
+            let effect = if *effect == Effect::Breaks { *effect } else { Effect::Unknown };
+            self.note(*model, effect, [place.node], reason);
+        }
+    }
+
+    fn kept(&self, entries: &[String]) -> BTreeSet<Place> {
+        let is_gone = |place: &Place| {
+            let mut around = place.column.into_iter().flat_map(|it| self.lineage().overlapping(it));
+            self.altered.dropped.contains(&place.node) || around.any(|it| self.lost.contains(&it))
+        };
+        let all = keep::kept(self.compiler.graph, entries).into_iter().map(|(place, _)| place);
+        let kept: BTreeSet<Place> = all.filter(is_gone).collect();
+        let is_implied = |it: &Place| it.column.is_some() && kept.contains(&Place::whole(it.node));
+        kept.iter().filter(|it| !is_implied(it)).copied().collect()
     }
 
     fn exposed(&self) -> Exposed {

@@ -6,12 +6,10 @@ use lineage_analysis::readers::{Exposed, readers};
 use lineage_core::{ColumnId, Effect, NodeKind};
 use lineage_graph::{Graph, Place};
 use lineage_sql::Name;
-use rustc_hash::FxHashSet;
 
 use super::Step;
 use crate::diff::Stored;
 use crate::subject::{column_at, title};
-use crate::unwatched::unwatched;
 use crate::{ChangeError, Compiler};
 
 fn lost(graph: &Graph, step: &Step) -> Vec<ColumnId> {
@@ -70,14 +68,12 @@ pub(super) fn add(
         .map(|it| (Place::of_column(lineage, it), Effect::Breaks))
         .collect();
     let Some(found) = readers(compiler.graph, logs, query, &exposed)? else { return Ok(()) };
-    let nodes: FxHashSet<_> = exposed.keys().map(|it| it.node).collect();
-    let unwatched: FxHashSet<_> =
-        unwatched(compiler, &nodes, Some(&found)).into_iter().flat_map(|it| it.nodes).collect();
+    let is_in_doubt = |node| found.doubts.iter().any(|it| it.nodes.contains(&node));
     for step in lossy {
         let columns = lost(compiler.graph, step);
         // Logged reads of a column that the stored graph lacks cannot be found here.
         let is_known = columns.len() == step.loses.len()
-            && columns.iter().all(|&it| !unwatched.contains(&lineage.column(it).node));
+            && columns.iter().all(|&it| !is_in_doubt(lineage.column(it).node));
         let users = found.users.iter().filter(|user| {
             columns.iter().any(|&it| user.places.contains_key(&Place::of_column(lineage, it)))
         });

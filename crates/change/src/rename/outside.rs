@@ -7,7 +7,6 @@ use lineage_graph::Place;
 
 use super::Job;
 use crate::shape::dotted;
-use crate::unwatched::unwatched;
 use crate::{ChangeError, subject};
 
 impl Job<'_> {
@@ -87,15 +86,20 @@ impl Job<'_> {
                 reason,
             );
         }
-        let unwatched =
-            unwatched(self.compiler, &self.renamed.keys().copied().collect(), readers.as_ref());
-        if !unwatched.is_empty() {
-            let schemas: Vec<String> =
-                unwatched.iter().map(|it| format!("`{}`", it.schema)).collect();
+        let renamed = self.renamed.keys().copied();
+        let unknown = readers::unknown_readers(self.compiler.graph, readers.as_ref(), renamed);
+        if !unknown.is_empty() {
+            let names =
+                Vec::from_iter(unknown.iter().map(|&it| subject::title(lineage, Place::whole(it))));
             self.notes.push(format!(
-                "No audit log covers {}, so queries outside these projects are unknown.",
-                schemas.join(", ")
+                "No audit log shows all the readers of {}, so queries outside these projects are \
+                 unknown. `lineage impact` says why.",
+                names.join(", ")
             ));
+        }
+        for (model, place, _, job) in readers.iter().flat_map(|it| &it.builds) {
+            let reason = subject::read_in_build(lineage, *place, job);
+            self.patch.leave(Some(*model), Obstacle::Reader, None, reason);
         }
         Ok(())
     }

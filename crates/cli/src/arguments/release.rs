@@ -179,12 +179,13 @@ pub enum SnapshotsAction {
     #[command(after_help = "Example:\n  lineage snapshots list --format json")]
     List,
     /// Publish an earlier one again, as the newest
-    #[command(after_help = "Example:\n  lineage snapshots restore 2026-03-01 --keep-logs")]
+    #[command(after_help = "Example:\n  lineage snapshots restore 2026-03-01")]
     Restore {
         #[arg(value_name = "SNAPSHOT|DATE")]
         snapshot: String,
-        /// Restore only the graph, and keep the usage that has been ingested since
-        #[arg(long)]
+        /// Keep the usage that has been ingested since. `--keep-logs=false` takes that back too
+        #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true")]
+        #[arg(action = clap::ArgAction::Set, num_args = 0..=1, require_equals = true)]
         keep_logs: bool,
     },
     /// Remove old ones. With both limits, one must be past both. The newest always stays

@@ -52,7 +52,7 @@ pub fn run(
     let store = if is_in_use { &own_store } else { &settings.store };
     let ingested =
         ingest(store, std::slice::from_ref(&folder), &ReadOptions::default(), Mode::default())?;
-    point_to(store, &folder)?;
+    write_settings(store, &folder)?;
     settings.output.write(|out| {
         if wants_json {
             return Ok(lineage_report::json::write(out, &ingested.summary())?);
@@ -73,16 +73,22 @@ pub fn run(
     Ok(Outcome::Done)
 }
 
-/// So that commands work inside the demo's folder as they do beside it.
-fn point_to(store: &Store, folder: &Path) -> anyhow::Result<()> {
+/// The demo's logs are of a fixed time, and commands should work inside its folder as beside it.
+fn write_settings(store: &Store, folder: &Path) -> anyhow::Result<()> {
+    let coverage = store.latest()?.map(|it| it.coverage()).transpose()?.unwrap_or_default();
     let file = folder.join("lineage.toml");
     let (folder, store) = (folder.canonicalize()?, store.dir().canonicalize()?);
     let beside = folder.parent().and_then(|it| store.strip_prefix(it).ok());
     let path = beside.map_or(store.clone(), |it| Path::new("..").join(it));
-    if !file.exists() && store != folder.join(".lineage") {
-        let line = format!("store = {}\n", toml::Value::from(&*path.to_string_lossy()));
-        fs::write(&file, line).with_context(|| format!("cannot write {}", file.display()))?;
+    let mut settings = match fs::read_to_string(&file) {
+        Ok(earlier) => earlier,
+        Err(_) if store == folder.join(".lineage") => String::new(),
+        Err(_) => format!("store = {}\n", toml::Value::from(&*path.to_string_lossy())),
+    };
+    if let Some(newest) = coverage.last().filter(|_| !settings.contains("as_of")) {
+        settings.insert_str(0, &format!("as_of = \"{}\"\n", newest.last.day()));
     }
+    fs::write(&file, settings).with_context(|| format!("cannot write {}", file.display()))?;
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use lineage_core::{Diagnostic, DiagnosticCode, Dialect, Lineage, Node, NodeKind, Project};
+use lineage_pipeline::outdated::update_listings;
 use lineage_pipeline::{
     Inputs, LogOptions, Memory, ReadOptions, build, ingest_logs, merge, needed_of, read, without,
 };
@@ -99,6 +100,7 @@ pub fn ingest(
     let writer = store.writer()?;
     let previous = writer.previous().cloned();
     let mut learnt = None;
+    let origins = Vec::from_iter(fresh.iter().filter_map(|it| it.inputs.first().cloned()));
     // Logs alone leave the graph as it is.
     let (merged, lineage) = match &previous {
         Some(previous) if fresh.is_empty() && forget.is_empty() => (None, previous.lineage()?),
@@ -123,6 +125,20 @@ pub fn ingest(
             Some(ingest_logs(&log_files, &lineage, options, &StoredHistory(&writer), &count)?);
     }
     progress.stage("Publishing");
+    if !is_held_back {
+        let mut listings =
+            previous.as_ref().map(Snapshot::listings).transpose()?.unwrap_or_default();
+        let is_kept = |name: &String| projects.iter().any(|it| it.name == *name);
+        listings.retain(|it| it.project.as_ref().is_none_or(is_kept));
+        let is_fresh = |it: &&Project| it.inputs.first().is_some_and(|it| origins.contains(it));
+        update_listings(
+            &mut listings,
+            paths,
+            &Vec::from_iter(projects.iter().filter(is_fresh)),
+            &log_files,
+        );
+        writer.put_listings(&listings)?;
+    }
     let snapshot = match &merged {
         _ if is_held_back => None,
         Some(merged) => Some(writer.publish(&lineage, &merged.projects)?),

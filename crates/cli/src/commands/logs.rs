@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 
-use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
+use lineage_core::usage::{Day, LogDay, LogIndex};
 use lineage_pipeline::{BadRow, FileReport, History, LogSummary};
 use lineage_report::counted;
 use lineage_report::ingest::LogCounts;
@@ -30,13 +30,12 @@ impl History for StoredHistory<'_> {
         Ok(self.0.put_log_day(day)?)
     }
 
-    fn index(&self) -> anyhow::Result<(Vec<Coverage>, Vec<SeenFile>)> {
-        let Some(previous) = self.0.previous() else { return Ok(Default::default()) };
-        Ok((previous.coverage()?, previous.seen_files()?))
+    fn index(&self) -> anyhow::Result<LogIndex> {
+        Ok(self.0.previous().map(Snapshot::log_index).transpose()?.unwrap_or_default())
     }
 
-    fn save_index(&self, coverage: &[Coverage], files: &[SeenFile]) -> anyhow::Result<()> {
-        Ok(self.0.put_log_index(coverage, files)?)
+    fn save_index(&self, index: &LogIndex) -> anyhow::Result<()> {
+        Ok(self.0.put_log_index(index)?)
     }
 }
 

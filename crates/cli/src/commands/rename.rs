@@ -17,8 +17,8 @@ pub fn run(arguments: arguments::Rename, mut settings: Settings) -> anyhow::Resu
     if !matches!(format, Format::Text | Format::Diff | Format::Json) {
         bail!("`rename` has no {format} format; use text, which is a unified diff, or json");
     }
-    let mut opened = super::snapshot::open(&settings)?;
-    let rename = rename(
+    let mut opened = super::snapshot::open_for_verdict(&settings, write)?;
+    let mut rename = rename(
         &opened.compiler(),
         &Request {
             selection: &subject.into(),
@@ -29,6 +29,7 @@ pub fn run(arguments: arguments::Rename, mut settings: Settings) -> anyhow::Resu
             checkout: &opened.options.checkout,
         },
     )?;
+    rename.notes.splice(0..0, opened.outdated()?);
     if write {
         output.require_writable()?;
         rename.write()?;

@@ -1,9 +1,9 @@
 //! The graph that a query is answered from.
 
 use anyhow::{Context, bail};
+use lineage_pipeline::outdated::changed_file;
 use lineage_pipeline::{ReadOptions, dbt_manifest};
 use lineage_query::Opened;
-use lineage_store::Snapshot;
 
 use super::ingest::{Mode, ingest};
 use crate::settings::Settings;
@@ -11,9 +11,19 @@ use crate::terminal;
 
 /// In a project with no store, this ingests the project first.
 pub fn open(settings: &Settings) -> anyhow::Result<Opened> {
+    let opened = open_for_verdict(settings, false)?;
+    if let Some(changed) = changed_file(opened.snapshot.projects()).filter(|_| !opened.is_chosen) {
+        terminal::warning(&opened.sentence_on(&changed));
+    }
+    Ok(opened)
+}
+
+/// For an answer whose own notes tell of outdated inputs. Nothing may pass a gate, or be written,
+/// on such inputs.
+pub fn open_for_verdict(settings: &Settings, must_be_current: bool) -> anyhow::Result<Opened> {
     if let Some(opened) = if_any(settings)? {
-        if !opened.is_chosen {
-            warn_if_outdated(&opened.snapshot);
+        if must_be_current && let Some(outdated) = opened.outdated()? {
+            bail!("{outdated} To go by the store as it is, add `--at latest`");
         }
         return Ok(opened);
     }
@@ -44,17 +54,6 @@ pub fn open(settings: &Settings) -> anyhow::Result<Opened> {
     terminal::styled(&lineage_report::ingest::text(&ingested.summary()));
     let snapshot = ingested.snapshot.context("nothing was published")?;
     Ok(Opened::with_lineage(&settings.store, ingested.lineage, snapshot, &settings.options))
-}
-
-fn warn_if_outdated(snapshot: &Snapshot) {
-    let mut inputs = snapshot.projects().iter().flat_map(|project| &project.inputs);
-    if let Some(changed) = inputs.find(|input| input.has_changed()) {
-        let here = std::env::current_dir().unwrap_or_default();
-        let path = changed.path.strip_prefix(here).unwrap_or(&changed.path).display();
-        terminal::warning(&format!(
-            "{path} is newer than the store; run `lineage ingest` to catch up."
-        ));
-    }
 }
 
 /// For a command that needs no store, and says more if there is one.

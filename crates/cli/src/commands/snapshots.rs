@@ -3,9 +3,9 @@ use lineage_query::questions::{history, snapshot_entry};
 use lineage_report::snapshots::{Deed, Entry, History};
 use lineage_store::Retention;
 
-use crate::Outcome;
 use crate::arguments::{Snapshots, SnapshotsAction as Action};
 use crate::settings::Settings;
+use crate::{Outcome, terminal};
 
 pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Result<Outcome> {
     let (store, wants_json) = (&settings.store, settings.output.wants_json("snapshots")?);
@@ -20,7 +20,13 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
     let history = match action.unwrap_or(Action::List) {
         Action::List => listed(None)?,
         Action::Restore { snapshot, keep_logs } => {
-            let [restored, snapshot] = store.restore(&snapshot, keep_logs)?.map(|it| it.id());
+            let [restored, logs, snapshot] = store.restore(&snapshot, keep_logs)?.map(|it| it.id());
+            if keep_logs && logs + 1 < snapshot {
+                terminal::warning(&format!(
+                    "the usage is that of snapshot {logs}, because later ones are damaged. \
+                     Ingest the logs since then again."
+                ));
+            }
             listed(Some(Deed::Restored { restored, snapshot }))?
         }
         Action::Prune { keep: None, older_than: None, .. } => {

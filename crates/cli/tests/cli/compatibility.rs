@@ -180,11 +180,11 @@ fn every_flag_is_still_taken() {
             .filter(|it| it.starts_with("  -") || it.starts_with("      --"));
         let flags =
             lines.flat_map(|it| it.split_whitespace().take_while(|word| word.starts_with('-')));
-        offered.extend(
-            flags.map(|it| {
-                format!("{command} {}", it.trim_end_matches([',', '.'])).trim().to_owned()
-            }),
-        );
+        offered.extend(flags.map(|it| {
+            format!("{command} {}", it.split('[').next().unwrap().trim_end_matches([',', '.']))
+                .trim()
+                .to_owned()
+        }));
     }
     for release in releases() {
         for line in fs::read_to_string(release.join("flags.txt")).unwrap().lines() {

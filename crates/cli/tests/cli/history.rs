@@ -33,8 +33,11 @@ fn a_restored_snapshot_is_published_as_the_newest() {
         (workspace.json("export"), workspace.reads()),
         (workspace.json("export --at 1"), "m.id=1".into())
     );
-    workspace.succeed("snapshots restore 2");
-    assert_eq!(workspace.json("snapshots")["snapshots"][4]["log_days"], 0);
+    assert_eq!(workspace.json("snapshots restore 2")["snapshots"][4]["log_days"], 1);
+    assert_eq!(
+        workspace.json("snapshots restore 2 --keep-logs=false")["snapshots"][5]["log_days"],
+        0
+    );
     assert!(workspace.refuse("snapshots restore 9").contains("no snapshot 9"));
 }
 
@@ -65,7 +68,7 @@ fn a_damaged_file_is_named_and_never_restored() {
     let commit: serde_json::Value =
         serde_json::from_slice(&fs::read(workspace.path(".lineage/commits/000001.json")).unwrap())
             .unwrap();
-    let name = commit["files"][0]["name"].as_str().unwrap();
+    let name = commit["files"][1]["name"].as_str().unwrap();
     workspace
         .write(&format!(".lineage/data/{name}"), "x")
         .write(".lineage/commits/000002.json", "{");

@@ -74,7 +74,22 @@ impl Workspace {
 
     pub fn log(&self, records: &[Value]) -> &Self {
         self.write("log.jsonl", lines(records)).succeed("ingest log.jsonl --reread");
-        self
+        let days = records.iter().filter_map(|it| {
+            it["timestamp"].as_str().or(it["query_start_time"].as_str())?.get(..10)
+        });
+        days.max().map_or(self, |day| self.ask_as_of(day))
+    }
+
+    /// The logs of the tests are old, so their window must be asked for.
+    pub fn ask_as_of(&self, day: &str) -> &Self {
+        let settings = std::fs::read_to_string(self.path("lineage.toml")).unwrap_or_default();
+        let (earlier, others): (Vec<_>, Vec<_>) =
+            settings.lines().partition(|it| it.starts_with("as_of"));
+        let line = format!("as_of = {day}");
+        self.write(
+            "lineage.toml",
+            [earlier.into_iter().fold(&*line, Ord::max), &others.join("\n")].join("\n"),
+        )
     }
 
     /// Each column with a count under this key, as in `orders.a=2`.

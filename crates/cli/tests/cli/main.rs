@@ -9,6 +9,7 @@ mod dbt;
 mod dbt_needs;
 mod definition_exports;
 mod demo;
+mod evidence;
 mod help;
 mod history;
 mod hostile_text;

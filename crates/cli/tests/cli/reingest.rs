@@ -10,7 +10,13 @@ use crate::workspace::{Dbt, Workspace, strings};
 fn data_files(workspace: &Workspace, store: &str) -> Vec<String> {
     let commits = fs::read_dir(workspace.path(store).join("commits")).unwrap();
     let newest = commits.map(|it| it.unwrap().path()).max().unwrap();
-    strings(&serde_json::from_slice::<Value>(&fs::read(newest).unwrap()).unwrap()["files"], "name")
+    let commit: Value = serde_json::from_slice(&fs::read(newest).unwrap()).unwrap();
+    let mut names = strings(&commit["files"], "name");
+    // These three are of the store's past, which a first ingest has none of.
+    names.retain(|it| {
+        !["absences", "former_tables", "versions"].iter().any(|past| it.starts_with(past))
+    });
+    names
 }
 
 fn assert_each_is_as_if_new(versions: &[Dbt]) {

@@ -40,6 +40,7 @@ pub fn hiders(workspace: &Workspace) -> Vec<String> {
 fn a_body_that_resolves_reads_just_its_columns() {
     for (dialect, routine, reads) in [
         ("snowflake", "create function s.f(n int) returns int as $$ n + 1 $$", ""),
+        ("snowflake", "create function s.f(n int) returns int as $$ n + 1 $$;;\n", ""),
         ("snowflake", "create function s.f() returns table (z int) as 'select a from t'", "t.a"),
         (
             "postgres",

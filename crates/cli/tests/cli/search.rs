@@ -155,7 +155,7 @@ fn the_kept_index_is_never_out_of_date_or_misread() {
     bytes.iter_mut().skip(200).step_by(7).take(100).for_each(|it| *it ^= 1);
     std::fs::write(&cache, bytes).unwrap();
     assert_eq!(unused(), "orders.status");
-    workspace.write("lineage.toml", "days = 1\nkeep = ['orders.status']");
+    workspace.write("lineage.toml", "days = 1\nkeep = ['orders.status']").ask_as_of("2026-03-01");
     assert_eq!(unused(), "");
     workspace.write("lineage.toml", "days = 1").log(&[job(
         "4",

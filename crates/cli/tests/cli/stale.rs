@@ -93,7 +93,7 @@ fn a_live_model_keeps_its_keys_and_the_keep_list_keeps_anything() {
     assert_eq!(findings(&after(&kept, "select p from raw.feed"), ONE_DAY), "");
 
     let workspace = after(&project(), "select a from s.m");
-    workspace.write("lineage.toml", "keep = ['m.d*', 'typo']");
+    workspace.write("lineage.toml", "keep = ['m.d*', 'typo']").ask_as_of("2026-03-01");
     assert_eq!(findings(&workspace, ONE_DAY), "m.b feed.q");
     assert_eq!(findings(&workspace, "stale --days 1 --keep raw.feed"), "m.b");
     assert!(workspace.succeed(ONE_DAY).out.contains("`typo` in the keep-list matches nothing"));
@@ -206,17 +206,21 @@ fn nothing_is_unused_without_logs_for_every_day_of_its_database() {
         .log(&[json!({"time": "2026-03-02", "user": "ann", "sql": "select k from elsewhere.s.t"})]);
     assert_eq!(findings(&workspace, "stale --days 3 -m orders"), "orders.c?missing-days");
     workspace.log(&[job("3", "2026-03-02T01:00:00Z", "select 1")]);
-    assert_eq!(findings(&workspace, "stale --days 3 -m orders"), "orders.c");
+    assert_eq!(findings(&workspace, "stale --days 3 -m orders"), "orders.c?missing-days");
     assert!(
         findings(&workspace, "stale --days 2 -m orders").starts_with("orders?uncovered-database")
     );
+    let times = ["2026-03-02T02:00:00Z", "2026-03-03T02:00:00Z"];
+    workspace.log(&times.map(|time| job(time, time, "select x from s.report")));
+    assert_eq!(findings(&workspace, "stale --days 3 -m orders"), "orders.c");
     assert!(Workspace::of(&shop()).refuse("stale").contains("no audit logs"));
 }
 
 #[test]
 fn a_build_in_a_schema_of_its_own_is_not_judged_by_productions_logs() {
     let workspace = after(&shop(), "select x from production.report");
-    assert!(findings(&workspace, ONE_DAY).starts_with("report?other-schema orders?other-schema"));
+    let found = findings(&workspace, ONE_DAY);
+    assert!(found.starts_with("report?other-schema orders?other-schema"), "{found}");
 }
 
 #[test]
@@ -325,11 +329,16 @@ fn why_gives_the_path_from_a_consumer() {
 
 #[test]
 fn since_lists_what_is_newly_unused_and_can_fail_on_it() {
-    let workspace = after(&shop(), "select x, y from s.report");
+    let workspace = Workspace::of(&shop());
+    let log = |ago, sql| {
+        let time = format!("{}T12:00:00Z", crate::evidence::date(ago));
+        workspace.write("log.jsonl", lines(&[job(&time, &time, sql)])).succeed("ingest log.jsonl");
+    };
+    log(1, "select x, y from s.report");
     assert_eq!(workspace.run("stale --days 1 --fail-on-new").code, 1);
     workspace.succeed("ingest target");
     workspace.succeed("stale --days 1 --fail-on-new");
-    workspace.log(&[job("2", "2026-03-02T12:00:00Z", "select x from s.report")]);
+    log(0, "select x from s.report");
     assert_eq!(findings(&workspace, "stale --days 1 --since 2"), "report.y orders.b feed.q");
     assert_eq!(workspace.run("stale --days 1 --since 2 --fail-on-new").code, 1);
     workspace.succeed("stale --days 1 --since 4 --fail-on-new");

@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use lineage_audit::{Collector, Job, LoggedRead, RolledUp, Sql};
-use lineage_core::usage::{Claim, Coverage, Day, Entry, How, Quality, Reader, Time};
+use lineage_core::usage::{Claim, Coverage, Day, Entry, Failure, How, Quality, Reader, Time};
 use lineage_core::{Builds, Dialect, Lineage, TableName};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::buckets::Buckets;
 use super::dictionary::Dictionary;
+use super::left_out::BadRows;
 use super::memo::Memo;
 use super::queries::{Queries, Resolved};
-use super::settle;
+use super::{settle, unreadable};
 
 /// Neither is ever in UTF-8.
 const END_OF_PART: u8 = 0xff;
@@ -24,6 +25,7 @@ const QUALITIES: [Quality; 3] = [Quality::Unreadable, Quality::Guessed, Quality:
 const QUALITY: u8 = 3;
 const READS_ANY: u8 = 4;
 const TURNS_ON_STRINGS: u8 = 8;
+const IS_EMPTY: u8 = 16;
 
 pub(super) struct Collect<'a> {
     dictionary: Dictionary,
@@ -35,6 +37,7 @@ pub(super) struct Collect<'a> {
     resolved_count: AtomicU64,
     unreadable_count: AtomicU64,
     collected: Mutex<(Buckets, Vec<Coverage>)>,
+    bad_rows: Mutex<BadRows>,
 }
 
 #[derive(Default)]
@@ -70,6 +73,7 @@ impl<'a> Collect<'a> {
             resolved_count: AtomicU64::default(),
             unreadable_count: AtomicU64::default(),
             collected: Mutex::default(),
+            bad_rows: Mutex::default(),
         }
     }
 
@@ -78,10 +82,11 @@ impl<'a> Collect<'a> {
         (self.resolved_count.load(Relaxed), self.unreadable_count.load(Relaxed))
     }
 
-    pub fn into_parts(self) -> (Dictionary, Buckets, Vec<Coverage>) {
+    pub fn into_parts(self) -> (Dictionary, Buckets, Vec<Coverage>, BadRows) {
         let (buckets, coverage) =
             self.collected.into_inner().unwrap_or_else(PoisonError::into_inner);
-        (self.dictionary, buckets, coverage)
+        let bad_rows = self.bad_rows.into_inner().unwrap_or_else(PoisonError::into_inner);
+        (self.dictionary, buckets, coverage, bad_rows)
     }
 
     fn reader(&self, batch: &mut Batch, Job { event, engine, attribution, .. }: &Job) -> u32 {
@@ -126,63 +131,97 @@ impl<'a> Collect<'a> {
         })
     }
 
-    /// With whether it reads any table.
-    fn resolved(&self, batch: &mut Batch, job: &Job, sql: Sql) -> (u32, Quality, bool) {
+    /// Gives the set of its reads, and the bits that are remembered beside it.
+    fn resolved(&self, batch: &mut Batch, job: &Job, sql: Sql) -> (u32, u8) {
         let (print, flags) =
             (job.fingerprint.to_le_bytes(), [job.engine as u8, sql.truncated.into()]);
-        let key = batch.hash(&[&print[..], &flags, sql.database.as_bytes(), sql.schema.as_bytes()]);
+        // A fingerprint leaves out comments, and one of these may hold the rest of the query.
+        let comment = unreadable::swallowing_comment(sql.text, job.engine).unwrap_or_default();
+        let [database, schema, comment] = [sql.database, sql.schema, comment].map(str::as_bytes);
+        let key = batch.hash(&[&print[..], &flags, database, schema, comment]);
         let resolve = || {
             let Resolved { reads, quality, turns_on_strings } =
                 self.queries.resolve(sql, job.engine, &self.dictionary);
-            let reads_any = reads.iter().any(|read| read.how != How::Written);
             let position = QUALITIES.iter().position(|it| *it == quality).unwrap_or_default();
-            let flags =
-                u8::from(reads_any) * READS_ANY + u8::from(turns_on_strings) * TURNS_ON_STRINGS;
+            let flags = u8::from(reads.iter().any(|it| is_read(it.how))) * READS_ANY
+                + u8::from(turns_on_strings) * TURNS_ON_STRINGS
+                + u8::from(reads.iter().all(|it| it.how == How::Written)) * IS_EMPTY;
             (self.dictionary.set(reads), position as u8 | flags)
         };
-        let quality = |flags: u8| QUALITIES[usize::from(flags & QUALITY)];
-        let (mut set, mut flags) = self.resolved.get(key, resolve, |(_, flags)| {
-            self.resolved_count.fetch_add(1, Relaxed);
-            self.unreadable_count
-                .fetch_add((quality(flags) == Quality::Unreadable).into(), Relaxed);
+        let (set, flags) = self.resolved.get(key, resolve, |(_, flags)| {
+            self.resolved_count.fetch_add(!sql.text.is_empty() as u64, Relaxed);
+            let is_unreadable = quality(flags) == Quality::Unreadable && !sql.text.is_empty();
+            self.unreadable_count.fetch_add(is_unreadable.into(), Relaxed);
         });
-        if flags & TURNS_ON_STRINGS != 0 {
-            let exact = batch.hash(&[&key.to_le_bytes(), sql.text.as_bytes()]);
-            (set, flags) = self.resolved.get(exact, resolve, |_| ());
+        if flags & TURNS_ON_STRINGS == 0 {
+            return (set, flags);
         }
-        (set, quality(flags), flags & READS_ANY != 0)
+        let exact = batch.hash(&[&key.to_le_bytes(), sql.text.as_bytes()]);
+        self.resolved.get(exact, resolve, |_| ())
     }
+
+    /// What one row says of its job, with whether it reads any table. Nothing, if that is of no use.
+    fn claims(&self, batch: &mut Batch, job: &Job) -> Option<([Option<Claim>; 4], bool)> {
+        let event = job.event;
+        let sql = event.sql.filter(|_| event.failure != Some(Failure::Refused));
+        let sql = sql.map(|sql| self.resolved(batch, job, sql));
+        let is_empty = sql.is_none_or(|(_, flags)| flags & IS_EMPTY != 0)
+            && event.reads.iter().all(|read| read.how == How::Written);
+        let has_failed = event.failure.is_some();
+        if is_empty && !has_failed && !event.has_other_rows && event.rolled_up.is_none() {
+            return None;
+        }
+        // A row with nothing else still says who ran the job.
+        let has_logged = !event.reads.is_empty() || (sql.is_none() && !has_failed);
+        let claims = [
+            sql.map(|(set, flags)| Claim::Sql { set, quality: quality(flags) }),
+            has_logged.then(|| Claim::Logged { set: self.logged(batch, &event.reads) }),
+            event.failure.map(Claim::Failed),
+            event.parent.map(|parent| Claim::ChildOf { parent }),
+        ];
+        let reads_any = sql.is_some_and(|(_, flags)| flags & READS_ANY != 0)
+            || event.reads.iter().any(|read| is_read(read.how));
+        Some((claims, reads_any && !has_failed))
+    }
+
+    fn settled(&self, claims: [Option<Claim>; 4]) -> u32 {
+        settle::reads_of(&Vec::from_iter(claims.into_iter().flatten()), &self.dictionary)
+    }
+}
+
+fn quality(flags: u8) -> Quality {
+    QUALITIES[usize::from(flags & QUALITY)]
+}
+
+fn is_read(how: How) -> bool {
+    how != How::Written && !how.is_remark()
 }
 
 impl Collector for Collect<'_> {
     type Batch = Batch;
 
     fn add(&self, batch: &mut Batch, job: &Job) -> bool {
+        let Some((mut claims, reads_any)) = self.claims(batch, job) else { return false };
         let event = job.event;
-        let sql = event.sql.filter(|_| !event.failed).map(|sql| self.resolved(batch, job, sql));
-        let reads_any = !event.failed
-            && (sql.is_some_and(|(_, _, reads_any)| reads_any)
-                || event.reads.iter().any(|read| read.how != How::Written));
-        if !reads_any && !event.failed && !event.has_other_rows && event.rolled_up.is_none() {
-            return false;
-        }
-        // A row with nothing else still says who ran the job.
-        let has_logged = !event.reads.is_empty() || (sql.is_none() && !event.failed);
-        let mut claims = [
-            sql.map(|(set, quality, _)| Claim::Sql { set, quality }),
-            has_logged.then(|| Claim::Logged { set: self.logged(batch, &event.reads) }),
-            event.failed.then_some(Claim::Failed),
-            event.parent.map(|parent| Claim::ChildOf { parent }),
-        ];
         if let Some(RolledUp { jobs, made, source }) = event.rolled_up {
-            let set =
-                settle::reads_of(&Vec::from_iter(claims.into_iter().flatten()), &self.dictionary);
+            let set = self.settled(claims);
             claims = [Some(Claim::RolledUp { set, jobs, made, source }), None, None, None];
         }
         let reader = self.reader(batch, job);
         let entry = |claim| Entry { job: event.job, claim, reader, time: event.time };
         claims.into_iter().flatten().for_each(|claim| batch.entries.push(entry(claim)));
         reads_any
+    }
+
+    fn leave_out(&self, file: usize, job: Option<&Job>) {
+        let batch = &mut Batch::default();
+        let job = match job.map(|job| (job, self.claims(batch, job))) {
+            Some((job, _)) if Builds::is_test(job.attribution.dbt_node) => return,
+            Some((_, None)) => return,
+            Some((job, Some((claims, _)))) => Some((self.reader(batch, job), self.settled(claims))),
+            None => None,
+        };
+        self.bad_rows.lock().unwrap_or_else(PoisonError::into_inner).insert((file, job));
     }
 
     fn cover(&self, batch: &mut Batch, engine: Dialect, time: Time) {

@@ -8,6 +8,7 @@ mod buckets;
 mod collect;
 mod days;
 mod dictionary;
+mod left_out;
 mod memo;
 mod queries;
 mod seen;
@@ -18,7 +19,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use lineage_audit::{FileReport, LogFile};
-use lineage_core::usage::{Coverage, Day, LogDay, SeenFile};
+use lineage_core::usage::{Coverage, Day, LogDay, LogIndex};
 use lineage_core::{Dialect, Lineage};
 
 use crate::{PipelineError, Progress};
@@ -30,8 +31,8 @@ pub trait History: Sync {
     fn days(&self) -> Vec<Day>;
     fn load(&self, day: Day) -> Result<LogDay, Self::Error>;
     fn save(&self, day: &LogDay) -> Result<(), Self::Error>;
-    fn index(&self) -> Result<(Vec<Coverage>, Vec<SeenFile>), Self::Error>;
-    fn save_index(&self, coverage: &[Coverage], files: &[SeenFile]) -> Result<(), Self::Error>;
+    fn index(&self) -> Result<LogIndex, Self::Error>;
+    fn save_index(&self, index: &LogIndex) -> Result<(), Self::Error>;
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -63,24 +64,26 @@ pub fn ingest_logs<H: History>(
     history: &H,
     progress: Progress,
 ) -> Result<LogSummary, H::Error> {
-    let (stored_coverage, mut seen) = history.index()?;
-    let fresh = seen::take_fresh(files, &mut seen, !lineage.nodes.is_empty(), options.reread)?;
+    let mut index = history.index()?;
+    let fresh =
+        seen::take_fresh(files, &mut index.files, !lineage.nodes.is_empty(), options.reread)?;
     let collector = collect::Collect::new(lineage);
     let done = AtomicUsize::new(0);
     let file_done = || progress(done.fetch_add(1, Ordering::Relaxed) + 1, fresh.len());
     let reports = lineage_audit::read(&fresh, options.dialect, &collector, &file_done)
         .map_err(PipelineError::from)?;
     let (queries, unreadable_queries) = collector.query_counts();
-    let (dictionary, buckets, coverage) = collector.into_parts();
+    let (dictionary, buckets, coverage, bad_rows) = collector.into_parts();
+    left_out::update(&mut index.left_out, &reports, &bad_rows, &dictionary);
     let new_jobs = days::merge(buckets, &dictionary, history)?;
 
     let mut by_day = BTreeMap::new();
-    for span in stored_coverage.into_iter().chain(coverage) {
+    for span in index.coverage.drain(..).chain(coverage) {
         let own: &mut Coverage = by_day.entry((span.first.day(), span.engine)).or_insert(span);
         (own.first, own.last) = (own.first.min(span.first), own.last.max(span.last));
     }
-    let coverage: Vec<Coverage> = by_day.into_values().collect();
-    history.save_index(&coverage, &seen)?;
+    index.coverage.extend(by_day.into_values());
+    history.save_index(&index)?;
     let skipped_files = files.len() - fresh.len();
     Ok(LogSummary {
         files: reports,
@@ -88,6 +91,6 @@ pub fn ingest_logs<H: History>(
         new_jobs,
         queries,
         unreadable_queries,
-        coverage,
+        coverage: index.coverage,
     })
 }

@@ -83,8 +83,15 @@ impl<'a> Queries<'a> {
             let tables = unreadable::known_tables(statement, &lookup);
             reads.extend(tables.iter().map(|table| dictionary.read(table, None, How::Unknown)));
         }
+        reads.extend(lookup.remarks(&found, dictionary));
+        if let Some(comment) = unreadable::swallowing_comment(sql.text, dialect) {
+            let own: Vec<u32> =
+                FxHashSet::from_iter(reads.iter().map(|it| it.table)).into_iter().collect();
+            reads.extend(unreadable::swallowed_reads(comment, &own, dialect, &lookup, dictionary));
+        }
         let turns_on_strings = has(&found, &[UnsupportedSyntax])
             || !found.opaque.is_empty()
+            || found.has_hidden_reads
             || has_name_in_string(&found, sql.text, dialect);
         Resolved { reads, quality, turns_on_strings }
     }
@@ -100,6 +107,11 @@ impl<'a> Queries<'a> {
     }
 }
 
+/// A file's path is a literal, and may hold a secret.
+fn is_path(name: &TableName) -> bool {
+    name.parts().iter().any(|part| part.contains(['/', '\\']))
+}
+
 /// As in `FROM t, 'orders.csv'`. A value that happens to be such a name only costs time.
 fn has_name_in_string(found: &Reads, sql: &str, dialect: Dialect) -> bool {
     let quoted: FxHashSet<String> =
@@ -113,7 +125,11 @@ fn has_name_in_string(found: &Reads, sql: &str, dialect: Dialect) -> bool {
 impl Lookup<'_> {
     /// With the database and schema that the log gives.
     pub fn qualified(&self, name: &TableName) -> TableName {
-        let Sql { database, schema, .. } = self.sql;
+        self.within(self.sql.schema.split(',').next().unwrap_or_default(), name)
+    }
+
+    fn within(&self, schema: &str, name: &TableName) -> TableName {
+        let database = self.sql.database;
         let schema =
             if schema.is_empty() && !database.is_empty() { Tables::ANY_SCHEMA } else { schema };
         let missing =
@@ -123,7 +139,8 @@ impl Lookup<'_> {
 
     pub fn nodes(&self, name: &TableName) -> Vec<NodeId> {
         let (tables, name) = (&self.queries.tables, &self.undecorated(name));
-        let found = tables.find(&self.qualified(name));
+        let mut in_path = self.sql.schema.split(',').map(|it| tables.find(&self.within(it, name)));
+        let found = in_path.find(|it| !it.is_empty()).unwrap_or_default();
         match (self.dialect, name.parts()) {
             _ if !found.is_empty() => found,
             // JOBS does not say which project a job's names default to.
@@ -149,16 +166,54 @@ impl Lookup<'_> {
         self.queries.lineage.node(node).info.relation.clone().unwrap_or_default()
     }
 
-    pub fn has_project(&self) -> bool {
+    pub fn is_undefined(&self, name: &TableName) -> bool {
+        self.queries.tables.find(name).iter().all(|&it| self.queries.tables.is_undefined(it))
+    }
+
+    /// Those of a table's columns that are among the words of a text.
+    pub fn columns_among(&self, table: &TableName, text: &str) -> Vec<String> {
+        let (lineage, words) = (self.queries.lineage, spelled_words(text).map(str::to_lowercase));
+        let words: FxHashSet<String> = words.collect();
+        let columns =
+            self.queries.tables.find(table).into_iter().flat_map(|it| lineage.columns_of(it));
+        let named = columns.filter(|&it| words.contains(&lineage.column(it).name.to_lowercase()));
+        named.map(|it| lineage.column_path(it)).collect()
+    }
+
+    /// What a query does beyond reading columns: what it calls, makes, or hides.
+    pub fn remarks(&self, found: &Reads, dictionary: &Dictionary) -> Vec<Read> {
+        let undefined = found.tables.iter().filter(|it| it.takes_rows && !is_path(&it.name));
+        let undefined = undefined.filter_map(|it| match it.key.map(|key| NodeId(key as u32)) {
+            Some(node) => self.queries.tables.is_undefined(node).then(|| self.name_of(node)),
+            None => Some(self.qualified(&it.name)),
+        });
+        // Only in PostgreSQL is a routine surely of the database that the job ran in.
+        let is_local = self.dialect == Dialect::Postgres && !self.sql.database.is_empty();
+        let routine = |name: &TableName| match is_local {
+            true => self.within("", name),
+            false => name.clone(),
+        };
+        let made = |names: &[TableName], how| {
+            Vec::from_iter(names.iter().map(|it| (self.qualified(it), how)))
+        };
+        let calls = found.calls.iter().map(routine);
+        let all = calls
+            .flat_map(|it| [(it.clone(), How::Called), (it, How::Unlogged)])
+            .chain(undefined.map(|it| (it, How::Unlogged)))
+            .chain(made(&found.stored, How::Stored))
+            .chain(made(&found.defined, How::Defined))
+            .chain(found.has_hidden_reads.then(|| (TableName::default(), How::Unknown)));
+        all.map(|(name, how)| dictionary.read(&name, None, how)).collect()
+    }
+
+    fn has_project(&self) -> bool {
         !self.queries.lineage.nodes.is_empty()
     }
 
-    /// A file's path is a literal, and may hold a secret. In BigQuery, a bare name with no default
-    /// dataset is a script's temporary table.
+    /// In BigQuery, a bare name with no default dataset is most likely a script's temporary table.
     fn is_no_table(&self, name: &TableName) -> bool {
         let is_bare = name.parts().len() == 1 && self.sql.schema.is_empty();
-        name.parts().iter().any(|part| part.contains(['/', '\\']))
-            || (self.dialect == Dialect::BigQuery && is_bare && self.has_project())
+        is_path(name) || (self.dialect == Dialect::BigQuery && is_bare && self.has_project())
     }
 
     fn reads(&self, found: &Reads, quality: Quality, dictionary: &Dictionary) -> Vec<Read> {

@@ -28,13 +28,18 @@ pub(super) fn take_fresh<'a>(
         let InputFile { path, bytes, modified } = InputFile::of(&file.path)?;
         let known = by_stamp.get(&(&path, bytes, modified)).filter(|_| !reread);
         let hash = known.map_or_else(|| hash(&file.path), |&hash| Ok(hash))?;
-        Ok(SeenFile { path, bytes, modified, hash, had_project: has_project })
+        let reader_version = SeenFile::READER_VERSION;
+        Ok(SeenFile { path, bytes, modified, hash, had_project: has_project, reader_version })
     };
     let described =
         files.par_iter().map(|it| describe(it).map_err(PipelineError::unreadable(&it.path)));
     let described = described.collect::<Result<Vec<_>, _>>()?;
 
-    let is_done = |file: &&SeenFile| !reread && (file.had_project || !has_project);
+    let is_done = |file: &&SeenFile| {
+        !reread
+            && (file.had_project || !has_project)
+            && file.reader_version >= SeenFile::READER_VERSION
+    };
     let mut done: FxHashSet<u64> = seen.iter().filter(is_done).map(|file| file.hash).collect();
     let fresh = files.iter().zip(&described).filter(|(_, it)| done.insert(it.hash));
     let fresh = fresh.map(|(file, _)| file).collect();

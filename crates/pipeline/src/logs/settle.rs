@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lineage_core::usage::{Claim, Entry, How, Quality, Read, Reader};
+use lineage_core::usage::{Claim, Entry, Failure, How, Quality, Read, Reader};
 use lineage_core::{TableName, text};
 
 use super::dictionary::Dictionary;
@@ -17,6 +17,10 @@ struct Spelled {
 impl Spelled {
     fn is_of(&self, table: &TableName) -> bool {
         self.table.parts().is_empty() == table.parts().is_empty() && self.table.may_be(table)
+    }
+
+    fn is_unplaced(&self, how: How) -> bool {
+        self.table.parts().is_empty() && self.read.how == how
     }
 
     /// Whether it is that column, a struct around it, or the whole table.
@@ -34,9 +38,19 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
         Claim::Sql { quality, .. } => Some(*quality),
         _ => None,
     };
+    let failure = claims.iter().filter_map(|claim| match claim {
+        Claim::Failed(failure) => Some(*failure),
+        _ => None,
+    });
+    let (failure, best) = (failure.max(), claims.iter().filter_map(quality).max());
     // A script's statements are logged as jobs, and a failed job has read only what the log names.
-    let is_spent = claims.contains(&Claim::HasChildren) || claims.contains(&Claim::Failed);
-    let best = claims.iter().filter_map(quality).max().filter(|_| !is_spent);
+    let is_spent = claims.contains(&Claim::HasChildren) || failure.is_some();
+    let best = best.filter(|&quality| match failure {
+        _ if claims.contains(&Claim::HasChildren) => false,
+        Some(Failure::Refused) => false,
+        Some(Failure::Unexplained) => quality == Quality::Exact,
+        Some(Failure::Interrupted) | None => true,
+    });
     let spelled = |wanted: &dyn Fn(&Claim) -> bool| {
         let sets = claims.iter().filter(|claim| wanted(claim)).filter_map(|claim| claim.set());
         let reads = sets.flat_map(|set| dictionary.sets.get(set).to_vec());
@@ -51,13 +65,39 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     let mut in_sql = spelled(&|claim| best.is_some() && quality(claim) == best);
     logged.retain(|it| !is_spent || it.column.is_some() || it.read.how == How::Unknown);
     let is_understood = best > Some(Quality::Unreadable);
+    if let Some(failure) = failure {
+        // A name that we do not know is the likeliest reason why it failed.
+        let is_valid = failure == Failure::Interrupted;
+        in_sql.retain(|it| is_valid || it.column.is_some() || it.read.how <= How::Rows);
+        in_sql.iter_mut().for_each(|it| it.read.how = unfinished(it));
+    }
 
-    let mut reads: Vec<Read> = Vec::new();
-    let written: Vec<Spelled> = in_sql.extract_if(.., |it| it.read.how == How::Written).collect();
-    reads.extend(logged.extract_if(.., |it| it.read.how == How::Written).map(|it| it.read));
+    let is_cached = logged.extract_if(.., |it| it.is_unplaced(How::Listed)).count() > 0;
+    let is_whole = !logged.iter().any(|it| it.is_unplaced(How::Unknown));
+    let is_placed = |it: &Spelled| !it.table.parts().is_empty();
+    let is_apart = |it: &mut Spelled| {
+        it.read.how.is_remark() || matches!(it.read.how, How::Written | How::Called)
+    };
+    let mut reads: Vec<Read> = logged.extract_if(.., is_apart).map(|it| it.read).collect();
+    // A whole list of tables answers for what the SQL leaves open.
+    if is_cached || (is_whole && logged.iter().any(is_placed)) {
+        let sees_through = logged.iter().all(|it| it.read.how != How::Incomplete);
+        in_sql.retain(|it| is_placed(it) && (it.read.how != How::Unlogged || !sees_through));
+    }
+    let mut written: Vec<Spelled> = in_sql.extract_if(.., is_apart).collect();
     reads.extend(written.iter().map(|it| it.read));
-    if logged.iter().any(|it| !it.table.parts().is_empty()) {
-        in_sql.retain(|it| !it.table.parts().is_empty());
+    written.retain(|it| it.read.how == How::Written);
+    // Snowflake may list every column behind a star, though few of them reach the table.
+    if best == Some(Quality::Exact) && !written.is_empty() {
+        for listed in logged.iter_mut().filter(|it| it.read.how == How::Named) {
+            let mut own = in_sql.iter().filter(|it| it.is_of(&listed.table)).peekable();
+            let is_it = |it: &Spelled| {
+                it.column.is_some() && listed.column.as_ref().is_some_and(|own| it.covers(own))
+            };
+            if own.peek().is_some() && !own.any(is_it) {
+                listed.read.how = How::Star;
+            }
+        }
     }
     // The graph says which columns of an ingested view's tables its named columns need.
     let stars_views =
@@ -86,6 +126,16 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     let others = in_sql.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered);
     reads.extend(others.map(|(it, _)| it.read));
     dictionary.set(reads)
+}
+
+/// A job that did not finish counts as no read, but it will be run again.
+fn unfinished(Spelled { read, column, .. }: &Spelled) -> How {
+    match read.how {
+        How::Named | How::Rows => How::Mentioned,
+        How::Star if column.is_some() => How::Possible,
+        How::Star => How::Unknown,
+        how => how,
+    }
 }
 
 /// What the log and the SQL say of one table.

@@ -1,14 +1,67 @@
 //! What SQL that is cut short, or cannot be parsed, may have read. Only its words tell.
 
-use lineage_audit::{Sql, without_literals};
+use lineage_audit::{Sql, line_comment, without_literals};
 use lineage_core::usage::{How, Read};
 use lineage_core::{Dialect, TableName};
-use lineage_sql::words;
+use lineage_sql::{Reads, spelled_words, words};
 
 use super::dictionary::Dictionary;
 use super::queries::Lookup;
 
 const BEFORE_TABLES: [&str; 2] = ["from", "join"];
+/// Words shortly before a FROM that is no clause, and words after one that are no table.
+const WITHIN_CALLS: [&str; 5] = ["extract", "substring", "trim", "overlay", "is"];
+const NO_TABLES: [&str; 6] = ["select", "with", "unnest", "lateral", "table", "values"];
+/// With one of these, a comment may be a part of the query.
+const QUERY_WORDS: [&str; 8] = ["select", "from", "join", "where", "and", "by", "call", "execute"];
+const STARTS: [&str; 2] = ["select ", "call "];
+
+/// A query that lost its line breaks on the way to the log has its rest inside its first comment.
+pub(super) fn swallowing_comment(text: &str, dialect: Dialect) -> Option<&str> {
+    let is_code = |word: &str| QUERY_WORDS.iter().any(|it| word.eq_ignore_ascii_case(it));
+    line_comment(text, dialect).filter(|it| spelled_words(it).any(is_code))
+}
+
+/// What such a comment may have read. `own` are the tables of the query before it.
+pub(super) fn swallowed_reads(
+    comment: &str,
+    own: &[u32],
+    dialect: Dialect,
+    lookup: &Lookup,
+    dictionary: &Dictionary,
+) -> Vec<Read> {
+    let text = comment.replace("--", " ").replace("//", " ").replace('#', " ");
+    let has = |wanted: &[&str]| {
+        spelled_words(&text).any(|word| wanted.iter().any(|it| word.eq_ignore_ascii_case(it)))
+    };
+    let mut all = Vec::new();
+    if has(&BEFORE_TABLES) {
+        // An apostrophe in the comment's prose would hide the names after it.
+        let text = &text.replace('\'', " ");
+        all = reads(Sql { text, ..Sql::default() }, dialect, lookup, false, dictionary);
+        all.retain(|it| it.how != How::Possible);
+    }
+    // Only the table's own columns are kept of its words, which may be anyone's prose.
+    for &table in own {
+        let columns = lookup.columns_among(&dictionary.tables.get(table), &text);
+        let column = |name: String| Some(dictionary.columns.id(&name));
+        all.extend(columns.into_iter().map(|it| Read {
+            table,
+            column: column(it),
+            how: How::Possible,
+        }));
+    }
+    // The query goes on at one of these words, but which is not known.
+    let lower = text.to_ascii_lowercase();
+    let starts = STARTS.iter().filter_map(|word| lower.find(word)).filter(|_| text.contains('('));
+    for found in starts.map(|at| lineage_sql::reads(&text[at..], dialect, lookup)) {
+        let calls = Reads { calls: found.calls, ..Reads::default() };
+        all.extend(lookup.remarks(&calls, dictionary));
+    }
+    let is_computed = lower.contains("execute immediate");
+    all.extend(is_computed.then(|| dictionary.read(&TableName::default(), None, How::Unknown)));
+    all
+}
 
 /// `runs_strings` says that its literals may be SQL too. Only known tables are taken from those.
 pub(super) fn reads(
@@ -31,15 +84,33 @@ pub(super) fn reads(
         );
         let known =
             if has_from || name.parts().len() > 1 { lookup.nodes(&name) } else { Vec::new() };
-        let is_plausible = is_table && !is_cut && (name.parts().len() > 1 || !lookup.has_project());
-        tables.extend((known.is_empty() && is_plausible).then(|| lookup.qualified(&name)));
+        // A bare name may be a CTE's, which is followed by AS where it is defined, or a column's
+        // within EXTRACT.
+        let is_local = || {
+            let is_cte = |it: &[&str]| it[0] == pair[1] && it[1].eq_ignore_ascii_case("as");
+            let around = &names[position.saturating_sub(2)..position];
+            names[..=position].windows(2).any(is_cte)
+                || around
+                    .iter()
+                    .any(|it| WITHIN_CALLS.iter().any(|own| it.eq_ignore_ascii_case(own)))
+                || NO_TABLES.iter().any(|it| pair[1].eq_ignore_ascii_case(it))
+        };
+        let is_plausible =
+            is_table && !is_cut && known.is_empty() && (name.parts().len() > 1 || !is_local());
+        tables.extend(is_plausible.then(|| lookup.qualified(&name)));
         tables.extend(known.into_iter().map(|node| lookup.name_of(node)));
     }
     let mut reads: Vec<Read> =
         tables.iter().map(|it| dictionary.read(it, None, How::Unknown)).collect();
-    // It may read other tables, but most likely only for the columns that it names.
-    if sql.truncated || tables.is_empty() {
-        let any_table = TableName::default();
+    let undefined = tables.iter().filter(|it| lookup.is_undefined(it));
+    reads.extend(undefined.map(|it| dictionary.read(it, None, How::Unlogged)));
+    let any_table = TableName::default();
+    let is_query = names.iter().any(|it| it.eq_ignore_ascii_case("select"));
+    if sql.truncated {
+        let how = if sql.text.is_empty() { How::Unknown } else { How::Incomplete };
+        reads.push(dictionary.read(&any_table, None, how));
+    } else if tables.is_empty() && is_query {
+        // All its text is there, so it can need only the columns that it names.
         reads.push(dictionary.read(&any_table, None, How::Possible));
         let is_name = |word: &lineage_sql::Name| !word.as_str().starts_with(char::is_numeric);
         let possible = |word: lineage_sql::Name| {

@@ -68,7 +68,9 @@ impl DiffOptions {
             diff(sides, &Request { forward_only, stored })
         })??;
         reply.asides.has_findings = diff.fails_on(&self.fail_on);
-        let report = Report { diff, stored: opened.map(Opened::lineage) };
+        let stored = opened
+            .map(|it| if diff.has_earlier_readers { &sides[0].lineage } else { it.lineage() });
+        let report = Report { diff, stored };
         Ok(match reply.format {
             Json => report.json(reply.out),
             Markdown => report.markdown(reply.out),

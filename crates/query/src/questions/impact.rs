@@ -15,7 +15,7 @@ pub struct Impact {
     pub subject: Subject,
     #[command(flatten)]
     pub change: Kind,
-    /// Exit 1 on any of these effects, or on `unknown`
+    /// Exit 1 if a node, a logged reader or the keep-list has any of these effects, or `unknown`
     #[arg(long, value_name = "EFFECT", value_delimiter = ',', value_parser = effect())]
     pub fail_on: Vec<Effect>,
     /// With --fail-on, let `unknown` pass
@@ -56,6 +56,11 @@ impl From<Kind> for Change {
 impl Question for Impact {
     const NAME: &'static str = "`impact`";
     const FORMATS: &'static [Format] = &[Text, Json, Csv, Markdown, Html, Mermaid, Dot, Svg, Png];
+    const IS_VERDICT: bool = true;
+
+    fn is_gate(&self) -> bool {
+        !self.fail_on.is_empty()
+    }
 
     fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
         let format = match reply.format {
@@ -74,9 +79,11 @@ impl Question for Impact {
             change: self.change.into(),
             logs: &opened.logs()?,
             query: &opened.log_query(self.reads),
+            keep: &opened.options.keep,
             checkout: &opened.options.checkout,
         };
-        let impact = &impact(&opened.compiler(), &request)?;
+        let impact = &mut impact(&opened.compiler(), &request)?;
+        impact.notes.splice(0..0, opened.outdated()?);
         let report =
             Report { lineage: opened.lineage(), impact, path_of: &|it| path_of(opened, it) };
         if !format.shows_notes() {

@@ -34,16 +34,22 @@ pub struct Stale {
 impl Question for Stale {
     const NAME: &'static str = "`stale`";
     const FORMATS: &'static [Format] = &[Text, Json, Csv, Markdown, Html];
+    const IS_VERDICT: bool = true;
+
+    fn is_gate(&self) -> bool {
+        self.fail_on_new
+    }
 
     fn answer(self, opened: &Opened, reply: &mut Reply) -> Result<(), Error> {
         let Self { subject, reads, keep, why, since, fail_on_new, wants_summary } = self;
         let (lineage, query, selection) =
             (opened.lineage(), opened.log_query(reads), subject.into());
+        let outdated = Vec::from_iter(opened.outdated()?);
         if why {
             let is_json = reply.format.among(&[Text, Json], "`stale --why`")? == Json;
             let (window, all) = opened.with_evidence(&query, &keep, &selection, stale::why)??;
             let render = if is_json { report::why::json } else { report::why::text };
-            return Ok(render(reply.out, lineage, window, &all)?);
+            return Ok(render(reply.out, lineage, window, &all, &outdated)?);
         }
         let mut found = opened.with_evidence(&query, &keep, &selection, stale)??;
         let earlier = match &since {
@@ -52,15 +58,21 @@ impl Question for Stale {
             None => None,
         };
         let earlier =
-            earlier.map(|it| Opened::load(&opened.store, it, &opened.options)).transpose()?;
+            earlier.map(|it| Opened::at(&opened.store, &it.id().to_string(), &opened.options));
+        let earlier = earlier.transpose()?;
         if since.is_some() || fail_on_new {
             compare(&mut found, lineage, earlier.as_ref(), &query, &keep)?;
         }
         let today =
             Day::at(jiff::Timestamp::now()).filter(|_| query.as_of.is_none() && !opened.is_chosen);
         let age = today.map_or(0, |today| today.0.saturating_sub(found.window.to.0));
-        let report =
-            Report::new(lineage, &found, since.and(earlier).map(|it| it.snapshot.id()), age);
+        let report = Report::new(
+            lineage,
+            &found,
+            since.and(earlier).map(|it| it.snapshot.id()),
+            age,
+            &outdated,
+        );
         let format = match reply.format {
             Json => report::Format::Json,
             Csv => report::Format::Csv,
@@ -69,7 +81,7 @@ impl Question for Stale {
             _ => report::Format::Text,
         };
         if format == report::Format::Csv {
-            reply.asides.notes = report.notes();
+            reply.asides.notes = report.remarks();
         }
         reply.asides.has_findings = fail_on_new && found.has_new();
         reply.asides.summary = wants_summary.then(|| report::message(&report));

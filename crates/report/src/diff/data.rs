@@ -136,7 +136,7 @@ impl Report<'_> {
             restate: first(&diff.restate),
             breaks: diff.breaks.iter().map(breakage).collect(),
             users: self.audience().map(|it| it.wire()).unwrap_or_default(),
-            readers_known: diff.readers.is_some() && diff.unwatched.is_empty(),
+            readers_known: diff.readers.as_ref().is_some_and(|it| it.doubts.is_empty()),
             notes: self.notes(),
         };
         json::write(out, &answer)

@@ -70,11 +70,7 @@ fn details(change: &NodeChange) -> String {
 
 impl Report<'_> {
     fn audience(&self) -> Option<Audience<'_>> {
-        Some(Audience {
-            lineage: self.stored?,
-            readers: self.diff.readers.as_ref(),
-            unwatched: &self.diff.unwatched,
-        })
+        Some(Audience { lineage: self.stored?, readers: self.diff.readers.as_ref() })
     }
 
     fn verdict(&self) -> String {

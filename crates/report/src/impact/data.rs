@@ -28,6 +28,8 @@ struct Answer<'a> {
     users: Vec<Reader<'a>>,
     /// The nodes that may have readers beyond `users`.
     unknown_readers: Vec<&'a str>,
+    /// What is on the keep-list, and would be gone.
+    kept: Vec<Reference<'a>>,
     window: Option<WireWindow>,
     /// For the project in which the change is made.
     selector: Option<String>,
@@ -93,12 +95,8 @@ pub(super) fn json(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         affected: impact.affected.iter().map(|it| entry(report, it)).collect(),
         owners: report.owners().into_iter().map(owner).collect(),
         users: audience.wire(),
-        unknown_readers: impact
-            .unwatched
-            .iter()
-            .flat_map(|it| &it.nodes)
-            .map(|&it| id(it))
-            .collect(),
+        unknown_readers: impact.unknown_readers.iter().map(|&it| id(it)).collect(),
+        kept: impact.kept.iter().map(|&it| Reference::new(lineage, it)).collect(),
         window: impact.readers.as_ref().map(|it| WireWindow::new(it.window, &it.covered)),
         selector: selectors.get(project).cloned(),
         selectors,

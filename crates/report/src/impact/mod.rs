@@ -78,11 +78,7 @@ impl Report<'_> {
     }
 
     fn audience(&self) -> Audience<'_> {
-        Audience {
-            lineage: self.lineage,
-            readers: self.impact.readers.as_ref(),
-            unwatched: &self.impact.unwatched,
-        }
+        Audience { lineage: self.lineage, readers: self.impact.readers.as_ref() }
     }
 
     fn kind(&self, affected: &Affected) -> NodeKind {

@@ -1,6 +1,6 @@
 //! What the report says in words. Backticks mark names.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_change::impact::{Affected, Change};
 use lineage_core::{Caveat, Effect, NodeKind};
@@ -84,29 +84,47 @@ impl Report<'_> {
             (&[Blocked], "blocks"),
             (&[Unknown], "has an unknown effect on"),
         ];
+        let users = || self.impact.readers.iter().flat_map(|it| &it.users);
+        let count = |breaks: bool| {
+            let names = users().filter(|it| !breaks || it.effect == Breaks).map(|it| &it.user);
+            names.collect::<BTreeSet<_>>().len()
+        };
+        // Those who cannot be mended in the same pull request come first.
+        let kept = Some(self.kept_names()).filter(|it| !it.is_empty());
+        let mut clauses = Vec::from_iter(
+            [
+                (count(true) > 0)
+                    .then(|| format!("breaks the queries of {}", counted(count(true), "reader"))),
+                kept.map(|it| format!("breaks the keep-list, which has {it}")),
+            ]
+            .into_iter()
+            .flatten(),
+        );
         let clause = |(effects, verb): (&[Effect], &str)| {
             Some(format!("{verb} {}", self.tally(|it| effects.contains(&it.effect))?))
         };
-        let mut clauses: Vec<String> = verbs.into_iter().filter_map(clause).collect();
+        clauses.extend(verbs.into_iter().filter_map(clause));
         let fails =
             self.tally(|it| it.effect != Breaks && it.caveats.iter().any(|it| it.fails_build()));
         clauses.extend(fails.map(|it| format!("fails the next build of {it}")));
-        let effects = if clauses.is_empty() {
-            "affects nothing downstream".into()
-        } else {
-            clauses.join("; ")
+        let effects = match clauses.is_empty() {
+            true => "affects nothing downstream".into(),
+            false => clauses.join("; "),
         };
-        let users = self.impact.readers.iter().flat_map(|it| &it.users).map(|it| &it.user);
-        let readers = match (
-            users.collect::<std::collections::BTreeSet<_>>().len(),
-            self.impact.unwatched.is_empty(),
-        ) {
-            (0, true) => "No logged query is affected.".into(),
-            (0, false) => "Its readers are unknown.".into(),
-            (count, true) => format!("It reaches {}.", counted(count, "reader")),
-            (count, false) => format!("It reaches at least {}.", counted(count, "reader")),
+        let readers = match (count(false), self.impact.unknown_readers.is_empty()) {
+            (0, true) => " No logged query is affected.".into(),
+            (0, false) => " Its readers are unknown.".into(),
+            (all, true) if all == count(true) => String::new(),
+            (all, false) if all == count(true) => " It may have other readers.".into(),
+            (all, true) => format!(" It reaches {}.", counted(all, "reader")),
+            (all, false) => format!(" It reaches at least {}.", counted(all, "reader")),
         };
-        format!("{} {effects}. {readers}", self.title())
+        format!("{} {effects}.{readers}", self.title())
+    }
+
+    fn kept_names(&self) -> String {
+        let names = self.impact.kept.iter().map(|&it| code(&place_name(self.lineage, it)));
+        first_few(&Vec::from_iter(names), 2)
     }
 
     /// Whole sentences.

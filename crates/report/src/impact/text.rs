@@ -21,11 +21,10 @@ const INDENT: &str = "            ";
 
 pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let impact = report.impact;
-    let style = if impact.affected.is_empty() && impact.unwatched.is_empty() {
-        GOOD.bold()
-    } else {
-        STRONG
-    };
+    let is_harmless = impact.affected.is_empty()
+        && impact.kept.is_empty()
+        && report.audience().users().is_empty();
+    let style = if is_harmless && impact.unknown_readers.is_empty() { GOOD.bold() } else { STRONG };
     writeln!(out, "{}", paint(style, report.verdict().replace('`', "")))?;
     impact.notes.iter().try_for_each(|note| writeln!(out, "{}", paint(CAUTION, note)))?;
     for (group, title) in GROUPS {
@@ -153,7 +152,7 @@ fn write_readers(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         let rows: Vec<_> = users.iter().take(MOST_ENTRIES).map(row).collect();
         table::text(out, &["", "User", "Tool", ">Reads", "Last", "Of"], &rows)?;
         table::more(out, "  ", users.len() - rows.len())?;
-    } else if report.impact.unwatched.is_empty() && readers.is_some() {
+    } else if report.impact.unknown_readers.is_empty() && readers.is_some() {
         writeln!(out, "  None.")?;
     }
     report

@@ -2,8 +2,8 @@
 
 use std::io::{self, Write};
 
-use lineage_analysis::Window;
-use lineage_analysis::stale::{Finding, Sighting};
+use lineage_analysis::stale::{Blocker, Finding};
+use lineage_analysis::{Sighting, Window};
 use lineage_core::{Declaration, Lineage};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,16 +12,55 @@ use super::{Report, looker, sentences};
 use crate::coverage::WireWindow;
 use crate::json::{self, Reference};
 use crate::table::Csv;
+use crate::wording::listed;
+use crate::{counted, doubts};
 
 #[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     window: WireWindow,
     since: Option<u64>,
+    blockers: Vec<WireBlocker>,
     notes: Vec<String>,
     models: Vec<WireFinding<'a>>,
     columns: Vec<WireFinding<'a>>,
     star_only: Vec<Read<'a>>,
     looker: Vec<WireFinding<'a>>,
+}
+
+/// A kind of doubt that keeps findings from a verdict.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Blocker")]
+pub(super) struct WireBlocker {
+    cause: &'static str,
+    pub summary: String,
+    pub remedy: String,
+    /// The objects, accounts, files or nodes that it is about.
+    subjects: Vec<String>,
+    /// How many findings it holds up. The next three add up to that.
+    findings: usize,
+    models: usize,
+    columns: usize,
+    looker: usize,
+    /// How many of them nothing else holds up.
+    alone: usize,
+}
+
+impl WireBlocker {
+    pub fn new(lineage: &Lineage, window: Window, blocker: &Blocker) -> Self {
+        let Blocker { ref causes, models, columns, in_looker: looker, alone } = *blocker;
+        let [summary, remedy] = doubts::summary_and_remedy(lineage, window, causes);
+        let cause = causes.first().map_or("", |it| it.code());
+        let (subjects, findings) = (doubts::subjects(lineage, causes), blocker.findings());
+        Self { cause, summary, remedy, subjects, findings, models, columns, looker, alone }
+    }
+
+    /// "2 models and 10 columns"
+    pub fn held_up(&self) -> String {
+        let counts =
+            [(self.models, "model"), (self.columns, "column"), (self.looker, "Looker item")];
+        let present = counts.into_iter().filter(|&(count, _)| count > 0);
+        listed(&Vec::from_iter(present.map(|(count, noun)| counted(count, noun))))
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -34,6 +73,8 @@ pub(super) struct WireFinding<'a> {
     reason: String,
     /// Null if it is unused.
     cause: Option<&'static str>,
+    /// Every cause that must be cleared before it has a verdict.
+    blocked_by: &'a [&'static str],
     kind: &'static str,
     /// These two are of the node.
     name: &'a str,
@@ -110,7 +151,8 @@ impl<'a> WireFinding<'a> {
             column: sentences::column_name(lineage, finding),
             state: if finding.doubt.is_some() { "unknown" } else { "unused" },
             reason: sentences::reason(lineage, window, finding),
-            cause: finding.doubt.as_ref().map(|doubt| sentences::code(&doubt.cause, window)),
+            cause: finding.doubt.as_ref().map(|doubt| doubt.cause.code()),
+            blocked_by: &finding.blocked_by,
             kind: finding
                 .declaration
                 .filter(|it| it.column.is_some())
@@ -149,6 +191,7 @@ fn answer<'a>(report: &Report<'a>) -> Answer<'a> {
     Answer {
         window: WireWindow::new(stale.window, &stale.covered),
         since,
+        blockers: report.blockers(),
         notes: report.notes(),
         models: findings(&stale.models),
         columns: findings(&stale.columns),

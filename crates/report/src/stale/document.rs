@@ -4,6 +4,8 @@ use std::io::{self, Write};
 
 use lineage_analysis::stale::Finding;
 
+use super::data::WireBlocker;
+use super::sentences::BLOCKERS;
 use super::{Report, chart, looker, sentences};
 use crate::document::Section;
 use crate::escape::markdown as escaped;
@@ -86,10 +88,24 @@ fn sections(report: &Report) -> impl Iterator<Item = Section> {
     sections.into_iter().filter(|section| !section.rows.is_empty())
 }
 
+fn blockers(report: &Report) -> Option<Section> {
+    let row = |it: WireBlocker| vec![it.held_up(), it.summary, it.remedy];
+    Some(Section {
+        title: BLOCKERS,
+        advice: "The largest is first. One finding may wait on several.",
+        headings: &["Holds up", "Why", "What to do"],
+        rows: report.blockers().into_iter().map(row).collect(),
+    })
+    .filter(|section| !section.rows.is_empty())
+}
+
 pub(super) fn markdown(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     writeln!(out, "# {TITLE}\n\n**{}**\n\n{}", report.verdict(), report.basis())?;
     report.notes().iter().try_for_each(|note| writeln!(out, "\n> {}", escaped(note)))?;
-    sections(report).try_for_each(|section| section.markdown(out, "##"))
+    blockers(report)
+        .into_iter()
+        .chain(sections(report))
+        .try_for_each(|section| section.markdown(out, "##"))
 }
 
 pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
@@ -108,6 +124,7 @@ pub(super) fn html(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let tiles: String =
         tiles.map(|(figure, what)| format!("<div><b>{figure}</b>{what}</div>")).collect();
     writeln!(out, r#"<div class="tiles">{tiles}</div>"#)?;
+    blockers(report).iter().try_for_each(|section| section.html(out))?;
     chart::write(out, report)?;
     sections(report).try_for_each(|section| section.html(out))?;
     page::end(out)

@@ -1,7 +1,7 @@
 //! What the stale report says of Looker's dashboards, Looks, explores and fields.
 
-use lineage_analysis::Window;
-use lineage_analysis::stale::{Cause, Finding};
+use lineage_analysis::stale::Finding;
+use lineage_analysis::{Cause, Window};
 use lineage_core::{Declaration, Lineage, NodeKind};
 
 use super::Report;

@@ -33,14 +33,29 @@ pub struct Report<'a> {
     /// The snapshot that it was compared with, if only what is new since then is wanted.
     since: Option<u64>,
     age: u32,
+    outdated: &'a [String],
     unused_models: FxHashSet<NodeId>,
 }
 
 impl<'a> Report<'a> {
-    /// `age` is how many days old the window's end is, if that was not chosen.
-    pub fn new(lineage: &'a Lineage, stale: &'a Stale<'a>, since: Option<u64>, age: u32) -> Self {
+    /// `age` is how many days old the window's end is, if that was not chosen. `outdated` are notes
+    /// on inputs that have changed since the ingest.
+    pub fn new(
+        lineage: &'a Lineage,
+        stale: &'a Stale<'a>,
+        since: Option<u64>,
+        age: u32,
+        outdated: &'a [String],
+    ) -> Self {
         let unused = stale.models.iter().filter(|model| model.doubt.is_none());
-        Self { lineage, stale, since, age, unused_models: unused.map(|it| it.place.node).collect() }
+        Self {
+            lineage,
+            stale,
+            since,
+            age,
+            outdated,
+            unused_models: unused.map(|it| it.place.node).collect(),
+        }
     }
 
     pub fn write(&self, out: &mut dyn Write, format: Format) -> io::Result<()> {

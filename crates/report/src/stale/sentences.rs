@@ -2,113 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use lineage_analysis::Window;
-use lineage_analysis::stale::{Cause, Finding, Sighting};
-use lineage_core::usage::How;
+use lineage_analysis::stale::Finding;
+use lineage_analysis::{Cause, Sighting, Window};
 use lineage_core::{Lineage, NodeId, NodeKind};
 use lineage_graph::Place;
 
+use super::data::WireBlocker;
 use super::{Report, looker};
+use crate::doubts::{cause, sighting};
 use crate::wording::{bytes, capitalised, first_few, place_name, spoken, tally};
 use crate::{counted, coverage};
 
 /// After this many days, the end of the logs is worth a remark.
 const OLD_LOGS: u32 = 7;
 
+pub(super) const BLOCKERS: &str = "What stands in the way";
 pub(super) const KEEP_ONE: &str = "the table's rows are in use, so keep one of its columns";
-
-pub(super) fn code(cause: &Cause, window: Window) -> &'static str {
-    match cause {
-        Cause::Uncovered(_) => "uncovered-database",
-        Cause::MissingDays(covered) if covered.since > window.from => "short-logs",
-        Cause::MissingDays(_) => "missing-days",
-        Cause::VagueRead(_) => "unknown-columns",
-        Cause::HiddenJob(_) => "hidden-job",
-        Cause::ReadInBuild(_) => "read-in-build",
-        Cause::CutQuery(_) => "truncated-query",
-        Cause::Namesake(_) => "other-schema",
-        Cause::New => "newer-than-window",
-        Cause::UnknownReader(_) => "unknown-descendant",
-        Cause::UncertainName(_) => "uncertain-name",
-        Cause::UncompiledJinja(_) => "uncompiled-branch",
-        Cause::NoHistory => "no-looker-history",
-        Cause::InNoModel => "in-no-model",
-    }
-}
-
-/// A clause, in which "it" is the place that is in doubt.
-pub(super) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String {
-    let label = |node: &NodeId| &lineage.node(*node).info.label;
-    match cause {
-        Cause::Uncovered(database) if database.is_empty() => {
-            "the logs never cover its database in the window".into()
-        }
-        Cause::Uncovered(database) => {
-            format!("the logs never cover the database `{database}` in the window")
-        }
-        Cause::MissingDays(covered) => coverage::gap(window, covered).unwrap_or_default(),
-        Cause::VagueRead(read) if read.how == How::Unknown => {
-            format!(
-                "the table was read {}, and that entry is truncated or unreadable, or names no columns",
-                sighting(read)
-            )
-        }
-        Cause::VagueRead(read) => format!(
-            "a job {} may have read it, by an ambiguous name or through a view",
-            sighting(read)
-        ),
-        Cause::CutQuery(read) => {
-            format!("a truncated or unreadable query {} has its name", sighting(read))
-        }
-        Cause::HiddenJob(job) => format!(
-            "what a job {} read is truncated or hidden; ingest its SQL, or ignore that user",
-            sighting(job)
-        ),
-        Cause::ReadInBuild(read) => format!(
-            "a build read it {}, though that model's SQL does not; see its hooks",
-            sighting(read)
-        ),
-        Cause::Namesake(table) => {
-            format!(
-                "the logs never cover its schema, but `{table}` is read; if this is a developer's build, ingest it with --state"
-            )
-        }
-        Cause::New => "it is newer than the window".into(),
-        Cause::UnknownReader(id) => match lineage.node(*id) {
-            node if node.info.kind == NodeKind::Exposure => {
-                format!("the exposure `{}` depends on it, and names no columns", label(id))
-            }
-            node => format!(
-                "`{}` is {} and may need it: {}",
-                label(id),
-                node.status,
-                node.unknown_reason().unwrap_or_default()
-            ),
-        },
-        Cause::NoHistory => {
-            "no dashboard needs it, but Looker's query history does not cover the window; `lineage looker pull` fetches it".into()
-        }
-        Cause::InNoModel => "no model includes its view, but another project may import it".into(),
-        Cause::UncertainName(node) => {
-            format!("a name in the SQL of `{}` could mean it", label(node))
-        }
-        Cause::UncompiledJinja(node) => format!(
-            "`{}` names it in Jinja that was not compiled, such as an is_incremental() branch",
-            label(node)
-        ),
-    }
-}
-
-/// "on 2026-03-01 by finance@example.com (looker)"
-pub(super) fn sighting(Sighting { time, reader, how: _ }: &Sighting) -> String {
-    let user = if reader.user.is_empty() { "an unnamed user" } else { &reader.user };
-    let tool =
-        [&*reader.tool, &reader.document, &reader.dbt_node].into_iter().filter(|it| !it.is_empty());
-    match tool.collect::<Vec<_>>().join(" ") {
-        tool if tool.is_empty() => format!("on {} by {user}", time.day()),
-        tool => format!("on {} by {user} ({tool})", time.day()),
-    }
-}
 
 pub(super) fn names(lineage: &Lineage, places: impl Iterator<Item = Place>) -> Vec<String> {
     places.map(|place| format!("`{}`", place_name(lineage, place))).collect()
@@ -208,11 +117,9 @@ impl Report<'_> {
 
     pub(super) fn basis(&self) -> String {
         let stale = self.stale;
-        let logged = stale.window.days() as usize - stale.covered.missing_days.len();
-        let days = if stale.covered.missing_days.is_empty() {
-            "every day".into()
-        } else {
-            counted(logged, "day")
+        let days = match stale.covered.missing_days.len() {
+            0 => "every day".into(),
+            missing => counted(stale.window.days() as usize - missing, "day"),
         };
         format!(
             "Out of {} and {}, in {}, with logs for {days}.",
@@ -225,18 +132,10 @@ impl Report<'_> {
     /// What weakens the report as a whole.
     pub fn notes(&self) -> Vec<String> {
         let stale = self.stale;
-        let mut notes = Vec::new();
-        if let Some(gap) = coverage::gap(stale.window, &stale.covered) {
-            let shorter = match coverage::whole_days(stale.window, &stale.covered) {
-                0 => "an earlier `--as-of`".into(),
-                days => format!("`--days {days}`"),
-            };
-            notes.push(format!(
-                "{}, so no table can be called unused. Ingest more logs, or use {shorter}.",
-                capitalised(&gap)
-            ));
-        }
-        if self.age > OLD_LOGS {
+        let mut notes = self.outdated.to_vec();
+        if self.age > OLD_LOGS
+            && stale.blockers.iter().all(|it| !matches!(it.causes[0], Cause::OldLogs(_)))
+        {
             notes.push(format!(
                 "The logs end on {}. What was read since then is not seen.",
                 stale.window.to
@@ -249,19 +148,31 @@ impl Report<'_> {
                 .iter()
                 .map(|entry| format!("`{entry}` in the keep-list matches nothing.")),
         );
-        if stale.unplaced_jobs > 0 {
-            let jobs = counted(stale.unplaced_jobs as usize, "job");
-            notes.push(format!("{jobs} may have read tables that the logs do not name: the SQL is cut short, hidden or unreadable."));
-        }
-        if !stale.possible_views.is_empty() {
-            let tables: Vec<String> =
-                stale.possible_views.iter().map(|name| format!("`{name}`")).collect();
-            notes.push(format!(
-                "No project declares {}, which consumers read. These logs do not show what a view reads, so ingest the SQL of any that is one.",
-                first_few(&tables, 3)
-            ));
-        }
+        let unmatched = |entry| {
+            format!(
+                "`{entry}` under [reads] in lineage.toml matches nothing, so that line is not used."
+            )
+        };
+        notes.extend(stale.unmatched_reads.iter().map(unmatched));
+        let backup = |(tool, jobs): &(String, u64)| {
+            format!(
+                "`{tool}` is a backup, so what it read in {} does not count as use.",
+                counted(*jobs as usize, "job")
+            )
+        };
+        notes.extend(stale.backups.iter().map(backup));
         notes
+    }
+
+    pub(super) fn blockers(&self) -> Vec<WireBlocker> {
+        let wire = |it| WireBlocker::new(self.lineage, self.stale.window, it);
+        self.stale.blockers.iter().map(wire).collect()
+    }
+
+    /// The blockers and the notes, for a format that has no place of its own for them.
+    pub fn remarks(&self) -> Vec<String> {
+        let sentence = |it: &WireBlocker| format!("{}: {} {}", it.held_up(), it.summary, it.remedy);
+        self.blockers().iter().map(sentence).chain(self.notes()).collect()
     }
 
     /// Each cause, with the models and columns that it leaves unknown. The widest comes first.

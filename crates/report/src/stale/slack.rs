@@ -30,7 +30,11 @@ pub fn message(report: &Report) -> String {
     let left_out = findings.len().saturating_sub(MOST_LISTED) as u64;
     lines.extend((left_out > 0).then(|| format!("and {} more", number(left_out))));
     lines.extend(
-        report.notes().iter().take(MOST_LISTED).map(|note| format!(":warning: {}", escaped(note))),
+        report
+            .remarks()
+            .iter()
+            .take(MOST_LISTED)
+            .map(|note| format!(":warning: {}", escaped(note))),
     );
     serde_json::json!({ "text": lines.join("\n") }).to_string()
 }

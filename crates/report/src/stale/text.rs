@@ -9,7 +9,7 @@ use super::{Report, looker, sentences};
 use crate::style::{BAD, CAUTION, FAINT, PLAIN, STRONG, paint};
 use crate::table::more;
 use crate::wording::{first_few, place_name};
-use crate::{printable, shell_word};
+use crate::{doubts, printable, shell_word};
 
 const MOST_CAUSES: usize = 20;
 const MOST_FOR_A_CAUSE: usize = 10;
@@ -19,6 +19,12 @@ pub(super) fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
     let lineage = report.lineage;
     writeln!(out, "{}\n{}", paint(STRONG, report.verdict()), paint(FAINT, report.basis()))?;
     report.notes().iter().try_for_each(|note| writeln!(out, "{}", paint(CAUTION, note)))?;
+    let blockers = report.blockers();
+    heading(out, !blockers.is_empty(), sentences::BLOCKERS, "largest first")?;
+    for blocker in &blockers {
+        writeln!(out, "  {}  {}", paint(CAUTION, blocker.held_up()), printable(&blocker.summary))?;
+        writeln!(out, "    {}", paint(FAINT, &blocker.remedy))?;
+    }
 
     let (models, columns) = (report.unused_models(), report.unused_columns());
     heading(out, !models.is_empty(), "Unused models", "delete from the top down")?;
@@ -147,7 +153,7 @@ fn details(report: &Report, finding: &Finding) -> Vec<String> {
         .map(|it| format!("also remove {it}"));
     let facts = [
         finding.is_among_last.then(|| sentences::KEEP_ONE.into()),
-        finding.last_read.as_ref().map(|read| format!("last read {}", sentences::sighting(read))),
+        finding.last_read.as_ref().map(|read| format!("last read {}", doubts::sighting(read))),
         sentences::ignored(report.lineage, finding).map(|it| it.replacen("It was", "was", 1)),
         (!feeds.is_empty()).then(|| format!("feeds only {}", first_few(&feeds, 3))),
     ];

@@ -10,16 +10,17 @@ use lineage_graph::Place;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::data::{Read, WireFinding};
+use super::data::{Read, WireBlocker, WireFinding};
 use super::sentences;
 use crate::json::{self, Reference};
-use crate::printable;
 use crate::style::{BAD, CAUTION, FAINT, GOOD, STRONG, paint};
 use crate::wording::{capitalised, place_name, spoken};
+use crate::{doubts, printable};
 
 #[derive(Serialize, JsonSchema)]
 struct Answer<'a> {
     why: Vec<Why<'a>>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -32,6 +33,7 @@ struct Why<'a> {
     /// From what keeps it alive, upstream to it.
     path: Vec<Step<'a>>,
     finding: Option<WireFinding<'a>>,
+    blockers: Vec<WireBlocker>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -57,13 +59,14 @@ fn state(explanation: &Explanation) -> &'static str {
 fn root(lineage: &Lineage, window: Window, root: &Root) -> String {
     match root {
         Root::Read(read) if read.how == How::Star => {
-            format!("read through SELECT * {}", sentences::sighting(read))
+            format!("read through SELECT * {}", doubts::sighting(read))
         }
         Root::Read(read) if read.how == How::Mentioned => {
-            format!("named in a query {}", sentences::sighting(read))
+            format!("named in a query {}", doubts::sighting(read))
         }
-        Root::Read(read) => format!("read {}", sentences::sighting(read)),
         Root::Operation => "something that dbt may run".into(),
+        Root::Read(read) if read.how == How::Called => format!("called {}", doubts::sighting(read)),
+        Root::Read(read) => format!("read {}", doubts::sighting(read)),
         Root::Metric => "part of the semantic layer".into(),
         Root::Exposure => "an exposure".into(),
         Root::Board(Some(time)) => format!("opened in Looker on {}", time.day()),
@@ -71,7 +74,7 @@ fn root(lineage: &Lineage, window: Window, root: &Root) -> String {
         Root::Queried(time) => format!("queried in Looker on {}", time.day()),
         Root::Kept(None) => "kept by its dbt meta".into(),
         Root::Kept(Some(entry)) => format!("kept by `{entry}` in the keep-list"),
-        Root::Doubt(cause) => sentences::cause(lineage, window, cause),
+        Root::Doubt(cause) => doubts::cause(lineage, window, cause),
     }
 }
 
@@ -111,7 +114,7 @@ fn link(link: Link, place: Place) -> String {
 }
 
 fn why<'a>(lineage: &'a Lineage, window: Window, explanation: &'a Explanation) -> Why<'a> {
-    let Explanation { place, finding, root: origin, path } = explanation;
+    let Explanation { place, finding, root: origin, path, blockers } = explanation;
     let start = path.first().map_or(*place, |(start, _)| *start);
     let reason = match (finding, origin) {
         (Some(finding), _) => sentences::reason(lineage, window, finding),
@@ -139,6 +142,7 @@ fn why<'a>(lineage: &'a Lineage, window: Window, explanation: &'a Explanation) -
             Some(Root::Read(read)) => Some(Read::new(Reference::new(lineage, start), read)),
             _ => None,
         },
+        blockers: blockers.iter().map(|it| WireBlocker::new(lineage, window, it)).collect(),
         path: path.iter().map(step).collect(),
         finding: finding.as_ref().map(|finding| WireFinding::new(lineage, window, finding)),
     }
@@ -149,8 +153,12 @@ pub fn json(
     lineage: &Lineage,
     window: Window,
     all: &[Explanation],
+    notes: &[String],
 ) -> io::Result<()> {
-    json::write(out, &Answer { why: all.iter().map(|it| why(lineage, window, it)).collect() })
+    json::write(
+        out,
+        &Answer { why: all.iter().map(|it| why(lineage, window, it)).collect(), notes },
+    )
 }
 
 pub fn text(
@@ -158,10 +166,11 @@ pub fn text(
     lineage: &Lineage,
     window: Window,
     all: &[Explanation],
+    notes: &[String],
 ) -> io::Result<()> {
     let out = &mut BufWriter::new(out);
     for (number, explanation) in all.iter().enumerate() {
-        let Why { state, reason, path, .. } = why(lineage, window, explanation);
+        let Why { state, reason, path, blockers, .. } = why(lineage, window, explanation);
         let (style, state) = match state {
             "unused" => (BAD, "is unused"),
             "unknown" => (CAUTION, "is unknown"),
@@ -178,7 +187,7 @@ pub fn text(
             let last_read = finding
                 .last_read
                 .as_ref()
-                .map(|read| format!("It was last read {}.", sentences::sighting(read)));
+                .map(|read| format!("It was last read {}.", doubts::sighting(read)));
             let removals = sentences::to_remove(lineage, finding)
                 .into_iter()
                 .map(|it| format!("Also remove {it}."));
@@ -202,7 +211,14 @@ pub fn text(
                 paint(FAINT, how)
             )?;
         }
+        if !blockers.is_empty() {
+            writeln!(out, "\n{}", paint(STRONG, sentences::BLOCKERS))?;
+        }
+        for WireBlocker { summary, remedy, .. } in &blockers {
+            writeln!(out, "  {}\n    {}", printable(summary), paint(FAINT, remedy))?;
+        }
     }
+    notes.iter().try_for_each(|note| writeln!(out, "\n{}", paint(CAUTION, note)))?;
     out.flush()
 }
 

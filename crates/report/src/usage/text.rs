@@ -178,7 +178,7 @@ fn sparkline(usage: &Usage, counter: &Counter) -> String {
 fn notes(usage: &Usage) -> Vec<String> {
     let jobs = |count: u64| counted(count as usize, "job");
     let notes = [
-        coverage::gap(usage.window, &usage.covered).map(|gap| format!("{}.", capitalised(&gap))),
+        coverage::gap(&usage.covered).map(|gap| format!("{}.", capitalised(&gap))),
         (usage.own_jobs > 0).then(|| {
             format!(
                 "Not counted: {} of dbt tests and of builds of ingested models.",

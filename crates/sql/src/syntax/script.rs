@@ -24,8 +24,12 @@ pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
         let depth = splitter.blocks.len();
         let control = splitter.control_flow(&chunk);
         splitter.note_effects(&chunk, control, depth);
-        if let Some(effects) = splitter.effects.last_mut().filter(|_| cut_short.is_some()) {
-            effects.survey.is_dynamic |= chunk.is_empty();
+        // Text that cannot even be split into tokens may do anything.
+        if cut_short.is_some() && chunk.is_empty() {
+            let mut effects =
+                Effects { span: Span::new(sql.len(), sql.len()), ..Effects::default() };
+            effects.survey.is_dynamic = true;
+            splitter.effects.push(effects);
         }
         chunk.drain(..control);
         if !chunk.is_empty() || cut_short.is_some() {
@@ -97,7 +101,7 @@ struct OpenRoutine {
 impl Splitter<'_> {
     /// `depth` is how many blocks were open before the chunk.
     fn note_effects(&mut self, chunk: &[Tok], control: usize, depth: usize) {
-        if self.routine.is_none() {
+        if self.routine.is_none() && !chunk.is_empty() {
             self.effects.push(Effects { span: chunk.bytes(), ..Effects::default() });
         }
         let Some(effects) = self.effects.last_mut().filter(|_| !chunk.is_empty()) else { return };

@@ -9,6 +9,7 @@ use crate::sample::*;
 fn read_all(store: &Store) -> Result<(), StoreError> {
     let snapshot = store.at("1")?;
     snapshot.lineage()?;
+    snapshot.history()?;
     snapshot.project("shop").map(drop)
 }
 

@@ -4,7 +4,7 @@ use lineage_core::Dialect;
 use lineage_core::usage::How;
 use serde::Deserialize;
 
-use super::metadata::{Job, Metadata, TableDataRead, is_error, text, texts};
+use super::metadata::{Job, Metadata, TableDataRead, failure, text, texts};
 use super::{add_fields, add_tables, dataset_of, job_of, key, legacy, split, table_of};
 use crate::cell::{Cell, at, is_true, items, pairs, text_at};
 use crate::event::{Client, job_key};
@@ -109,6 +109,8 @@ pub(super) fn read_entry(
         if let Some(table) = table_of(&resource) {
             let reads = vec![LoggedRead::of_table(table, How::Unknown)];
             out.emit(Event { job: key_of_entry(row, &resource)?, reads, ..event });
+        } else if let Some((project, id)) = job_of(&resource) {
+            out.emit(Event { job: key(project, id), sql: Some(crate::Sql::WITHHELD), ..event });
         }
         return Err("its metadata is not BigQuery's audit JSON".into());
     };
@@ -165,7 +167,7 @@ fn job_entry<'a>(
 ) -> Result<(), Flaw> {
     let (project, id) = job_of(text(&job.job_name)).or(job_of(resource)).unwrap_or_default();
     (event.job, event.client.job_id) = (key(project, required(id, "jobName")?), id);
-    event.failed = job.job_status.as_ref().is_some_and(|status| is_error(&status.error_result));
+    event.failure = job.job_status.as_ref().and_then(|status| failure(&status.error_result));
     if let Some(config) = &job.job_config {
         event.client.labels = pairs(&config.labels);
         let copied = items(at(&config.table_copy_config, "sourceTables"))
@@ -177,7 +179,8 @@ fn job_entry<'a>(
             let (database, schema) = dataset_of(text(&query.default_dataset), project);
             let truncated = is_cut || is_true(&query.query_truncated);
             event.sql = crate::Sql::new(text(&query.query), database, schema)
-                .map(|sql| crate::Sql { truncated, ..sql });
+                .map(|sql| crate::Sql { truncated, ..sql })
+                .or(Some(crate::Sql::WITHHELD));
             add_tables([table_of(text(&query.destination_table))], How::Written, &mut event.reads);
         }
     }
@@ -186,6 +189,7 @@ fn job_entry<'a>(
         if let Some(stats) = &stats.query_stats {
             let listed = texts(&stats.referenced_tables).chain(texts(&stats.referenced_views));
             add_tables(listed.map(table_of), How::Listed, &mut event.reads);
+            event.reads.extend(stats.cache_hit.0.then(LoggedRead::cached));
         }
     }
     out.emit(event);

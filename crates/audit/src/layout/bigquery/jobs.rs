@@ -3,10 +3,12 @@
 use lineage_core::Dialect;
 use lineage_core::usage::How;
 
-use super::metadata::is_error;
+use super::metadata::failure;
 use super::{add_tables, key, table_of_object};
+use crate::LoggedRead;
 use crate::cell::{items, pairs};
 use crate::event::Client;
+use crate::layout::failure::because;
 use crate::layout::{Layout, nothing_to_assemble, required};
 use crate::output::Output;
 use crate::row::Field::*;
@@ -24,6 +26,7 @@ pub(crate) static LAYOUT: Layout = Layout {
         (Kind, "job_type"),
         (Sql, "query"),
         (Error, "error_result error_result.reason"),
+        (Status, "cache_hit"),
         (Labels, "labels"),
         (Tables, "referenced_tables"),
         (Destination, "destination_table"),
@@ -45,17 +48,22 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         if copies { How::Star } else { How::Listed },
         &mut reads,
     );
-    reads.extend((copies && reads.is_empty()).then(crate::LoggedRead::unplaced));
+    let lacks_source = copies && items(&tables).is_empty();
+    reads.extend(lacks_source.then(|| LoggedRead::of_table([""; 3], How::Star)));
+    reads.extend(row.text(Status).eq_ignore_ascii_case("true").then(LoggedRead::cached));
+    // JOBS_BY_FOLDER and JOBS_BY_ORGANIZATION have no SQL.
+    let is_query = kind.is_empty() || kind.eq_ignore_ascii_case("QUERY");
+    let error = row.cell(Error).json();
     add_tables([table_of_object(&destination)], How::Written, &mut reads);
     out.emit(crate::Event {
         job: key(&project, required(&id, "job_id")?),
         time: row.time(Time)?,
         user: &user,
         client: Client { labels: pairs(&labels), job_id: &id, ..Client::default() },
-        sql: crate::Sql::new(&sql, &project, ""),
+        sql: crate::Sql::new(&sql, &project, "").or(is_query.then_some(crate::Sql::WITHHELD)),
         reads,
         // CSV has only the reason, as a word.
-        failed: row.cell(Error).json().map_or(true, |error| is_error(&error)),
+        failure: error.map_or_else(|_| Some(because(&row.text(Error))), |it| failure(&it)),
         parent: (!parent.is_empty()).then(|| key(&project, &parent)),
         has_other_rows: true,
         ..crate::Event::default()

@@ -2,7 +2,7 @@
 
 use lineage_core::usage::How;
 
-use super::metadata::is_error;
+use super::metadata::failure;
 use super::{add_fields, add_tables, key, table_of_object};
 use crate::cell::{at, items, pairs, text_at};
 use crate::event::job_key;
@@ -41,7 +41,7 @@ pub(super) fn read(row: &dyn Row, entry: Event, out: &mut dyn Output) -> Result<
     };
     let (config, statistics) = (at(job, "jobConfiguration"), at(job, "jobStatistics"));
     (event.client.job_id, event.client.labels) = (id, pairs(at(config, "labels")));
-    event.failed = is_error(at(job, "jobStatus.error"));
+    event.failure = failure(at(job, "jobStatus.error"));
     let query = text_at(config, "query.query");
     let database =
         Some(text_at(config, "query.defaultDataset.projectId")).filter(|it| !it.is_empty());

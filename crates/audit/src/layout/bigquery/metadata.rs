@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 use std::ops::Deref;
 
+use lineage_core::usage::Failure;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -21,6 +22,24 @@ impl Deref for Loose {
 
     fn deref(&self) -> &Value {
         self.0.as_deref().unwrap_or(&Value::Null)
+    }
+}
+
+/// A boolean, which a sink's table may spell as a string.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(from = "Value")]
+pub(super) struct Flag(pub bool);
+
+impl From<Value> for Flag {
+    fn from(value: Value) -> Self {
+        Self(crate::cell::is_true(&value))
+    }
+}
+
+impl Compact<'_> for Flag {
+    fn fill(&mut self, json: &mut Cursor) -> Option<()> {
+        self.0 = json.take("true");
+        (self.0 || json.take("false")).then_some(())
     }
 }
 
@@ -97,6 +116,7 @@ messages! {
     QueryStats {
         "referencedTables" referenced_tables: Option<Vec<Text<'a>>>,
         "referencedViews" referenced_views: Option<Vec<Text<'a>>>,
+        "cacheHit" cache_hit: Flag,
     }
 }
 
@@ -135,8 +155,18 @@ impl<'a> Metadata<'a> {
     }
 }
 
+pub(super) fn failure(error: &Value) -> Option<Failure> {
+    let told = is_error(error).then(|| crate::layout::failure::because(&error.to_string()))?;
+    // The codes are those of google.rpc.Code.
+    Some(match (told, error["code"].as_i64()) {
+        (Failure::Unexplained, Some(1 | 4 | 8 | 10)) => Failure::Interrupted,
+        (Failure::Unexplained, Some(3 | 5 | 7)) => Failure::Refused,
+        _ => told,
+    })
+}
+
 /// Success is no error, or an empty one.
-pub(super) fn is_error(error: &Value) -> bool {
+fn is_error(error: &Value) -> bool {
     match error {
         Value::Object(members) => members.values().any(is_error),
         Value::String(text) => !matches!(text.as_str(), "" | "0"),

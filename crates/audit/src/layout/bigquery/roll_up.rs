@@ -1,7 +1,7 @@
 //! Audit logs that were rolled up where they live. `ingest/README.md` describes the layout.
 
 use lineage_core::Dialect;
-use lineage_core::usage::How;
+use lineage_core::usage::{Failure, How};
 
 use super::{add_fields, add_tables, dataset_of, table_of};
 use crate::RolledUp;
@@ -118,7 +118,7 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         sql: crate::Sql::new(sql, database, schema)
             .map(|sql| crate::Sql { truncated: truncated.eq_ignore_ascii_case("true"), ..sql }),
         reads,
-        failed: failed.eq_ignore_ascii_case("true"),
+        failure: failed.eq_ignore_ascii_case("true").then_some(Failure::Unexplained),
         rolled_up: Some(rolled_up),
         ..crate::Event::default()
     });

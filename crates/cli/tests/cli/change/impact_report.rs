@@ -53,11 +53,11 @@ fn lines_are_those_of_the_file_and_text_stays_text() {
 }
 
 #[test]
-fn readers_are_unknown_until_a_log_has_their_schema() {
+fn readers_are_unknown_until_the_logs_account_for_them() {
     let workspace = base().and("m", "select a from db.s.t").checked_out(&[]);
     let unknown = || {
-        let answer = workspace.json("impact -m t -c a");
-        let text = workspace.succeed("impact -m t -c a").out;
+        let answer = workspace.json("impact -m t -c a --days 1");
+        let text = workspace.succeed("impact -m t -c a --days 1").out;
         (
             answer["unknown_readers"].as_array().unwrap().len(),
             text.contains("readers are unknown"),
@@ -67,7 +67,7 @@ fn readers_are_unknown_until_a_log_has_their_schema() {
     assert_eq!(unknown(), (2, true, false));
     workspace.log(&[job("1", NOON, "select a from db.elsewhere.t")]);
     assert_eq!(unknown(), (2, true, false));
-    workspace.log(&[job("2", NOON, "select b from db.s.t")]);
+    workspace.log(&[job("2", "2026-03-02T12:00:00Z", "select b from db.s.t")]);
     assert_eq!(unknown(), (0, false, true));
 }
 

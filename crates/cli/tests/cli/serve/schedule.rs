@@ -12,7 +12,7 @@ fn scheduled(more: &str) -> Workspace {
     shop().write(&workspace, "target");
     workspace.write("logs/a.jsonl", lines(&[job("1", NOON, "select x from db.s.report")]));
     let settings = "inputs = ['target', 'logs']\ndays = 1\n[schedule]";
-    workspace.write("lineage.toml", format!("{settings}\n{more}"));
+    workspace.write("lineage.toml", format!("{settings}\n{more}")).ask_as_of("2026-03-01");
     workspace
 }
 

@@ -1,0 +1,364 @@
+//! Goes through the logs for all that keeps them from proving that something was not read.
+//!
+//! Each job is understood, is known to read nothing, or leaves a gap over what it could reach.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use lineage_core::usage::{Day, How, LeftOut, Tally};
+use lineage_core::{Builds as Ids, DiagnosticCode, Dialect, NodeId, NodeKind, TableName};
+use lineage_graph::{Graph, Place};
+use rustc_hash::FxHashMap;
+
+use super::builds::Builds;
+use super::undefined::{UndefinedNames, Uses};
+use super::{
+    Audience, BoundDay, Cause, Covered, Evidence, Gaps, Jobs, ReadDays, Scope, Sighting, Target,
+};
+
+/// Logs that ended longer ago say nothing of today.
+const OLDEST_LOGS: u32 = 14;
+
+pub(crate) struct Audit<'a> {
+    evidence: &'a Evidence<'a>,
+    read_days: ReadDays<'a>,
+    /// The engines whose logs show each database, by its name in lower case.
+    engines: BTreeMap<String, BTreeSet<Dialect>>,
+    undefined: UndefinedNames,
+    builds: Builds<'a>,
+    /// The last job of each account whose tables could not be told, for each way in which not.
+    unplaced: BTreeMap<(How, Dialect, String), Sighting>,
+    /// The words of unreadable queries, in lower case.
+    words: BTreeMap<String, Sighting>,
+    /// For each node, a view or a routine behind it that may read anything.
+    hiders: FxHashMap<NodeId, NodeId>,
+    used_hiders: BTreeSet<(NodeId, Dialect)>,
+    backups: BTreeMap<String, u64>,
+}
+
+/// What an audit found.
+pub(crate) struct Findings {
+    pub gaps: Gaps,
+    pub covered: Covered,
+    /// Each model with what its logged builds read beyond its SQL. These are among the gaps too.
+    pub read_in_builds: Vec<(NodeId, Place, Sighting)>,
+    /// The dump tools whose reads do not count, with their jobs.
+    pub backups: Vec<(String, u64)>,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(evidence: &'a Evidence<'a>) -> Self {
+        let (engines, undefined, unplaced, words, used_hiders, backups) = Default::default();
+        Self {
+            evidence,
+            read_days: ReadDays::new(evidence),
+            engines,
+            undefined,
+            builds: Builds::new(evidence),
+            unplaced,
+            words,
+            hiders: hiders(evidence.binder.graph),
+            used_hiders,
+            backups,
+        }
+    }
+
+    /// Those that must be added. It starts before a short window, to learn the week's pattern.
+    pub fn days(&self) -> RangeInclusive<Day> {
+        self.read_days.start()..=*self.evidence.counted_days().end()
+    }
+
+    pub fn add_day(&mut self, day: &BoundDay) {
+        if !self.days().contains(&day.usage.day) {
+            return;
+        }
+        self.read_days.add(day);
+        for (database, engine) in &day.databases {
+            self.engines.entry(database.clone()).or_default().insert(*engine);
+        }
+        let counts = self.evidence.counted_days().contains(&day.usage.day);
+        for jobs in day.jobs() {
+            self.add_undefined(day, &jobs, counts);
+            if counts {
+                self.builds.add(day, &jobs);
+                self.add_unplaced(day, &jobs);
+                for tally in jobs.of(Audience::Backup) {
+                    *self.backups.entry(day.reader(tally).tool.clone()).or_default() +=
+                        u64::from(tally.jobs);
+                }
+            }
+        }
+    }
+
+    fn add_undefined(&mut self, day: &BoundDay, jobs: &Jobs, counts: bool) {
+        for reads in jobs.undefined() {
+            for (tally, audience) in jobs.all() {
+                let is_consumer = counts && audience == Audience::Consumer;
+                self.undefined.add_made(&self.evidence.binder, day, tally, reads, is_consumer);
+                // A table that a model names is one of the project's inputs, and no hidden reader.
+                let is_build =
+                    counts && is_build(day, tally, audience) && !day.is_in_graph(reads[0].table);
+                if is_consumer || is_build {
+                    self.undefined.add_use(day, tally, reads, is_consumer);
+                }
+            }
+        }
+    }
+
+    fn add_unplaced(&mut self, day: &BoundDay, jobs: &Jobs) {
+        let is_unplaced =
+            matches!(jobs.reads.last(), Some(it) if matches!(it.target, Target::AnyTable(_)));
+        if !is_unplaced && self.hiders.is_empty() {
+            return;
+        }
+        for (tally, audience) in jobs.all() {
+            let (reader, is_consumer) = (day.reader(tally), audience == Audience::Consumer);
+            if !is_consumer && !is_build(day, tally, audience) {
+                continue;
+            }
+            for read in jobs.reads {
+                let new = || Sighting {
+                    time: tally.last,
+                    reader: Arc::new(reader.clone()),
+                    how: read.how,
+                };
+                let known = match read.target {
+                    Target::Table(node) => {
+                        self.used_hiders
+                            .extend(self.hiders.get(&node).map(|&it| (it, reader.engine)));
+                        continue;
+                    }
+                    // The manifest has the SQL of a build.
+                    _ if !is_consumer => continue,
+                    Target::AnyTable(Some(word)) => {
+                        let word = day.usage.sets.columns[word as usize].to_lowercase();
+                        self.words.entry(word).or_insert_with(new)
+                    }
+                    Target::AnyTable(None) => {
+                        let key = (read.how, reader.engine, reader.user.clone());
+                        self.unplaced.entry(key).or_insert_with(new)
+                    }
+                    Target::Column(_) | Target::Unlisted(..) | Target::Undeclared(_) => continue,
+                };
+                if (known.time, &*known.reader) < (tally.last, reader) {
+                    *known = new();
+                }
+            }
+        }
+    }
+
+    pub fn finish(self) -> Findings {
+        let mut gaps = Gaps::default();
+        self.check_time(&mut gaps);
+        self.check_jobs(&mut gaps);
+        self.check_undefined(&mut gaps);
+        self.check_namesakes(&mut gaps);
+        self.evidence.logs.left_out.iter().for_each(|it| self.check_left_out(it, &mut gaps));
+        let read_in_builds = self.builds.finish();
+        for (_, place, read) in &read_in_builds {
+            let scope = place.column.map_or(Scope::Rows(place.node), Scope::Column);
+            gaps.add([scope], &Cause::ReadInBuild(read.clone()));
+        }
+        Findings {
+            gaps,
+            covered: self.read_days.overall(),
+            read_in_builds,
+            backups: self.backups.into_iter().collect(),
+        }
+    }
+
+    fn check_time(&self, gaps: &mut Gaps) {
+        let Evidence { window, logs, query, binder } = self.evidence;
+        let is_old = query.as_of.is_none() && window.to.0 + OLDEST_LOGS < logs.today.0;
+        for (database, tables) in &binder.databases {
+            let scope = || [Scope::Database(database.clone())];
+            if is_old {
+                gaps.add(scope(), &Cause::OldLogs(window.to));
+            }
+            let name = binder.tables.database(tables[0]).unwrap_or_default();
+            let Some(covered) = self.read_days.of(database).map(Arc::new) else {
+                gaps.add(scope(), &Cause::Uncovered(name.into()));
+                continue;
+            };
+            if covered.missing_days.first().is_some_and(|&day| day < covered.since) {
+                gaps.add(scope(), &Cause::ShortLogs(Arc::clone(&covered)));
+            }
+            if covered.missing_days.last().is_some_and(|&day| day >= covered.since) {
+                gaps.add(scope(), &Cause::MissingDays(name.into(), covered));
+            }
+        }
+    }
+
+    /// The databases that a job of this engine could read. In PostgreSQL it cannot leave its own.
+    fn reach(&self, engine: Dialect, own: Option<&str>) -> impl Iterator<Item = Scope> {
+        let own = own.filter(|_| engine == Dialect::Postgres).map(str::to_lowercase);
+        // Logs that hide all their reads do not show which warehouse they are of.
+        let is_placed = self.engines.values().any(|it| it.contains(&engine));
+        let is_within = move |database: &&String| {
+            (!is_placed || self.engines.get(*database).is_none_or(|it| it.contains(&engine)))
+                && own.as_ref().is_none_or(|own| database.is_empty() || own == *database)
+        };
+        self.evidence.binder.databases.keys().filter(is_within).cloned().map(Scope::Database)
+    }
+
+    fn check_jobs(&self, gaps: &mut Gaps) {
+        let (binder, lineage) = (&self.evidence.binder, self.evidence.binder.graph.lineage());
+        let tables = || binder.databases.values().flatten().copied();
+        for (&(how, engine, _), job) in &self.unplaced {
+            match how {
+                // The query's words are all there, and are doubted one by one.
+                How::Possible => {}
+                // A copy names no column, and cannot be made of a view.
+                How::Star => {
+                    let is_view = |&it: &NodeId| {
+                        lineage.node(it).info.materialized.as_deref() == Some("view")
+                    };
+                    let stored = tables().filter(|it| !is_view(it));
+                    gaps.add(stored.map(Scope::Rows), &Cause::UnplacedCopy(job.clone()));
+                }
+                How::Incomplete => {
+                    gaps.add(self.reach(engine, None), &Cause::CutQuery(job.clone()))
+                }
+                _ => gaps.add(self.reach(engine, None), &Cause::HiddenJob(job.clone())),
+            }
+        }
+        for column in
+            tables().filter(|_| !self.words.is_empty()).flat_map(|it| lineage.columns_of(it))
+        {
+            if let Some(job) = self.words.get(&lineage.column(column).name.to_lowercase()) {
+                gaps.add([Scope::Column(column)], &Cause::CutQuery(job.clone()));
+            }
+        }
+        for &(node, engine) in &self.used_hiders {
+            let info = &lineage.node(node).info;
+            let name = info.relation.as_ref().or(info.aliases.first());
+            if name.is_none_or(|it| binder.stated.of_object(it).is_none()) {
+                let database = name.and_then(TableName::database);
+                gaps.add(self.reach(engine, database), &Cause::HiddenReads(node));
+            }
+        }
+    }
+
+    fn check_undefined(&self, gaps: &mut Gaps) {
+        let mut all: Vec<(&TableName, &Uses)> =
+            self.undefined.uses.iter().map(|((name, _), uses)| (name, uses)).collect();
+        all.sort_by_key(|(_, uses)| Reverse(uses.summary.jobs));
+        for (name, uses) in all {
+            let copied = self.undefined.model_of(name).map(|it| vec![it]);
+            let models = copied.unwrap_or_else(|| self.namesakes(name));
+            if let Some(columns) = uses.columns.as_ref().filter(|_| !uses.is_routine) {
+                let scopes = models.iter().flat_map(|&it| self.same_columns(it, columns));
+                gaps.add(scopes, &Cause::Namesake(uses.summary.name.clone()));
+            }
+            // A build for another target reads that target's copies of its parents.
+            let is_copy = uses.columns.is_none() && !uses.is_routine && !models.is_empty();
+            if !is_copy && self.undefined.hides_reads(name, uses) {
+                let cause = if uses.is_routine {
+                    Cause::UndefinedRoutine
+                } else {
+                    Cause::UndefinedRelation
+                };
+                gaps.add(
+                    self.reach(uses.engine, name.database()),
+                    &cause(Arc::new(uses.summary.clone())),
+                );
+            }
+        }
+    }
+
+    /// The models that a table could be, if it was built for a target other than the manifest's.
+    fn namesakes(&self, name: &TableName) -> Vec<NodeId> {
+        let (binder, graph) = (&self.evidence.binder, self.evidence.binder.graph);
+        let own = binder.tables.find(name);
+        let mut models = binder.tables.namesakes(&TableName::new([name.table()]));
+        models.retain(|&model| {
+            let kind = graph.lineage().node(model).info.kind;
+            // A model is often named after the table that it is made from.
+            let is_made_from_it = || graph.ancestors([model]).iter().any(|it| own.contains(it));
+            matches!(kind, NodeKind::Model | NodeKind::Snapshot | NodeKind::Seed)
+                && (own.is_empty() || !is_made_from_it())
+        });
+        models
+    }
+
+    /// The empty name stands for all columns. A table that has none of the others is another one.
+    fn same_columns(&self, model: NodeId, columns: &BTreeSet<String>) -> Vec<Scope> {
+        let binder = &self.evidence.binder;
+        if columns.contains("") {
+            return vec![Scope::Table(model)];
+        }
+        let same = columns.iter().flat_map(|it| binder.column_or_holder(model, it));
+        let rows = columns.is_empty().then_some(Scope::Rows(model));
+        same.map(|&it| Scope::Column(it)).chain(rows).collect()
+    }
+
+    /// LookML names production's tables, whatever the manifest was built for.
+    fn check_namesakes(&self, gaps: &mut Gaps) {
+        let (binder, graph) = (&self.evidence.binder, self.evidence.binder.graph);
+        let lineage = graph.lineage();
+        for node in lineage.node_ids().filter(|&it| binder.tables.is_undefined(it)) {
+            let is_in_lookml =
+                graph.children(node).any(|it| lineage.node(it.child).info.kind.is_looker());
+            let Some(name) = lineage.node(node).info.relation.as_ref() else { continue };
+            if is_in_lookml && binder.stated.of_object(name).is_none() {
+                let columns =
+                    lineage.columns_of(node).map(|it| lineage.column_path(it).to_lowercase());
+                let columns = columns.collect();
+                let scopes =
+                    self.namesakes(name).into_iter().flat_map(|it| self.same_columns(it, &columns));
+                gaps.add(scopes, &Cause::Namesake(name.clone()));
+            }
+        }
+    }
+
+    fn check_left_out(&self, row: &LeftOut, gaps: &mut Gaps) {
+        let Evidence { binder, .. } = self.evidence;
+        let days = self.evidence.counted_days();
+        let is_in_window = row.last.day() >= *days.start() && row.first.day() <= *days.end();
+        let is_read = row.how != How::Written && !row.how.is_remark();
+        if !is_in_window || !is_read || binder.ignores(&row.user) {
+            return;
+        }
+        let cause = &Cause::LeftOut(Arc::new(row.path.clone()));
+        let meaning = binder.meaning(&row.table, row.last.day());
+        if row.table.parts().is_empty() || row.how == How::Called || meaning.is_undefined {
+            return gaps.add(self.reach(row.engine, row.table.database()), cause);
+        }
+        for node in meaning.nodes.into_iter().chain(meaning.earlier) {
+            let columns =
+                row.column.iter().flat_map(|it| binder.column_or_holder(node, &it.to_lowercase()));
+            let whole = match (&row.column, row.how) {
+                (Some(_), _) | (None, How::Rows | How::Mentioned) => Scope::Rows(node),
+                (None, _) => Scope::Table(node),
+            };
+            gaps.add(columns.map(|&it| Scope::Column(it)).chain([whole]), cause);
+        }
+    }
+}
+
+/// A test needs nothing, so what it hides does not matter.
+fn is_build(day: &BoundDay, tally: &Tally, audience: Audience) -> bool {
+    audience == Audience::Own && !Ids::is_test(&day.reader(tally).dbt_node)
+}
+
+/// Reading a view, or calling a routine, runs those that it uses too.
+fn hiders(graph: &Graph) -> FxHashMap<NodeId, NodeId> {
+    let lineage = graph.lineage();
+    let hides = |&it: &NodeId| {
+        lineage.node(it).diagnostics.iter().any(|it| it.code == DiagnosticCode::HiddenReads)
+    };
+    let mut waiting: Vec<(NodeId, NodeId)> =
+        lineage.node_ids().filter(hides).map(|it| (it, it)).collect();
+    let mut hiders: FxHashMap<NodeId, NodeId> = waiting.iter().copied().collect();
+    while let Some((node, hider)) = waiting.pop() {
+        for child in graph.children(node).map(|it| it.child) {
+            if !lineage.node(child).info.is_stored() && !hiders.contains_key(&child) {
+                hiders.insert(child, hider);
+                waiting.push((child, hider));
+            }
+        }
+    }
+    hiders
+}

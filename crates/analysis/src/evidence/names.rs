@@ -1,0 +1,110 @@
+//! What a name in the logs stands for: a node's table now or earlier, a routine, or nothing known.
+
+use lineage_core::history::History;
+use lineage_core::usage::Day;
+use lineage_core::{Lineage, NodeId, NodeKind, TableIndex, TableName, Tables};
+
+const SYSTEM_NAMES: [&str; 6] =
+    ["information_schema", "pg_catalog", "pg_internal", "account_usage", "system", "snowflake"];
+const SYSTEM_PREFIXES: [&str; 8] =
+    ["pg_", "stl_", "stv_", "svl_", "svv_", "svcs_", "sys_", "__tables"];
+
+/// The warehouse's own tables, which no project would declare.
+pub(crate) fn is_system(table: &TableName) -> bool {
+    let name = table.to_string().to_lowercase();
+    let mut parts = name.rsplit('.');
+    let own = parts.next().unwrap_or_default();
+    let is_bare = parts.clone().next().is_none_or(|it| it == Tables::ANY_SCHEMA);
+    // A bare name may have got its session's schema, so the plainest prefixes count in any.
+    let is_reserved = |prefix: &&str| is_bare || matches!(*prefix, "pg_" | "__tables");
+    parts.any(|part| SYSTEM_NAMES.contains(&part))
+        || own == "dual"
+        || SYSTEM_PREFIXES.iter().any(|it| own.starts_with(it) && is_reserved(it))
+}
+
+/// Without the parts that stand for a schema which the log does not give.
+fn plain(name: &TableName) -> TableName {
+    let start = name.parts().iter().rposition(|it| it == Tables::ANY_SCHEMA).map_or(0, |it| it + 1);
+    TableName::new(&name.parts()[start..])
+}
+
+/// A name other than the table that a node has now.
+struct OtherName {
+    /// Absent if the node is gone.
+    node: Option<NodeId>,
+    until: Day,
+    is_stored: bool,
+}
+
+pub(super) struct Names {
+    others: Vec<OtherName>,
+    /// Positions among those.
+    tables: TableIndex,
+    routines: TableIndex,
+}
+
+/// What one logged name of a table stands for.
+#[derive(Default)]
+pub(super) struct Meaning {
+    pub nodes: Vec<NodeId>,
+    /// Nodes that had this table on that day, before another took its name.
+    pub earlier: Vec<NodeId>,
+    /// It could be a view over anything.
+    pub is_undefined: bool,
+}
+
+impl Names {
+    pub fn new(lineage: &Lineage, history: &History) -> Self {
+        let (others, tables, routines) = Default::default();
+        let mut names = Self { others, tables, routines };
+        for node in lineage.node_ids() {
+            let info = &lineage.node(node).info;
+            for name in &info.aliases {
+                match info.kind {
+                    NodeKind::Function => names.routines.insert(name.clone(), node.0 as usize),
+                    _ => names
+                        .add(name, OtherName { node: Some(node), until: Day(0), is_stored: false }),
+                }
+            }
+        }
+        for it in &history.former_tables {
+            let node = lineage.find_node(&it.node);
+            names.add(&it.name, OtherName { node, until: it.until.day(), is_stored: it.is_stored });
+        }
+        names
+    }
+
+    fn add(&mut self, name: &TableName, other: OtherName) {
+        self.tables.insert(name.clone(), self.others.len());
+        self.others.push(other);
+    }
+
+    pub fn table(&self, tables: &Tables, name: &TableName, day: Day) -> Meaning {
+        if name.parts().is_empty() {
+            return Meaning::default();
+        }
+        let mut nodes = tables.find(name);
+        let has_owner = !nodes.iter().all(|&it| tables.is_undefined(it));
+        let others =
+            if self.others.is_empty() { Vec::new() } else { self.tables.best(&plain(name)) };
+        let others = others.iter().map(|&it| &self.others[it]);
+        let mut earlier = Vec::from_iter(
+            others.clone().filter(|it| !has_owner || day <= it.until).filter_map(|it| it.node),
+        );
+        earlier.retain(|it| !nodes.contains(it));
+        earlier.dedup();
+        if has_owner {
+            return Meaning { nodes, earlier, is_undefined: false };
+        }
+        let is_undefined =
+            earlier.is_empty() && !others.clone().any(|it| it.is_stored) && !is_system(name);
+        if !earlier.is_empty() {
+            nodes = std::mem::take(&mut earlier);
+        }
+        Meaning { nodes, earlier, is_undefined }
+    }
+
+    pub fn routines(&self, name: &TableName) -> impl Iterator<Item = NodeId> + use<> {
+        self.routines.best(&plain(name)).into_iter().map(|it| NodeId(it as u32))
+    }
+}
