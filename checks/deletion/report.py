@@ -75,7 +75,7 @@ class Plan:
 
 def fetch(store: Path) -> Json:
     product.ask("ingest", PROJECT, "--store", store)
-    return product.ask("stale", "--store", store)
+    return product.ask("stale", "--as-of", str(WINDOW["to"]), "--store", store)
 
 
 def plan(report: Json) -> Plan:

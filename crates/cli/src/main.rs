@@ -67,7 +67,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         );
     }
     rayon::ThreadPoolBuilder::new().stack_size(WORKER_STACK).build_global()?;
-    let settings = Settings::load(shared)?;
+    let settings = Settings::load(shared.clone())?;
     match command {
         None => ask::trace(trace, &settings),
         Some(Command::Ingest(arguments)) => commands::ingest::run(arguments, &settings),
@@ -89,7 +89,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Serve(arguments)) => commands::serve::run(arguments, settings),
         Some(Command::Export(arguments)) => commands::export::run(arguments, &settings),
         Some(Command::Tags(arguments)) => ask::run(arguments, &settings),
-        Some(Command::Mcp) => commands::mcp::run(settings),
+        Some(Command::Mcp) => commands::mcp::run(shared),
         Some(Command::Completions(arguments)) => commands::completions::run(arguments, &settings),
         Some(Command::Demo(arguments)) => commands::demo::run(arguments, &settings),
     }

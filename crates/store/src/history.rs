@@ -72,13 +72,13 @@ impl Store {
         };
         let logs =
             later().find(|it| keeps_logs && is_whole(it, is_of_logs)).unwrap_or(earlier.clone());
-        let past = later().find_map(|it| Some((it.history().ok()?, it.outline().ok()?)));
+        let past = later().find_map(|it| Some((it.salvaged_history().ok()?, it.outline().ok()?)));
         let history = match past {
             Some((mut history, outline)) => {
                 history.record(&outline, &earlier.outline()?, Time::at(Timestamp::now()));
                 history
             }
-            None => earlier.history()?,
+            None => earlier.salvaged_history()?,
         };
         let snapshot = ids.last().copied().unwrap_or_default();
         let newest = Commit { snapshot, files: Vec::new(), ..earlier.commit.clone() };

@@ -19,6 +19,15 @@ pub(crate) fn is_of_history(table: &str) -> bool {
 impl Snapshot {
     /// The first release did not store it, so there it is worked out from the earlier snapshots.
     pub fn history(&self) -> Result<History, StoreError> {
+        self.history_despite(|_| false)
+    }
+
+    /// For writers, who must be able to leave a damaged snapshot behind.
+    pub(crate) fn salvaged_history(&self) -> Result<History, StoreError> {
+        self.history_despite(|error| matches!(error, StoreError::Damaged { .. }))
+    }
+
+    fn history_despite(&self, is_passed: fn(&StoreError) -> bool) -> Result<History, StoreError> {
         if self.has_history() {
             return Ok(History {
                 absences: self.read::<Absences>(None)?,
@@ -27,19 +36,24 @@ impl Snapshot {
             });
         }
         let (mut history, mut last) = (History::default(), None::<(Self, Lineage)>);
-        let ids = self.folder.snapshot_ids()?.into_iter().filter(|&id| id <= self.id());
-        // One that is damaged, or is pruned meanwhile, only makes a column look younger.
-        for commit in ids.filter_map(|id| self.folder.read_commit(id).ok()) {
-            let snapshot = Self::new(self.folder.clone(), commit);
+        let mut add = |id| {
+            let snapshot = Self::new(self.folder.clone(), self.folder.read_commit(id)?);
             if snapshot.has_history() {
                 (history, last) = (snapshot.history()?, None);
             }
-            let is_changed = last.as_ref().is_none_or(|(it, _)| !it.has_outline_of(&snapshot));
-            let Some(Ok(outline)) = is_changed.then(|| snapshot.outline()) else { continue };
-            if let Some((_, before)) = &last {
-                history.record(before, &outline, Time::at(snapshot.created()));
+            if last.as_ref().is_none_or(|(it, _)| !it.has_outline_of(&snapshot)) {
+                let outline = snapshot.outline()?;
+                if let Some((_, before)) = &last {
+                    history.record(before, &outline, Time::at(snapshot.created()));
+                }
+                last = Some((snapshot, outline));
             }
-            last = Some((snapshot, outline));
+            Ok(())
+        };
+        for id in self.folder.snapshot_ids()?.into_iter().filter(|&id| id <= self.id()) {
+            // One that is pruned meanwhile has left its history with the next.
+            let is_fault = |it: &_| !is_passed(it) && self.folder.commit_path(id).exists();
+            add(id).err().filter(is_fault).map_or(Ok(()), Err)?;
         }
         Ok(history)
     }

@@ -74,7 +74,7 @@ impl Writer {
         match self.previous.clone() {
             Some(previous) => {
                 if !previous.has_history() {
-                    self.put_history(&previous.history()?)?;
+                    self.put_history(&previous.salvaged_history()?)?;
                 }
                 self.commit(previous.counts(), previous.projects())
             }
@@ -108,7 +108,7 @@ impl Writer {
         if snapshot.has_history() {
             return Ok(());
         }
-        self.put_history(&snapshot.history()?)?;
+        self.put_history(&snapshot.salvaged_history()?)?;
         let mut commit = snapshot.commit.clone();
         commit.files.append(&mut self.staged().files);
         sync_folder(&self.folder.data())?;
@@ -118,7 +118,7 @@ impl Writer {
     }
 
     fn history(&self) -> Result<History, StoreError> {
-        self.previous().map_or_else(|| Ok(History::default()), Snapshot::history)
+        self.previous().map_or_else(|| Ok(History::default()), Snapshot::salvaged_history)
     }
 
     fn changes_outline_of(&self, previous: &Snapshot) -> bool {

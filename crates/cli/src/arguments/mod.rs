@@ -42,7 +42,7 @@ pub struct Arguments {
     pub shared: Shared,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Shared {
     /// Where snapshots are kept [default: .lineage]

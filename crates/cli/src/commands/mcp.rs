@@ -1,9 +1,12 @@
 use crate::Outcome;
+use crate::arguments::Shared;
 use crate::settings::Settings;
 
-pub fn run(settings: Settings) -> anyhow::Result<Outcome> {
+/// The settings are read with the store, since neither need exist when a client starts this.
+pub fn run(shared: Shared) -> anyhow::Result<Outcome> {
     lineage_mcp::serve(Box::new(move || {
-        super::snapshot::open(&settings).map_err(|it| format!("{it:#}"))
+        let opened = Settings::load(shared.clone()).and_then(|it| super::snapshot::open(&it));
+        opened.map_err(|it| format!("{it:#}"))
     }))?;
     Ok(Outcome::Done)
 }
