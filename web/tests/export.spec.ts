@@ -80,6 +80,6 @@ test("it finds what the server finds", async ({ url, site }) => {
 test("with --anonymize-users it names no one", ({ demo, site }) => {
   const all = (it) =>
     ["overview", "stale", "broken", "check", "nodes"].flatMap((name) => carried(it, name)).join();
-  expect(all(site)).toContain("marketing-manager@example.com");
-  expect(all(demo.export("anonymous", "--anonymize-users"))).not.toContain("marketing-manager");
+  expect(all(site)).not.toContain("marketing-manager");
+  expect(all(demo.export("named", "--name-users"))).toContain("marketing-manager@example.com");
 });

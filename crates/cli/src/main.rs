@@ -87,7 +87,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         Some(Command::Snapshots(arguments)) => commands::snapshots::run(arguments, &settings),
         Some(Command::Search(arguments)) => ask::run(arguments, &settings),
         Some(Command::Serve(arguments)) => commands::serve::run(arguments, settings),
-        Some(Command::Export(arguments)) => commands::export::run(arguments, &settings),
+        Some(Command::Export(arguments)) => commands::export::run(arguments, settings),
         Some(Command::Tags(arguments)) => ask::run(arguments, &settings),
         Some(Command::Mcp) => commands::mcp::run(shared),
         Some(Command::Completions(arguments)) => commands::completions::run(arguments, &settings),

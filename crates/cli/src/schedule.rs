@@ -12,7 +12,7 @@ use std::{env, fs, thread};
 
 use anyhow::{Context, bail};
 use lineage_query::questions::Stale;
-use lineage_query::{Format, Question};
+use lineage_query::{DEFAULT_DAYS, Format, Question};
 use lineage_server::Schedule;
 use lineage_store::Store;
 use serde::Deserialize;
@@ -32,6 +32,14 @@ pub struct ScheduleSettings {
     report: Option<PathBuf>,
     webhook: Option<String>,
     timeout_minutes: Option<NonZeroU16>,
+    retention: Option<Retention>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "`retention` is a number of days, true or false")]
+enum Retention {
+    Days(u16),
+    IsOn(bool),
 }
 
 struct Run {
@@ -44,6 +52,9 @@ struct Run {
     /// What the server was started with, and `lineage.toml` may not say.
     report_flags: Vec<String>,
     time_limit: Duration,
+    retention: Option<Retention>,
+    /// In days. `stale --since` must be able to go back so far.
+    window: u32,
 }
 
 pub fn of(settings: &Settings) -> anyhow::Result<Option<Schedule>> {
@@ -72,6 +83,8 @@ fn read(own: &ScheduleSettings, settings: &Settings) -> anyhow::Result<Schedule>
         webhook,
         report_flags: days.into_iter().chain(anonymizes).collect(),
         time_limit: Duration::from_secs(60 * minutes),
+        retention: own.retention,
+        window: settings.options.days.unwrap_or(DEFAULT_DAYS),
     };
     let job = Box::new(move |stop: &_| run.all_steps(stop).map_err(|error| format!("{error:#}")));
     Ok(Schedule::new(&own.cron, own.timezone.as_deref(), job)?)
@@ -81,6 +94,11 @@ impl Run {
     fn all_steps(&self, stop: &AtomicBool) -> anyhow::Result<()> {
         let deadline = Instant::now() + self.time_limit;
         finish(&mut self.command("ingest"), stop, deadline).context("the ingest failed")?;
+        // Neither is a reason to go without the other.
+        self.report(stop, deadline).and(self.thin(stop, deadline))
+    }
+
+    fn report(&self, stop: &AtomicBool, deadline: Instant) -> anyhow::Result<()> {
         let has_logs = self.store.latest()?.is_some_and(|it| !it.usage_days().is_empty());
         if !has_logs && self.is_report_optional {
             return Ok(());
@@ -91,6 +109,20 @@ impl Run {
         stale.arg("--output").arg(&self.report).args(&self.report_flags);
         stale.envs(self.webhook.iter().map(|it| (webhook::VARIABLE, it)));
         finish(&mut stale, stop, deadline).context("the stale report failed")
+    }
+
+    fn thin(&self, stop: &AtomicBool, deadline: Instant) -> anyhow::Result<()> {
+        let by_default = self.store.latest()?.is_some_and(|it| it.thins_by_default());
+        let days = match self.retention.unwrap_or(Retention::IsOn(by_default)) {
+            Retention::IsOn(false) => return Ok(()),
+            Retention::IsOn(true) => self.window,
+            Retention::Days(days) => self.window.max(days.into()),
+        };
+        // A window ends with its last whole day of logs, which is yesterday.
+        let older_than = format!("--older-than={}", days + 1);
+        let mut prune = self.command("snapshots");
+        finish(prune.args(["prune", "--thin", &older_than]), stop, deadline)
+            .context("old snapshots could not be thinned")
     }
 
     fn command(&self, name: &str) -> Command {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail};
 
-use crate::http::{Failure, Options, Server};
+use crate::http::{Options, Server};
 use crate::terminal;
 
 /// Unlike a flag, it does not show in the list of processes.
@@ -26,10 +26,11 @@ impl Webhook {
             |agent| agent.post(&server.uri).content_type("application/json").send(json),
             |_| Ok(()),
         );
-        if let Err(Failure { cause, attempts, .. }) = sent {
-            let tries = lineage_report::counted(attempts as usize, "attempt");
+        if let Err(failure) = sent {
+            let tries = lineage_report::counted(failure.attempts as usize, "attempt");
+            let (cause, remedy) = (&failure.cause, failure.remedy("Check the URL"));
             bail!(
-                "the report is complete, but the webhook at {host} did not take its summary in {tries}: {cause}. Check the URL"
+                "the report is complete, but the webhook at {host} did not take its summary in {tries}: {cause}. {remedy}"
             );
         }
         terminal::note(&format!("Posted the summary to {host}."));

@@ -2,6 +2,7 @@
 
 mod bindings;
 mod builds;
+pub mod cancel;
 mod code;
 pub mod csv_headings;
 mod definition;

@@ -18,7 +18,7 @@ pub use endpoint::{Answer, ENDPOINTS, Endpoint, Parameter};
 pub use error::{Blame, Error};
 pub use format::Format;
 pub use lineage_analysis::LogSettings;
-pub use opened::{Opened, Options};
+pub use opened::{DEFAULT_DAYS, Opened, Options};
 pub use paging::{MOST_ITEMS, Page, PageNote};
 
 pub trait Question: clap::Args + clap::FromArgMatches {

@@ -21,7 +21,7 @@ use lineage_store::{Snapshot, Store};
 
 use crate::{Error, Reads};
 
-const DEFAULT_DAYS: u32 = 90;
+pub const DEFAULT_DAYS: u32 = 90;
 const SEARCH_CACHE: &str = "search";
 
 /// What holds for every question, from `lineage.toml` and the flags of every command.

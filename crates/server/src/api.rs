@@ -1,37 +1,14 @@
 //! Answers one request to `/api/v1/`, from one snapshot.
 
-use std::num::NonZero;
 use std::sync::Arc;
 
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use lineage_query::{Blame, Endpoint, Error, Format, MOST_ITEMS, Page};
-use tokio::sync::Semaphore;
 
 use crate::Shared;
 use crate::current::Served;
 use crate::problem::{Code, Problem};
-
-/// How many answers are worked out at once. Slow ones queue apart, so that search stays quick.
-pub(crate) struct Lanes {
-    quick: Arc<Semaphore>,
-    slow: Arc<Semaphore>,
-    /// One for each turn. Any more would only hold memory.
-    pub threads: usize,
-}
-
-impl Lanes {
-    pub fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        // A slow answer uses every core itself, and may take much memory.
-        let (quick, slow) = (2 * cores.max(2), 2);
-        Self {
-            quick: Semaphore::new(quick).into(),
-            slow: Semaphore::new(slow).into(),
-            threads: quick + slow,
-        }
-    }
-}
 
 struct Request {
     endpoint: &'static Endpoint,
@@ -159,17 +136,11 @@ pub(crate) async fn answer(
     parameters: Vec<(String, String)>,
 ) -> Result<Response, Problem> {
     let (request, timeout) = (Request::new(endpoint, parameters)?, shared.config.timeout);
-    let lane = Arc::clone(if request.is_slow() { &shared.lanes.slow } else { &shared.lanes.quick });
-    let work = async move {
-        // Work that has begun cannot be stopped, so it keeps its turn even if no one waits for it.
-        let turn = lane.acquire_owned().await;
-        tokio::task::spawn_blocking(move || (request.answer(&shared), drop(turn)).0).await
-    };
+    let (is_slow, own) = (request.is_slow(), Arc::clone(&shared));
+    let work = shared.lanes.run(is_slow, move || request.answer(&own));
     match tokio::time::timeout(timeout, work).await {
-        Ok(Ok(answer)) => Ok(answer?),
-        Ok(Err(_)) => {
-            Err(Problem::new(Code::Internal, "this is a bug in lineage; please report it"))
-        }
+        Ok(Some(answer)) => Ok(answer?),
+        Ok(None) => Err(Problem::new(Code::Internal, "this is a bug in lineage; please report it")),
         Err(_) => Err(Problem::new(
             Code::Timeout,
             format!(

@@ -1,18 +1,21 @@
 //! Accepts connections until it is told to stop. `axum::serve` would wait for ever on a silent one.
 
 use std::io;
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
-use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 
-/// Below the usual limit on open files, so that the store can still be read. Further ones wait.
+use crate::locked;
+
+/// Below the usual limit on open files, so that the store can still be read.
 const MOST_CONNECTIONS: usize = 900;
 /// A connection that sends no whole request for so long is closed.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -50,6 +53,25 @@ impl Signals {
     }
 }
 
+struct Connection {
+    task: JoinHandle<()>,
+    /// Whether it waits for us, and not we for it, and since when.
+    activity: Arc<Mutex<(bool, Instant)>>,
+}
+
+/// Closes the one that has kept us waiting longest, so that slow clients cannot shut others out.
+async fn make_room(connections: &mut Vec<Connection>) {
+    connections.retain(|it| !it.task.is_finished());
+    if connections.len() >= MOST_CONNECTIONS
+        && let Some(at) =
+            (0..connections.len()).min_by_key(|&it| *locked(&connections[it].activity))
+    {
+        let task = connections.swap_remove(at).task;
+        task.abort();
+        drop(task.await);
+    }
+}
+
 /// After a signal, requests have `grace` to finish, unless there is a second one.
 pub(crate) async fn serve(
     listener: std::net::TcpListener,
@@ -59,22 +81,28 @@ pub(crate) async fn serve(
 ) -> io::Result<()> {
     listener.set_nonblocking(true)?;
     let (listener, open) = (TcpListener::from_std(listener)?, GracefulShutdown::new());
-    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
+    let mut connections: Vec<Connection> = Vec::new();
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(PATIENCE).max_buf_size(LONGEST_HEAD);
     loop {
-        let next = async { (Arc::clone(&room).acquire_owned().await, listener.accept().await) };
-        let (place, accepted) =
-            tokio::select! { next = next => next, () = signals.next() => break };
+        let accepted =
+            tokio::select! { next = listener.accept() => next, () = signals.next() => break };
         let Ok((stream, _)) = accepted else {
             tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
             continue;
         };
         // It only makes small answers quicker.
         let _ = stream.set_nodelay(true);
-        let service = TowerToHyperService::new(router.clone());
-        let connection = open.watch(http.serve_connection(TokioIo::new(stream), service));
-        tokio::spawn(async move { drop((connection.await, place)) });
+        make_room(&mut connections).await;
+        let activity = Arc::new(Mutex::new((false, Instant::now())));
+        let (routes, own) = (TowerToHyperService::new(router.clone()), Arc::clone(&activity));
+        let service = service_fn(move |request| {
+            *locked(&own) = (true, Instant::now());
+            let (answer, own) = (routes.call(request), Arc::clone(&own));
+            async move { answer.await.inspect(|_| *locked(&own) = (false, Instant::now())) }
+        });
+        let served = open.watch(http.serve_connection(TokioIo::new(stream), service));
+        connections.push(Connection { task: tokio::spawn(async { drop(served.await) }), activity });
     }
     drop(listener);
     tokio::select! { _ = tokio::time::timeout(grace, open.shutdown()) => {}, () = signals.next() => {} }

@@ -7,6 +7,7 @@ mod access;
 mod api;
 mod connections;
 mod current;
+mod lanes;
 mod metrics;
 mod openapi;
 mod page;
@@ -23,9 +24,9 @@ use std::time::Duration;
 use lineage_query::Opened;
 
 pub use access::Access;
-use api::Lanes;
 use connections::Signals;
 use current::Current;
+use lanes::Lanes;
 use metrics::Metrics;
 pub use page::{HAS_EXPLORER, static_site};
 pub use schedule::Schedule;

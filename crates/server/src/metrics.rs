@@ -55,6 +55,11 @@ impl Metrics {
             "Time to an answer",
             self.durations.clone(),
         );
+        registry.register(
+            "http_requests_abandoned",
+            "Requests whose client left, or whose time ran out",
+            shared.lanes.abandoned.clone(),
+        );
         let snapshot = &shared.current.newest().opened.snapshot;
         let (counts, models) = (snapshot.counts().models, Family::<Labels<1>, Gauge>::default());
         for (status, count) in

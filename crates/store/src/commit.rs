@@ -19,9 +19,21 @@ pub(crate) struct Commit {
     pub format: u64,
     pub snapshot: u64,
     pub created: Timestamp,
+    /// The snapshots just before it that had the same content, oldest first. They need no file.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Stamp>,
+    /// A schedule may thin the store without being told to. Stores that began without it stay so.
+    #[serde(default)]
+    pub thins_by_default: bool,
     pub counts: Counts,
     pub projects: Vec<Project>,
     pub files: Vec<DataFile>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Stamp {
+    pub snapshot: u64,
+    pub created: Timestamp,
 }
 
 /// How much a snapshot holds.
@@ -35,7 +47,7 @@ pub struct Counts {
     pub models: StatusCounts,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct DataFile {
     pub table: String,
     /// Which share of the table it holds, where a table has several files.
@@ -79,6 +91,22 @@ impl DataFile {
 impl Commit {
     pub fn file(&self, table: &str, part: Option<&str>) -> Option<&DataFile> {
         self.files.iter().find(|file| file.table == table && file.part.as_deref() == part)
+    }
+
+    /// Each snapshot that it describes, oldest first.
+    pub fn stamps(&self) -> impl DoubleEndedIterator<Item = Stamp> {
+        let own = Stamp { snapshot: self.snapshot, created: self.created };
+        self.repeats.iter().copied().chain([own])
+    }
+
+    /// An input that was saved again, and says the same, is no change.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        let outline = |it: &Project| {
+            let paths = Vec::from_iter(it.inputs.iter().map(|input| input.path.clone()));
+            (it.name.clone(), it.kind, it.dialect, paths)
+        };
+        self.files == other.files
+            && self.projects.iter().map(outline).eq(other.projects.iter().map(outline))
     }
 
     pub fn to_json(&self) -> Result<String, StoreError> {

@@ -1,34 +1,14 @@
-//! Removing old snapshots, and checking those that are kept.
+//! Listing, restoring and checking snapshots.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use lineage_core::usage::Time;
 
 use crate::commit::Commit;
-use crate::folder::sync_folder;
-use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::logs::is_of_logs;
 use crate::{Snapshot, Store, StoreError, Writer};
-
-/// A snapshot goes only if every limit that is given lets it. The newest always stays.
-#[derive(Clone, Copy, Debug)]
-pub struct Retention {
-    pub count: Option<usize>,
-    pub since: Option<Timestamp>,
-}
-
-#[derive(Debug, Default)]
-pub struct Pruned {
-    pub snapshots: Vec<u64>,
-    /// Those that would have gone, if they were not being read.
-    pub in_use: Vec<u64>,
-    /// Of the data files that no other snapshot has.
-    pub bytes: u64,
-}
 
 #[derive(Debug)]
 pub struct Verified {
@@ -44,10 +24,11 @@ impl Snapshot {
     pub fn bytes(&self) -> u64 {
         self.commit.files.iter().map(|it| it.bytes).sum()
     }
-}
 
-fn remove(path: PathBuf) -> Result<(), StoreError> {
-    fs::remove_file(&path).map_err(StoreError::writing(&path))
+    /// Each that its commit describes, oldest first.
+    fn all(&self) -> impl Iterator<Item = Self> {
+        self.commit.stamps().map(|it| self.stamped(it))
+    }
 }
 
 impl Store {
@@ -93,71 +74,22 @@ impl Store {
 
     /// Each snapshot's number, and the snapshot unless its commit is damaged. Oldest first.
     pub fn history(&self) -> Result<Vec<(u64, Option<Snapshot>)>, StoreError> {
-        let open = |&id: &u64| match self.glance(id) {
-            Err(StoreError::Damaged { .. }) => Ok((id, None)),
-            other => other.map(|it| (id, Some(it))),
-        };
-        self.with_ids(|ids| ids.iter().map(open).collect())
-    }
-
-    /// Commits go before their data, so that no snapshot is ever left with a part missing.
-    pub fn prune(&self, retention: Retention, is_trial: bool) -> Result<Pruned, StoreError> {
-        let writer = self.writer()?;
-        let ids = self.folder.snapshot_ids()?;
-        // An older one may be all that is left whole.
-        let newest = self.latest()?.into_iter().flat_map(|it| it.commit.files);
-        newest.into_iter().try_for_each(|it| self.folder.read_data(&it).map(drop))?;
-        let (mut pruned, mut spare, mut needed) = (Pruned::default(), Vec::new(), BTreeSet::new());
-        let files_of =
-            |id| self.glance(id).map(|own| own.commit.files.into_iter().map(|it| it.name));
-        for (&id, age) in ids.iter().zip((0..ids.len()).rev()) {
-            let is_spare = age > 0 && retention.count.is_none_or(|it| age >= it);
-            // By count alone, even a snapshot whose commit is damaged can go.
-            let is_old = || {
-                retention.since.map_or(Ok(true), |it| self.glance(id).map(|own| own.created() < it))
-            };
-            if is_spare && is_old()? {
-                spare.push(id);
-            } else {
-                needed.extend(files_of(id)?);
+        self.with_ids(|ids| {
+            let mut all = BTreeMap::new();
+            for &id in ids {
+                match self.glance(id) {
+                    Err(StoreError::Damaged { .. }) => all.extend([(id, None)]),
+                    holder => all.extend(holder?.all().map(|it| (it.id(), Some(it)))),
+                }
             }
-        }
-        let oldest_kept = ids.iter().find(|id| !spare.contains(id));
-        if let Some(&id) = oldest_kept.filter(|_| !is_trial && !spare.is_empty()) {
-            writer.add_history_to(&self.glance(id)?)?;
-            needed.extend(files_of(id)?);
-        }
-        for id in spare {
-            let path = self.folder.commit_path(id);
-            let Some(_lease) = Lease::for_removal(&path).map_err(StoreError::reading(&path))?
-            else {
-                pruned.in_use.push(id);
-                needed.extend(files_of(id)?);
-                continue;
-            };
-            pruned.snapshots.push(id);
-            if !is_trial {
-                remove(path)?;
-            }
-        }
-        let names = self
-            .folder
-            .data_names()?
-            .into_iter()
-            .filter(|it| it.ends_with(".parquet") && !needed.contains(it));
-        let unneeded: Vec<_> = names.map(|it| self.folder.data().join(it)).collect();
-        pruned.bytes = unneeded.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
-        if !is_trial && !ids.is_empty() {
-            sync_folder(&self.folder.commits())?;
-            unneeded.into_iter().try_for_each(remove)?;
-        }
-        Ok(pruned)
+            Ok(all.into_iter().collect())
+        })
     }
 
     /// Checks each file against its checksum, and loads each graph. Oldest first.
     pub fn verify(&self) -> Result<Vec<Verified>, StoreError> {
         let mut files: BTreeMap<String, Option<String>> = BTreeMap::new();
-        let mut verified = Vec::new();
+        let mut verified = BTreeMap::new();
         for id in self.folder.snapshot_ids()? {
             let (snapshot, mut problems) = match self.open(id) {
                 Ok(snapshot) => (Some(snapshot), Vec::new()),
@@ -173,13 +105,19 @@ impl Store {
             }
             // It may have been pruned meanwhile.
             if self.folder.commit_path(id).exists() {
-                verified.push(Verified {
-                    id,
-                    snapshot: snapshot.map(|it| it.with(None)),
-                    problems,
-                });
+                let mut add = |id, snapshot| {
+                    verified.entry(id).or_insert(Verified {
+                        id,
+                        snapshot,
+                        problems: problems.clone(),
+                    });
+                };
+                match snapshot {
+                    Some(holder) => holder.with(None).all().for_each(|it| add(it.id(), Some(it))),
+                    None => add(id, None),
+                }
             }
         }
-        Ok(verified)
+        Ok(verified.into_values().collect())
     }
 }

@@ -7,16 +7,14 @@ use std::io;
 use std::path::Path;
 
 #[derive(Debug)]
-pub(crate) struct Lease {
-    _locked: File,
-}
+pub(crate) struct Lease(File);
 
 impl Lease {
     /// Where files cannot be locked, it protects nothing, and reading goes on all the same.
     pub fn for_reading(commit: &Path) -> io::Result<Self> {
         let file = File::open(commit)?;
         let _ = file.lock_shared();
-        Ok(Self { _locked: file })
+        Ok(Self(file))
     }
 
     /// Nothing, while someone reads it.
@@ -24,6 +22,11 @@ impl Lease {
         // NFS gives this lock only to one who may write.
         let file = File::options().write(true).open(commit).or_else(|_| File::open(commit))?;
         let is_read = matches!(file.try_lock(), Err(TryLockError::WouldBlock));
-        Ok((!is_read).then_some(Self { _locked: file }))
+        Ok((!is_read).then_some(Self(file)))
+    }
+
+    /// If this fails, the commit only stays until later.
+    pub fn end(&self) {
+        let _ = self.0.unlock();
     }
 }

@@ -14,6 +14,7 @@ mod log_tables;
 mod logs;
 mod looker_tables;
 mod past;
+mod prune;
 mod snapshot;
 mod store;
 mod tables;
@@ -21,7 +22,8 @@ mod writer;
 
 pub use commit::Counts;
 pub use error::StoreError;
-pub use history::{Pruned, Retention, Verified};
+pub use history::Verified;
+pub use prune::{Pruned, Retention};
 pub use snapshot::{Shelf, Snapshot};
 pub use store::Store;
 pub use writer::Writer;

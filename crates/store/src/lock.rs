@@ -32,7 +32,7 @@ impl WriteLock {
             if missing.len() > made.len() {
                 made = missing;
             }
-            match fs::create_dir_all(folder.root()).and_then(|()| lock_file(&path)) {
+            match create_private(folder.root()).and_then(|()| lock_file(&path)) {
                 Ok(Some(file)) => return Ok(Self { file, folder: folder.clone(), made }),
                 Ok(None) => {}
                 Err(error) => {
@@ -67,6 +67,15 @@ impl Drop for WriteLock {
         }
         remove_if_empty(&self.made);
     }
+}
+
+/// A store has people's names and all the SQL. A folder that exists already is left as it is.
+fn create_private(root: &Path) -> io::Result<()> {
+    root.parent().map_or(Ok(()), fs::create_dir_all)?;
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(root)
 }
 
 /// `None` if the file was withdrawn while we waited, which makes it longer than its successor.

@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use lineage_core::{Definition, Lineage, Project};
+use lineage_core::{Definition, Lineage, Project, cancel};
 
 use crate::StoreError;
 use crate::columnar::{self, Fault, Keyed, Table};
-use crate::commit::{Commit, Counts, checksum};
+use crate::commit::{Commit, Counts, Stamp, checksum};
 use crate::folder::Folder;
 use crate::lease::Lease;
 use crate::looker_tables::{Declarations, Faults, Visits};
@@ -21,16 +21,43 @@ pub struct Snapshot {
     pub(crate) folder: Folder,
     pub(crate) commit: Commit,
     /// Absent where only the commit is looked at.
-    _lease: Option<Arc<Lease>>,
+    lease: Option<Arc<Lease>>,
 }
 
 impl Snapshot {
     pub(crate) fn new(folder: Folder, commit: Commit) -> Self {
-        Self { folder, commit, _lease: None }
+        Self { folder, commit, lease: None }
     }
 
     pub(crate) fn with(self, lease: Option<Lease>) -> Self {
-        Self { _lease: lease.map(Arc::new), ..self }
+        Self { lease: lease.map(Arc::new), ..self }
+    }
+
+    /// For a writer, whose own lock keeps a prune away.
+    pub(crate) fn end_lease(&self) {
+        self.lease.iter().for_each(|it| it.end());
+    }
+
+    /// One of those that its commit describes.
+    pub(crate) fn stamped(&self, Stamp { snapshot, created }: Stamp) -> Self {
+        let Commit { format, thins_by_default, counts, ref projects, ref files, .. } = self.commit;
+        let (repeats, projects, files) = (Vec::new(), projects.clone(), files.clone());
+        let commit = Commit {
+            format,
+            snapshot,
+            created,
+            repeats,
+            thins_by_default,
+            counts,
+            projects,
+            files,
+        };
+        Self { folder: self.folder.clone(), commit, lease: self.lease.clone() }
+    }
+
+    /// Whether a schedule may remove old snapshots of this store without being told to.
+    pub fn thins_by_default(&self) -> bool {
+        self.commit.thins_by_default
     }
 
     /// Counted from 1.
@@ -59,6 +86,7 @@ impl Snapshot {
 
     /// With its definitions.
     pub fn project(&self, name: &str) -> Result<Project, StoreError> {
+        cancel::checkpoint();
         let header = self.projects().iter().find(|project| project.name == name);
         let header = header
             .ok_or_else(|| StoreError::NoSuchProject { snapshot: self.id(), name: name.into() })?;

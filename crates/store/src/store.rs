@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
+use crate::commit::Stamp;
 use crate::folder::Folder;
 use crate::lease::Lease;
 use crate::lock::WriteLock;
@@ -39,25 +40,23 @@ impl Store {
 
     fn find(&self, ids: &[u64], moment: &str) -> Result<Snapshot, StoreError> {
         let wanted = if let Ok(id) = moment.parse() {
-            if ids.contains(&id) {
-                return self.open(id);
+            let holder = Vec::from_iter(ids.iter().copied().find(|&it| it >= id));
+            if let Some(found) = self.newest_of(&holder, |it| it.snapshot == id)? {
+                return Ok(found);
             }
             moment.to_owned()
         } else {
             let limit = last_instant_of(moment)
                 .or((moment == "latest").then_some(Timestamp::MAX))
                 .ok_or_else(|| StoreError::NotAMoment { text: moment.into() })?;
-            for &id in ids.iter().rev() {
-                let snapshot = self.open(id)?;
-                if snapshot.created() <= limit {
-                    return Ok(snapshot);
-                }
+            if let Some(found) = self.newest_of(ids, |it| it.created <= limit)? {
+                return Ok(found);
             }
             if moment == "latest" { "yet".into() } else { format!("as early as {moment}") }
         };
-        let available = match (ids.first(), ids.last()) {
-            (Some(&oldest), Some(newest)) => {
-                let created = self.open(oldest)?.created();
+        let first = ids.first().map(|&id| self.glance(id)).transpose()?;
+        let available = match (first.and_then(|it| it.commit.stamps().next()), ids.last()) {
+            (Some(Stamp { snapshot: oldest, created }), Some(newest)) => {
                 format!("Its oldest is {oldest}, from {created}, and its newest is {newest}")
             }
             _ => "Run `lineage ingest` to make the first".into(),
@@ -65,10 +64,25 @@ impl Store {
         Err(StoreError::NoSuchSnapshot { path: self.dir().into(), wanted, available })
     }
 
+    fn newest_of(
+        &self,
+        ids: &[u64],
+        is_wanted: impl Fn(&Stamp) -> bool,
+    ) -> Result<Option<Snapshot>, StoreError> {
+        for &id in ids.iter().rev() {
+            let holder = self.open(id)?;
+            if let Some(stamp) = holder.commit.stamps().rfind(&is_wanted) {
+                return Ok(Some(holder.stamped(stamp)));
+            }
+        }
+        Ok(None)
+    }
+
     /// The snapshot before this one.
     pub fn before(&self, snapshot: &Snapshot) -> Result<Option<Snapshot>, StoreError> {
         self.with_ids(|ids| {
-            ids.iter().rfind(|&&id| id < snapshot.id()).map(|&id| self.open(id)).transpose()
+            let end = ids.len().min(ids.partition_point(|&id| id < snapshot.id()) + 1);
+            self.newest_of(&ids[..end], |it| it.snapshot < snapshot.id())
         })
     }
 

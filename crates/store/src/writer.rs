@@ -103,7 +103,7 @@ impl Writer {
     }
 
     /// A snapshot of the first release has its history only in those before it. Before they are
-    /// pruned, its commit gains those tables. That is the one change that a commit ever sees.
+    /// pruned, its commit gains those tables.
     pub(crate) fn add_history_to(&self, snapshot: &Snapshot) -> Result<(), StoreError> {
         if snapshot.has_history() {
             return Ok(());
@@ -231,22 +231,41 @@ impl Writer {
             .dedup_by(|earlier, kept| (&earlier.table, &earlier.part) == (&kept.table, &kept.part));
         let snapshot = self.previous().map_or(Some(1), |previous| previous.id().checked_add(1));
         let now = Timestamp::now();
-        let commit = Commit {
+        let mut commit = Commit {
             format: FORMAT,
             snapshot: snapshot.ok_or_else(|| StoreError::invalid("no snapshot number is left"))?,
             // Whole seconds, so that `--at` finds a snapshot by the time that is shown for it.
             created: Timestamp::from_second(now.as_second()).unwrap_or(now),
+            repeats: Vec::new(),
+            thins_by_default: self.previous().is_none_or(Snapshot::thins_by_default),
             counts,
             projects: projects.iter().map(header).collect(),
             files,
         };
+        let repeated = self.previous().filter(|it| it.commit.has_content_of(&commit));
+        commit.repeats.extend(repeated.into_iter().flat_map(|it| it.commit.stamps()));
         sync_folder(&self.folder.data())?;
         write_whole(&self.folder.commit_path(commit.snapshot), commit.to_json()?.as_bytes())?;
         // Readers may already hold the snapshot, so from here on nothing is taken back.
         self.staged().new.clear();
         sync_folder(&self.folder.commits())?;
         let lease = Lease::for_reading(&self.folder.commit_path(commit.snapshot)).ok();
+        self.remove_repeated_commits(&commit);
         Ok(Snapshot::new(self.folder.clone(), commit).with(lease))
+    }
+
+    /// A later commit says all that these do. One that is being read is left for the next writer.
+    fn remove_repeated_commits(&self, newest: &Commit) {
+        let Some(previous) = self.previous() else { return };
+        let latest = if newest.repeats.is_empty() { &previous.commit } else { newest };
+        if !newest.repeats.is_empty() {
+            previous.end_lease();
+        }
+        for path in latest.repeats.iter().map(|it| self.folder.commit_path(it.snapshot)) {
+            if let Ok(Some(_lease)) = Lease::for_removal(&path) {
+                let _ = fs::remove_file(path);
+            }
+        }
     }
 
     fn staged(&self) -> MutexGuard<'_, Staged> {

@@ -22,6 +22,7 @@ use std::ops::RangeInclusive;
 use std::sync::mpsc;
 use std::thread;
 
+use lineage_core::cancel;
 use lineage_core::history::History;
 use lineage_core::usage::{Coverage, Day, LeftOut, UsageDay};
 use lineage_graph::Graph;
@@ -122,6 +123,7 @@ impl<'a> Evidence<'a> {
             };
             let queues: Vec<_> = (0..workers).map(start).collect();
             for day in queues.iter().cycle().take(days.len()).flat_map(|it| it.recv()) {
+                cancel::checkpoint();
                 visit(&day.map_err(AnalysisError::Load)?);
             }
             Ok(())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use lineage_core::usage::{How, Tally};
-use lineage_core::{ColumnId, NodeId, TableName};
+use lineage_core::{ColumnId, NodeId, TableName, cancel};
 
 use super::counter::{Names, Sample};
 use super::downstream::Downstream;
@@ -109,6 +109,7 @@ impl<'a> Count<'a> {
             day.usage.readers.iter().map(|reader| self.names.of(reader)).collect();
         let (mut touched, mut samples, mut dependent) = (Vec::new(), Vec::new(), Vec::new());
         for jobs in day.jobs().filter(|jobs| !jobs.reads.is_empty()) {
+            cancel::checkpoint();
             let sum = |audience| jobs.of(audience).map(|tally| u64::from(tally.jobs)).sum::<u64>();
             let (consumers, ignored) =
                 (sum(Audience::Consumer), sum(Audience::Ignored) + sum(Audience::Backup));

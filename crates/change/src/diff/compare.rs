@@ -1,6 +1,6 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
-use lineage_core::{Logic, NodeId, NodeKind};
+use lineage_core::{Logic, NodeId, NodeKind, cancel};
 use lineage_sql::{Name, Print, Prints};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -120,6 +120,7 @@ impl<'a> Comparison<'a> {
     }
 
     fn between(&self, before: Version, after: Version) -> Option<NodeChange> {
+        cancel::checkpoint();
         let mut change =
             NodeChange { before: Some(before.node), ..after.change(Category::Cosmetic) };
         let (old, new) = (before.definition, after.definition);

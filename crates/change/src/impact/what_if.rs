@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use lineage_core::{Caveat, DiagnosticCode, Dialect, Effect, NodeId, Span, Status};
+use lineage_core::{Caveat, DiagnosticCode, Dialect, Effect, NodeId, Span, Status, cancel};
 use lineage_pipeline::Altered;
 use lineage_sql::{Answer, Field, Name, Namer, Naming, Scalar, Schema};
 use rayon::prelude::*;
@@ -45,6 +45,7 @@ impl Study<'_> {
                     *visits.entry(it).and_modify(|it| *it += 1).or_default() < MOST_VISITS
                 })
                 .collect();
+            cancel::checkpoint();
             self.compiler.load(wave.iter().copied())?;
             let judged: Vec<_> = wave.par_iter().map(|&node| self.judge(node, &verdicts)).collect();
             for (node, verdict) in wave.into_iter().zip(judged) {

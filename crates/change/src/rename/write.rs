@@ -1,6 +1,6 @@
 //! Applies all of a rename's edits, or none.
 
-use std::fs;
+use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ struct Staged {
     path: PathBuf,
     new: NamedTempFile,
     old: NamedTempFile,
+    /// Another file in its place would lose its owner or its other names, so it is written over.
+    is_irreplaceable: bool,
 }
 
 impl Rename {
@@ -34,34 +36,62 @@ fn stage(change: &FileChange) -> Result<Staged, ChangeError> {
             remedy: "Let whatever is writing it finish",
         });
     }
-    let permissions = path.metadata().map_err(unwritable)?.permissions();
+    let original = path.metadata().map_err(unwritable)?;
+    let permissions = original.permissions();
     // Replacing a file needs only its folder's leave, which would get around this.
     if permissions.readonly() {
         return Err(unwritable(io::Error::new(io::ErrorKind::PermissionDenied, "it is read-only")));
     }
-    let beside = |text: &str| {
+    let mut is_irreplaceable = false;
+    let mut beside = |text: &str| {
         let mut file = NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
         file.write_all(text.as_bytes())?;
+        is_irreplaceable |= !can_stand_in(file.as_file(), &original);
         file.as_file().set_permissions(permissions.clone())?;
         file.as_file().sync_all()?;
         Ok(file)
     };
     let (new, old) =
         (beside(&change.after).map_err(unwritable)?, beside(&change.before).map_err(unwritable)?);
-    Ok(Staged { path, new, old })
+    if is_irreplaceable {
+        File::options().write(true).open(&path).map_err(unwritable)?;
+    }
+    Ok(Staged { path, new, old, is_irreplaceable })
+}
+
+/// Gives it the original's owner and group, where we may.
+#[cfg(unix)]
+fn can_stand_in(file: &File, original: &Metadata) -> bool {
+    use std::os::unix::fs::{MetadataExt, fchown};
+    original.nlink() == 1 && fchown(file, Some(original.uid()), Some(original.gid())).is_ok()
+}
+
+/// Links and owners cannot be looked at here, and writing over a file keeps both.
+#[cfg(not(unix))]
+fn can_stand_in(_: &File, _: &Metadata) -> bool {
+    false
+}
+
+fn put(text: NamedTempFile, path: &Path, is_irreplaceable: bool) -> io::Result<()> {
+    match is_irreplaceable {
+        true => fs::write(path, fs::read(text)?),
+        false => text.persist(path).map(drop).map_err(Into::into),
+    }
 }
 
 fn replace_all(staged: Vec<Staged>) -> Result<(), ChangeError> {
-    let mut done: Vec<(PathBuf, NamedTempFile)> = Vec::new();
-    for Staged { path, new, old } in staged {
-        let Err(failure) = new.persist(&path) else {
-            done.push((path, old));
-            continue;
-        };
-        let lost = done.into_iter().filter_map(|(path, old)| {
-            old.persist(&path).is_err().then(|| path.display().to_string())
+    let mut touched = Vec::new();
+    for Staged { path, new, old, is_irreplaceable } in staged {
+        let outcome = put(new, &path, is_irreplaceable);
+        // Only a replacement either happens whole or not at all.
+        if outcome.is_ok() || is_irreplaceable {
+            touched.push((path.clone(), old, is_irreplaceable));
+        }
+        let Err(cause) = outcome else { continue };
+        let lost = touched.into_iter().filter_map(|(path, old, is_irreplaceable)| {
+            put(old, &path, is_irreplaceable).is_err().then(|| path.display().to_string())
         });
-        let (lost, cause): (Vec<String>, _) = (lost.collect(), failure.error);
+        let lost = Vec::from_iter(lost);
         return Err(match lost.is_empty() {
             true => ChangeError::Unwritable { path, cause },
             false => ChangeError::HalfWritten { path, cause, lost },
@@ -74,14 +104,35 @@ fn replace_all(staged: Vec<Staged>) -> Result<(), ChangeError> {
 mod tests {
     use super::*;
 
+    fn staged(path: PathBuf) -> Staged {
+        let (root, before, after) = (path.parent().unwrap().into(), "old".into(), "new".into());
+        stage(&FileChange { path, root, before, after, edits: Vec::new() }).unwrap()
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_file_keeps_its_owner_and_its_other_names() {
+        use std::os::unix::fs::{MetadataExt, chown};
+        let folder = tempfile::tempdir().unwrap();
+        let [linked, link, owned] = ["linked", "link", "owned"].map(|it| folder.path().join(it));
+        [&linked, &owned].into_iter().for_each(|it| fs::write(it, "old").unwrap());
+        fs::hard_link(&linked, &link).unwrap();
+        // Only root can give a file away. For anyone else, the owner to keep is their own.
+        let _ = chown(&owned, Some(4321), Some(8765));
+        let owner = || owned.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+        let before = owner();
+        replace_all(vec![staged(linked), staged(owned.clone())]).unwrap();
+        assert_eq!([&link, &owned].map(|it| fs::read_to_string(it).unwrap()), ["new", "new"]);
+        assert_eq!(owner(), before);
+    }
+
     #[test]
     fn a_failure_after_the_first_file_puts_that_one_back() {
         let folder = tempfile::tempdir().unwrap();
         let staged = ["a", "b"].map(|name| {
             let path = folder.path().join(name);
             fs::write(&path, "old").unwrap();
-            let (root, before, after) = (folder.path().into(), "old".into(), "new".into());
-            stage(&FileChange { path, root, before, after, edits: Vec::new() }).unwrap()
+            staged(path)
         });
         fs::remove_file(&staged[1].path).unwrap();
         fs::create_dir(&staged[1].path).unwrap();

@@ -225,6 +225,9 @@ pub struct Export {
     /// OpenLineage's name for the warehouse, such as postgres://db:5432 [default: its engine]
     #[arg(long, value_name = "NAME")]
     pub namespace: Option<String>,
+    /// In HTML, show the real names of the accounts in the logs
+    #[arg(long, conflicts_with = "anonymize_users")]
+    pub name_users: bool,
 }
 
 #[derive(Args)]

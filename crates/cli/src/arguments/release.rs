@@ -199,6 +199,9 @@ pub enum SnapshotsAction {
         /// Remove those from before so many days ago, or from before a date
         #[arg(long, value_name = "DAYS|DATE", value_parser = moment)]
         older_than: Option<Timestamp>,
+        /// Also keep the last of each month, and the one that was current at --older-than
+        #[arg(long, requires = "older_than")]
+        thin: bool,
         /// Only say what would go
         #[arg(long)]
         dry_run: bool,

@@ -16,9 +16,11 @@ use crate::{Outcome, arguments, terminal};
 
 const FORMATS: &[Format] = &[Text, Json, Html, Parquet, OpenLineage];
 
-pub fn run(arguments: arguments::Export, settings: &Settings) -> anyhow::Result<Outcome> {
+pub fn run(arguments: arguments::Export, mut settings: Settings) -> anyhow::Result<Outcome> {
     let format = settings.output.format()?.among(FORMATS, "`export`")?;
-    let opened = super::snapshot::open(settings)?;
+    // A page is made to be passed around.
+    settings.options.anonymizes |= format == Html && !arguments.name_users;
+    let opened = super::snapshot::open(&settings)?;
     match format {
         Html => {
             let page = lineage_server::static_site(&opened)?;

@@ -32,8 +32,9 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
         Action::Prune { keep: None, older_than: None, .. } => {
             bail!("say what to remove, with --keep N or --older-than DAYS")
         }
-        Action::Prune { keep, older_than, dry_run } => {
-            let pruned = store.prune(Retention { count: keep, since: older_than }, dry_run)?;
+        Action::Prune { keep, older_than, thin, dry_run } => {
+            let retention = Retention { count: keep, since: older_than, thins: thin };
+            let pruned = store.prune(retention, dry_run)?;
             listed(Some(Deed::Pruned {
                 pruned: pruned.snapshots,
                 in_use: pruned.in_use,

@@ -133,3 +133,37 @@ fn an_export_makes_the_same_graph_in_another_store() {
         workspace.refuse("ingest cut.json").contains("cut.json is an export that cannot be read")
     );
 }
+
+#[test]
+fn an_ingest_that_changes_nothing_adds_no_file_and_is_still_a_snapshot() {
+    let workspace = with_history();
+    let files = || walkdir::WalkDir::new(workspace.path(".lineage")).into_iter().count();
+    let export = workspace.json("export");
+    workspace.succeed("ingest target");
+    let before = files();
+    for snapshot in 5..=7 {
+        assert_eq!(workspace.json("ingest target")["snapshot"], snapshot);
+    }
+    assert_eq!((files(), ids(&workspace)), (before, Vec::from_iter(1..=7)));
+    assert_eq!(workspace.json("export --at 5"), export);
+    assert_eq!(workspace.json("snapshots verify")["snapshots"].as_array().unwrap().len(), 7);
+    assert_eq!(workspace.json("snapshots prune --keep 2")["pruned"], json!([1, 2, 3, 4, 5]));
+    assert!(workspace.refuse("export --at 5").contains("Its oldest is 6"));
+    assert_eq!(workspace.json("snapshots restore 6")["snapshot"], 8);
+    assert_eq!((ids(&workspace), workspace.json("export")), (vec![6, 7, 8], export));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_new_store_is_private_and_an_existing_folder_keeps_its_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let workspace = with_history();
+    let mode = |name| workspace.path(name).metadata().unwrap().permissions().mode() & 0o777;
+    fs::create_dir(workspace.path("shared")).unwrap();
+    fs::set_permissions(workspace.path("shared"), fs::Permissions::from_mode(0o750)).unwrap();
+    for store in ["shared", "above/store"] {
+        workspace.succeed(&format!("ingest target --store {store}"));
+    }
+    assert_eq!([".lineage", "above/store", "shared"].map(mode), [0o700, 0o700, 0o750]);
+    assert_eq!(mode("above"), mode("target"));
+}

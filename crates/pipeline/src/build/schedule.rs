@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use lineage_core::{Diagnostic, DiagnosticCode};
+use lineage_core::{Diagnostic, DiagnosticCode, cancel};
 use lineage_sql::Schema;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -49,6 +49,7 @@ pub(super) fn resolve_all(universe: &Universe, memory: &Memory, progress: Progre
     let total = universe.entries.iter().filter(|entry| entry.code().is_some()).count();
     let done = AtomicUsize::new(0);
     let count_one = |node: usize| {
+        cancel::checkpoint();
         if universe.entries[node].code().is_some() {
             progress(done.fetch_add(1, Ordering::Relaxed) + 1, total);
         }

@@ -5,12 +5,15 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
+
+use lineage_core::cancel;
 
 use crate::ReportError;
 use crate::escape::shortened;
 
 const LONGEST_COMPLAINT: usize = 400;
+const POLL: Duration = Duration::from_millis(50);
 
 /// How to run Graphviz.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,9 +43,17 @@ impl Graphviz {
             thread::spawn(move || input.write_all(source.as_bytes()));
         }
         let (picture, complaints) = (drain(child.stdout.take()), drain(child.stderr.take()));
-        let picture = picture.recv_timeout(self.time_limit);
+        let start = Instant::now();
+        let is_awaited = || start.elapsed() < self.time_limit && !cancel::is_cancelled();
+        let picture = loop {
+            match picture.recv_timeout(POLL) {
+                Err(RecvTimeoutError::Timeout) if is_awaited() => {}
+                outcome => break outcome,
+            }
+        };
         if picture == Err(RecvTimeoutError::Timeout) {
             child.kill().and_then(|()| child.wait()).map_err(|error| failed(error.to_string()))?;
+            cancel::checkpoint();
             return Err(ReportError::TooSlow { seconds: self.time_limit.as_secs() });
         }
         let status = child.wait().map_err(|error| failed(error.to_string()))?;

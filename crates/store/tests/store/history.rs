@@ -88,11 +88,46 @@ fn a_snapshot_is_not_pruned_while_it_is_read() {
     for _ in 0..2 {
         store.writer().unwrap().publish(&Lineage::default(), &[]).unwrap();
     }
-    let prune =
-        || store.prune(lineage_store::Retention { count: Some(1), since: None }, false).unwrap();
+    let prune = || {
+        store
+            .prune(lineage_store::Retention { count: Some(1), ..Default::default() }, false)
+            .unwrap()
+    };
     let pruned = prune();
     assert_eq!((pruned.snapshots, pruned.in_use), (vec![2], vec![1]));
     assert_eq!(first.lineage().unwrap(), lineage());
     drop(first);
     assert_eq!(prune().snapshots, [1]);
+}
+
+/// Each differs from the one before.
+fn publish_at(store: &lineage_store::Store, created: &str) {
+    let id = store.writer().unwrap().publish(&lineage(), &[project(created)]).unwrap().id();
+    edit_commit(store, id, |commit| commit["created"] = json!(format!("2026-{created}T08:00:00Z")));
+}
+
+#[test]
+fn thinning_keeps_each_month_s_last_and_all_that_the_window_needs() {
+    let (_scratch, store) = new_store();
+    for created in ["01-05", "01-20", "02-01", "02-03", "02-05", "02-11", "02-12", "03-01"] {
+        publish_at(&store, created);
+    }
+    let since = "2026-02-10T00:00:00Z".parse().ok();
+    let retention = lineage_store::Retention { count: None, since, thins: true };
+    assert_eq!(store.prune(retention, false).unwrap().snapshots, [1, 3, 4]);
+    assert_eq!(["2026-01-31", "2026-02-10"].map(|it| store.at(it).unwrap().id()), [2, 5]);
+}
+
+#[test]
+fn a_repeated_commit_that_is_being_read_goes_with_a_later_ingest() {
+    let (_scratch, store) = new_store();
+    let commits = || files(&store.dir().join("commits")).len();
+    let read = publish(&store);
+    let second = publish(&store);
+    assert_eq!((commits(), store.history().unwrap().len()), (2, 2));
+    assert_eq!(store.before(&second).unwrap().unwrap().id(), 1);
+    drop((read, second));
+    publish_at(&store, "01-05");
+    assert_eq!((commits(), store.history().unwrap().len()), (2, 3));
+    assert_eq!(store.at("1").unwrap().lineage().unwrap(), lineage());
 }

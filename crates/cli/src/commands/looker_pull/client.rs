@@ -147,7 +147,7 @@ impl Client {
         let remedy = match failure.status {
             _ if failure.is_any(&[401, 403]) => "Check what the API key's user may see",
             Some(status) if status.is_server_error() || failure.is_any(&[429]) => "Try again later",
-            _ => "Check LOOKERSDK_BASE_URL",
+            _ => failure.remedy("Check LOOKERSDK_BASE_URL"),
         };
         let tries = lineage_report::counted(failure.attempts as usize, "attempt");
         anyhow!("Looker at {} failed {path} in {tries}: {}. {remedy}", self.host(), failure.cause)

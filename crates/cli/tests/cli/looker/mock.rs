@@ -1,9 +1,11 @@
 //! Looker's API 4.0, on the loopback interface.
 
 use std::io::{BufRead, BufReader, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
 pub const SECRET: &str = "s3cret&more";
@@ -31,15 +33,47 @@ pub struct Mock {
 
 impl Mock {
     pub fn start(records: Vec<(String, Value)>) -> Self {
+        Self::with(records, None)
+    }
+
+    /// With the certificate, as PEM, of the authority that signed its own.
+    pub fn over_tls(records: Vec<(String, Value)>) -> (Self, String) {
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(DnType::CommonName, "A private CA");
+        let authority =
+            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let (own, key) =
+            (CertificateParams::new(["127.0.0.1".into()]), KeyPair::generate().unwrap());
+        let own = own.unwrap().signed_by(&key, &authority).unwrap();
+        #[expect(deprecated, reason = "the product uses it too")]
+        let provider = rustls::crypto::ring::default_provider();
+        let tls = ServerConfig::builder_with_provider(provider.into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth()
+            .with_single_cert(vec![own.into()], key.into());
+        (Self::with(records, Some(tls.unwrap().into())), authority.pem())
+    }
+
+    fn with(records: Vec<(String, Value)>, tls: Option<Arc<ServerConfig>>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let address = format!("http://{}/", listener.local_addr().unwrap());
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        let address = format!("{scheme}://{}/", listener.local_addr().unwrap());
         let state = Arc::new(Mutex::new(State {
             records,
             requests_for_a_token: usize::MAX,
             ..State::default()
         }));
         let shared = Arc::clone(&state);
-        std::thread::spawn(move || listener.incoming().for_each(|it| serve(it.unwrap(), &shared)));
+        std::thread::spawn(move || {
+            listener.incoming().map(Result::unwrap).for_each(|stream| match tls.clone() {
+                Some(tls) => {
+                    serve(StreamOwned::new(ServerConnection::new(tls).unwrap(), stream), &shared)
+                }
+                None => serve(stream, &shared),
+            })
+        });
         Self { address, state }
     }
 
@@ -48,10 +82,14 @@ impl Mock {
     }
 }
 
-fn serve(stream: TcpStream, state: &Mutex<State>) {
+fn serve(stream: impl Read + Write, state: &Mutex<State>) {
     let mut stream = BufReader::new(stream);
     let head: Vec<String> =
         (&mut stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    // The client did not trust us.
+    if head.is_empty() {
+        return;
+    }
     let header = |name: &str| {
         head.iter().find_map(|it| it.to_lowercase().strip_prefix(name).map(String::from))
     };

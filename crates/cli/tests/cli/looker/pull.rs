@@ -148,3 +148,35 @@ fn a_formula_is_pulled_without_its_values_even_for_days_that_an_older_pull_has()
         read()
     );
 }
+
+#[test]
+fn a_private_authority_is_trusted_once_it_is_named() {
+    let look = json!({"id": "6", "title": "L"});
+    let (mock, authority) = Mock::over_tls(vec![("/looks/6".into(), look)]);
+    let workspace = Workspace::of(&crate::logs::shop());
+    workspace.write("ca.pem", authority).log(&[crate::logs::job(
+        "1",
+        crate::logs::NOON,
+        "select 1",
+    )]);
+    let run = |arguments: &str, variable: &str, path: &str| {
+        let mut command = workspace.command(".", arguments);
+        command.env_remove("SSL_CERT_FILE").env_remove("SSL_CERT_DIR").env(variable, path);
+        command.env("LOOKERSDK_BASE_URL", &mock.address).env("LOOKERSDK_CLIENT_ID", "id");
+        finish(command.env("LOOKERSDK_CLIENT_SECRET", SECRET), "")
+    };
+    let hook = format!("stale --days 1 --webhook {}api/4.0/hook", mock.address);
+    for command in ["looker pull", &hook] {
+        let refused = run(command, "SSL_CERT_FILE", "misspelt.pem").err;
+        let parts =
+            ["in 1 attempt: its certificate is not trusted", "misspelt.pem", "set SSL_CERT_FILE"];
+        assert!(parts.iter().all(|it| refused.contains(it)), "{refused}");
+    }
+    assert_eq!(mock.state().logins, 0);
+    for (variable, path) in [("SSL_CERT_FILE", "ca.pem"), ("SSL_CERT_DIR", ".")] {
+        let pulled = run("looker pull --format json", variable, path);
+        assert!(pulled.out.contains(r#""looks": 1"#), "{pulled:?}");
+    }
+    // The mock wants a token, and could say so only over a trusted connection.
+    assert!(run(&hook, "SSL_CERT_FILE", "ca.pem").err.contains("it answered 401"));
+}

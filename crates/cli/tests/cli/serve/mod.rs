@@ -1,5 +1,6 @@
 //! `lineage serve`, on the loopback interface. The explorer's own tests are in `web/tests`.
 
+mod abandoned;
 mod access;
 mod api;
 mod lifetime;
@@ -35,8 +36,11 @@ pub struct Reply {
 
 impl<'w> Server<'w> {
     pub fn start(workspace: &'w Workspace, flags: &str) -> Self {
-        let mut process =
-            workspace.command(".", &format!("serve --port 0 {flags}")).spawn().unwrap();
+        Self::of(workspace, &mut workspace.command(".", &format!("serve --port 0 {flags}")))
+    }
+
+    fn of(workspace: &'w Workspace, command: &mut Command) -> Self {
+        let mut process = command.spawn().unwrap();
         let mut said = String::new();
         let mut out = BufReader::new(process.stdout.as_mut().unwrap());
         while out.read_line(&mut said).unwrap() > 0

@@ -2,6 +2,8 @@
 
 use std::net::TcpListener;
 
+use serde_json::Value;
+
 use super::Server;
 use crate::logs::{NOON, job, lines, shop};
 use crate::stale_report::server as webhook;
@@ -95,9 +97,54 @@ fn a_wrong_schedule_is_refused_at_the_start() {
         ("cron = '0 6 * * *'\ntimezone = 'Mars/Olympus'", "not a time zone"),
         ("cron = '0 6 * * *'\nreport = 'stale.png'", "has no png format"),
         ("cron = '0 6 * * *'\nwebhook = 'SECRET'", "https://"),
+        ("cron = '0 6 * * *'\nretention = 'long'", "a number of days, true or false"),
         ("crone = '0 6 * * *'", "unknown field `crone`"),
     ] {
         let message = scheduled(settings).refuse("serve --port 0");
         assert!(message.contains(expected) && message.contains("lineage.toml"), "{message}");
+    }
+}
+
+/// Three snapshots of one month, long ago. `is_new` says whether this release began the store.
+fn with_old_snapshots(settings: &str, is_new: bool) -> Workspace {
+    let workspace = scheduled(&format!("cron = '* * * * * *'\n{settings}"));
+    for id in 1..=3 {
+        workspace.write(
+            &format!("logs/{id}.jsonl"),
+            lines(&[job(&format!("j{id}"), NOON, "select x from db.s.report")]),
+        );
+        workspace.succeed("ingest");
+        let name = format!(".lineage/commits/00000{id}.json");
+        let mut commit: Value =
+            serde_json::from_slice(&std::fs::read(workspace.path(&name)).unwrap()).unwrap();
+        commit["created"] = format!("2026-03-0{}T00:00:00Z", id + 1).into();
+        let members = commit.as_object_mut().unwrap();
+        members.retain(|key, _| key != "checksum" && (is_new || key != "thins_by_default"));
+        let text = format!("{commit:#}");
+        let body = text.strip_suffix("\n}").unwrap();
+        let checksum = xxhash_rust::xxh3::xxh3_64(body.as_bytes());
+        workspace.write(&name, format!("{body},\n  \"checksum\": \"{checksum:016x}\"\n}}\n"));
+    }
+    workspace
+}
+
+#[test]
+fn old_snapshots_are_thinned_by_default_only_in_a_new_store() {
+    for (settings, is_new, oldest) in [
+        ("", true, 3),
+        ("", false, 1),
+        ("retention = false", true, 1),
+        ("retention = 30", false, 3),
+        ("retention = 20000", true, 1),
+    ] {
+        let workspace = with_old_snapshots(settings, is_new);
+        let reads = workspace.reads();
+        let server = Server::start(&workspace, "");
+        // The first run finds the served commit in use.
+        server.status_once(|it| {
+            it["snapshot"].as_u64() > Some(5) && it["schedule"]["error"].is_null()
+        });
+        assert_eq!(server.json("snapshots")["snapshots"][0]["id"], oldest, "{settings} {is_new}");
+        assert_eq!(workspace.reads(), reads);
     }
 }

@@ -1,0 +1,70 @@
+//! How many answers are worked out at once, and how those that nobody waits for are stopped.
+
+use std::num::NonZero;
+use std::sync::Arc;
+
+use lineage_core::cancel::Cancellation;
+use prometheus_client::metrics::counter::Counter;
+use tokio::sync::Semaphore;
+
+/// Slow answers queue apart, so that search stays quick.
+pub(crate) struct Lanes {
+    quick: Arc<Semaphore>,
+    slow: Arc<Semaphore>,
+    /// One for each turn. Any more would only hold memory.
+    pub threads: usize,
+    pub abandoned: Counter,
+}
+
+/// It is dropped with its request, when the client leaves or the time runs out.
+struct Waiting<'a> {
+    cancellation: Option<Cancellation>,
+    abandoned: &'a Counter,
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        if let Some(cancellation) = &self.cancellation {
+            cancellation.cancel();
+            self.abandoned.inc();
+        }
+    }
+}
+
+impl Lanes {
+    pub fn new() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        // A slow answer uses every core itself, and may take much memory.
+        let (quick, slow) = (2 * cores.max(2), 2);
+        Self {
+            quick: Semaphore::new(quick).into(),
+            slow: Semaphore::new(slow).into(),
+            threads: quick + slow,
+            abandoned: Counter::default(),
+        }
+    }
+
+    /// Nothing, if the work panicked. It keeps its turn until it has really stopped.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        is_slow: bool,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<T> {
+        let own = Cancellation::default();
+        let mut waiting = Waiting { cancellation: Some(own.clone()), abandoned: &self.abandoned };
+        let turn = Arc::clone(if is_slow { &self.slow } else { &self.quick }).acquire_owned().await;
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            own.adopt();
+            if !is_slow {
+                return Some(work());
+            }
+            // With a pool of its own, each of its threads can be told to stop.
+            let pool = rayon::ThreadPoolBuilder::new().stack_size(crate::STACK);
+            Some(pool.start_handler(move |_| own.adopt()).build().ok()?.install(work))
+        });
+        let answer = done.await.ok().flatten();
+        waiting.cancellation = None;
+        answer
+    }
+}
