@@ -104,6 +104,11 @@ impl NodeInfo {
         matches!(self.materialized.as_deref(), Some("table" | "incremental" | "snapshot" | "seed"))
     }
 
+    /// It is known from SQL or an export, by its table's name, and no dbt project declares it.
+    pub fn is_of_warehouse(&self) -> bool {
+        self.id.starts_with("table.")
+    }
+
     /// A build adds to its table, where others replace theirs.
     pub fn keeps_rows(&self) -> bool {
         matches!(self.materialized.as_deref(), Some("incremental" | "snapshot"))

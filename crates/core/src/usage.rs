@@ -88,7 +88,8 @@ word_enum! {
         Untraced = "untraced",
         Written = "written",
         /// The log lists the table, and leaves its columns to the SQL. With no table, the result
-        /// came from a cache, so an earlier job has the list.
+        /// came from a cache, so an earlier job has the list. It is stored only where something
+        /// undefined may have read more of the table.
         Listed = "listed",
         /// The log names some columns of the table, and is known to leave others out. With no
         /// table, the SQL is cut short.
@@ -103,13 +104,15 @@ word_enum! {
         Stored = "stored",
         /// The job defined it as a view or a routine, and has what that reads among its own reads.
         Defined = "defined",
+        /// The job fills a table, and this column decides which rows that gets.
+        Deciding = "deciding",
     }
 }
 
 impl How {
-    /// It says what kind of thing a name stands for, and is no read.
+    /// It says something about a name, and is no read.
     pub fn is_remark(self) -> bool {
-        matches!(self, Self::Unlogged | Self::Stored | Self::Defined)
+        matches!(self, Self::Unlogged | Self::Stored | Self::Defined | Self::Deciding)
     }
 }
 

@@ -169,6 +169,7 @@ impl Opened {
         LogQuery {
             days: days.or(options.days).unwrap_or(DEFAULT_DAYS),
             as_of: as_of.or(options.as_of),
+            is_as_of_standing: as_of.is_none(),
             settings: options.logs.clone(),
             ignored_users: if ignore_users.is_empty() {
                 options.ignore_users.clone()

@@ -2,7 +2,7 @@
 
 use lineage_analysis::{Cause, Sighting, Undefined, Window};
 use lineage_core::usage::How;
-use lineage_core::{Lineage, NodeId, NodeKind};
+use lineage_core::{Lineage, NodeId, NodeKind, TableName, Tables};
 
 use crate::document::code;
 use crate::wording::{capitalised, first_few};
@@ -21,8 +21,14 @@ pub(crate) fn sighting(Sighting { time, reader, how: _ }: &Sighting) -> String {
     }
 }
 
+/// A name whose schema the log does not give is shown as it was written.
+fn shown(name: &TableName) -> String {
+    let is_bare = name.parts().iter().any(|it| it == Tables::ANY_SCHEMA);
+    if is_bare { name.table().into() } else { name.to_string() }
+}
+
 fn database(name: &str) -> String {
-    if name.is_empty() { "its database".into() } else { format!("the database {}", code(name)) }
+    if name.is_empty() { "the database".into() } else { format!("the database {}", code(name)) }
 }
 
 /// A clause, in which "it" is the place that is in doubt.
@@ -31,7 +37,7 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
     let undefined = |Undefined { name, jobs: _, last }: &Undefined, verb, guess| {
         format!(
             "nothing defines {}, which was {verb} {} and {guess}",
-            code(&name.to_string()),
+            code(&shown(name)),
             sighting(last)
         )
     };
@@ -126,7 +132,7 @@ pub(crate) fn subjects(lineage: &Lineage, causes: &[Cause]) -> Vec<String> {
         | Cause::UnplacedCopy(job) => job.reader.user.clone(),
         Cause::ReadInBuild(job) => job.reader.dbt_node.clone(),
         Cause::LeftOut(path) => path.file_name().unwrap_or_default().to_string_lossy().into(),
-        Cause::UndefinedRelation(it) | Cause::UndefinedRoutine(it) => it.name.to_string(),
+        Cause::UndefinedRelation(it) | Cause::UndefinedRoutine(it) => shown(&it.name),
         Cause::Namesake(table) => table.to_string(),
         Cause::HiddenReads(node)
         | Cause::UnknownReader(node)
@@ -189,7 +195,7 @@ pub(crate) fn summary_and_remedy(
         ),
         Cause::VagueRead(_) => (
             format!("Some queries of {these} do not show which columns of a table they read"),
-            "Ingest logs that have their whole SQL, and the definitions of the views that they use".into(),
+            format!("Ingest their whole SQL and the definitions of the views that they use, {by_user}"),
         ),
         Cause::HiddenJob(_) => (
             format!("Some jobs of {these} have no SQL in the logs, or run SQL that they compute"),
@@ -210,8 +216,8 @@ pub(crate) fn summary_and_remedy(
         Cause::UndefinedRelation(_) => (format!("Jobs read {these}, which nothing defines. A view could read any column"), define.into()),
         Cause::UndefinedRoutine(_) => (format!("Jobs call {these}, which nothing defines"), define.into()),
         Cause::HiddenReads(_) => (
-            format!("Jobs use {these}, whose definition is withheld or computes its SQL"),
-            "Say what each reads under [reads] in lineage.toml".into(),
+            format!("Jobs use {these}, whose definition is withheld, out of date or computes its SQL"),
+            "Ingest a current one, or say what each reads under [reads] in lineage.toml".into(),
         ),
         Cause::ReadInBuild(_) => (
             format!("The logged builds of {these} read more than the manifest's SQL does"),

@@ -8,11 +8,12 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use lineage_core::usage::{Day, How, LeftOut, Tally};
-use lineage_core::{Builds as Ids, DiagnosticCode, Dialect, NodeId, NodeKind, TableName};
+use lineage_core::{Builds as Ids, DiagnosticCode, Dialect, NodeId, TableName};
 use lineage_graph::{Graph, Place};
 use rustc_hash::FxHashMap;
 
 use super::builds::Builds;
+use super::namesakes::Namesakes;
 use super::undefined::{UndefinedNames, Uses};
 use super::{
     Audience, BoundDay, Cause, Covered, Evidence, Gaps, Jobs, ReadDays, Scope, Sighting, Target,
@@ -28,6 +29,7 @@ pub(crate) struct Audit<'a> {
     engines: BTreeMap<String, BTreeSet<Dialect>>,
     undefined: UndefinedNames,
     builds: Builds<'a>,
+    namesakes: Namesakes<'a>,
     /// The last job of each account whose tables could not be told, for each way in which not.
     unplaced: BTreeMap<(How, Dialect, String), Sighting>,
     /// The words of unreadable queries, in lower case.
@@ -35,6 +37,8 @@ pub(crate) struct Audit<'a> {
     /// For each node, a view or a routine behind it that may read anything.
     hiders: FxHashMap<NodeId, NodeId>,
     used_hiders: BTreeSet<(NodeId, Dialect)>,
+    /// The views that consumers read a column of which their ingested definitions lack.
+    outdated_views: BTreeSet<NodeId>,
     backups: BTreeMap<String, u64>,
 }
 
@@ -50,17 +54,20 @@ pub(crate) struct Findings {
 
 impl<'a> Audit<'a> {
     pub fn new(evidence: &'a Evidence<'a>) -> Self {
-        let (engines, undefined, unplaced, words, used_hiders, backups) = Default::default();
+        let (engines, undefined, unplaced, words, used_hiders, outdated_views, backups) =
+            Default::default();
         Self {
             evidence,
             read_days: ReadDays::new(evidence),
             engines,
             undefined,
             builds: Builds::new(evidence),
+            namesakes: Namesakes::new(&evidence.binder),
             unplaced,
             words,
             hiders: hiders(evidence.binder.graph),
             used_hiders,
+            outdated_views,
             backups,
         }
     }
@@ -83,6 +90,8 @@ impl<'a> Audit<'a> {
             self.add_undefined(day, &jobs, counts);
             if counts {
                 self.builds.add(day, &jobs);
+                self.namesakes.add(day, &jobs);
+                self.add_outdated_views(&jobs);
                 self.add_unplaced(day, &jobs);
                 for tally in jobs.of(Audience::Backup) {
                     *self.backups.entry(day.reader(tally).tool.clone()).or_default() +=
@@ -103,6 +112,22 @@ impl<'a> Audit<'a> {
                 if is_consumer || is_build {
                     self.undefined.add_use(day, tally, reads, is_consumer);
                 }
+            }
+        }
+    }
+
+    /// dbt's views lose columns as their models are edited, so only the others are meant.
+    fn add_outdated_views(&mut self, jobs: &Jobs) {
+        let lineage = self.evidence.binder.graph.lineage();
+        for read in jobs.reads.iter().filter(|it| it.how == How::Named) {
+            if let Target::Unlisted(id, _) = read.target
+                && let node = lineage.node(id)
+                && node.columns_complete
+                && node.info.is_of_warehouse()
+                && !node.info.is_stored()
+                && jobs.of(Audience::Consumer).next().is_some()
+            {
+                self.outdated_views.insert(id);
             }
         }
     }
@@ -154,7 +179,7 @@ impl<'a> Audit<'a> {
         self.check_time(&mut gaps);
         self.check_jobs(&mut gaps);
         self.check_undefined(&mut gaps);
-        self.check_namesakes(&mut gaps);
+        self.namesakes.finish(&mut gaps);
         self.evidence.logs.left_out.iter().for_each(|it| self.check_left_out(it, &mut gaps));
         let read_in_builds = self.builds.finish();
         for (_, place, read) in &read_in_builds {
@@ -231,6 +256,13 @@ impl<'a> Audit<'a> {
                 gaps.add([Scope::Column(column)], &Cause::CutQuery(job.clone()));
             }
         }
+        for &view in &self.outdated_views {
+            let name = lineage.node(view).info.relation.as_ref();
+            if name.is_none_or(|it| binder.stated.of_object(it).is_none()) {
+                let tables = binder.graph.parents(view).map(|it| Scope::Table(it.parent));
+                gaps.add(tables, &Cause::HiddenReads(view));
+            }
+        }
         for &(node, engine) in &self.used_hiders {
             let info = &lineage.node(node).info;
             let name = info.relation.as_ref().or(info.aliases.first());
@@ -247,9 +279,9 @@ impl<'a> Audit<'a> {
         all.sort_by_key(|(_, uses)| Reverse(uses.summary.jobs));
         for (name, uses) in all {
             let copied = self.undefined.model_of(name).map(|it| vec![it]);
-            let models = copied.unwrap_or_else(|| self.namesakes(name));
+            let models = copied.unwrap_or_else(|| self.namesakes.of(name));
             if let Some(columns) = uses.columns.as_ref().filter(|_| !uses.is_routine) {
-                let scopes = models.iter().flat_map(|&it| self.same_columns(it, columns));
+                let scopes = models.iter().flat_map(|&it| self.namesakes.same_columns(it, columns));
                 gaps.add(scopes, &Cause::Namesake(uses.summary.name.clone()));
             }
             // A build for another target reads that target's copies of its parents.
@@ -264,51 +296,6 @@ impl<'a> Audit<'a> {
                     self.reach(uses.engine, name.database()),
                     &cause(Arc::new(uses.summary.clone())),
                 );
-            }
-        }
-    }
-
-    /// The models that a table could be, if it was built for a target other than the manifest's.
-    fn namesakes(&self, name: &TableName) -> Vec<NodeId> {
-        let (binder, graph) = (&self.evidence.binder, self.evidence.binder.graph);
-        let own = binder.tables.find(name);
-        let mut models = binder.tables.namesakes(&TableName::new([name.table()]));
-        models.retain(|&model| {
-            let kind = graph.lineage().node(model).info.kind;
-            // A model is often named after the table that it is made from.
-            let is_made_from_it = || graph.ancestors([model]).iter().any(|it| own.contains(it));
-            matches!(kind, NodeKind::Model | NodeKind::Snapshot | NodeKind::Seed)
-                && (own.is_empty() || !is_made_from_it())
-        });
-        models
-    }
-
-    /// The empty name stands for all columns. A table that has none of the others is another one.
-    fn same_columns(&self, model: NodeId, columns: &BTreeSet<String>) -> Vec<Scope> {
-        let binder = &self.evidence.binder;
-        if columns.contains("") {
-            return vec![Scope::Table(model)];
-        }
-        let same = columns.iter().flat_map(|it| binder.column_or_holder(model, it));
-        let rows = columns.is_empty().then_some(Scope::Rows(model));
-        same.map(|&it| Scope::Column(it)).chain(rows).collect()
-    }
-
-    /// LookML names production's tables, whatever the manifest was built for.
-    fn check_namesakes(&self, gaps: &mut Gaps) {
-        let (binder, graph) = (&self.evidence.binder, self.evidence.binder.graph);
-        let lineage = graph.lineage();
-        for node in lineage.node_ids().filter(|&it| binder.tables.is_undefined(it)) {
-            let is_in_lookml =
-                graph.children(node).any(|it| lineage.node(it.child).info.kind.is_looker());
-            let Some(name) = lineage.node(node).info.relation.as_ref() else { continue };
-            if is_in_lookml && binder.stated.of_object(name).is_none() {
-                let columns =
-                    lineage.columns_of(node).map(|it| lineage.column_path(it).to_lowercase());
-                let columns = columns.collect();
-                let scopes =
-                    self.namesakes(name).into_iter().flat_map(|it| self.same_columns(it, &columns));
-                gaps.add(scopes, &Cause::Namesake(name.clone()));
             }
         }
     }

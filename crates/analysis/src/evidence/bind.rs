@@ -51,6 +51,7 @@ struct BoundSet {
     /// Where its reads end.
     end: usize,
     is_build: bool,
+    writes: bool,
     has_undefined: bool,
 }
 
@@ -112,6 +113,21 @@ impl<'a> Jobs<'a> {
 
     pub(super) fn all(&self) -> impl Iterator<Item = (&'a Tally, Audience)> + Clone {
         self.tallies.iter().map(|tally| (tally, self.day.audience(tally, self.set.is_build)))
+    }
+
+    /// Whether they fill a node's table.
+    pub(super) fn writes(&self) -> bool {
+        self.set.writes
+    }
+
+    /// Each node with the name of a column of it that decides which rows they write.
+    pub(super) fn deciding(&self) -> impl Iterator<Item = (NodeId, &'a str)> {
+        let (day, sets) = (self.day, &self.day.usage.sets);
+        let reads = sets.get(self.tallies[0].set).iter().filter(|it| it.how == How::Deciding);
+        reads.filter_map(move |it| match day.tables[it.table as usize].meaning.nodes[..] {
+            [node] => Some((node, &*sets.columns[it.column? as usize])),
+            _ => None,
+        })
     }
 
     /// What they say of each name that nothing defines, as it was logged.
@@ -234,9 +250,12 @@ impl<'a> Binder<'a> {
                 later == kept || (later.target == kept.target && is_column)
             });
             let is_build = audience::is_build(self.graph, &own);
+            let writes = own
+                .iter()
+                .any(|it| it.how == How::Written && matches!(it.target, Target::Table(_)));
             views::explain(self.graph, &self.tables, reader.engine, has_other_views, &mut own);
             day.reads.extend(own.drain(..).filter(|read| read.how != How::Written));
-            day.sets.push(BoundSet { end: day.reads.len(), is_build, has_undefined });
+            day.sets.push(BoundSet { end: day.reads.len(), is_build, writes, has_undefined });
         }
         self.add_databases(&mut day);
         // Only now, since an account is known to the settings by its real name.
@@ -274,15 +293,19 @@ impl<'a> Binder<'a> {
     ) {
         let (Meaning { nodes, earlier, .. }, is_nameless) =
             (&table.meaning, name.parts().is_empty());
-        let of_user = is_nameless.then(|| self.stated.of_user(user)).flatten();
+        let is_vague = is_nameless || reads.iter().any(|it| it.how == How::Unknown);
+        let of_user = is_vague.then(|| self.stated.of_user(user)).flatten();
         let is_used =
             reads.iter().any(|it| !matches!(it.how, How::Written | How::Stored | How::Defined));
         for place in of_user.iter().chain(&table.stated).flatten().filter(|_| is_used) {
             let target = place.column.map_or(Target::Table(place.node), Target::Column);
             bound.push(BoundRead { target, how: How::Mentioned });
         }
+        let tables = nodes.iter().filter(|_| of_user.is_some()).map(|&it| Target::Table(it));
+        bound.extend(tables.map(|target| BoundRead { target, how: How::Mentioned }));
         let is_in_doubt = nodes.len() > 1 && !name.table().ends_with('*');
-        for read in reads.iter().filter(|it| !it.how.is_remark() && of_user.is_none()) {
+        let is_answered = |it: &Read| of_user.is_some() && (is_nameless || it.how == How::Unknown);
+        for read in reads.iter().filter(|it| !it.how.is_remark() && !is_answered(it)) {
             if read.how == How::Called {
                 bound.extend(
                     table
@@ -315,7 +338,8 @@ impl<'a> Binder<'a> {
                 .filter(|it| it.iter().any(|it| is_read(&it)))
             {
                 let (engines, consumed) = &mut touched[of_table[0].table as usize];
-                *consumed |= is_consumed;
+                // A loader reads the rows that it changes.
+                *consumed |= is_consumed && of_table.iter().all(|it| it.how != How::Written);
                 for engine in jobs.tallies.iter().map(|it| day.reader(it).engine) {
                     engines.extend((!engines.contains(&engine)).then_some(engine));
                 }
@@ -365,7 +389,9 @@ impl<'a> Binder<'a> {
             let top = lineage.columns_of(node).filter(|&it| lineage.column(it).parent.is_none());
             match how {
                 How::Star => top.for_each(|column| add(Target::Column(column), weakened)),
-                How::Unknown | How::Behind | How::Untraced => add(Target::Table(node), how),
+                How::Unknown | How::Listed | How::Behind | How::Untraced => {
+                    add(Target::Table(node), how)
+                }
                 _ => add(Target::Table(node), weakened),
             }
             return;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lineage_core::usage::{How, Time};
-use lineage_core::{Dialect, NodeId, NodeInfo};
+use lineage_core::{ColumnId, Dialect, NodeId, NodeInfo};
 use lineage_graph::{Graph, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -31,10 +31,16 @@ pub(super) fn inputs_of(
     (parts, tables)
 }
 
+struct Explained {
+    read: FxHashSet<Place>,
+    /// Those that the model needs whichever of its columns are wanted.
+    deciding: FxHashSet<Place>,
+}
+
 pub(super) struct Builds<'a> {
     evidence: &'a Evidence<'a>,
-    /// For each model whose builds are logged, all that its SQL reads, and its last build.
-    models: FxHashMap<NodeId, (FxHashSet<Place>, Time)>,
+    /// For each model whose builds are logged, what its SQL explains, and its last build.
+    models: FxHashMap<NodeId, (Explained, Time)>,
     /// By model, the last such read of each place.
     beyond: BTreeMap<(NodeId, Place), Sighting>,
 }
@@ -54,27 +60,30 @@ impl<'a> Builds<'a> {
                 .entry(model)
                 .or_insert_with(|| (explained(evidence, model), tally.last));
             *last = tally.last.max(*last);
-            for read in jobs.reads {
+            let place = |column| Place::of_column(binder.graph.lineage(), column);
+            let unexplained = jobs.reads.iter().filter_map(|read| {
                 let place = match (read.target, read.how) {
                     // Snowflake may list all the columns behind a star, used or not.
-                    (Target::Column(_), How::Star) if reader.engine == Dialect::Snowflake => {
-                        continue;
+                    (Target::Column(_), How::Star) if reader.engine == Dialect::Snowflake => None,
+                    (Target::Column(it), How::Named | How::Star | How::Mentioned) => {
+                        Some(place(it))
                     }
-                    (Target::Column(column), How::Named | How::Star | How::Mentioned) => {
-                        Place::of_column(binder.graph.lineage(), column)
-                    }
-                    (Target::Table(node), How::Rows) => Place::whole(node),
-                    _ => continue,
-                };
-                let is_newer = |known: &Sighting| known.time < tally.last;
-                if !explained.contains(&place)
-                    && self.beyond.get(&(model, place)).is_none_or(is_newer)
-                {
+                    (Target::Table(node), How::Rows) => Some(Place::whole(node)),
+                    _ => None,
+                }?;
+                // A hook may name the model's own columns. Filling its table needs none of them.
+                let is_own = place.node == model && (jobs.writes() || read.how != How::Named);
+                (!is_own && !explained.read.contains(&place)).then_some((place, read.how))
+            });
+            let deciding = jobs.deciding();
+            let deciding =
+                deciding.flat_map(|(node, it)| binder.columns_called(node, &it.to_lowercase()));
+            let deciding =
+                deciding.map(|&it| place(it)).filter(|it| !explained.deciding.contains(it));
+            for (place, how) in unexplained.chain(deciding.map(|it| (it, How::Named))) {
+                if self.beyond.get(&(model, place)).is_none_or(|known| known.time < tally.last) {
                     let reader = Arc::new(reader.clone());
-                    self.beyond.insert(
-                        (model, place),
-                        Sighting { time: tally.last, reader, how: read.how },
-                    );
+                    self.beyond.insert((model, place), Sighting { time: tally.last, reader, how });
                 }
             }
         }
@@ -95,23 +104,30 @@ impl<'a> Builds<'a> {
 }
 
 /// A log may name the tables behind a view, so a view's SQL counts as part of its reader's.
-fn explained(evidence: &Evidence, model: NodeId) -> FxHashSet<Place> {
+fn explained(evidence: &Evidence, model: NodeId) -> Explained {
     let (binder, graph) = (&evidence.binder, evidence.binder.graph);
     let lineage = graph.lineage();
     let (parts, tables) = inputs_of(graph, &[model], |info| !info.is_stored());
-    let edges = parts.iter().flat_map(|&it| graph.edges_into(it)).map(|edge| edge.from);
+    let edges = || parts.iter().flat_map(|&it| graph.edges_into(it));
     let holds = parts.iter().flat_map(|&it| lineage.holds_of(it)).filter_map(|it| it.column);
-    let mut places: FxHashSet<Place> = FxHashSet::default();
-    for column in edges.chain(holds).chain(lineage.columns_of(model)) {
+    let holds: FxHashSet<ColumnId> = holds.collect();
+    let places = |column: ColumnId| {
         let (node, owner) =
             (lineage.column(column).node, binder.tables.owner(lineage.column(column).node));
         let same = match owner == node {
-            true => &[column],
-            false => binder.columns_called(owner, &lineage.column_path(column).to_lowercase()),
+            true => vec![column],
+            false => {
+                binder.columns_called(owner, &lineage.column_path(column).to_lowercase()).into()
+            }
         };
-        let overlapping = same.iter().flat_map(|&it| lineage.overlapping(it));
-        places.extend(overlapping.map(|it| Place::of_column(lineage, it)));
-    }
-    places.extend(tables.iter().map(|&it| Place::whole(binder.tables.owner(it))));
-    places
+        same.into_iter()
+            .flat_map(|it| lineage.overlapping(it))
+            .map(|it| Place::of_column(lineage, it))
+    };
+    // dbt merges by the keys that the model holds.
+    let deciding = edges().filter(|it| it.to_column.is_none_or(|to| holds.contains(&to)));
+    let deciding = deciding.map(|it| it.from).chain(holds.iter().copied());
+    let read = edges().map(|it| it.from).chain(holds.iter().copied()).flat_map(places);
+    let tables = tables.iter().map(|&it| Place::whole(binder.tables.owner(it)));
+    Explained { read: read.chain(tables).collect(), deciding: deciding.flat_map(places).collect() }
 }

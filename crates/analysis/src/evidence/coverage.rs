@@ -13,6 +13,8 @@ use super::{BoundDay, Evidence, Window};
 /// A week's pattern is told from at least so many days, even for a shorter window.
 const PATTERN_DAYS: u32 = 28;
 const SATURDAY: usize = 5;
+/// Reads on fewer days of the week than the rest are one weekly job, and not a team at work.
+const MOST_QUIET_WEEKDAYS: usize = 4;
 
 /// What the logs have of a window.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -70,14 +72,14 @@ impl<'a> ReadDays<'a> {
         let spans = logs.coverage.iter().filter(|span| span.first.day() <= to);
         let since = spans.clone().map(|span| span.first.day()).min().unwrap_or(to);
         let quiet = quiet_weekdays(read, since.max(self.start()), to);
-        // The newest day may have only begun.
-        let is_unfinished = |day| day == to && query.as_of.is_none() && !read.is_empty();
-        let is_missing = |&day: &Day| {
+        let is_empty = |day: Day| {
             !read.contains(&day)
                 && !quiet[day.weekday()]
                 && !query.settings.quiet_days.contains(&day)
-                && !is_unfinished(day)
         };
+        // The newest day may have only begun, which does not explain an empty day before it.
+        let is_unfinished = query.as_of.is_none() && !is_empty(Day(to.0.saturating_sub(1)));
+        let is_missing = |&day: &Day| is_empty(day) && !(day == to && is_unfinished);
         Covered {
             since,
             newest_event: spans.map(|span| span.last).max().unwrap_or_default(),
@@ -100,7 +102,8 @@ fn quiet_weekdays(read: &BTreeSet<Day>, first: Day, last: Day) -> [bool; 7] {
     });
     // Without a day that is usually busy, there is no pattern.
     let has_busy_day = (0..7).any(|it| !quiet[it] && weeks[it] >= 2 && 2 * empty[it] < weeks[it]);
-    quiet.map(|it| it && has_busy_day)
+    let is_week = quiet.iter().filter(|&&it| it).count() <= MOST_QUIET_WEEKDAYS;
+    quiet.map(|it| it && has_busy_day && is_week)
 }
 
 #[cfg(test)]
@@ -119,7 +122,8 @@ mod tests {
     fn only_a_pattern_makes_a_day_quiet() {
         assert_eq!(quiet("xxxxx.. xxxxx.. xxxxxx. xxxxx.."), "SS");
         assert_eq!(quiet("xxxx..x xxxx..x xxxx..x xxxx..x"), "FS");
-        assert_eq!(quiet("x...... x...... x...... x......"), "TWTFSS");
+        assert_eq!(quiet("x.x.x.. x.x.x.. x.x.x.. x.x.x.."), "TTSS");
+        assert_eq!(quiet("x...... x...... x...... x......"), "");
         assert_eq!(quiet("xxxxxxx xxxxx.. xxxxxxx xxxxxxx"), "");
         assert_eq!(quiet("xx.xxxx xx.xxxx xxxxxxx xx.xxxx"), "");
         assert_eq!(quiet("x...... ....... ....... ......."), "");

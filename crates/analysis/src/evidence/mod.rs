@@ -11,6 +11,7 @@ mod column_index;
 mod coverage;
 mod gap;
 mod names;
+mod namesakes;
 mod stated;
 mod undefined;
 mod views;
@@ -63,6 +64,8 @@ pub struct LogQuery {
     pub days: u32,
     /// The window's last day. By default, that of the newest logged event.
     pub as_of: Option<Day>,
+    /// That day is from a settings file, where it may have been forgotten.
+    pub is_as_of_standing: bool,
     /// Patterns for the accounts whose reads do not count.
     pub ignored_users: Vec<String>,
     /// Gives each account a made-up name.
@@ -99,9 +102,10 @@ impl<'a> Evidence<'a> {
     }
 
     /// The days whose reads count for a verdict. A row that is dated in the future was run at some
-    /// time before now, so it counts unless the window's end was chosen.
+    /// time before now, so it counts unless the window's end was chosen for this question.
     pub fn counted_days(&self) -> RangeInclusive<Day> {
-        self.window.from..=self.query.as_of.unwrap_or(Day(u32::MAX))
+        let chosen = self.query.as_of.filter(|_| !self.query.is_as_of_standing);
+        self.window.from..=chosen.unwrap_or(Day(u32::MAX))
     }
 
     /// Visits each of these days that has usage, in order.

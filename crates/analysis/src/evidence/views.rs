@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::bind::{BoundRead, Target};
 
-/// Leaves no read `Behind` or `Untraced`. `has_other_views` is whether the job uses anything that
-/// nothing defines, which may lead to an ingested view.
+/// Leaves no read `Listed`, `Behind` or `Untraced`. `has_other_views` is whether the job uses
+/// anything that nothing defines, which may lead to an ingested view.
 pub(super) fn explain(
     graph: &Graph,
     tables: &Tables,
@@ -16,6 +16,8 @@ pub(super) fn explain(
     has_other_views: bool,
     reads: &mut Vec<BoundRead>,
 ) {
+    reads.retain(|it| it.how != How::Listed || has_other_views);
+    reads.iter_mut().filter(|it| it.how == How::Listed).for_each(|it| it.how = How::Behind);
     // Snowflake names the outermost views and the tables, and none of the views between them.
     let names_outer_views = engine == Dialect::Snowflake;
     let hides_middle_views = names_outer_views && has_other_views;

@@ -79,6 +79,8 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
         it.read.how.is_remark() || matches!(it.read.how, How::Written | How::Called)
     };
     let mut reads: Vec<Read> = logged.extract_if(.., is_apart).map(|it| it.read).collect();
+    let is_unlisted = |it: &Spelled| !logged.iter().any(|own| own.is_of(&it.table));
+    let has_undefined = in_sql.iter().any(|it| it.read.how == How::Unlogged && is_unlisted(it));
     // A whole list of tables answers for what the SQL leaves open.
     if is_cached || (is_whole && logged.iter().any(is_placed)) {
         let sees_through = logged.iter().all(|it| it.read.how != How::Incomplete);
@@ -120,7 +122,13 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
         let read = Read { column: None, how: How::Untraced, ..of_table[0].read };
         reads.extend((has_columns && !is_direct).then_some(read));
         let is_accounted_for = name.parts().is_empty() || written.iter().any(|it| it.is_of(name));
-        let table = TableReads { logged: of_table, in_sql: &own, is_understood, is_accounted_for };
+        let table = TableReads {
+            logged: of_table,
+            in_sql: &own,
+            is_understood,
+            is_accounted_for,
+            has_undefined,
+        };
         table.add_to(&mut reads);
     }
     let others = in_sql.iter().zip(is_answered).filter(|(_, is_answered)| !is_answered);
@@ -145,6 +153,8 @@ struct TableReads<'a> {
     is_understood: bool,
     /// SQL that is understood explains why the log lists it, even if it does not read it.
     is_accounted_for: bool,
+    /// The SQL uses a view or a routine that nothing defines, which may read this table too.
+    has_undefined: bool,
 }
 
 impl TableReads<'_> {
@@ -167,6 +177,7 @@ impl TableReads<'_> {
                 {
                     How::Star
                 }
+                How::Listed if leaves_to_sql && sql_speaks && self.has_undefined => How::Listed,
                 How::Listed | How::Incomplete if !leaves_to_sql || sql_speaks => continue,
                 How::Listed | How::Incomplete if !self.is_understood => How::Unknown,
                 How::Listed | How::Incomplete if self.is_accounted_for => continue,

@@ -108,6 +108,7 @@ impl Report<'_> {
             self.tally(|it| it.effect != Breaks && it.caveats.iter().any(|it| it.fails_build()));
         clauses.extend(fails.map(|it| format!("fails the next build of {it}")));
         let effects = match clauses.is_empty() {
+            true if count(false) > 0 => "affects nothing in the project".into(),
             true => "affects nothing downstream".into(),
             false => clauses.join("; "),
         };

@@ -130,7 +130,8 @@ fn a_commit_that_cannot_be_written_leaves_the_store_as_it_was() {
 fn a_writer_killed_before_its_commit_leaves_the_previous_snapshot() {
     for survivors in [0, 1] {
         let (_scratch, store) = new_store();
-        (0..=survivors).for_each(|_| drop(publish(&store)));
+        // While it is read, a commit is not removed for being repeated.
+        drop(Vec::from_iter((0..=survivors).map(|_| publish(&store))));
         let commit = store.dir().join(format!("commits/{:06}.json", survivors + 1));
         fs::rename(&commit, commit.with_added_extension("tmp")).unwrap();
         let unfinished = store.dir().join("data/edges-0.parquet.tmp");

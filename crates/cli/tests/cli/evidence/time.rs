@@ -19,6 +19,7 @@ fn only_consumers_who_read_a_database_cover_it() {
     for (user, sql) in [
         ("monitor", "select 1"),
         ("ide", "select relname from db.pg_catalog.pg_class"),
+        ("loader", "delete from db.marts.t where id = 1"),
         ("eve", "create table other.s.w (a int); select a from other.s.w"),
         ("dbt", r#"/* {"app": "dbt", "node_id": "test.p.t"} */ select id from db.marts.t"#),
         ("dbt", r#"/* {"app": "dbt", "node_id": "model.other.m"} */ select id from db.marts.t"#),
@@ -78,4 +79,17 @@ fn a_row_from_the_future_keeps_its_columns_and_does_not_move_the_window() {
     workspace.with_rows(&[usual(), daily("ann", "select x from db.marts.t", -400..-399)]);
     assert_eq!(workspace.json("usage")["window"]["to"], date(0).to_string());
     assert_eq!(workspace.verdicts(""), "u.y");
+}
+
+#[test]
+fn a_date_left_in_the_settings_hides_no_later_reader() {
+    let workspace = Workspace::of_tables("postgres");
+    workspace.with_rows(&[
+        daily("bob", "select id from db.marts.t", 0..40),
+        once("select x from db.marts.t"),
+    ]);
+    workspace.configure("postgres", &format!("as_of = {}", date(20)));
+    assert_eq!(workspace.verdicts(""), "u.y");
+    assert_eq!(workspace.run("impact -m marts.t -c x --fail-on breaks").code, 1);
+    assert_eq!(workspace.verdicts(&format!("--as-of {}", date(20))), UNUSED);
 }
