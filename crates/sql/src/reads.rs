@@ -23,6 +23,8 @@ pub struct Reads {
     pub named: Vec<Use>,
     /// What reaches a result, a table or a clause, by name or through a star.
     pub used: Vec<Use>,
+    /// Those of them that decide which rows there are.
+    pub deciding: Vec<Use>,
     /// What must stay for something else to keep its position.
     pub positional: Vec<Use>,
     /// Statements that are not resolved, and that may use any table which they name.

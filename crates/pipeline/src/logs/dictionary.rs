@@ -65,7 +65,7 @@ impl Dictionary {
         reads.sort_unstable();
         reads.dedup_by(|later, kept| {
             (later.table, later.column) == (kept.table, kept.column)
-                && (later.column.is_some() || later.how == kept.how)
+                && ((later.column.is_some() && !later.how.is_remark()) || later.how == kept.how)
         });
         let is_implied = |read: &Read| {
             let takes_rows = |it: &Read| it.table == read.table && it.how <= How::Star;

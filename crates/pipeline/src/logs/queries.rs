@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use lineage_audit::{Sql, strings};
 use lineage_core::usage::{How, Quality, Read};
-use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, Role, TableName, Tables};
+use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables};
 use lineage_sql::{
     Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads, spelled_words,
 };
@@ -245,8 +245,8 @@ impl Lookup<'_> {
             );
 
             reads.extend(found.positional.iter().filter(is_own).map(|it| read(How::Mentioned, it)));
-            let decides = |it: &&Use| it.role == Role::Auxiliary && !found.filled.is_empty();
-            let deciding = found.used.iter().filter(is_own).filter(decides);
+            let deciding =
+                found.deciding.iter().filter(is_own).filter(|_| !found.filled.is_empty());
             let deciding = deciding.map(|it| read(How::Deciding, it));
             all.extend(deciding.filter(|it| it.column.is_some() && it.how == How::Deciding));
             let written = found.written.iter().find(|(table, _)| *table == position);

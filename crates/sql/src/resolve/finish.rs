@@ -52,7 +52,8 @@ impl Resolver<'_> {
         });
         let named = std::mem::take(&mut self.named);
         let positional = [&self.pinned[..], &self.shifting].concat();
-        let [named, used, positional] = [named, used, positional]
+        let deciding = used.iter().filter(|it| it.step.role == Role::Auxiliary).cloned().collect();
+        let [named, used, deciding, positional] = [named, used, deciding, positional]
             .map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
         let names = |it: &Written| it.relation.columns().iter().map(|it| it.name.clone()).collect();
         let written =
@@ -64,7 +65,17 @@ impl Resolver<'_> {
         };
         let filled = self.session.written.iter().filter(is_filled).map(|it| it.table).collect();
         let (tables, problems) = (self.tables.reads, self.problems);
-        Reads { tables, written, filled, named, used, positional, problems, ..Reads::default() }
+        Reads {
+            tables,
+            written,
+            filled,
+            named,
+            used,
+            deciding,
+            positional,
+            problems,
+            ..Reads::default()
+        }
     }
 
     /// The goal's columns and, for a table, its position and whether they are all that it has.
