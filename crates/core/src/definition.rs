@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::mention::has_marks_of;
 use crate::words::word_enum;
-use crate::{Code, Diagnostic, Dialect, HoldReason, Mention, NodeInfo};
+use crate::{Code, DdlOptions, Diagnostic, Dialect, HoldReason, Mention, NodeInfo};
 
 word_enum! {
     ProjectKind {
@@ -120,6 +120,8 @@ pub struct BuildSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<(String, u32)>,
     pub unit_tests: Vec<UnitTestRows>,
+    #[serde(skip_serializing_if = "DdlOptions::is_default")]
+    pub ddl: DdlOptions,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

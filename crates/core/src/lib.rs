@@ -5,6 +5,7 @@ mod builds;
 pub mod cancel;
 mod code;
 pub mod csv_headings;
+mod ddl_options;
 mod definition;
 mod diagnostic;
 mod dialect;
@@ -32,6 +33,7 @@ mod words;
 pub use bindings::Bindings;
 pub use builds::Builds;
 pub use code::{Binding, Code, Piece};
+pub use ddl_options::DdlOptions;
 pub use definition::{
     BuildSettings, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold, Project,
     ProjectKind, UnitTestRows,

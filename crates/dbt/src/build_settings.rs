@@ -3,15 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use lineage_core::{BuildSettings, Definition, NodeKind};
+use lineage_core::{BuildSettings, Definition, Dialect, NodeKind};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::info::{original_file, tidy_path};
-use crate::json::{RawNode, scalar, scalars};
+use crate::json::{CatalogTable, RawNode, scalar, scalars};
 use crate::nodes::Node;
 
-pub(crate) fn of(node: &Node) -> BuildSettings {
+pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) -> BuildSettings {
     let (raw, config) = (node.raw, &node.raw.config);
     let is_incremental = config.materialized.as_deref() == Some("incremental");
     let on_change = || scalar(&config.on_schema_change).unwrap_or("ignore".into());
@@ -36,6 +36,7 @@ pub(crate) fn of(node: &Node) -> BuildSettings {
         not_null: not_null(raw),
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
         test_arguments: arguments,
+        ddl: crate::storage::of(raw, table, dialect),
         ..BuildSettings::default()
     }
 }

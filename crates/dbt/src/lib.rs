@@ -25,6 +25,7 @@ mod project;
 mod relation;
 mod run;
 mod state;
+mod storage;
 mod stored;
 mod unit_tests;
 

@@ -58,7 +58,7 @@ pub(crate) fn definitions<'a>(
             mentions: mentions::of_settings(node),
             documented: columns::documented(node),
             checksum: logic::checksum(node),
-            build: build_settings::of(node),
+            build: build_settings::of(node, table, nodes.dialect),
             ..Definition::default()
         };
         let mut gaps = Vec::from_iter(logic::unread_hook(node));

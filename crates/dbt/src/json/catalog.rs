@@ -50,6 +50,7 @@ pub(crate) struct TableMetadata {
     pub database: Option<String>,
     pub schema: Option<String>,
     pub name: Option<String>,
+    pub comment: Option<String>,
 }
 
 #[derive(Deserialize)]

@@ -31,12 +31,12 @@ keys! {
     in_config:
     "alias" "schema" "database" "target_schema" "target_database" "catalog" "catalog_name"
     "project" "dataset" "quoting" "quote_columns" "delimiter" "docs" "persist_docs" "description"
-    "labels" "resource_tags" "databricks_tags" "query_tag" "access" "grants" "grant_access_to"
+    "labels" "resource_tags" "databricks_tags" "query_tag" "access" "grant_access_to"
     "full_refresh" "on_configuration_change" "on_error" "batch_size" "lookback" "begin"
     "concurrent_batches" "static_analysis" "schema_origin" "dbt_valid_to_current" "dbt-osmosis"
     // Where and how a table is stored or built.
     "file_format" "format" "table_format" "table_type" "location" "location_root" "external_volume"
-    "base_location_root" "base_location_subpath" "kms_key_name" "sort_type" "tmp_relation_type"
+    "base_location_root" "base_location_subpath" "kms_key_name" "tmp_relation_type"
     "snowflake_warehouse" "databricks_compute" "target_lag" "refresh_mode" "initialize" "schedule"
     "max_staleness" "view_security" "on_table_exists"
     // Python models and functions.

@@ -171,6 +171,7 @@ pub(crate) struct Config {
     pub incremental_strategy: Value,
     pub column_types: Value,
     pub contract: Value,
+    pub grants: Seldom,
     pub latest_version_pointer: Seldom,
 
     // Keys, as the adapters call them.
@@ -185,6 +186,7 @@ pub(crate) struct Config {
     pub zorder: Value,
     pub sort: Value,
     pub dist: Value,
+    pub sort_type: Seldom,
     pub indexes: Value,
     pub incremental_predicates: Value,
     pub merge_update_columns: Value,

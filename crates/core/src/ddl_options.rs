@@ -1,0 +1,31 @@
+//! The settings that dbt's adapters write into a `CREATE TABLE` or a `CREATE VIEW`.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct DdlOptions {
+    /// On Snowflake, a table is transient unless this is set.
+    pub is_permanent: bool,
+    /// Redshift's `bind: false`.
+    pub is_late_binding: bool,
+    /// A column, or `all`, `even` or `auto`.
+    pub distribution: Option<String>,
+    pub sort_keys: Vec<String>,
+    pub is_interleaved: bool,
+    pub partition_columns: Vec<String>,
+    /// What follows BigQuery's `PARTITION BY`. Absent if rows are partitioned as they arrive.
+    pub partition_expression: Option<String>,
+    /// Columns or, on Snowflake, expressions.
+    pub cluster_keys: Vec<String>,
+    /// Each privilege with one grantee. Only on Redshift, which cannot copy grants.
+    pub grants: Vec<(String, String)>,
+    /// The catalog's comment. Only on Redshift, likewise.
+    pub comment: Option<String>,
+}
+
+impl DdlOptions {
+    pub(crate) fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
