@@ -8,10 +8,6 @@ pub(crate) fn is_view(node: &NodeInfo) -> bool {
     matches!(node.materialized.as_deref(), Some("view" | "materialized_view" | "dynamic_table"))
 }
 
-pub(crate) fn has_clones(dialect: Dialect) -> bool {
-    matches!(dialect, BigQuery | Snowflake | Databricks)
-}
-
 /// The last part of `schema` is the schema's own name.
 pub(crate) fn create_schema(dialect: Dialect, schema: &TableName) -> String {
     // These change only the database that the session is in.
@@ -51,6 +47,10 @@ pub(crate) fn string_literal(dialect: Dialect, text: &str) -> String {
     match dialect {
         Postgres | DuckDb | Trino => format!("'{}'", text.replace('\'', "''")),
         Snowflake | Redshift => format!("'{}'", text.replace('\\', r"\\").replace('\'', "''")),
-        BigQuery | Databricks => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
+        BigQuery | Databricks => {
+            let text = text.replace('\\', r"\\").replace('\'', r"\'");
+            // BigQuery ends a literal with its line.
+            format!("'{}'", text.replace('\n', r"\n").replace('\r', r"\r"))
+        }
     }
 }

@@ -16,7 +16,7 @@ pub fn verdict(migration: &Migration) -> String {
     let tables = std::collections::BTreeSet::from_iter(steps.iter().map(|it| &it.id)).len();
     let count = |word: &str| steps.iter().filter(|it| state(it) == word).count();
     let open = [
-        ("withheld", "withheld, as data would be lost"),
+        ("withheld", "withheld, as data or protection would be lost"),
         ("impossible", "not possible"),
         ("reported", "only reported, as the strategy asks"),
     ];
@@ -62,6 +62,7 @@ fn remarks(step: &Step) -> Vec<String> {
             }),
         );
     }
+    remarks.extend(step.forfeits.iter().map(|it| format!("LOSES {it}.")));
     remarks.extend(match &step.state {
         State::Withheld => Some("WITHHELD: give --allow-data-loss to have its SQL.".into()),
         State::Impossible(why) => Some(format!("NOT POSSIBLE: {why}.")),
@@ -77,20 +78,20 @@ pub fn sql(out: &mut dyn Write, migration: &Migration) -> io::Result<()> {
         .into_iter()
         .chain(&migration.notes)
         .try_for_each(|it| writeln!(out, "{}", sql_comment(it)))?;
-    let is_transaction =
-        migration.is_atomic && migration.steps.iter().any(|it| it.state == State::Ready);
-    if is_transaction {
-        writeln!(out, "\nBEGIN;")?;
-    }
-    for step in &migration.steps {
-        writeln!(out, "\n{}", sql_comment(&format!("{}: {}.", step.label, step.summary)))?;
-        remarks(step).iter().try_for_each(|it| writeln!(out, "{}", sql_comment(it)))?;
-        step.statements.iter().try_for_each(|it| writeln!(out, "{it}"))?;
-    }
-    if is_transaction {
-        writeln!(out, "\nCOMMIT;")?;
-    }
+    let (first, rest): (Vec<&Step>, _) =
+        migration.steps.iter().partition(|it| it.confirmation.is_some());
+    write!(out, "{}{}", lines(&first), migration.frame.enclose(&lines(&rest)))?;
     out.flush()
+}
+
+fn lines(steps: &[&Step]) -> String {
+    let mut lines = Vec::new();
+    for step in steps {
+        lines.extend([String::new(), sql_comment(&format!("{}: {}.", step.label, step.summary))]);
+        lines.extend(remarks(step).iter().map(|it| sql_comment(it)));
+        lines.extend(step.statements.iter().cloned());
+    }
+    lines.into_iter().map(|it| it + "\n").collect()
 }
 
 pub fn json(out: &mut dyn Write, migration: &Migration) -> io::Result<()> {
@@ -106,6 +107,7 @@ pub fn json(out: &mut dyn Write, migration: &Migration) -> io::Result<()> {
             "sql": (it.state == State::Ready).then(|| it.statements.join("\n")),
             "statements": it.statements,
             "loses_data": !it.loses.is_empty(),
+            "also_loses": it.forfeits,
             "readers": it.readers,
             "dependants": Vec::from_iter(it.dependants.iter().map(|it| it.trim_matches('`'))),
         })

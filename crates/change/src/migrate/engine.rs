@@ -1,25 +1,44 @@
 //! What each warehouse can change in place, and how that is written.
 
 use lineage_core::Dialect::{self, *};
-use lineage_core::{HoldReason, TableName};
+use lineage_core::{DdlOptions, TableName};
 use lineage_sql::Scalar::{self, *};
 use lineage_sql::{Family, Type};
 
-use super::needs::{Column, Typed};
+use crate::ddl::string_literal;
+use crate::source::has_word;
 
 /// The SQL for one table. Every name in it is quoted.
+#[derive(Clone, Copy)]
 pub(super) struct Engine<'a> {
     pub dialect: Dialect,
     pub table: &'a TableName,
 }
 
 impl Engine<'_> {
-    fn alter(&self, clause: String) -> String {
-        format!("ALTER TABLE {} {clause};", self.table.quoted(self.dialect))
+    pub fn name(&self) -> String {
+        self.table.quoted(self.dialect)
     }
 
-    fn quote(&self, name: &str) -> String {
+    pub fn alter(&self, clause: String) -> String {
+        format!("ALTER TABLE {} {clause};", self.name())
+    }
+
+    pub fn quote(&self, name: &str) -> String {
         self.dialect.quote(name)
+    }
+
+    pub fn text(&self, text: &str) -> String {
+        string_literal(self.dialect, text)
+    }
+
+    /// BigQuery takes a size in a column's type, but not in a cast.
+    pub fn cast(&self, value: &str, ty: &str) -> String {
+        let ty = match self.dialect {
+            BigQuery => ty.split(['(', ')']).step_by(2).collect(),
+            _ => ty.to_owned(),
+        };
+        format!("CAST({value} AS {ty})")
     }
 
     /// Delta needs a feature switched on before some changes.
@@ -33,8 +52,25 @@ impl Engine<'_> {
         self.enabling("'delta.columnMapping.mode' = 'name'", statement)
     }
 
-    pub fn add(&self, name: &str, ty: &str) -> Vec<String> {
-        vec![self.alter(format!("ADD COLUMN {} {ty}", self.quote(name)))]
+    pub fn add(&self, name: &str, ty: &str, comment: Option<&str>) -> Vec<String> {
+        let clause = self.comment_clause(comment);
+        let add = self.alter(format!("ADD COLUMN {} {ty}{clause}", self.quote(name)));
+        let apart =
+            comment.filter(|_| clause.is_empty()).map(|it| self.comment_on_column(name, it));
+        [add].into_iter().chain(apart).collect()
+    }
+
+    /// What follows a column's type. It is empty in the engines that need `comment_on_column`.
+    pub fn comment_clause(&self, comment: Option<&str>) -> String {
+        match (self.dialect, comment.map(|it| self.text(it))) {
+            (BigQuery, Some(text)) => format!(" OPTIONS (description = {text})"),
+            (Snowflake | Databricks, Some(text)) => format!(" COMMENT {text}"),
+            _ => String::new(),
+        }
+    }
+
+    pub fn comment_on_column(&self, name: &str, comment: &str) -> String {
+        format!("COMMENT ON COLUMN {}.{} IS {};", self.name(), self.quote(name), self.text(comment))
     }
 
     pub fn rename(&self, from: &str, to: &str) -> Vec<String> {
@@ -49,14 +85,17 @@ impl Engine<'_> {
         self.with_mapping(self.alter(format!("DROP COLUMN {}", self.quote(name))))
     }
 
-    /// Whether a column with such a role is beyond renaming or, if `drops`, dropping.
-    pub fn pins(&self, role: HoldReason, drops: bool) -> bool {
-        match (self.dialect, role) {
-            (BigQuery, HoldReason::PartitionKey | HoldReason::ClusterKey) => true,
-            (Redshift | Snowflake, HoldReason::ClusterKey)
-            | (Databricks, HoldReason::PartitionKey | HoldReason::ClusterKey) => drops,
-            _ => false,
-        }
+    /// Whether the table's layout keeps a column from being altered or, if `drops`, dropped.
+    pub fn pins(&self, layout: &DdlOptions, column: &str, drops: bool) -> bool {
+        let DdlOptions { partition_columns, cluster_keys, sort_keys, distribution, .. } = layout;
+        let keys = match self.dialect {
+            BigQuery => [&partition_columns[..], cluster_keys],
+            Databricks if drops => [&partition_columns[..], cluster_keys],
+            Snowflake if drops => [&cluster_keys[..], &[]],
+            Redshift if drops => [&sort_keys[..], distribution.as_slice()],
+            _ => return false,
+        };
+        keys.into_iter().flatten().any(|it| has_word(it, column))
     }
 
     /// These two give nothing if the engine cannot do it.
@@ -68,11 +107,14 @@ impl Engine<'_> {
 
     pub fn retype(&self, name: &str, from: &str, to: &str) -> Option<Vec<String>> {
         let (name, dialect) = (self.quote(name), self.dialect);
+        let is_big = |ty: &str| ["bignumeric", "bigdecimal"].iter().any(|it| has_word(ty, it));
+        let (is_from_big, is_to_big) = (is_big(from), is_big(to));
         let can = Scalar::parse(from, dialect).zip(Scalar::parse(to, dialect)).is_some_and(
             |(from, to)| match (dialect, from, to) {
-                (BigQuery, Integer(_), Decimal(_) | Float(_))
-                | (BigQuery, Decimal(_), Float(_)) => true,
-                (BigQuery, Decimal(_), Decimal(_))
+                // A BIGNUMERIC can only grow, whatever its digits.
+                (BigQuery, ..) if is_from_big && !is_to_big => false,
+                (BigQuery, Integer(_) | Decimal(_), Float(_)) => true,
+                (BigQuery, Integer(_) | Decimal(_), Decimal(_))
                 | (BigQuery | Snowflake | Redshift, Text(_), Text(_)) => to.holds(from, dialect),
                 (Snowflake, Decimal(Some((_, ours))), Decimal(Some((_, theirs)))) => ours == theirs,
                 (Databricks, Integer(bytes), Decimal(Some((all, scale)))) => {
@@ -116,11 +158,14 @@ impl Engine<'_> {
         }
     }
 
-    fn beside(&self, suffix: &str) -> TableName {
-        let (table, place) =
-            self.table.parts().split_last().map_or(("", &[][..]), |(last, rest)| (last, rest));
+    pub fn suffixed(&self, name: &str, suffix: &str) -> String {
         let suffix = if self.dialect == Snowflake { suffix.to_uppercase() } else { suffix.into() };
-        TableName::new(place.iter().cloned().chain([format!("{table}{suffix}")]))
+        format!("{name}{suffix}")
+    }
+
+    pub fn beside(&self, suffix: &str) -> TableName {
+        let name = self.suffixed(self.table.table(), suffix);
+        TableName::new(self.table.qualifiers().iter().chain([&name]))
     }
 
     pub fn rename_table(&self, from: &TableName) -> String {
@@ -128,93 +173,5 @@ impl Engine<'_> {
         let to =
             if whole { self.table.quoted(self.dialect) } else { self.quote(self.table.table()) };
         format!("ALTER TABLE {} RENAME TO {to};", from.quoted(self.dialect))
-    }
-
-    /// Copies the rows into a new table, which then takes this one's place. All types are known.
-    pub fn recreate(&self, columns: &[Column]) -> Vec<String> {
-        let (copy, dialect) = (self.beside("__migrating"), self.dialect);
-        let kept: Vec<(&Column, &Typed)> =
-            columns.iter().filter_map(|it| Some((it, it.new.as_ref()?))).collect();
-        let ty = |it: &Typed| it.ty.clone().unwrap_or_default();
-        let item = |(column, new): &(&Column, &Typed)| match &column.old {
-            Some(old) if old.ty == new.ty && old.name == new.name => self.quote(&old.name),
-            Some(old) if old.ty == new.ty => {
-                format!("{} AS {}", self.quote(&old.name), self.quote(&new.name))
-            }
-            old => format!(
-                "CAST({} AS {}) AS {}",
-                old.as_ref().map_or("NULL".into(), |it| self.quote(&it.name)),
-                ty(new),
-                self.quote(&new.name)
-            ),
-        };
-        let (name, table) = (copy.quoted(dialect), self.table.quoted(dialect));
-        let query = format!(
-            "SELECT\n  {}\nFROM {table};",
-            Vec::from_iter(kept.iter().map(item)).join(",\n  ")
-        );
-        let in_copy = Engine { dialect, table: &copy };
-        let required = kept
-            .iter()
-            .filter(|(_, it)| it.is_not_null)
-            .map(|(_, it)| in_copy.set_not_null(&it.name, true));
-        let fill = match required.collect::<Option<Vec<_>>>() {
-            Some(required) => {
-                [vec![format!("CREATE TABLE {name} AS {query}")], required.concat()].concat()
-            }
-            None => {
-                let declared = kept.iter().map(|(_, it)| {
-                    format!(
-                        "{} {}{}",
-                        self.quote(&it.name),
-                        ty(it),
-                        if it.is_not_null { " NOT NULL" } else { "" }
-                    )
-                });
-                vec![
-                    format!(
-                        "CREATE TABLE {name} (\n  {}\n);",
-                        Vec::from_iter(declared).join(",\n  ")
-                    ),
-                    format!("INSERT INTO {name} {query}"),
-                ]
-            }
-        };
-        [fill, vec![format!("DROP TABLE {table};"), self.rename_table(&copy)]].concat()
-    }
-
-    /// Shows each column that has several versions as one, under the model's name for it.
-    pub fn coalescing_view(&self, columns: &[Column]) -> (TableName, Vec<String>) {
-        // An old value that is none of the new type must not fail the whole view.
-        let cast = match self.dialect {
-            BigQuery => "SAFE_CAST",
-            DuckDb | Databricks => "TRY_CAST",
-            _ => "CAST",
-        };
-        let superseded: Vec<&String> = columns.iter().flat_map(|it| &it.forebears).collect();
-        let item = |column: &Column| {
-            let new = column.new.as_ref().filter(|it| !superseded.contains(&&it.name))?;
-            let Some(shown) = &column.shown_as else { return Some(self.quote(&new.name)) };
-            let ty = new.ty.as_deref().unwrap_or_default();
-            let earlier: String = column
-                .forebears
-                .iter()
-                .rev()
-                .map(|it| format!(", {cast}({} AS {ty})", self.quote(it)))
-                .collect();
-            Some(format!("COALESCE({}{earlier}) AS {}", self.quote(&new.name), self.quote(shown)))
-        };
-        let (view, items) = (
-            self.beside("_current"),
-            Vec::from_iter(columns.iter().filter_map(item)).join(",\n  "),
-        );
-        let (name, table) = (view.quoted(self.dialect), self.table.quoted(self.dialect));
-        (
-            view,
-            vec![
-                format!("DROP VIEW IF EXISTS {name};"),
-                format!("CREATE VIEW {name} AS SELECT\n  {items}\nFROM {table};"),
-            ],
-        )
     }
 }

@@ -1,16 +1,28 @@
 //! The DDL that takes the tables that exist to the columns that the SQL wants.
 //!
-//! `needs` compares one table with its model, `engine` knows what each warehouse can alter and how
-//! it is written, and `table` turns one table's needs into steps.
-//! `views` and `readers` add what depends on them.
+//! `needs` compares one table with its model, and `engine` knows what each warehouse can alter.
+//! `planner` turns those needs into steps: in place in `table`, or as a whole in `rebuild`.
+//! `guard` writes the checks that stop a script. `views` and `readers` add what depends on a table.
 
+mod bigquery;
+mod copy;
+mod current_view;
 mod engine;
+mod guard;
 mod needs;
+mod planner;
+mod postgres;
 mod readers;
+mod rebuild;
+mod redshift;
+mod replace;
+mod script;
+mod snowflake;
+mod sql_text;
 mod table;
 mod views;
 
-use lineage_core::{Dialect, NodeId, NodeInfo, TableName};
+use lineage_core::{DdlOptions, Dialect, NodeId, NodeInfo, TableName};
 use lineage_graph::Graph;
 use rustc_hash::FxHashMap;
 
@@ -18,7 +30,9 @@ use crate::ddl::is_view;
 use crate::diff::{NodeChange, Stored, compare};
 use crate::{ChangeError, Compiler, Side};
 use needs::Existing;
-use table::Planner;
+use planner::Planner;
+pub use script::Frame;
+use views::Views;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Policy {
@@ -52,8 +66,8 @@ pub struct Request<'a> {
 pub struct Migration {
     /// In the order in which they are run.
     pub steps: Vec<Step>,
-    /// The engine can undo DDL, so the steps belong in one transaction.
-    pub is_atomic: bool,
+    /// What goes around the steps that have no `confirmation`.
+    pub frame: Frame,
     /// Whole sentences.
     pub notes: Vec<String>,
 }
@@ -67,21 +81,33 @@ pub struct Step {
     pub column: Option<String>,
     /// A clause in the imperative.
     pub summary: String,
-    /// Each has its semicolon. None, unless it is `Ready`.
+    /// Each has its semicolon. None, unless it is `Ready`. On BigQuery, a later step's statement
+    /// may do this one's work too.
     pub statements: Vec<String>,
     pub state: State,
     /// The columns of which data may be lost.
     pub loses: Vec<String>,
-    /// Who still reads those. Absent if there are no logs to say.
+    /// What else may be lost, each as a noun phrase.
+    pub forfeits: Vec<String>,
+    /// Who still reads the columns. Absent if there are no logs to say.
     pub readers: Option<Vec<String>>,
     /// The models and Looker fields that still use them.
     pub dependants: Vec<String>,
+    /// It cannot run in a transaction, so it comes first. The transaction starts with this check.
+    pub confirmation: Option<String>,
+    /// Its model's id on the side whose tables exist. A renamed model had another.
+    built_id: String,
+    /// The names of columns and tables that it takes away, and those that it gives.
+    removes: Vec<String>,
+    brings: Vec<String>,
+    /// The views that are tied to its table must be dropped first.
+    unbinds_views: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum State {
     Ready,
-    /// It would lose data.
+    /// It would lose data or protection.
     Withheld,
     /// With a clause that says why, and what to do.
     Impossible(String),
@@ -103,7 +129,8 @@ impl Step {
         summary: String,
         statements: Vec<String>,
     ) -> Self {
-        let (column, loses, readers, dependants) = Default::default();
+        let (column, loses, forfeits, readers, dependants, confirmation, removes, brings) =
+            Default::default();
         Self {
             id: info.id.clone(),
             label: info.label.clone(),
@@ -114,8 +141,14 @@ impl Step {
             statements,
             state: State::Ready,
             loses,
+            forfeits,
             readers,
             dependants,
+            confirmation,
+            removes,
+            brings,
+            built_id: info.id.clone(),
+            unbinds_views: false,
         }
     }
 }
@@ -142,6 +175,9 @@ pub fn migrate(
     let (mut nodes, levels) = (graph.select(request.select, request.exclude)?, graph.levels());
     nodes.sort_by_key(|it| levels[it.0 as usize]);
     let (mut planner, mut missing) = (Planner::new(&new, request), Vec::new());
+    let views =
+        Views { built: has_tables, side: built, new: &new, levels: has_tables.graph.levels() };
+    let unknown = DdlOptions::default();
     for node in nodes.into_iter().filter(|&it| is_table(&after.lineage.node(it).info)) {
         let (info, change) = (&after.lineage.node(node).info, changes.get(&node));
         let earlier_id = change.and_then(|it| it.from.as_ref()).unwrap_or(&info.id);
@@ -165,12 +201,23 @@ pub fn migrate(
         let may_reuse_names = !std::ptr::eq(built, after) && !request.is_append_only;
         let (renamed, redefined) =
             &change.map(|it| column_changes(it, may_reuse_names)).unwrap_or_default();
-        planner.add(node, &Existing { name, columns, not_null, renamed, redefined })?;
+        let definition = built.lineage.find_node(id).and_then(|it| has_tables.definition(it));
+        let options = definition.map_or(&unknown, |it| &it.build.ddl);
+        let has_bound_views = !views.bound_to(id).is_empty();
+        let existing =
+            Existing { id, name, columns, not_null, renamed, redefined, options, has_bound_views };
+        planner.add(node, &existing)?;
     }
     let (mut steps, mut notes) = planner.finish();
     readers::add(&mut steps, &new, request.stored.as_ref())?;
     if request.preview.is_none() {
-        views::add(&mut steps, (has_tables, built), &new, &mut notes);
+        views.add(&mut steps, request.allows_data_loss, &mut notes);
+    }
+    steps.sort_by_key(|it| it.confirmation.is_none());
+    let dialect =
+        steps.iter().find_map(|it| after.lineage.find_node(&it.id)).map(|it| new.dialect(it));
+    if dialect == Some(Dialect::BigQuery) {
+        bigquery::pace(&mut steps);
     }
     if !missing.is_empty() {
         let more = if missing.len() > 8 {
@@ -183,8 +230,9 @@ pub fn migrate(
             missing[..missing.len().min(8)].join(", ")
         ));
     }
-    let mut dialects = after.projects.iter().filter(|it| !it.kind.is_looker()).map(|it| it.dialect);
-    Ok(Migration { steps, is_atomic: dialects.all(|it| it == Dialect::Postgres), notes })
+    let frame =
+        dialect.map_or(Frame::None, |it| Frame::around(&steps, it, request.preview.is_some()));
+    Ok(Migration { steps, frame, notes })
 }
 
 /// The renames to make, and the columns whose rows keep values of an earlier definition.

@@ -1,15 +1,16 @@
 //! How a table that exists differs from what its model wants.
 
-use lineage_core::{DeclaredColumn, Dialect, NodeId, NodeKind, TableName};
-use lineage_sql::{Name, Scalar, Type, case_matters};
+use lineage_core::{DdlOptions, DeclaredColumn, Dialect, NodeId, NodeKind, TableName};
+use lineage_sql::{Name, Scalar, case_matters};
 
+use super::sql_text::writable;
 use super::{Policy, Request};
 use crate::Compiler;
-use crate::source::is_in_word;
 use crate::subject::column_at;
 use crate::types::{holds, may_be_same};
 
 pub(super) struct Existing<'a> {
+    pub id: &'a str,
     pub name: &'a TableName,
     pub columns: &'a [DeclaredColumn],
     /// A catalog does not say, so these are from the contract that the table was built under.
@@ -17,6 +18,9 @@ pub(super) struct Existing<'a> {
     /// The columns that the model has renamed since, in the order in which that can be done.
     pub renamed: &'a [(String, String)],
     pub redefined: &'a [String],
+    pub options: &'a DdlOptions,
+    /// Views that the warehouse ties to it.
+    pub has_bound_views: bool,
 }
 
 /// A column as it is, as it is to be, or both.
@@ -25,6 +29,8 @@ pub(super) struct Column {
     pub old: Option<Typed>,
     /// Absent if it is to go.
     pub new: Option<Typed>,
+    /// From the catalog.
+    pub comment: Option<String>,
     /// Append-only: the columns that hold its earlier values, the oldest first.
     pub forebears: Vec<String>,
     /// Append-only: what the model calls it.
@@ -66,47 +72,6 @@ impl Column {
     }
 }
 
-/// A type as DDL. Where only its length is not known, the greatest will do.
-fn writable(ty: &str, dialect: Dialect) -> Option<String> {
-    fn is_exact(ty: &Type, dialect: Dialect) -> bool {
-        match ty {
-            Type::Unknown => false,
-            Type::Scalar(_) => Scalar::of(ty, dialect).is_none_or(|it| !it.is_vague(dialect)),
-            Type::Array(element) => is_exact(element, dialect),
-            Type::Map(key, value) => is_exact(key, dialect) && is_exact(value, dialect),
-            Type::Struct(fields) => fields
-                .iter()
-                .all(|it| Dialect::is_plain_name(it.name.as_str()) && is_exact(&it.ty, dialect)),
-        }
-    }
-    match (Scalar::parse(ty, dialect), dialect) {
-        (Some(Scalar::Text(None)), Dialect::Redshift) => Some("varchar(65535)".into()),
-        _ if !is_only_a_type(ty, dialect) => None,
-        (Some(Scalar::Text(None)), _) => Some(ty.into()),
-        _ => is_exact(&Type::parse(ty), dialect).then(|| ty.into()),
-    }
-}
-
-/// A type comes from someone's YAML and goes into SQL as it is, so it must not end its clause.
-fn is_only_a_type(ty: &str, dialect: Dialect) -> bool {
-    let has_angles = matches!(dialect, Dialect::BigQuery | Dialect::Databricks);
-    let (mut depth, mut quote) = (0_usize, None);
-    for letter in ty.chars() {
-        match letter {
-            _ if is_in_word(letter) || " .:".contains(letter) => {}
-            _ if quote == Some(letter) => quote = None,
-            _ if quote.is_some() => return false,
-            '<' | '>' if !has_angles => return false,
-            '"' | '`' => quote = Some(letter),
-            '(' | '[' | '<' => depth += 1,
-            ')' | ']' | '>' if depth > 0 => depth -= 1,
-            ',' if depth > 0 => {}
-            _ => return false,
-        }
-    }
-    depth == 0 && quote.is_none()
-}
-
 /// The table's columns in order, and then the new ones. The notes are whole sentences.
 pub(super) fn of(
     compiler: &Compiler,
@@ -118,7 +83,7 @@ pub(super) fn of(
     let as_it_is = |it: &DeclaredColumn| {
         let is_not_null = is_among(existing.not_null, &it.name);
         let old = Some(Typed { name: it.name.clone(), ty: it.data_type.clone(), is_not_null });
-        Column { new: old.clone(), old, ..Column::default() }
+        Column { new: old.clone(), old, comment: it.description.clone(), ..Column::default() }
     };
     let mut needs = Needs {
         compiler,
@@ -254,7 +219,8 @@ impl Needs<'_> {
             let ty = if is_retyped { ty } else { old.data_type.as_deref() };
             let new = Some(self.fresh(free.as_deref().unwrap_or(name), ty));
             forebears.push(old.name.clone());
-            self.columns.push(Column { old: None, new, forebears, shown_as: Some(name.into()) });
+            let shown_as = Some(name.into());
+            self.columns.push(Column { new, forebears, shown_as, ..Column::default() });
             return;
         }
         let was_not_null = is_among(self.existing.not_null, &old.name);
@@ -264,7 +230,7 @@ impl Needs<'_> {
             is_not_null: self.wants_not_null(name) && (self.is_strict || was_not_null),
         });
         let shown_as = (!forebears.is_empty()).then(|| name.into());
-        self.columns[at] = Column { old: self.columns[at].old.take(), new, forebears, shown_as };
+        self.columns[at] = Column { new, forebears, shown_as, ..self.columns[at].clone() };
     }
 
     fn settle_leftovers(&mut self) {

@@ -1,116 +1,240 @@
 //! The project's views on the tables that are migrated.
+//!
+//! PostgreSQL and Redshift refuse to retype or drop what a view reads, so such views go and come
+//! back.
 
 use std::collections::BTreeSet;
 
-use lineage_core::{Dialect, NodeId};
+use lineage_core::{Code, Dialect, NodeId, NodeInfo};
 use lineage_sql::Name;
 
-use super::{State, Step};
+use super::engine::Engine;
+use super::{State, Step, postgres, redshift};
 use crate::ddl::is_view;
+use crate::source::has_word;
 use crate::{Compiler, Side};
 
-/// PostgreSQL and Redshift refuse to retype or drop what a view reads, so such views go and come
-/// back. `built` is the side whose tables exist.
-pub(super) fn add(
-    steps: &mut Vec<Step>,
-    (built, side): (&Compiler, &Side),
-    new: &Compiler,
-    notes: &mut Vec<String>,
-) {
-    let (lineage, later) = (built.graph.lineage(), new.graph.lineage());
-    let binds = |it: NodeId| matches!(built.dialect(it), Dialect::Postgres | Dialect::Redshift);
-    let in_the_way =
-        views_on(built, steps, &["drop-column", "retype-column", "recreate-table"], &binds);
-    let by_name = views_on(
-        built,
-        steps,
-        &["drop-column", "rename-column", "rename-table", "recreate-table"],
-        &|it| !binds(it),
-    );
-    // The later SQL can be used only where it names the same tables, and they have its columns.
-    let has_same_names = later.nodes.iter().all(|it| {
-        lineage
-            .find_node(&it.info.id)
-            .is_none_or(|own| lineage.node(own).info.relation == it.info.relation)
-    });
-    let mut current: BTreeSet<String> = steps.iter().map(|it| it.id.clone()).collect();
-    let can_create = has_same_names && steps.iter().all(|it| it.state == State::Ready);
-    let mut left = Vec::from_iter(by_name.iter().map(|&it| &lineage.node(it).info.label));
-    for &view in &in_the_way {
-        let (info, dialect) = (&lineage.node(view).info, built.dialect(view));
-        let Some(name) = &info.relation else { continue };
-        let kind =
-            if info.materialized.as_deref() == Some("view") { "VIEW" } else { "MATERIALIZED VIEW" };
-        let drop = format!("DROP {kind} IF EXISTS {};", name.quoted(dialect));
-        steps.insert(
-            0,
-            Step::new(
-                info,
-                name,
-                "drop-view",
-                "drop this view, which is in the way".into(),
-                vec![drop],
-            ),
-        );
-        let Some(node) = later.find_node(&info.id) else { continue };
-        let is_there = |parent: NodeId| {
-            let (id, mut wanted) = (&later.node(parent).info.id, new.schema(parent).columns.iter());
-            let is_listed = |name: &Name| {
-                side.tables
-                    .get(id)
-                    .is_none_or(|all| all.iter().any(|it| Name::new(&it.name) == *name))
-            };
-            let is_untouched = lineage.find_node(id).is_some_and(|it| !in_the_way.contains(&it))
-                && !new.is_ephemeral(parent);
-            current.contains(id) || (is_untouched && wanted.all(|it| is_listed(&it.name)))
-        };
-        let is_ready = can_create
-            && later.node(node).info.materialized == info.materialized
-            && new.graph.parents(node).all(|it| is_there(it.parent));
-        match new.code(node).filter(|_| is_ready) {
-            Some(code) => {
-                let create = format!(
-                    "CREATE {kind} {} AS\n{}\n;",
-                    name.quoted(dialect),
-                    code.sql.trim().trim_end_matches(';')
-                );
-                steps.push(Step::new(
-                    info,
-                    name,
-                    "create-view",
-                    "create this view again".into(),
-                    vec![create],
-                ));
-                current.insert(info.id.clone());
-            }
-            None => left.push(&info.label),
-        }
-    }
-    let left = Vec::from_iter(left.iter().map(|it| format!("`{it}`"))).join(", ");
-    notes.extend((!left.is_empty()).then(|| {
-        format!("These views are dropped or may fail, until `dbt run` creates them again: {left}.")
-    }));
+pub(super) struct Views<'a> {
+    /// The side whose tables exist.
+    pub built: &'a Compiler<'a>,
+    pub side: &'a Side,
+    pub new: &'a Compiler<'a>,
+    /// Of the nodes of `built`.
+    pub levels: Vec<u32>,
 }
 
-/// The views above the tables that have such a step, parents first.
-fn views_on(
-    built: &Compiler,
-    steps: &[Step],
-    actions: &[&str],
-    is_wanted: &dyn Fn(NodeId) -> bool,
-) -> Vec<NodeId> {
-    let (lineage, levels, mut found) =
-        (built.graph.lineage(), built.graph.levels(), BTreeSet::new());
-    let steps = steps.iter().filter(|it| it.state == State::Ready && actions.contains(&it.action));
-    let mut waiting: Vec<NodeId> =
-        steps.filter_map(|it| lineage.find_node(&it.id)).filter(|&it| is_wanted(it)).collect();
-    while let Some(node) = waiting.pop() {
-        let children = built
-            .graph
-            .children(node)
-            .map(|it| it.child)
-            .filter(|&it| is_view(&lineage.node(it).info) || built.is_ephemeral(it));
-        waiting.extend(children.filter(|&it| found.insert((levels[it.0 as usize], it))));
+/// A view that is in the way, and the query with which it can be created again.
+struct Dropped<'a> {
+    view: NodeId,
+    query: Option<&'a str>,
+}
+
+impl<'a> Views<'a> {
+    /// The views that the warehouse ties to this table, parents first.
+    pub fn bound_to(&self, table: &str) -> Vec<NodeId> {
+        self.above([table], |it| self.is_bound(it))
     }
-    found.into_iter().map(|(_, it)| it).filter(|&it| !built.is_ephemeral(it)).collect()
+
+    pub fn add(&self, steps: &mut Vec<Step>, allows_loss: bool, notes: &mut Vec<String>) {
+        let dropped = self.settle(steps, allows_loss);
+        let reshaped = steps.iter().filter(|it| it.state == State::Ready && !it.removes.is_empty());
+        let by_name = self.above(reshaped.map(|it| &*it.built_id), |_| true);
+        let left = by_name.into_iter().filter(|&it| !self.is_bound(it));
+        let left = left.chain(dropped.iter().filter(|it| it.query.is_none()).map(|it| it.view));
+        let left = Vec::from_iter(left.map(|it| format!("`{}`", self.info(it).label))).join(", ");
+        notes.extend((!left.is_empty()).then(|| {
+            format!(
+                "These views are dropped or may fail, until `dbt run` creates them again: {left}."
+            )
+        }));
+        let mut drops = Vec::from_iter(dropped.iter().rev().filter_map(|it| self.drop(it)));
+        let mut creates = Vec::from_iter(dropped.iter().filter_map(|it| self.create(it)));
+        let saved = dropped.iter().filter(|it| self.built.dialect(it.view) == Dialect::Postgres);
+        let saved = saved.filter_map(|it| it.query.and(self.info(it.view).relation.as_ref()));
+        let saved = Vec::from_iter(saved);
+        if let (Some(first), Some(last), [_, ..]) = (drops.first_mut(), creates.last_mut(), &*saved)
+        {
+            first.statements.insert(0, postgres::save(&saved));
+            last.statements.extend(postgres::restore());
+        }
+        steps.splice(..0, drops);
+        steps.extend(creates);
+    }
+
+    /// A view that cannot come back would lose its grants, so the steps under it are withheld.
+    fn settle(&self, steps: &mut [Step], allows_loss: bool) -> Vec<Dropped<'a>> {
+        let unbinds = |it: &Step| it.state == State::Ready && it.unbinds_views;
+        loop {
+            let tables = steps.iter().filter(|it| unbinds(it)).map(|it| &*it.built_id);
+            let dropped = self.queries(&self.above(tables, |it| self.is_bound(it)), steps);
+            let mut is_settled = true;
+            for step in steps.iter_mut().filter(|it| unbinds(it)) {
+                let is_lost =
+                    |view: &NodeId| dropped.iter().any(|it| it.view == *view && it.query.is_none());
+                let Some(view) = self.bound_to(&step.built_id).into_iter().find(is_lost) else {
+                    continue;
+                };
+                let label = &self.info(view).label;
+                step.forfeits.push(format!(
+                    "the view `{label}`, which only dbt can create again, and its grants"
+                ));
+                if !allows_loss {
+                    (step.state, step.statements, is_settled) = (State::Withheld, vec![], false);
+                }
+            }
+            if is_settled {
+                return dropped;
+            }
+        }
+    }
+
+    /// A view gets its later query if that will run on the migrated tables, or else its earlier.
+    fn queries(&self, views: &[NodeId], steps: &[Step]) -> Vec<Dropped<'a>> {
+        let (built, new) = (self.built, self.new);
+        let (lineage, later) = (built.graph.lineage(), new.graph.lineage());
+        let (ready, open): (Vec<&Step>, Vec<&Step>) =
+            steps.iter().partition(|it| it.state == State::Ready);
+        let gone = Vec::from_iter(ready.iter().flat_map(|it| &it.removes));
+        let lacking = Vec::from_iter(open.iter().flat_map(|it| &it.brings));
+        let without = |names: &[&String], code: Option<&'a Code>| {
+            // More pieces than one mean an `sql_header`, which is no part of a query.
+            let code = code.filter(|it| it.pieces.len() <= 1);
+            code.map(|it| &*it.sql).filter(|sql| !names.iter().any(|it| has_word(sql, it)))
+        };
+        // A pull request's SQL often names the tables of another schema.
+        let has_same_names = later.nodes.iter().all(|it| {
+            lineage
+                .find_node(&it.info.id)
+                .is_none_or(|own| self.info(own).relation == it.info.relation)
+        });
+        let mut current = BTreeSet::from_iter(steps.iter().map(|it| &*it.id));
+        let mut dropped: Vec<Dropped> = Vec::new();
+        for &view in views {
+            let info = self.info(view);
+            let wanted = later.find_node(&info.id).filter(|&node| {
+                has_same_names
+                    && later.node(node).info.materialized == info.materialized
+                    && self.can_read_parents(node, &current, views)
+            });
+            let wanted = without(&lacking, wanted.and_then(|it| new.code(it)));
+            let earlier = without(&gone, built.code(view)).filter(|_| !std::ptr::eq(built, new));
+            let is_stranded = dropped
+                .iter()
+                .filter(|it| it.query.is_none())
+                .any(|it| self.bound_to(&self.info(it.view).id).contains(&view));
+            // Redshift's materialized views have keys and a schedule that only dbt writes.
+            let is_dbts = built.dialect(view) == Dialect::Redshift && kind(info) != "VIEW";
+            let query = wanted.or(earlier).filter(|_| !is_stranded && !is_dbts);
+            current.extend(query.and(wanted).map(|_| &*info.id));
+            dropped.push(Dropped { view, query });
+        }
+        dropped
+    }
+
+    /// Whether each parent of a later node will exist, with the columns that its SQL gives.
+    fn can_read_parents(&self, node: NodeId, current: &BTreeSet<&str>, dropped: &[NodeId]) -> bool {
+        let (new, mut waiting, mut seen) = (self.new, vec![node], BTreeSet::new());
+        while let Some(node) = waiting.pop() {
+            for parent in new.graph.parents(node).map(|it| it.parent).filter(|&it| seen.insert(it))
+            {
+                if new.is_ephemeral(parent) {
+                    waiting.push(parent);
+                    continue;
+                }
+                let id = &new.graph.lineage().node(parent).info.id;
+                let is_listed = |name: &Name| {
+                    let listed = self.side.tables.get(id);
+                    listed.is_none_or(|all| all.iter().any(|it| Name::new(&it.name) == *name))
+                };
+                let own = self.built.graph.lineage().find_node(id);
+                let is_untouched = own.is_some_and(|it| !dropped.contains(&it))
+                    && new.schema(parent).columns.iter().all(|it| is_listed(&it.name));
+                if !is_untouched && !current.contains(&**id) {
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn drop(&self, &Dropped { view, query }: &Dropped) -> Option<Step> {
+        let info = self.info(view);
+        let engine = Engine { dialect: self.built.dialect(view), table: info.relation.as_ref()? };
+        let mut statements = match query {
+            Some(_) if engine.dialect == Dialect::Redshift => {
+                redshift::require_known_grants(&engine, &self.built.definition(view)?.build.ddl)
+            }
+            _ => Vec::new(),
+        };
+        statements.push(format!("DROP {} IF EXISTS {};", kind(info), engine.name()));
+        let summary = "drop this view, which is in the way".into();
+        Some(Step::new(info, engine.table, "drop-view", summary, statements))
+    }
+
+    fn create(&self, &Dropped { view, query }: &Dropped) -> Option<Step> {
+        let (info, query) = (self.info(view), query?.trim().trim_end_matches(';'));
+        let engine = Engine { dialect: self.built.dialect(view), table: info.relation.as_ref()? };
+        let mut statements =
+            vec![format!("CREATE {} {} AS\n{query}\n;", kind(info), engine.name())];
+        if engine.dialect == Dialect::Redshift {
+            let options = &self.built.definition(view)?.build.ddl;
+            let later = self.new.graph.lineage().find_node(&info.id);
+            let stays = |name: &str| {
+                let mut columns = later.iter().flat_map(|&it| &self.new.schema(it).columns);
+                columns.any(|it| it.name == Name::new(name))
+            };
+            let columns = self.side.tables.get(&info.id).into_iter().flatten();
+            let comments = columns.filter_map(|it| Some((&*it.name, it.description.as_deref()?)));
+            statements.extend(redshift::grants(&engine, options));
+            statements.extend(redshift::comments(
+                &engine,
+                "VIEW",
+                options,
+                comments.filter(|it| stays(it.0)),
+            ));
+        }
+        Some(Step::new(
+            info,
+            engine.table,
+            "create-view",
+            "create this view again".into(),
+            statements,
+        ))
+    }
+
+    fn info(&self, node: NodeId) -> &'a NodeInfo {
+        &self.built.graph.lineage().node(node).info
+    }
+
+    fn is_bound(&self, view: NodeId) -> bool {
+        match self.built.dialect(view) {
+            Dialect::Postgres => true,
+            Dialect::Redshift => {
+                !self.built.definition(view).is_some_and(|it| it.build.ddl.is_late_binding)
+            }
+            _ => false,
+        }
+    }
+
+    /// The views that read these nodes through wanted views alone, parents first.
+    fn above<'i>(
+        &self,
+        ids: impl IntoIterator<Item = &'i str>,
+        is_wanted: impl Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
+        let (built, mut found) = (self.built, BTreeSet::new());
+        let find = |id| built.graph.lineage().find_node(id);
+        let mut waiting = Vec::from_iter(ids.into_iter().filter_map(find));
+        while let Some(node) = waiting.pop() {
+            let children = built.graph.children(node).map(|it| it.child);
+            let children = children
+                .filter(|&it| built.is_ephemeral(it) || (is_view(self.info(it)) && is_wanted(it)));
+            waiting.extend(children.filter(|&it| found.insert((self.levels[it.0 as usize], it))));
+        }
+        found.into_iter().map(|(_, it)| it).filter(|&it| !built.is_ephemeral(it)).collect()
+    }
+}
+
+fn kind(view: &NodeInfo) -> &'static str {
+    if view.materialized.as_deref() == Some("view") { "VIEW" } else { "MATERIALIZED VIEW" }
 }

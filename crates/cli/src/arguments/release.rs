@@ -60,7 +60,7 @@ pub struct Migrate {
     /// Try it on clones, or on empty copies, in this schema
     #[arg(long, value_name = "SCHEMA", value_parser = NonEmptyStringValueParser::new())]
     pub preview: Option<String>,
-    /// Print the SQL of steps that lose data too
+    /// Print the SQL of steps that lose data or protection too
     #[arg(long)]
     pub allow_data_loss: bool,
     #[command(flatten)]
@@ -96,9 +96,9 @@ pub enum Strategy {
     /// Alter in place, and exit 1 where that cannot be done
     #[default]
     Alter,
-    /// Alter in place, or else recreate the table
+    /// Alter in place, or else rebuild the table
     AlterReplace,
-    /// Recreate each table that differs
+    /// Rebuild each table that differs, in one step
     Replace,
 }
 

@@ -19,7 +19,7 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
     };
     let strategy = Strategy::from(arguments.strategy);
     if arguments.append_only && strategy == Strategy::Replace {
-        bail!("--append-only never drops a table, which --strategy replace does; choose one");
+        bail!("--append-only never rebuilds a table, which --strategy replace does; choose one");
     }
     let input = |name| sides::input(name, arguments.dialect.dialect, settings);
     let (before, after) = match &arguments.after {

@@ -18,7 +18,7 @@ fn selecting(adapter: &'static str, items: &str) -> Workspace {
 }
 
 /// Each step as `ACTION COLUMN STATE`, and the exit code.
-fn steps(workspace: &Workspace, arguments: &str) -> (String, i32) {
+pub(super) fn steps(workspace: &Workspace, arguments: &str) -> (String, i32) {
     let run = workspace.run(&format!("migrate {arguments} --format json"));
     let answer: Value = serde_json::from_str(&run.out).unwrap();
     let step = |it: &Value| ["action", "column", "state"].map(|key| text(&it[key])).join(" ");

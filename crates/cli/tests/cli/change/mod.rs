@@ -5,6 +5,7 @@ mod diff;
 mod impact;
 mod impact_report;
 mod migrate;
+mod migrate_safety;
 mod rename_files;
 mod rename_lookml;
 mod rename_sql;

@@ -1,0 +1,212 @@
+//! The steps for one table after another.
+
+use std::collections::BTreeSet;
+
+use lineage_core::Dialect::{self, *};
+use lineage_core::{DdlOptions, DiagnosticCode, Node, NodeId, NodeInfo, Status, TableName};
+use lineage_sql::stored_name;
+
+use super::engine::Engine;
+use super::needs::{self, Column, Existing};
+use super::table::{NOT_IN_PLACE, Table};
+use super::{Request, State, Step, Strategy, current_view};
+use crate::ddl::create_schema;
+use crate::{ChangeError, Compiler};
+
+pub(super) struct Planner<'a> {
+    compiler: &'a Compiler<'a>,
+    request: &'a Request<'a>,
+    steps: Vec<Step>,
+    notes: Vec<String>,
+    /// The schemas and tables that a preview has made.
+    made: BTreeSet<TableName>,
+}
+
+impl<'a> Planner<'a> {
+    pub fn new(compiler: &'a Compiler<'a>, request: &'a Request<'a>) -> Self {
+        Self { compiler, request, steps: Vec::new(), notes: Vec::new(), made: BTreeSet::new() }
+    }
+
+    pub fn add(&mut self, node: NodeId, existing: &Existing) -> Result<(), ChangeError> {
+        let (own, dialect) =
+            (self.compiler.graph.lineage().node(node), self.compiler.dialect(node));
+        let (info, request) = (&own.info, self.request);
+        if dialect == Trino {
+            return Err(ChangeError::NoDdl(dialect));
+        }
+        if let Some(reason) = own.unknown_reason().filter(|_| !has_known_columns(own)) {
+            self.notes.push(format!(
+                "`{}` is left as it is, since what it wants is not known: {reason}.",
+                info.label
+            ));
+            return Ok(());
+        }
+        let columns = needs::of(self.compiler, node, existing, request, &mut self.notes);
+        let parts = existing.name.parts();
+        let own_name = info
+            .relation
+            .as_ref()
+            .filter(|_| !request.is_append_only)
+            .map_or(existing.name.table(), TableName::table);
+        let mut name = TableName::new(
+            parts[..parts.len().saturating_sub(1)].iter().map(String::as_str).chain([own_name]),
+        );
+        let mut steps = Vec::new();
+        if let Some(schema) = request.preview.filter(|_| columns.iter().any(Column::is_changed)) {
+            name = self.preview(
+                info,
+                existing.name,
+                &stored_name(dialect, schema, false),
+                dialect,
+                &mut steps,
+            )?;
+        } else if request.preview.is_none() && name != *existing.name {
+            let rename = Engine { dialect, table: &name }.rename_table(existing.name);
+            let guard = Engine { dialect, table: existing.name }.require_renamable();
+            let summary = format!("rename `{}` to `{own_name}`", existing.name.table());
+            steps.push(Step {
+                removes: vec![existing.name.table().into()],
+                brings: vec![own_name.into()],
+                ..Step::new(
+                    info,
+                    &name,
+                    "rename-table",
+                    summary,
+                    guard.into_iter().chain([rename]).collect(),
+                )
+            });
+        }
+        let is_preview = request.preview.is_some();
+        // A preview's clone is transient, whatever its source is.
+        let old = DdlOptions {
+            is_permanent: existing.options.is_permanent && !is_preview,
+            ..existing.options.clone()
+        };
+        let table = Table {
+            info,
+            engine: Engine { dialect, table: &name },
+            columns,
+            renamed: existing.renamed,
+            old: &old,
+            new: self.compiler.definition(node).map_or(existing.options, |it| &it.build.ddl),
+            can_go_first: is_preview || (!existing.has_bound_views && name == *existing.name),
+        };
+        let in_place = table.in_place();
+        let is_stuck = in_place.iter().any(|it| it.state == State::Impossible(NOT_IN_PLACE.into()));
+        let recreates = match request.strategy {
+            _ if request.is_append_only || in_place.is_empty() => false,
+            Strategy::Replace => true,
+            Strategy::AlterReplace => is_stuck,
+            _ => false,
+        };
+        let view = self.current_view(&table, &in_place);
+        steps.extend(if recreates { vec![table.rebuilt(&in_place)] } else { in_place });
+        steps.extend(view);
+        self.steps.extend(steps.into_iter().map(|it| Step { built_id: existing.id.into(), ..it }));
+        Ok(())
+    }
+
+    fn current_view(&self, table: &Table, steps: &[Step]) -> Option<Step> {
+        let adds_version = table.columns.iter().any(|it| it.old.is_none())
+            && table.columns.iter().any(|it| it.shown_as.is_some());
+        if !adds_version || steps.iter().any(|it| it.state != State::Ready) {
+            return None;
+        }
+        let name = table.engine.beside(current_view::SUFFIX);
+        let view = Engine { table: &name, ..table.engine };
+        let statements = match self.relations().any(|it| it.may_be(&name)) {
+            true => Err("the project has a table or view of that name; give it another"),
+            false => current_view::statements(&table.engine, &view, &table.columns)
+                .ok_or("the catalog gives no exact type for a column's newest version"),
+        };
+        let summary = format!("show each column's versions as one in `{}`", name.table());
+        Some(Step { table: name.clone(), ..table.step("create-view", None, summary, statements) })
+    }
+
+    fn relations(&self) -> impl Iterator<Item = &TableName> {
+        self.compiler.graph.lineage().nodes.iter().filter_map(|it| it.info.relation.as_ref())
+    }
+
+    /// Gives the name of the copy.
+    fn preview(
+        &mut self,
+        info: &NodeInfo,
+        table: &TableName,
+        schema: &str,
+        dialect: Dialect,
+        steps: &mut Vec<Step>,
+    ) -> Result<TableName, ChangeError> {
+        let place = TableName::new(table.database().into_iter().chain([schema]));
+        let named =
+            |name: &str| TableName::new(place.parts().iter().map(String::as_str).chain([name]));
+        let copy = Some(named(table.table()))
+            .filter(|it| !self.made.contains(it))
+            .unwrap_or_else(|| named(&table.parts().join("__")));
+        if let Some(taken) = self.relations().chain([table]).find(|it| it.may_be(&copy)) {
+            return Err(ChangeError::PreviewInPlace { table: taken.to_string() });
+        }
+        let create = create_schema(dialect, &place);
+        let mut statements = Vec::from_iter(self.made.insert(place.clone()).then_some(create));
+        self.made.insert(copy.clone());
+        let (name, from) = (copy.quoted(dialect), table.quoted(dialect));
+        let (clear, make) = match dialect {
+            BigQuery => (None, format!("CREATE OR REPLACE TABLE {name} CLONE {from};")),
+            // dbt's tables are transient by default, and those have only transient clones.
+            Snowflake => (
+                None,
+                format!("CREATE OR REPLACE TRANSIENT TABLE {name} CLONE {from} COPY GRANTS;"),
+            ),
+            // A shallow clone cannot replace a table.
+            Databricks => (Some(""), format!("CREATE TABLE {name} SHALLOW CLONE {from};")),
+            DuckDb => {
+                (None, format!("CREATE OR REPLACE TABLE {name} AS SELECT * FROM {from} LIMIT 0;"))
+            }
+            Postgres => {
+                (Some(" CASCADE"), format!("CREATE TABLE {name} (LIKE {from} INCLUDING ALL);"))
+            }
+            _ => (Some(" CASCADE"), format!("CREATE TABLE {name} (LIKE {from});")),
+        };
+        statements.extend(clear.map(|cascade| format!("DROP TABLE IF EXISTS {name}{cascade};")));
+        statements.push(make);
+        let has_clones = matches!(dialect, BigQuery | Snowflake | Databricks);
+        let what = if has_clones { "a clone" } else { "an empty copy" };
+        steps.push(Step::new(
+            info,
+            &copy,
+            "preview",
+            format!("make {what} in `{schema}`"),
+            statements,
+        ));
+        Ok(copy)
+    }
+
+    pub fn finish(mut self) -> (Vec<Step>, Vec<String>) {
+        for step in &mut self.steps {
+            if self.request.preview.is_some() {
+                (step.loses, step.forfeits, step.confirmation) = Default::default();
+            }
+            if matches!(self.request.strategy, Strategy::Never | Strategy::Fail) {
+                step.state = State::Reported;
+            } else if step.state == State::Ready
+                && !(step.loses.is_empty() && step.forfeits.is_empty())
+                && !self.request.allows_data_loss
+            {
+                step.state = State::Withheld;
+            }
+            if step.state != State::Ready {
+                step.statements.clear();
+            }
+        }
+        (self.steps, self.notes)
+    }
+}
+
+/// A table that nothing describes leaves some types unknown, but not which columns there are.
+fn has_known_columns(node: &Node) -> bool {
+    use DiagnosticCode::*;
+    node.status == Status::Partial
+        && node.diagnostics.iter().all(|it| {
+            !it.code.is_gap()
+                || matches!(it.code, UnknownTable | UncertainColumn | UnreadHook | UnknownColumn)
+        })
+}
