@@ -1,70 +1,31 @@
 """Run each policy and strategy in PostgreSQL and DuckDB, and parse the other engines' SQL."""
 
 import itertools
+import re
+import subprocess
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import sqlglot
 
-from checks.artifacts import Artifacts, Columns
-from checks.migration.cases import BEFORE, CASES, SEED, Case, project
-from checks.postgres import ADMIN, running
-from checks.product import ask, run_in_scratch, script
+from checks.artifacts import Artifacts
+from checks.migration.cases import BEFORE, CASES, Case, project
+from checks.migration.protected import protected
+from checks.migration.warehouse import Contents, Warehouse
+from checks.postgres import ADMIN, PORT, programs, running
+from checks.product import ask, run_in_scratch
 
 POLICIES = ("relaxed", "strict")
 STRATEGIES = ("never", "fail", "alter", "alter-replace", "replace")
-# For each column: its type, whether it is NOT NULL, and its values as text.
-Contents = dict[str, tuple[str, bool, list[str]]]
-
-
-@dataclass
-class Warehouse:
-    place: Artifacts
-    run: Callable[[str], list[Any]]
-    folder: Path
-
-    def contents(self, table: str, schema: str = "w") -> Contents:
-        if self.place.adapter == "duckdb":
-            rows = [(*it[:2], it[2] == "NO") for it in self.run(f"describe {schema}.{table}")]
-        else:
-            rows = self.run(
-                "select attname, format_type(atttypid, atttypmod), attnotnull from pg_attribute "
-                f"where attrelid = '{schema}.{table}'::regclass and attnum > 0 and not attisdropped"
-            )
-        values = self.run(f"select * from {schema}.{table} order by 1")
-        return {
-            name: (type_, required, [plain(row[at]) for row in values])
-            for at, (name, type_, required) in enumerate(rows)
-        }
-
-    def types(self, table: str) -> Columns:
-        return {name: it[0] for name, it in self.contents(table).items()}
-
-    def prepare(self, case: Case) -> list[Path]:
-        """Build the tables as they were, and write the artifacts of both sides."""
-        self.run(
-            "drop schema if exists w cascade; drop schema if exists trial cascade; create schema w;"
-            f"create table w.s as select {SEED} from generate_series(1, 3) as g(i);"
-            f"create table w.m as select {BEFORE} from w.s; create view w.v as select id from w.m;"
-            f"create table w.wanted as select {case.items} from w.s"
-        )
-        before = project(self.place, BEFORE, self.types("s"), ())
-        before.describe("m", self.types("m"))
-        after = project(self.place, case.items, self.types("s"), case.not_null)
-        return [before.write(self.folder / "before"), after.write(self.folder / "after")]
-
-    def migrate(self, sides: list[Path], *flags: str) -> tuple[str, int]:
-        sql, code = script("migrate", *sides, *flags, "--store", self.folder / "no-store")
-        self.run(sql + "select 1")
-        return sql, code
-
-
-def plain(value: object) -> str:
-    return str(value).rstrip("0").rstrip(".") if "." in str(value) else str(value)
+# The forms that sqlglot lacks, each with the nearest that it has.
+BEYOND_SQLGLOT = {
+    r"(?s)^ASSERT (.*)\nAS '.*": r"SELECT \1",
+    r",\n  RENAME COLUMN": "; ALTER TABLE t RENAME COLUMN",
+    r"( CLONE .*) COPY GRANTS": r"\1",
+}
 
 
 def expected(case: Case, policy: str, old: Contents, wanted: Contents, loses: bool) -> Contents:
@@ -92,8 +53,7 @@ def trial(house: Warehouse, case: Case, policy: str, strategy: str, loses: bool)
     found = [f"it has {house.contents('m')}, not {goal}"] * (house.contents("m") != goal)
     found += [f"it exits {code}"] * (code != fails)
     found += ["its loss of data is not marked as it should be"] * (("LOSES" in sql) != is_lossy)
-    if "DROP VIEW" not in sql or "dbt run" not in sql:
-        found += ["the view has lost its rows"] * (len(house.run("select * from w.v")) != 3)
+    found += ["the view has lost its rows"] * (len(house.run("select * from w.v")) != 3)
     return [f"{house.place.adapter}, {case.name}, {' '.join(flags)}: {it}" for it in found]
 
 
@@ -103,7 +63,7 @@ def append_only(house: Warehouse, case: Case) -> list[str]:
     sql, code = house.migrate(sides, "--append-only", "--policy", "strict")
     now = house.contents("m")
     found = [f"{it} has changed" for it in old if now[it][::2] != old[it][::2]]
-    shown = house.contents("m_current") if "CREATE VIEW" in sql else now
+    shown = house.contents("m_current") if "m_current" in sql else now
     goal = expected(case, "strict", old, wanted, True)
     found += [f"{it} is {shown.get(it)}" for it in goal if shown.get(it, ())[::2] != goal[it][::2]]
     return [
@@ -127,17 +87,27 @@ def executed(house: Warehouse) -> list[str]:
             found += trial(house, case, policy, strategy, loses)
             count += 1
     print(f"{house.place.adapter}: ran {count + 2 * len(CASES)} migrations")
-    return found + [it for case in CASES for it in append_only(house, case) + preview(house, case)]
+    found += [it for case in CASES for it in append_only(house, case) + preview(house, case)]
+    return found + protected(house)
+
+
+def is_read(statement: str, engine: str) -> bool:
+    for unknown, known in BEYOND_SQLGLOT.items():
+        statement = re.sub(unknown, known, statement)
+    # sqlglot gives a `Command` for what it cannot read.
+    return all(it.key != "command" for it in sqlglot.parse(statement, engine))
 
 
 def parsed(engine: str, folder: Path) -> list[str]:
     place, seed = Artifacts(engine, "d", "w"), {"id": "int", "amount": "decimal(9,2)"}
-    seed["note"] = "varchar(9)" if engine == "redshift" else "string"
+    seed["note"] = text = "varchar(9)" if engine == "redshift" else "string"
+    if engine == "snowflake":
+        seed = {name.upper(): it for name, it in seed.items()}
     before, statements = project(place, BEFORE, seed, ()), set()
     before.describe("m", seed)
     modes = [["--strategy", "alter-replace"], ["--strategy", "replace"]]
     for case, flags in itertools.product(CASES, [*modes, ["--append-only"], ["--preview", "t"]]):
-        items = case.items.replace('"Odd ""name"""', "remark").replace("text", seed["note"])
+        items = case.items.replace('"Odd ""name"""', "remark").replace("text", text)
         after = project(place, items, seed, case.not_null)
         sides = before.write(folder / "before"), after.write(folder / "after")
         flags = [*flags, "--policy", "strict", "--allow-data-loss", "--store", str(folder / "no")]
@@ -145,27 +115,52 @@ def parsed(engine: str, folder: Path) -> list[str]:
             it for step in ask("migrate", *sides, *flags)["steps"] for it in step["statements"]
         }
     print(f"{engine}: parsed {len(statements)} statements, and ran none")
-    # sqlglot gives a `Command` for what it cannot read.
-    unread = [it for it in statements if sqlglot.parse_one(it, engine).key == "command"]
+    unread = [it for it in statements if not is_read(it, engine)]
     return [f"{engine}: cannot parse {it}" for it in unread] + ["no SQL"] * (not statements)
 
 
-def problems(folder: Path) -> list[str]:
+def in_duckdb(folder: Path) -> list[str]:
     duck = duckdb.connect()
-    house = Warehouse(
-        Artifacts("duckdb", "memory", "w"), lambda it: duck.execute(it).fetchall(), folder
-    )
-    found = executed(house)
+
+    def attempt(sql: str) -> str:
+        """Go on after an error, as DuckDB's shell does with a script on its standard input."""
+        errors = []
+        for statement in duck.extract_statements(sql):
+            try:
+                duck.execute(statement)
+            except duckdb.Error as error:
+                errors.append(str(error))
+        return "".join(errors[:1])
+
+    place = Artifacts("duckdb", "memory", "w")
+    return executed(Warehouse(place, lambda it: duck.execute(it).fetchall(), attempt, folder))
+
+
+def in_postgres(folder: Path) -> list[str]:
+    psql = [str(programs() / "psql"), "-Xq", "-h", str(folder), "-p", str(PORT), "postgres", ADMIN]
     with running(folder, "log_statement=none") as server, server.connect(ADMIN) as postgres:
 
         def run(sql: str) -> list[Any]:
             cursor = postgres.execute(sql.encode())
             return cursor.fetchall() if cursor.description else []
 
-        found += executed(Warehouse(Artifacts("postgres", "postgres", "w"), run, folder))
-    others = ("bigquery", "snowflake", "redshift", "databricks")
-    return found + [it for engine in others for it in parsed(engine, folder)]
+        def attempt(sql: str) -> str:
+            """Without ON_ERROR_STOP, psql goes on after an error."""
+            ran = subprocess.run(psql, input=sql, text=True, capture_output=True, check=True)
+            return "".join(re.findall("ERROR.*", ran.stderr)[:1])
+
+        return executed(Warehouse(Artifacts("postgres", "postgres", "w"), run, attempt, folder))
+
+
+def problems(folder: Path) -> list[str]:
+    with ThreadPoolExecutor() as pool:
+        postgres = pool.submit(in_postgres, folder)
+        found = in_duckdb(folder / "duckdb")
+        for engine in ("bigquery", "snowflake", "redshift", "databricks"):
+            found += parsed(engine, folder / engine)
+        return found + postgres.result()
 
 
 if __name__ == "__main__":
-    sys.exit(run_in_scratch("migration", problems, "each ends at the wanted schema, with its rows"))
+    PASSED = "each ends at the wanted schema with its rows, keys and grants, or changes nothing"
+    sys.exit(run_in_scratch("migration", problems, PASSED))
