@@ -9,6 +9,8 @@ use crate::output::MOST_BAD_PERCENT;
 
 #[derive(Debug, thiserror::Error)]
 pub enum AuditError {
+    #[error("{path} has a zero byte at line 1, so it is not UTF-8 text. Save it as UTF-8")]
+    NotUtf8 { path: PathBuf },
     #[error("cannot read {path}: {cause}. Check the path and its permissions")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path} is corrupt: {cause}. Export or copy it again, or move it out of the inputs")]

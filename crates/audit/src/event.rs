@@ -2,11 +2,11 @@
 
 use std::io;
 
-use lineage_core::Dialect;
 use lineage_core::usage::{Failure, How, Time};
+use lineage_core::{Dialect, text};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::Attribution;
+use crate::{Attribution, without_literals};
 
 #[derive(Debug, Default)]
 pub struct Event<'a> {
@@ -90,6 +90,16 @@ pub trait Collector: Sync {
     fn cover(&self, batch: &mut Self::Batch, engine: Dialect, time: Time);
 
     fn finish(&self, batch: Self::Batch) -> io::Result<()>;
+}
+
+impl Event<'_> {
+    /// Invalid bytes do no harm in a comment, a literal or a user's name.
+    pub(crate) fn has_garbled_name(&self, engine: Dialect) -> bool {
+        let sql = self.sql.unwrap_or_default();
+        let code = without_literals(sql.text, engine);
+        let listed = self.reads.iter().flat_map(|it| it.table.into_iter().chain(it.column));
+        listed.chain([&code, sql.database, sql.schema]).any(|it| it.contains(text::is_garbled))
+    }
 }
 
 impl<'a> LoggedRead<'a> {

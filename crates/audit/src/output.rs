@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::PathBuf;
 
-use lineage_core::Dialect;
 use lineage_core::usage::Time;
+use lineage_core::{Dialect, text};
 
 use crate::cell::Cell;
 use crate::fingerprint::Scanner;
@@ -28,6 +28,8 @@ pub struct FileReport {
     /// The rows that read some table.
     pub reads: u64,
     pub bad: u64,
+    /// Those of them that are sound but for invalid bytes in a name.
+    pub garbled: u64,
     /// The first few bad rows.
     pub samples: Vec<BadRow>,
     /// Why other rows read nothing, as the end of "rows that …", and how many.
@@ -56,6 +58,7 @@ impl FileReport {
         self.rows += other.rows;
         self.reads += other.reads;
         self.bad += other.bad;
+        self.garbled += other.garbled;
         self.samples.extend(other.samples);
         self.samples.sort();
         self.samples.truncate(MOST_SAMPLES);
@@ -68,8 +71,9 @@ impl FileReport {
     }
 
     pub(crate) fn accepted(self) -> Result<Self, AuditError> {
+        let damaged = self.bad - self.garbled;
         let is_few =
-            self.bad * 100 <= self.rows * MOST_BAD_PERCENT || (self.bad == 1 && self.rows > 1);
+            damaged * 100 <= self.rows * MOST_BAD_PERCENT || (damaged == 1 && self.rows > 1);
         let Self { path, layout, rows, bad, samples, .. } = self.clone();
         match is_few {
             true => Ok(self),
@@ -113,6 +117,8 @@ pub(crate) struct Run<'a, C: Collector> {
     is_salvaging: bool,
     /// Something of that row could be told.
     has_salvaged: bool,
+    /// The row in hand has invalid bytes, and whether they were found in a name.
+    has_garbled_name: Option<bool>,
 }
 
 /// A bad row with a stand-in for its time, which is what most often cannot be read.
@@ -130,22 +136,42 @@ impl Row for Redated<'_> {
 impl<'a, C: Collector> Run<'a, C> {
     pub fn new(source: &'a Source<'a, C>) -> Self {
         let (batch, scanner, report, deferred) = Default::default();
-        Self { source, batch, scanner, report, deferred, is_salvaging: false, has_salvaged: false }
+        Self {
+            source,
+            batch,
+            scanner,
+            report,
+            deferred,
+            is_salvaging: false,
+            has_salvaged: false,
+            has_garbled_name: None,
+        }
     }
 
     pub fn read(&mut self, unit: &'static str, number: u64, row: Result<&dyn Row, Flaw>) {
         self.report.rows += 1;
         let (read, whole) = (self.source.layout.read, row.as_ref().ok().copied());
-        let Err(cause) = row.and_then(|row| read(row, self)) else { return };
-        self.report.bad += 1;
-        if self.report.samples.len() < MOST_SAMPLES {
-            self.report.samples.push(BadRow { number, unit, cause: cause.into() });
-        }
+        self.has_garbled_name = whole.is_some_and(Row::has_invalid_bytes).then_some(false);
+        let Err(cause) = row.and_then(|row| read(row, self)) else {
+            if self.has_garbled_name == Some(true) {
+                self.report.garbled += 1;
+                self.note_bad(unit, number, text::GARBLED_NAME.into());
+            }
+            return;
+        };
+        self.note_bad(unit, number, cause);
         (self.is_salvaging, self.has_salvaged) = (true, false);
         if whole.is_none_or(|row| read(&Redated(row), self).is_err()) && !self.has_salvaged {
             self.source.collector.leave_out(self.source.number, None);
         }
         self.is_salvaging = false;
+    }
+
+    fn note_bad(&mut self, unit: &'static str, number: u64, cause: Flaw) {
+        self.report.bad += 1;
+        if self.report.samples.len() < MOST_SAMPLES {
+            self.report.samples.push(BadRow { number, unit, cause: cause.into() });
+        }
     }
 
     pub fn finish(self) -> io::Result<(FileReport, Vec<(u64, KeptRow)>)> {
@@ -169,6 +195,10 @@ impl<C: Collector> Output for Run<'_, C> {
             return collector.leave_out(number, Some(&job));
         }
         self.cover(event.time);
+        if self.has_garbled_name.is_some() && event.has_garbled_name(engine) {
+            self.has_garbled_name = Some(true);
+            return collector.leave_out(number, Some(&job));
+        }
         match collector.add(&mut self.batch, &job) {
             true => self.report.reads += 1,
             false if event.failure.is_some() => self.count("are of failed queries"),

@@ -59,6 +59,10 @@ impl Field {
 pub(crate) trait Row {
     fn cell(&self, field: Field) -> Cell<'_>;
 
+    fn has_invalid_bytes(&self) -> bool {
+        false
+    }
+
     fn text(&self, field: Field) -> Cow<'_, str> {
         self.cell(field).text()
     }

@@ -60,10 +60,23 @@ impl File {
     fn in_folder(folder: &Path) -> anyhow::Result<Option<Self>> {
         let path = folder.join(SETTINGS_FILE);
         match fs::read(&path) {
-            Ok(bytes) => toml::from_str(&text::decode(bytes))
+            Ok(bytes) => Self::parse(&text::decode(bytes))
                 .with_context(|| format!("{} is not valid", path.display())),
             Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(cause) => bail!("cannot read {}: {cause}. Check its permissions", path.display()),
+        }
+    }
+
+    /// All but its comments are names and paths, so none of that may be garbled.
+    fn parse(toml: &str) -> anyhow::Result<Option<Self>> {
+        let is_comment = |at: usize| {
+            let before = toml[..at].rsplit('\n').next().unwrap_or_default();
+            let is_unquoted = |start: &str| start.matches(['"', '\'']).count().is_multiple_of(2);
+            before.match_indices('#').any(|(sign, _)| is_unquoted(&before[..sign]))
+        };
+        match text::garbled_places(toml).find(|&at| !is_comment(at)) {
+            Some(at) => bail!(text::garbled_name_at(toml, at)),
+            None => Ok(toml::from_str(toml)?),
         }
     }
 

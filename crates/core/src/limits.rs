@@ -39,6 +39,7 @@ fn too_long(longest: u64) -> io::Error {
 pub fn remedy(cause: &io::Error) -> &'static str {
     match cause.kind() {
         ErrorKind::FileTooLarge => "Split it, or move it out of the inputs",
+        ErrorKind::InvalidData => "Then run this again",
         _ => "Check the path and its permissions",
     }
 }

@@ -1,31 +1,65 @@
 //! Text as people save it, and places in it.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
+use encoding_rs::UTF_8;
 
 use crate::{Excerpt, Span};
 
 /// Bytes kept on each side of a place in a very long line.
 const EXCERPT_REACH: usize = 160;
 
-/// Decodes UTF-8 or UTF-16, with or without a byte order mark, and otherwise Windows-1252.
+/// The cause and the remedy, where a name [`is_garbled`].
+pub const GARBLED_NAME: &str = "a name has bytes that are not UTF-8; save the file as UTF-8";
+
+/// Decodes UTF-8, or what a byte order mark says. Invalid bytes become U+FFFD.
 pub fn decode(bytes: Vec<u8>) -> String {
-    let unmarked = match bytes[..] {
-        [first, 0, ..] if first != 0 => Some(UTF_16LE),
-        [0, second, ..] if second != 0 => Some(UTF_16BE),
-        _ => None,
-    };
-    match Encoding::for_bom(&bytes).map(|(encoding, _)| encoding).or(unmarked) {
-        Some(encoding) => encoding.decode_with_bom_removal(&bytes).0.into_owned(),
-        None => String::from_utf8(bytes)
-            .unwrap_or_else(|error| WINDOWS_1252.decode(error.as_bytes()).0.into_owned()),
-    }
+    with_line_feeds(match UTF_8.decode(&bytes).0 {
+        // A manifest is too large to copy for nothing.
+        Cow::Borrowed(text) if text.len() == bytes.len() => {
+            String::from_utf8(bytes).unwrap_or_default()
+        }
+        text => text.into_owned(),
+    })
 }
 
-/// A file's first bytes as text. Cutting UTF-8 mid-character garbles only what is not ASCII.
+/// Whether it is what invalid bytes become, or the zero byte of UTF-16 that has no mark.
+pub fn is_garbled(letter: char) -> bool {
+    matches!(letter, char::REPLACEMENT_CHARACTER | '\0')
+}
+
+/// The offset of each character that [`is_garbled`].
+pub fn garbled_places(text: &str) -> impl Iterator<Item = usize> {
+    let candidates = memchr::memchr2_iter(0xef, 0, text.as_bytes());
+    candidates.filter(|&at| text[at..].starts_with(is_garbled))
+}
+
+/// What to say of a garbled name at this offset, after the name of its file.
+pub fn garbled_name_at(text: &str, offset: usize) -> String {
+    format!("at line {}, {GARBLED_NAME}", excerpt(text, Span::new(offset, offset)).line)
+}
+
+/// The offset of each carriage return that ends a line by itself.
+pub fn lone_returns(text: &str) -> impl Iterator<Item = usize> {
+    let bytes = text.as_bytes();
+    memchr::memchr_iter(b'\r', bytes).filter(|at| bytes.get(at + 1) != Some(&b'\n'))
+}
+
+/// The text with a line feed in place of each lone carriage return. No offset moves.
+pub fn with_line_feeds(text: String) -> String {
+    let returns = Vec::from_iter(lone_returns(&text));
+    if returns.is_empty() {
+        return text;
+    }
+    let mut bytes = text.into_bytes();
+    returns.into_iter().for_each(|at| bytes[at] = b'\n');
+    String::from_utf8(bytes).unwrap_or_default()
+}
+
+/// A file's first bytes as text.
 pub fn opening(path: &Path, length: u64) -> io::Result<String> {
     let mut bytes = Vec::new();
     File::open(path)?.take(length).read_to_end(&mut bytes)?;

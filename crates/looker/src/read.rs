@@ -80,8 +80,11 @@ fn unreadable(path: &Path) -> impl Fn(io::Error) -> LookerError {
 }
 
 fn text_of(path: &Path) -> Result<String, LookerError> {
-    let longest = if is_lookml(path) { limits::LONGEST_CODE } else { limits::LONGEST_ARTIFACT };
-    Ok(text::decode(limits::read_file(path, longest).map_err(unreadable(path))?))
+    let text = match is_lookml(path) {
+        true => limits::read_file(path, limits::LONGEST_CODE).map(text::decode),
+        false => lineage_core::read_json(path),
+    };
+    text.map_err(unreadable(path))
 }
 
 fn document(path: String, text: String) -> Definition {

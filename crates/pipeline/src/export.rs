@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, limits, text};
+use lineage_core::{EXPORT_MARK, ExportedProject, InputFile, Project, read_json, text};
 use serde::Deserialize;
 
 use crate::PipelineError;
@@ -22,10 +22,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Project>, PipelineError> {
     }
 
     let stamp = InputFile::of(path).map_err(PipelineError::unreadable(path))?;
-    let json = text::decode(
-        limits::read_file(path, limits::LONGEST_ARTIFACT)
-            .map_err(PipelineError::unreadable(path))?,
-    );
+    let json = read_json(path).map_err(PipelineError::unreadable(path))?;
     let Export { projects } = serde_json::from_str(&json)
         .map_err(|cause| PipelineError::BadGraphExport { path: path.into(), cause })?;
     Ok(projects.into_iter().map(|it| it.read_from(stamp.clone())).collect())

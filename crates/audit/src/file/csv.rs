@@ -91,7 +91,10 @@ impl Read for Requoted {
         if self.line.fill_buf()?.is_empty() {
             let (mut raw, mut line) = (Vec::new(), Vec::new());
             (&mut self.stream).take(LONGEST_RECORD as u64).read_until(b'\n', &mut raw)?;
-            let mut bytes = raw.iter().copied().filter(|&byte| byte != b'\r');
+            if raw.ends_with(b"\r\n") {
+                raw.remove(raw.len() - 2);
+            }
+            let mut bytes = raw.iter().copied();
             while let Some(byte) = bytes.next() {
                 line.extend((!self.in_record).then_some(b'"'));
                 self.in_record = byte != b'\n';
@@ -177,8 +180,13 @@ struct CsvRow<'a>(&'a ByteRecord, &'a Places);
 impl Row for CsvRow<'_> {
     fn cell(&self, field: Field) -> Cell<'_> {
         self.1.cell(field, |column| {
-            self.0.get(column).map_or(Cell::Null, |it| Cell::Text(text::decode(it)))
+            self.0.get(column).map_or(Cell::Null, |it| Cell::Text(text::of_record(it)))
         })
+    }
+
+    fn has_invalid_bytes(&self) -> bool {
+        let bytes = self.0.as_slice();
+        !bytes.is_ascii() && str::from_utf8(bytes).is_err()
     }
 }
 

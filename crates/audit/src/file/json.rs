@@ -1,5 +1,6 @@
 //! JSON Lines, a top-level array, or objects that follow each other.
 
+use std::borrow::Cow;
 use std::io::{self, BufRead, Read};
 use std::ops::Range;
 use std::path::Path;
@@ -58,7 +59,7 @@ pub(super) fn recognise(
     };
     let mut has_sound_record = records.places.is_empty();
     for (range, _) in records.places.iter().take(MOST_TRIED) {
-        let Ok(object) = parse(&records.bytes[range.clone()]) else { continue };
+        let Ok(object) = parse(&text::of_record(&records.bytes[range.clone()])) else { continue };
         has_sound_record = true;
         if let Some(layout) = Layout::of(&headings(&object)) {
             return Ok(Some(layout));
@@ -70,10 +71,8 @@ pub(super) fn recognise(
     Ok(None)
 }
 
-fn parse(bytes: &[u8]) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_str(
-        text::decode(bytes).trim().trim_start_matches('\u{feff}').trim_end_matches(','),
-    )
+fn parse(record: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(record.trim().trim_start_matches('\u{feff}').trim_end_matches(','))
 }
 
 fn headings(object: &Map<String, Value>) -> Headings {
@@ -188,11 +187,16 @@ impl Splitter {
 struct JsonRow<'a> {
     values: Vec<&'a Value>,
     places: &'a Places,
+    has_invalid_bytes: bool,
 }
 
 impl Row for JsonRow<'_> {
     fn cell(&self, field: Field) -> Cell<'_> {
         self.places.cell(field, |column| Cell::of_json(self.values[column]))
+    }
+
+    fn has_invalid_bytes(&self) -> bool {
+        self.has_invalid_bytes
     }
 }
 
@@ -201,7 +205,8 @@ impl Chunk for Records {
         // Records leave out keys, but in only a few ways.
         let mut known: Vec<(Vec<String>, Places)> = Vec::new();
         for (range, line) in self.places {
-            let Ok(object) = parse(&self.bytes[range]) else {
+            let record = text::of_record(&self.bytes[range]);
+            let Ok(object) = parse(&record) else {
                 visit("line", line, Err("it is not a whole JSON object".into()));
                 continue;
             };
@@ -212,7 +217,11 @@ impl Chunk for Records {
                 known.push((object.keys().cloned().collect(), places));
                 known.len() - 1
             });
-            let row = JsonRow { values: object.values().collect(), places: &known[position].1 };
+            let row = JsonRow {
+                values: object.values().collect(),
+                places: &known[position].1,
+                has_invalid_bytes: matches!(record, Cow::Owned(_)),
+            };
             visit("line", line, Ok(&row));
         }
         Ok(())

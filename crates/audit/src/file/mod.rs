@@ -23,6 +23,7 @@ use crate::{AuditError, Collector, FileReport};
 const LONGEST_RECORD: usize = 64 << 20;
 /// How much text one thread takes at a time.
 const CHUNK_BYTES: usize = 1 << 20;
+const TEXT_ENDINGS: [&str; 5] = ["csv", "tsv", "json", "jsonl", "ndjson"];
 
 #[derive(Debug)]
 pub struct LogFile {
@@ -60,6 +61,10 @@ impl LogFile {
             true => parquet::recognise(path)?.map(|layout| (layout, Container::Parquet)),
             false => {
                 let opening = text::opening(path)?;
+                // It would otherwise be passed over as a file of some other kind.
+                if opening.chars().take(2).any(|it| it == '\0') && has_ending(path, &TEXT_ENDINGS) {
+                    return Err(AuditError::NotUtf8 { path: path.into() });
+                }
                 match json::Style::of(&opening) {
                     Some(style) => json::recognise(path, style, &opening)?
                         .map(|it| (it, Container::Json(style))),

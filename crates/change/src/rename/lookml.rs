@@ -136,7 +136,11 @@ impl Job<'_> {
             Some(bytes) if text::decode(bytes.clone()) != stored => {
                 (State::Changed, stored.clone())
             }
-            Some(bytes) => match String::from_utf8(bytes).ok().filter(|it| it.ends_with(&stored)) {
+            Some(bytes) => match String::from_utf8(bytes)
+                .ok()
+                .map(text::with_line_feeds)
+                .filter(|it| it.ends_with(&stored))
+            {
                 Some(text) => (State::Current, text),
                 None => (State::OtherEncoding, stored.clone()),
             },

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use lineage_core::text::excerpt;
+use lineage_core::text::{excerpt, with_line_feeds};
 use lineage_core::{Excerpt, NodeId, Obstacle, Span};
 
 use super::query::{SqlEdit, applied};
@@ -166,14 +166,27 @@ impl Patch {
             };
             let depth = std::path::Path::new(&draft.file.file).components().count();
             let root = path.ancestors().nth(depth).unwrap_or(&path).into();
-            let (edits, after) = (draft.edits.iter().map(edit).collect(), draft.edited());
-            FileChange { path, root, before: draft.text, after, edits }
+            let (edits, (before, after)) =
+                (draft.edits.iter().map(edit).collect(), draft.as_saved(&path));
+            FileChange { path, root, before, after, edits }
         };
         (self.files.into_iter().map(change).collect(), self.manual)
     }
 }
 
 impl Draft {
+    /// The file before and after, with the lone carriage returns that were read as line feeds.
+    fn as_saved(&self, path: &std::path::Path) -> (String, String) {
+        let saved = std::fs::read_to_string(path).ok();
+        let saved = saved.filter(|it| with_line_feeds(it.clone()) == self.text);
+        let before = saved.unwrap_or_else(|| self.text.clone());
+        let line_end = if before.contains('\r') && !before.contains('\n') { "\r" } else { "\n" };
+        let new = Vec::from_iter(self.edits.values().map(|new| new.replace('\n', line_end)));
+        let after =
+            applied(&before, self.edits.keys().copied().zip(new.iter().map(String::as_str)));
+        (before, after)
+    }
+
     fn edited(&self) -> String {
         applied(&self.text, self.edits.iter().map(|(&span, new)| (span, &**new)))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use lineage_core::{NodeId, NodeKind, Obstacle, Project, ProjectKind, Span};
+use lineage_core::{NodeId, NodeKind, Obstacle, Project, ProjectKind, Span, text};
 use lineage_dbt::{PROJECT_FILE, digest, is_yaml};
 use walkdir::{DirEntry, WalkDir};
 
@@ -99,13 +99,13 @@ impl Job<'_> {
                 is_yaml(&name) || (name.ends_with(".sql") && !compiled.contains(&*name));
             let Some(bytes) = is_wanted.then(|| fs::read(&path).ok()).flatten() else { continue };
             let (text, file) =
-                (String::from_utf8_lossy(&bytes), Location::of_file(&project.name, &name));
+                (text::decode(bytes.clone()), Location::of_file(&project.name, &name));
             let mut tables = self.renamed.keys().map(|&it| &self.lineage().node(it).info.name);
             let Some(&first) = occurrences(&text, self.old.as_str()).first() else { continue };
             if is_yaml(&name) && tables.clone().any(|it| has_word(&text, it)) {
-                let outcome = match str::from_utf8(&bytes) {
-                    Ok(text) => properties::edit(self, &path, &file, text),
-                    Err(_) => Err("it is not UTF-8".into()),
+                let outcome = match String::from_utf8(bytes).map(text::with_line_feeds) {
+                    Ok(text) => properties::edit(self, &path, &file, &text),
+                    Err(_) => Err("it is not UTF-8; save it as UTF-8".into()),
                 };
                 if let Err(cause) = outcome {
                     let reason = format!("it has `{}`, and could not be read: {cause}", self.old);
@@ -134,7 +134,14 @@ impl Job<'_> {
         let path = project
             .zip(file.as_ref())
             .and_then(|(project, file)| self.checkout.path(project, &file.file));
-        let text = path.as_ref().and_then(|it| fs::read_to_string(it).ok()).unwrap_or_default();
+        let read = path.as_ref().map(fs::read_to_string);
+        let cause = match &read {
+            Some(Err(cause)) if cause.kind() == std::io::ErrorKind::InvalidData => {
+                ", and it is not UTF-8"
+            }
+            _ => "",
+        };
+        let text = text::with_line_feeds(read.and_then(Result::ok).unwrap_or_default());
         let is_cell = |it: &&Span| {
             let is_border =
                 |letter: Option<char>| letter.is_none_or(|it| ",;\t|\r\n\u{feff}".contains(it));
@@ -154,7 +161,7 @@ impl Job<'_> {
                 Some(node),
                 Obstacle::NoSafeEdit,
                 file,
-                format!("its header has `{}`", self.old),
+                format!("its header has `{}`{cause}", self.old),
             ),
         }
     }

@@ -59,7 +59,7 @@ pub(crate) fn origins(compiler: &Compiler, checkout: &Checkout, node: NodeId) ->
     let file =
         if is_installed { format!("dbt_packages/{}/{file}", info.package) } else { file.into() };
     let found = checkout.read(project, &file).map(|bytes| {
-        let text = String::from_utf8(bytes).ok()?;
+        let text = text::with_line_feeds(String::from_utf8(bytes).ok()?);
         Some((region_of(template, &text, info.kind == NodeKind::Snapshot)?, text))
     });
     let state = match &found {
@@ -150,7 +150,8 @@ fn of_plain_sql(checkout: &Checkout, project: &Project, code: &Code) -> Vec<Orig
     let origin = |(file, pieces): (&str, Vec<(&lineage_core::Piece, Span)>)| {
         let bytes = checkout.read(project, file);
         let mut state = if bytes.is_some() { State::Current } else { State::Missing };
-        let text = String::from_utf8(bytes.unwrap_or_default()).unwrap_or_else(|error| {
+        let text = String::from_utf8(bytes.unwrap_or_default()).map(text::with_line_feeds);
+        let text = text.unwrap_or_else(|error| {
             state = State::OtherEncoding;
             text::decode(error.into_bytes())
         });

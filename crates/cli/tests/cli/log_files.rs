@@ -41,7 +41,10 @@ fn every_way_of_saving_a_log_is_the_same_one_job() {
         gzip(CSV),
         format!("\u{feff}{}", CSV.replace('\n', "\r\n")).into(),
         format!("\u{feff}{CSV}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
-        CSV.chars().map(|letter| letter as u8).collect(),
+        format!("{CSV}2026-02-25T00:00:00Z,ann,select '#'\n")
+            .bytes()
+            .map(|it| if it == b'#' { 0xe9 } else { it })
+            .collect(),
         format!("USER;Time;SQL\n\nzoë;25.02.2026 00:00;select 1\nzoë;1772366400;\"{SQL}\"\n;;\n")
             .into(),
         format!("Query Text\tStart Time\tuser_name\n\"{SQL}\"\t2026-03-01 13:00:00 +0100\tzoë")

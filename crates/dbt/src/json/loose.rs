@@ -29,6 +29,11 @@ where
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
+/// dbt keeps a file's line ends, and those may be carriage returns.
+pub(super) fn code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(Option::deserialize(deserializer)?.map(lineage_core::text::with_line_feeds))
+}
+
 /// Reads an object's members in the order written, and null as none.
 pub(super) fn members<'de, D, T>(deserializer: D) -> Result<Vec<(String, T)>, D::Error>
 where

@@ -1,7 +1,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::loose::{Seldom, members, nullable, scalar};
+use super::loose::{Seldom, code, members, nullable, scalar};
 use super::open::{Others, keep_others};
 use super::semantics::{Element, MetricParams};
 use super::{Artifact, Metadata, irrelevant, sections};
@@ -47,6 +47,7 @@ pub(crate) struct Manifest {
 #[serde(default)]
 pub(crate) struct RawMacro {
     pub original_file_path: Option<String>,
+    #[serde(deserialize_with = "code")]
     pub macro_sql: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub depends_on: DependsOn,
@@ -99,9 +100,13 @@ pub(crate) struct RawNode {
     /// An object with a `name` and a `checksum`, but a unit test's is a string.
     pub checksum: Value,
     compiled: Option<bool>,
+    #[serde(deserialize_with = "code")]
     compiled_code: Option<String>,
+    #[serde(deserialize_with = "code")]
     compiled_sql: Option<String>,
+    #[serde(deserialize_with = "code")]
     raw_code: Option<String>,
+    #[serde(deserialize_with = "code")]
     raw_sql: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub extra_ctes: Vec<InjectedCte>,

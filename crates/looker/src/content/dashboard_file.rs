@@ -8,6 +8,13 @@ use super::{Board, Content, Tile};
 
 impl Content {
     pub fn of_yaml(yaml: &str) -> Self {
+        if let Some(start) = garbled_name(yaml) {
+            let excerpt = text::excerpt(yaml, Span::new(start, yaml.ceil_char_boundary(start + 1)));
+            return Self {
+                syntax_error: Some((text::GARBLED_NAME.into(), excerpt)),
+                ..Self::default()
+            };
+        }
         // The YAML parser would take a NUL for the end of the file.
         let yaml = &*yaml.replace('\0', " ");
         match Tree::of_yaml(yaml) {
@@ -36,6 +43,25 @@ impl Content {
             }
         }
     }
+}
+
+/// Invalid bytes in a `view.field`, or in the name of a model or an explore. Titles may have them.
+fn garbled_name(yaml: &str) -> Option<usize> {
+    let is_in_name = |it: char| it.is_alphanumeric() || "_.".contains(it) || text::is_garbled(it);
+    let mut line_start = 0;
+    yaml.split_inclusive('\n').find_map(|line| {
+        let (start, code) = (line_start, line.split(" #").next().unwrap_or_default());
+        line_start += line.len();
+        text::garbled_places(code).next().filter(|_| !code.starts_with('#'))?;
+        let mut previous = "";
+        let name = code.split(|it| !is_in_name(it)).filter(|it| !it.is_empty()).find(|word| {
+            let key = std::mem::replace(&mut previous, word);
+            let is_name =
+                word.trim_matches('.').contains('.') || matches!(key, "model" | "explore");
+            word.contains(text::is_garbled) && (is_name || start == 0 && word.contains('\0'))
+        })?;
+        Some(start + code.find(name)?)
+    })
 }
 
 fn board(tree: &Tree) -> Option<Board> {

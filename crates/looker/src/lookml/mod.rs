@@ -1,6 +1,7 @@
 //! Resolves each model as Looker does: it sees only the files that it includes, in their order.
 
 mod explore;
+mod garbled;
 mod merge;
 mod offered;
 mod pattern;

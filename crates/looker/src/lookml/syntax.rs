@@ -1,6 +1,9 @@
 //! The LookML parser. It knows the shapes of parameters, not their meanings.
 
 use lineage_core::Span;
+use lineage_core::text::{GARBLED_NAME, garbled_places};
+
+use super::garbled::garbled_name;
 
 use crate::{Location, Named, references};
 
@@ -33,7 +36,12 @@ pub struct SyntaxError {
 
 /// `file` goes into each location.
 pub fn parse(text: &str, file: u32) -> Result<Vec<Param>, SyntaxError> {
-    Parser { text, at: 0, file }.params(None, 0)
+    let parsed = Parser { text, at: 0, file }.params(None, 0);
+    let garbled = garbled_places(text).next().and_then(|first| match &parsed {
+        Ok(params) => garbled_name(params),
+        Err(_) => text[first..].starts_with('\0').then(|| Span::new(first, first + 1)),
+    });
+    garbled.map_or(parsed, |span| Err(SyntaxError { message: GARBLED_NAME.into(), span }))
 }
 
 struct Parser<'a> {

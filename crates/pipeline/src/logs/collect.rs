@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use lineage_audit::{Collector, Job, LoggedRead, RolledUp, Sql};
+use lineage_core::text;
 use lineage_core::usage::{Claim, Coverage, Day, Entry, Failure, How, Quality, Reader, Time};
 use lineage_core::{Builds, Dialect, Lineage, TableName};
 use xxhash_rust::xxh3::xxh3_128;
@@ -125,7 +126,11 @@ impl<'a> Collect<'a> {
         }
         self.logged.number(xxh3_128(&batch.key), || {
             let read = |it: &LoggedRead| {
-                self.dictionary.read(&TableName::new(it.table), it.column, it.how)
+                // A garbled name could be that of any column.
+                let is_garbled = it.column.is_some_and(|name| name.contains(text::is_garbled));
+                let (column, how) =
+                    if is_garbled { (None, How::Unknown) } else { (it.column, it.how) };
+                self.dictionary.read(&TableName::new(it.table), column, how)
             };
             self.dictionary.set(reads.iter().map(read).collect())
         })

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use lineage_audit::{Sql, strings};
 use lineage_core::usage::{How, Quality, Read};
-use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables};
+use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables, text};
 use lineage_sql::{
     Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads, spelled_words,
 };
@@ -164,6 +164,16 @@ impl Lookup<'_> {
 
     pub fn name_of(&self, node: NodeId) -> TableName {
         self.queries.lineage.node(node).info.relation.clone().unwrap_or_default()
+    }
+
+    /// The tables that a garbled name could be that of, going by how it starts and ends.
+    pub fn tables_like(&self, garbled: &str) -> Vec<TableName> {
+        let garbled = garbled.to_lowercase();
+        let mut sound = garbled.split(text::is_garbled);
+        let (Some(start), Some(end)) = (sound.next(), sound.next_back()) else { return Vec::new() };
+        let fits = |name: String| name.starts_with(start) && name.ends_with(end);
+        let tables = self.queries.lineage.nodes.iter().filter_map(|it| it.info.relation.as_ref());
+        tables.filter(|it| fits(it.table().to_lowercase())).cloned().collect()
     }
 
     pub fn is_undefined(&self, name: &TableName) -> bool {

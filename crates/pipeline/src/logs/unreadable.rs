@@ -1,9 +1,12 @@
 //! What SQL that is cut short, or cannot be parsed, may have read. Only its words tell.
 
+use std::collections::BTreeSet;
+
 use lineage_audit::{Sql, line_comment, without_literals};
 use lineage_core::usage::{How, Read};
-use lineage_core::{Dialect, TableName};
-use lineage_sql::{Reads, spelled_words, words};
+use lineage_core::{Dialect, TableName, text};
+use lineage_sql::{Reads, spelled_words};
+use rustc_hash::FxHashSet;
 
 use super::dictionary::Dictionary;
 use super::queries::Lookup;
@@ -72,11 +75,22 @@ pub(super) fn reads(
     dictionary: &Dictionary,
 ) -> Vec<Read> {
     let code = without_literals(sql.text, dialect);
-    let mut tables = if runs_strings { known_tables(sql.text, lookup) } else { Vec::new() };
+    let in_strings = if runs_strings { known_tables(sql.text, lookup) } else { Vec::new() };
+    let mut tables = BTreeSet::from_iter(in_strings);
     let (names, mut has_from) = (Vec::from_iter(names(&code)), false);
+    let (mut ctes, mut seen) = (FxHashSet::default(), FxHashSet::default());
     for (position, pair) in names.windows(2).enumerate() {
         let is_table = BEFORE_TABLES.iter().any(|word| pair[0].eq_ignore_ascii_case(word));
         has_from |= is_table;
+        ctes.extend(pair[1].eq_ignore_ascii_case("as").then_some(pair[0]));
+        // Generated SQL may repeat a word, or list numbers, millions of times.
+        let is_number = || pair[1].bytes().all(|it| it.is_ascii_digit());
+        if !is_table && (is_number() || !seen.insert((pair[1], has_from))) {
+            continue;
+        }
+        if pair[1].contains(text::is_garbled) {
+            tables.extend(lookup.tables_like(table_name(pair[1]).table()));
+        }
         // The text may end within the name.
         let is_cut = sql.truncated && position + 2 == names.len() && code.ends_with(pair[1]);
         let name = table_name(
@@ -87,9 +101,8 @@ pub(super) fn reads(
         // A bare name may be a CTE's, which is followed by AS where it is defined, or a column's
         // within EXTRACT.
         let is_local = || {
-            let is_cte = |it: &[&str]| it[0] == pair[1] && it[1].eq_ignore_ascii_case("as");
             let around = &names[position.saturating_sub(2)..position];
-            names[..=position].windows(2).any(is_cte)
+            ctes.contains(pair[1])
                 || around
                     .iter()
                     .any(|it| WITHIN_CALLS.iter().any(|own| it.eq_ignore_ascii_case(own)))
@@ -112,23 +125,25 @@ pub(super) fn reads(
     } else if tables.is_empty() && is_query {
         // All its text is there, so it can need only the columns that it names.
         reads.push(dictionary.read(&any_table, None, How::Possible));
-        let is_name = |word: &lineage_sql::Name| !word.as_str().starts_with(char::is_numeric);
-        let possible = |word: lineage_sql::Name| {
-            dictionary.read(&any_table, Some(word.as_str()), How::Possible)
-        };
-        reads.extend(words(&code).filter(is_name).map(possible));
+        let words = spelled_words(&code).filter(|word| !word.starts_with(char::is_numeric));
+        let possible = |word| dictionary.read(&any_table, Some(word), How::Possible);
+        reads.extend(BTreeSet::from_iter(words).into_iter().map(possible));
     }
     reads
 }
 
 /// Wherever the text names them, in its strings too.
 pub(super) fn known_tables(text: &str, lookup: &Lookup) -> Vec<TableName> {
-    let names = names(text).filter(|name| !name.starts_with('*')).map(table_name);
+    let mut seen = FxHashSet::default();
+    let names =
+        names(text).filter(|name| !name.starts_with('*') && seen.insert(*name)).map(table_name);
     names.flat_map(|name| lookup.nodes(&name)).map(|node| lookup.name_of(node)).collect()
 }
 
 fn names(text: &str) -> impl Iterator<Item = &str> {
-    let is_in_name = |letter: char| letter.is_alphanumeric() || "_.`\"-$*".contains(letter);
+    let is_in_name = |letter: char| {
+        letter.is_alphanumeric() || "_.`\"-$*".contains(letter) || text::is_garbled(letter)
+    };
     text.split(move |it| !is_in_name(it)).filter(|it| it.contains(char::is_alphanumeric))
 }
 

@@ -84,10 +84,21 @@ pub(super) fn read(path: &Path, fits: Fits) -> Result<Result<Vec<Row>, String>, 
     }
     let text = text::decode(bytes);
     let is_json = text.trim_start().starts_with(['[', '{']);
-    Ok(match csv_layout(&text, path, fits).filter(|_| !is_json) {
+    let rows = match csv_layout(&text, path, fits).filter(|_| !is_json) {
         Some((separator, start)) => csv_rows(&text[start..], separator),
         None => json_rows(&text),
-    })
+    };
+    Ok(rows.and_then(|rows| match garbled_name(&rows) {
+        Some(name) => Err(text::garbled_name_at(&text, text.find(name).unwrap_or_default())),
+        None => Ok(rows),
+    }))
+}
+
+fn garbled_name(rows: &[Row]) -> Option<&String> {
+    let is_name =
+        |heading: &str| ["_name", "_schema", "_catalog"].iter().any(|it| heading.ends_with(it));
+    let names = rows.iter().flatten().filter(|(heading, _)| is_name(heading));
+    names.map(|(_, name)| name).find(|name| name.contains(text::is_garbled))
 }
 
 fn csv_rows(text: &str, separator: u8) -> Result<Vec<Row>, String> {

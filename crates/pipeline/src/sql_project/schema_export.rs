@@ -33,6 +33,12 @@ pub(super) fn read(path: &Path) -> Result<Vec<ExportedTable>, PipelineError> {
     rows::read(path, has_headings)?.and_then(tables).map_err(damaged)
 }
 
+/// A spreadsheet may write 2 as `2.0`, `2,00` or `2E+00`.
+fn whole_number(cell: &str) -> Option<usize> {
+    let number: f64 = cell.replace(',', ".").parse().ok()?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as usize)
+}
+
 fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
     let mut tables: BTreeMap<TableName, Vec<(usize, DeclaredColumn)>> = BTreeMap::new();
     let has_position = |row: &Row| {
@@ -52,8 +58,7 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
         if is_hidden || cell(&["field_path"]).is_some_and(|path| path != name) {
             continue;
         }
-        let position =
-            cell(&POSITION).and_then(|position| position.split(['.', ',']).next()?.parse().ok());
+        let position = cell(&POSITION).and_then(whole_number);
         if position.is_none() && has_positions {
             return Err(format!(
                 "the ordinal_position of record {} is not a whole number",
