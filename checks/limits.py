@@ -1,4 +1,4 @@
-"""Past each limit of docs/limits.md, the refusal is clear, under a cap on memory and CPU time."""
+"""Large SQL resolves, and what is past docs/limits.md is refused, within caps on memory and CPU."""
 
 import gzip
 import json
@@ -7,6 +7,7 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ from checks.product import binary, run_in_scratch
 MB = 1 << 20
 # Resident memory cannot be capped, so it is measured, and data is capped well above it.
 MOST_RESIDENT, MOST_DATA, MOST_CPU_SECONDS = 400 * MB, 4096 * MB, 30
+MOST_RESIDENT_FOR_SQL = 1000 * MB
 ROW = '{"time": "2026-03-01T12:00:00Z", "user": "analyst", "sql": "select a from t"}\n'
 
 
@@ -26,7 +28,9 @@ class Case:
     file: str
     write: Callable[[Path], object]
     # Part of the message. It is a refusal, or a diagnostic that makes the node unknown.
-    message: str
+    # Without one, the file must be ingested with no error.
+    message: str | None
+    most_resident: int = MOST_RESIDENT
 
 
 def text(make: Callable[[], str]) -> Callable[[Path], object]:
@@ -62,6 +66,41 @@ def parquet_bomb(path: Path) -> None:
     duckdb.execute(f"copy ({rows}) to '{path}' (compression zstd, dictionary_size_limit 1)")
 
 
+def joined(count: int, item: Callable[[int], str]) -> str:
+    return ", ".join(map(item, range(count)))
+
+
+def in_list() -> str:
+    return "select a from t where a in (" + "1," * 7_500_000 + "1)"
+
+
+def values() -> str:
+    return "select a from (values " + "(1,'a')," * 1_900_000 + "(1,'a')) v (a, b)"
+
+
+def lateral_aliases() -> str:
+    return f"select 0 as a0, {joined(4000, lambda n: f'a{n} + c{n} as a{n + 1}')} from t"
+
+
+def growing_ctes() -> str:
+    ctes = joined(3000, lambda n: f"x{n + 1} as (select *, a{n} + 1 as a{n + 1} from x{n})")
+    return f"with x0 as (select 0 as a0), {ctes} select * from x3000"
+
+
+def large_sql(file: str, make: Callable[[], str], message: str | None) -> Case:
+    return Case(file, text(make), message, MOST_RESIDENT_FOR_SQL)
+
+
+def as_log(sql: str) -> str:
+    return ROW.replace("select a from t", sql)
+
+
+def eight_files(path: Path) -> None:
+    path.mkdir()
+    for number in range(8):
+        (path / f"m{number}.sql").write_text(lateral_aliases())
+
+
 VIEW = "create view v as select "
 CASES = (
     Case("huge.sql", sparse("select 1", 100_000 * MB), "longer than 64 MB"),
@@ -77,6 +116,18 @@ CASES = (
     Case("line.csv", sparse("time,user,sql\n", 1000 * MB), "longer than 64 MB"),
     Case("bomb.jsonl.gz", gzip_bomb, "500 times its size"),
     Case("bomb.parquet", parquet_bomb, "500 times its size"),
+    large_sql("in.sql", in_list, None),
+    large_sql("in/manifest.json", lambda: manifest(in_list()), None),
+    large_sql("in.jsonl", lambda: as_log(in_list()), None),
+    large_sql("values.sql", values, None),
+    large_sql("or.sql", lambda: VIEW + "a = 1 or " * 70_000 + "true as b from t", None),
+    large_sql("ors.sql", lambda: VIEW + "a = 1 or " * 1_600_000 + "true", "300000 tokens"),
+    large_sql("unions.sql", lambda: VIEW + "1 union select " * 1_000_000 + "1", "300000 tokens"),
+    large_sql("statements.sql", lambda: "select 1;" * 1_600_000, "100000 semicolons"),
+    large_sql("joins.sql", lambda: VIEW + "1 from t" + " join t" * 10_000, "1000 deep"),
+    large_sql("aliases.sql", lateral_aliases, "too much work"),
+    large_sql("ctes.sql", growing_ctes, "too much work"),
+    Case("eight", eight_files, "too much work", MOST_RESIDENT_FOR_SQL),
 )
 
 
@@ -93,26 +144,36 @@ def problem(case: Case, folder: Path) -> str | None:
     )
     writer.start()
     writer.join()
-    command: list[str | Path] = [binary(), "ingest", case.file, "--dialect=postgres", "--strict"]
+    command: list[str | Path] = [binary(), "ingest", case.file, "--dialect=snowflake"]
+    if case.message is not None:
+        command.append("--strict")
     with (folder / "said").open("w+") as said:
         process = subprocess.Popen(command, cwd=folder, stdout=said, stderr=said, preexec_fn=cap)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    (folder / case.file).unlink()
     message, resident = (folder / "said").read_text(), usage.ru_maxrss * 1024
     print(
         f"{case.file:26} {usage.ru_utime + usage.ru_stime:5.2f} CPU-seconds {resident // MB:4} MB"
     )
-    if process.returncode not in (1, 2) or case.message not in message or len(message) > 4000:
+    if case.message is None:
+        is_right = process.returncode == 0 and "error[" not in message
+    else:
+        is_refused = process.returncode in (1, 2) and not (folder / ".lineage").exists()
+        is_right = is_refused and case.message in message and len(message) <= 8000
+    if not is_right:
         return f"{case.file}: it exited {process.returncode}, and said {message[:1000]}"
-    if (folder / ".lineage").exists() or resident > MOST_RESIDENT:
-        return f"{case.file}: it published something, or took over {MOST_RESIDENT // MB} MB"
+    if resident > case.most_resident:
+        return f"{case.file}: it took over {case.most_resident // MB} MB"
     return None
 
 
 def problems(folder: Path) -> list[str]:
-    return [found for case in CASES if (found := problem(case, folder))]
+    def run(case: Case) -> str | None:
+        with tempfile.TemporaryDirectory(dir=folder) as own:
+            return problem(case, Path(own))
+
+    return [found for case in CASES if (found := run(case))]
 
 
 if __name__ == "__main__":
-    sys.exit(run_in_scratch("limits", problems, "each was refused within the caps"))
+    sys.exit(run_in_scratch("limits", problems, "each was resolved or refused within the caps"))

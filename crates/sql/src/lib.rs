@@ -19,6 +19,7 @@ mod rules;
 mod scalar;
 mod summary;
 mod syntax;
+mod turn;
 mod types;
 mod typing;
 

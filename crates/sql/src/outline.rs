@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::resolve::Namespace;
 use crate::rules::Rules;
-use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject, with_script};
+use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject, for_each_statement};
 use crate::{Name, Problem};
 
 #[derive(Debug, Default)]
@@ -81,9 +81,9 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
         namespace: Namespace::default(),
         temporary: FxHashSet::default(),
     };
-    let (mut parts, mut blocks) = (Vec::new(), Vec::new());
-    with_script(sql, dialect, |script| {
-        let (mut effects, mut routine) = (script.effects.iter().peekable(), None);
+    let (mut parts, mut blocks, mut routine) = (Vec::new(), Vec::new(), None);
+    for_each_statement(sql, dialect, |script| {
+        let mut effects = script.effects.iter().peekable();
         for statement in &script.statements {
             let mut survey = None;
             while let Some(own) = effects.next_if(|it| it.span.start <= statement.span.start) {

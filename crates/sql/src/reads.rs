@@ -213,10 +213,12 @@ fn unwrapped(sql: &str, script: &Script) -> Option<String> {
     let mut strings = script.effects.iter().filter_map(|it| it.wrapper.as_ref()).peekable();
     for statement in &script.statements {
         let string = strings.next_if(|(span, _)| span.start <= statement.span.start);
-        let may_wrap = matches!(
-            statement.action,
-            Ok(Action::Inert | Action::Assign { .. } | Action::CreateLike { .. }) | Err(_)
-        );
+        let may_wrap = match &statement.action {
+            Ok(action) => {
+                matches!(action, Action::Inert | Action::Assign { .. } | Action::CreateLike { .. })
+            }
+            Err(problem) => problem.code != DiagnosticCode::TooComplex,
+        };
         let wrapper = statement.span.of(sql).trim_end_matches(';');
         let mut patterns = PATTERNS.iter().filter(|_| may_wrap);
         let query = string.map(|(_, sql)| Cow::from(sql)).or_else(|| {

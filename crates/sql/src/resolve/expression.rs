@@ -291,12 +291,11 @@ impl<'a> Resolver<'a> {
         let anchor = offset_of(literal.span);
         let is_column = self.rules.0 == Dialect::Snowflake || placeholder.value.starts_with('#');
         let value = match position_of(&placeholder) {
-            Some(position) if is_column => {
-                scope.own_tables().map(|tables| tables.star(anchor)).map(|columns| {
-                    self.keep_before(&columns, position);
-                    self.column_at(&columns, position)
-                })
-            }
+            Some(position) if is_column => scope.own_tables().map(|tables| {
+                let columns = self.star_of(tables, anchor);
+                self.keep_before(&columns, position);
+                self.column_at(&columns, position)
+            }),
             // A function's parameter, by its number.
             Some(position) => {
                 let parameters = scope

@@ -10,6 +10,9 @@ use super::value::{Dep, Deps, Grip, Step, Value, settle};
 use super::{Goal, Resolver};
 use crate::{Answer, Certainty, Name, OpenColumns, Output, OutputColumn, Problem, Reads, Use};
 
+/// In fuel. A link of the answer takes some hundreds of bytes on its way to the store.
+const LINK_COST: usize = super::FUEL / 250_000;
+
 impl Resolver<'_> {
     /// Also gives the relation that the output is made from.
     pub(super) fn finish(&mut self, goal: Goal) -> (Answer, Option<Relation>) {
@@ -17,7 +20,7 @@ impl Resolver<'_> {
         let whole = Span::new(self.sql.len() - self.sql.trim_start().len(), self.sql.len());
         let mut output = self
             .wanted(goal)
-            .filter(|(relation, _)| self.spend(relation.weight()))
+            .filter(|(relation, _)| self.spend(relation.size().saturating_mul(LINK_COST)))
             .map(|(relation, written)| {
                 let (mut output, relation) = self.output(relation, goal);
                 result = Some(relation);

@@ -52,6 +52,9 @@ impl<'a> Resolver<'a> {
         lateral: &Scope,
         outer: &Scope,
     ) -> Tables {
+        if !self.spend(1) {
+            return Tables::default();
+        }
         let mark = self.mark();
         let mut tables = descend(|| self.factor(factor, lateral, outer));
         self.print_factor(mark, factor, &mut tables, outer);
@@ -124,7 +127,7 @@ impl<'a> Resolver<'a> {
                 self.add_from_item(&mut tables, table_with_joins, lateral);
                 match alias {
                     Some(alias) => {
-                        let relation = tables.into_relation(offset_of(alias.name.span));
+                        let relation = self.flattened(tables, offset_of(alias.name.span));
                         self.aliased(Rc::new(relation), Some(alias), Vec::new())
                     }
                     None => tables,
@@ -220,11 +223,13 @@ impl<'a> Resolver<'a> {
         alias: Option<&TableAlias>,
         own_name: Vec<Name>,
     ) -> Tables {
-        self.spend(relation.rows.len());
+        if !self.spend(relation.rows.len() + relation.order.len()) {
+            relation = Rc::default();
+        }
         let Some(TableAlias { explicit: _, name, columns, at: _ }) = alias else {
             return Tables::of(own_name, relation);
         };
-        if !columns.is_empty() {
+        if !columns.is_empty() && self.spend(relation.weight()) {
             self.rename_by_position(Rc::make_mut(&mut relation), columns);
         }
         Tables::of(vec![self.rules.name(name)], relation)

@@ -102,6 +102,10 @@ impl Resolver<'_> {
         let mut lacking = None;
         let (mut is_outer, mut hides_outer, mut are_named_elements) = (false, false, false);
         for level in scope.levels() {
+            let tables = level.tables.map_or(0, |tables| tables.ranges.len());
+            if !(self.spend(1) && self.spend_on_search(tables)) {
+                return None;
+            }
             if hides_outer && level.tables.is_some() {
                 continue;
             }

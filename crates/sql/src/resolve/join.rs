@@ -108,7 +108,7 @@ impl<'a> Resolver<'a> {
 
     fn natural(&mut self, left: &mut Tables, right: &mut Tables, side: Side) -> Relation {
         let anchor = self.block.anchor;
-        let (ours, theirs) = (left.star(anchor), right.star(anchor));
+        let (ours, theirs) = (self.star_of(left, anchor), self.star_of(right, anchor));
         let is_shared =
             |column: &&Column| theirs.first(&column.name, self.rules.case_matters()).is_some();
         let shared = ours
@@ -147,6 +147,9 @@ impl<'a> Resolver<'a> {
     ) -> Relation {
         let mut merged = Relation::default();
         for ident in names {
+            if !self.spend_on_search(left.ranges.iter().map(|it| 1 + it.merged.len()).sum()) {
+                break;
+            }
             let name = self.rules.name(ident);
             let (ours, theirs) =
                 (self.key(left, &name, ident, "left"), self.key(right, &name, ident, "right"));

@@ -29,7 +29,7 @@ impl<'a> Resolver<'a> {
         clauses: &Clauses<'a>,
         outer: &Scope,
     ) -> Relation {
-        let all = std::rc::Rc::new(input.star(self.block.anchor));
+        let all = std::rc::Rc::new(self.star_of(&input, self.block.anchor));
         // Each symbol is another name for the input.
         for symbol in symbols_of(clauses.pattern) {
             input.ranges.push(Range {

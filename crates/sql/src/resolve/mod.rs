@@ -60,9 +60,13 @@ use crate::{Answer, Catalog, Identities, Name, Naming, Prints, Problem, Reads};
 
 pub(crate) use session::Namespace;
 
-/// The dependencies that may be visited for one script. Real models need a few thousand; structs
-/// or functions that double at every level would never end.
-const FUEL: usize = 40_000_000;
+/// The steps that one script may take. A step is one dependency visited or made, and takes at most
+/// about 16 bytes. Real models need thousands, and structs that double at every level never end.
+const FUEL: usize = 20_000_000;
+/// Once less than this is left, a script waits for its turn.
+const LOW_FUEL: usize = FUEL - 500_000;
+/// How many tables or CTEs a name is compared with in one step.
+const LOOKS_PER_STEP: usize = 4;
 const MOST_PROBLEMS: usize = 100;
 
 /// Which of a script's results is wanted.
@@ -196,8 +200,17 @@ impl<'a> Resolver<'a> {
 
     /// Whether there is fuel for this much work.
     fn spend(&mut self, work: usize) -> bool {
-        self.fuel = self.fuel.saturating_sub(work);
+        let before = self.fuel;
+        self.fuel = before.saturating_sub(work);
+        if self.fuel < LOW_FUEL && before >= LOW_FUEL {
+            crate::turn::take();
+        }
         self.fuel > 0
+    }
+
+    /// Whether there is fuel to look for a name among this many things.
+    fn spend_on_search(&mut self, things: usize) -> bool {
+        self.spend(things / LOOKS_PER_STEP)
     }
 
     fn has_many_problems(&self) -> bool {

@@ -29,10 +29,10 @@ struct Flow {
 }
 
 impl Flow {
-    fn new(tables: Tables, anchor: u32) -> Self {
+    fn new(resolver: &mut Resolver, tables: Tables, anchor: u32) -> Self {
         let named = tables.ranges.iter().filter(|range| !range.qualifier.is_empty());
         let named = named.map(|range| Range { needs_qualifier: true, ..range.clone() }).collect();
-        Self { current: tables.into_relation(anchor), named }
+        Self { current: resolver.flattened(tables, anchor), named }
     }
 
     fn only(current: Relation) -> Self {
@@ -55,9 +55,11 @@ impl<'a> Resolver<'a> {
         outer: &Scope,
     ) -> Relation {
         self.within_block(Block { anchor, ..Block::default() }, |resolver| {
-            let mut flow = Flow::new(input, anchor);
+            let mut flow = Flow::new(resolver, input, anchor);
             for operator in operators {
-                resolver.spend(flow.current.weight());
+                if !resolver.spend(flow.current.weight()) {
+                    break;
+                }
                 flow = resolver.pipe_operator(flow, operator, outer);
                 flow.current.rows.append(&mut resolver.block.generated_rows);
                 flow.current.settle();
@@ -143,7 +145,8 @@ impl<'a> Resolver<'a> {
             }
             PipeOperator::Join(join) => {
                 self.join(&mut tables, join, outer, outer);
-                return Flow::new(tables, self.block.anchor);
+                let anchor = self.block.anchor;
+                return Flow::new(self, tables, anchor);
             }
             PipeOperator::Pivot { aggregate_functions, value_column, value_source, alias } => {
                 let mut spec = PivotSpec::new(aggregate_functions, Vec::new(), value_source);
@@ -169,12 +172,10 @@ impl<'a> Resolver<'a> {
         flow
     }
 
-    fn flow_called(&self, relation: Relation, alias: Option<&Ident>) -> Flow {
+    fn flow_called(&mut self, relation: Relation, alias: Option<&Ident>) -> Flow {
         let Some(alias) = alias else { return Flow::only(relation) };
-        Flow::new(
-            Tables::of(vec![self.rules.name(alias)], Rc::new(relation)),
-            offset_of(alias.span),
-        )
+        let tables = Tables::of(vec![self.rules.name(alias)], Rc::new(relation));
+        Flow::new(self, tables, offset_of(alias.span))
     }
 
     fn pipe_select(&mut self, input: Relation, items: &'a [SelectItem], scope: &Scope) -> Relation {

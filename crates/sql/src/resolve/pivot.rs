@@ -46,7 +46,7 @@ impl<'a> Resolver<'a> {
 
         let mut result = Relation::default();
         if spec.group.is_empty() {
-            result = without(input.star(self.block.anchor), &used);
+            result = without(self.star_of(&input, self.block.anchor), &used);
         }
         for &(key, _) in &spec.group {
             result.append(self.item(key, &[], &scope));
@@ -208,7 +208,7 @@ impl<'a> Resolver<'a> {
             *values.value_mut(position) =
                 self.either(std::mem::take(values.value_mut(position)), source);
         }
-        let mut result = without(input.into_relation(self.block.anchor), used);
+        let mut result = without(self.flattened(input, self.block.anchor), used);
         if drops_nulls {
             result.rows.extend(values.poured(Step::rows(Subtype::Filter)));
         }

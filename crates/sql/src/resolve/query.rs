@@ -175,7 +175,9 @@ impl<'a> Resolver<'a> {
         let case_matters = self.rules.case_matters();
         let position = self.ctes.iter().rposition(|cte| {
             cte.name.matches(name, case_matters) && !matches!(cte.state, State::Resolving)
-        })?;
+        });
+        self.spend_on_search(self.ctes.len() - position.unwrap_or(0));
+        let position = position?;
         self.resolve_cte(position, true, &Scope::default());
         let cte = &mut self.ctes[position];
         cte.was_read = true;

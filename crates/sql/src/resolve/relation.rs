@@ -6,7 +6,7 @@ use std::rc::Rc;
 use lineage_core::HoldReason;
 use rustc_hash::FxHashMap;
 
-use super::value::{Dep, Deps, Step, Value, settle};
+use super::value::{COLUMN_COST, Dep, Deps, Step, Value, settle};
 use crate::typing::Form;
 use crate::{Field, Name, Print, Schema, Type};
 
@@ -86,8 +86,10 @@ pub(super) struct Relation {
 /// Catches up with new columns when it is next used.
 #[derive(Clone, Default)]
 struct Index {
-    last_with_hash: FxHashMap<u32, usize>,
-    earlier_with_hash: Vec<Option<usize>>,
+    /// The first and the last column with each hash.
+    ends: FxHashMap<u32, (usize, usize)>,
+    /// For each column, the next one with its hash.
+    next: Vec<Option<usize>>,
 }
 
 impl Relation {
@@ -153,24 +155,37 @@ impl Relation {
 
     /// The positions of the columns of this name, in order.
     pub fn find(&self, name: &Name, case_matters: bool) -> Vec<usize> {
-        let is_it = |&position: &usize| self.columns[position].name.matches(name, case_matters);
-        if self.columns.len() < INDEXED_FROM {
-            return (0..self.columns.len()).filter(is_it).collect();
-        }
-        let index = &mut *self.index.borrow_mut();
-        for position in index.earlier_with_hash.len()..self.columns.len() {
-            let hash = self.columns[position].name.caseless_hash();
-            index.earlier_with_hash.push(index.last_with_hash.insert(hash, position));
-        }
-        let last = index.last_with_hash.get(&name.caseless_hash()).copied();
-        let chain = std::iter::successors(last, |&position| index.earlier_with_hash[position]);
-        let mut found: Vec<usize> = chain.filter(is_it).collect();
-        found.reverse();
-        found
+        self.positions(name, case_matters).collect()
     }
 
     pub fn first(&self, name: &Name, case_matters: bool) -> Option<usize> {
-        self.find(name, case_matters).first().copied()
+        self.positions(name, case_matters).next()
+    }
+
+    fn positions(&self, name: &Name, case_matters: bool) -> impl Iterator<Item = usize> {
+        let count = self.columns.len();
+        let is_indexed = count >= INDEXED_FROM;
+        let first = if is_indexed { self.first_with_hash(name) } else { (count > 0).then_some(0) };
+        let next = move |&position: &usize| match is_indexed {
+            true => self.index.borrow().next[position],
+            false => Some(position + 1).filter(|&next| next < count),
+        };
+        let is_it =
+            move |&position: &usize| self.columns[position].name.matches(name, case_matters);
+        std::iter::successors(first, next).filter(is_it)
+    }
+
+    fn first_with_hash(&self, name: &Name) -> Option<usize> {
+        let Index { ends, next } = &mut *self.index.borrow_mut();
+        for position in next.len()..self.columns.len() {
+            let hash = self.columns[position].name.caseless_hash();
+            let (_, last) = ends.entry(hash).or_insert((position, position));
+            next.push(None);
+            if *last < position {
+                next[std::mem::replace(last, position)] = Some(position);
+            }
+        }
+        ends.get(&name.caseless_hash()).map(|&(first, _)| first)
     }
 
     /// The unlisted columns that could include this name.
@@ -251,7 +266,13 @@ impl Relation {
         settle(&mut self.order);
     }
 
+    /// How much work it is to copy it.
     pub fn weight(&self) -> usize {
+        self.size().saturating_add(COLUMN_COST * self.columns.len() + self.order.len())
+    }
+
+    /// About how many columns and links it would add to the graph.
+    pub fn size(&self) -> usize {
         self.values().fold(self.rows.len(), |sum, value| sum.saturating_add(value.weight()))
     }
 

@@ -132,13 +132,6 @@ impl Tables {
         }
         all
     }
-
-    /// All the columns as one relation, with the rows and their order.
-    pub fn into_relation(self, anchor: u32) -> Relation {
-        let mut relation = self.star(anchor);
-        (relation.rows, relation.order) = (self.rows, self.order);
-        relation
-    }
 }
 
 #[derive(Clone, Copy, Default)]

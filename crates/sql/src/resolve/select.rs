@@ -139,7 +139,7 @@ impl<'a> Resolver<'a> {
         let scope = outer.with_tables(&tables);
 
         let mut result = match flavor {
-            SelectFlavor::FromFirstNoSelect => tables.star(self.block.anchor),
+            SelectFlavor::FromFirstNoSelect => self.star_of(&tables, self.block.anchor),
             SelectFlavor::Standard | SelectFlavor::FromFirst => self.projection(projection, &scope),
         };
         if let Some(exclude) = exclude {

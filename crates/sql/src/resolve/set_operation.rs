@@ -37,6 +37,9 @@ impl Operation {
 
 impl<'a> Resolver<'a> {
     pub(super) fn body(&mut self, body: &'a SetExpr, scope: &Scope) -> Relation {
+        if !self.spend(1) {
+            return Relation::broken();
+        }
         match body {
             SetExpr::Select(select) => self.select(select, None, scope),
             SetExpr::Query(query) => self.query(query, scope),
@@ -123,7 +126,9 @@ impl<'a> Resolver<'a> {
         mut right: Relation,
         operation: &Operation,
     ) -> Relation {
-        self.spend(right.weight());
+        if !self.spend(right.weight()) {
+            return Relation::broken();
+        }
         let is_open = !left.open.is_empty() || !right.open.is_empty();
         let print = [&left, &right]
             .map(|it| if operation.compares() || is_open { it.whole_print() } else { it.print });
@@ -147,6 +152,11 @@ impl<'a> Resolver<'a> {
             SetQuantifier::ByName | SetQuantifier::AllByName | SetQuantifier::DistinctByName
         );
         let script = self.script;
+        // Only pairing by position leaves what the left side has gathered untouched.
+        if is_open || by_name || script.pairings.contains_key(&operation.anchor) {
+            left.settle();
+            self.spend(left.weight());
+        }
         let mut result = match (script.pairings.get(&operation.anchor), left.row_value.take()) {
             (Some(pairing), _) => {
                 self.pair_by_name(left, right, pairing.kind, pairing.columns.as_deref(), operation)

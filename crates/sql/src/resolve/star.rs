@@ -10,7 +10,7 @@ use sqlparser::ast::{
 use super::access::field_of;
 use super::call::Call;
 use super::relation::{Aggregation, Column, Open, Relation};
-use super::scope::{Range, Scope};
+use super::scope::{Range, Scope, Tables};
 use super::star_pattern::like_pattern;
 use super::value::{Step, Value};
 use super::{Resolver, idents};
@@ -33,6 +33,9 @@ impl<'a> Resolver<'a> {
             opt_rename,
             opt_alias: _,
         } = options;
+        if !self.spend(1) {
+            return Relation::broken();
+        }
         let anchor = offset_of(wildcard_token.0.span);
         let excluded = opt_exclude.as_ref().map(excluded_names).unwrap_or_default();
         let (qualified, bare): (Vec<_>, Vec<_>) =
@@ -42,7 +45,7 @@ impl<'a> Resolver<'a> {
             Some(Of::ObjectName(name)) => self.columns_of(&idents(name), anchor, scope),
             Some(Of::Expr(expr)) => self.columns_of_expr(expr, anchor, scope),
         };
-        self.spend(columns.weight());
+        self.spend(if of.is_some() { columns.weight() } else { 0 });
         if let Some(IlikeSelectItem { pattern }) = opt_ilike {
             let pattern = like_pattern(pattern, true);
             columns.retain(|column| {
@@ -85,7 +88,7 @@ impl<'a> Resolver<'a> {
     fn all_columns(&mut self, excluded: &[Vec<Ident>], anchor: u32, scope: &Scope) -> Relation {
         let Some(tables) = scope.own_tables() else { return Relation::default() };
         if excluded.is_empty() {
-            return tables.star(anchor);
+            return self.star_of(tables, anchor);
         }
         let mut tables = tables.clone();
         for path in excluded {
@@ -96,7 +99,20 @@ impl<'a> Resolver<'a> {
             ranges
                 .for_each(|range| range.merged.extend(column.clone().map(|column| (column, None))));
         }
-        tables.star(anchor)
+        self.star_of(&tables, anchor)
+    }
+
+    /// All the columns as one relation, with the rows and their order.
+    pub(super) fn flattened(&mut self, tables: Tables, anchor: u32) -> Relation {
+        let mut relation = self.star_of(&tables, anchor);
+        (relation.rows, relation.order) = (tables.rows, tables.order);
+        relation
+    }
+
+    /// What `*` gives. It is paid for first, as a few words can join a wide table many times.
+    pub(super) fn star_of(&mut self, tables: &Tables, anchor: u32) -> Relation {
+        let mut costs = tables.ranges.iter().map(|range| range.relation.weight());
+        if costs.all(|cost| self.spend(cost)) { tables.star(anchor) } else { Relation::broken() }
     }
 
     fn range_called<'s>(&self, path: &[Ident], scope: &Scope<'s>) -> Option<&'s Range> {

@@ -106,8 +106,10 @@ impl<'a> Resolver<'a> {
     }
 
     fn pick(&mut self, call: &Call<'a>, scope: &Scope) -> Picked {
-        let mut columns =
-            scope.own_tables().map(|tables| tables.star(call.span.start)).unwrap_or_default();
+        let mut columns = scope
+            .own_tables()
+            .map(|tables| self.star_of(tables, call.span.start))
+            .unwrap_or_default();
         let mut pattern = None;
         let mut is_understood = true;
         match call.arguments.first().map(|first| &first.given) {

@@ -12,7 +12,7 @@ use super::expression::string_literal;
 use super::labels::Label;
 use super::relation::{Column, Open, Relation};
 use super::sources::SourceId;
-use super::value::{Dep, Step, Value};
+use super::value::{COLUMN_COST, Dep, Step, Value};
 use crate::syntax::span_of_path;
 use crate::{Certainty, Print, Schema, Table, TableRead, Type};
 
@@ -91,6 +91,8 @@ impl<'a> Resolver<'a> {
     /// reported, if it is `read` at some place.
     pub(super) fn table_positions(&mut self, typed: &TableName, read: Option<Span>) -> Vec<usize> {
         let (name, found) = self.look_up(typed);
+        // A catalog may go through a table's columns each time that it is asked.
+        self.spend(found.iter().map(|table| table.schema.columns.len()).sum());
         if !found.is_empty() {
             return found.iter().map(|table| self.catalog_table(&name, table)).collect();
         }
@@ -149,6 +151,9 @@ impl<'a> Resolver<'a> {
     pub(super) fn set_schema(&mut self, position: usize, schema: &Schema) {
         let Entry { rows, all_columns, relation: _ } = self.tables.entries[position];
         let case_matters = self.rules.case_matters();
+        if !self.spend(COLUMN_COST * schema.columns.len()) {
+            return;
+        }
         self.sources.reserve(schema.columns.len());
         let mut relation = Relation::of(schema.columns.iter().map(|column| {
             let source = self.sources.member(all_columns, &column.name, case_matters);

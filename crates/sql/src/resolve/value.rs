@@ -10,6 +10,9 @@ use super::sources::SourceId;
 use crate::typing::{Form, Operand};
 use crate::{Certainty, Field, Name, Print, Type};
 
+/// The steps that a column or a field counts as, which is about its size in dependencies.
+pub(super) const COLUMN_COST: usize = 16;
+
 /// How the expression being resolved bears on the output or clause that it is part of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Step {
@@ -167,8 +170,9 @@ impl Value {
                 |(name, value): &(Name, Value)| Field { name: name.clone(), ty: value.ty.clone() };
             self.ty = self.ty.with_innermost(Type::Struct(list.iter().map(field).collect()));
         }
-        let weight =
-            list.iter().fold(0_usize, |sum, (_, value)| sum.saturating_add(value.weight()));
+        let weight = list
+            .iter()
+            .fold(COLUMN_COST * list.len(), |sum, (_, value)| sum.saturating_add(value.weight()));
         let depth = 1 + list.iter().map(|(_, value)| value.depth()).max().unwrap_or(0);
         Self { members: Some(Rc::new(Members { list, weight, depth })), ..self }
     }

@@ -46,6 +46,11 @@ pub(crate) enum MadeKind {
 }
 
 impl Effects {
+    /// Of SQL that is not read, and so may do anything.
+    pub(super) fn unknown(span: Span) -> Self {
+        Self { span, survey: Survey { is_dynamic: true, ..Survey::default() }, ..Self::default() }
+    }
+
     pub fn routine(&self) -> Option<&Made> {
         self.made.as_ref().filter(|made| made.kind == MadeKind::Routine)
     }

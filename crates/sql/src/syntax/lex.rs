@@ -1,27 +1,56 @@
 //! Text to tokens with byte spans, and without white space.
 
-use lineage_core::{DiagnosticCode, Dialect, Span};
+use lineage_core::{DiagnosticCode, Dialect, Span, text};
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Location, Token, Tokenizer};
 
+use super::batches::{Batches, WINDOW};
 use super::parser_dialect::ParserDialect;
+use super::size::{MOST_TOKENS, too_many_tokens};
 use super::token::{Tok, TokenExt, TokensExt, parser_span, token_at};
 use super::{keywords, plain_lex};
 use crate::Problem;
 
 /// The tokens of `part` of `sql`, as far as they can be read, and what stopped that.
 pub(super) fn lex(sql: &str, part: Span, dialect: Dialect) -> (Vec<Tok>, Option<Problem>) {
-    let (text, base, parser) = (part.of(sql), part.start as usize, ParserDialect::new(dialect));
+    gather(&mut Batches::new(sql, part, dialect))
+}
+
+pub(super) fn gather(batches: &mut Batches) -> (Vec<Tok>, Option<Problem>) {
+    let (mut tokens, mut problem) = batches.next().unwrap_or_default();
+    while tokens.len() <= MOST_TOKENS {
+        let Some((more, stop)) = batches.next() else { return (tokens, problem) };
+        tokens.extend(more);
+        problem = stop;
+    }
+    let problem = too_many_tokens(tokens.bytes());
+    (tokens, Some(problem))
+}
+
+/// `text` starts at `base` in its script, and has no lone carriage return.
+pub(super) fn unrefined(text: &str, base: usize, dialect: Dialect) -> (Vec<Tok>, Option<Problem>) {
+    let parser = ParserDialect::new(dialect);
     let plain = plain_lex::lex(text, base, &parser).map(|tokens| (tokens, None));
-    let (mut tokens, problem) = plain.unwrap_or_else(|| by_parser(text, base, &parser));
+    plain.unwrap_or_else(|| by_parser(text, base, &parser))
+}
+
+/// The first name that has invalid bytes in it.
+pub(super) fn garbled_name(tokens: &[Tok]) -> Option<Problem> {
+    let is_garbled =
+        |it: &&Tok| matches!(&it.token, Token::Word(word) if word.value.contains(text::is_garbled));
+    let name = tokens.iter().find(is_garbled)?;
+    Some(Problem::new(DiagnosticCode::SyntaxError, text::GARBLED_NAME, name.bytes()))
+}
+
+/// Applies what can be told only from a token's neighbours within whole statements.
+pub(super) fn refine(tokens: &mut Vec<Tok>, sql: &str, dialect: Dialect) {
     if matches!(dialect, Dialect::Postgres | Dialect::Redshift) {
-        drop_client_commands(&mut tokens, sql);
+        drop_client_commands(tokens, sql);
     }
-    keywords::clear_names(&mut tokens, dialect);
+    keywords::clear_names(tokens, dialect);
     if matches!(dialect, Dialect::BigQuery | Dialect::Snowflake) {
-        join_table_paths(&mut tokens, sql, dialect);
+        join_table_paths(tokens, sql, dialect);
     }
-    (tokens, problem)
 }
 
 pub(super) fn by_parser(
@@ -30,7 +59,7 @@ pub(super) fn by_parser(
     dialect: &ParserDialect,
 ) -> (Vec<Tok>, Option<Problem>) {
     let mut cursor = Cursor { text, offset: 0, at: Location::new(1, 1) };
-    let mut tokens = Vec::with_capacity(text.len() / 3);
+    let mut tokens = Vec::with_capacity(text.len().min(WINDOW) / 3);
     let outcome = Tokenizer::new(dialect, text).tokenize_with_location_into_buf(&mut tokens);
     tokens.retain_mut(|token| {
         let keep = !matches!(token.token, Token::Whitespace(_) | Token::CopyData { .. });
@@ -53,7 +82,8 @@ fn drop_client_commands(tokens: &mut Vec<Tok>, sql: &str) {
     tokens.retain(|token| {
         let start = token.bytes().start as usize;
         if *token == Token::Backslash {
-            command_end = sql[start..].find('\n').map_or(sql.len(), |length| start + length);
+            command_end =
+                sql[start..].find(['\n', '\r']).map_or(sql.len(), |length| start + length);
         }
         start >= command_end
     });

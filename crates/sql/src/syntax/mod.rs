@@ -1,10 +1,12 @@
 //! SQL text in, statements out. Every workaround for `sqlparser` lives here.
 //!
-//! Text is split into tokens (`lex`), then into statements (`script`). Each statement's header is
+//! Text is split into tokens (`lex`, `batches`), then into statements (`script`). Each statement's header is
 //! read from its tokens (`statement`, `create`), and the queries within it are rewritten into forms
 //! that the parser accepts (`rewrite`) and parsed (`parse`). What each statement makes, calls
 //! and hides is told from its tokens too (`effects`, `survey`).
 
+mod abridge;
+mod batches;
 mod create;
 mod effects;
 mod keywords;
@@ -19,15 +21,15 @@ mod rewrite;
 mod routine;
 mod script;
 mod segments;
+mod size;
 mod statement;
 mod survey;
 mod token;
 
-use lineage_core::limits::LONGEST_CODE;
-use lineage_core::{DiagnosticCode, Dialect, Span};
+use lineage_core::{Dialect, Span};
 use rustc_hash::FxHashMap;
 
-use crate::Problem;
+use crate::{Problem, turn};
 
 pub(crate) use effects::{Effects, MadeKind};
 pub(crate) use marker::{Marker, field_path, type_text};
@@ -42,9 +44,8 @@ pub(crate) use token::{byte_span, offset_of, parser_span};
 /// Stack for dropping and printing a tree, which recurse once for each operator in a chain.
 const STACK_PER_BYTE: usize = if cfg!(debug_assertions) { 400 } else { 100 };
 const STACK_RESERVE: usize = 1 << 20;
-/// Redshift's limit. BigQuery's is 1 MB.
-const LONGEST_STATEMENT: usize = 16 << 20;
 
+#[derive(Default)]
 pub(crate) struct Script {
     pub statements: Vec<Statement>,
     pub effects: Vec<Effects>,
@@ -55,35 +56,34 @@ pub(crate) struct Script {
 
 /// Parses `sql` and lends the result to `read`, on a stack that is deep enough for its trees.
 pub(crate) fn with_script<T>(sql: &str, dialect: Dialect, read: impl FnOnce(&Script) -> T) -> T {
-    if let Some(problem) = too_long(sql) {
-        let statements =
-            vec![Statement { span: Span::new(0, sql.len()), subject: None, action: Err(problem) }];
-        let mut effects = Effects::default();
-        effects.survey.is_dynamic = true;
-        return read(&Script {
-            statements,
-            effects: vec![effects],
-            segments: Segments::of(&[]),
-            pairings: FxHashMap::default(),
-        });
+    match size::too_long(sql) {
+        Some(problem) => read(&refused(sql, problem)),
+        None => with_room(sql, || read(&script::parse(sql, dialect))),
     }
-    let stack = STACK_RESERVE + sql.len() * STACK_PER_BYTE;
-    stacker::maybe_grow(stack, stack, || read(&script::parse(sql, dialect)))
 }
 
-/// Told from the bytes alone, as tokens take many times their memory.
-fn too_long(sql: &str) -> Option<Problem> {
-    if sql.len() <= LONGEST_STATEMENT {
-        return None;
+/// Likewise, but lends one statement or routine at a time, so a file may have many large ones.
+pub(crate) fn for_each_statement(sql: &str, dialect: Dialect, mut read: impl FnMut(&Script)) {
+    match size::too_long(sql) {
+        Some(problem) => read(&refused(sql, problem)),
+        None => with_room(sql, || script::parse_each(sql, dialect, read)),
     }
-    let message = match sql.len() as u64 > LONGEST_CODE {
-        true => format!("this SQL is longer than {} MB; split it", LONGEST_CODE >> 20),
-        false if sql.split(';').all(|it| it.len() <= LONGEST_STATEMENT) => return None,
-        false => {
-            format!("a statement here is longer than {} MB; split it", LONGEST_STATEMENT >> 20)
+}
+
+fn with_room<T>(sql: &str, work: impl FnOnce() -> T) -> T {
+    let stack = STACK_RESERVE + sql.len().min(2 * size::MOST_TOKENS) * STACK_PER_BYTE;
+    turn::within(|| {
+        if sql.len() > batches::WINDOW {
+            turn::take();
         }
-    };
-    Some(Problem::new(DiagnosticCode::TooComplex, message, Span::new(0, sql.ceil_char_boundary(1))))
+        stacker::maybe_grow(stack, stack, work)
+    })
+}
+
+fn refused(sql: &str, problem: Problem) -> Script {
+    let span = Span::new(0, sql.len());
+    let statements = vec![Statement { span, subject: None, action: Err(problem) }];
+    Script { statements, effects: vec![Effects::unknown(Span::default())], ..Script::default() }
 }
 
 /// Runs one level of a recursion over a tree, on a new stack if this one is nearly used up.
@@ -97,19 +97,21 @@ pub(crate) fn span_of_path(path: &[sqlparser::ast::Ident]) -> Span {
 }
 
 pub(crate) fn tokens(sql: &str, dialect: Dialect) -> Vec<sqlparser::tokenizer::TokenWithSpan> {
-    if too_long(sql).is_some() {
+    if size::too_long(sql).is_some() {
         Vec::new()
     } else {
         lex::lex(sql, Span::new(0, sql.len()), dialect).0
     }
 }
 
-/// The tokens of a tree that has been printed. Nothing, if they cannot all be read.
+/// The tokens of a tree that has been printed. Nothing, if they cannot all be read and kept.
 pub(crate) fn printed_tokens(
     sql: &str,
     dialect: Dialect,
 ) -> Option<Vec<sqlparser::tokenizer::Token>> {
     let sql = sql.replace(marker::MARK, " ");
-    let (tokens, problem) = lex::lex(&sql, Span::new(0, sql.len()), dialect);
-    problem.is_none().then(|| tokens.into_iter().map(|it| it.token).collect())
+    let mut batches = batches::Batches::new(&sql, Span::new(0, sql.len()), dialect);
+    let (tokens, problem) = lex::gather(&mut batches);
+    (problem.is_none() && !batches.has_left_out)
+        .then(|| tokens.into_iter().map(|it| it.token).collect())
 }

@@ -6,15 +6,16 @@ use sqlparser::ast::{Expr, Query};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
-use super::lex::lex;
+use super::lex::{garbled_name, lex};
 use super::marker::MARK;
 use super::parser_dialect::ParserDialect;
 use super::rewrite::{Pairing, rewrite};
+use super::size::{DEEPEST_NESTING, MOST_TOKENS, check_nesting, too_deep};
 use super::token::{Tok, TokenExt, TokensExt};
 use crate::Problem;
 
-/// The most brackets that may be open at once.
-const DEEPEST_NESTING: i32 = 1000;
+/// The parser recurses for each join that waits for its condition, and does not guard its stack.
+const STACK_PER_JOIN: usize = if cfg!(debug_assertions) { 256 << 10 } else { 64 << 10 };
 
 /// What parsing the statements of one script shares.
 pub(super) struct Reader<'a> {
@@ -46,20 +47,22 @@ impl Reader<'_> {
         let inside = Span { start: span.start + quote, end: span.end.saturating_sub(quote) };
         let (mut tokens, problem) = lex(self.sql, inside, self.dialect);
         tokens.pop_if(|last| *last == Token::SemiColon);
-        problem.is_none().then_some(tokens)
+        problem.or_else(|| garbled_name(&tokens)).is_none().then_some(tokens)
     }
 
     fn parse<T>(&mut self, tokens: Vec<Tok>, rule: Rule<T>) -> Result<T, Problem> {
         let span = tokens.bytes();
-        check_nesting(&tokens)?;
+        let stack = STACK_PER_JOIN * check_nesting(&tokens)?;
         let tokens = rewrite(tokens, self.sql, self.dialect, &mut self.pairings);
-        self.run(tokens, rule, span).map_err(|problem| self.innermost_problem(span, problem))
+        stacker::maybe_grow(stack, 2 * stack, || {
+            self.run(tokens, rule, span).map_err(|problem| self.innermost_problem(span, problem))
+        })
     }
 
     fn run<T>(&self, tokens: Vec<Tok>, rule: Rule<T>, span: Span) -> Result<T, Problem> {
         let dialect = ParserDialect::new(self.dialect);
         let mut parser = Parser::new(&dialect)
-            .with_recursion_limit(4 * DEEPEST_NESTING as usize)
+            .with_recursion_limit(4 * DEEPEST_NESTING)
             .with_tokens_with_locations(tokens);
         let tree = rule(&mut parser).and_then(|tree| match parser.peek_token_ref() {
             end if *end == Token::EOF => Ok(tree),
@@ -74,12 +77,15 @@ impl Reader<'_> {
         let tokens = lex(self.sql, span, self.dialect).0;
         let tokens = rewrite(tokens, self.sql, self.dialect, &mut self.pairings);
         let (mut problem, mut within, mut position) = (outermost, &tokens[..], 0);
-        while position < within.len() {
+        // Each level is parsed again with all that is in it, so the search gives up in the end.
+        let mut parsed = 0;
+        while position < within.len() && parsed < MOST_TOKENS {
             position += 1;
             if within[position - 1] == Token::LParen
                 && within.at(position).is_keyword("SELECT WITH")
             {
                 let subquery = within.inside(position - 1);
+                parsed += subquery.len();
                 match self.run(subquery.to_vec(), |parser| parser.parse_query(), subquery.bytes()) {
                     Ok(_) => position += subquery.len(),
                     Err(inner) => (problem, within, position) = (inner, subquery, 0),
@@ -115,22 +121,6 @@ impl Reader<'_> {
             span,
         )
     }
-}
-
-fn check_nesting(tokens: &[Tok]) -> Result<(), Problem> {
-    let mut depth = 0;
-    for token in tokens {
-        depth += token.nesting();
-        if depth > DEEPEST_NESTING {
-            return Err(too_deep(token.bytes()));
-        }
-    }
-    Ok(())
-}
-
-fn too_deep(span: Span) -> Problem {
-    let message = format!("this is nested more than {DEEPEST_NESTING} deep; split it into CTEs");
-    Problem::new(DiagnosticCode::TooComplex, message, span)
 }
 
 pub(super) fn expected(wanted: &str, tokens: &[Tok], position: usize) -> Problem {

@@ -5,6 +5,7 @@ use std::iter::Peekable;
 use std::str::Chars;
 
 use lineage_core::Dialect::{self, *};
+use lineage_core::text::is_garbled;
 use sqlparser::ast::{Expr, Ident, ObjectNamePart};
 use sqlparser::dialect::{self as parser, Precedence};
 use sqlparser::keywords::Keyword;
@@ -35,6 +36,11 @@ impl ParserDialect {
         };
         Self { dialect, base }
     }
+}
+
+/// A no-break space comes from pasting, and invalid bytes must stay in their name to be reported.
+fn is_in_name(letter: char, in_base: bool) -> bool {
+    (in_base && !letter.is_whitespace()) || letter.is_alphabetic() || is_garbled(letter)
 }
 
 macro_rules! as_in_base {
@@ -121,11 +127,11 @@ impl parser::Dialect for ParserDialect {
     }
 
     fn is_identifier_start(&self, letter: char) -> bool {
-        self.base.is_identifier_start(letter) || letter.is_alphabetic()
+        is_in_name(letter, self.base.is_identifier_start(letter))
     }
 
     fn is_identifier_part(&self, letter: char) -> bool {
-        self.base.is_identifier_part(letter) || letter.is_alphabetic()
+        is_in_name(letter, self.base.is_identifier_part(letter))
     }
 
     fn is_delimited_identifier_start(&self, letter: char) -> bool {

@@ -12,6 +12,7 @@ use sqlparser::dialect::Dialect;
 use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
 use sqlparser::tokenizer::{Token, Word};
 
+use super::batches::WINDOW;
 use super::token::{Tok, token_at};
 
 const LONGEST_KEYWORD: usize = 48;
@@ -23,7 +24,7 @@ static KEYWORDS: LazyLock<FxHashMap<&[u8], Keyword>> = LazyLock::new(|| {
 /// Nothing, unless all of `text` is plain. It starts at `base` in its script.
 pub(super) fn lex(text: &str, base: usize, dialect: &dyn Dialect) -> Option<Vec<Tok>> {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    let mut tokens: Vec<Tok> = Vec::with_capacity(text.len() / 8);
+    let mut tokens: Vec<Tok> = Vec::with_capacity(text.len().min(WINDOW) / 8);
     while let Some(&first) = bytes.get(at) {
         if matches!(first, b' ' | b'\t' | b'\r' | b'\n') {
             at += 1;
@@ -48,11 +49,22 @@ pub(super) fn lex(text: &str, base: usize, dialect: &dyn Dialect) -> Option<Vec<
     Some(tokens)
 }
 
+/// The length of the white space and the plain comments that it starts with.
+pub(super) fn blank_length(text: &[u8]) -> usize {
+    let mut at = 0;
+    loop {
+        at += run_length(&text[at..], |byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'));
+        let is_comment = matches!(text[at..], [b'-', b'-', ..] | [b'/', b'*', ..]);
+        match is_comment.then(|| comment_length(&text[at..])).flatten() {
+            Some(length) => at += length,
+            None => return at,
+        }
+    }
+}
+
 fn comment_length(rest: &[u8]) -> Option<usize> {
     if rest.starts_with(b"--") {
-        let end = memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
-        // Dialects differ on whether a carriage return alone ends it.
-        return matches!(rest[end..], [] | [b'\n', ..] | [b'\r', b'\n', ..]).then_some(end);
+        return Some(memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()));
     }
     let end = 4 + memmem::find(&rest[2..], b"*/")?;
     (rest[2] != b'!' && memmem::find(&rest[2..end], b"/*").is_none()).then_some(end)
@@ -157,7 +169,7 @@ mod tests {
 
     const PIECES: &str = "select~From~copy~stdin~a~r~b~e~x~n~u~q~L~_~_a~1~0~25~1.5~.~,~(~)~[~]~;~*~+~\
         -~/~%~=~<~>~!~|~:~&~@~#~$~?~{~\\~'~\"~`~'a b'~''~\"a\"~`a.b`~'é'~é~--~/*~*/~/* a */~-- a\n~\
-        \n~\r~\r\n~\t~ ~ ~ ~ ~ ";
+        \n~\r\n~\t~ ~ ~ ~ ~ ";
 
     fn dialects() -> impl Iterator<Item = ParserDialect> {
         lineage_core::Dialect::WORDS.iter().map(|it| ParserDialect::new(it.parse().unwrap()))

@@ -1,56 +1,47 @@
 //! Splits a script into statements, and its control flow into blocks and conditions.
 
-use lineage_core::{DiagnosticCode, Dialect, Span};
+use lineage_core::{DiagnosticCode, Dialect, Span, text};
 use sqlparser::tokenizer::Token;
 
-use super::lex::lex;
+use super::batches::Batches;
+use super::lex::garbled_name;
 use super::paraphrase::paraphrase;
 use super::parse::Reader;
+use super::size::{self, MANY_TOKENS, MOST_TOKENS};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, Effects, Script, Segments, Statement};
-use crate::Problem;
+use crate::{Problem, turn};
+
+/// Enough tokens to say what a statement makes or changes.
+const HEADER_TOKENS: usize = 64;
 
 pub(super) fn parse(sql: &str, dialect: Dialect) -> Script {
-    let (tokens, mut unreadable) = lex(sql, Span::new(0, sql.len()), dialect);
-    let segments = Segments::of(&tokens);
+    split(sql, dialect, |_| ())
+}
+
+/// Lends `read` one statement or routine at a time, so that only its trees are in memory.
+pub(super) fn parse_each(sql: &str, dialect: Dialect, mut read: impl FnMut(&Script)) {
+    let unfinished = split(sql, dialect, |splitter| read(&splitter.take()));
+    read(&unfinished);
+}
+
+/// `between` is called after each statement or routine, and what it leaves is given back.
+fn split(sql: &str, dialect: Dialect, mut between: impl FnMut(&mut Splitter)) -> Script {
     let reader = Reader { sql, dialect, pairings: Default::default() };
-    let (statements, effects, blocks, routine) = Default::default();
-    let mut splitter = Splitter { reader, statements, effects, blocks, routine };
-    let mut chunks = split_at_semicolons(tokens).into_iter().peekable();
-    while let Some(mut chunk) = chunks.next() {
-        let cut_short = unreadable.take_if(|_| chunks.peek().is_none());
-        let jinja = find_jinja(&chunk, sql);
-        let first = splitter.statements.len();
-        let depth = splitter.blocks.len();
-        let control = splitter.control_flow(&chunk);
-        splitter.note_effects(&chunk, control, depth);
-        // Text that cannot even be split into tokens may do anything.
-        if cut_short.is_some() && chunk.is_empty() {
-            let mut effects =
-                Effects { span: Span::new(sql.len(), sql.len()), ..Effects::default() };
-            effects.survey.is_dynamic = true;
-            splitter.effects.push(effects);
-        }
-        chunk.drain(..control);
-        if !chunk.is_empty() || cut_short.is_some() {
-            let mut span = chunk.bytes();
-            span.end = if cut_short.is_some() { sql.len() as u32 } else { span.end };
-            for tokens in paraphrase(chunk, dialect) {
-                let (subject, action) = splitter.reader.statement(tokens);
-                let action = cut_short.clone().map_or(action, Err);
-                splitter.statements.push(Statement { span, subject, action });
-            }
-        }
-        if let Some((problem, is_certain)) = jinja {
-            let statements = splitter.statements[first..].iter_mut();
-            for statement in statements.filter(|statement| is_certain || statement.action.is_err())
-            {
-                statement.action = Err(problem.clone());
+    let (statements, effects, segments, blocks, routine, weight) = Default::default();
+    let is_garbled = text::garbled_places(sql).next().is_some();
+    let mut splitter =
+        Splitter { reader, statements, effects, segments, blocks, routine, weight, is_garbled };
+    for (tokens, mut unreadable) in Batches::new(sql, Span::new(0, sql.len()), dialect) {
+        let mut chunks = split_at_semicolons(tokens).into_iter().peekable();
+        while let Some(chunk) = chunks.next() {
+            splitter.add(chunk, unreadable.take_if(|_| chunks.peek().is_none()));
+            if splitter.routine.is_none() {
+                between(&mut splitter);
             }
         }
     }
-    let Splitter { reader, statements, effects, .. } = splitter;
-    Script { statements, effects, segments, pairings: reader.pairings }
+    splitter.take()
 }
 
 fn split_at_semicolons(mut tokens: Vec<Tok>) -> Vec<Vec<Tok>> {
@@ -89,6 +80,11 @@ struct Splitter<'a> {
     effects: Vec<Effects>,
     /// The routine whose body goes on past a semicolon.
     routine: Option<OpenRoutine>,
+    segments: Segments,
+    /// Of the statements in hand.
+    weight: usize,
+    /// The script has invalid bytes somewhere.
+    is_garbled: bool,
 }
 
 struct OpenRoutine {
@@ -99,6 +95,71 @@ struct OpenRoutine {
 }
 
 impl Splitter<'_> {
+    fn take(&mut self) -> Script {
+        use std::mem::take;
+        self.weight = 0;
+        Script {
+            statements: take(&mut self.statements),
+            effects: take(&mut self.effects),
+            segments: take(&mut self.segments),
+            pairings: take(&mut self.reader.pairings),
+        }
+    }
+
+    /// Takes the tokens up to a semicolon, or up to the problem that they were `cut_short` by.
+    fn add(&mut self, mut chunk: Vec<Tok>, cut_short: Option<Problem>) {
+        let (sql, weight) = (self.reader.sql, self.weight + size::weight(&chunk));
+        if weight > MOST_TOKENS {
+            return self.refuse(chunk, cut_short.is_some());
+        } else if weight > MANY_TOKENS {
+            turn::take();
+        }
+        self.weight = weight;
+        self.segments.add(&chunk);
+        let garbled = self.is_garbled.then(|| garbled_name(&chunk)).flatten();
+        let cause = garbled.map(|problem| (problem, true)).or_else(|| find_jinja(&chunk, sql));
+        let (first, depth) = (self.statements.len(), self.blocks.len());
+        let control = self.control_flow(&chunk);
+        self.note_effects(&chunk, control, depth);
+        // Text that cannot even be split into tokens may do anything.
+        if cut_short.is_some() && chunk.is_empty() {
+            self.effects.push(Effects::unknown(Span::new(sql.len(), sql.len())));
+        }
+        chunk.drain(..control);
+        if !chunk.is_empty() || cut_short.is_some() {
+            let mut span = chunk.bytes();
+            span.end = if cut_short.is_some() { sql.len() as u32 } else { span.end };
+            for tokens in paraphrase(chunk, self.reader.dialect) {
+                let (subject, action) = self.reader.statement(tokens);
+                let action = cut_short.clone().map_or(action, Err);
+                self.statements.push(Statement { span, subject, action });
+            }
+        }
+        if let Some((problem, is_certain)) = cause {
+            let statements = self.statements[first..].iter_mut();
+            for statement in statements.filter(|statement| is_certain || statement.action.is_err())
+            {
+                statement.action = Err(problem.clone());
+            }
+        }
+    }
+
+    /// Keeps only what a statement makes and calls, since there is no room for its tree.
+    fn refuse(&mut self, mut chunk: Vec<Tok>, is_cut_short: bool) {
+        let mut span = chunk.bytes();
+        span.end = if is_cut_short { self.reader.sql.len() as u32 } else { span.end };
+        self.note_effects(&chunk, 0, self.blocks.len());
+        if let Some(effects) = self.effects.last_mut() {
+            // The tokens past the limit were not kept, and may call anything.
+            effects.survey.is_dynamic |= chunk.len() > MOST_TOKENS;
+            effects.wrapper = None;
+        }
+        let action = Err(size::too_many_tokens(chunk.at(0).bytes()));
+        chunk.truncate(HEADER_TOKENS);
+        let (subject, _) = self.reader.statement(chunk);
+        self.statements.push(Statement { span, subject, action });
+    }
+
     /// `depth` is how many blocks were open before the chunk.
     fn note_effects(&mut self, chunk: &[Tok], control: usize, depth: usize) {
         if self.routine.is_none() && !chunk.is_empty() {

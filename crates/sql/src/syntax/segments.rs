@@ -28,8 +28,8 @@ struct Level {
 }
 
 impl Segments {
-    pub(super) fn of(tokens: &[Tok]) -> Self {
-        let mut segments = Self::default();
+    /// Takes a statement that comes after all the earlier ones.
+    pub(super) fn add(&mut self, tokens: &[Tok]) {
         let (mut level, mut outer) = (Level::default(), Vec::new());
         for (position, token) in tokens.iter().enumerate() {
             let (before, after) = (&tokens[..position], &tokens[position + 1..]);
@@ -44,7 +44,7 @@ impl Segments {
             }
             level.in_alias |= level.depth == 0 && token.keyword() == K::AS;
             if !level.in_alias {
-                segments.extend(&mut level, token.bytes());
+                self.extend(&mut level, token.bytes());
             }
             if token.nesting() > 0 && holds_clauses(before, after) {
                 level.depth += 1;
@@ -55,7 +55,6 @@ impl Segments {
                 level.depth = level.depth.saturating_sub(1);
             }
         }
-        segments
     }
 
     fn extend(&mut self, level: &mut Level, token: Span) {
@@ -141,7 +140,8 @@ mod tests {
         let sql = "select distinct f(a1, 2) + 1 as x, case when b1 and b2 then 1 end y,
             (select max(c1) from u where c2 = 1) z, * replace (g1 * 2 as g)
             from t join v using (d1) where e1 between 1 and 2 and (e2 or e3) order by f1 desc";
-        let segments = Segments::of(&lex(sql, Span::new(0, sql.len()), Dialect::BigQuery).0);
+        let mut segments = Segments::default();
+        segments.add(&lex(sql, Span::new(0, sql.len()), Dialect::BigQuery).0);
         let around = |name| segments.around(sql.find(name).unwrap() as u32).of(sql);
         assert_eq!(around("a1"), "f(a1, 2) + 1");
         assert_eq!(around("b2"), "case when b1 and b2 then 1 end y");

@@ -113,6 +113,67 @@ fn what_has_no_end_is_refused() {
     }
 }
 
+fn assert_is_refused(sql: &str, schema: &str) {
+    let (summary, problems) = crate::lineage_of(sql, schema, Snowflake);
+    assert_eq!(Vec::from_iter(problems.iter().map(|it| it.code)), [TooComplex], "{}", &sql[..60]);
+    assert_eq!(summary.columns, []);
+}
+
+#[test]
+fn lists_of_constants_may_have_more_tokens_than_a_statement_may() {
+    let list = |item| repeated(80_000, ", ", item);
+    let numbers: fn(usize) -> String = |n| format!("-{n}, 'it''s'");
+    let filtered = format!("select a from t where a in ({}, b)", list(numbers));
+    assert_eq!(resolved(&filtered, SCHEMA, Snowflake).auxiliary.len(), 2);
+
+    let rows = list(|n| format!("({n}, null)"));
+    let sql = format!("select y from (values {rows}, (1, (select b from t))) v (x, y)");
+    assert_eq!(Vec::from_iter(&resolved(&sql, SCHEMA, Postgres).columns[0].direct), ["t.b"]);
+}
+
+#[test]
+fn the_constants_of_a_pivot_are_all_kept() {
+    let (keys, padding) = (repeated(100, ", ", |n| format!("'k{n}'")), " ".repeat(300_000));
+    let sql = format!("select * from t pivot (sum(a) for b in ({keys})) {padding}");
+    assert_eq!(resolved(&sql, SCHEMA, Snowflake).columns.len(), 100);
+}
+
+#[test]
+fn too_many_tokens_are_refused() {
+    assert_is_refused(&format!("select {}b from t", "a || ".repeat(160_000)), SCHEMA);
+    assert_is_refused(&format!("{}select 1", "select 1 union ".repeat(25_000)), SCHEMA);
+    assert_is_refused(&"select a from t;".repeat(100_001), SCHEMA);
+    assert_is_refused(&format!("select 1 from t{}", " join t".repeat(1001)), SCHEMA);
+}
+
+#[test]
+fn a_file_may_have_more_tokens_than_a_statement_may() {
+    let view = |n, terms| format!("create view v{n} as select {}1 from t;", "a + ".repeat(terms));
+    let sql = [view(0, 100_000), view(1, 160_000), view(2, 100_000)].concat();
+    let parts = lineage_sql::outline(&sql, Postgres).parts;
+    let problems = Vec::from_iter(parts.iter().map(|it| it.problem.as_ref().map(|it| it.code)));
+    assert_eq!(problems, [None, Some(TooComplex), None]);
+    assert!(parts.iter().all(|it| matches!(it.kind, lineage_sql::PartKind::Write(_))));
+    assert!(parts[1].span.of(&sql).ends_with("1 from t"));
+}
+
+#[test]
+fn short_sql_with_a_huge_answer_is_refused() {
+    let schema = format!("create table t ({})", repeated(1000, ", ", |n| format!("c{n} int")));
+    let aliases = |count| {
+        let items = repeated(count, ", ", |n| format!("a{n} + c{n} as a{}", n + 1));
+        format!("select 1 as a0, {items} from t")
+    };
+    assert_eq!(resolved(&aliases(500), &schema, Snowflake).columns[500].direct.len(), 500);
+    assert_is_refused(&aliases(1000), &schema);
+    assert_is_refused(
+        &format!("select * from {}", repeated(3000, ", ", |n| format!("t t{n}"))),
+        &schema,
+    );
+    let ctes = repeated(3000, ", ", |n| format!("x{} as (select * from x{n})", n + 1));
+    assert_is_refused(&format!("with x0 as (select * from t), {ctes} select 1"), &schema);
+}
+
 /// Every rule's SQL, with words left out, repeated and swapped, in every dialect.
 #[test]
 fn damaged_sql_never_panics_and_always_gets_an_answer_or_a_reason() {
