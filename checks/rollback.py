@@ -1,25 +1,95 @@
-"""Make a run fail, apply the SQL of `lineage rollback`, and see which tables have old data."""
+"""Make a run fail, apply the SQL of `lineage rollback`, and compare the warehouse with before."""
 
 import json
 import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import duckdb
+import psycopg
 
 from checks.artifacts import Artifacts
 from checks.postgres import ADMIN, PORT, programs, running
 from checks.product import CheckError, Json, ask, run_in_scratch, script
+from checks.protection import Description, describe, differences, rows
 from fixtures.regenerate import BUILD_OUTPUT, PROJECT, RegenerateError, run_dbt
+
+# Runs a statement in a database, and gives its rows.
+Query = Callable[[str, str], list[Any]]
+# Runs a script as the engine's client does, and gives its error.
+Client = Callable[[str], str | None]
 
 # The first errors, and the second fails a test.
 FAULTS = {
     "model.bank.merchants": ("models/core/merchants.sql", "categories.category,", "no_such,"),
     "model.bank.stg_users": ("seeds/raw/raw_users.csv", "\n2,", "\n1,"),
 }
-MARK = "is_from_blue"
+
+# `shared` ties the first five to a failure, and `unbuilt` is left out of the run.
+MODELS = {
+    "shared": ("select * from (values (1, 'x')) as it(id, x)", "incremental", "success"),
+    "broken": ("select * from {shared}", "table", "error"),
+    "tied_view": ("select * from {shared}", "view", "success"),
+    "new_broken": ("select * from {shared}", "table", "error"),
+    "new_tied": ("select * from {shared}", "table", "success"),
+    "keyed": ("select 1", "incremental", "success"),
+    "It's odd": ("select 1", "table", "success"),
+    "keyed_view": ("select id, x from {keyed}", "view", "success"),
+    "stored_view": ("select id, x from {keyed}", "materialized_view", "success"),
+    "new": ("select 1", "table", "success"),
+    "unbuilt": ("select 1", "incremental", None),
+}
+PUBLISHED = {"s.keyed", "s.It's odd", "s.keyed_view", "s.new"}
+RESTORED = {"s.shared", "s.tied_view"}
+COLUMNS = {"id": "integer", "x": "text"}
+# The project does not know `loaded`.
+TABLES = ["shared", "broken", "keyed", "It's odd", "unbuilt", "loaded"]
+GUARDS = [
+    "alter table s.keyed alter x set default 'none'",
+    "create unique index keyed_x on s.keyed (x)",
+    "comment on table s.keyed is 'kept'",
+]
+POSTGRES_GUARDS = [
+    "grant select on s.keyed, s.keyed_view, s.stored_view, s.shared to reader",
+    'alter table s.keyed add foreign key (id) references s."It\'s odd" on delete cascade',
+    'grant select (x) on s."It\'s odd" to reader',
+    "alter view s.keyed_view set (security_barrier)",
+    "alter table s.keyed enable row level security",
+    "create policy few on s.keyed using (id < 5)",
+    "revoke connect on database blue from public",
+]
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    in_blue: str = "select 1"
+    in_green: str = "select 1"
+    flags: tuple[str, ...] = ()
+    # The engines on which the script must fail, and leave blue as it was.
+    stops: tuple[str, ...] = ()
+
+
+BOTH = ("postgres", "duckdb")
+LATER_COLUMN = "alter table s.keyed add column later integer default 7"
+CASES = [
+    Case("a current catalog"),
+    Case("a catalog older than a table", in_blue=LATER_COLUMN, stops=BOTH),
+    Case("a column that may go", in_blue=LATER_COLUMN, flags=("--allow-data-loss",)),
+    Case("a new column", in_green=LATER_COLUMN, stops=("duckdb",)),
+    Case(
+        "a new type", in_green='alter table s."It\'s odd" alter id type bigint', stops=("duckdb",)
+    ),
+    Case("rows that break a key", in_green="insert into s.keyed values (2, 'green')", stops=BOTH),
+    Case("a table that green lacks", in_green="drop table s.new", stops=BOTH),
+]
 
 
 def closure(links: Json, starts: set[str]) -> set[str]:
@@ -39,74 +109,160 @@ def failed_build(project: Path) -> None:
     raise CheckError("the build did not fail; update FAULTS")
 
 
+def ask_duckdb(db: duckdb.DuckDBPyConnection, database: str, sql: str) -> list[Any]:
+    return db.execute(f"use {database}; {sql}").fetchall()
+
+
+def run_in_duckdb(db: duckdb.DuckDBPyConnection, sql: str) -> str | None:
+    """Like the command line, this goes on after an error unless `.bail on` came first."""
+    _, bails, rest = sql.partition("\n.bail on\n")
+    error = None
+    with db.cursor() as session:
+        for statement in session.extract_statements(rest or sql):
+            try:
+                session.execute(statement).fetchall()
+            except duckdb.Error as cause:
+                error = str(cause)
+                if bails:
+                    break
+    return error
+
+
 def with_dbt(folder: Path) -> list[str]:
     shutil.copytree(PROJECT, folder / "blue", ignore=BUILD_OUTPUT)
     run_dbt(folder / "blue", [("seed",), ("build", "--exclude", "resource_type:test")])
     failed_build(folder / "green")
     target = folder / "green" / "target"
-    arguments: list[str | Path] = [
-        "rollback",
-        target / "run_results.json",
-        "--store",
-        folder / "no",
-    ]
+    arguments: list[str | Path] = ["rollback", target, "--store", folder / "no"]
     manifest, answer = json.loads((target / "manifest.json").read_bytes()), ask(*arguments)
     tied = closure(manifest["child_map"], closure(manifest["parent_map"], set(FAULTS)))
     nodes = {key: it for key, it in manifest["nodes"].items() if it["relation_name"]}
     found = [f"it rolls back {answer['rollback']}"] * (set(answer["rollback"]) != tied & set(nodes))
     names = {key: f"{it['schema']}.{it['alias']}" for key, it in nodes.items()}
-    tables = {key for key, it in nodes.items() if it["config"]["materialized"] != "view"}
+    tables = {names[key] for key, it in nodes.items() if it["config"]["materialized"] != "view"}
+    schemas = {it["schema"] for it in nodes.values()}
     with duckdb.connect() as db:
         db.execute(f"attach '{folder}/blue/bank.duckdb'; attach '{folder}/green/green.duckdb'")
-        for key in tables:
-            db.execute(f"alter table bank.{names[key]} add column {MARK} boolean")
-        db.execute(script(*arguments, "--blue", "bank", "--green", "green")[0])
-        for database in ("bank", "green"):
-            old = {it for it in tables if MARK in db.sql(f"from {database}.{names[it]}").columns}
-            found += [f"{database} has old data in {sorted(old)}"] * (old != tied & tables)
+        blue = partial(ask_duckdb, db, "bank")
+        for at, name in enumerate(tables):
+            # A repeated row tells blue's data from green's.
+            blue(f"insert into {name} from {name} limit 1")
+            blue(f'create index index_{at} on {name} ("{blue(f"describe {name}")[0][0]}")')
+        guards, before = describe(blue, "duckdb", schemas), rows(blue, schemas)
+        error = run_in_duckdb(db, script(*arguments, "--blue", "bank", "--green", "green")[0])
         db.execute("detach green")
-        found += [
-            f"{it} is empty" for it in names.values() if not db.sql(f"from bank.{it}").fetchall()
-        ]
+        after = rows(blue, schemas)
+        found += differences(guards, describe(blue, "duckdb", schemas))
+    old = {it for it in tables if before[it] == after[it]}
+    wanted = tables & {names[it] for it in tied if it in names}
+    found += [f"the demo has old data in {sorted(old)}"] * (old != wanted)
+    found += [f"{it} is empty" for it in names.values() if not after[it]]
     print(f"DuckDB: {len(answer['rollback'])} rolled back, and {len(answer['deploy'])} deployed")
-    return found + ["nothing is deployed"] * (not answer["deploy"])
+    return found + [f"{error}"] * bool(error) + ["nothing is deployed"] * (not answer["deploy"])
+
+
+def artifacts(adapter: str, folder: Path) -> Path:
+    project = Artifacts(adapter, "green", "s")
+    for name, (sql, materialized, _) in MODELS.items():
+        project.add(name, sql, materialized)
+        project.describe(name, COLUMNS)
+    ran = [{"unique_id": project.keys[it], "status": MODELS[it][2]} for it in MODELS]
+    results = {"args": {"which": "run"}, "results": [it for it in ran if it["status"]]}
+    (project.write(folder) / "run_results.json").write_text(json.dumps(results))
+    return folder
+
+
+def fill(query: Query, adapter: str) -> None:
+    """Each row holds the name of its database. Only blue has guards, as after a build."""
+    for database, names in (("blue", TABLES), ("green", [*TABLES, "new", "new_tied"])):
+        query(database, "drop schema if exists s cascade; create schema s")
+        for name in names:
+            key = "primary key" if database == "blue" or name == "new" else ""
+            query(database, f'create table s."{name}" (id integer {key}, x text)')
+            query(database, f"insert into s.\"{name}\" values (1, '{database}')")
+        query(database, "create view s.tied_view as select id, x from s.shared")
+        query(database, "create view s.keyed_view as select id, x from s.keyed")
+        if adapter == "postgres":
+            query(database, "create materialized view s.stored_view as select id, x from s.keyed")
+    for statement in GUARDS + POSTGRES_GUARDS * (adapter == "postgres"):
+        query("blue", statement)
+
+
+def only(description: Description, names: set[str]) -> Description:
+    return {name: it for name, it in description.items() if name in names}
+
+
+def tried(case: Case, adapter: str, target: Path, query: Query, client: Client) -> list[str]:
+    blue, green = partial(query, "blue"), partial(query, "green")
+    fill(query, adapter)
+    blue(case.in_blue)
+    green(case.in_green)
+    guards, old, new = describe(blue, adapter, ["s"]), rows(blue, ["s"]), rows(green, ["s"])
+    sql, _ = script("rollback", target, "--blue", "blue", "--store", target / "no", *case.flags)
+    error = client(sql)
+    if bool(error) != (adapter in case.stops):
+        return [f"the script fails: {error}" if error else "the script does not stop"]
+    in_blue, in_green = rows(blue, ["s"]), rows(green, ["s"])
+    wanted = old if error else old | only(new, PUBLISHED)
+    found = differences(wanted, in_blue) + [f"blue has {it}" for it in in_blue if it not in wanted]
+    found += differences(only(new, {"s.unbuilt", "s.loaded"}) | only(old, RESTORED), in_green)
+    if case.flags:
+        guards = only(guards, set(guards) - PUBLISHED - {"s.stored_view"})
+    if adapter == "postgres":
+        guards |= {} if error else only(describe(green, adapter, ["s"]), {"s.new"})
+        is_fresh = blue("table s.stored_view") == blue("table s.keyed_view")
+        found += ["the materialized view has other rows"] * (not is_fresh)
+        is_open = blue("select has_database_privilege('reader', 'blue', 'connect')")[0][0]
+        found += ["anyone may connect to blue"] * is_open
+    return found + differences(guards, describe(blue, adapter, ["s"]))
+
+
+def all_cases(adapter: str, folder: Path, query: Query, client: Client) -> list[str]:
+    target = artifacts(adapter, folder / adapter)
+    return [
+        f"{adapter}, {case.name}: {problem}"
+        for case in CASES
+        for problem in tried(case, adapter, target, query, client)
+    ]
+
+
+def in_duckdb(folder: Path) -> list[str]:
+    with duckdb.connect() as db:
+        db.execute("attach ':memory:' as blue; attach ':memory:' as green")
+        return all_cases("duckdb", folder, partial(ask_duckdb, db), partial(run_in_duckdb, db))
 
 
 def in_postgres(folder: Path) -> list[str]:
-    project = Artifacts("postgres", "green", "public")
-    models = {"a": "select 1", "b": "select * from {a}", "c": "select * from {a}", "d": "select 1"}
-    # Blue lacks this one.
-    project.add("new", "select 1")
-    for name, sql in models.items():
-        project.add(name, sql, "view" if name == "c" else "table")
-    statuses = [{"unique_id": it, "status": "success"} for it in project.nodes]
-    statuses[0]["status"] = statuses[2]["status"] = "error"
-    results = project.write(folder / "target") / "run_results.json"
-    results.write_text(json.dumps({"args": {"which": "run"}, "results": statuses}))
-    setup = "".join(
-        f"create database {it};\n\\connect {it}\ncreate table a as select '{it}'::text as x;"
-        "create table b as table a; create view c as table a; create table d as table a;"
-        for it in ("blue", "green")
-    )
-    sql = script("rollback", results, "--blue", "blue", "--store", folder / "no")[0]
-    query = "\\connect blue\n" + "".join(f"table {it};" for it in models)
-    connection = {"PGHOST": str(folder), "PGPORT": str(PORT), "PGUSER": ADMIN}
-    env = os.environ | connection | {"PATH": f"{programs()}:{os.environ['PATH']}"}
-    with running(folder, "log_statement=none"):
-        for text in (setup, sql, query):
-            command = ["psql", "--set=ON_ERROR_STOP=1", "-qAt", "--file=-", "postgres"]
-            ran = subprocess.run(
-                command, input=text, env=env, text=True, capture_output=True, check=False
-            )
-            if ran.returncode != 0:
-                return [f"psql failed: {ran.stderr}"]
-    is_right = ran.stdout.split() == ["blue", "blue", "blue", "green"]
-    return [] if is_right else [f"in PostgreSQL, the tables have the data of {ran.stdout.split()}"]
+    connections = ExitStack()
+
+    @cache
+    def connect(database: str) -> psycopg.Connection:
+        place = f"host={folder} port={PORT} user={ADMIN} dbname={database}"
+        return connections.enter_context(psycopg.connect(place, autocommit=True))
+
+    def query(database: str, sql: str) -> list[Any]:
+        cursor = connect(database).execute(sql, prepare=False)
+        return cursor.fetchall() if cursor.description else []
+
+    def psql(sql: str) -> str | None:
+        # It gets no flag to stop at an error, and no variable that names the server.
+        command = ["psql", "-Xq", f"--host={folder}", f"--port={PORT}", "-U", ADMIN, "postgres"]
+        env = os.environ | {"PATH": f"{programs()}:{os.environ['PATH']}"}
+        ran = subprocess.run(
+            command, input=sql, env=env, text=True, capture_output=True, check=False
+        )
+        return ran.stderr if ran.returncode else None
+
+    with running(folder, "log_statement=none"), connections:
+        for statement in ("create role reader", "create database blue", "create database green"):
+            query("postgres", statement)
+        return all_cases("postgres", folder, query, psql)
 
 
 def problems(folder: Path) -> list[str]:
-    return in_postgres(folder) + with_dbt(folder)
+    return in_postgres(folder) + in_duckdb(folder) + with_dbt(folder)
 
 
 if __name__ == "__main__":
-    sys.exit(run_in_scratch("rollback", problems, "old data is in exactly the rolled-back tables"))
+    passed = f"in {len(CASES)} cases on each engine, only the deployed tables' rows changed in blue"
+    sys.exit(run_in_scratch("rollback", problems, passed))

@@ -16,33 +16,6 @@ pub(crate) fn create_schema(dialect: Dialect, schema: &TableName) -> String {
     format!("CREATE SCHEMA IF NOT EXISTS {name};")
 }
 
-/// What becomes of the views of a table that is replaced, in an engine that binds them to it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum BoundViews {
-    AreDropped,
-    StopTheScript,
-}
-
-/// Replaces `to`, with a clone where the engine has them.
-pub(crate) fn copy_table(
-    dialect: Dialect,
-    from: &TableName,
-    to: &TableName,
-    views: BoundViews,
-) -> Vec<String> {
-    let cascade = if views == BoundViews::AreDropped { " CASCADE" } else { "" };
-    let (from, to) = (from.quoted(dialect), to.quoted(dialect));
-    match dialect {
-        BigQuery | Snowflake => vec![format!("CREATE OR REPLACE TABLE {to} CLONE {from};")],
-        Databricks => vec![format!("CREATE OR REPLACE TABLE {to} SHALLOW CLONE {from};")],
-        DuckDb | Trino => vec![format!("CREATE OR REPLACE TABLE {to} AS SELECT * FROM {from};")],
-        Postgres | Redshift => vec![
-            format!("DROP TABLE IF EXISTS {to}{cascade};"),
-            format!("CREATE TABLE {to} AS SELECT * FROM {from};"),
-        ],
-    }
-}
-
 pub(crate) fn string_literal(dialect: Dialect, text: &str) -> String {
     match dialect {
         Postgres | DuckDb | Trino => format!("'{}'", text.replace('\'', "''")),

@@ -74,6 +74,8 @@ pub enum ChangeError {
         --blue and --green"
     )]
     BadDatabase { name: String },
+    #[error("psql cannot copy {name:?}, whose name has a control character. Give it another alias")]
+    BadTable { name: String },
     #[error("cannot write {path}: {cause}. Every file is as it was; check its permissions")]
     Unwritable { path: PathBuf, cause: io::Error },
     #[error("cannot write {path}: {cause}. Nor could {} be put back; take them from version control", .lost.join(", "))]

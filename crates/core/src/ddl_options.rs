@@ -7,6 +7,10 @@ use serde::{Deserialize, Serialize};
 pub struct DdlOptions {
     /// On Snowflake, a table is transient unless this is set.
     pub is_permanent: bool,
+    pub is_iceberg: bool,
+    pub is_secure: bool,
+    /// Trino's `view_security: invoker`.
+    pub runs_as_invoker: bool,
     /// Redshift's `bind: false`.
     pub is_late_binding: bool,
     /// A column, or `all`, `even` or `auto`.
@@ -16,6 +20,8 @@ pub struct DdlOptions {
     pub partition_columns: Vec<String>,
     /// What follows BigQuery's `PARTITION BY`. Absent if rows are partitioned as they arrive.
     pub partition_expression: Option<String>,
+    /// The column on which BigQuery makes every query of the table filter.
+    pub required_filter: Option<String>,
     /// Columns or, on Snowflake, expressions.
     pub cluster_keys: Vec<String>,
     /// Each privilege with one grantee. Only on Redshift, which cannot copy grants.

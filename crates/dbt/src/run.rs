@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use lineage_core::{Dialect, Project};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::json::{self, RunResults, scalar};
 use crate::project::{Loaded, project_of};
@@ -19,6 +19,19 @@ pub struct Run {
     pub results: Vec<RunResult>,
     /// The ids of results that the manifest lacks, and how each ended.
     pub unknown: Vec<(String, Ending)>,
+    /// `--empty` or `--sample` kept rows out of what it built.
+    pub is_sample: bool,
+}
+
+impl Run {
+    /// Takes in a command that came before, as `dbt run` does before `dbt test`.
+    pub fn add_earlier(&mut self, earlier: Self) {
+        self.results.retain(|it| it.ending != Ending::Reused);
+        let later = FxHashSet::from_iter(self.results.iter().map(|it| it.id.clone()));
+        self.results.extend(earlier.results.into_iter().filter(|it| !later.contains(&it.id)));
+        self.unknown.extend(earlier.unknown);
+        self.is_sample |= earlier.is_sample;
+    }
 }
 
 #[derive(Debug)]
@@ -35,6 +48,8 @@ pub struct RunResult {
 pub enum Ending {
     /// A test that only warns has passed.
     Succeeded,
+    /// dbt found nothing to do, and left the table as it was.
+    Reused,
     Failed,
     Skipped,
 }
@@ -66,7 +81,8 @@ pub fn read_run(
     let (mut found, mut unknown) = (Vec::new(), Vec::new());
     for raw in results.unwrap_or_default() {
         let ending = match &*scalar(&raw.status).unwrap_or_default().to_lowercase() {
-            "success" | "pass" | "warn" | "no-op" | "reused" => Ending::Succeeded,
+            "success" | "pass" | "warn" => Ending::Succeeded,
+            "no-op" | "reused" => Ending::Reused,
             "skipped" => Ending::Skipped,
             "error" | "fail" | "partial success" | "runtime error" => Ending::Failed,
             other => {
@@ -98,5 +114,6 @@ pub fn read_run(
     if let Some((example, _)) = unknown.first().filter(|_| unknown.len() > found.len()) {
         return Err(DbtError::ForeignRun { path: path.into(), manifest, example: example.clone() });
     }
-    Ok(Run { project: project_of(loaded), results: found, unknown })
+    let is_sample = args["empty"] == true || !args["sample"].is_null();
+    Ok(Run { project: project_of(loaded), results: found, unknown, is_sample })
 }

@@ -12,18 +12,26 @@ pub(crate) fn of(node: &RawNode, table: Option<&CatalogTable>, dialect: Dialect)
         config.others.iter().find(|(name, _)| name == key).map_or(&Value::Null, |(_, it)| it)
     };
     let partition = &config.partition_by;
+    let field = match says(&partition["time_ingestion_partitioning"], "true") {
+        true => Some("_PARTITIONTIME".into()),
+        false => scalar(&partition["field"]),
+    };
     let grants = config.grants.as_object().filter(|_| is_redshift).into_iter().flatten();
     let grants = grants.flat_map(|(privilege, grantees)| {
         scalars(grantees).into_iter().map(|it| (privilege.clone(), it))
     });
     DdlOptions {
         is_permanent: says(other("transient"), "false"),
+        is_iceberg: says(&config.table_format, "iceberg"),
+        is_secure: says(other("secure"), "true"),
+        runs_as_invoker: says(&config.view_security, "invoker"),
         is_late_binding: says(other("bind"), "false"),
         distribution: scalar(&config.dist),
         sort_keys: scalars(&config.sort),
         is_interleaved: says(&config.sort_type, "interleaved"),
         partition_columns: scalars(partition.get("field").unwrap_or(partition)),
         partition_expression: partition_expression(partition),
+        required_filter: field.filter(|_| says(other("require_partition_filter"), "true")),
         cluster_keys: [&config.cluster_by, &config.liquid_clustered_by].map(scalars).concat(),
         grants: grants.collect(),
         comment: table.filter(|_| is_redshift).and_then(|it| filled(&it.metadata.comment)),

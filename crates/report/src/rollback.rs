@@ -23,6 +23,7 @@ struct Answer<'a> {
     mode: &'static str,
     rollback: Vec<&'a str>,
     deploy: Vec<&'a str>,
+    untouched: Vec<&'a str>,
     degraded: Vec<&'a str>,
     fresh: Vec<&'a str>,
     stale: Vec<&'a str>,
@@ -30,6 +31,7 @@ struct Answer<'a> {
     models: Vec<Entry<'a>>,
     stages: Vec<WireStage<'a>>,
     sql: Option<String>,
+    withheld: Option<&'static str>,
     notes: Vec<&'a String>,
 }
 
@@ -55,7 +57,8 @@ impl<'a> Report<'a> {
             (Mode::Direct, _) if table.ending.is_some() => "fresh",
             (Mode::Direct, _) => "untouched",
             (_, true) => "rollback",
-            (_, false) => "deploy",
+            _ if table.is_untouched => "untouched",
+            _ => "deploy",
         }
     }
 
@@ -70,15 +73,19 @@ impl<'a> Report<'a> {
     fn verdict(&self) -> String {
         let [back, deploy, fresh, stale, tied] =
             ["rollback", "deploy", "fresh", "stale", "inconsistent"].map(|it| self.at(it).len());
+        let left = match self.at("untouched").len() {
+            0 => String::new(),
+            count => format!(" Leave {count} that the run did not build."),
+        };
         match self.rollback.mode {
             Mode::Direct => format!(
                 "The run left {} fresh and {stale} stale; {tied} may disagree with each other.",
                 counted(fresh, "model")
             ),
             _ if back == 0 => {
-                format!("Nothing has to be rolled back. Deploy {}.", counted(deploy, "model"))
+                format!("Nothing has to be rolled back. Deploy {}.{left}", counted(deploy, "model"))
             }
-            _ => format!("Roll back {}, and deploy {deploy}.", counted(back, "model")),
+            _ => format!("Roll back {}, and deploy {deploy}.{left}", counted(back, "model")),
         }
     }
 
@@ -123,7 +130,10 @@ impl<'a> Report<'a> {
 
     fn script_text(&self) -> Option<String> {
         let script = self.script?;
-        let notes = script.notes.iter().map(|it| sql_comment(it) + "\n");
+        let notes = script.withheld.into_iter().chain(script.notes.iter().map(String::as_str));
+        let notes = notes
+            .map(|it| sql_comment(it) + "\n")
+            .chain(script.opening.map(|it| format!("{it}\n")));
         let stages = script
             .stages
             .iter()
@@ -189,6 +199,7 @@ impl<'a> Report<'a> {
             },
             rollback: ids("rollback"),
             deploy: ids("deploy"),
+            untouched: ids("untouched"),
             degraded: self.rollback.degraded.iter().map(|it| &*it.id).collect(),
             fresh: ids("fresh"),
             stale: ids("stale"),
@@ -198,6 +209,7 @@ impl<'a> Report<'a> {
                 .map(|it| WireStage { name: it.name, statements: &it.statements })
                 .collect(),
             sql: self.script_text(),
+            withheld: self.script.and_then(|it| it.withheld),
             notes: self
                 .rollback
                 .warnings

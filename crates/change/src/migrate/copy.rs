@@ -75,7 +75,7 @@ pub(super) fn statements(
     let create = format!("CREATE TABLE {} (\n  {declared}\n){layout}", copy.name());
     if dialect == Redshift {
         statements.extend([format!("{create};"), format!("INSERT INTO {} {query}", copy.name())]);
-        statements.extend(redshift::grants(&copy, old));
+        statements.extend(redshift::grants(&copy.name(), old));
         statements.extend(redshift::comments(&copy, "TABLE", old, comments));
     } else {
         statements.push(format!("{create} AS {query}"));

@@ -14,7 +14,7 @@ mod planner;
 mod postgres;
 mod readers;
 mod rebuild;
-mod redshift;
+pub(crate) mod redshift;
 mod replace;
 mod script;
 mod snowflake;

@@ -12,7 +12,7 @@ fn quote(name: &str) -> String {
 }
 
 /// The clauses of a `CREATE TABLE` that distribute and sort it.
-pub(super) fn keys(options: &DdlOptions) -> String {
+pub(crate) fn keys(options: &DdlOptions) -> String {
     let distribution = options.distribution.as_ref().map(|it| match &*it.to_lowercase() {
         "auto" => String::new(),
         style @ ("all" | "even") => format!(" DISTSTYLE {}", style.to_uppercase()),
@@ -26,7 +26,7 @@ pub(super) fn keys(options: &DdlOptions) -> String {
 }
 
 /// Those of its `grants` config.
-pub(super) fn grants(engine: &Engine, options: &DdlOptions) -> Vec<String> {
+pub(crate) fn grants(name: &str, options: &DdlOptions) -> Vec<String> {
     let grantee = |text: &str| {
         let parts = text.split_once([':', ' ']).map(|(kind, name)| (kind.to_uppercase(), name));
         match parts {
@@ -40,7 +40,7 @@ pub(super) fn grants(engine: &Engine, options: &DdlOptions) -> Vec<String> {
     };
     let is_word = |text: &str| text.chars().all(|it| it.is_ascii_alphabetic());
     let grant = |(privilege, to): &(String, String)| {
-        format!("GRANT {} ON {} TO {};", privilege.to_uppercase(), engine.name(), grantee(to))
+        format!("GRANT {} ON {name} TO {};", privilege.to_uppercase(), grantee(to))
     };
     options.grants.iter().filter(|it| is_word(&it.0)).map(grant).collect()
 }
@@ -88,7 +88,7 @@ pub(super) fn require_known_grants(view: &Engine, options: &DdlOptions) -> Vec<S
     let fault = "would not have the same owner and grants if it were created again. \
                  Run this as its owner, list them in its grants config, or drop it first.";
     let mut statements = vec![format!("CREATE VIEW {} AS SELECT 1 AS one;", trial.name())];
-    statements.extend(grants(&trial, options));
+    statements.extend(grants(&trial.name(), options));
     statements.extend([view.require(&are_same, fault), view.require(&[is_alike], fault)]);
     statements.push(format!("DROP VIEW {};", trial.name()));
     statements

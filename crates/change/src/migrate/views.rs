@@ -185,7 +185,7 @@ impl<'a> Views<'a> {
             };
             let columns = self.side.tables.get(&info.id).into_iter().flatten();
             let comments = columns.filter_map(|it| Some((&*it.name, it.description.as_deref()?)));
-            statements.extend(redshift::grants(&engine, options));
+            statements.extend(redshift::grants(&engine.name(), options));
             statements.extend(redshift::comments(
                 &engine,
                 "VIEW",

@@ -8,7 +8,7 @@ use lineage_core::{Definition, NodeKind, text};
 use lineage_dbt::{Ending, Run};
 use lineage_graph::Graph;
 
-pub use script::{Databases, Script, Stage, script};
+pub use script::{Request, Script, Stage, script};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -26,6 +26,8 @@ pub struct Rollback<'a> {
     pub tables: Vec<Table<'a>>,
     /// What is left on old data, in order of id.
     pub degraded: Vec<Degraded>,
+    /// The results are those of tests, which do not say what was built.
+    pub has_only_tests: bool,
     /// Whole sentences.
     pub warnings: Vec<String>,
 }
@@ -37,6 +39,8 @@ pub struct Table<'a> {
     pub ending: Option<Ending>,
     /// It must have the same age as something that failed.
     pub is_tied: bool,
+    /// The run left it alone, so green's copy may be older than blue's.
+    pub is_untouched: bool,
     /// A clause.
     pub reason: String,
 }
@@ -156,12 +160,17 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
     let has_failed = !tied.is_empty()
         || run.results.iter().any(|it| it.ending == Ending::Failed)
         || run.unknown.iter().any(|it| it.1 == Ending::Failed);
+    let has_only_tests =
+        run.results.iter().any(|it| !it.tested.is_empty()) && !endings.keys().any(has_table);
     let table = |node: usize| {
         let (ending, is_all) =
             (endings.get(&node).copied(), mode == Mode::AllOrNothing && has_failed);
         let reason = tied.get(&node).map(String::as_str).unwrap_or(match ending {
             _ if is_all => "the run failed elsewhere",
-            None => "the run did not build it, and it shares no ancestor with a failure",
+            None if has_only_tests => "it shares no ancestor with a failure",
+            None | Some(Ending::Reused) => {
+                "the run did not build it, and it shares no ancestor with a failure"
+            }
             Some(_) if has_failed => "it shares no ancestor with a failure",
             Some(_) => "nothing failed",
         });
@@ -169,6 +178,8 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
             definition: &dag.nodes[node],
             ending,
             is_tied: is_all || tied.contains_key(&node),
+            is_untouched: !has_only_tests
+                && !matches!(ending, Some(Ending::Succeeded | Ending::Failed)),
             reason: reason.into(),
         }
     };
@@ -184,7 +195,10 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
         .iter()
         .filter(|(it, _)| mode == Mode::Partial && crate::ddl::is_view(&dag.nodes[**it].info))
     {
-        let deployed = dag.parents[view].iter().find(|it| has_table(it) && !tied.contains_key(it));
+        let is_built = |it| has_only_tests || endings.get(it) == Some(&Ending::Succeeded);
+        let deployed = dag.parents[view]
+            .iter()
+            .find(|it| has_table(it) && is_built(*it) && !tied.contains_key(it));
         warnings.extend(deployed.map(|&it| {
             format!(
                 "The view {} is rolled back, and will show the new data of {}.",
@@ -198,7 +212,7 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
             .is_empty()
             .then(|| "The run has no results, so nothing shows that green is sound.".into()),
     );
-    Rollback { mode, tables, degraded, warnings }
+    Rollback { mode, tables, degraded, has_only_tests, warnings }
 }
 
 /// What errored or has a failed test, with why, and a warning for each failure of no node.

@@ -116,16 +116,20 @@ impl From<Strategy> for migrate::Strategy {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, sql
+Formats: text, json, sql. Exits 1 if publishing is withheld.
 
 Examples:
   lineage rollback target/run_results.json
   lineage rollback target/run_results.json --blue analytics --green analytics_next -o deploy.sql
+  lineage rollback target/run_results.json --earlier built.json --blue analytics
   lineage rollback target/run_results.json --mode direct")]
 pub struct Rollback {
     /// The results of `dbt run`, `dbt build` or `dbt test`
     #[arg(value_name = "RUN_RESULTS")]
     pub results: PathBuf,
+    /// The results of a command before it, such as `dbt run` before `dbt test`. Repeatable, oldest first
+    #[arg(long, value_name = "RUN_RESULTS")]
+    pub earlier: Vec<PathBuf>,
     /// The manifest of the same run [default: the one beside the results]
     #[arg(long, value_name = "FILE")]
     pub manifest: Option<PathBuf>,
@@ -137,6 +141,9 @@ pub struct Rollback {
     /// The copy of it in which the run built [default: the manifest's]
     #[arg(long, value_name = "DATABASE", requires = "blue", value_parser = NonEmptyStringValueParser::new())]
     pub green: Option<String>,
+    /// Replace blue's tables and views whole, whatever columns, keys or grants only they have
+    #[arg(long, requires = "blue")]
+    pub allow_data_loss: bool,
     #[command(flatten)]
     pub dialect: DialectChoice,
 }

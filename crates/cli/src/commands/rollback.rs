@@ -1,5 +1,5 @@
 use anyhow::bail;
-use lineage_change::rollback::{Databases, Mode, rollback, script};
+use lineage_change::rollback::{Mode, Request, rollback, script};
 use lineage_query::Opened;
 use lineage_report::rollback::Report;
 
@@ -8,7 +8,16 @@ use crate::settings::Settings;
 use crate::{Outcome, arguments, terminal};
 
 pub fn run(arguments: arguments::Rollback, settings: &Settings) -> anyhow::Result<Outcome> {
-    let arguments::Rollback { results, manifest, mode, blue, green, dialect } = arguments;
+    let arguments::Rollback {
+        results,
+        earlier,
+        manifest,
+        mode,
+        blue,
+        green,
+        allow_data_loss,
+        dialect,
+    } = arguments;
     let (mode, format) = (Mode::from(mode), settings.output.format()?);
     let write = match format {
         Format::Text => Report::text,
@@ -22,15 +31,29 @@ pub fn run(arguments: arguments::Rollback, settings: &Settings) -> anyhow::Resul
     if mode == Mode::Direct && blue.is_some() {
         bail!("a direct run has no old database to restore from; leave out --blue and --green");
     }
-    let run =
-        lineage_dbt::read_run(&results, manifest.as_deref(), dialect.dialect.or(settings.dialect))?;
+    let dialect = dialect.dialect.or(settings.dialect);
+    let mut run = lineage_dbt::read_run(&results, manifest.as_deref(), dialect)?;
+    let beside = if results.is_dir() {
+        results.join("manifest.json")
+    } else {
+        results.with_file_name("manifest.json")
+    };
+    let manifest = manifest.unwrap_or(beside);
+    for path in earlier.iter().rev() {
+        run.add_earlier(lineage_dbt::read_run(path, Some(&manifest), dialect)?);
+    }
     let stored = super::snapshot::if_any(settings)?;
 
     let rollback = rollback(&run, mode, stored.as_ref().map(Opened::graph));
     rollback.warnings.iter().for_each(|it| terminal::warning(it));
-    let databases = blue.as_deref().map(|blue| Databases { blue, green: green.as_deref() });
-    let script = databases.map(|it| script(&run.project, &rollback, &it)).transpose()?;
+    let request = blue.as_deref().map(|blue| Request {
+        blue,
+        green: green.as_deref(),
+        allows_data_loss: allow_data_loss,
+    });
+    let script = request.map(|it| script(&run, &rollback, &it)).transpose()?;
+    let withheld = script.as_ref().and_then(|it| it.withheld);
+    withheld.into_iter().for_each(terminal::warning);
     let report = Report { rollback: &rollback, script: script.as_ref() };
-    settings.output.write(|out| Ok(write(&report, out)?))?;
-    Ok(Outcome::Done)
+    Outcome::of(withheld.is_some(), settings.output.write(|out| Ok(write(&report, out)?)))
 }

@@ -35,10 +35,10 @@ keys! {
     "full_refresh" "on_configuration_change" "on_error" "batch_size" "lookback" "begin"
     "concurrent_batches" "static_analysis" "schema_origin" "dbt_valid_to_current" "dbt-osmosis"
     // Where and how a table is stored or built.
-    "file_format" "format" "table_format" "table_type" "location" "location_root" "external_volume"
+    "file_format" "format" "table_type" "location" "location_root" "external_volume"
     "base_location_root" "base_location_subpath" "kms_key_name" "tmp_relation_type"
     "snowflake_warehouse" "databricks_compute" "target_lag" "refresh_mode" "initialize" "schedule"
-    "max_staleness" "view_security" "on_table_exists"
+    "max_staleness" "on_table_exists"
     // Python models and functions.
     "packages" "imports" "python_version" "submission_method" "config_keys_used"
     "config_keys_defaults" "meta_keys_used" "meta_keys_defaults" "volatility" "runtime_version"

@@ -202,6 +202,10 @@ pub(crate) struct Config {
     pub check_cols: Value,
     pub hard_deletes: Value,
     pub snapshot_meta_column_names: Value,
+
+    // What a rollback repeats when it creates the table or view.
+    pub table_format: Seldom,
+    pub view_security: Seldom,
 }
 
 #[derive(Default, Deserialize)]

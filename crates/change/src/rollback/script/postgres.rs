@@ -1,93 +1,137 @@
 //! The script for PostgreSQL, which `psql` runs.
+//!
+//! One database cannot read another, so rows come through a second `psql`, and the definition of
+//! what is missing through `pg_dump`. Names reach the shell only as environment variables.
 
-use lineage_core::Definition;
+use std::collections::BTreeSet;
+
 use lineage_core::Dialect::Postgres;
-use lineage_core::text::shell_quoted;
+use lineage_core::TableName;
 
-use super::{Writer, placed};
-use crate::ddl::string_literal;
+use super::Stage;
+use super::plan::{Model, Plan, placed};
+use crate::ChangeError;
+use crate::ddl::{create_schema, string_literal};
 
-/// A line break ends a command of `psql`, and the others make a connection string, even in quotes.
-pub(super) fn is_only_a_name(database: &str) -> bool {
-    !database.contains(|it: char| it.is_control() || it == '=') && !database.contains("://")
+pub(super) const OPENING: &str = "\\set ON_ERROR_STOP on";
+
+const ROUTINES: &str = include_str!("postgres.sql");
+
+pub(super) fn stages(plan: &Plan) -> Result<Vec<Stage>, ChangeError> {
+    let restore = Transfer { from: &plan.blue, to: &plan.green, replaces: true, may_lack: true };
+    let replaces = plan.allows_data_loss;
+    let publish = Transfer { from: &plan.green, to: &plan.blue, replaces, may_lack: false };
+    Ok(vec![
+        Stage::restore(restore.statements(&plan.restored)?),
+        Stage::publish(publish.statements(&plan.published)?),
+    ])
 }
 
-impl Writer {
-    /// One database cannot read another, and its views do not name it.
-    pub(super) fn by_renaming(&mut self, old: &[&Definition]) {
-        let [blue, green, aside] =
-            [&self.blue, &self.green, &format!("{}__swap", self.blue)].map(|it| Postgres.quote(it));
-        let name = |node: &Definition| placed(node, "").quoted(Postgres);
-        let word = |text: &str| shell_quoted(&text.replace(['\n', '\r'], " "));
-        let mut restore = Vec::new();
-        if !old.is_empty() {
-            let names =
-                Vec::from_iter(old.iter().map(|it| string_literal(Postgres, &name(it)))).join(", ");
-            let count = |item: &str| {
-                format!(
-                    "SELECT count(to_regclass(name)) {item} FROM unnest(ARRAY[{names}]) AS name \\gset"
-                )
-            };
-            restore.extend([
-                format!("\\connect {blue}"),
-                count("AS in_blue"),
-                format!("\\connect {green}"),
-            ]);
-            // Without CASCADE, a view that is not the project's stops the script, and is not lost.
-            restore.extend(old.iter().rev().map(|it| {
-                let kind = match it.info.materialized.as_deref() {
-                    Some("view") => "VIEW",
-                    Some("materialized_view") => "MATERIALIZED VIEW",
-                    _ => "TABLE",
-                };
-                format!("DROP {kind} IF EXISTS {};", name(it))
-            }));
-            let tables: String =
-                old.iter().map(|it| format!(" --table {}", word(&name(it)))).collect();
-            // A shell command's failure does not stop psql, so what it restored is counted.
-            restore.push(format!(
-                "\\! pg_dump --dbname {}{tables} | psql --quiet --single-transaction --set \
-                 ON_ERROR_STOP=1 --dbname {} --file -",
-                word(&self.blue),
-                word(&self.green)
-            ));
-            let stop =
-                "DO $$ BEGIN RAISE EXCEPTION 'the restore failed, so nothing is swapped'; END $$;";
-            restore.extend([
-                count("<> :in_blue AS is_short"),
-                "\\if :is_short".into(),
-                stop.into(),
-                "\\endif".into(),
-            ]);
-        }
-        self.stage(
-            "restore",
-            "Give green the old data and the old views of what is rolled back.",
-            restore,
-        );
-        let renames = [(&blue, &aside), (&green, &blue), (&aside, &green)]
-            .map(|(from, to)| format!("ALTER DATABASE {from} RENAME TO {to};"));
-        let swap = ["\\connect postgres".into(), "BEGIN;".into()]
-            .into_iter()
-            .chain(renames)
-            .chain(["COMMIT;".into()]);
-        self.stage(
-            "swap",
-            "Make green production. No one may be connected to either.",
-            swap.collect(),
-        );
-        self.stage(
-            "clone",
-            "Start the next run from production.",
-            vec![
-                format!("DROP DATABASE {green};"),
-                format!("CREATE DATABASE {green} TEMPLATE {blue};"),
-            ],
-        );
-        self.script.notes.push(
-            "Run it with `psql --set ON_ERROR_STOP=1`, and with the connection in PGHOST \
-             and PGUSER."
-                .into(),
-        );
+/// A line break ends a command of `psql`, and the others make a connection string, even in quotes.
+pub(super) fn connect(database: &str) -> Result<String, ChangeError> {
+    if database.contains(|it: char| it.is_control() || it == '=') || database.contains("://") {
+        return Err(ChangeError::BadDatabase { name: database.into() });
     }
+    Ok(format!("\\connect {}", Postgres.quote(database)))
+}
+
+/// Copies tables and views to another database, in one transaction.
+struct Transfer<'a> {
+    from: &'a str,
+    to: &'a str,
+    /// What is there is dropped, and comes back with the keys and grants that `from` gives it.
+    replaces: bool,
+    /// A model that `from` lacks is new, which is no error.
+    may_lack: bool,
+}
+
+impl Transfer<'_> {
+    fn statements(&self, models: &[Model]) -> Result<Vec<String>, ChangeError> {
+        let (source, target) = (connect(self.from)?, connect(self.to)?);
+        if models.is_empty() {
+            return Ok(Vec::new());
+        }
+        let names = Vec::from_iter(models.iter().map(|it| placed(it.node, "").quoted(Postgres)));
+        if let Some(name) = names.iter().find(|it| it.contains(char::is_control)) {
+            return Err(ChangeError::BadTable { name: name.clone() });
+        }
+        let listed = Vec::from_iter(names.iter().map(|it| string_literal(Postgres, it))).join(", ");
+        let mut statements = vec![
+            source,
+            // The second client reaches the same server, however the first was told of it.
+            "\\setenv PGHOST :HOST".into(),
+            "\\setenv PGPORT :PORT".into(),
+            "\\setenv PGUSER :USER".into(),
+            format!("\\setenv LINEAGE_FROM {}", argument(self.from)),
+            // With this path, types and views are written with their schemas.
+            "SET search_path = pg_catalog;".into(),
+            shapes(&listed),
+            target,
+            "BEGIN;".into(),
+        ];
+        statements.extend(ROUTINES.split("\n\n").map(|it| it.trim().to_owned()));
+        statements.push("INSERT INTO pg_temp.shapes SELECT * FROM jsonb_each(:'shapes');".into());
+        statements.push(match self.replaces {
+            true => format!("CALL pg_temp.drop_all(ARRAY[{listed}]);"),
+            false => "CALL pg_temp.check_and_empty();".into(),
+        });
+        let schemas = models.iter().map(|it| TableName::new(it.blue.qualifiers()));
+        statements
+            .extend(BTreeSet::from_iter(schemas).iter().map(|it| create_schema(Postgres, it)));
+        for (model, name) in models.iter().zip(&names) {
+            statements.extend(self.copy(model, name));
+        }
+        statements.push("COMMIT;".into());
+        Ok(statements)
+    }
+
+    fn copy(&self, model: &Model, name: &str) -> Vec<String> {
+        let mut statements =
+            vec![format!("\\set name {}", argument(name)), "\\setenv LINEAGE_NAME :name".into()];
+        let create = [
+            "\\set dump `pg_dump --schema-only --dbname \"$LINEAGE_FROM\" --table \"$LINEAGE_NAME\"`",
+            "CALL pg_temp.create_from(:'name', :'dump');",
+        ];
+        let create = create.map(String::from);
+        let fill = match model.is_table {
+            true => vec![
+                "SELECT pg_temp.align_table(:'name') AS query \\gset".into(),
+                "\\setenv LINEAGE_QUERY :query".into(),
+                format!(
+                    "\\copy {name} FROM PROGRAM 'psql --no-psqlrc --quiet --dbname \
+                     \"$LINEAGE_FROM\" --command \"$LINEAGE_QUERY\"'"
+                ),
+            ],
+            false => vec!["CALL pg_temp.align_view(:'name');".into()],
+        };
+        let when = |condition: &str, steps: &[String]| {
+            let question = format!("SELECT {condition} AS is_so \\gset");
+            [&[question, "\\if :is_so".into()], steps, &["\\endif".into()]].concat()
+        };
+        statements.extend(match self.may_lack {
+            true => {
+                when(":'name' IN (SELECT name FROM pg_temp.shapes)", &[&create[..], &fill].concat())
+            }
+            false => [when("to_regclass(:'name') IS NULL", &create), fill].concat(),
+        });
+        statements
+    }
+}
+
+/// Sets the variable `shapes` to the kind, columns and definition of each relation that exists.
+fn shapes(listed: &str) -> String {
+    format!(
+        "SELECT coalesce(jsonb_object_agg(name, jsonb_build_object(
+  'kind', relkind, 'query', pg_get_viewdef(c.oid), 'options', reloptions, 'columns', (
+    SELECT jsonb_agg(jsonb_build_object('name', attname, 'type', format_type(atttypid, atttypmod))
+      ORDER BY attnum)
+    FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+  ))), '{{}}') AS shapes
+FROM unnest(ARRAY[{listed}]) AS name JOIN pg_class c ON c.oid = to_regclass(name) \\gset"
+    )
+}
+
+/// Text as one argument of a `psql` command.
+fn argument(text: &str) -> String {
+    format!("'{}'", text.replace('\\', r"\\").replace('\'', "''"))
 }

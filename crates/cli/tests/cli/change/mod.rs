@@ -11,6 +11,7 @@ mod rename_lookml;
 mod rename_sql;
 mod rename_yaml;
 mod rollback;
+mod rollback_script;
 
 use std::fs;
 

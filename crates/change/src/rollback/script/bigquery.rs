@@ -1,0 +1,58 @@
+//! The script for BigQuery, which runs it as one query and stops at the first error.
+//!
+//! Nothing is cloned: a chain of clones may be only three deep, and a table that goes back and
+//! forth would add a link each time.
+
+use lineage_core::Dialect::BigQuery;
+
+use super::plan::{Model, Plan};
+use super::{Stage, transaction};
+
+/// The most that one transaction may change.
+const TABLES_AT_ONCE: usize = 100;
+
+pub(super) fn stages(plan: &Plan) -> Vec<Stage> {
+    let restore = plan.restored.iter().map(|it| plan.names(it)).map(|[blue, green]| {
+        // A model that is new has no table in blue, and maybe no dataset in which to look for one.
+        format!(
+            "BEGIN\nCREATE OR REPLACE TABLE {green} COPY {blue};\nEXCEPTION WHEN ERROR THEN\n\
+             IF @@error.message NOT LIKE '%Not found:%' THEN RAISE; END IF;\nEND;"
+        )
+    });
+    vec![Stage::restore(restore.collect()), Stage::publish(publish(plan))]
+}
+
+fn publish(plan: &Plan) -> Vec<String> {
+    let mut statements = [plan.schemas(), plan.column_checks(plan.tables())].concat();
+    let verb = if plan.allows_data_loss { "OR REPLACE TABLE" } else { "TABLE IF NOT EXISTS" };
+    let names = plan.tables().map(|it| plan.names(it));
+    statements.extend(names.map(|[blue, green]| format!("CREATE {verb} {blue} COPY {green};")));
+    let refilled = Vec::from_iter(plan.tables().filter(|_| !plan.allows_data_loss));
+    for models in refilled.chunks(TABLES_AT_ONCE) {
+        let refills = models.iter().flat_map(|it| refill(plan, it));
+        statements.extend(transaction("BEGIN TRANSACTION;", refills.collect()));
+    }
+    for (view, query) in plan.views() {
+        let [blue, _] = plan.names(view);
+        statements.push(format!("CREATE OR REPLACE VIEW {blue} AS\n{query};"));
+    }
+    statements
+}
+
+/// The columns are listed by name, with `_PARTITIONTIME` if the table has it.
+fn refill(plan: &Plan, model: &Model) -> [String; 2] {
+    let [blue, green] = plan.names(model);
+    let all = model.options.required_filter.as_ref().map_or("TRUE".into(), |it| {
+        let column = BigQuery.quote(it);
+        format!("{column} IS NULL OR {column} IS NOT NULL")
+    });
+    let insert = format!(
+        "EXECUTE IMMEDIATE (\n  SELECT {} || names || ') SELECT ' || names || {}\n  \
+         FROM (SELECT STRING_AGG('`' || column_name || '`', ', ') AS names {} \
+         AND column_name != '_PARTITIONDATE')\n);",
+        plan.text(&format!("INSERT INTO {blue} (")),
+        plan.text(&format!(" FROM {green} WHERE {all}")),
+        plan.columns_of(&model.blue),
+    );
+    [format!("DELETE FROM {blue} WHERE {all};"), insert]
+}
