@@ -3,14 +3,11 @@
 //! The store keeps definitions beside the graph, so that a project can be resolved again when
 //! another one changes, without its files.
 
-use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
-
 use serde::{Deserialize, Serialize};
 
 use crate::mention::has_marks_of;
 use crate::words::word_enum;
-use crate::{Code, DdlOptions, Diagnostic, Dialect, HoldReason, Mention, NodeInfo};
+use crate::{Code, DdlOptions, Diagnostic, Dialect, HoldReason, InputFile, Mention, NodeInfo};
 
 word_enum! {
     ProjectKind {
@@ -42,34 +39,6 @@ pub struct Project {
     /// Only some of its files were named, so that those which the store has of the rest stay.
     #[serde(skip)]
     pub is_partial: bool,
-}
-
-/// A file as it was when it was read.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct InputFile {
-    pub path: PathBuf,
-    pub bytes: u64,
-    /// Milliseconds since 1970.
-    pub modified: u64,
-}
-
-impl InputFile {
-    pub fn of(path: &Path) -> std::io::Result<Self> {
-        let metadata = path.metadata()?;
-        let modified = metadata.modified()?.duration_since(UNIX_EPOCH).unwrap_or_default();
-        Ok(Self {
-            // Lossy, because JSON cannot hold a path that is not Unicode.
-            path: std::path::absolute(path)?.to_string_lossy().into_owned().into(),
-            bytes: metadata.len(),
-            modified: modified.as_millis() as u64,
-        })
-    }
-
-    /// A file that is gone has not changed: stores are copied between machines. Nor has a folder,
-    /// whose time moves whenever anything is written into it.
-    pub fn has_changed(&self) -> bool {
-        self.path.is_file() && Self::of(&self.path).is_ok_and(|now| now != *self)
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

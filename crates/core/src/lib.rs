@@ -14,6 +14,7 @@ mod effect;
 mod export;
 pub mod history;
 mod hold;
+mod input_file;
 mod json_names;
 pub mod limits;
 mod lineage;
@@ -36,8 +37,8 @@ pub use builds::Builds;
 pub use code::{Binding, Code, Piece};
 pub use ddl_options::DdlOptions;
 pub use definition::{
-    BuildSettings, DeclaredColumn, Definition, InputFile, Logic, Macro, NamedHold, Project,
-    ProjectKind, UnitTestRows,
+    BuildSettings, DeclaredColumn, Definition, Logic, Macro, NamedHold, Project, ProjectKind,
+    UnitTestRows,
 };
 pub use diagnostic::{Diagnostic, DiagnosticCode, Excerpt, Severity, Span};
 pub use dialect::Dialect;
@@ -45,6 +46,7 @@ pub use digest::digest;
 pub use effect::{Caveat, Effect, Obstacle};
 pub use export::{EXPORT_MARK, ExportedProject};
 pub use hold::{Hold, HoldReason};
+pub use input_file::InputFile;
 pub use json_names::read_json;
 pub use lineage::{Column, ColumnId, Dependency, Edge, Lineage, NodeId, StatusCounts};
 pub use looker::{Declaration, EXTENDED_TAG, Fault, FaultCause, Visit};

@@ -113,8 +113,9 @@ fn project(
     definitions: Vec<Definition>,
 ) -> Result<Project, LookerError> {
     let all = [root].into_iter().chain(paths.iter().map(|path| path.as_path()));
-    let inputs =
-        all.map(|path| InputFile::of(path).map_err(unreadable(path))).collect::<Result<_, _>>()?;
+    let inputs = all
+        .map(|path| InputFile::hashed(path).map_err(unreadable(path)))
+        .collect::<Result<_, _>>()?;
     Ok(Project {
         name,
         kind,

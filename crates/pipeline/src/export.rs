@@ -21,7 +21,7 @@ pub(crate) fn read(path: &Path) -> Result<Vec<Project>, PipelineError> {
         projects: Vec<ExportedProject>,
     }
 
-    let stamp = InputFile::of(path).map_err(PipelineError::unreadable(path))?;
+    let stamp = InputFile::hashed(path).map_err(PipelineError::unreadable(path))?;
     let json = read_json(path).map_err(PipelineError::unreadable(path))?;
     let Export { projects } = serde_json::from_str(&json)
         .map_err(|cause| PipelineError::BadGraphExport { path: path.into(), cause })?;

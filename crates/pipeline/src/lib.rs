@@ -16,6 +16,7 @@ mod schemas;
 mod sketch;
 mod sql_project;
 pub mod template;
+pub mod unread;
 
 pub use build::{Altered, Memory, Progress, Relinked, Snippet, build, relink};
 pub use error::PipelineError;

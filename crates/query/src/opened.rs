@@ -1,6 +1,6 @@
 //! One snapshot, ready for questions.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use lineage_core::history::History;
 use lineage_core::usage::Day;
 use lineage_graph::Graph;
 use lineage_pipeline::outdated::{Outdated, outdated};
+use lineage_pipeline::unread::unread_files;
 use lineage_report::explorer::Scene;
 use lineage_search::{Index, Standing};
 use lineage_store::{Snapshot, Store};
@@ -141,17 +142,38 @@ impl Opened {
         Ok(found.map(|it| self.sentence_on(&it)))
     }
 
+    /// What a verdict says of inputs that have changed, and of files that may be unread logs.
+    pub fn notes_on_inputs(&self) -> Result<Vec<String>, Error> {
+        let (mut notes, snapshot) = (Vec::from_iter(self.outdated()?), &self.snapshot);
+        if self.is_chosen {
+            return Ok(notes);
+        }
+        let unread =
+            unread_files(snapshot.projects(), &snapshot.listings()?, &snapshot.seen_files()?);
+        if let Some((first, rest)) = unread.split_first() {
+            let more =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            notes.push(format!(
+                "Not every file among the logs has been read, so readers may be missing: {}{more}. \
+                 Ingest each by name to see why, or move it away.",
+                self.shown(first)
+            ));
+        }
+        Ok(notes)
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        let within = self.options.bases.iter().find_map(|base| path.strip_prefix(base).ok());
+        within.filter(|it| !it.as_os_str().is_empty()).unwrap_or(path).display().to_string()
+    }
+
     pub fn sentence_on(&self, outdated: &Outdated) -> String {
-        let shown = |path: &PathBuf| {
-            let within = self.options.bases.iter().find_map(|base| path.strip_prefix(base).ok());
-            let within = within.filter(|it| !it.as_os_str().is_empty());
-            within.unwrap_or(path).display().to_string()
-        };
+        let shown = |path: &PathBuf| self.shown(path);
         let refilled = |path| format!("{} has gained or lost a file since the ingest", shown(path));
         match outdated {
             Outdated::Changed(path) => {
                 format!(
-                    "{} is newer than the store; run `lineage ingest` to catch up.",
+                    "{} has changed since the ingest; run `lineage ingest` to catch up.",
                     shown(path)
                 )
             }

@@ -35,7 +35,7 @@ impl Store {
 fn seal(key: &str, content: &[u8]) -> String {
     static PROGRAM: LazyLock<String> =
         LazyLock::new(|| match env::current_exe().and_then(|it| InputFile::of(&it)) {
-            Ok(InputFile { bytes, modified, path: _ }) => format!("{bytes} {modified}"),
+            Ok(InputFile { bytes, modified, .. }) => format!("{bytes} {modified}"),
             Err(_) => Timestamp::now().to_string(),
         });
     let version = env!("CARGO_PKG_VERSION");

@@ -29,7 +29,7 @@ pub fn run(arguments: arguments::Rename, mut settings: Settings) -> anyhow::Resu
             checkout: &opened.options.checkout,
         },
     )?;
-    rename.notes.splice(0..0, opened.outdated()?);
+    rename.notes.splice(0..0, opened.notes_on_inputs()?);
     if write {
         output.require_writable()?;
         rename.write()?;

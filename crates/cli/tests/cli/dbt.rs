@@ -41,7 +41,10 @@ fn a_query_in_a_project_ingests_it_first_and_later_says_when_it_is_newer() {
 
     shop("s").model("s.more", &[], "select 1 as one").write(&workspace, "target");
     let notice = workspace.succeed("check").err;
-    assert!(notice.contains("newer than the store") && notice.lines().count() == 1, "{notice}");
+    assert!(
+        notice.contains("has changed since the ingest") && notice.lines().count() == 1,
+        "{notice}"
+    );
     assert_eq!(workspace.json("ingest")["snapshot"], 2);
     assert_eq!(workspace.succeed("check").err, "");
     assert_eq!(workspace.json("check --at 1")["models"], 2);

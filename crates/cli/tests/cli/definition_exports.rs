@@ -178,3 +178,25 @@ fn a_damaged_export_is_refused() {
         assert!(workspace.refuse("ingest all.csv --dialect postgres").contains(cause), "{row}");
     }
 }
+
+#[test]
+fn an_engine_s_own_schemas_do_not_become_nodes() {
+    for (dialect, own, users) in [
+        ("postgres", "db,pg_toast", "system,s"),
+        ("snowflake", "SNOWFLAKE,ACCOUNT_USAGE", "db,pg_copy"),
+        ("trino", "system,runtime", "db,system"),
+    ] {
+        let columns = format!("{COLUMNS}db,INFORMATION_SCHEMA,x,a\n{own},y,a\n{users},z,a\n");
+        let views = format!("{HEADINGS}{own},v,VIEW,select 1 as a\n");
+        let workspace = ingested_as(dialect, &[("columns.csv", &columns), ("views.csv", &views)]);
+        let export = workspace.json("export");
+        let definitions = export["projects"][0]["definitions"].as_array().unwrap();
+        let names = Vec::from_iter(
+            definitions.iter().map(|it| it["info"]["name"].to_string().to_lowercase()),
+        );
+        assert_eq!(
+            std::collections::BTreeSet::from_iter(names),
+            ["\"t\"".into(), "\"z\"".into()].into()
+        );
+    }
+}

@@ -60,7 +60,7 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
     };
     let wrong_kind = |found| DbtError::WrongKind { path: path.into(), expected, found };
     // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
-    let stamp = InputFile::of(path).map_err(unreadable)?;
+    let stamp = InputFile::hashed(path).map_err(unreadable)?;
     let json = read_json(path).map_err(unreadable)?;
     let parsed = A::parse_in_parallel(&json).map_or_else(|| serde_json::from_str(&json), Ok);
     let parsed = parsed.or_else(|cause| match without_non_numbers(&json) {

@@ -1,16 +1,11 @@
 //! Passes over files that were ingested before, so that a growing folder costs only what is new.
 //! Counts do not depend on it.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
-use std::path::Path;
-
 use lineage_audit::LogFile;
 use lineage_core::InputFile;
 use lineage_core::usage::SeenFile;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::Xxh3;
 
 use crate::PipelineError;
 
@@ -25,9 +20,9 @@ pub(super) fn take_fresh<'a>(
     let by_stamp: FxHashMap<_, u64> =
         seen.iter().map(|file| ((&file.path, file.bytes, file.modified), file.hash)).collect();
     let describe = |file: &LogFile| {
-        let InputFile { path, bytes, modified } = InputFile::of(&file.path)?;
+        let InputFile { path, bytes, modified, .. } = InputFile::of(&file.path)?;
         let known = by_stamp.get(&(&path, bytes, modified)).filter(|_| !reread);
-        let hash = known.map_or_else(|| hash(&file.path), |&hash| Ok(hash))?;
+        let hash = known.map_or_else(|| InputFile::hash_of(&file.path), |&hash| Ok(hash))?;
         let reader_version = SeenFile::READER_VERSION;
         Ok(SeenFile { path, bytes, modified, hash, had_project: has_project, reader_version })
     };
@@ -48,15 +43,4 @@ pub(super) fn take_fresh<'a>(
     seen.sort_by_key(|file| file.hash);
     seen.dedup_by_key(|file| file.hash);
     Ok(fresh)
-}
-
-fn hash(path: &Path) -> io::Result<u64> {
-    let (mut file, mut hasher) =
-        (BufReader::with_capacity(1 << 18, File::open(path)?), Xxh3::new());
-    while let bytes @ [_, ..] = file.fill_buf()? {
-        hasher.update(bytes);
-        let used = bytes.len();
-        file.consume(used);
-    }
-    Ok(hasher.digest())
 }

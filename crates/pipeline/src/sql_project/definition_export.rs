@@ -7,6 +7,7 @@ use lineage_sql::{Lexeme, lexemes};
 
 use super::MAY_BE_VIEW;
 use super::rows::{self, Row, cell};
+use super::system::is_system;
 use crate::PipelineError;
 
 /// The headings of our own exports, and of the views of INFORMATION_SCHEMA.
@@ -89,11 +90,10 @@ fn object(row: &Row, dialect: Dialect) -> Result<Option<(Object, String)>, &'sta
     let subject = SUBJECTS.into_iter().find(|it| part(it, "name").is_some()).ok_or("name")?;
     let qualifier = |part: &str| value(row, &[&format!("{subject}_{part}")]);
     let (database, schema) = (qualifier("catalog"), qualifier("schema"));
-    let is_system = |it: &str| matches!(&*it.to_lowercase(), "information_schema" | "pg_catalog");
-    if schema.is_some_and(is_system) || value(row, &["deleted"]).is_some() {
+    let name = TableName::new([database, schema, part(subject, "name")].into_iter().flatten());
+    if is_system(&name, dialect) || value(row, &["deleted"]).is_some() {
         return Ok(None);
     }
-    let name = TableName::new([database, schema, part(subject, "name")].into_iter().flatten());
     let text = value(row, &DEFINITIONS);
     let word = match (part(subject, "type"), subject) {
         (Some(word), _) => word.to_ascii_lowercase(),

@@ -5,6 +5,7 @@ mod model_names;
 mod routines;
 mod rows;
 mod schema_export;
+mod system;
 mod tables;
 
 use std::path::{Path, PathBuf};
@@ -112,9 +113,9 @@ pub(crate) fn read(
             inner.filter(|inner| *inner != Path::new("")).or(path.file_name().map(Path::new));
         inner.unwrap_or(path).to_string_lossy().replace('\\', "/")
     };
-    let all = [&root].into_iter().chain(&files.sql).chain(&files.exports);
+    let all = [&root].into_par_iter().chain(&files.sql).chain(&files.exports);
     let inputs = all
-        .map(|path| InputFile::of(path).map_err(PipelineError::unreadable(path)))
+        .map(|path| InputFile::hashed(path).map_err(PipelineError::unreadable(path)))
         .collect::<Result<_, _>>()?;
     let sql_files = files.sql.par_iter().map(|path| {
         let text = text::decode(
@@ -147,7 +148,8 @@ pub(crate) fn read(
     );
     let mut tables = tables::Tables::new(&name, dialect, &sql_files);
     for (exported, path) in columns {
-        exported.into_iter().for_each(|table| tables.add_columns(table, &path));
+        let own = exported.into_iter().filter(|it| !system::is_system(&it.name, dialect));
+        own.for_each(|table| tables.add_columns(table, &path));
     }
     let definitions = tables.into_definitions();
     Ok(Project { name, kind: ProjectKind::Sql, dialect, inputs, definitions, is_partial: false })

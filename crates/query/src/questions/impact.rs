@@ -83,7 +83,7 @@ impl Question for Impact {
             checkout: &opened.options.checkout,
         };
         let impact = &mut impact(&opened.compiler(), &request)?;
-        impact.notes.splice(0..0, opened.outdated()?);
+        impact.notes.splice(0..0, opened.notes_on_inputs()?);
         let report =
             Report { lineage: opened.lineage(), impact, path_of: &|it| path_of(opened, it) };
         if !format.shows_notes() {

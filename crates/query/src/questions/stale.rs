@@ -44,7 +44,7 @@ impl Question for Stale {
         let Self { subject, reads, keep, why, since, fail_on_new, wants_summary } = self;
         let (lineage, query, selection) =
             (opened.lineage(), opened.log_query(reads), subject.into());
-        let outdated = Vec::from_iter(opened.outdated()?);
+        let outdated = opened.notes_on_inputs()?;
         if why {
             let is_json = reply.format.among(&[Text, Json], "`stale --why`")? == Json;
             let (window, all) = opened.with_evidence(&query, &keep, &selection, stale::why)??;

@@ -148,7 +148,12 @@ pub fn project(name: &str) -> Project {
         name: name.into(),
         kind: ProjectKind::Dbt,
         dialect: Dialect::DuckDb,
-        inputs: vec![InputFile { path: "manifest.json".into(), bytes: 12, modified: 34 }],
+        inputs: vec![InputFile {
+            path: "manifest.json".into(),
+            bytes: 12,
+            modified: 34,
+            hash: None,
+        }],
         is_partial: false,
         definitions: vec![Definition {
             logic: Logic::Sql(code),

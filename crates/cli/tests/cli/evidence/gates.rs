@@ -87,6 +87,42 @@ fn nothing_passes_or_is_written_on_inputs_that_have_changed_or_gained_a_file() {
 }
 
 #[test]
+fn an_input_whose_time_has_moved_is_judged_by_its_content() {
+    let workspace = Workspace::of_tables("postgres");
+    crate::workspace::Dbt::new("p").model("s.m", &[], "select 1 as a").write(&workspace, "target");
+    workspace.succeed("ingest target");
+    for name in ["sql/tables.sql", "target/manifest.json"] {
+        let content = std::fs::read_to_string(workspace.path(name)).unwrap();
+        let backdate = |content: &str| {
+            let file = std::fs::File::options()
+                .write(true)
+                .open(workspace.write(name, content).path(name));
+            file.unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+        };
+        backdate(&content.to_uppercase());
+        let refusal = workspace.refuse("impact -m marts.t -c x --fail-on breaks");
+        assert!(refusal.contains("has changed since the ingest"), "{refusal}");
+        backdate(&content);
+        assert_eq!(gate(&workspace, "-c x"), 0);
+    }
+}
+
+#[test]
+fn a_skipped_file_among_the_logs_is_named_until_it_is_gone() {
+    let workspace = Workspace::of_tables("postgres");
+    let log = format!("time,user,sql,status,error,application\n{}", usual().join("\n"));
+    workspace.write("logs/a.csv", &log).write("logs/copy.csv", &log).write("logs/dbt.log", "x");
+    workspace.write("logs/b.csv", "one,two\n1,2\n").write("logs/c.log", "x").succeed("ingest logs");
+    let commands = ["stale", "impact -m marts.t -c x"];
+    let notes = || commands.map(|it| workspace.json(it)["notes"].to_string());
+    assert!(notes().iter().all(|it| it.contains("b.csv and 1 more")), "{:?}", notes());
+    for name in ["logs/b.csv", "logs/c.log"] {
+        std::fs::remove_file(workspace.path(name)).unwrap();
+    }
+    assert!(notes().iter().all(|it| !it.contains("among the logs")), "{:?}", notes());
+}
+
+#[test]
 fn diff_names_the_readers_of_a_column_that_the_store_has_already_lost() {
     let workspace = Workspace::new();
     let table = |columns| format!("create table db.marts.t as select {columns}");
