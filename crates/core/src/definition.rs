@@ -91,6 +91,9 @@ pub struct BuildSettings {
     pub unit_tests: Vec<UnitTestRows>,
     #[serde(skip_serializing_if = "DdlOptions::is_default")]
     pub ddl: DdlOptions,
+    /// The texts in `meta` that its Jinja may read. They are dropped before it is stored.
+    #[serde(skip)]
+    pub meta: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

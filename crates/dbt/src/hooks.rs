@@ -6,6 +6,7 @@ use serde_json::Value;
 use crate::info::package;
 use crate::jinja::has_jinja;
 use crate::macros::{Defined, Macros};
+use crate::mentions::all_texts;
 use crate::nodes::{Node, Nodes};
 
 /// The SQL of a node's hooks. Each is a string or has one under `sql`.
@@ -39,7 +40,7 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) 
         };
         let whole = with_texts(&script, &macros.own(&run, package(node)));
         definition.mentions.extend([
-            Mention::new(HoldReason::Setting, place, script, tables.clone()),
+            Mention::new(HoldReason::Setting, place, script.clone(), tables.clone()),
             Mention {
                 takes_whole_rows: is_operation && macros.reach_a_package(&run),
                 ..Mention::new(HoldReason::UncompiledJinja, place, whole, tables)
@@ -50,7 +51,26 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) 
         run.extend(macros.builders_of(node));
         definition.build.macros = macros.hidden(node, &called, &run);
         definition.build.calls = macros.marks(&called);
+        let own = definition.build.macros.iter().map(|it| &*it.template);
+        definition.build.meta =
+            meta_read_by(node, own.chain([&*script]).chain(node.raw.template()));
     }
+}
+
+/// The texts of the entries of a node's `meta` that these templates name, or of all if they name none.
+fn meta_read_by<'a>(node: &Node, templates: impl Iterator<Item = &'a str>) -> Vec<String> {
+    let all = || node.raw.meta.others.iter().chain(&node.raw.config.meta.others);
+    if all().next().is_none() {
+        return Vec::new();
+    }
+    let readers = Vec::from_iter(templates.filter(|it| it.contains("meta")));
+    let is_named = |key: &str| {
+        let spellings = [format!("'{key}'"), format!("\"{key}\""), format!(".{key}")];
+        readers.iter().any(|text| spellings.iter().any(|it| text.contains(it)))
+    };
+    let takes_all = !readers.is_empty() && !all().any(|(key, _)| is_named(key));
+    let read = all().filter(|(key, _)| takes_all || is_named(key));
+    read.flat_map(|(key, value)| [vec![key.clone()], all_texts(value)].concat()).collect()
 }
 
 /// A node for each macro that only `dbt run-operation` could run.

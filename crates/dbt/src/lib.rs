@@ -28,6 +28,7 @@ mod state;
 mod storage;
 mod stored;
 mod unit_tests;
+mod vars;
 
 pub use artifact_kind::ArtifactKind;
 pub use artifacts::{Artifacts, PROJECT_FILE, project_root};
@@ -38,3 +39,4 @@ pub use project::read;
 pub use run::{Ending, Run, RunResult, read_run};
 pub use state::apply_state;
 pub use stored::{incomplete_nodes, keep_stored_sql, require_compiled_sql};
+pub use vars::Vars;

@@ -14,6 +14,9 @@ use crate::jinja::called_names;
 use crate::json::{Manifest, RawMacro, scalar};
 use crate::nodes::Node;
 
+const CALLED_BY_DBT: [&str; 5] =
+    ["ref", "source", "generate_schema_name", "generate_alias_name", "generate_database_name"];
+
 pub(crate) struct Macros<'a> {
     project: &'a str,
     adapter: &'a str,
@@ -176,10 +179,7 @@ impl<'a> Macros<'a> {
             };
             let overrides = namesakes.all.iter().any(|it| it.is_built_in);
             namesakes.all.iter().any(|it| it.package == self.project)
-                && (overrides
-                    || namesakes.all.iter().any(is_block)
-                    || ["ref", "source"].contains(name)
-                    || (name.starts_with("generate_") && name.ends_with("_name")))
+                && (overrides || namesakes.all.iter().any(is_block) || CALLED_BY_DBT.contains(name))
         };
         called.extend(self.by_name.iter().filter(is_for_dbt).map(|(name, _)| *name));
         let called: FxHashSet<&str> =

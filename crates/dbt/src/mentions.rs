@@ -73,7 +73,7 @@ fn other_side(constraint: &Value) -> Vec<String> {
 }
 
 /// With the keys, since a setting may be a map from columns to anything.
-fn all_texts(setting: &Value) -> Vec<String> {
+pub(crate) fn all_texts(setting: &Value) -> Vec<String> {
     match setting {
         Value::Array(items) => items.iter().flat_map(all_texts).collect(),
         Value::Object(members) => {

@@ -13,6 +13,7 @@ mod mentions;
 pub mod outdated;
 mod projects;
 mod schemas;
+mod side_queries;
 mod sketch;
 mod sql_project;
 pub mod template;

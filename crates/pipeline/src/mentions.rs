@@ -1,10 +1,12 @@
 //! Finds the tables and the words in text that dbt does not compile, and then drops the text.
 
 use lineage_core::{Definition, HoldReason, Logic, Macro, Mention, NodeInfo, NodeKind, Project};
+use lineage_dbt::Vars;
 use lineage_sql::{Name, spelled_words, words};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::side_queries::side_queries;
 use crate::sketch::{Sketch, Table};
 
 /// A project's tables and functions, by dbt's name and by their own, in lower case.
@@ -12,24 +14,33 @@ struct Index<'a>(FxHashMap<String, Vec<&'a NodeInfo>>);
 
 /// An operation that names nothing of the project is left out.
 pub(crate) fn link_mentions(project: &mut Project) {
+    let manifest = project.inputs.first();
+    let vars = manifest.map(|it| Vars::for_manifest(&it.path)).unwrap_or_default();
     let index = Index::new(&project.definitions);
-    let linked = |definition| mentions_of(definition, &index, &project.name);
+    let linked = |definition| mentions_of(definition, &index, &vars, &project.name);
     let all: Vec<Vec<Mention>> = project.definitions.par_iter().map(linked).collect();
     for (definition, mentions) in project.definitions.iter_mut().zip(all) {
         definition.mentions = mentions;
+        definition.build.meta = Vec::new();
     }
     project.definitions.retain(|it| it.info.kind != NodeKind::Operation || !it.mentions.is_empty());
 }
 
-fn mentions_of(definition: &Definition, index: &Index, project: &str) -> Vec<Mention> {
+fn mentions_of(definition: &Definition, index: &Index, vars: &Vars, project: &str) -> Vec<Mention> {
     let info = &definition.info;
     let link = |mention: &Mention| {
-        let sketch = Sketch::new(&mention.text);
         let is_script = mention.reason == HoldReason::UncompiledJinja;
+        // `--vars` may give another value, so a variable can only raise a doubt.
+        let sketch = if is_script {
+            with_values(&mention.text, definition, vars)
+        } else {
+            Sketch::new(&mention.text)
+        };
         let mut linked = marked(mention, &sketch, index.named_in(&sketch, |_| true));
         linked.takes_whole_rows |= is_script && sketch.takes_whole_rows();
-        // A node's other holds have its own columns among a hook's words.
-        if linked.takes_whole_rows && sketch.has_this && info.relation.is_some() {
+        // A node's other holds have its own columns among a hook's words, but not its values.
+        let has_values = is_script && (sketch.reads_meta || mention.text.contains("var("));
+        if (linked.takes_whole_rows || has_values) && sketch.has_this && info.relation.is_some() {
             linked.tables.push(info.id.clone());
         }
         // The text of a macro is run only if it says so, and a package knows no table of ours.
@@ -39,12 +50,43 @@ fn mentions_of(definition: &Definition, index: &Index, project: &str) -> Vec<Men
             && sketch.has_computed_table();
         linked
     };
-    let all = definition.mentions.iter().map(link).chain(of_branches(definition, index));
+    let queries = of_side_queries(definition);
+    let all = definition
+        .mentions
+        .iter()
+        .chain(&queries)
+        .map(link)
+        .chain(of_branches(definition, index, vars));
     all.filter(|it| !it.tables.is_empty() || it.has_computed_table).collect()
 }
 
+/// A sketch of a script with the variables and the `meta` that it reads, as far as they are known.
+fn with_values(script: &str, Definition { info, build, .. }: &Definition, vars: &Vars) -> Sketch {
+    let mut sketch = Sketch::new(&vars.fill(script));
+    if sketch.reads_meta {
+        sketch.add_strings(&build.meta);
+    }
+    // Whoever runs an operation chooses its arguments, and the `meta` that it reads is other nodes'.
+    sketch.has_outside_value |= info.kind == NodeKind::Operation
+        && (sketch.reads_meta || has_parameters(script, &info.name));
+    sketch
+}
+
+fn has_parameters(text: &str, name: &str) -> bool {
+    let after = text.split_once(&format!("macro {name}")).map_or("", |it| it.1);
+    after.trim_start().strip_prefix('(').is_some_and(|it| !it.trim_start().starts_with(')'))
+}
+
+fn of_side_queries(definition: &Definition) -> Option<Mention> {
+    let Logic::Sql(code) = &definition.logic else { return None };
+    let template = code.source.as_deref().filter(|_| definition.info.kind != NodeKind::Test)?;
+    let text = side_queries(template, &definition.build.macros);
+    (!text.is_empty())
+        .then(|| Mention::new(HoldReason::UncompiledJinja, "run_query", text, Vec::new()))
+}
+
 /// A branch that was not compiled may spell out the name of a table that is no parent.
-fn of_branches(definition: &Definition, index: &Index) -> Option<Mention> {
+fn of_branches(definition: &Definition, index: &Index, vars: &Vars) -> Option<Mention> {
     let Logic::Sql(code) = &definition.logic else { return None };
     let own = code.source.as_deref().filter(|it| it.contains("{%"));
     let macros = definition.build.macros.iter().map(|it| &*it.template);
@@ -53,7 +95,7 @@ fn of_branches(definition: &Definition, index: &Index) -> Option<Mention> {
     {
         return None;
     }
-    let sketch = Sketch::new(&texts.join(";\n"));
+    let sketch = with_values(&texts.join(";\n"), definition, vars);
     let is_unseen = |table: &Table| match table {
         Table::Spelled { name, .. } => !words(&code.sql).any(|it| it == Name::new(name)),
         // dbt has made parents of those that it can reach.

@@ -13,7 +13,14 @@ const READING_WORDS: [&str; 3] = ["from", "join", "update"];
 const OTHER_TABLE_WORDS: [&str; 8] =
     ["into", "table", "references", "using", "copy", "clone", "truncate", "analyze"];
 /// Statements and macros that take every column of a table.
-const WHOLE_ROW_WORDS: [&str; 3] = ["copy", "unload", "clone"];
+const WHOLE_ROW_WORDS: [&str; 7] =
+    ["copy", "unload", "clone", "row_to_json", "to_json", "to_jsonb", "to_json_string"];
+/// After any other word, `table t` is short for `select * from t`.
+const WORDS_BEFORE_TABLE: &str = "create replace alter drop truncate lock on analyze optimize vacuum \
+    refresh describe into from to temp temporary transient external unlogged dynamic overwrite";
+const WORDS_BEFORE_COLUMN: &str = "select distinct where and or not by set column having when case";
+/// Names in Jinja whose values come from outside the template.
+const OUTSIDE_NAMES: [&str; 6] = ["var", "env_var", "graph", "columns", "rows", "load_result"];
 const WHOLE_ROW_CALLS: [&str; 2] = ["get_columns_in_relation", "get_columns_in_query"];
 /// What these are given is for people.
 const MESSAGES: [&str; 3] = ["log(", "print(", "exceptions."];
@@ -24,6 +31,9 @@ pub(crate) struct Sketch {
     /// The variables that are set to a `ref` or a `source`.
     relations: Vec<String>,
     lists_columns: bool,
+    /// Not all that its tags work with is among its strings.
+    pub has_outside_value: bool,
+    pub reads_meta: bool,
     /// Each string of a tag, on its own.
     pub strings: Vec<String>,
     pub tables: Vec<Table>,
@@ -63,6 +73,12 @@ impl Sketch {
         sketch
     }
 
+    /// Adds what its tags get from elsewhere, where that is known.
+    pub fn add_strings(&mut self, strings: &[String]) {
+        strings.iter().for_each(|it| self.sql.extend([";", it]));
+        self.strings.extend_from_slice(strings);
+    }
+
     pub fn words(&self) -> impl Iterator<Item = &str> {
         spelled_words(&self.sql)
     }
@@ -74,12 +90,54 @@ impl Sketch {
     pub fn takes_whole_rows(&self) -> bool {
         let is_star = |(at, _): (usize, &str)| {
             let before = self.sql[..at].trim_end();
-            let word = before.rsplit(|it: char| !it.is_alphabetic()).next().unwrap_or_default();
-            before.ends_with(['.', ',']) || is_among(word, &["select", "distinct"])
+            let uncounted = before.trim_end_matches(|it: char| it.is_ascii_digit() || it == ' ');
+            before.ends_with(['.', ','])
+                || is_among(last_word(before), &["select", "distinct", "all"])
+                || is_among(last_word(uncounted), &["top"])
+                || before.strip_suffix('(').is_some_and(|it| !is_among(last_word(it), &["count"]))
+        };
+        let tokens =
+            Vec::from_iter([""].into_iter().chain(
+                self.sql.split([' ', '\n', '\r', '\t', '(', ';']).filter(|it| !it.is_empty()),
+            ));
+        let is_table_query = |it: &[&str]| {
+            is_among(it[1], &["table"])
+                && (is_among(it[0], &["as"])
+                    || it[2] == KNOWN_TABLE
+                    || it[2].contains(['.', VALUE]))
+                && !is_listed(it[0], WORDS_BEFORE_TABLE)
         };
         self.lists_columns
             || self.sql.match_indices('*').any(is_star)
             || self.words().any(|it| is_among(it, &WHOLE_ROW_WORDS))
+            || tokens.windows(3).any(is_table_query)
+            || (self.has_outside_value && self.has_computed_column())
+    }
+
+    /// A value stands where a column could, as in `max({{ c }})` but not in `day > {{ start }}`.
+    fn has_computed_column(&self) -> bool {
+        let is_in_name = |it: char| it.is_alphanumeric() || "_.\"`\u{1}".contains(it);
+        let has_one = |statement: &str| {
+            let has = |words: &[&str]| spelled_words(statement).any(|it| is_among(it, words));
+            let (is_grant, has_join) = (
+                has(&["grant", "revoke"]) && !has(&["from", "where", "index"]),
+                has(&["join", "merge"]),
+            );
+            !is_grant
+                && statement.match_indices(VALUE).any(|(at, _)| {
+                    let before = statement[..at].trim_end_matches(is_in_name).trim_end();
+                    match before.strip_suffix('(') {
+                        Some(call) => !is_among(last_word(call), &["in", "values"]),
+                        None => {
+                            let word = last_word(before);
+                            before.ends_with(',')
+                                || is_listed(word, WORDS_BEFORE_COLUMN)
+                                || (has_join && is_among(word, &["on"]))
+                        }
+                    }
+                })
+        };
+        self.sql.split(';').any(has_one)
     }
 
     fn add_tag(&mut self, tag: &Piece) {
@@ -91,6 +149,11 @@ impl Sketch {
         for (code, string) in tag.segments() {
             let has = |names: &[&str]| spelled_words(code).any(|it| names.contains(&it));
             self.has_this |= has(&["this"]);
+            self.has_outside_value |= has(&OUTSIDE_NAMES);
+            self.reads_meta |= has(&["meta", "meta_get", "meta_require"]) || string == Some("meta");
+            // That macro is given its column as an argument.
+            self.lists_columns |=
+                has(&["var", "env_var"]) && tag.text.contains("get_column_values");
             self.lists_columns |= has(&WHOLE_ROW_CALLS);
             self.runs_queries |= has(&["run_query", "statement", "execute"]) && code.contains('(');
             let (within, after) = code.split_once(')').unwrap_or((code, ""));
@@ -186,6 +249,14 @@ impl Sketch {
     }
 }
 
+fn last_word(text: &str) -> &str {
+    text.trim_end().rsplit(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default()
+}
+
+fn is_listed(word: &str, list: &str) -> bool {
+    list.split(' ').any(|it| it.eq_ignore_ascii_case(word))
+}
+
 fn is_among(word: &str, words: &[&str]) -> bool {
     words.iter().any(|it| it.eq_ignore_ascii_case(word))
 }
@@ -227,5 +298,22 @@ mod tests {
         let takes = |sql| Sketch::new(sql).takes_whole_rows();
         assert!(takes("SELECT\n * from t") && takes("select t.* from t") && takes("copy t to 'f'"));
         assert!(!takes("select count(*), a * b from t"));
+        assert!(takes("select top 5 * from t") && takes("select hash(*) from t"));
+        assert!(takes("create table b as table t") && takes("insert into b table {{ this }}"));
+        assert!(!takes("alter table s.t add a int; create table {{ this }} (a int)"));
+    }
+
+    #[test]
+    fn an_outside_value_may_be_any_column_only_where_a_column_could_stand() {
+        for (template, expected) in [
+            ("select t.{{ var('c') }} from t", true),
+            ("{% set c = env_var('C') %}create index on t (a, \"{{ c }}\")", true),
+            ("{% do run_query('select {} from t'.format(var('c'))) %}", true),
+            ("{% for c in ['a'] %}analyze t ({{ c }}){% endfor %}", false),
+            ("delete from t where a < {{ var('n') }} and b = f('{{ var('s') }}')", false),
+            ("grant select on t to a, {{ var('role') }}", false),
+        ] {
+            assert_eq!(Sketch::new(template).takes_whole_rows(), expected, "{template}");
+        }
     }
 }

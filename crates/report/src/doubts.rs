@@ -1,5 +1,7 @@
 //! Each cause of doubt in words, with what clears it. Backticks mark names.
 
+use std::collections::BTreeSet;
+
 use lineage_analysis::{Cause, Sighting, Undefined, Window};
 use lineage_core::usage::How;
 use lineage_core::{Lineage, NodeId, NodeKind, TableName, Tables};
@@ -243,10 +245,27 @@ pub(crate) fn summary_and_remedy(
         ),
         Cause::UncompiledJinja(_) => (
             format!("Jinja that was not compiled names columns in {these}"),
-            "Compile against production, where incremental tables exist, and delete any macro that nobody runs".into(),
+            jinja_remedy(lineage, causes),
         ),
         Cause::NoHistory => ("Looker's query history does not cover the window".into(), "Fetch it with `lineage looker pull`".into()),
         Cause::InNoModel => ("No LookML model includes their views".into(), "Ingest the LookML projects that import this one".into()),
     };
     [summary + ".", remedy + "."]
+}
+
+/// A package's hook is not the user's to edit, and neither are the package's tables that it fills.
+fn jinja_remedy(lineage: &Lineage, causes: &[Cause]) -> String {
+    let remedy = |cause: &Cause| {
+        let Cause::UncompiledJinja(node) = cause else { return None };
+        let node = lineage.node(*node);
+        Some(match (node.info.kind, &node.info.package) {
+            (NodeKind::Operation, package) if **package != *node.project && !package.is_empty() => {
+                format!("Add `package:{package}` to `keep` in lineage.toml, since that package's own hook needs its tables")
+            }
+            (NodeKind::Operation, _) => "Delete any macro or hook that nobody runs".into(),
+            _ => "Compile against production, where incremental tables exist, and put what the Jinja does need on the keep-list".into(),
+        })
+    };
+    let all = BTreeSet::from_iter(causes.iter().filter_map(remedy));
+    Vec::from_iter(all).join(". ")
 }

@@ -187,6 +187,83 @@ fn a_macro_that_no_node_calls_keeps_what_it_could_name() {
     }
 }
 
+/// With `vars: {key: b, keys: [k], table: side}` in dbt_project.yml.
+fn kept_with_vars(project: &Dbt) -> String {
+    let workspace = Workspace::new();
+    project.write(&workspace, "target");
+    let settings = "name: p\nvars: {key: b, keys: [k], table: side}";
+    workspace.write("dbt_project.yml", settings).succeed("ingest target");
+    workspace.log(&[job("1", NOON, "select a from db.s.m")]);
+    kept_in(&workspace)
+}
+
+#[test]
+fn a_hook_may_get_its_column_from_a_variable_or_from_meta() {
+    for (column, expected) in [
+        ("var('key')", "m.b?"),
+        ("var('unset')", "m.b? m.c?"),
+        ("env_var('KEY')", "m.b? m.c?"),
+        ("config.get('meta')['index']", "m.c?"),
+        ("model.meta.index", "m.c?"),
+    ] {
+        let sql = format!("create index on {{{{ this }}}} ({{{{ {column} }}}})");
+        for hook in [&*sql, "{{ f() }}"] {
+            let config = json!({"post-hook": [hook], "meta": {"index": "c", "note": "b"}});
+            let project = with_macro(with(project(), M, json!({"config": config})), "p.f", &sql);
+            assert_eq!(kept_with_vars(&project), expected, "{column} {hook}");
+        }
+    }
+    let grant = json!({"config": {"post-hook": ["grant select on {{ this }} to {{ var('x') }}"]}});
+    assert_kept(M, &[(grant, "")]);
+}
+
+#[test]
+fn an_operation_may_get_its_columns_from_elsewhere() {
+    let all = "side side.j? side.k?";
+    for (query, expected) in [
+        ("'select ' ~ var('keys')|join(',') ~ ' from ' ~ ref('side')", "side side.k?"),
+        ("'select ' ~ var('unset')|join(',') ~ ' from ' ~ ref('side')", all),
+        ("'select ' ~ column ~ ' from ' ~ ref('side')", all),
+        ("'select * from ' ~ ref(var('table'))", all),
+        ("'create table copy_of as table ' ~ ref('side')", all),
+        ("'delete from ' ~ ref('side') ~ ' where k < ' ~ var('unset')", "side side.k?"),
+    ] {
+        let name = "generate_report_name";
+        let sql =
+            format!("{{% macro {name}(column) %}}{{% do run_query({query}) %}}{{% endmacro %}}");
+        let project = with(project(), &format!("macro.p.{name}"), json!({"macro_sql": sql}));
+        assert_eq!(kept_with_vars(&project), expected, "{query}");
+    }
+}
+
+#[test]
+fn a_query_that_runs_only_in_a_build_may_get_its_column_from_a_variable() {
+    for (name, expected) in [("keys", "side side.k?"), ("unset", "side side.j? side.k?")] {
+        for jinja in [
+            "{% set q %}select max({{ VAR }}) from {{ ref('side') }}{% endset %}{% do run_query(q) %}",
+            "{% set x = VAR %}{% call statement() %}select {{ x }} from s.side{% endcall %}",
+            "{% set all = dbt_utils.get_column_values(ref('side'), VAR) %}",
+            "{% set most = f(ref('side'), VAR) %}",
+        ] {
+            let jinja = jinja.replace("VAR", &format!("var('{name}')"));
+            let project = with(project(), M, json!({"raw_code": format!("{jinja} select 1")}));
+            let body = "{{ return(run_query('select max(' ~ x ~ ') from ' ~ t)) }}";
+            assert_eq!(kept_with_vars(&with_macro(project, "p.f", body)), expected, "{jinja}");
+        }
+    }
+}
+
+#[test]
+fn the_remedy_for_a_package_s_hook_clears_its_doubt() {
+    let hook = json!({"package_name": "watch", "raw_code": "{{ upload() }}"});
+    let project = with(project(), SIDE, json!({"package_name": "watch"}));
+    let project = with(project, "operation.watch.end", hook);
+    let workspace = logged(&with_macro(project, "watch.upload", "insert into {{ ref('side') }}"));
+    let remedy = workspace.json(STALE)["blockers"][0]["remedy"].to_string();
+    assert!(remedy.contains("`package:watch`") && !remedy.contains("Compile"), "{remedy}");
+    assert_eq!(workspace.json(&format!("{STALE} --keep package:watch"))["blockers"], json!([]));
+}
+
 #[test]
 fn a_macro_that_dbt_or_a_node_calls_is_no_operation() {
     let body = "select k from {{ ref('side') }}";

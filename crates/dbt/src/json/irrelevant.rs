@@ -13,6 +13,8 @@ macro_rules! keys {
 
 keys! { in_manifest: "docs" "disabled" "selectors" "parent_map" "child_map" "group_map" }
 
+keys! { in_meta: "description" "docs" }
+
 keys! {
     in_node:
     "unique_id" "resource_type" "created_at" "root_path" "build_path" "deferred" "defer_relation"

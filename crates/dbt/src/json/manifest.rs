@@ -209,8 +209,10 @@ pub(crate) struct Config {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct Meta {
+    #[serde(skip)]
+    pub others: Others,
     pub owner: Seldom,
     pub lineage: Seldom,
     pub lineage_keep: Seldom,
@@ -274,6 +276,7 @@ pub(crate) struct ColumnConfig {
 
 keep_others!(Manifest, irrelevant::in_manifest);
 keep_others!(RawNode, irrelevant::in_node);
+keep_others!(Meta, irrelevant::in_meta);
 keep_others!(Config, irrelevant::in_config);
 keep_others!(DocumentedColumn, irrelevant::in_column);
 keep_others!(ColumnConfig, irrelevant::in_column);
