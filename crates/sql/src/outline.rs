@@ -11,6 +11,8 @@ use crate::{Name, Problem};
 #[derive(Debug, Default)]
 pub struct Outline {
     pub parts: Vec<Part>,
+    /// The positions of the parts that others may need, which most files have few of.
+    context: Vec<usize>,
 }
 
 /// A statement, or a piece of control flow.
@@ -109,7 +111,10 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
             }
         }
     });
-    Outline { parts }
+    let is_context = |&position: &usize| {
+        matches!(parts[position].kind, PartKind::Local(_) | PartKind::Control | PartKind::Use)
+    };
+    Outline { context: (0..parts.len()).filter(is_context).collect(), parts }
 }
 
 impl Outline {
@@ -120,7 +125,8 @@ impl Outline {
         let mut controls: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
         let mut waiting = wanted.to_vec();
         let last = wanted.iter().copied().max().unwrap_or_default();
-        for (position, part) in self.parts.iter().enumerate() {
+        for &position in &self.context {
+            let part = &self.parts[position];
             // What comes after the last of them counts only if a loop leads back.
             let can_matter = position < last || !part.blocks.is_empty();
             match (&part.kind, part.blocks.last()) {
