@@ -6,37 +6,44 @@ use lineage_core::usage::Failure;
 const FAILED: [&str; 2] = ["fail", "error"];
 const STOPPED: [&str; 7] = ["cancel", "abort", "time", "kill", "stop", "interrupt", "incident"];
 
-/// Parts of error messages and codes, in lower case and with spaces for underscores.
-const INTERRUPTED: [&str; 12] = [
-    "cancel",
-    "abort",
-    "timeout",
-    "timed out",
-    "time limit",
-    "deadline",
-    "killed",
-    "stopped",
-    "exceeded",
-    "exhausted",
-    "memory",
-    "quota",
-];
-const REFUSED: [&str; 14] = [
-    "syntax",
-    "parse",
+/// Parts of the messages and codes that say a query never compiled, in lower case and with spaces
+/// for underscores. Each must be too exact for an error in data, such as "invalid input syntax".
+const REFUSED: [&str; 31] = [
+    "syntax error",
+    "parser error",
+    "binder error",
     "compilation error",
+    "mismatched input",
+    "sqlstate: 42",
     "invalid identifier",
-    "invalidquery",
     "unrecognized name",
-    "unresolved",
+    "unresolved column",
+    "unresolved routine",
     "cannot be resolved",
-    "not found",
-    "notfound",
-    "does not exist",
-    "denied",
+    "catalog not found",
+    "schema not found",
+    "table not found",
+    "view not found",
+    "column not found",
+    "function not found",
+    "not found: dataset",
+    "not found: table",
+    "not found inside",
+    "must be qualified with a dataset",
+    "no matching signature",
+    "is ambiguous",
+    "ambiguous name",
+    "neither grouped nor aggregated",
+    "must appear in the group by",
+    "access denied",
+    "permission denied",
     "not authorized",
-    "insufficient p",
+    "insufficient permissions",
+    "insufficient privileges",
 ];
+/// What "does not exist" is said of in a query that never compiled. A file or a key is data.
+const OBJECTS: [&str; 7] =
+    ["column", "database", "function", "object", "relation", "schema", "table"];
 
 /// `reason` is the error's message or code, if the log has one.
 pub(super) fn failure(status: &str, reason: &str) -> Option<Failure> {
@@ -45,17 +52,53 @@ pub(super) fn failure(status: &str, reason: &str) -> Option<Failure> {
     if STOPPED.iter().any(starts) {
         return Some(Failure::Interrupted);
     }
-    FAILED.iter().any(starts).then(|| because(&format!("{status} {reason}")))
+    FAILED.iter().any(starts).then(|| because(reason))
 }
 
+/// An error that we do not know may be one in the data, so its query counts as valid.
 pub(super) fn because(reason: &str) -> Failure {
     let reason = reason.to_lowercase().replace('_', " ");
-    let has_any = |parts: &[&str]| parts.iter().any(|it| reason.contains(it));
-    if has_any(&INTERRUPTED) {
-        Failure::Interrupted
-    } else if has_any(&REFUSED) {
-        Failure::Refused
-    } else {
-        Failure::Unexplained
+    // BigQuery's word covers a division by zero as well as a typing mistake.
+    if matches!(reason.trim(), "" | "invalidquery") {
+        return Failure::Unexplained;
+    }
+    let lacks_object = reason
+        .split_once("does not exist")
+        .is_some_and(|(subject, _)| subject.split(' ').any(|word| OBJECTS.contains(&word)));
+    // Java's `FileNotFound` is about data, unlike BigQuery's code `notFound`.
+    let code = reason.split(' ').next().unwrap_or_default();
+    let is_refused = lacks_object
+        || matches!(code, "notfound" | "accessdenied")
+        || REFUSED.iter().any(|it| reason.contains(it));
+    if is_refused { Failure::Refused } else { Failure::Interrupted }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_known_error_says_that_a_query_never_compiled() {
+        for reason in [
+            "SQL compilation error: error line 1 at position 7 invalid identifier 'A'",
+            "invalidQuery Unrecognized name: a at [1:8]",
+            "notFound",
+            "TABLE_NOT_FOUND",
+            "[TABLE_OR_VIEW_NOT_FOUND] The table or view `t` cannot be found.",
+            "ERROR: relation \"t\" does not exist",
+        ] {
+            assert_eq!(because(reason), Failure::Refused, "{reason}");
+        }
+        for reason in [
+            "invalid input syntax for type integer: \"a\"",
+            "invalidQuery Failed to parse input string \"x\"",
+            "[CANNOT_PARSE_TIMESTAMP] Text 'x' could not be parsed. SQLSTATE: 22007",
+            "[MAP_KEY_DOES_NOT_EXIST] Key 3 does not exist.",
+            "HIVE_FILE_NOT_FOUND",
+            "java.io.FileNotFoundException",
+            "something new",
+        ] {
+            assert_eq!(because(reason), Failure::Interrupted, "{reason}");
+        }
     }
 }

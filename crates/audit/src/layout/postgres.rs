@@ -122,9 +122,9 @@ pub(super) fn logged_statement(message: &str) -> Option<(&str, bool)> {
 /// By the class of its SQLSTATE.
 fn failure_of(state: &str, message: &str) -> Failure {
     match state.get(..2) {
-        Some("0A" | "3D" | "3F" | "42") => Failure::Refused,
-        Some("08" | "40" | "53" | "54" | "55" | "57") => Failure::Interrupted,
-        _ => super::failure::because(message),
+        Some("26" | "34" | "3D" | "3F" | "42") => Failure::Refused,
+        Some(_) => Failure::Interrupted,
+        None => super::failure::because(message),
     }
 }
 

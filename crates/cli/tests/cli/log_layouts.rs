@@ -76,7 +76,7 @@ fn columns_that_the_log_names_win_and_the_sql_speaks_for_the_rest() {
         with(
             job("failed", NOON, "select y from s.report"),
             "jobStatus.errorResult",
-            json!({"code": 3}),
+            json!({"code": 3, "message": "Unrecognized name: y at [1:8]"}),
         ),
         read("results", NOON, "db._abc.anon123", &["y"]),
         read("", NOON, "db.raw.feed", &["p", "dropped"]),

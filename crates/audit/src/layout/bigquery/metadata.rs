@@ -156,11 +156,14 @@ impl<'a> Metadata<'a> {
 }
 
 pub(super) fn failure(error: &Value) -> Option<Failure> {
-    let told = is_error(error).then(|| crate::layout::failure::because(&error.to_string()))?;
+    let told = is_error(error).then(|| {
+        let [reason, message] = ["reason", "message"].map(|it| crate::cell::text_at(error, it));
+        crate::layout::failure::because(error.as_str().unwrap_or(&format!("{reason} {message}")))
+    })?;
     // The codes are those of google.rpc.Code.
     Some(match (told, error["code"].as_i64()) {
         (Failure::Unexplained, Some(1 | 4 | 8 | 10)) => Failure::Interrupted,
-        (Failure::Unexplained, Some(3 | 5 | 7)) => Failure::Refused,
+        (Failure::Unexplained, Some(5 | 7)) => Failure::Refused,
         _ => told,
     })
 }
