@@ -20,6 +20,7 @@ mod tools;
 pub use error::AuditError;
 pub use event::{Collector, Event, Job, LoggedRead, RolledUp, Sql};
 pub use file::{LogFile, decode_parquet, read};
+pub use layout::is_query_results;
 pub use output::{BadRow, FileReport};
 pub use sql_text::{line_comment, strings, without_literals};
 pub use tools::Attribution;

@@ -121,9 +121,9 @@ impl How {
 pub enum Failure {
     /// The warehouse found it invalid or forbidden, so it needs nothing.
     Refused,
-    /// The log gives no reason that we know. It needs its columns if its SQL is valid.
+    /// The log gives no reason. It needs the columns that its SQL names, but leaves no doubt.
     Unexplained,
-    /// It was valid, and was cancelled or ran out of time or memory.
+    /// It was stopped, or met an error that a valid query can meet, such as one in its data.
     Interrupted,
 }
 
@@ -295,7 +295,7 @@ pub struct SeenFile {
 
 impl SeenFile {
     /// Raise this when a log yields evidence that it did not before, so that files are read again.
-    pub const READER_VERSION: u32 = 1;
+    pub const READER_VERSION: u32 = 2;
 }
 
 /// Something that the bad rows of a log file may have read. It is kept by file and not by day,

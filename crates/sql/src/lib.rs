@@ -24,6 +24,7 @@ mod types;
 mod typing;
 
 pub use answer::{Answer, Certainty, OpenColumns, Output, OutputColumn, Problem, TableRead, Use};
+pub use built_in::is_built_in;
 pub use catalog::{Catalog, Schema, Table};
 pub use ddl_catalog::{DdlCatalog, NamedTypes};
 pub use lexeme::{Lexeme, lexemes};

@@ -29,6 +29,12 @@ pub struct Reads {
     pub positional: Vec<Use>,
     /// Statements that are not resolved, and that may use any table which they name.
     pub opaque: Vec<String>,
+    /// Statements that are not resolved, and that need just the columns which they name.
+    pub column_ddl: Vec<String>,
+    /// The strings that it runs as SQL.
+    pub inner_sql: Vec<String>,
+    /// The materialized views whose queries it runs again.
+    pub refreshed: Vec<TableName>,
     /// The procedures and functions that it calls, other than built-in ones and its own.
     pub calls: Vec<TableName>,
     /// The tables that it makes or loads, temporary ones too. Reading one reads nothing else.
@@ -43,7 +49,7 @@ pub struct Reads {
 }
 
 /// Statements that have no lineage but do read, each with the query that reads the same.
-const WRAPPERS: [(&str, &str); 11] = [
+const WRAPPERS: [(&str, &str); 12] = [
     (r"prepare\s+\S+\s+from\s+(.*)", "$1"),
     (r"insert\s+overwrite\s+(?:local\s+)?directory\b.*?\b((?:select|with)\b.*)", "$1"),
     (r"copy\s*\((.*)\)\s*to\b.*", "$1"),
@@ -61,9 +67,10 @@ const WRAPPERS: [(&str, &str); 11] = [
         "$1",
     ),
     (
-        r"(?:summarize|cache\s+(?:lazy\s+)?table|create\s.*?\s(?:clone|copy))\s+([^\s(]+).*",
+        r"(?:summarize|cache\s+(?:lazy\s+)?table|create\s+(?:\w+\s+){0,4}table\s.*?\s(?:clone|copy))\s+([^\s(]+).*",
         "select * from $1",
     ),
+    (r"(.*\b(?:from|join|as)\s*)\(\s*(?:describe|desc|show)\s[^()]*\)(.*)", "${1}(select 1)$2"),
 ];
 
 /// How often a wrapper may be within a wrapper.
@@ -79,7 +86,10 @@ pub fn reads(sql: &str, dialect: Dialect, catalog: &dyn Catalog) -> Reads {
             }
         });
         match outcome {
-            Ok(reads) => return reads,
+            Ok(mut reads) => {
+                reads.inner_sql.extend((depth > 0).then(|| sql.into_owned()));
+                return reads;
+            }
             Err(plainer) => (sql, depth) = (Cow::Owned(plainer), depth + 1),
         }
     }
@@ -122,6 +132,7 @@ fn reads_of(sql: &str, script: &Script, dialect: Dialect, catalog: &dyn Catalog)
                 _ => {}
             }
         }
+        reads.refreshed.extend(effects.refreshed.iter().map(|it| namespace.qualify(it)));
         let Some(made) = &effects.made else { continue };
         let name =
             if made.is_temporary { made.name.clone() } else { namespace.qualify(&made.name) };
@@ -164,6 +175,10 @@ impl Reads {
         let survey = &effects.survey;
         self.calls.extend(survey.calls.iter().cloned());
         self.has_hidden_reads |= survey.is_dynamic && runs;
+        self.inner_sql.extend(survey.strings.iter().cloned());
+        let inert = statements.iter().filter(|it| matches!(it.action, Ok(Action::Inert)));
+        let ddl = inert.map(|it| it.span.of(sql)).filter(|it| names_its_columns(it));
+        self.column_ddl.extend(ddl.map(Into::into));
         let is_opaque = |statement: &Statement| match (&statement.action, &statement.subject) {
             // One that is temporary is resolved where it is called, or else by a later job.
             (_, Some(Subject::Function { temporary: true, .. })) => {
@@ -184,14 +199,27 @@ impl Reads {
     }
 }
 
-/// It makes something that goes on reading, such as a policy, an index or a share.
+/// It makes something that goes on reading, such as a policy or a share.
 fn outlasts(statement: &str) -> bool {
     let mut words = crate::spelled_words(statement).map(str::to_ascii_lowercase);
     match words.next().as_deref() {
-        Some("create") => true,
+        Some("create") => {
+            let kind = words.find(|it| !matches!(&**it, "or" | "replace" | "transient"));
+            !matches!(kind.as_deref(), Some("database" | "schema")) && !names_its_columns(statement)
+        }
         Some("grant" | "alter") => words.any(|it| matches!(&*it, "share" | "publication")),
         _ => false,
     }
+}
+
+/// It makes an index, statistics or a constraint.
+fn names_its_columns(statement: &str) -> bool {
+    static DDL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let made = r"create\s+(?:or\s+replace\s+)?(?:(?:unique|search|vector|bloomfilter)\s+)?(?:index|statistics)";
+        let added = r"alter\s+table\s.*\s(?:add\s+(?:constraint|primary|foreign|unique|check|exclude)|cluster\s+by|sortkey|distkey)";
+        Regex::new(&format!(r"(?is)^(?:{made}|{added}|(?:vacuum\s.*)?analy[sz]e)\b")).ok()
+    });
+    DDL.as_ref().is_some_and(|ddl| ddl.is_match(statement))
 }
 
 /// `IDENTIFIER($name)`, and the like.

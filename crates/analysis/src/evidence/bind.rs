@@ -338,8 +338,10 @@ impl<'a> Binder<'a> {
                 .filter(|it| it.iter().any(|it| is_read(&it)))
             {
                 let (engines, consumed) = &mut touched[of_table[0].table as usize];
-                // A loader reads the rows that it changes.
-                *consumed |= is_consumed && of_table.iter().all(|it| it.how != How::Written);
+                // A loader reads the rows that it changes, and mentions the columns that it fills.
+                *consumed |= is_consumed
+                    && of_table.iter().all(|it| it.how != How::Written)
+                    && of_table.iter().any(|it| is_read(&it) && it.how != How::Mentioned);
                 for engine in jobs.tallies.iter().map(|it| day.reader(it).engine) {
                     engines.extend((!engines.contains(&engine)).then_some(engine));
                 }

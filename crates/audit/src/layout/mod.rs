@@ -12,6 +12,7 @@ mod trino;
 
 use lineage_core::Dialect;
 
+pub use bigquery::is_query_results;
 use failure::failure;
 pub(crate) use search_path::SearchPaths;
 

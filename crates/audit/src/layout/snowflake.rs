@@ -20,8 +20,9 @@ const CUT: &str = "TRUNCATED";
 /// Domains of objects, in lower case. One that is in none of these lists may be a view.
 const UNRELATED: [&str; 2] = ["stage", "sequence"];
 const ROUTINES: [&str; 2] = ["function", "procedure"];
-const STORED: [&str; 5] =
-    ["table", "dynamic table", "external table", "iceberg table", "event table"];
+const STORED: [&str; 4] = ["table", "external table", "iceberg table", "event table"];
+/// These are listed as their own base objects, though they are made from other tables.
+const DERIVED: [&str; 3] = ["materialized view", "dynamic table", "stream"];
 
 pub(super) static LAYOUT: Layout = Layout {
     name: "Snowflake access or query history",
@@ -108,7 +109,8 @@ fn add_reads<'a>(objects: &'a [Value], lacks_bases: bool, reads: &mut Vec<Logged
             continue;
         }
         let kind = is_among(object, &STORED).then_some(How::Stored);
-        let kind = kind.or((lacks_bases || has_lost_objects).then_some(How::Unlogged));
+        let hides_bases = lacks_bases || has_lost_objects || is_among(object, &DERIVED);
+        let kind = kind.or(hides_bases.then_some(How::Unlogged));
         let how = match columns {
             _ if has_lost_objects => How::Unknown,
             Value::Array(columns) if !columns.is_empty() => How::Rows,

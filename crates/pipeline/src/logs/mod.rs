@@ -9,6 +9,7 @@ mod collect;
 mod days;
 mod dictionary;
 mod left_out;
+mod literals;
 mod memo;
 mod queries;
 mod seen;

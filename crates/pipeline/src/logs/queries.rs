@@ -2,21 +2,23 @@
 
 use std::sync::{Arc, OnceLock};
 
-use lineage_audit::{Sql, strings};
+use lineage_audit::{Sql, is_query_results, strings, without_literals};
 use lineage_core::usage::{How, Quality, Read};
 use lineage_core::{DiagnosticCode, Dialect, Lineage, NodeId, NodeKind, TableName, Tables, text};
 use lineage_sql::{
-    Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, reads, spelled_words,
+    Catalog, Certainty, Name, Reads, Schema, Table, Type, Use, is_built_in, reads, spelled_words,
 };
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::dictionary::Dictionary;
-use super::unreadable;
+use super::{literals, unreadable};
 use crate::schema_of;
 
 pub(super) struct Queries<'a> {
     lineage: &'a Lineage,
     tables: Tables<'a>,
+    /// By the last part of the name, in lower case.
+    routines: FxHashMap<String, Vec<&'a TableName>>,
     /// For each node, as it is and as it may have been.
     schemas: Vec<[OnceLock<Arc<Schema>>; 2]>,
 }
@@ -40,7 +42,12 @@ pub(super) struct Lookup<'a> {
 impl<'a> Queries<'a> {
     pub fn new(lineage: &'a Lineage) -> Self {
         let schemas = lineage.nodes.iter().map(|_| Default::default()).collect();
-        Self { lineage, tables: Tables::new(lineage), schemas }
+        let mut routines: FxHashMap<String, Vec<&TableName>> = FxHashMap::default();
+        let nodes = lineage.nodes.iter().filter(|it| it.info.kind == NodeKind::Function);
+        for name in nodes.flat_map(|it| &it.info.aliases) {
+            routines.entry(name.table().to_lowercase()).or_default().push(name);
+        }
+        Self { lineage, tables: Tables::new(lineage), routines, schemas }
     }
 
     pub fn resolve(&self, sql: Sql, dialect: Dialect, dictionary: &Dictionary) -> Resolved {
@@ -83,16 +90,26 @@ impl<'a> Queries<'a> {
             let tables = unreadable::known_tables(statement, &lookup);
             reads.extend(tables.iter().map(|table| dictionary.read(table, None, How::Unknown)));
         }
+        for statement in &found.column_ddl {
+            reads.extend(lookup.mentions(&without_literals(statement, dialect), dictionary));
+        }
         reads.extend(lookup.remarks(&found, dictionary));
-        if let Some(comment) = unreadable::swallowing_comment(sql.text, dialect) {
+        reads.extend(lookup.disguised_calls(&found, dictionary));
+        let comment = unreadable::swallowing_comment(sql.text, dialect);
+        if let Some(comment) = comment {
             let own: Vec<u32> =
                 FxHashSet::from_iter(reads.iter().map(|it| it.table)).into_iter().collect();
-            reads.extend(unreadable::swallowed_reads(comment, &own, dialect, &lookup, dictionary));
+            reads.extend(unreadable::swallowed_reads(
+                comment, &own, quality, dialect, &lookup, dictionary,
+            ));
         }
         let turns_on_strings = has(&found, &[UnsupportedSyntax])
             || !found.opaque.is_empty()
             || found.has_hidden_reads
             || has_name_in_string(&found, sql.text, dialect);
+        if turns_on_strings || comment.is_some() {
+            reads = literals::withhold(reads, sql, &found.inner_sql, dialect, &lookup, dictionary);
+        }
         Resolved { reads, quality, turns_on_strings }
     }
 
@@ -105,11 +122,6 @@ impl<'a> Queries<'a> {
         };
         Arc::clone(self.schemas[node.0 as usize][usize::from(is_open)].get_or_init(make))
     }
-}
-
-/// A file's path is a literal, and may hold a secret.
-fn is_path(name: &TableName) -> bool {
-    name.parts().iter().any(|part| part.contains(['/', '\\']))
 }
 
 /// As in `FROM t, 'orders.csv'`. A value that happens to be such a name only costs time.
@@ -180,6 +192,67 @@ impl Lookup<'_> {
         self.queries.tables.find(name).iter().all(|&it| self.queries.tables.is_undefined(it))
     }
 
+    /// Whether the graph has a table or a routine that the name could mean.
+    pub fn is_known(&self, name: &TableName) -> bool {
+        let routines = self.queries.routines.get(&name.table().to_lowercase());
+        !self.queries.tables.find(name).is_empty()
+            || routines.into_iter().flatten().any(|it| it.may_be(name))
+    }
+
+    /// A file, a stage or the results of an earlier query, none of which can be a view.
+    pub fn is_storage(&self, name: &TableName) -> bool {
+        match (self.dialect, name.parts()) {
+            (_, parts) if parts.iter().any(|it| it.contains(['/', '\\'])) => true,
+            (Dialect::Snowflake, parts) => parts.iter().any(|it| it.starts_with('@')),
+            (Dialect::BigQuery, [.., dataset, table]) => is_query_results(dataset, table),
+            _ => false,
+        }
+    }
+
+    /// The columns that a statement names, of the tables that it names.
+    fn mentions(&self, code: &str, dictionary: &Dictionary) -> Vec<Read> {
+        let mut all = Vec::new();
+        for table in unreadable::known_tables(code, self).iter().filter(|it| !self.is_undefined(it))
+        {
+            let columns = self.columns_among(table, code);
+            all.extend(columns.iter().map(|it| dictionary.read(table, Some(it), How::Mentioned)));
+        }
+        all
+    }
+
+    /// In PostgreSQL, `round(x)` may be someone's overload, and `o.label` may mean `label(o)`.
+    fn disguised_calls(&self, found: &Reads, dictionary: &Dictionary) -> Vec<Read> {
+        if self.dialect != Dialect::Postgres || self.queries.routines.is_empty() {
+            return Vec::new();
+        }
+        let database = self.sql.database;
+        let calls_of = |name: &str| {
+            let routines = self.queries.routines.get(&name.to_lowercase()).into_iter().flatten();
+            let is_local = |own: &str| database.is_empty() || own.eq_ignore_ascii_case(database);
+            let local = routines.filter(|it| it.database().is_none_or(is_local));
+            Vec::from_iter(local.map(|it| dictionary.read(it, None, How::Called)))
+        };
+        let code = without_literals(self.sql.text, self.dialect);
+        let called = code.split_inclusive('(').filter_map(|it| {
+            let before = it.strip_suffix('(')?.trim_end();
+            before.rsplit(|it: char| !it.is_alphanumeric() && it != '_').next()
+        });
+        let built_in = called.filter(|it| is_built_in(&it.to_lowercase(), self.dialect));
+        let mut all: Vec<Read> = built_in.flat_map(calls_of).collect();
+        for source in found.named.iter().filter(|_| self.is_open) {
+            let ([name], Some(key)) = (&source.path[..], found.tables[source.table].key) else {
+                continue;
+            };
+            let (calls, table) = (calls_of(name.as_str()), self.name_of(NodeId(key as u32)));
+            if !calls.is_empty() && self.columns_among(&table, name.as_str()).is_empty() {
+                // The function is given the whole row.
+                all.push(dictionary.read(&table, None, How::Unknown));
+                all.extend(calls);
+            }
+        }
+        all
+    }
+
     /// Those of a table's columns that are among the words of a text.
     pub fn columns_among(&self, table: &TableName, text: &str) -> Vec<String> {
         let (lineage, words) = (self.queries.lineage, spelled_words(text).map(str::to_lowercase));
@@ -192,11 +265,17 @@ impl Lookup<'_> {
 
     /// What a query does beyond reading columns: what it calls, makes, or hides.
     pub fn remarks(&self, found: &Reads, dictionary: &Dictionary) -> Vec<Read> {
-        let undefined = found.tables.iter().filter(|it| it.takes_rows && !is_path(&it.name));
+        let undefined =
+            found.tables.iter().filter(|it| it.takes_rows && !self.is_storage(&it.name));
         let undefined = undefined.filter_map(|it| match it.key.map(|key| NodeId(key as u32)) {
             Some(node) => self.queries.tables.is_undefined(node).then(|| self.name_of(node)),
             None => Some(self.qualified(&it.name)),
         });
+        let refreshed = found
+            .refreshed
+            .iter()
+            .filter(|it| self.nodes(it).iter().all(|&node| self.queries.tables.is_undefined(node)));
+        let undefined = undefined.chain(refreshed.map(|it| self.qualified(it)));
         // Only in PostgreSQL is a routine surely of the database that the job ran in.
         let is_local = self.dialect == Dialect::Postgres && !self.sql.database.is_empty();
         let routine = |name: &TableName| match is_local {
@@ -223,7 +302,8 @@ impl Lookup<'_> {
     /// In BigQuery, a bare name with no default dataset is most likely a script's temporary table.
     fn is_no_table(&self, name: &TableName) -> bool {
         let is_bare = name.parts().len() == 1 && self.sql.schema.is_empty();
-        is_path(name) || (self.dialect == Dialect::BigQuery && is_bare && self.has_project())
+        self.is_storage(name)
+            || (self.dialect == Dialect::BigQuery && is_bare && self.has_project())
     }
 
     fn reads(&self, found: &Reads, quality: Quality, dictionary: &Dictionary) -> Vec<Read> {
@@ -250,11 +330,16 @@ impl Lookup<'_> {
             };
             let mut reads: Vec<Read> =
                 named.iter().map(|source| read(How::Named, source)).collect();
-            reads.extend(
-                found.used.iter().filter(is_own).filter(is_unnamed).map(|it| read(How::Star, it)),
-            );
-
-            reads.extend(found.positional.iter().filter(is_own).map(|it| read(How::Mentioned, it)));
+            // `SELECT * FROM t ORDER BY 2` breaks without its first two columns, as if it named them.
+            let positional: Vec<&Use> = found.positional.iter().filter(is_own).collect();
+            let counted: FxHashSet<&[Name]> = positional.iter().map(|it| &it.path[..]).collect();
+            let through_star = |source: &Use| {
+                let is_counted =
+                    (1..=source.path.len()).any(|it| counted.contains(&source.path[..it]));
+                read(if is_counted { How::Named } else { How::Star }, source)
+            };
+            reads.extend(found.used.iter().filter(is_own).filter(is_unnamed).map(through_star));
+            reads.extend(positional.iter().map(|it| read(How::Mentioned, it)));
             let deciding =
                 found.deciding.iter().filter(is_own).filter(|_| !found.filled.is_empty());
             let deciding = deciding.map(|it| read(How::Deciding, it));
@@ -263,10 +348,8 @@ impl Lookup<'_> {
             let is_written = written.is_some();
             // A source is written by whatever loads it, which would keep all its columns for ever.
             let is_loaded = |it| {
-                matches!(
-                    self.queries.lineage.node(it).info.kind,
-                    NodeKind::Source | NodeKind::Table
-                )
+                self.queries.lineage.node(it).info.kind == NodeKind::Source
+                    || self.queries.tables.is_undefined(it)
             };
             let needed = written
                 .filter(|_| !node.is_none_or(is_loaded))

@@ -48,7 +48,7 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     let best = best.filter(|&quality| match failure {
         _ if claims.contains(&Claim::HasChildren) => false,
         Some(Failure::Refused) => false,
-        Some(Failure::Unexplained) => quality == Quality::Exact,
+        Some(Failure::Unexplained) => quality > Quality::Unreadable,
         Some(Failure::Interrupted) | None => true,
     });
     let spelled = |wanted: &dyn Fn(&Claim) -> bool| {
@@ -67,8 +67,14 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     let is_understood = best > Some(Quality::Unreadable);
     if let Some(failure) = failure {
         // A name that we do not know is the likeliest reason why it failed.
-        let is_valid = failure == Failure::Interrupted;
-        in_sql.retain(|it| is_valid || it.column.is_some() || it.read.how <= How::Rows);
+        if failure == Failure::Unexplained {
+            let undefined = in_sql.iter().filter(|it| it.read.how == How::Unlogged);
+            let undefined = Vec::from_iter(undefined.map(|it| it.read.table));
+            in_sql.retain(|it| {
+                (it.column.is_some() || it.read.how <= How::Rows)
+                    && !undefined.contains(&it.read.table)
+            });
+        }
         in_sql.iter_mut().for_each(|it| it.read.how = unfinished(it));
     }
 
@@ -78,6 +84,12 @@ pub(super) fn reads_of(claims: &[Claim], dictionary: &Dictionary) -> u32 {
     let is_apart = |it: &mut Spelled| {
         it.read.how.is_remark() || matches!(it.read.how, How::Written | How::Called)
     };
+    // The log has the full name of a routine that the SQL may call by a shorter one.
+    for called in logged.iter().filter(|it| it.read.how == How::Called) {
+        let is_same = |it: &&Spelled| it.read.how == How::Called && it.is_of(&called.table);
+        let same = Vec::from_iter(in_sql.iter().filter(is_same).map(|it| it.read.table));
+        in_sql.retain(|it| it.read.table == called.read.table || !same.contains(&it.read.table));
+    }
     let mut reads: Vec<Read> = logged.extract_if(.., is_apart).map(|it| it.read).collect();
     let is_unlisted = |it: &Spelled| !logged.iter().any(|own| own.is_of(&it.table));
     let has_undefined = in_sql.iter().any(|it| it.read.how == How::Unlogged && is_unlisted(it));

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lineage_audit::{Sql, line_comment, without_literals};
-use lineage_core::usage::{How, Read};
+use lineage_core::usage::{How, Quality, Read};
 use lineage_core::{Dialect, TableName, text};
 use lineage_sql::{Reads, spelled_words};
 use rustc_hash::FxHashSet;
@@ -11,10 +11,10 @@ use rustc_hash::FxHashSet;
 use super::dictionary::Dictionary;
 use super::queries::Lookup;
 
-const BEFORE_TABLES: [&str; 2] = ["from", "join"];
+const BEFORE_TABLES: [&str; 4] = ["from", "join", "semantic_view", "graph_table"];
 /// Words shortly before a FROM that is no clause, and words after one that are no table.
 const WITHIN_CALLS: [&str; 5] = ["extract", "substring", "trim", "overlay", "is"];
-const NO_TABLES: [&str; 6] = ["select", "with", "unnest", "lateral", "table", "values"];
+const NO_TABLES: [&str; 7] = ["select", "with", "lateral", "table", "values", "describe", "show"];
 /// With one of these, a comment may be a part of the query.
 const QUERY_WORDS: [&str; 8] = ["select", "from", "join", "where", "and", "by", "call", "execute"];
 const STARTS: [&str; 2] = ["select ", "call "];
@@ -25,10 +25,12 @@ pub(super) fn swallowing_comment(text: &str, dialect: Dialect) -> Option<&str> {
     line_comment(text, dialect).filter(|it| spelled_words(it).any(is_code))
 }
 
-/// What such a comment may have read. `own` are the tables of the query before it.
+/// What such a comment may have read. `own` are the tables of the query before it, and `quality`
+/// is that query's.
 pub(super) fn swallowed_reads(
     comment: &str,
     own: &[u32],
+    quality: Quality,
     dialect: Dialect,
     lookup: &Lookup,
     dictionary: &Dictionary,
@@ -42,7 +44,12 @@ pub(super) fn swallowed_reads(
         // An apostrophe in the comment's prose would hide the names after it.
         let text = &text.replace('\'', " ");
         all = reads(Sql { text, ..Sql::default() }, dialect, lookup, false, dictionary);
-        all.retain(|it| it.how != How::Possible);
+        // In `-- copied from finance`, only a table that we know shows that it may be SQL.
+        let is_sql = quality == Quality::Unreadable
+            || has(&["select"])
+            || (has(&["join"]) && has(&["on", "using"]));
+        let counts = |it: &Read| is_sql || !lookup.is_undefined(&dictionary.tables.get(it.table));
+        all.retain(|it| it.how != How::Possible && counts(it));
     }
     // Only the table's own columns are kept of its words, which may be anyone's prose.
     for &table in own {
@@ -108,8 +115,12 @@ pub(super) fn reads(
                     .any(|it| WITHIN_CALLS.iter().any(|own| it.eq_ignore_ascii_case(own)))
                 || NO_TABLES.iter().any(|it| pair[1].eq_ignore_ascii_case(it))
         };
-        let is_plausible =
-            is_table && !is_cut && known.is_empty() && (name.parts().len() > 1 || !is_local());
+        let (before, rest) = code.split_at(pair[1].as_ptr().addr() - code.as_ptr().addr());
+        let is_call = rest[pair[1].len()..].trim_start().starts_with('(');
+        let is_plausible = is_table
+            && !(is_cut || is_call || before.ends_with('@') || lookup.is_storage(&name))
+            && known.is_empty()
+            && (name.parts().len() > 1 || !is_local());
         tables.extend(is_plausible.then(|| lookup.qualified(&name)));
         tables.extend(known.into_iter().map(|node| lookup.name_of(node)));
     }

@@ -49,7 +49,7 @@ fn names(dialect: Dialect) -> &'static Names {
 }
 
 /// `name` is in lower case, with dots between its parts.
-pub(crate) fn is_built_in(name: &str, dialect: Dialect) -> bool {
+pub fn is_built_in(name: &str, dialect: Dialect) -> bool {
     let names = names(dialect);
     let Some((first, rest)) = name.split_once('.') else {
         return dialect == BigQuery || names.has(name);

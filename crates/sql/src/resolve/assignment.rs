@@ -74,6 +74,7 @@ impl<'a> Resolver<'a> {
             if !source.columns().is_empty() || !source.open.is_empty() {
                 self.report(DiagnosticCode::UnknownSchema, message, target.span);
             }
+            self.keep_before(&source, source.columns().len());
             return self.absorb(&mut target.written, source);
         }
         let own = |column: &Column| vec![Ident::with_quote('"', column.name.as_str())];

@@ -229,6 +229,8 @@ impl<'a> Resolver<'a> {
             return left;
         }
         left.hold_all(HoldReason::Position);
+        self.keep_before(&left, ours);
+        self.keep_before(&right, theirs);
         // Past a star of unknown width, the same name is the best guess at the same position.
         right.open.iter().chain(&left.open).for_each(|open| self.report_unlisted(open));
         right.columns_mut().drain(..aligned);

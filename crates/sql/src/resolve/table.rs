@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lineage_core::{DiagnosticCode, Role, Span, Subtype, TableName};
+use lineage_core::{DiagnosticCode, Dialect, Role, Span, Subtype, TableName};
 use rustc_hash::FxHashMap;
 use sqlparser::ast::{Expr, Ident, ObjectName};
 
@@ -209,9 +209,10 @@ impl<'a> Resolver<'a> {
         if matches!(call.name.as_str(), "identifier" | "query_table" | "table_changes") {
             return self.names_in_string(argument);
         }
-        let reads_file = call.name.starts_with("read_")
-            || call.name.ends_with("_scan")
-            || call.name == "st_read";
+        let reads_file = matches!(self.rules.0, Dialect::DuckDb | Dialect::Databricks)
+            && (call.name.starts_with("read_")
+                || call.name.ends_with("_scan")
+                || call.name == "st_read");
         let Expr::Value(literal) = argument else { return None };
         let file = Ident::with_quote_and_span('"', literal.span, string_literal(argument)?);
         (reads_file

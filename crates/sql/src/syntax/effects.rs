@@ -23,6 +23,8 @@ const AFTER_VARIABLES: &str = "ARRAY BIGINT BOOLEAN CURSOR DATE DECIMAL DEFAULT 
 pub(crate) struct Effects {
     pub span: Span,
     pub made: Option<Made>,
+    /// The materialized view whose query it runs again.
+    pub refreshed: Option<TableName>,
     pub survey: Survey,
     /// It holds a query, and is not resolved as one.
     pub holds_query: bool,
@@ -70,6 +72,7 @@ impl Effects {
         } else if !is_in_routine {
             self.made = made_by(statement, dialect).map(|(made, _)| made);
         }
+        self.refreshed = self.refreshed.take().or_else(|| refreshed_by(statement, dialect));
         let (verb, second) = (statement.at(0), statement.at(1));
         let has = |words: &str| statement.iter().any(|it| it.is_keyword(words));
         let surveyed = if verb.is("SELECT WITH") {
@@ -158,6 +161,16 @@ fn wrapped(tokens: &[Tok]) -> Option<&str> {
     tokens.at(2).string().filter(|_| is_whole)
 }
 
+/// `REFRESH MATERIALIZED VIEW v`, or `ALTER DYNAMIC TABLE t REFRESH`.
+fn refreshed_by(tokens: &[Tok], dialect: Dialect) -> Option<TableName> {
+    let kind = ["REFRESH ALTER", "MATERIALIZED DYNAMIC STREAMING", "VIEW TABLE"];
+    tokens.starts_with_words(&kind).then_some(())?;
+    let start = kind.len() + count_words(tokens.rest(kind.len()), "CONCURRENTLY IF EXISTS");
+    let end = tokens.after_path(start);
+    let name = tokens.get(start..end).filter(|it| !it.is_empty())?;
+    (tokens.at(0).is("REFRESH") || tokens.at(end).is("REFRESH")).then(|| dotted_name(name, dialect))
+}
+
 /// With the position after its name.
 fn made_by(tokens: &[Tok], dialect: Dialect) -> Option<(Made, usize)> {
     let verb = tokens.first()?;
@@ -165,6 +178,8 @@ fn made_by(tokens: &[Tok], dialect: Dialect) -> Option<(Made, usize)> {
         let mut kind = 1 + count_words(tokens.rest(1), MODIFIERS);
         kind += usize::from(tokens.rest(kind).starts_with_words(&["TABLE", "FUNCTION"]));
         let made = match tokens.at(kind) {
+            // These go on reading, like a materialized view.
+            word if word.is("TABLE") && tokens[kind - 1].is("DYNAMIC STREAMING") => MadeKind::View,
             // A foreign table may stand for any other.
             word if word.is("TABLE") && !tokens[kind - 1].is("FOREIGN") => MadeKind::Table,
             word if word.is("VIEW STREAM") => MadeKind::View,

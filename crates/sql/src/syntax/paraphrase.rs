@@ -102,9 +102,7 @@ fn swap(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
             tokens.bytes().start,
         )
     };
-    tokens
-        .rest(end)
-        .starts_with_words(&["SWAP", "WITH"])
+    (!tokens.at(1).is("DATABASE SCHEMA") && tokens.rest(end).starts_with_words(&["SWAP", "WITH"]))
         .then(|| vec![copy(start, end + 2), copy(end + 2, start)])
 }
 

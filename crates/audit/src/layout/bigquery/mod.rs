@@ -60,15 +60,19 @@ fn table_of_object(object: &Value) -> Option<[&str; 3]> {
 /// is a script's temporary table.
 fn table_in<'a>(project: &'a str, dataset: &'a str, table: &'a str) -> Option<[&'a str; 3]> {
     let table = &table[..memchr::memchr2(b'$', b'@', table.as_bytes()).unwrap_or(table.len())];
+    (!table.is_empty() && !is_query_results(dataset, table)).then_some([project, dataset, table])
+}
+
+/// Whether BigQuery made this table to hold a query's results, or as a script's temporary one.
+pub fn is_query_results(dataset: &str, table: &str) -> bool {
     let is_hash = |text: &str, least| {
         text.len() >= least && text.bytes().all(|it| it.is_ascii_hexdigit() || it == b'_')
     };
     // People may start a dataset's name with an underscore too, but not go on with a hash.
-    let is_results = dataset.strip_prefix("_script").is_some_and(|it| is_hash(it, 1))
+    dataset.strip_prefix("_script").is_some_and(|it| is_hash(it, 1))
         || table.strip_prefix("anon").is_some_and(|rest| {
             is_hash(dataset, 32) || (dataset.starts_with('_') && is_hash(rest, 1))
-        });
-    (!table.is_empty() && !is_results).then_some([project, dataset, table])
+        })
 }
 
 /// One table's read, from its list of fields.

@@ -5,18 +5,18 @@ use serde_json::json;
 use super::*;
 use crate::logs::{job, lines, read, resource, with};
 
-fn after(dialect: &str, rows: Vec<String>) -> Workspace {
+pub fn after(dialect: &str, rows: Vec<String>) -> Workspace {
     let workspace = Workspace::of_tables(dialect);
     workspace.with_rows(&[usual(), rows]);
     workspace
 }
 
-fn noon() -> String {
+pub fn noon() -> String {
     format!("{}T12:00:00Z", date(3))
 }
 
 /// Adds records of any layout to a store that has the usual reads.
-fn with_records(dialect: &str, records: &[Value]) -> Workspace {
+pub fn with_records(dialect: &str, records: &[Value]) -> Workspace {
     let workspace = after(dialect, Vec::new());
     workspace.write("more.jsonl", lines(records)).succeed("ingest more.jsonl");
     workspace
@@ -94,7 +94,7 @@ fn a_query_that_did_not_finish_needs_its_columns_unless_it_was_at_fault() {
         ("select x from db.marts.t", "failed,Statement reached its timeout", "u.y"),
         ("select x from db.marts.t", "failed,", "u.y"),
         ("select x from db.marts.t", "failed,permission denied", "t.x u.y"),
-        ("select x, typo from db.marts.t", "failed,", "t.x u.y"),
+        ("select x, typo from db.marts.t", "failed,", "u.y"),
         ("select x from db.marts.typo", "failed,", "t.x u.y"),
         ("call db.ops.slow()", "timeout,", "t.x?undefined-routine u.y?undefined-routine"),
     ] {
@@ -127,12 +127,12 @@ fn a_dump_is_no_consumer_and_is_named_once() {
     assert_eq!(workspace.succeed("stale").out.matches("pg_dump").count(), 1);
 }
 
-fn snowflake(sql: Option<&str>, direct: Value, base: Value) -> Value {
+pub fn snowflake(sql: Option<&str>, direct: Value, base: Value) -> Value {
     json!({"query_id": "1", "query_start_time": noon(), "user_name": "ann", "query_text": sql,
         "direct_objects_accessed": direct, "base_objects_accessed": base})
 }
 
-fn object(domain: &str, name: &str, columns: &[&str]) -> Value {
+pub fn object(domain: &str, name: &str, columns: &[&str]) -> Value {
     let columns = Vec::from_iter(columns.iter().map(|it| json!({"columnName": it})));
     json!({"objectDomain": domain, "objectName": name, "columns": columns})
 }

@@ -4,6 +4,7 @@ mod damage;
 mod gates;
 mod jobs;
 mod names;
+mod statements;
 mod time;
 
 use std::ops::Range;
