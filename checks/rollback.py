@@ -75,10 +75,18 @@ class Case:
     flags: tuple[str, ...] = ()
     # The engines on which the script must fail, and leave blue as it was.
     stops: tuple[str, ...] = ()
+    # A query that must give true in blue afterwards. Such a case is for PostgreSQL alone.
+    holds: str | None = None
 
 
 BOTH = ("postgres", "duckdb")
 LATER_COLUMN = "alter table s.keyed add column later integer default 7"
+PARTITIONED = """
+    drop table s.shared cascade;
+    create table s.shared (id integer, x text) partition by list (id);
+    create table s.part partition of s.shared default;
+    insert into s.shared values (1, 'x')
+"""
 CASES = [
     Case("a current catalog"),
     Case("a catalog older than a table", in_blue=LATER_COLUMN, stops=BOTH),
@@ -89,6 +97,41 @@ CASES = [
     ),
     Case("rows that break a key", in_green="insert into s.keyed values (2, 'green')", stops=BOTH),
     Case("a table that green lacks", in_green="drop table s.new", stops=BOTH),
+    Case(
+        "a table that inherits",
+        in_blue="create table s.heir () inherits (s.keyed); insert into s.heir values (5, 'heir')",
+        in_green="create table s.heir () inherits (s.keyed); insert into s.heir values (6, 'no')",
+        holds="select array_agg(x order by x) = '{green,heir}' from s.keyed",
+    ),
+    Case(
+        "settings that change how values are written",
+        in_green="alter database green set extra_float_digits = 0; "
+        "alter database green set intervalstyle = sql_standard; "
+        "alter table s.keyed add f float8 default 0.1::float8 + 0.2, add i interval default '-26h'",
+        holds="select f = 0.1::float8 + 0.2 and i = '-26h' from s.keyed",
+    ),
+    Case(
+        "a sequence",
+        in_blue="alter table s.keyed add n serial",
+        in_green="alter table s.keyed add n integer default 40",
+        holds="select nextval('s.keyed_n_seq') = 41",
+    ),
+    Case(
+        "a view over a new type, with a new column in the middle",
+        in_blue='create table s.new (id int, x varchar(9) collate "C"); '
+        "create or replace view s.keyed_view with (security_barrier) as select id, x::text "
+        'collate "default" from s.new',
+        in_green="drop view s.keyed_view; "
+        "create view s.keyed_view as select id, 1 as y, x from s.new",
+        holds="select has_table_privilege('reader', 's.keyed_view', 'select') and y = 1 "
+        "and collation for (new.x) = '\"C\"' from s.keyed_view, s.new",
+    ),
+    Case(
+        "a partitioned table",
+        in_blue=PARTITIONED,
+        in_green=PARTITIONED,
+        holds="select count(*) = 1 from s.shared",
+    ),
 ]
 
 
@@ -202,6 +245,8 @@ def tried(case: Case, adapter: str, target: Path, query: Query, client: Client) 
     error = client(sql)
     if bool(error) != (adapter in case.stops):
         return [f"the script fails: {error}" if error else "the script does not stop"]
+    if case.holds:
+        return [] if blue(case.holds) == [(True,)] else [f"it does not hold that {case.holds}"]
     in_blue, in_green = rows(blue, ["s"]), rows(green, ["s"])
     wanted = old if error else old | only(new, PUBLISHED)
     found = differences(wanted, in_blue) + [f"blue has {it}" for it in in_blue if it not in wanted]
@@ -222,6 +267,7 @@ def all_cases(adapter: str, folder: Path, query: Query, client: Client) -> list[
     return [
         f"{adapter}, {case.name}: {problem}"
         for case in CASES
+        if adapter == "postgres" or not case.holds
         for problem in tried(case, adapter, target, query, client)
     ]
 
@@ -264,5 +310,5 @@ def problems(folder: Path) -> list[str]:
 
 
 if __name__ == "__main__":
-    passed = f"in {len(CASES)} cases on each engine, only the deployed tables' rows changed in blue"
+    passed = f"in {len(CASES)} cases, only the deployed tables' rows changed in blue"
     sys.exit(run_in_scratch("rollback", problems, passed))

@@ -1,7 +1,7 @@
 //! Pieces of SQL that migrations and rollbacks both print.
 
 use lineage_core::Dialect::{self, *};
-use lineage_core::{NodeInfo, TableName};
+use lineage_core::{DdlOptions, NodeInfo, TableName};
 
 /// It has a query of its own in the warehouse, so it cannot be cloned or altered as a table.
 pub(crate) fn is_view(node: &NodeInfo) -> bool {
@@ -14,6 +14,14 @@ pub(crate) fn create_schema(dialect: Dialect, schema: &TableName) -> String {
     let is_local = matches!(dialect, Postgres | Redshift);
     let name = if is_local { dialect.quote(schema.table()) } else { schema.quoted(dialect) };
     format!("CREATE SCHEMA IF NOT EXISTS {name};")
+}
+
+/// A condition that every row of a BigQuery table meets, even one that requires a partition filter.
+pub(crate) fn every_row(options: &DdlOptions) -> String {
+    options.required_filter.as_ref().map_or("TRUE".into(), |it| {
+        let column = BigQuery.quote(it);
+        format!("{column} IS NULL OR {column} IS NOT NULL")
+    })
 }
 
 pub(crate) fn string_literal(dialect: Dialect, text: &str) -> String {

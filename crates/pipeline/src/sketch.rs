@@ -145,11 +145,13 @@ impl Sketch {
         let is_message =
             MESSAGES.iter().any(|it| code.starts_with(it)) && !code.contains("run_query");
         let tables_before = self.tables.len();
-        let mut call: Option<Call> = None;
+        let (mut call, start): (Option<Call>, _) = (None, self.sql.len());
+        // What a condition reads chooses between texts, and adds none.
+        let is_condition = ["if", "elif"].contains(&tag.keyword());
         for (code, string) in tag.segments() {
             let has = |names: &[&str]| spelled_words(code).any(|it| names.contains(&it));
             self.has_this |= has(&["this"]);
-            self.has_outside_value |= has(&OUTSIDE_NAMES);
+            self.has_outside_value |= has(&OUTSIDE_NAMES) && !is_condition;
             self.reads_meta |= has(&["meta", "meta_get", "meta_require"]) || string == Some("meta");
             // That macro is given its column as an argument.
             self.lists_columns |=
@@ -180,6 +182,10 @@ impl Sketch {
                 }
                 _ => {}
             }
+        }
+        if is_spelled_out(tag) {
+            let own = self.sql.split_off(start);
+            self.sql += &own.replace(VALUE, " ");
         }
         let is_relation = matches!(self.tables[tables_before..], [Table::Referred(_)]);
         if tag.keyword() == "set" && is_relation {
@@ -249,6 +255,20 @@ impl Sketch {
     }
 }
 
+/// A call of one of dbt's own macros on strings alone names no column beyond those strings.
+fn is_spelled_out(tag: &Piece) -> bool {
+    let has_no_variable = |code: &str| {
+        let ends = code.split_inclusive([',', ')', '~', '+', '|', '[']);
+        ends.map(|it| it.rsplit(['(', '=']).next().unwrap_or_default())
+            .all(|it| !it.contains(char::is_alphabetic))
+    };
+    tag.kind == Kind::Expression
+        && tag.text.trim_start_matches(['-', ' ']).starts_with("dbt.")
+        && tag.segments().into_iter().all(|(code, _)| {
+            has_no_variable(code) && !spelled_words(code).any(|it| OUTSIDE_NAMES.contains(&it))
+        })
+}
+
 fn last_word(text: &str) -> &str {
     text.trim_end().rsplit(|it: char| !it.is_alphanumeric() && it != '_').next().unwrap_or_default()
 }
@@ -311,6 +331,10 @@ mod tests {
             ("{% do run_query('select {} from t'.format(var('c'))) %}", true),
             ("{% for c in ['a'] %}analyze t ({{ c }}){% endfor %}", false),
             ("delete from t where a < {{ var('n') }} and b = f('{{ var('s') }}')", false),
+            ("select max({{ dbt.dateadd('day', -1, 'a') }}) from {{ var('t') }}", false),
+            ("{% set c = var('c') %}select {{ dbt.date_trunc('day', c) }} from t", true),
+            ("select {{ dbt.date_trunc('day', var('c')) }} from t", true),
+            ("{% if var('on') %}select {{ helper() }} from t{% endif %}", false),
             ("grant select on t to a, {{ var('role') }}", false),
         ] {
             assert_eq!(Sketch::new(template).takes_whole_rows(), expected, "{template}");

@@ -9,6 +9,7 @@ use super::engine::Engine;
 use super::needs::{Column, Typed};
 use super::redshift;
 use super::sql_text::{key_list, writable};
+use crate::ddl::every_row;
 
 pub(super) const BAD_KEYS: &str = "its partition or cluster keys cannot be written again; \
                         build it with --full-refresh";
@@ -51,7 +52,9 @@ pub(super) fn statements(
         items.push(if value == name { value } else { format!("{value} AS {name}") });
     }
     let (declared, layout) = (declared.join(",\n  "), layout(dialect, new).ok_or(BAD_KEYS)?);
-    let query = format!("SELECT\n  {}\nFROM {table};", items.join(",\n  "));
+    let filter = old.required_filter.as_ref().map(|_| format!(" WHERE {}", every_row(old)));
+    let query =
+        format!("SELECT\n  {}\nFROM {table}{};", items.join(",\n  "), filter.unwrap_or_default());
     let read = Vec::from_iter(kept.iter().filter_map(|it| it.0.old.as_ref()));
     let mut statements = vec![engine.require_columns(columns)];
     statements.extend((!read.is_empty()).then(|| engine.require_types(&read, None)));
@@ -80,7 +83,14 @@ pub(super) fn statements(
     } else {
         statements.push(format!("{create} AS {query}"));
     }
-    statements.extend([format!("DROP TABLE {table};"), engine.rename_table(&name)]);
+    // BigQuery has no transaction for these, so the old rows go only once the new are in place.
+    let aside = engine.beside("__replaced");
+    let aside = Engine { dialect, table: &aside };
+    statements.extend([
+        aside.rename_table(engine.table),
+        engine.rename_table(&name),
+        format!("DROP TABLE {};", aside.name()),
+    ]);
     Ok(statements)
 }
 

@@ -11,7 +11,7 @@ mod engine;
 mod guard;
 mod needs;
 mod planner;
-mod postgres;
+pub(crate) mod postgres;
 mod readers;
 mod rebuild;
 pub(crate) mod redshift;

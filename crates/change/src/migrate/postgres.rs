@@ -12,10 +12,15 @@ pub(super) fn save(views: &[&TableName]) -> String {
     let oid =
         |table| format!("to_regclass({})", Engine { dialect: Postgres, table }.name_as_text());
     let oids = Vec::from_iter(views.iter().copied().map(oid)).join(", ");
-    format!("{}WHERE v.oid IN ({oids});", include_str!("postgres_save.sql"))
+    save_where(&format!("v.oid IN ({oids})"))
+}
+
+/// The condition is on `v`, a row of `pg_class`.
+pub(crate) fn save_where(condition: &str) -> String {
+    format!("{}WHERE {condition};", include_str!("postgres_save.sql"))
 }
 
 /// Comes after the last of them is created.
-pub(super) fn restore() -> [String; 2] {
+pub(crate) fn restore() -> [String; 2] {
     [include_str!("postgres_restore.sql").trim_end().into(), "DROP TABLE lineage_saved;".into()]
 }

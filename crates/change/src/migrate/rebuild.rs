@@ -113,7 +113,8 @@ impl Table<'_> {
         if rest.iter().any(|it| it.state != State::Ready) {
             return None;
         }
-        let first = (!replaced.is_empty()).then(|| replace::replace_columns(&engine, &replaced));
+        let first =
+            (!replaced.is_empty()).then(|| replace::replace_columns(&engine, &replaced, layout));
         let mut statements = Vec::new();
         for statement in first.into_iter().chain(rest.into_iter().map(|it| it.statements)).flatten()
         {

@@ -3,10 +3,12 @@
 //! Its values are cast into a new column, which takes its name. So whatever belongs to the table
 //! stays, and the script stops if anything but a comment belongs to the column.
 
+use lineage_core::DdlOptions;
 use lineage_core::Dialect::*;
 
 use super::engine::Engine;
 use super::needs::{Column, Typed};
+use crate::ddl::every_row;
 
 /// The statements that stop the script if `replace_columns` would lose something.
 pub(super) fn guards(engine: &Engine, columns: &[&Column]) -> Vec<String> {
@@ -20,7 +22,11 @@ pub(super) fn guards(engine: &Engine, columns: &[&Column]) -> Vec<String> {
 }
 
 /// Each keeps its old name, and becomes nullable. Nothing is dropped before every cast is made.
-pub(super) fn replace_columns(engine: &Engine, columns: &[&Column]) -> Vec<String> {
+pub(super) fn replace_columns(
+    engine: &Engine,
+    columns: &[&Column],
+    options: &DdlOptions,
+) -> Vec<String> {
     let (mut adds, mut casts, mut renames, mut drops) = (vec![], vec![], vec![], vec![]);
     for column in columns {
         let (Some(Typed { name, .. }), Some((_, Some(ty)))) = (&column.old, column.retyping())
@@ -34,7 +40,11 @@ pub(super) fn replace_columns(engine: &Engine, columns: &[&Column]) -> Vec<Strin
         drops.extend(engine.drop(&old));
     }
     // BigQuery has no UPDATE without a WHERE.
-    let all = if engine.dialect == BigQuery { " WHERE TRUE" } else { "" };
+    let all = if engine.dialect == BigQuery {
+        format!(" WHERE {}", every_row(options))
+    } else {
+        String::new()
+    };
     let update = format!("UPDATE {} SET {}{all};", engine.name(), casts.join(", "));
     [adds, vec![update], renames, drops].concat()
 }

@@ -129,11 +129,20 @@ impl Table<'_> {
         let sql = sql.map(|alter| match engine.dialect {
             _ if is_replaced => {
                 let column = [&Column { old: Some(current), ..column.clone() }];
-                [replace::guards(engine, &column), replace::replace_columns(engine, &column)]
-                    .concat()
+                [
+                    replace::guards(engine, &column),
+                    replace::replace_columns(engine, &column, self.old),
+                ]
+                .concat()
             }
             // The other engines refuse by themselves to round or cut a value.
-            Postgres | DuckDb => [vec![engine.require_types(&[&current], None)], alter].concat(),
+            Postgres | DuckDb => {
+                let guards = [
+                    Some(engine.require_types(&[&current], None)),
+                    engine.require_plain_collation(name, from),
+                ];
+                guards.into_iter().flatten().chain(alter).collect()
+            }
             _ => alter,
         });
         let summary = format!("change `{name}` from {from} to {}", to.unwrap_or("another type"));

@@ -3,10 +3,9 @@
 //! Nothing is cloned: a chain of clones may be only three deep, and a table that goes back and
 //! forth would add a link each time.
 
-use lineage_core::Dialect::BigQuery;
-
 use super::plan::{Model, Plan};
 use super::{Stage, transaction};
+use crate::ddl::every_row;
 
 /// The most that one transaction may change.
 const TABLES_AT_ONCE: usize = 100;
@@ -42,10 +41,7 @@ fn publish(plan: &Plan) -> Vec<String> {
 /// The columns are listed by name, with `_PARTITIONTIME` if the table has it.
 fn refill(plan: &Plan, model: &Model) -> [String; 2] {
     let [blue, green] = plan.names(model);
-    let all = model.options.required_filter.as_ref().map_or("TRUE".into(), |it| {
-        let column = BigQuery.quote(it);
-        format!("{column} IS NULL OR {column} IS NOT NULL")
-    });
+    let all = every_row(model.options);
     let insert = format!(
         "EXECUTE IMMEDIATE (\n  SELECT {} || names || ') SELECT ' || names || {}\n  \
          FROM (SELECT STRING_AGG('`' || column_name || '`', ', ') AS names {} \

@@ -93,7 +93,8 @@ impl<'a> Plan<'a> {
                 others.iter().map(|it| it.definition),
             ),
             note(
-                "views are not compiled or are materialized, so run dbt on them in blue",
+                "views are not compiled, are materialized, or name something in green that the \
+                 project lacks, so run dbt on them in blue",
                 left.iter().map(|it| it.node),
             ),
         ];

@@ -6,12 +6,12 @@
 use std::collections::BTreeSet;
 
 use lineage_core::Dialect::Postgres;
-use lineage_core::TableName;
 
 use super::Stage;
 use super::plan::{Model, Plan, placed};
 use crate::ChangeError;
-use crate::ddl::{create_schema, string_literal};
+use crate::ddl::string_literal;
+use crate::migrate::postgres::{restore, save_where};
 
 pub(super) const OPENING: &str = "\\set ON_ERROR_STOP on";
 
@@ -75,12 +75,23 @@ impl Transfer<'_> {
             true => format!("CALL pg_temp.drop_all(ARRAY[{listed}]);"),
             false => "CALL pg_temp.check_and_empty();".into(),
         });
-        let schemas = models.iter().map(|it| TableName::new(it.blue.qualifiers()));
-        statements
-            .extend(BTreeSet::from_iter(schemas).iter().map(|it| create_schema(Postgres, it)));
+        statements.extend([
+            "CREATE TEMP TABLE dropped AS SELECT * FROM pg_temp.in_the_way;".into(),
+            save_where("v.oid IN (SELECT relation FROM pg_temp.dropped)"),
+            "SELECT 'DROP VIEW ' || string_agg(name, ', ') FROM pg_temp.dropped \\gexec".into(),
+        ]);
+        // `IF NOT EXISTS` would need the right to create schemas, even where none is missing.
+        let schemas = models.iter().filter_map(|it| it.blue.qualifiers().last());
+        statements.extend(BTreeSet::from_iter(schemas).into_iter().map(|it| {
+            let name = string_literal(Postgres, &Postgres.quote(it));
+            format!(
+                "SELECT 'CREATE SCHEMA ' || {name} WHERE to_regnamespace({name}) IS NULL \\gexec"
+            )
+        }));
         for (model, name) in models.iter().zip(&names) {
             statements.extend(self.copy(model, name));
         }
+        statements.extend(restore());
         statements.push("COMMIT;".into());
         Ok(statements)
     }
@@ -101,6 +112,7 @@ impl Transfer<'_> {
                     "\\copy {name} FROM PROGRAM 'psql --no-psqlrc --quiet --dbname \
                      \"$LINEAGE_FROM\" --command \"$LINEAGE_QUERY\"'"
                 ),
+                "CALL pg_temp.advance_sequences(:'name');".into(),
             ],
             false => vec!["CALL pg_temp.align_view(:'name');".into()],
         };
@@ -108,11 +120,12 @@ impl Transfer<'_> {
             let question = format!("SELECT {condition} AS is_so \\gset");
             [&[question, "\\if :is_so".into()], steps, &["\\endif".into()]].concat()
         };
+        let is_new =
+            "to_regclass(:'name') IS NULL AND :'name' NOT IN (SELECT name FROM pg_temp.dropped)";
+        let steps = [when(is_new, &create), fill].concat();
         statements.extend(match self.may_lack {
-            true => {
-                when(":'name' IN (SELECT name FROM pg_temp.shapes)", &[&create[..], &fill].concat())
-            }
-            false => [when("to_regclass(:'name') IS NULL", &create), fill].concat(),
+            true => when(":'name' IN (SELECT name FROM pg_temp.shapes)", &steps),
+            false => steps,
         });
         statements
     }
@@ -123,8 +136,8 @@ fn shapes(listed: &str) -> String {
     format!(
         "SELECT coalesce(jsonb_object_agg(name, jsonb_build_object(
   'kind', relkind, 'query', pg_get_viewdef(c.oid), 'options', reloptions, 'columns', (
-    SELECT jsonb_agg(jsonb_build_object('name', attname, 'type', format_type(atttypid, atttypmod))
-      ORDER BY attnum)
+    SELECT jsonb_agg(jsonb_build_object(
+      'name', attname, 'type', format_type(atttypid, atttypmod), 'modifier', atttypmod) ORDER BY attnum)
     FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped
   ))), '{{}}') AS shapes
 FROM unnest(ARRAY[{listed}]) AS name JOIN pg_class c ON c.oid = to_regclass(name) \\gset"

@@ -8,6 +8,11 @@ BEGIN
   FOR place IN REVERSE cardinality(names) .. 1 LOOP
     kind := (SELECT relkind FROM pg_class WHERE oid = to_regclass(names[place]));
     CONTINUE WHEN kind IS NULL;
+    -- The dump of a partitioned table has none of its partitions.
+    IF kind = 'p' AND names[place] IN (SELECT name FROM pg_temp.shapes) THEN
+      EXECUTE 'TRUNCATE ' || names[place];
+      CONTINUE;
+    END IF;
     EXECUTE format('DROP %s %s',
       CASE kind WHEN 'v' THEN 'VIEW' WHEN 'm' THEN 'MATERIALIZED VIEW' ELSE 'TABLE' END, names[place]);
   END LOOP;
@@ -30,12 +35,29 @@ BEGIN
   IF lost IS NOT NULL THEN
     RAISE 'Green lacks the columns %. Drop them from blue, or add --allow-data-loss.', lost;
   END IF;
-  SELECT string_agg(name, ', ') INTO tables
-  FROM pg_temp.shapes WHERE shape ->> 'kind' IN ('r', 'p') AND to_regclass(name) IS NOT NULL;
+  -- A table that inherits from one of these is no part of the run.
+  SELECT string_agg(CASE relkind WHEN 'r' THEN 'ONLY ' ELSE '' END || name, ', ') INTO tables
+  FROM pg_temp.shapes JOIN pg_class c ON c.oid = to_regclass(name) WHERE relkind IN ('r', 'p');
   IF tables IS NOT NULL THEN
     EXECUTE 'TRUNCATE ' || tables;
   END IF;
 END $$;
+
+-- The deployed views that cannot be replaced where they stand, or that read a retyped column.
+CREATE TEMP VIEW in_the_way AS
+WITH RECURSIVE changed(relation, position) AS (
+  SELECT attrelid, CASE relkind WHEN 'v' THEN 0 ELSE attnum END
+  FROM pg_temp.shapes JOIN pg_attribute ON attrelid = to_regclass(name) JOIN pg_class c ON c.oid = attrelid,
+    jsonb_array_elements(shape -> 'columns') WITH ORDINALITY AS wanted(it, place)
+  WHERE attnum > 0 AND it ->> 'name' = attname
+    AND (to_regtype(it ->> 'type') <> atttypid OR (it ->> 'modifier')::int <> atttypmod OR relkind = 'v' AND place <> attnum)
+  UNION
+  SELECT ev_class, 0 FROM changed
+  JOIN pg_depend ON refobjid = relation AND position IN (0, refobjsubid) AND classid = 'pg_rewrite'::regclass
+  JOIN pg_rewrite r ON r.oid = objid
+)
+SELECT DISTINCT name, relation FROM changed JOIN pg_temp.shapes ON to_regclass(name) = relation
+WHERE shape ->> 'kind' = 'v';
 
 -- A dump may begin and end with a command for psql, and it changes the session's settings.
 CREATE PROCEDURE pg_temp.create_from(relation text, dump text) LANGUAGE plpgsql AS $$
@@ -53,7 +75,9 @@ SET search_path = pg_catalog AS $$
 DECLARE wanted record;
 BEGIN
   FOR wanted IN
-    SELECT it.name, it.type, attname IS NULL AS is_new
+    SELECT it.name, attname IS NULL AS is_new, it.type || coalesce((
+      SELECT ' COLLATE ' || attcollation::regcollation FROM pg_type
+      WHERE oid = to_regtype(it.type) AND typcollation <> 0 AND attcollation NOT IN (0, typcollation)), '') AS type
     FROM pg_temp.shapes CROSS JOIN jsonb_to_recordset(shape -> 'columns') AS it(name text, type text)
     LEFT JOIN pg_attribute ON attrelid = relation::regclass AND attname = it.name
     WHERE shapes.name = relation AND it.type IS DISTINCT FROM format_type(atttypid, atttypmod)
@@ -63,10 +87,27 @@ BEGIN
       relation, wanted.name, wanted.type);
   END LOOP;
   RETURN (
-    SELECT format('SET row_security = off; SET DateStyle = ISO; COPY (SELECT %s FROM %s) TO STDOUT',
-      string_agg(quote_ident(attname), ', ' ORDER BY attnum), relation)
+    SELECT format(
+      'SET row_security = off; SET DateStyle = ISO; SET IntervalStyle = postgres; SET extra_float_digits = 3; '
+      'COPY (SELECT %s FROM %s %s) TO STDOUT',
+      string_agg(quote_ident(attname), ', ' ORDER BY attnum),
+      (SELECT 'ONLY' FROM pg_temp.shapes WHERE name = relation AND shape ->> 'kind' = 'r'), relation)
     FROM pg_attribute
     WHERE attrelid = relation::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = '');
+END $$;
+
+-- Otherwise the next row would get a number that a copied one has.
+CREATE PROCEDURE pg_temp.advance_sequences(relation text) LANGUAGE plpgsql AS $$
+DECLARE owned record;
+BEGIN
+  FOR owned IN
+    SELECT attname, pg_get_serial_sequence(relation, attname) AS name FROM pg_attribute
+    WHERE attrelid = relation::regclass AND attnum > 0 AND NOT attisdropped
+  LOOP
+    CONTINUE WHEN owned.name IS NULL;
+    EXECUTE format('SELECT setval($1, max(%1$I)) FROM %2$s HAVING max(%1$I) > coalesce(pg_sequence_last_value($1), 0)',
+      owned.attname, relation) USING owned.name::regclass;
+  END LOOP;
 END $$;
 
 -- Replacing a view keeps its grants, but not options such as security_barrier.
@@ -80,7 +121,7 @@ BEGIN
   ELSIF wanted ->> 'kind' = 'v' THEN
     SELECT string_agg(option, ', ') INTO options FROM (
       SELECT DISTINCT ON (split_part(option, '=', 1)) option FROM (
-        SELECT 1, unnest(reloptions) FROM pg_class WHERE oid = relation::regclass
+        SELECT 1, unnest(reloptions) FROM pg_class WHERE oid = to_regclass(relation)
         UNION ALL SELECT 2, jsonb_array_elements_text(nullif(wanted -> 'options', 'null'))
       ) AS sides(side, option) ORDER BY split_part(option, '=', 1), side
     ) AS kept;

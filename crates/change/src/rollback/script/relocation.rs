@@ -10,8 +10,10 @@ use super::plan::{database, placed};
 
 pub(super) struct Relocation {
     dialect: Dialect,
-    /// Blue's name for each table, by its own in lower case.
+    /// The name that each table has for a view in blue, by its own in lower case.
     moved: BTreeMap<String, TableName>,
+    /// The manifest's database in lower case, unless that is blue.
+    green: Option<String>,
 }
 
 impl Relocation {
@@ -20,24 +22,42 @@ impl Relocation {
         let dialect = project.dialect;
         // Where a database is copied whole, its sources are too.
         let has_sources = matches!(dialect, Snowflake | DuckDb | Redshift);
-        let moves = |it: &&Definition| {
-            database(it) == home && (it.info.kind != NodeKind::Source || has_sources)
-        };
-        let moved = project.definitions.iter().filter(moves).filter_map(|it| {
-            Some((it.info.relation.as_ref()?.to_string().to_lowercase(), placed(it, blue)))
+        let moved = project.definitions.iter().filter(|it| database(it) == home).filter_map(|it| {
+            let own = it.info.relation.as_ref()?;
+            let stays = it.info.kind == NodeKind::Source && !has_sources;
+            Some((
+                own.to_string().to_lowercase(),
+                if stays { own.clone() } else { placed(it, blue) },
+            ))
         });
-        Self { dialect, moved: moved.collect() }
+        let green = home.map(str::to_lowercase).filter(|it| *it != blue.to_lowercase());
+        Self { dialect, moved: moved.collect(), green }
     }
 
-    /// It ends with a line break, since its last line may be a comment.
+    /// It ends with a line break, since its last line may be a comment. Nothing, if it names
+    /// something else in green, on which production would then depend.
     pub fn query(&self, node: &Definition) -> Option<String> {
         let Logic::Sql(code) = &node.logic else { return None };
+        let (plain, green) = (code.sql.to_lowercase().replace(['"', '`'], ""), self.green.as_ref());
+        if green.is_some_and(|it| plain.contains(&format!("('{it}."))) {
+            return None;
+        }
         let (mut sql, mut done) = (String::new(), 0);
         for (span, written) in dotted_names(&code.sql, self.dialect) {
-            if let Some(moved) = self.moved.get(&written.to_string().to_lowercase()) {
+            // A column may follow its table's name.
+            let (table, rest) = written.parts().split_at(written.parts().len().min(3));
+            let key = table.join(".").to_lowercase();
+            if let Some(moved) = self.moved.get(&key) {
                 sql += Span { start: done, end: span.start }.of(&code.sql);
                 sql += &moved.quoted(self.dialect);
+                let tokens = lexemes(span.of(&code.sql), self.dialect);
+                let names = Vec::from_iter(tokens.into_iter().filter(|it| it.name.is_some()));
+                for name in &names[names.len().saturating_sub(rest.len())..] {
+                    sql.extend([".", name.span.of(span.of(&code.sql))]);
+                }
                 done = span.end;
+            } else if table.len() == 3 && self.green == Some(table[0].to_lowercase()) {
+                return None;
             }
         }
         sql += &code.sql[done as usize..];

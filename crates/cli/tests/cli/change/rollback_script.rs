@@ -98,7 +98,10 @@ fn columns_are_compared_before_blue_loses_a_row() {
         let (_, publish) = sql.split_once("-- Bring what is deployed").unwrap();
         let first = |parts: &[&str]| parts.iter().filter_map(|it| publish.find(it)).min().unwrap();
         let check = first(&["differ in the columns", "Green lacks the columns"]);
-        assert!(check < first(&["DELETE FROM", "INSERT OVERWRITE", "'TRUNCATE"]), "{sql}");
+        assert!(
+            check < first(&["DELETE FROM", "INSERT OVERWRITE", "'TRUNCATE ' || tables"]),
+            "{sql}"
+        );
     }
 }
 
@@ -214,4 +217,22 @@ fn a_transaction_on_bigquery_has_at_most_a_hundred_tables() {
 fn a_table_name_that_would_end_a_psql_command_is_refused() {
     let project = project("postgres").with("good", "relation_name", "db.s.\"a\nb\"".into());
     assert!(after(&project, BUILD).refuse("rollback target --blue prod").contains("another alias"));
+}
+
+#[test]
+fn a_published_view_names_nothing_in_green() {
+    let with = |query: &str| {
+        let project = project("snowflake").with("shown", "compiled_code", query.into());
+        after(&project, BUILD).succeed("rollback target --blue prod --format sql")
+    };
+    assert_has(
+        &with("select db.s.good.x from db.s.good").out,
+        r#"select "PROD"."S"."GOOD".x from"#,
+    );
+    for query in ["select db.s.f(x) from db.s.good", "select x from identifier('db.s.good')"] {
+        let run = with(query);
+        assert!(
+            !run.out.contains("VIEW") && (run.out + &run.err).contains("run dbt on them in blue")
+        );
+    }
 }
