@@ -34,10 +34,12 @@ impl InputFile {
         })
     }
 
-    /// A folder has no hash. Nor has a pipe, which can be read only once.
+    /// A folder has no hash. Nor has a pipe, which can be read only once, or a file that is about
+    /// to be refused for its size.
     pub fn hashed(path: &Path) -> io::Result<Self> {
         let stamp = Self::of(path)?;
-        Ok(Self { hash: path.is_file().then(|| Self::hash_of(path)).transpose()?, ..stamp })
+        let has_hash = path.is_file() && stamp.bytes <= crate::limits::LONGEST_ARTIFACT;
+        Ok(Self { hash: has_hash.then(|| Self::hash_of(path)).transpose()?, ..stamp })
     }
 
     pub fn hash_of(path: &Path) -> io::Result<u64> {

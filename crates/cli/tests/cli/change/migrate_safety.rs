@@ -321,3 +321,27 @@ fn a_catalogs_type_and_a_configs_key_add_nothing_to_a_statement() {
         change("bigquery", AS_TEXT, "date", &[("m.cluster_by", json!("b; drop table t"))]);
     assert_eq!(steps(&workspace, &copy), ("recreate-table - impossible".into(), 1));
 }
+
+#[test]
+fn bigquery_gets_the_partition_filter_that_a_table_requires() {
+    let settings = |cluster: &[&str]| {
+        let (partition, required) = (json!({"field": "a"}), true.into());
+        [
+            ("m.partition_by", partition),
+            ("m.require_partition_filter", required),
+            ("m.cluster_by", cluster.into()),
+        ]
+    };
+    let all = "WHERE `a` IS NULL OR `a` IS NOT NULL;";
+    let replaced = script(&change("bigquery", AS_TEXT, "date", &settings(&[])), REBUILD);
+    assert_in_order(&replaced, &["UPDATE", all]);
+    let copied = change("bigquery", AS_TEXT, "date", &settings(&["b"]));
+    let copied = script(&copied, &format!("{REBUILD} --allow-data-loss"));
+    assert_in_order(&copied, &[all, "RENAME TO `m__replaced`", "RENAME TO `m`", "DROP TABLE"]);
+}
+
+#[test]
+fn postgres_stops_before_a_column_loses_its_collation() {
+    let workspace = change("postgres", "a, cast(b as varchar(50)) as b", "varchar(20)", &[]);
+    assert_in_order(&script(&workspace, "old new"), &["would lose its collation", "ALTER COLUMN"]);
+}
