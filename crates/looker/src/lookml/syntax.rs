@@ -41,7 +41,13 @@ pub fn parse(text: &str, file: u32) -> Result<Vec<Param>, SyntaxError> {
         Ok(params) => garbled_name(params),
         Err(_) => text[first..].starts_with('\0').then(|| Span::new(first, first + 1)),
     });
-    garbled.map_or(parsed, |span| Err(SyntaxError { message: GARBLED_NAME.into(), span }))
+    // Quotes and escapes put a value's text a little off its place in the file.
+    let whole_letters = |Span { start, end }| {
+        Span::new(text.floor_char_boundary(start as usize), text.ceil_char_boundary(end as usize))
+    };
+    garbled
+        .map(whole_letters)
+        .map_or(parsed, |span| Err(SyntaxError { message: GARBLED_NAME.into(), span }))
 }
 
 struct Parser<'a> {
