@@ -245,7 +245,18 @@ facts as (
             json_value(job, '$.jobStatus.errorResult.message'),
             json_value(old_job, '$.jobStatus.error.code'),
             json_value(old_job, '$.jobStatus.error.message')
-        ], '') not in ('', '0') as failed
+        ], '') not in ('', '0') as failed,
+        -- The errors of a query that never compiled. Their text stays out, since it may quote a literal.
+        regexp_contains(
+            coalesce(
+                json_value(job, '$.jobStatus.errorResult.message'),
+                json_value(old_job, '$.jobStatus.error.message'),
+                ''
+            ),
+            r'(?i)syntax error|unrecognized name|not found: (table|dataset)|not found inside|is ambiguous'
+            || r'|no matching signature|function not found|neither grouped nor aggregated|access denied'
+            || r'|must be qualified with a dataset'
+        ) as refused
     from events
     where coalesce(job, data_read, old_job) is not null
 ),
@@ -278,7 +289,8 @@ merged as (
         array_concat_agg(referenced) as referenced,
         array_concat_agg(copied) as copied,
         array_concat_agg(reads) as reads,
-        logical_or(failed) as failed
+        logical_or(failed) as failed,
+        logical_or(refused) as refused
     from keyed
     group by job_key
 ),
@@ -326,7 +338,8 @@ shapes as (
         if(has_children, [], referenced) as referenced,
         copied,
         reads,
-        failed
+        failed,
+        refused
     from jobs
     where date(started) between first_day and last_day
 ),
@@ -337,12 +350,12 @@ counted as (
         max(ended) as last_event,
         count(*) as jobs,
         user, sql, sql_truncated, comments, labels, user_agent, job_prefix, document, project,
-        default_dataset, destination, referenced, copied, reads, failed
+        default_dataset, destination, referenced, copied, reads, failed, refused
     from shapes
     group by
         date(started),
         user, sql, sql_truncated, comments, labels, user_agent, job_prefix, document, project,
-        default_dataset, destination, referenced, copied, reads, failed
+        default_dataset, destination, referenced, copied, reads, failed, refused
 )
 
 select

@@ -116,11 +116,17 @@ PER_QUERY_LABEL = (
 ANONYMOUS = r"/datasets/(?:[0-9a-f_]{32,}/tables/anon|_[^/]*/tables/anon[0-9a-f_]+$)"
 # In bytes. The legacy format does not say when it cuts a query short.
 LEGACY_CUT = (50_000, 51_499)
+# The errors of a query that never compiled. Their text stays out, since it may quote a literal.
+REFUSED = (
+    "(?i)syntax error|unrecognized name|not found: (table|dataset)|not found inside|is ambiguous"
+    "|no matching signature|function not found|neither grouped nor aggregated|access denied"
+    "|must be qualified with a dataset"
+)
 
 GROUP = [
     *("user", "sql", "sql_truncated", "comments", "labels", "user_agent", "job_prefix"),
     *("document", "project", "default_dataset", "destination", "referenced", "copied", "reads"),
-    "failed",
+    *("failed", "refused"),
 ]
 
 
@@ -276,6 +282,7 @@ def facts(entries: DataFrame) -> DataFrame:
             ),
         ).alias("reads"),
         (~f.concat_ws("", error["code"], error["message"]).isin("", "0")).alias("failed"),
+        f.concat_ws("", error["message"]).rlike(REFUSED).alias("refused"),
     )
 
 
@@ -312,7 +319,7 @@ def merge(entries: DataFrame) -> DataFrame:
         (~query["whole"]).alias("cut"),
         *(best(c, f.col("describes_job"))[c].alias(c) for c in ("user", "user_agent")),
         *(f.max(c).alias(c) for c in ("name", "parent", "labels", "document", "failed")),
-        *(f.max(c).alias(c) for c in ("default_dataset", "destination")),
+        *(f.max(c).alias(c) for c in ("default_dataset", "destination", "refused")),
         *(union(c).alias(c) for c in ("referenced", "copied", "reads")),
     )
 

@@ -147,7 +147,7 @@ KINDS = [
                 failed=True,
             )
         ],
-        [{"failed": True}],
+        [{"failed": True, "refused": True}],
     ),
     Case(
         "script",

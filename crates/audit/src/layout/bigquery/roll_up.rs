@@ -36,6 +36,7 @@ pub(crate) static LAYOUT: Layout = Layout {
         (BaseTables, "copied"),
         (Reads, "reads"),
         (Error, "failed"),
+        (Status, "refused"),
     ],
     needs: &[&[Made], &[Time], &[Total]],
     read,
@@ -110,15 +111,22 @@ fn read(row: &dyn Row, out: &mut dyn Output) -> Result<(), Flaw> {
         source: job_key(&[source]) as u16,
     };
     let start = row.cell(Time).micros()?.to_string();
+    let refused = row.text(Status).to_lowercase();
+    let failure = match &*refused {
+        "true" => Failure::Refused,
+        "false" => Failure::Interrupted,
+        _ => Failure::Unexplained,
+    };
+    let apart = [&*start].into_iter().chain((failure == Failure::Refused).then_some("refused"));
     out.emit(crate::Event {
-        job: job_key(&texts.iter().map(|text| &**text).chain([&*start]).collect::<Vec<_>>()),
+        job: job_key(&texts.iter().map(|text| &**text).chain(apart).collect::<Vec<_>>()),
         time,
         user,
         client: Client { tool, document, labels: pairs(&labels), tag, job_id, application },
         sql: crate::Sql::new(sql, database, schema)
             .map(|sql| crate::Sql { truncated: truncated.eq_ignore_ascii_case("true"), ..sql }),
         reads,
-        failure: failed.eq_ignore_ascii_case("true").then_some(Failure::Unexplained),
+        failure: failed.eq_ignore_ascii_case("true").then_some(failure),
         rolled_up: Some(rolled_up),
         ..crate::Event::default()
     });
