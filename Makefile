@@ -40,6 +40,7 @@ lint: $(VENV)/installed web/node_modules/installed
 # `make -j2 check` runs two at a time, and `make check-NAME` one alone. The longest are first.
 CHECKS := execution broken_rules rename diff spark_roll_up faults manual deletion rollback migration impact types \
 	postgres_logs postgres_definitions limits exports mcp_client
+FLAGS_execution := --count 1000
 FLAGS_rename := --sample 6
 FLAGS_diff := --sample 8
 FLAGS_exports := $(addprefix --schemas=,$(wildcard ../shared/corpus/samples/openlineage))
