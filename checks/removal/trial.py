@@ -89,13 +89,13 @@ class Trial:
     def too_manual(self, after: Findings) -> Iterator[str]:
         unused = model_columns(self.before.unused)
         gone = [it for it in unused - after.present if not it.is_in(self.manual)]
-        # A `select *` from a source has what the source has, which no patch can change.
-        loaded = items([it for it in self.answer["manual"] if it["kind"] == "source"])
-        own = len(unused - loaded)
+        # `remove` does not change a star whose column has to stay where it is made.
+        starred = items([it for it in self.answer["manual"] if it["kind"] in ("source", "star")])
+        own = len(unused - starred)
         share = len(gone) / own
         overall = len(gone) / len(unused)
         print(f"{len(gone)} of {len(unused)} unused model columns went ({overall:.1%})")
-        print(f"{len(gone)} of the {own} that are not a source's own went ({share:.1%})")
+        print(f"{len(gone)} of the {own} that no star brings from elsewhere went ({share:.1%})")
         if share < AUTOMATIC_SHARE:
             yield f"only {share:.1%} did"
 

@@ -43,6 +43,8 @@ impl Mention {
 
     /// The `place` of what is guessed from a node's own template.
     pub const TEMPLATE: &str = "Jinja";
+    /// The `place` of a template that refers to tables which only other vars make its parents.
+    pub const OTHER_VARS: &str = "a branch for other vars";
 
     pub fn is_about_template(&self) -> bool {
         self.place == Self::TEMPLATE

@@ -82,6 +82,7 @@ fn mentions_of(
         linked
     };
     let all = definition.mentions.iter().map(link).chain(of_branches(definition, index, vars));
+    let all = all.chain(of_other_parents(definition, index, vars));
     all.filter(|it| !it.tables.is_empty() || it.has_computed_table).collect()
 }
 
@@ -129,6 +130,31 @@ fn of_branches(definition: &Definition, index: &Index, vars: &[Var]) -> Option<M
         takes_whole_rows: sql.takes_whole_rows(),
         ..marked(&mention, &sql, tables)
     })
+}
+
+/// dbt makes no parent of a table whose `ref` is in a branch that only other vars reach.
+fn of_other_parents(definition: &Definition, index: &Index, vars: &[Var]) -> Option<Mention> {
+    let code = definition.code().or(definition.template.as_ref()?.frame.as_ref())?;
+    let text = code.source.as_deref().filter(|it| it.contains("{%"))?;
+    let is_other =
+        |it: &&NodeInfo| it.id != definition.info.id && !definition.parents.contains(&it.id);
+    // This quick look saves a closer one at most templates.
+    let mut names =
+        spelled_words(text).chain([""]).tuple_windows().filter_map(|words| match words {
+            ("ref", name, _) | ("source", _, name) => Some(name),
+            _ => None,
+        });
+    if definition.info.kind == NodeKind::Test
+        || !names.any(|it| index.called(it).all(|it| is_other(&it)))
+    {
+        return None;
+    }
+    let sql = with_values(text, definition, vars);
+    let mut tables = index.named_in(&sql, |it| matches!(it, Table::Referred(_)));
+    tables.retain(is_other);
+    let mention =
+        Mention::new(KeepReason::UncompiledJinja, Mention::OTHER_VARS, String::new(), Vec::new());
+    Some(marked(&mention, &sql, tables))
 }
 
 fn marked(mention: &Mention, sql: &ApproximateSql, named: Vec<&NodeInfo>) -> Mention {

@@ -35,6 +35,7 @@ pub(crate) fn parents(registry: &NodeRegistry, node: usize) -> Vec<(usize, bool)
     }
     // Foreign keys may go both ways between two tables, and order no build.
     let mentions = needed(registry, node).filter(|it| it.reason != KeepReason::Constraint);
+    let mentions = mentions.filter(|it| it.place != Mention::OTHER_VARS);
     let others = mentions.flat_map(|it| tables(registry, node, it)).filter(|&it| it != node);
     others.map(|it| (it, definition.info.kind != NodeKind::Test)).collect()
 }

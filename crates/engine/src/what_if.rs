@@ -72,6 +72,15 @@ impl NodeResolver<'_> {
     /// Renders the node's template over these tables, with `edited` in place of some texts. It
     /// gives nothing unless that gives what dbt would. Each error's message names its macros.
     pub fn render(&self, edited: &[(Source, String)]) -> Result<Option<Exploration>, LoadError> {
+        self.render_turned(edited, None)
+    }
+
+    /// As `render`, with the conditions of one [`lineage_template::condition_key`] turned.
+    pub fn render_turned(
+        &self,
+        edited: &[(Source, String)],
+        turned: Option<String>,
+    ) -> Result<Option<Exploration>, LoadError> {
         let Self { workspace, node, .. } = *self;
         let definition = workspace.definition(node);
         let rendering = workspace.code(node).and_then(|it| it.trusted());
@@ -88,7 +97,7 @@ impl NodeResolver<'_> {
             (renderer.templates().target.clone(), rendering.status != RenderStatus::Uncompiled);
         let (job, base) = (
             renderer.job(subject, edited),
-            Scenario { target, is_compiled, ..Scenario::default() },
+            Scenario { target, is_compiled, turned, ..Scenario::default() },
         );
         let mut all = render::explore(
             &job,

@@ -37,6 +37,23 @@ pub trait Identities {
     fn text(&self, text: &str) -> String;
 }
 
+/// Nothing is renamed, so everything is what it is called.
+pub struct Unchanged;
+
+impl Identities for Unchanged {
+    fn table(&self, key: Option<usize>, name: &TableName) -> String {
+        key.map_or_else(|| name.to_string(), |it| it.to_string())
+    }
+
+    fn column(&self, _: usize, name: &Name) -> Name {
+        name.clone()
+    }
+
+    fn text(&self, text: &str) -> String {
+        text.into()
+    }
+}
+
 fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);

@@ -35,7 +35,7 @@ pub use catalog::{Catalog, Schema, Table};
 pub use column_tree::ColumnTree;
 pub use ddl_catalog::{DdlCatalog, NamedTypes};
 pub use dialects::{case_matters, is_built_in, stored_name};
-pub use fingerprint::{Fingerprint, Fingerprints, Identities};
+pub use fingerprint::{Fingerprint, Fingerprints, Identities, Unchanged};
 pub use lexeme::{Lexeme, lexemes};
 pub use name::Name;
 pub use naming::{Namer, Naming, Reference, Star, UsingKey};

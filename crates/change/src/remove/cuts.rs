@@ -56,7 +56,7 @@ impl Cutter<'_> {
         }
     }
 
-    fn token(&self, token: usize) -> Option<Span> {
+    pub fn token(&self, token: usize) -> Option<Span> {
         let span = self.outline.tokens.get(token)?.span;
         let (start, last) = (self.copied(span.start)?, self.copied(span.end - 1)?);
         (start <= last).then_some(Span { start, end: last + 1 })

@@ -23,6 +23,7 @@ mod properties;
 mod rounds;
 mod scope;
 mod shared;
+mod stars;
 mod statements;
 mod tables;
 

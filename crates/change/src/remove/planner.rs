@@ -18,6 +18,7 @@ use super::liveness::Liveness;
 use super::model::{Draft, Entries, meaning};
 use super::outline::ListKind;
 use super::proof::Meaning;
+use super::stars::Narrowing;
 use crate::ChangeError;
 use crate::shape::Path;
 
@@ -100,15 +101,32 @@ impl Planner<'_> {
         let mut removed = Vec::from_iter(asked.iter().filter(|it| self.is_passed_on(it)).cloned());
         let mut best = self.draft(&[], &[], Edits::default());
         if may_edit && !(self.is_in_doubt)("union") {
-            match self.attempt(asked, &[Everywhere, InTemplate, Nowhere])? {
+            match self.attempt(asked, &[Everywhere, InTemplate, Nowhere], None)? {
                 Some(all) => (removed, best) = all,
                 // One of them is to blame, so each is tried beside those that have passed.
                 None => {
                     for path in asked.iter().filter(|it| !self.is_passed_on(it)) {
                         let more = [&removed[..], std::slice::from_ref(path)].concat();
-                        (removed, best) =
-                            self.attempt(&more, &[Everywhere, Nowhere])?.unwrap_or((removed, best));
+                        (removed, best) = self
+                            .attempt(&more, &[Everywhere, Nowhere], None)?
+                            .unwrap_or((removed, best));
                     }
+                }
+            }
+            let liveness = &self.queries[0].liveness;
+            let live = liveness.live(asked, &[]);
+            let is_used = |path: &&Path| {
+                path.len() == 1
+                    && !removed.contains(path)
+                    && !(self.is_in_doubt)(path[0].as_str())
+                    && liveness.maker(path).is_some_and(|it| live[it])
+            };
+            let used = Vec::from_iter(asked.iter().filter(is_used).cloned());
+            let more = [&removed[..], &used].concat();
+            for narrowing in self.narrowings(&used) {
+                if let Some(all) = self.attempt(&more, &[Everywhere, Nowhere], Some(narrowing))? {
+                    (removed, best) = all;
+                    break;
                 }
             }
         }
@@ -151,14 +169,18 @@ impl Planner<'_> {
         &self,
         asked: &[Path],
         reaches: &[Reach],
+        narrowing: Option<Narrowing>,
     ) -> Result<Option<(Vec<Path>, Draft)>, ChangeError> {
         for &reach in reaches {
-            let (doomed, draft) = self.settle(asked, reach);
+            let Some((doomed, draft)) = self.settle(asked, reach, narrowing) else { continue };
             let goes = |path: &&Path| {
-                self.queries[0].liveness.maker(path).is_none_or(|it| {
-                    std::iter::successors(Some(it), |&it| self.queries[0].cutter.outline.owner(it))
+                narrowing.is_some_and(|it| it.columns.contains(path))
+                    || self.queries[0].liveness.maker(path).is_none_or(|it| {
+                        std::iter::successors(Some(it), |&it| {
+                            self.queries[0].cutter.outline.owner(it)
+                        })
                         .any(|it| doomed.contains(&it))
-                })
+                    })
             };
             let removed = Vec::from_iter(asked.iter().filter(goes).cloned());
             let is_proved = (draft.edits.is_empty() && draft.entries.is_empty()) || {
@@ -178,7 +200,12 @@ impl Planner<'_> {
 
     /// An item that cannot be cut stays, and so does all that it needs. It gives the first query's
     /// items that go.
-    fn settle(&self, asked: &[Path], reach: Reach) -> (Vec<usize>, Draft) {
+    fn settle(
+        &self,
+        asked: &[Path],
+        reach: Reach,
+        narrowing: Option<Narrowing>,
+    ) -> Option<(Vec<usize>, Draft)> {
         let dead_ends = Vec::from_iter(
             self.queries.iter().map(|it| (reach != Reach::Nowhere).then(|| it.dead_ends(self.job))),
         );
@@ -222,6 +249,9 @@ impl Planner<'_> {
                 all_edits.push(edits);
             }
             if kept.concat().len() == count {
+                if let Some(narrowing) = narrowing {
+                    self.narrow(narrowing, &doomed[0], &mut all_edits[0])?;
+                }
                 let cuts = self
                     .queries
                     .iter()
@@ -231,7 +261,7 @@ impl Planner<'_> {
                     Vec::from_iter(all_edits.iter().flat_map(|it| it.in_template.clone()));
                 let draft =
                     self.draft(&Vec::from_iter(cuts), &in_template, all_edits.swap_remove(0));
-                return (doomed.into_iter().next().unwrap_or_default(), draft);
+                return Some((doomed.into_iter().next().unwrap_or_default(), draft));
             }
         }
     }

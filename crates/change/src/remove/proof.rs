@@ -1,27 +1,10 @@
 //! Shows that edited SQL keeps its rows, and every column but those that were to go.
 
-use lineage_core::{BranchKind, TableName};
+use lineage_core::BranchKind;
 use lineage_engine::NodeResolver;
-use lineage_sql::{Fingerprints, Identities, Name};
+use lineage_sql::{Fingerprints, Unchanged};
 
 use crate::shape::{Path, fields_of, paths};
-
-/// Nothing is renamed, so everything is what it is called.
-struct Unchanged;
-
-impl Identities for Unchanged {
-    fn table(&self, key: Option<usize>, name: &TableName) -> String {
-        key.map_or_else(|| name.to_string(), |it| it.to_string())
-    }
-
-    fn column(&self, _: usize, name: &Name) -> Name {
-        name.clone()
-    }
-
-    fn text(&self, text: &str) -> String {
-        text.into()
-    }
-}
 
 /// What each of a node's queries means, where that can be told.
 pub(super) struct Meaning(Vec<Query>);

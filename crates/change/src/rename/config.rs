@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{KeepReason, ManualReason, NodeKind, Span};
+use lineage_core::{KeepReason, ManualReason, Mention, NodeKind, Span};
 use lineage_edit::{has_word, is_in_word, shifted};
 
 use super::expression;
@@ -169,8 +169,12 @@ impl Job<'_> {
             };
             if !is_seen {
                 let (old, table) = (&self.old, self.title(table));
-                let reason = format!("`{old}` of {table} is named in `{}`", mention.place);
-                let kind = if is_macro { ManualReason::Macro } else { ManualReason::Setting };
+                let (kind, place) = match &*mention.place {
+                    Mention::OTHER_VARS => (ManualReason::UncompiledBranch, mention.place.clone()),
+                    place if is_macro => (ManualReason::Macro, format!("`{place}`")),
+                    place => (ManualReason::Setting, format!("`{place}`")),
+                };
+                let reason = format!("`{old}` of {table} is named in {place}");
                 self.manual.add(node, kind, file, reason);
             }
         }

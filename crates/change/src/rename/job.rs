@@ -7,6 +7,7 @@ use lineage_edit::{Location, Patch};
 use lineage_engine::{WhatIf, Workspace};
 use lineage_graph::Place;
 use lineage_sql::Name;
+use rustc_hash::FxHashSet;
 
 use super::manual::ManualList;
 use super::template::TemplateEdits;
@@ -24,6 +25,8 @@ pub(super) struct Job<'a> {
     pub propagates: bool,
     /// The paths that take the new name in each node, under their old names.
     pub renamed: BTreeMap<NodeId, Vec<Path>>,
+    /// The nodes that have the column, and all that are downstream of them.
+    pub reach: FxHashSet<NodeId>,
     pub what_if: WhatIf,
     pub patch: Patch,
     pub manual: ManualList,

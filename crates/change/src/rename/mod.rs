@@ -13,6 +13,7 @@ mod job;
 mod manual;
 mod models;
 mod outside;
+mod partners;
 mod project_files;
 mod properties;
 mod query;
@@ -66,15 +67,16 @@ pub fn rename(workspace: &Workspace, request: &Request) -> Result<Rename, Change
     let Some((subject, column)) = subjects.first().and_then(|it| Some((*it, it.column?))) else {
         return Err(ChangeError::NoColumn { verb: "rename" });
     };
-    let origins = columns::with_sharers(workspace.graph(), &[subject]);
+    let mut origins = columns::with_sharers(workspace.graph(), &[subject]);
     if subjects.iter().any(|it| !origins.contains(it)) {
         let found = subjects.iter().map(|&it| columns::title(lineage, it)).collect();
         return Err(ChangeError::SeveralColumns { found });
     }
-    let mut frozen = Vec::new();
+    let (mut frozen, mut paired) = (Vec::new(), Vec::new());
     // A macro or a var that proves to serve something else too is left alone the next time.
     let mut job = loop {
         let (renamed, what_if, patch, manual, settings_seen, in_yaml, notes) = Default::default();
+        let subjects = origins.iter().map(|it| it.node);
         let mut job = Job {
             workspace,
             checkout: request.checkout,
@@ -82,6 +84,7 @@ pub fn rename(workspace: &Workspace, request: &Request) -> Result<Rename, Change
             new: NewName::parse(request.to, lineage, column, workspace.dialect(subject.node))?,
             propagates: request.propagates,
             renamed,
+            reach: subjects.clone().chain(workspace.graph().descendants(subjects)).collect(),
             what_if,
             patch,
             manual,
@@ -91,6 +94,18 @@ pub fn rename(workspace: &Workspace, request: &Request) -> Result<Rename, Change
             notes,
         };
         job.edit_models(&origins)?;
+        let mut partners = job.partners();
+        partners.retain(|(_, all)| all.iter().all(|it| !origins.contains(it)));
+        if request.propagates && !partners.is_empty() {
+            origins.extend(
+                partners.iter().flat_map(|(_, all)| columns::with_sharers(workspace.graph(), all)),
+            );
+            paired.extend(partners);
+            continue;
+        }
+        for (model, partners) in paired.iter().chain(&partners) {
+            job.note_partners(*model, partners);
+        }
         match job.edit_shared_texts()? {
             refused if refused.is_empty() => break job,
             refused => frozen.extend(refused),

@@ -10,7 +10,7 @@ use lineage_engine::WhatIf;
 use lineage_template::Source;
 
 use super::job::Job;
-use super::template::{Edits, edited_text};
+use super::template::{Edits, Wanted, edited_text};
 use crate::ChangeError;
 use crate::origins::in_file;
 use crate::own_files::OwnFiles;
@@ -71,7 +71,8 @@ impl Job<'_> {
                 Some(proved) => proved.clone(),
                 None => match self.workspace.resolver(node, &WhatIf::default()).render(&[])? {
                     Some(before) => {
-                        (Edits::new(), before.queries.into_iter().map(|it| it.sql).collect())
+                        let queries = before.queries.into_iter().map(|it| it.sql).collect();
+                        (Edits::new(), Wanted::from([(None, queries)]))
                     }
                     None => return Ok(false),
                 },

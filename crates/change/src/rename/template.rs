@@ -1,18 +1,19 @@
 //! Edits a template that we render, and proves the edits by rendering it again.
 //!
 //! Each branch is planned as SQL. The edits are led back to the text, string or var that each name
-//! came from, and hold only if the edited template then gives just that SQL.
+//! came from, and hold only if the edited template then gives SQL of just that meaning.
 
 use std::collections::BTreeMap;
 
 use lineage_core::{BranchKind, Dialect, ManualReason, NodeId, Span, Templates};
 use lineage_edit::{Origin as FileOrigin, applied};
-use lineage_engine::{Exploration, RenderedQuery, WhatIf};
-use lineage_sql::lexemes;
+use lineage_engine::{Exploration, NodeResolver, RenderedQuery, WhatIf};
+use lineage_sql::{Unchanged, lexemes};
 use lineage_template::Source;
 
 use super::job::Job;
 use super::query::{Intent, Plan};
+use super::unrendered::Branches;
 use crate::ChangeError;
 use crate::origins::in_origin;
 use crate::shape::Path;
@@ -48,17 +49,19 @@ pub(super) enum Way {
     Outer(NodeId, String),
 }
 
-pub(super) type Proof = (Plan, Edits, Vec<String>);
+pub(super) type Proof = (Plan, Edits, Wanted);
+type Refusal = (ManualReason, String);
+/// The SQL that each query must be once it is edited, by the conditions that were turned to reach it.
+pub(super) type Wanted = BTreeMap<Option<String>, Vec<String>>;
 pub(super) type Edits = BTreeMap<(Source, Span), String>;
 
 #[derive(Default)]
 pub(super) struct TemplateEdits {
     /// The macros and vars, each with its project, that serve something else too.
     pub frozen: Vec<(String, Source)>,
-    /// Each node's edits, and the SQL that each of its queries must then be.
-    pub proved: BTreeMap<NodeId, (Edits, Vec<String>)>,
+    pub proved: BTreeMap<NodeId, (Edits, Wanted)>,
     /// Why no edits to a node's template would do.
-    unproved: Vec<(NodeId, ManualReason, String)>,
+    pub unproved: Vec<(NodeId, ManualReason, String)>,
     /// How the template at hand is being edited.
     pub way: Way,
 }
@@ -80,19 +83,17 @@ impl<'a> Job<'a> {
         let (Some(code), [origin]) = (self.workspace.code(node), origins) else { return Ok(None) };
         let before = self.workspace.resolver(node, &WhatIf::default()).render(&[])?;
         let Some(before) = before.filter(|it| it.base().is_some()) else { return Ok(None) };
-        let (plan, edits, wanted) = match self.prove_template(node, intent, &before, origin)? {
+        let mut before = Branches::new(before);
+        self.add_other_branches(node, &mut before)?;
+        let mut proof = self.prove_in_any_way(node, intent, &before, origin)?;
+        if proof.is_err() && before.forget_others() {
+            proof = self.prove_in_any_way(node, intent, &before, origin)?;
+        }
+        let (plan, edits, wanted) = match proof {
             Ok(proved) => proved,
             Err((kind, reason)) => {
-                // Whoever shares a text between columns had better split it.
-                let rewritten = match kind {
-                    ManualReason::SharedText => None,
-                    _ => self.rewrite_template(node, intent, &before, origin)?,
-                };
-                let Some(proved) = rewritten else {
-                    self.templates.unproved.push((node, kind, reason));
-                    return Ok(None);
-                };
-                proved
+                self.templates.unproved.push((node, kind, reason));
+                return Ok(None);
             }
         };
         let own = edits.iter().filter(|((source, _), _)| *source == Source::Node);
@@ -108,24 +109,42 @@ impl<'a> Job<'a> {
         Ok(Some(Plan { edits: Vec::new(), ..plan }))
     }
 
+    fn prove_in_any_way(
+        &mut self,
+        node: NodeId,
+        intent: &Intent,
+        before: &Branches,
+        origin: &FileOrigin,
+    ) -> Result<Result<Proof, Refusal>, ChangeError> {
+        Ok(match self.prove_template(node, intent, before, origin)? {
+            // Whoever shares a text between columns had better split it.
+            Err(refusal) if refusal.0 != ManualReason::SharedText => {
+                self.rewrite_template(node, intent, before, origin)?.ok_or(refusal)
+            }
+            other => other,
+        })
+    }
+
     /// The outer error is that of loading the macros.
     pub fn prove_template(
         &self,
         node: NodeId,
         intent: &Intent,
-        before: &Exploration,
+        before: &Branches,
         origin: &FileOrigin,
-    ) -> Result<Result<Proof, (ManualReason, String)>, ChangeError> {
+    ) -> Result<Result<Proof, Refusal>, ChangeError> {
         let refusal = |kind, reason: String| Ok(Err((kind, reason)));
-        let (mut first, mut edits, mut wanted) = (None::<Plan>, Edits::new(), Vec::new());
-        for query in &before.queries {
-            let (text, when) = (Text::Rendered(query, before), query.condition.as_ref());
+        let (mut first, mut edits, mut wanted) = (None::<Plan>, Edits::new(), Wanted::new());
+        for (query, all) in before.queries() {
+            let (text, when) = (Text::Rendered(query, all), query.condition.as_ref());
             let when = when.map(|it| format!(" under `{it}`")).unwrap_or_default();
+            let turned = &query.key.0.turned;
+            // Other vars may leave the column out.
+            let gives_columns = query.kind == BranchKind::Query
+                && (turned.is_none() || self.gives_old_name(node, &query.sql));
             let plan = match &first {
                 None => self.plan_with_own(node, intent, &text),
-                Some(first) if query.kind == BranchKind::Query => {
-                    self.plan(node, intent, &first.renamed, &text)
-                }
+                Some(first) if gives_columns => self.plan(node, intent, &first.renamed, &text),
                 Some(first) => self.plan(node, &Intent::Ignore, &first.renamed, &text),
             };
             let plan = match plan.and_then(|it| it.doubts.first().cloned().map_or(Ok(it), Err)) {
@@ -137,10 +156,7 @@ impl<'a> Job<'a> {
                     );
                 }
             };
-            if first
-                .as_ref()
-                .is_some_and(|it| query.kind == BranchKind::Query && it.renamed != plan.renamed)
-            {
+            if first.as_ref().is_some_and(|it| gives_columns && it.renamed != plan.renamed) {
                 return refusal(
                     ManualReason::NoSafeEdit,
                     format!("it would have other columns{when}"),
@@ -152,7 +168,11 @@ impl<'a> Job<'a> {
                 Way::Strings => self.traced(query, it),
                 _ => self.in_tag(node, &text, it),
             }));
-            wanted.push(applied(&query.sql, own.map(|it| (it.span, &*it.text))));
+            if self.templates.way != Way::Strings {
+                edits.extend(self.keep_labels(node, &text));
+            }
+            let sql = applied(&query.sql, own.map(|it| (it.span, &*it.text)));
+            wanted.entry(turned.clone()).or_default().push(sql);
             first.get_or_insert(plan);
         }
         let (Some(plan), Some(templates)) = (first, self.workspace.templates(node)?) else {
@@ -163,7 +183,7 @@ impl<'a> Job<'a> {
         {
             return Ok(Err(why));
         }
-        let strings = self.untraced_strings(node, before, origin, &edits, templates);
+        let strings = self.untraced_strings(node, &before.own, origin, &edits, templates);
         let singles = strings.iter().take(MOST_STRINGS_TRIED).map(std::slice::from_ref);
         for more in
             [&[][..]].into_iter().chain(singles).chain((strings.len() > 1).then_some(&strings[..]))
@@ -189,7 +209,7 @@ impl<'a> Job<'a> {
         node: NodeId,
         own: &[Path],
         edits: &Edits,
-        wanted: &[String],
+        wanted: &Wanted,
     ) -> Result<bool, ChangeError> {
         let mut resolver = self.workspace.resolver(node, &self.what_if);
         resolver.own = self.schema_with(node, own);
@@ -198,16 +218,21 @@ impl<'a> Job<'a> {
         sources.dedup();
         let edited =
             |source| (source, edited_text(self.text_of(node, source, templates), source, edits));
-        let after = resolver.render(&Vec::from_iter(sources.into_iter().map(edited)))?;
-        let dialect = self.workspace.dialect(node);
-        Ok(after.is_some_and(|after| {
-            after.queries.len() == wanted.len()
-                && after
-                    .queries
-                    .iter()
-                    .zip(wanted)
-                    .all(|(it, wanted)| has_same_tokens(&it.sql, wanted, dialect))
-        }))
+        let edited = Vec::from_iter(sources.into_iter().map(edited));
+        let is_same = |query: &RenderedQuery, wanted: &str| {
+            has_same_tokens(&query.sql, wanted, self.workspace.dialect(node))
+                || (query.kind == BranchKind::Query
+                    && has_same_meaning(&resolver, &query.sql, wanted))
+        };
+        for (turned, wanted) in wanted {
+            let after = resolver.render_turned(&edited, turned.clone())?;
+            let after = after.map(|it| it.queries).unwrap_or_default();
+            if after.len() != wanted.len() || !after.iter().zip(wanted).all(|(a, b)| is_same(a, b))
+            {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     pub fn text_of<'t>(
@@ -230,7 +255,7 @@ impl<'a> Job<'a> {
 
     /// Says why a template could not be edited, where the edits to its compiled SQL do not.
     pub fn leave_unproved_templates(&mut self) {
-        for (node, kind, reason) in std::mem::take(&mut self.templates.unproved) {
+        for (node, kind, reason) in self.templates.unproved.clone() {
             if !self.manual.has_node(node) || kind == ManualReason::SharedText {
                 self.manual.add(node, kind, self.file_of(node), reason);
             }
@@ -250,4 +275,10 @@ fn has_same_tokens(a: &str, b: &str, dialect: Dialect) -> bool {
         Vec::from_iter(lexemes(sql, dialect).into_iter().map(spelled))
     };
     a == b || tokens(a) == tokens(b)
+}
+
+/// A macro may put the new name where it has no effect, as in the aliases of a union's later branches.
+fn has_same_meaning(resolver: &NodeResolver, a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|sql| resolver.fingerprints(sql, &Unchanged));
+    a == b && a.is_some_and(|it| it.gaps == 0)
 }

@@ -22,6 +22,8 @@ pub struct Exploration {
     pub sources: BTreeSet<Source>,
     /// Each side of an `if` and each loop that was met, and whether any render ran it.
     pub bodies: BTreeMap<(Source, Span), bool>,
+    /// Where the condition is that decides each of `bodies` that some render passed over.
+    pub conditions: BTreeMap<(Source, Span), Span>,
     pub asks_warehouse: bool,
     pub asks_command: bool,
     pub asks_environment: bool,
@@ -100,6 +102,7 @@ fn condition(
         (None, chosen) => chosen.as_ref().map(|name| format!("target.name != '{name}'")),
     };
     let parts = [
+        scenario.turned.as_ref().map(|_| "other vars".to_owned()),
         scenario.has_own_table.then(|| later_run.to_owned()),
         target,
         scenario.command.map(|it| format!("flags.WHICH == '{it}'")),
@@ -129,6 +132,10 @@ impl Exploration {
         self.asks_environment |= rendered.asks_environment;
         for &(source, span, was_run) in &rendered.bodies {
             *self.bodies.entry((source, span)).or_default() |= was_run;
+        }
+        for &(body, condition) in &rendered.conditions {
+            let (source, span, was_run) = rendered.bodies[body];
+            self.conditions.extend((!was_run).then_some(((source, span), condition)));
         }
     }
 

@@ -1,9 +1,10 @@
 //! What a render is given, and what it gives.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lineage_core::{Referable, Span, Template};
-use lineage_sql::Schema;
+use lineage_sql::{Schema, words};
 
 /// This is written in place of a value that is not known.
 pub const UNKNOWN: &str = "__unknown__";
@@ -76,9 +77,20 @@ pub struct Scenario {
     pub command: Option<&'static str>,
     /// The unknown conditions that are taken as false. All others are taken as true.
     pub declined: Vec<Choice>,
+    /// The conditions with this [`condition_key`] go the other way, which shows the SQL of a branch
+    /// that only other vars would reach. In a loop of the node's own, that is for one pass.
+    pub turned: Option<String>,
     /// dbt compiled it, so its SQL will show whether a var's default was used, and a var that we
     /// lack was set.
     pub is_compiled: bool,
+}
+
+/// Conditions that test the same things have one key, so that they are turned together. Both
+/// `var('tax', true)` and `not var("tax", True)` give `tax var`.
+pub fn condition_key(text: &str) -> String {
+    let mut all = BTreeSet::from_iter(words(text).map(|it| it.as_str().to_lowercase()));
+    all.retain(|it| !["not", "true", "false"].contains(&&**it));
+    Vec::from_iter(all).join(" ")
 }
 
 /// What a template can ask of the warehouse.
@@ -108,6 +120,8 @@ pub struct Rendered {
     /// Each side of an `if` or of `… if … else …` that it met, and the body of each `for`, and whether it ever ran that.
     /// One whose condition reads `target.type` or `adapter.type()` is left out.
     pub bodies: Vec<(Source, Span, bool)>,
+    /// The position of each of `bodies` that a condition decides, and where that condition is.
+    pub conditions: Vec<(usize, Span)>,
     /// Each time that one of `bodies` was passed over: its position, and that of the next write.
     pub skips: Vec<(usize, usize)>,
     /// It asked for the columns of another table or of a query, or whether that table exists.

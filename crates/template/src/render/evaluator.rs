@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use lineage_core::Templates;
+use lineage_core::{Span, Templates};
 use minijinja::machinery::ast;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -81,6 +81,12 @@ pub struct Unit<'a> {
 }
 
 impl Unit<'_> {
+    pub fn span(self, expr: &ast::Expr) -> Span {
+        let (start, end) = (expr.span().start_offset, expr.span().end_offset);
+        let [start, end] = [start, end].map(|it| self.parsed.original(it));
+        Span { start, end: end.max(start) }
+    }
+
     pub fn place(self, expr: &ast::Expr) -> Choice {
         (self.source, self.parsed.original(expr.span().start_offset))
     }
@@ -114,6 +120,8 @@ pub struct Evaluator<'a> {
     pub has_read_target: bool,
     /// The condition at hand has compared a schema, a setting of the target or a default of `env_var`.
     pub has_tested_deployment: bool,
+    /// The conditions that the scenario has turned.
+    pub turned: FxHashSet<Choice>,
     unknowns: FxHashMap<String, u32>,
     choices: FxHashSet<Choice>,
     fuel: usize,
@@ -148,6 +156,7 @@ impl<'a> Evaluator<'a> {
             adapter_reads: 0,
             has_read_target: false,
             has_tested_deployment: false,
+            turned: FxHashSet::default(),
             unknowns: FxHashMap::default(),
             choices: FxHashSet::default(),
             fuel,

@@ -1,6 +1,5 @@
 //! Evaluates expressions.
 
-use lineage_core::Span;
 use minijinja::machinery::ast::{self, BinOpKind, CompareOpKind, Expr, UnaryOpKind};
 use minijinja::value::ValueKind;
 
@@ -8,7 +7,7 @@ use super::compare::Truth;
 use super::evaluator::{Evaluator, Flow, Unit, lack};
 use super::text::Str;
 use super::value::Value;
-use super::{Origin, TracedText};
+use super::{Origin, Source, TracedText, condition_key};
 
 impl<'a> Evaluator<'a> {
     pub fn evaluate(&mut self, unit: Unit<'a>, expr: &'a Expr<'a>) -> Flow<'a> {
@@ -19,7 +18,13 @@ impl<'a> Evaluator<'a> {
         let outer = std::mem::take(&mut self.has_tested_deployment);
         let value = self.evaluate(unit, expr)?;
         let may_differ = std::mem::replace(&mut self.has_tested_deployment, outer);
+        let is_turned = self.scenario.turned.as_ref().is_some_and(|key| {
+            let text = unit.span(expr).of(self.job.text(unit.source));
+            *key == condition_key(text)
+                && (unit.source != Source::Node || self.turned.insert(unit.place(expr)))
+        });
         Ok(match self.truth(&value) {
+            Ok(holds) if is_turned => !holds,
             Ok(holds) if may_differ => {
                 let unknown = self.unknown_id("where it is deployed");
                 holds == self.choose(unit.place(expr), unknown)
@@ -66,13 +71,8 @@ impl<'a> Evaluator<'a> {
                 for (side, runs) in [(Some(&it.true_expr), holds), (it.false_expr.as_ref(), !holds)]
                 {
                     let Some(side) = side else { continue };
-                    let [start, end] = [side.span().start_offset, side.span().end_offset]
-                        .map(|it| unit.parsed.original(it));
-                    self.note_block(
-                        (unit.source, start),
-                        || Span { start, end: end.max(start) },
-                        runs,
-                    );
+                    let span = unit.span(side);
+                    self.note_block(unit, (span.start, || span), Some(&it.test_expr), runs);
                     if runs {
                         value = self.evaluate(unit, side)?;
                     }

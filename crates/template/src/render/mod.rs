@@ -27,6 +27,6 @@ mod value;
 
 pub use api::{
     Choice, Origin, RenderError, Rendered, Scenario, Source, Subject, TracedText, UNKNOWN,
-    Warehouse, Write,
+    Warehouse, Write, condition_key,
 };
 pub use renderer::{Job, Renderer};

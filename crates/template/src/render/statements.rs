@@ -9,7 +9,7 @@ use super::calls::Closure;
 use super::evaluator::{Evaluator, Flow, Stop, Unit, fail, lack};
 use super::text::Str;
 use super::value::Value;
-use super::{Origin, Source, Write};
+use super::{Origin, Rendered, Source, Write};
 
 impl<'a> Evaluator<'a> {
     pub fn execute(&mut self, unit: Unit<'a>, body: &'a [Stmt<'a>]) -> Flow<'a, ()> {
@@ -151,17 +151,29 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn note_body(&mut self, unit: Unit<'a>, body: &'a [Stmt<'a>], runs: bool) {
+    fn note_body(
+        &mut self,
+        unit: Unit<'a>,
+        body: &'a [Stmt<'a>],
+        condition: Option<&Expr>,
+        runs: bool,
+    ) {
         let (Some(first), Some(last)) = (body.first(), body.last()) else { return };
-        let (start, span) =
-            (unit.parsed.span(first).start, || unit.parsed.span(first).to(unit.parsed.span(last)));
-        self.note_block((unit.source, start), span, runs);
+        let span = || unit.parsed.span(first).to(unit.parsed.span(last));
+        self.note_block(unit, (unit.parsed.span(first).start, span), condition, runs);
     }
 
-    pub fn note_block(&mut self, place: (Source, u32), span: impl FnOnce() -> Span, runs: bool) {
-        let bodies = &mut self.rendered.bodies;
-        let position = *self.bodies.entry(place).or_insert_with(|| {
-            bodies.push((place.0, span(), false));
+    pub fn note_block(
+        &mut self,
+        unit: Unit<'a>,
+        (start, span): (u32, impl FnOnce() -> Span),
+        condition: Option<&Expr>,
+        runs: bool,
+    ) {
+        let Rendered { bodies, conditions, .. } = &mut self.rendered;
+        let position = *self.bodies.entry((unit.source, start)).or_insert_with(|| {
+            conditions.extend(condition.map(|it| (bodies.len(), unit.span(it))));
+            bodies.push((unit.source, span(), false));
             bodies.len() - 1
         });
         bodies[position].2 |= runs;
@@ -182,8 +194,8 @@ impl<'a> Evaluator<'a> {
         let adapter_reads = self.adapter_reads;
         let holds = self.condition(unit, &branch.expr)?;
         if self.adapter_reads == adapter_reads {
-            self.note_body(unit, &branch.true_body, holds);
-            self.note_body(unit, &branch.false_body, !holds);
+            self.note_body(unit, &branch.true_body, Some(&branch.expr), holds);
+            self.note_body(unit, &branch.false_body, Some(&branch.expr), !holds);
         }
         self.block(unit, if holds { &branch.true_body } else { &branch.false_body })
     }
@@ -214,8 +226,8 @@ impl<'a> Evaluator<'a> {
             }
         };
         let is_empty = self.lists[list].is_empty();
-        self.note_body(unit, &each.body, !is_empty);
-        self.note_body(unit, &each.else_body, is_empty);
+        self.note_body(unit, &each.body, None, !is_empty);
+        self.note_body(unit, &each.else_body, None, is_empty);
         let mut index = 0;
         while let Some(item) = self.lists[list].get(index).cloned() {
             let result = self.inner_scope(|this| {

@@ -197,7 +197,13 @@ impl Planner<'_, '_> {
                 "`{}` would keep its field, since the struct is not built here; rename the field where it is",
                 dotted(holder)
             ),
-            _ => format!("`{}` would keep its name, since no alias here gives it", dotted(path)),
+            _ if self.naming.stars.is_empty() => {
+                format!("`{}` would keep its name, since no alias here gives it", dotted(path))
+            }
+            _ => format!(
+                "`{}` would keep its name, since it comes through a star that cannot be written out; rename it where it is made, with --propagate",
+                dotted(path)
+            ),
         };
         Err(doubt(path, message, false))
     }

@@ -1,6 +1,6 @@
 //! `rename` edits the strings and vars that names come from.
 
-use super::super::sides;
+use super::super::{sides, text};
 use super::shop;
 
 /// `model` and `vars` have `«old|new»` for each edit.
@@ -155,7 +155,87 @@ fn a_star_is_written_out_a_column_a_line_unless_its_columns_vary() {
 }
 
 #[test]
-fn a_branch_that_other_vars_would_reach_is_left() {
-    let model = "select b from {{ ref('t') }}\n{% if var('on', false) %} where a > 0 {% endif %}";
-    check(model, "{}", "", &["uncompiled-branch models/m.sql:2"]);
+fn a_branch_that_other_vars_would_reach_is_edited_if_that_can_be_proved() {
+    for model in [
+        "select b from {{ ref('t') }}\n{% if var('on', false) %} where «a|z» > 0 {% endif %}",
+        "select {% if var('on', true) %}«a|z as a»{% else %}null as a{% endif %} from {{ ref('t') }}",
+        // Both conditions turn together, or `x` would be missing.
+        "select t.b {% if var('on', false) %}, x.«a|z» as n{% endif %} from {{ ref('t') }} t \
+         {% if var(\"on\", False) %} join {{ ref('t') }} x on x.«a|z» = t.b {% endif %}",
+    ] {
+        check(model, "{}", "", &[]);
+    }
+    let looped = "select b from {{ ref('t') }}\n{% for it in var('all', []) %} where a > {{ it }} {% endfor %}";
+    check(looped, "{}", "", &["uncompiled-branch models/m.sql:2"]);
+    let other_table = "select «a|z» + 1 as n from\n{% if var('on', true) %}{{ ref('t') }}{% else %}{{ ref('u') }}{% endif %}";
+    check(other_table, "{}", "", &["uncompiled-branch models/m.sql:2"]);
+}
+
+#[test]
+fn each_call_of_a_macro_with_such_a_branch_is_looked_at() {
+    let project = shop().with_macro(
+        "only",
+        "(table) %}{% if var('on', false) %} where {{ table }}.a > 0{% endif %}",
+    );
+    let model = "select k from {{ ref('u') }} u {{ only('u') }} union all select b from {{ ref('t') }} t {{ only('t') }}";
+    let manual = project.parsed("m", model).with_vars("{}").rename("-m t -c a --to z");
+    assert_eq!(manual, ["uncompiled-branch macros/only.sql:null"]);
+}
+
+#[test]
+fn a_table_that_only_other_vars_make_a_parent_is_not_overlooked() {
+    let model = r#"{% if var('on', true) %}select k from {{ ref('u') }}{% else %}select b as k from {{ ref("t") }}{% endif %}"#;
+    let workspace = shop().parsed("m", model).with_vars("{}");
+    let stale = workspace.json("stale --without-logs -m t");
+    let states = stale["columns"].as_array().unwrap().iter();
+    let states =
+        Vec::from_iter(states.map(|it| format!("{} {}", text(&it["column"]), text(&it["state"]))));
+    assert!(!states.contains(&"b unreferenced".into()), "{states:?}");
+    assert!(states.contains(&"c unreferenced".into()), "{states:?}");
+    assert_eq!(workspace.rename("-m t -c b --to z"), ["uncompiled-branch models/m.sql:null"]);
+}
+
+#[test]
+fn a_name_of_which_a_loop_gives_a_part_is_renamed_in_its_tag() {
+    let [before, after] = sides(
+        "select {% for c in ['a', 'b'] %}max({{ c }}) as «max_{{ c }}|{{ 'z' if c == 'a' else 'max_' ~ c }}», {% endfor %}1 as n from {{ ref('t') }}",
+    );
+    let workspace = shop().parsed("m", &before).with_vars("{}");
+    assert_eq!(workspace.rename("-m m -c max_a --to z"), [""; 0]);
+    assert_eq!(workspace.read("models/m.sql"), after);
+}
+
+#[test]
+fn a_name_that_a_macro_writes_into_the_rows_stays_there() {
+    let unpivot = "(relation) %}{% for it in names(relation) %}select '{{ it }}' as part, {{ it }} as amount \
+        from {{ relation }}{{ ' union all ' if not loop.last }}{% endfor %}";
+    let workspace = shop()
+        .with_macro("unpivot", unpivot)
+        .parsed("m", "{{ unpivot(ref('t')) }}")
+        .with_vars("{}");
+    assert_eq!(workspace.rename("-m t -c a --to z"), [""; 0]);
+    assert_eq!(
+        workspace.read("models/m.sql"),
+        r#"{{ unpivot(ref('t')) | replace("'z'", "'a'") }}"#
+    );
+}
+
+#[test]
+fn columns_that_a_macro_pairs_by_name_are_renamed_together() {
+    let union = "(all) %}{% set wanted = (names(all[0]) + names(all[1])) | unique | list %}{% for table in all %}select \
+        {% for it in wanted %}{{ adapter.quote(it) if it in names(table) else 'null' }} as {{ adapter.quote(it) }}{{ ', ' if not loop.last }}{% endfor %} \
+        from {{ table }}{{ ' union all ' if not loop.last }}{% endfor %}";
+    let project =
+        shop().with_macro("union", union).parsed("m", "{{ union([ref('t'), ref('u')]) }}");
+    for subject in ["t", "u"] {
+        assert!(!project.with_vars("{}").rename(&format!("-m {subject} -c a --to z")).is_empty());
+        let workspace = project.with_vars("{}");
+        assert_eq!(workspace.rename(&format!("-m {subject} -c a --to z --propagate")), [""; 0]);
+        for file in ["models/t.sql", "models/u.sql"] {
+            assert!(workspace.read(file).contains("as z"), "{file}");
+        }
+    }
+    let workspace = project.with_vars("{}");
+    assert_eq!(workspace.rename("-m m -c a --to z"), [""; 0]);
+    assert!(workspace.read("models/m.sql").ends_with(r#"| replace('as "a"', 'as "z"') }}"#));
 }

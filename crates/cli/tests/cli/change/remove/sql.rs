@@ -41,6 +41,19 @@ fn an_item_goes_with_its_comma_and_its_line() {
 }
 
 #[test]
+fn a_star_leaves_out_a_column_that_the_query_makes_and_uses() {
+    let model = |star| {
+        format!("with s as (select c, b as x, 1 as d from db.s.t) select {star}, x + 1 as a from s")
+    };
+    check(
+        "postgres",
+        &[&model("«s.*|s.c,\n                                                        s.d»")],
+    );
+    check("duckdb", &[&model("«*|* exclude (x)»")]);
+    check("bigquery", &[&model("«s.*|s.* except (x)»")]);
+}
+
+#[test]
 fn what_served_only_that_column_goes_too() {
     check(
         "postgres",
@@ -127,7 +140,14 @@ fn what_cannot_be_proved_is_left() {
             "select a, {% if var('on', false) %}c, {% endif %}b as x from {{ ref('t') }}",
             "m.x:no-safe-edit",
         ),
-        ("with s as (select b as x from {{ ref('t') }}) select *, x + 1 as a from s", "m.x:needed"),
+        (
+            "with s as (select t.*, b as x from {{ ref('t') }} t) select *, x + 1 as n from s",
+            "m.x:needed",
+        ),
+        (
+            "with s as (select b as x, a {% if var('on', false) %}, c{% endif %} from {{ ref('t') }}) select *, x + 1 as n from s",
+            "m.x:needed",
+        ),
         (
             "select b as x, a from {{ ref('t') }} {% if var('on', false) %}union all select 1, 2{% endif %}",
             "m.x:uncompiled-branch",
