@@ -43,15 +43,24 @@ jobs:
           (cd after && dbt deps && dbt parse)
 
       - name: Compare them
-        run: lineage diff before after --fail-on breaking -o diff.md
+        run: lineage diff before after --fail-on breaks -o diff.md
 
-      # A breaking change fails the step above, and is to be posted all the same.
+      # What breaks fails the step above, and is to be posted all the same. The mark finds the
+      # earlier comment among those of other workflows.
       - name: Post the result
         if: ${{ !cancelled() && hashFiles('diff.md') != '' }}
-        working-directory: after
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
         run: |
-          cat ../diff.md >> "$GITHUB_STEP_SUMMARY"
-          gh pr comment "$NUMBER" --body-file ../diff.md --edit-last --create-if-none
+          cat diff.md >> "$GITHUB_STEP_SUMMARY"
+          mark='<!-- lineage-diff -->'
+          printf '%s\n\n' "$mark" | cat - diff.md > comment.md
+          issues="repos/$GITHUB_REPOSITORY/issues"
+          ours=".[] | select(.user.type == \"Bot\" and (.body | startswith(\"$mark\"))) | .id"
+          earlier=$(gh api --paginate "$issues/$NUMBER/comments" --jq "$ours" | tail -n 1)
+          if [ -n "$earlier" ]; then
+            gh api --silent --method PATCH "$issues/comments/$earlier" --field body=@comment.md
+          else
+            gh api --silent "$issues/$NUMBER/comments" --field body=@comment.md
+          fi

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use itertools::Itertools;
 use lineage_core::usage::{How, Time};
 use lineage_core::{Effect, NodeId};
-use lineage_graph::{Graph, Place};
+use lineage_graph::{Graph, Key, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::evidence::{Audience, Audit, BoundRead, Doubts, Evidence, Scope, Target};
@@ -62,12 +62,13 @@ pub struct User {
     pub documents: BTreeSet<String>,
 }
 
-/// Finds whose logged queries read what is exposed. It gives `None` if the store has no logs.
+/// Finds whose logged queries read what is exposed. Of a column with some of `keys`, only those are.
+/// It gives `None` if the store has no logs.
 pub fn readers(
     graph: &Graph,
     logs: &Logs,
     query: &LogQuery,
-    exposed: &Exposed,
+    (exposed, keys): (&Exposed, &[Key]),
 ) -> Result<Option<Readers>, AnalysisError> {
     let evidence = &match Evidence::new(graph, logs, query) {
         Err(AnalysisError::NoLogs) => return Ok(None),
@@ -80,7 +81,11 @@ pub fn readers(
         audit.add_day(day);
         for jobs in day.jobs().filter(|_| evidence.counted_days().contains(&day.usage.day)) {
             let hits = jobs.reads.iter().filter_map(|read| hit(graph, exposed, &nodes, read));
-            let hits: Vec<(Place, Effect)> = hits.collect();
+            let is_spared = |place: &Place| {
+                let mut own = keys.iter().filter(|it| place.column == Some(it.column)).peekable();
+                own.peek().is_some() && own.all(|it| jobs.names_key(graph, it) == Some(false))
+            };
+            let hits: Vec<(Place, Effect)> = hits.filter(|(place, _)| !is_spared(place)).collect();
             let Some(effect) = hits.iter().map(|&(_, effect)| effect).min() else { continue };
             for tally in jobs.of(Audience::Consumer) {
                 let reader = day.reader(tally);

@@ -114,6 +114,8 @@ impl Scanner {
             _ if opens_list || list_end.is_some() => false,
             // It may pick a struct's field.
             _ if previous == b"[" => true,
+            // `payload -> 'plan'`, and `json_value(payload, '$.plan')`.
+            Kind::String if takes_key(&self.shape) || text.get(1) == Some(&b'$') => true,
             // `LIMIT 1` and `WHERE 1 = 0` tell a health check.
             Kind::Number if text == b"1" && is_among(previous, &["limit"]) => true,
             Kind::Number if text == b"0" && is_among(previous, &["limit", "where", "="]) => true,
@@ -173,6 +175,11 @@ fn filters_star(shape: &[u8]) -> bool {
     let tokens = std::iter::successors(Some(last_token(shape)), |it| Some(last_token(it.0)));
     let is_operator = |it: &&[u8]| is_among(it, &["not", "like", "ilike", "glob", "similar", "to"]);
     tokens.map(|it| it.1).take(4).find(|it| !is_operator(it)) == Some(b"*")
+}
+
+fn takes_key(shape: &[u8]) -> bool {
+    let shape = shape.trim_ascii_end();
+    ["->", "->>", "#>", "#>>", "?"].iter().any(|it| shape.ends_with(it.as_bytes()))
 }
 
 fn reads_files(function: &[u8]) -> bool {
@@ -286,6 +293,8 @@ mod tests {
             (Postgres, "select a from t where b in (1, cN, 2)"),
             (DuckDb, "select array_extract(s, N) from t"),
             (Postgres, "select s[ N ] from t"),
+            (Postgres, "select j ->> 'kN' from t"),
+            (BigQuery, "select json_value(j, '$.kN') from t"),
             (Redshift, "/* s3://b/*.csv */ select a /* b */ from tN"),
             (Postgres, "/* s3://b/*.csv */ select a from tN"),
             (Postgres, "select $q1$it's$q1$, cN, 'a' from t"),

@@ -243,6 +243,9 @@ impl Node {
             fieldwise: false,
             certainty: Certainty::Sure,
             span,
+            formula: None,
+            key_flow: lineage_core::KeyFlow::Kept,
+            keys: Box::default(),
         }
     }
 

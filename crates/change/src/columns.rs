@@ -2,13 +2,27 @@
 
 use lineage_analysis::usage::Selection;
 use lineage_core::{ColumnId, Lineage, NodeId, NodeKind, Tables};
-use lineage_graph::{Graph, Place};
+use lineage_graph::{Graph, Key, Place};
 use lineage_sql::Name;
 
 use crate::ChangeError;
 
 /// What was asked for: columns or, if none was named, whole nodes.
 pub(crate) fn selected(graph: &Graph, selection: &Selection) -> Result<Vec<Place>, ChangeError> {
+    let (places, keys) = selected_with_keys(graph, selection)?;
+    match keys.first() {
+        Some(Key { column, key }) => {
+            Err(ChangeError::NotAColumn { name: graph.full_key(*column, key) })
+        }
+        None => Ok(places),
+    }
+}
+
+/// Likewise, and the keys inside columns that were named.
+pub(crate) fn selected_with_keys(
+    graph: &Graph,
+    selection: &Selection,
+) -> Result<(Vec<Place>, Vec<Key>), ChangeError> {
     use NodeKind::*;
     let lineage = graph.lineage();
     // A change always reaches what is downstream, so `a+` asks for no more than `a`.
@@ -25,10 +39,10 @@ pub(crate) fn selected(graph: &Graph, selection: &Selection) -> Result<Vec<Place
         return Err(ChangeError::NoTable { selector: selection.select.join(" ") });
     }
     if selection.columns.is_empty() {
-        return Ok(nodes.into_iter().map(Place::whole).collect());
+        return Ok((nodes.into_iter().map(Place::whole).collect(), Vec::new()));
     }
-    let columns = graph.find_columns(&nodes, &selection.columns)?;
-    Ok(columns.into_iter().map(|it| Place::of_column(lineage, it)).collect())
+    let (columns, keys) = graph.find_columns_and_keys(&nodes, &selection.columns)?;
+    Ok((columns.into_iter().map(|it| Place::of_column(lineage, it)).collect(), keys))
 }
 
 /// Adds the same places in other nodes that describe the same tables.
@@ -62,6 +76,12 @@ pub(crate) fn path_of(lineage: &Lineage, column: ColumnId) -> Vec<Name> {
 pub(crate) fn column_at(graph: &Graph, node: NodeId, path: &[Name]) -> Option<ColumnId> {
     path.iter()
         .try_fold(None, |holder, name| graph.member(node, holder, name.as_str()).map(Some))?
+}
+
+/// The column of this name, or else the field of this dotted path.
+pub(crate) fn column_named(graph: &Graph, node: NodeId, name: &str) -> Option<ColumnId> {
+    let field = || column_at(graph, node, &Vec::from_iter(name.split('.').map(Name::new)));
+    column_at(graph, node, &[Name::new(name)]).or_else(field)
 }
 
 /// "`orders.id`", for a sentence.

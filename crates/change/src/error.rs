@@ -27,6 +27,17 @@ pub enum ChangeError {
     BadName { name: String, reason: &'static str },
     #[error("`{text}` is not a type; write it as the warehouse does, such as 'numeric(12, 2)'")]
     BadType { text: String },
+    #[error("{engine} has no type `{name}`{hint}. Write a type of your own with its schema")]
+    UnknownType { engine: &'static str, name: String, hint: String },
+    #[error(
+        "`{name}` is a key inside a column, which SQL does not make. `lineage impact` lists what reads it"
+    )]
+    NotAColumn { name: String },
+    #[error(
+        "--rows cannot read `{text}`. It takes `column = value` and `column in (value, …)`, joined by \
+        AND or OR, for up to 1,000 kinds of row. A value is a string in single quotes, a number, true or false"
+    )]
+    BadPredicate { text: String },
     #[error("`{holder}` already has `{name}`; choose another name")]
     Collision { holder: String, name: String },
     #[error("`{name}` would not work in {place}: {reason}. {remedy}")]

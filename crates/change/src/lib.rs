@@ -5,8 +5,10 @@ mod breakages;
 mod checkout;
 mod columns;
 mod ddl;
+mod derived;
 pub mod diff;
 mod error;
+pub mod formula;
 pub mod impact;
 mod listing;
 pub mod migrate;
@@ -22,6 +24,7 @@ mod shape;
 mod type_names;
 
 pub use checkout::Checkout;
+pub use derived::Filter;
 pub use error::ChangeError;
 pub use listing::{Listing, listings};
 pub use origins::origins;

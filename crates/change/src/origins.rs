@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use lineage_core::{Code, Dialect, NodeId, NodeKind, Project, ProjectKind, Span, text};
+use lineage_core::{
+    Code, DiagnosticCode, Dialect, Node, NodeId, NodeKind, Project, ProjectKind, Span, text,
+};
 use lineage_edit::{FileState, Location, Origin, SourceMap, occurrences, shifted};
 use lineage_engine::{Workspace, own_parts};
 use lineage_sql::lexemes;
@@ -46,6 +48,30 @@ pub fn origins(workspace: &Workspace, checkout: &Checkout, node: NodeId) -> Vec<
         state,
         map,
     )]
+}
+
+/// Where a part of a node's SQL is written, in its own file if that is at hand. A generic test's
+/// SQL is not worth showing.
+pub(crate) fn located(
+    node: &Node,
+    origins: &[Origin],
+    code: &Code,
+    span: Span,
+) -> Option<Location> {
+    let (origin, file) =
+        (origins.iter().find(|it| it.map.covers(span.start)), node.info.file.as_deref());
+    let own = origin
+        .map(|it| it.place(span, last_name(span.of(&code.sql))))
+        .filter(|it| it.line().is_some());
+    if own.is_some() || file.is_some_and(lineage_dbt::is_yaml) {
+        return own;
+    }
+    let found = code.diagnostic(DiagnosticCode::UnknownColumn, String::new(), span, file);
+    Some(Location { project: node.project.clone(), file: found.file?, excerpt: found.excerpt })
+}
+
+pub(crate) fn last_name(path: &str) -> &str {
+    path.rsplit('.').next().unwrap_or_default().trim_matches(['"', '`'])
 }
 
 /// dbt trims a file, and keeps only the inside of a snapshot's block. Git may change line ends.

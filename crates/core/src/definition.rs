@@ -139,6 +139,9 @@ pub struct BuildSettings {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<(String, u32)>,
     pub unit_tests: Vec<UnitTestRows>,
+    /// Each measure, dimension, entity or metric that it defines, with that definition on one line.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub semantics: Vec<(String, String)>,
     #[serde(skip_serializing_if = "is_default")]
     pub ddl: DdlOptions,
     /// The texts in `meta` that its Jinja may read. They are dropped before it is stored.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Breakage, ColumnId, Declaration, EdgeId, KeptColumn, Mask, Node, NodeId, NodeKind, Role, Span,
-    Status, Subtype, Visit,
+    Breakage, ColumnId, Declaration, EdgeId, FilterValue, KeptColumn, KeyEdge, KeyFlow, Mask, Node,
+    NodeId, NodeKind, Role, Span, Status, Subtype, Visit,
 };
 
 /// The resolved graph of every project in a store.
@@ -25,6 +25,10 @@ pub struct LineageRows {
     pub columns: Vec<Column>,
     /// The edges are sorted by the node that they lead to.
     pub edges: Vec<Edge>,
+    /// So are these.
+    pub key_edges: Vec<KeyEdge>,
+    /// The values are sorted.
+    pub filter_values: Vec<FilterValue>,
     /// The dependencies are sorted by child, and then by parent.
     pub dependencies: Vec<Dependency>,
     /// The kept columns are sorted.
@@ -71,11 +75,13 @@ pub struct Edge {
     pub mask: Mask,
     /// A struct passes through whole, so that each field feeds only the field of the same name.
     pub fieldwise: bool,
+    pub key_flow: KeyFlow,
     /// The name could belong to another table, whose columns are not known either.
     pub uncertain: bool,
     /// The responsible expression in the SQL of `to_node`.
     pub span: Span,
-    /// That expression on one line, cut short if it is long.
+    /// That expression on one line, cut short if it is long. If it is only a step of the column's
+    /// formula, the last step comes before it, as in `round(s / n) ← sum(secs)`.
     pub expression: Arc<str>,
     /// When the edge holds, such as `is_incremental()`, if a full build does not have it.
     pub condition: Option<Arc<str>>,
@@ -186,6 +192,18 @@ impl Lineage {
     /// Every use of a column by this node's SQL.
     pub fn edges_into(&self, node: NodeId) -> &[Edge] {
         rows_of(&self.rows.edges, node, |it| it.to_node)
+    }
+
+    pub fn key_edges(&self) -> Iter<'_, KeyEdge> {
+        self.rows.key_edges.iter()
+    }
+
+    pub fn key_edges_into(&self, node: NodeId) -> &[KeyEdge] {
+        rows_of(&self.rows.key_edges, node, |it| it.edge.to_node)
+    }
+
+    pub fn filter_values(&self) -> Iter<'_, FilterValue> {
+        self.rows.filter_values.iter()
     }
 
     pub fn dependency(&self, parent: NodeId, child: NodeId) -> Option<&Dependency> {

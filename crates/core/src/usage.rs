@@ -112,6 +112,9 @@ pub enum How {
     Deciding,
     /// The job is a health check or a probe of the schema, and takes no data.
     Probed,
+    /// The job reads the column only for the keys that it has with this. The name is the column's,
+    /// followed by the key.
+    Key,
 }
 
 impl How {
@@ -119,7 +122,12 @@ impl How {
     pub fn is_remark(self) -> bool {
         matches!(
             self,
-            Self::Unlogged | Self::Stored | Self::Defined | Self::Deciding | Self::Probed
+            Self::Unlogged
+                | Self::Stored
+                | Self::Defined
+                | Self::Deciding
+                | Self::Probed
+                | Self::Key
         )
     }
 

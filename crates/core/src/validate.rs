@@ -1,6 +1,6 @@
 //! The invariants of a [`Lineage`]. Once they hold, its ids can be used as indexes.
 
-use crate::{Lineage, NodeId, Role};
+use crate::{Edge, FilterValue, Lineage, NodeId, Role};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -17,7 +17,9 @@ impl Lineage {
         self.validate_dependencies()?;
         self.validate_kept_columns()?;
         self.validate_bi()?;
-        self.validate_edges()
+        self.validate_filter_values()?;
+        self.validate_edges(self.rows.key_edges.iter().map(|it| &it.edge))?;
+        self.validate_edges(self.rows.edges.iter())
     }
 
     fn has_node(&self, id: NodeId) -> bool {
@@ -86,13 +88,26 @@ impl Lineage {
         require(in_range && sorted, || "a fact about a BI tool is loose or out of order".into())
     }
 
-    fn validate_edges(&self) -> Result<(), Inconsistency> {
-        let sorted = self.rows.edges.is_sorted_by_key(|edge| edge.to_node);
+    fn validate_filter_values(&self) -> Result<(), Inconsistency> {
+        let is_in_range = |it: &FilterValue| {
+            self.has_node(it.node) && (it.column.0 as usize) < self.rows.columns.len()
+        };
+        let all = &self.rows.filter_values;
+        require(all.iter().all(is_in_range) && all.is_sorted(), || {
+            "a filter's value is loose or out of order".into()
+        })
+    }
+
+    fn validate_edges<'a>(
+        &self,
+        edges: impl Iterator<Item = &'a Edge> + Clone,
+    ) -> Result<(), Inconsistency> {
+        let sorted = edges.clone().is_sorted_by_key(|edge| edge.to_node);
         require(sorted, || "edges are out of order".into())?;
         let node_of =
             |column: crate::ColumnId| Some(self.rows.columns.get(column.0 as usize)?.node);
         let (mut own, mut later) = (&self.rows.dependencies[..0], &self.rows.dependencies[..]);
-        for (position, edge) in self.rows.edges.iter().enumerate() {
+        for (position, edge) in edges.enumerate() {
             if own.first().is_none_or(|it| it.child != edge.to_node) {
                 later = &later[later.partition_point(|it| it.child < edge.to_node)..];
                 own = &later[..later.iter().take_while(|it| it.child == edge.to_node).count()];
@@ -134,6 +149,7 @@ mod tests {
                 role: Role::Direct,
                 subtype: Some(Subtype::Identity),
                 fieldwise: false,
+                key_flow: KeyFlow::Kept,
                 uncertain: false,
                 span: Span::default(),
                 expression: "x".into(),

@@ -34,6 +34,7 @@ pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) ->
         not_null: not_null(raw),
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
         test_arguments: arguments,
+        semantics: crate::semantics::of(node.kind, raw),
         ddl: crate::storage::of(raw, table, dialect),
         ..BuildSettings::default()
     }

@@ -25,6 +25,7 @@ mod project;
 mod relation;
 mod run;
 mod secrets;
+mod semantics;
 mod state;
 mod storage;
 mod stored;

@@ -1,31 +1,28 @@
-//! Numbers nodes and columns, and turns uses into edges.
+//! Numbers nodes and columns, and puts the graph together. `edges.rs` turns uses into its edges.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use lineage_bi::Findings;
 use lineage_core::{
-    Column, ColumnId, Dependency, Edge, KeptColumn, Lineage, LineageRows, Logic, Node, NodeId,
-    NodeKind, RenderStatus, Role, Span, Status, text,
+    Column, ColumnId, Dependency, KeptColumn, Lineage, LineageRows, Logic, Node, NodeId, NodeKind,
+    RenderStatus, Role, Status,
 };
-use lineage_sql::{Certainty, ResolvedNode, Use};
+use lineage_sql::ResolvedNode;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::registry::NodeRegistry;
 use crate::{ResolveCache, kept_columns, mentions};
 
-/// In characters.
-const LONGEST_EXPRESSION: usize = 200;
 const NODES_PER_TASK: usize = 64;
 
-struct Assembly<'a> {
-    registry: &'a NodeRegistry<'a>,
-    resolved_nodes: &'a [ResolvedNode],
-    node_ids: Vec<NodeId>,
+pub(crate) struct Assembly<'a> {
+    pub registry: &'a NodeRegistry<'a>,
+    pub resolved_nodes: &'a [ResolvedNode],
+    pub node_ids: Vec<NodeId>,
     first_columns: Vec<u32>,
     /// For each node, the id of each column of its tree.
-    column_ids: Vec<Vec<ColumnId>>,
+    pub column_ids: Vec<Vec<ColumnId>>,
 }
 
 pub(crate) fn assemble(
@@ -50,10 +47,14 @@ pub(crate) fn assemble(
         nodes: joined(&mut parts, |it| &mut it.nodes),
         columns: joined(&mut parts, |it| &mut it.columns),
         edges: joined(&mut parts, |it| &mut it.edges),
+        key_edges: joined(&mut parts, |it| &mut it.key_edges),
+        filter_values: joined(&mut parts, |it| &mut it.filter_values),
         dependencies: joined(&mut parts, |it| &mut it.dependencies),
         kept_columns: joined(&mut parts, |it| &mut it.kept_columns),
         ..LineageRows::default()
     };
+    lineage.filter_values.sort_unstable();
+    lineage.filter_values.dedup();
     assembly.add_findings(findings, &mut lineage);
     rayon::spawn(|| drop(resolved_nodes));
     tell_labels_apart(&mut lineage.nodes);
@@ -122,9 +123,9 @@ impl<'a> Assembly<'a> {
             render_difference: rendering.and_then(|it| it.difference.clone()),
             diagnostics: resolved.diagnostics.clone(),
         });
-        let (edges, roles) = self.edges(node);
+        let roles = self.add_edges(node, lineage);
+        lineage.filter_values.extend(self.filter_values(node));
         self.add_columns(node, &mut lineage.columns);
-        lineage.edges.extend(edges);
         lineage.dependencies.extend(self.dependencies(node, &roles));
         lineage.kept_columns.extend(self.kept_columns(node, cache));
     }
@@ -186,112 +187,6 @@ impl<'a> Assembly<'a> {
         kept.sort_unstable();
         kept.dedup();
         kept
-    }
-
-    /// Also gives the strongest role in which each parent is used.
-    fn edges(&self, node: usize) -> (Vec<Edge>, BTreeMap<usize, Role>) {
-        let resolved = &self.resolved_nodes[node];
-        let code = self.registry.nodes[node].code();
-        let mut expressions: FxHashMap<Span, Arc<str>> = FxHashMap::default();
-        let (mut edges, mut roles) = (Vec::new(), BTreeMap::new());
-        let to_columns = resolved.tree.columns.iter().enumerate().flat_map(|(position, column)| {
-            column.uses.iter().map(move |source| (Some(position), source))
-        });
-        for (target, source) in
-            to_columns.chain(resolved.other_uses.iter().map(|source| (None, source)))
-        {
-            let Some(parent) = resolved.tables[source.table].key else { continue };
-            for (from, is_end) in self.sources(parent, source) {
-                let has_fields = |node: usize, column: usize| {
-                    !self.resolved_nodes[node].tree.columns[column].fields.is_empty()
-                };
-                let (sql, condition, span) =
-                    code.map_or(("", None, source.span), |it| it.locate(source.span));
-                let strongest = roles.entry(parent).or_insert(source.role);
-                *strongest = source.role.min(*strongest);
-                edges.push(Edge {
-                    from: self.column_ids[parent][from],
-                    to_node: self.node_ids[node],
-                    to_column: target.map(|target| self.column_ids[node][target]),
-                    role: source.role,
-                    subtype: source.subtype,
-                    mask: source.mask,
-                    fieldwise: source.fieldwise
-                        && is_end
-                        && has_fields(parent, from)
-                        && target.is_some_and(|target| has_fields(node, target)),
-                    uncertain: source.certainty != Certainty::Sure,
-                    span: source.span,
-                    expression: Arc::clone(expressions.entry(source.span).or_insert_with(|| {
-                        text::one_line(span.of(sql), LONGEST_EXPRESSION).into()
-                    })),
-                    condition: condition.map(Into::into),
-                });
-            }
-        }
-        edges.extend(self.fixture_edges(node));
-        let key = |edge: &Edge| {
-            let Edge { to_column, role, from, fieldwise, subtype, .. } = *edge;
-            let is_to_node = to_column.is_none();
-            (is_to_node, to_column, role, from, fieldwise, is_to_node.then_some(subtype))
-        };
-        edges.sort_by_key(|edge| (key(edge), edge.uncertain));
-        edges.dedup_by(|later, kept| {
-            let is_same = key(later) == key(kept);
-            if is_same {
-                kept.mask = kept.mask.min(later.mask);
-                kept.condition = kept.condition.take().filter(|_| later.condition.is_some());
-            }
-            is_same
-        });
-        // A column that is direct for an output is not also indirect for it.
-        let is_whole = |edge: &&Edge| {
-            edge.role == Role::Direct
-                && edge.condition.is_none()
-                && !edge.fieldwise
-                && !edge.uncertain
-        };
-        let has_indirect = edges.iter().any(|edge| edge.role == Role::Indirect);
-        let direct = edges.iter().filter(|it| has_indirect && is_whole(it));
-        let direct: FxHashSet<_> = direct.map(|edge| (edge.from, edge.to_column)).collect();
-        edges.retain(|edge| {
-            edge.role != Role::Indirect || !direct.contains(&(edge.from, edge.to_column))
-        });
-        (edges, roles)
-    }
-
-    /// A unit test has no SQL, yet fails without a column that it has rows for.
-    fn fixture_edges(&self, node: usize) -> Vec<Edge> {
-        if self.registry.nodes[node].definition.info.kind != NodeKind::Test {
-            return Vec::new();
-        }
-        let edge = |(table, column, _): (usize, usize, _)| Edge {
-            from: self.column_ids[table][column],
-            to_node: self.node_ids[node],
-            to_column: None,
-            role: Role::Mentioned,
-            subtype: None,
-            mask: Default::default(),
-            fieldwise: false,
-            uncertain: false,
-            span: Span::default(),
-            expression: self.resolved_nodes[table].tree.columns[column].name.as_str().into(),
-            condition: None,
-        };
-        let columns = mentions::columns(self.registry, self.resolved_nodes, node);
-        columns.into_iter().map(edge).collect()
-    }
-
-    /// The parent's columns that a use reads, and whether each is exactly what the SQL names.
-    fn sources(&self, parent: usize, source: &Use) -> Vec<(usize, bool)> {
-        let tree = &self.resolved_nodes[parent].tree;
-        if source.path.is_empty() {
-            let inferred = tree.top.iter().filter(|&&column| tree.columns[column].inferred);
-            return inferred.map(|&column| (column, false)).collect();
-        }
-        let is_read =
-            |&(_, is_end): &(_, bool)| is_end || source.certainty != Certainty::IfItExists;
-        Vec::from_iter(tree.follow(&source.path).filter(is_read))
     }
 
     fn dependencies(&self, node: usize, roles: &BTreeMap<usize, Role>) -> Vec<Dependency> {

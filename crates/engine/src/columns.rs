@@ -82,8 +82,9 @@ fn take_output(node: &mut ResolvedNode, entry: &Registered, output: Output) {
         mentioned,
         mut named,
         positional,
+        filter_values,
     } = output;
-    node.other_uses = auxiliary;
+    (node.other_uses, node.filter_values) = (auxiliary, filter_values);
     let kind = entry.definition.info.kind;
     if kind == NodeKind::Function {
         // Whoever calls it needs all that it reads, through a star too.

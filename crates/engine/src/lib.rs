@@ -12,6 +12,7 @@ mod cache;
 mod catalog;
 mod columns;
 mod demand;
+mod edges;
 mod kept_columns;
 mod link;
 mod mentions;

@@ -6,9 +6,10 @@ use lineage_core::{
     Bindings, BranchKind, Dialect, LoadError, NodeId, ProjectKind, RenderStatus, TableIndex,
     TableName,
 };
+use lineage_sql::derivation::Derivation;
 use lineage_sql::{
-    Catalog, Fingerprints, Goal, Identities, Naming, Resolution, Schema, resolve_fingerprints,
-    resolve_names,
+    Catalog, Fingerprints, Goal, Identities, Naming, Resolution, Schema, resolve_derivation,
+    resolve_fingerprints, resolve_names,
 };
 use lineage_template::{Scenario, Source};
 use rustc_hash::FxHashMap;
@@ -110,6 +111,17 @@ impl NodeResolver<'_> {
             error.message = render::described(error, &job, renderer.templates());
         }
         Ok(Some(all))
+    }
+
+    pub fn derive(&self, sql: &str, kind: BranchKind) -> (Resolution, Option<Derivation>) {
+        self.with_catalog(|dialect, catalog, goal| {
+            resolve_derivation(
+                sql,
+                dialect,
+                catalog,
+                if kind == BranchKind::Query { goal } else { Goal::Last },
+            )
+        })
     }
 
     pub fn fingerprints(&self, sql: &str, identities: &dyn Identities) -> Option<Fingerprints> {

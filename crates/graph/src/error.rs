@@ -21,6 +21,8 @@ pub enum QueryError {
     /// The column may exist all the same.
     #[error("`{column}` is not among the known columns of {place}, but there may be others{hint}")]
     UnlistedColumn { column: String, place: String, hint: String, near: Vec<String> },
+    #[error("no SQL in the projects names the key `{key}` inside `{holder}`{hint}")]
+    UnnamedKey { key: String, holder: String, hint: String, near: Vec<String> },
     #[error(
         "`{column}` could be `{}` in `{node}`; type it with the same letter case",
         .candidates.join("` or `")
@@ -34,6 +36,7 @@ impl QueryError {
         match self {
             Self::NoMatch { near, .. }
             | Self::UnknownColumn { near, .. }
+            | Self::UnnamedKey { near, .. }
             | Self::UnlistedColumn { near, .. } => Some(near),
             _ => None,
         }

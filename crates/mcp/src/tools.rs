@@ -17,11 +17,16 @@ pub(crate) struct ToolSpec {
     advice: &'static str,
 }
 
-pub(crate) static ALL: [ToolSpec; 5] = [
+pub(crate) static ALL: [ToolSpec; 6] = [
     ToolSpec {
         name: "search",
         endpoint: "search",
         advice: "A hit's `id` is what the other tools take as `model`.",
+    },
+    ToolSpec {
+        name: "show",
+        endpoint: "show",
+        advice: "It takes one model. A column's `steps` start with the last, and each one's `inputs` say what its names mean.",
     },
     ToolSpec {
         name: "trace",
@@ -31,7 +36,7 @@ pub(crate) static ALL: [ToolSpec; 5] = [
     ToolSpec {
         name: "impact",
         endpoint: "impact",
-        advice: "It changes nothing. Without `rename`, `retype` or `redefine`, the change is a drop.",
+        advice: "It changes nothing. Without `rename`, `retype`, `redefine` or `rows`, the change is a drop.",
     },
     ToolSpec {
         name: "usage",

@@ -22,7 +22,7 @@ pub struct Selection {
 pub struct Subject {
     #[command(flatten)]
     pub selection: Selection,
-    /// A column, or a struct's field as `a.b`. Can be repeated
+    /// A column, or a struct's field or a JSON key as `a.b`. Can be repeated
     #[arg(short, long = "column", value_name = "COLUMN")]
     pub columns: Vec<String>,
 }

@@ -34,10 +34,15 @@ pub struct Parameter {
     pub is_required: bool,
 }
 
-pub static ENDPOINTS: [Endpoint; 13] = [
+pub static ENDPOINTS: [Endpoint; 14] = [
     Endpoint::of::<Trace>("lineage", "Trace columns or models upstream and downstream."),
-    Endpoint::of::<Impact>("impact", "What dropping, renaming, retyping or redefining would do.")
+    Endpoint::of::<Impact>("impact", "What a change to a column, a key or some rows would do.")
         .slow(),
+    Endpoint::of::<Show>(
+        "show",
+        "A model's columns, or how a column is calculated and who reads it.",
+    )
+    .slow(),
     Endpoint::of::<Usage>("usage", "Who read each model and column.").slow(),
     Endpoint::of::<Stale>(
         "stale",

@@ -235,7 +235,7 @@ impl Session {
                 return Ok(index);
             }
             let (lineage, digest) = (self.lineage(), self.context()?.digest);
-            let index = Index::build(lineage, &|place| UsageFacts {
+            let index = Index::build(self.graph(), &|place| UsageFacts {
                 reads: digest.and_then(|it| it.reads(lineage, place)).map_or(0, |it| it.count),
                 state: digest.and_then(|it| it.state(place)),
             })?;

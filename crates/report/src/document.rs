@@ -10,6 +10,10 @@ use crate::page::{with_breaks, with_code};
 use crate::style::{PLAIN, heading};
 use crate::wording::number;
 
+/// GitHub refuses a comment of more than 65,536 characters. A workflow may add a few.
+const LONGEST_COMMENT: usize = 64_000;
+const FEWEST_NOTES: usize = 5;
+
 /// In a cell, backticks mark code, and a line break stays one.
 pub(crate) type Row = Vec<String>;
 
@@ -19,6 +23,8 @@ pub(crate) struct Section {
     advice: String,
     headings: &'static [&'static str],
     rows: Vec<Row>,
+    /// A comment hides it until it is clicked.
+    is_folded: bool,
 }
 
 impl Section {
@@ -32,6 +38,7 @@ impl Section {
             advice: String::new(),
             headings,
             rows: rows.into_iter().collect(),
+            is_folded: false,
         }
     }
 
@@ -40,12 +47,23 @@ impl Section {
         Self { advice: advice.into(), ..self }
     }
 
+    pub fn folded(self) -> Self {
+        Self { is_folded: true, ..self }
+    }
+
     pub fn markdown(&self, out: &mut dyn Write, level: &str) -> io::Result<()> {
-        let Self { title, advice, headings, rows } = self;
+        if !self.rows.is_empty() {
+            writeln!(out, "\n{level} {}", markdown(&self.title))?;
+        }
+        self.write_rows(out, &self.rows)
+    }
+
+    fn write_rows(&self, out: &mut dyn Write, rows: &[Row]) -> io::Result<()> {
+        let Self { advice, headings, .. } = self;
         if rows.is_empty() {
             return Ok(());
         }
-        writeln!(out, "\n{level} {}\n", markdown(title))?;
+        writeln!(out)?;
         if !advice.is_empty() {
             writeln!(out, "{advice}\n")?;
         }
@@ -97,27 +115,65 @@ pub(crate) fn markdown_notes(out: &mut dyn Write, notes: &[String]) -> io::Resul
     notes.iter().try_for_each(|note| writeln!(out, "\n> {}", markdown(note)))
 }
 
-/// Writes Markdown for a pull request's comment, which holds only 65,536 characters. Each table
-/// stops after `most_rows`, and `describe_rest` may add a clause about the rows that are left out.
-pub(crate) fn comment(
-    out: &mut dyn Write,
-    verdict: &str,
-    notes: &[String],
-    sections: Vec<Section>,
-    most_rows: usize,
-    describe_rest: fn(&[Row]) -> String,
-) -> io::Result<()> {
-    writeln!(out, "**{}**", markdown(verdict))?;
-    markdown_notes(out, notes)?;
-    for mut section in sections {
-        let rest = section.rows.split_off(section.rows.len().min(most_rows));
-        section.markdown(out, "###")?;
-        if !rest.is_empty() {
-            let (count, clause) = (number(rest.len() as u64), describe_rest(&rest));
-            writeln!(out, "\nAnd {count} more{clause}. `--format html` lists them all.")?;
+/// Markdown for a pull request's comment.
+pub(crate) struct Comment {
+    pub verdict: String,
+    pub notes: Vec<String>,
+    pub sections: Vec<Section>,
+    /// It is Markdown already.
+    pub ending: String,
+}
+
+impl Comment {
+    /// Each table stops after `most_rows`, or sooner if the comment would be too long for GitHub.
+    /// `describe_rest` may add a clause about the rows that are left out.
+    pub fn write(
+        &self,
+        out: &mut dyn Write,
+        mut most_rows: usize,
+        describe_rest: fn(&[Row]) -> String,
+    ) -> io::Result<()> {
+        loop {
+            let mut text = Vec::new();
+            writeln!(text, "**{}**", markdown(&self.verdict))?;
+            markdown_notes(
+                &mut text,
+                &self.notes[..self.notes.len().min(most_rows + FEWEST_NOTES)],
+            )?;
+            for section in self.sections.iter().filter(|it| !it.rows.is_empty()) {
+                let (rows, rest) = section.rows.split_at(section.rows.len().min(most_rows));
+                match section.is_folded {
+                    true => writeln!(
+                        text,
+                        "\n<details><summary>{} ({})</summary>",
+                        section.title,
+                        number(section.rows.len() as u64)
+                    )?,
+                    false => writeln!(text, "\n### {}", markdown(&section.title))?,
+                }
+                section.write_rows(&mut text, rows)?;
+                if !rest.is_empty() {
+                    let (count, clause) = (number(rest.len() as u64), describe_rest(rest));
+                    writeln!(text, "\nAnd {count} more{clause}. `--format html` lists them all.")?;
+                }
+                write!(text, "{}", if section.is_folded { "\n</details>\n" } else { "" })?;
+            }
+            if text.len() + self.ending.len() <= LONGEST_COMMENT || most_rows == 0 {
+                return out.write_all(&[&text, self.ending.as_bytes()].concat());
+            }
+            most_rows /= 2;
         }
     }
-    Ok(())
+}
+
+/// Commands as a block of a comment.
+pub(crate) fn shell(commands: &[String]) -> String {
+    match commands.join("\n") {
+        all if all.len() > LONGEST_COMMENT / 4 => {
+            "\nThe command is too long for a comment. The text format has it.\n".into()
+        }
+        all => format!("\n```sh\n{all}\n```\n"),
+    }
 }
 
 /// Any text as a span of code within a cell.

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use lineage_core::Lineage;
+use lineage_core::{Lineage, joined_key};
 use lineage_graph::Place;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
@@ -59,6 +59,12 @@ impl<'a> Reference<'a> {
     pub fn new(lineage: &'a Lineage, place: Place) -> Self {
         let column = place.column.map(|column| lineage.column_path(column));
         Self { id: &lineage.node(place.node).info.id, column }
+    }
+
+    /// A key inside a column is written as a struct's field is.
+    pub fn of_key(lineage: &'a Lineage, place: Place, key: Option<&str>) -> Self {
+        let Self { id, column } = Self::new(lineage, place);
+        Self { id, column: column.map(|it| joined_key(&it, key.unwrap_or_default())) }
     }
 
     pub fn all<'p>(lineage: &'a Lineage, places: impl IntoIterator<Item = &'p Place>) -> Vec<Self> {

@@ -30,6 +30,7 @@ pub mod rename;
 mod report;
 pub mod rollback;
 pub mod search;
+pub mod show;
 pub mod snapshots;
 pub mod sql;
 pub mod stale;

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::json::{self, Reference};
 use crate::style::{CAUTION, FAINT, PLAIN, STRONG, line, lines};
-use crate::wording::{number, only_if, place_name};
+use crate::wording::{first_few, key_name, number, only_if};
 use crate::{Format, Report, Writer, table};
 
 /// Descriptions are cut to this many characters.
@@ -35,6 +35,11 @@ struct WireSearch<'a> {
 struct WireHit<'a> {
     #[serde(flatten)]
     place: Reference<'a>,
+    /// A key inside that column, and a value that models compare the column or that key with.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<&'a str>,
     /// Of the node.
     kind: &'static str,
     name: &'a str,
@@ -51,12 +56,22 @@ struct WireHit<'a> {
     broken: bool,
 }
 
-fn wire<'a>(lineage: &'a Lineage, hit: &Hit, longest: usize) -> WireHit<'a> {
+fn wire<'a>(lineage: &'a Lineage, hit: &'a Hit, longest: usize) -> WireHit<'a> {
     let (info, column) =
         (&lineage.node(hit.place.node).info, hit.place.column.map(|it| lineage.column(it)));
     let description = column.map_or(info.description.as_deref(), |it| it.description.as_deref());
+    let users = hit.detail.as_ref().map(|it| {
+        format!(
+            "{} by {}",
+            if it.value.is_some() { "Filtered on" } else { "Read" },
+            first_few(&it.named_by, 3)
+        )
+    });
+    let description = users.as_deref().or(description);
     WireHit {
         place: Reference::new(lineage, hit.place),
+        key: hit.detail.as_ref().map(|it| &*it.key).filter(|it| !it.is_empty()),
+        value: hit.detail.as_ref().and_then(|it| it.value.as_deref()),
         kind: info.kind.into_str(),
         name: &info.name,
         label: &info.label,
@@ -89,6 +104,8 @@ fn text(&SearchReport { lineage, found }: &SearchReport, out: &mut dyn Write) ->
         let shown = wire(lineage, hit, LONGEST_IN_TEXT);
         let node_kind = lineage.node(hit.place.node).info.kind;
         let kind = match hit.place.column {
+            Some(_) if shown.value.is_some() => "value",
+            Some(_) if shown.key.is_some() => "key",
             Some(_) if node_kind.is_bi() => "field",
             Some(_) => "column",
             None => shown.kind,
@@ -99,7 +116,11 @@ fn text(&SearchReport { lineage, found }: &SearchReport, out: &mut dyn Write) ->
         let states =
             Vec::from_iter(shown.broken.then_some("broken").into_iter().chain(shown.state));
         vec![
-            (STRONG, place_name(lineage, hit.place)),
+            (
+                STRONG,
+                key_name(lineage, hit.place, shown.key)
+                    + &shown.value.map(|it| format!(" = '{it}'")).unwrap_or_default(),
+            ),
             (FAINT, kind.into()),
             (PLAIN, only_if(shown.reads > 0, number(shown.reads))),
             (CAUTION, states.join(", ")),

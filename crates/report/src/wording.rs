@@ -102,6 +102,11 @@ pub(crate) fn place_name(lineage: &Lineage, place: Place) -> String {
     }
 }
 
+/// The name of a place, or of a key inside it.
+pub(crate) fn key_name(lineage: &Lineage, place: Place, key: Option<&str>) -> String {
+    lineage_core::joined_key(&place_name(lineage, place), key.unwrap_or_default())
+}
+
 /// One command for each dbt project, from the terms of its selector.
 pub(crate) fn dbt_commands(selectors: &BTreeMap<String, Vec<String>>, flags: &str) -> Vec<String> {
     let command = |(project, terms): (&String, &Vec<String>)| {

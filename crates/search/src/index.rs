@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use lineage_core::usage::UseState;
 use lineage_core::{ColumnId, Lineage, NodeId, NodeKind};
-use lineage_graph::Place;
+use lineage_graph::{Graph, Place};
 
 use tantivy::columnar::Column;
 use tantivy::directory::{Directory, RamDirectory};
@@ -13,21 +13,24 @@ use tantivy::indexer::NoMergePolicy;
 use tantivy::schema::{FAST, Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
 use tantivy::{IndexSettings, ReloadPolicy, Searcher, TantivyDocument};
 
-use crate::request::COLUMN_KINDS;
+use crate::details::details;
+use crate::request::{COLUMN_KINDS, DETAIL_KINDS};
 use crate::words::{joined, spaced};
-use crate::{SearchError, UsageFacts};
+use crate::{Detail, Hit, Match, SearchError, UsageFacts};
 
 const WRITER_MEMORY: usize = 128 << 20;
 const STATES: [Option<UseState>; 4] =
     [None, Some(UseState::Unused), Some(UseState::Unknown), Some(UseState::StarOnly)];
 /// The numbers that each document has. The column is counted from 1, and is 0 for a node.
-const NUMBERS: [&str; 5] = ["rank", "node", "column", "reads", "state"];
+/// So is the detail.
+const NUMBERS: [&str; 6] = ["rank", "node", "column", "reads", "state", "detail"];
 
 pub struct Index {
     pub(crate) searcher: Searcher,
     pub(crate) fields: Fields,
     /// For each segment.
     numbers: Vec<Vec<Column<u64>>>,
+    details: Vec<Detail>,
 }
 
 #[derive(Clone, Copy)]
@@ -42,7 +45,7 @@ pub(crate) struct Fields {
     pub text: Field,
     /// Each as `key:value`.
     pub facets: Field,
-    numbers: [Field; 5],
+    numbers: [Field; 6],
 }
 
 impl Fields {
@@ -76,10 +79,17 @@ struct Entry<'a> {
 }
 
 impl Entry<'_> {
-    fn fill(mut self, rank: usize, place: Place, usage: UsageFacts) -> TantivyDocument {
-        match place.column {
-            Some(column) => self.add_column(column),
-            None => self.add_node(place.node),
+    fn fill(
+        mut self,
+        rank: usize,
+        place: Place,
+        usage: UsageFacts,
+        detail: Option<(u64, &Detail)>,
+    ) -> TantivyDocument {
+        match (place.column, detail) {
+            (Some(column), Some((_, detail))) => self.add_detail(column, detail),
+            (Some(column), None) => self.add_column(column),
+            (None, _) => self.add_node(place.node),
         }
         let node = self.lineage.node(place.node);
         self.add_facets("owner", node.info.owner.iter().chain(&node.info.group));
@@ -91,7 +101,14 @@ impl Entry<'_> {
         self.add_facets("is", is_read.into_iter().chain(is_broken));
         let state = STATES.iter().position(|it| *it == usage.state).unwrap_or_default();
         let column = place.column.map_or(0, |it| u64::from(it.0) + 1);
-        let numbers = [rank as u64, place.node.0.into(), column, usage.reads, state as u64];
+        let numbers = [
+            rank as u64,
+            place.node.0.into(),
+            column,
+            usage.reads,
+            state as u64,
+            detail.map_or(0, |it| it.0),
+        ];
         for (field, number) in self.fields.numbers.into_iter().zip(numbers) {
             self.document.add_u64(field, number);
         }
@@ -141,6 +158,22 @@ impl Entry<'_> {
         self.add_facets("is", column.description.as_ref().map(|_| "documented"));
     }
 
+    fn add_detail(&mut self, id: ColumnId, Detail { key, value, .. }: &Detail) {
+        let (info, path) =
+            (&self.lineage.node(self.lineage.column(id).node).info, self.lineage.column_path(id));
+        let own = value.as_deref().or(key.rsplit('.').next()).unwrap_or_default();
+        let longer = [&*path, key, value.as_deref().unwrap_or_default()].join(" ");
+        self.add_name(own);
+        for name in
+            [&longer, &format!("{} {longer}", info.name), &format!("{} {longer}", info.label)]
+        {
+            self.document.add_text(self.fields.qualified, joined(name));
+        }
+        self.document.add_text(self.fields.holder, spaced(&format!("{} {path} {key}", info.name)));
+        self.add_facets("kind", [DETAIL_KINDS[usize::from(value.is_some())]]);
+        self.add_facets("in", [&info.name, &info.label]);
+    }
+
     fn add_name(&mut self, name: &str) {
         self.document.add_text(self.fields.whole, joined(name));
         self.document.add_text(self.fields.name, spaced(name));
@@ -172,33 +205,41 @@ fn ranked(lineage: &Lineage, usage: &dyn Fn(Place) -> UsageFacts) -> Vec<(Place,
 }
 
 impl Index {
-    pub fn build(
-        lineage: &Lineage,
-        usage: &dyn Fn(Place) -> UsageFacts,
-    ) -> Result<Self, SearchError> {
-        let (fields, schema) = Fields::new();
+    pub fn build(graph: &Graph, usage: &dyn Fn(Place) -> UsageFacts) -> Result<Self, SearchError> {
+        let (lineage, (fields, schema)) = (graph.lineage(), Fields::new());
         let settings =
             IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
         let index = tantivy::Index::builder().schema(schema).settings(settings).create_in_ram()?;
         // One thread and no merges keep each segment in the order of rank.
         let mut writer = index.writer_with_num_threads(1, WRITER_MEMORY)?;
         writer.set_merge_policy(Box::new(NoMergePolicy));
-        for (rank, (place, usage)) in ranked(lineage, usage).into_iter().enumerate() {
+        let (columns, details): (Vec<_>, Vec<_>) = details(graph).into_iter().unzip();
+        let places = ranked(lineage, usage).into_iter().map(|(place, usage)| (place, usage, None));
+        let inside = columns.into_iter().zip((1..).zip(&details));
+        let inside = inside.map(|(it, detail)| {
+            (Place::of_column(lineage, it), UsageFacts::default(), Some(detail))
+        });
+        for (rank, (place, usage, detail)) in places.chain(inside).enumerate() {
             let entry = Entry { lineage, fields, document: TantivyDocument::new() };
-            writer.add_document(entry.fill(rank, place, usage))?;
+            writer.add_document(entry.fill(rank, place, usage, detail))?;
         }
         writer.commit()?;
-        Self::open(&index)
+        Self::open(&index, details)
     }
 
-    fn open(index: &tantivy::Index) -> Result<Self, SearchError> {
+    fn open(index: &tantivy::Index, details: Vec<Detail>) -> Result<Self, SearchError> {
         let searcher =
             index.reader_builder().reload_policy(ReloadPolicy::Manual).try_into()?.searcher();
         let numbers = searcher
             .segment_readers()
             .iter()
             .map(|segment| NUMBERS.iter().map(|name| segment.fast_fields().u64(name)).collect());
-        Ok(Self { numbers: numbers.collect::<Result<_, _>>()?, fields: Fields::new().0, searcher })
+        Ok(Self {
+            numbers: numbers.collect::<Result<_, _>>()?,
+            fields: Fields::new().0,
+            searcher,
+            details,
+        })
     }
 
     pub fn to_bytes(&self) -> Option<Vec<u8>> {
@@ -206,26 +247,36 @@ impl Index {
         let file =
             |path: PathBuf| Some((path.to_str()?.to_owned(), directory.atomic_read(&path).ok()?));
         let files: Vec<_> = directory.list_managed_files().into_iter().filter_map(file).collect();
-        postcard::to_stdvec(&files).ok()
+        postcard::to_stdvec(&(files, &self.details)).ok()
     }
 
     /// Nothing, if they are not what [`Index::to_bytes`] of this version gave.
     pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
         let directory = RamDirectory::create();
-        for (name, content) in postcard::from_bytes::<Vec<(&str, &[u8])>>(bytes).ok()? {
+        let (files, details): (Vec<(&str, &[u8])>, _) = postcard::from_bytes(bytes).ok()?;
+        for (name, content) in files {
             directory.atomic_write(Path::new(name), content).ok()?;
         }
         let index =
             tantivy::Index::open(directory).ok().filter(|it| it.schema() == Fields::new().1)?;
-        Self::open(&index).ok()
+        Self::open(&index, details).ok()
     }
 
     /// With its rank.
-    pub(crate) fn document(&self, segment: usize, document: u32) -> (u64, Place, UsageFacts) {
-        let [rank, node, column, reads, state] =
+    pub(crate) fn document(&self, segment: usize, document: u32, matched: Match) -> (u64, Hit) {
+        let [rank, node, column, reads, state, detail] =
             std::array::from_fn(|at| self.numbers[segment][at].first(document).unwrap_or_default());
         let column = column.checked_sub(1).map(|it| ColumnId(it as u32));
         let state = STATES.get(state as usize).copied().flatten();
-        (rank, Place { node: NodeId(node as u32), column }, UsageFacts { reads, state })
+        let detail = detail.checked_sub(1).and_then(|it| self.details.get(it as usize)).cloned();
+        (
+            rank,
+            Hit {
+                place: Place { node: NodeId(node as u32), column },
+                detail,
+                matched,
+                usage: UsageFacts { reads, state },
+            },
+        )
     }
 }

@@ -3,6 +3,7 @@
 //! Documents are indexed most used first. A search tries ever looser kinds of match, and takes the
 //! first documents of each, so it never scores all that match.
 
+mod details;
 mod index;
 mod matches;
 mod request;
@@ -12,6 +13,7 @@ mod words;
 use lineage_core::usage::UseState;
 use lineage_graph::Place;
 
+pub use details::Detail;
 pub use index::Index;
 
 #[derive(Debug, thiserror::Error)]
@@ -39,6 +41,8 @@ pub struct Found {
 #[derive(Debug)]
 pub struct Hit {
     pub place: Place,
+    /// It is present if the hit is something inside that column.
+    pub detail: Option<Detail>,
     pub matched: Match,
     pub usage: UsageFacts,
 }

@@ -8,6 +8,7 @@ use crate::words::spaced;
 const MOST_TERMS: usize = 16;
 const KEYS: [&str; 7] = ["kind", "tag", "owner", "is", "package", "project", "in"];
 pub(crate) const COLUMN_KINDS: [&str; 2] = ["column", "field"];
+pub(crate) const DETAIL_KINDS: [&str; 2] = ["key", "value"];
 const STATES_OF_USE: [&str; 4] = ["unused", "unknown", "star_only", "read"];
 const OTHER_STATES: [&str; 5] = ["broken", "resolved", "partial", "opaque", "documented"];
 
@@ -65,7 +66,7 @@ impl Request {
     pub fn notes(&self) -> Vec<String> {
         let note = |filter: &Filter| {
             let known = match filter.key {
-                "kind" => [&COLUMN_KINDS[..], NodeKind::VARIANTS].concat(),
+                "kind" => [&COLUMN_KINDS[..], &DETAIL_KINDS, NodeKind::VARIANTS].concat(),
                 "is" => [&STATES_OF_USE[..], &OTHER_STATES].concat(),
                 _ => return None,
             };

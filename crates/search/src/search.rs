@@ -52,23 +52,24 @@ impl Index {
         let weight = self
             .filtered(request, query)
             .weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
-        let known: FxHashSet<_> = hits.iter().map(|it| it.place).collect();
+        let known: FxHashSet<_> = hits.iter().map(|it| (it.place, it.detail.clone())).collect();
         let (mut best, room) = (Vec::new(), wanted - hits.len());
         for (number, segment) in self.searcher.segment_readers().iter().enumerate() {
             let mut scorer = weight.scorer(segment, 1.0)?;
             let documents = std::iter::successors(Some(scorer.doc()), |&it| {
                 (it != TERMINATED).then(|| scorer.advance())
             });
-            let documents =
-                documents.take_while(|&it| it != TERMINATED).map(|it| self.document(number, it));
-            best.extend(documents.filter(|(_, place, _)| !known.contains(place)).take(room));
+            let documents = documents
+                .take_while(|&it| it != TERMINATED)
+                .map(|it| self.document(number, it, matched));
+            best.extend(
+                documents
+                    .filter(|(_, it)| !known.contains(&(it.place, it.detail.clone())))
+                    .take(room),
+            );
         }
         best.sort_unstable_by_key(|&(rank, ..)| rank);
-        hits.extend(best.into_iter().take(room).map(|(_, place, usage)| Hit {
-            place,
-            matched,
-            usage,
-        }));
+        hits.extend(best.into_iter().take(room).map(|(_, hit)| hit));
         Ok(())
     }
 

@@ -38,7 +38,7 @@ fn index() -> Index {
         "orders.status" => UsageFacts { reads: 0, state: Some(UseState::Unused) },
         _ => UsageFacts::default(),
     };
-    Index::build(&lineage, &usage).unwrap()
+    Index::build(&lineage_graph::Graph::new(&lineage), &usage).unwrap()
 }
 
 fn names(found: &Found) -> String {

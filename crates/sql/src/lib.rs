@@ -10,6 +10,7 @@ mod catalog;
 mod column_tree;
 mod ddl_catalog;
 mod default_names;
+pub mod derivation;
 mod dialects;
 mod fingerprint;
 mod function_kinds;
@@ -20,6 +21,7 @@ mod name;
 mod naming;
 mod node_schema;
 mod outline;
+pub mod predicate;
 mod reads;
 mod resolution;
 mod resolve;
@@ -44,10 +46,10 @@ pub use outline::{
 };
 pub use reads::reads;
 pub use resolution::{
-    Certainty, Goal, OpenColumns, Output, OutputColumn, Reads, Resolution, SqlDiagnostic,
-    TableRead, Use,
+    Certainty, FilterValue, Goal, OpenColumns, Output, OutputColumn, Reads, Resolution,
+    SqlDiagnostic, TableRead, Use,
 };
-pub use resolve::{resolve, resolve_fingerprints, resolve_names};
+pub use resolve::{resolve, resolve_derivation, resolve_fingerprints, resolve_names};
 pub use resolved_node::ResolvedNode;
 pub use scalar::{Family, Scalar};
 pub use summary::summarize;

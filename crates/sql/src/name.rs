@@ -14,6 +14,12 @@ pub struct Name {
     caseless_hash: u32,
 }
 
+impl Default for Name {
+    fn default() -> Self {
+        Self::new("")
+    }
+}
+
 impl Name {
     pub fn new(text: &str) -> Self {
         let hash = |text: &str| {

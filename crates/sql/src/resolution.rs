@@ -1,6 +1,6 @@
 //! What resolving a query or script gives.
 
-use lineage_core::{DiagnosticCode, KeepReason, Mask, Role, Span, Subtype, TableName};
+use lineage_core::{DiagnosticCode, KeepReason, KeyFlow, Mask, Role, Span, Subtype, TableName};
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Type};
@@ -54,6 +54,7 @@ pub struct Output {
     pub named: Vec<Use>,
     /// Every column that comes through a star and is then taken by its position.
     pub positional: Vec<Use>,
+    pub filter_values: Vec<FilterValue>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -91,6 +92,20 @@ pub struct Use {
     pub certainty: Certainty,
     /// The responsible expression.
     pub span: Span,
+    /// The last step of the column's formula, if that is another expression.
+    pub formula: Option<Span>,
+    pub key_flow: KeyFlow,
+    /// If it reads any key by name, these are all its reads: each key, with the use of that alone.
+    pub keys: Box<[(String, Use)]>,
+}
+
+/// A string that a filter or a condition compares a column with, or a key inside that.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FilterValue {
+    pub table: usize,
+    pub path: Vec<Name>,
+    pub key: String,
+    pub value: String,
 }
 
 /// How sure it is that a name belongs to a table whose columns are not known.
@@ -119,6 +134,10 @@ pub struct Reads {
     pub deciding: Vec<Use>,
     /// What must stay for something else to keep its position.
     pub positional: Vec<Use>,
+    /// Of the columns that it reads any key of, each key that it reads. The whole value's is empty.
+    pub keys: Vec<(String, Use)>,
+    /// A function is given a key that no `$` marks as one.
+    pub has_bare_keys: bool,
     /// Statements that are not resolved, and that may use any table which they name.
     pub opaque: Vec<String>,
     /// Statements that are not resolved, and that need just the columns which they name.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lineage_core::{Diagnostic, KeepReason, Status};
 
 use crate::column_tree::ColumnTree;
-use crate::{Certainty, Field, Name, OpenColumns, Schema, TableRead, Use};
+use crate::{Certainty, Field, FilterValue, Name, OpenColumns, Schema, TableRead, Use};
 
 #[derive(Default)]
 pub struct ResolvedNode {
@@ -23,6 +23,7 @@ pub struct ResolvedNode {
     /// Its own columns that the SQL cannot do without.
     pub kept_columns: Vec<(usize, KeepReason)>,
     pub positional: Vec<Use>,
+    pub filter_values: Vec<FilterValue>,
     /// Nodes that SQL which could not be read may read.
     pub guessed_parents: Vec<usize>,
 }

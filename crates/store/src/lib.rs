@@ -11,6 +11,7 @@ mod error;
 mod folder;
 mod history;
 mod history_tables;
+mod key_tables;
 mod lease;
 mod lock;
 mod log_tables;

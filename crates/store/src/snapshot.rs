@@ -11,6 +11,7 @@ use crate::bi_tables::{Breakages, Declarations, Visits};
 use crate::columnar::{self, DecodeError, Keyed, Table};
 use crate::commit::{Commit, Counts, Stamp, checksum};
 use crate::folder::Folder;
+use crate::key_tables::{FilterValues, KeyEdges};
 use crate::lease::Lease;
 use crate::tables::{
     Columns, Definitions, Dependencies, Diagnostics, Edges, KeptColumns, Nodes, ProjectTemplates,
@@ -122,6 +123,8 @@ impl Snapshot {
             nodes: nodes?,
             columns: columns?,
             edges: edges?,
+            key_edges: self.read_if_present::<KeyEdges>()?.into_iter().map(Into::into).collect(),
+            filter_values: self.read_if_present::<FilterValues>()?,
             dependencies: dependencies?,
             kept_columns: self.read::<KeptColumns>(None)?,
             breakages: self.read_if_present::<Breakages>()?,

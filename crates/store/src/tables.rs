@@ -122,6 +122,7 @@ table!(Edges = "edges" of Edge {
     subtype: OptionalWord("subtype"),
     mask: Word("mask"),
     fieldwise: Flag("fieldwise"),
+    key_flow: AddedWord("key_flow"),
     uncertain: Flag("uncertain"),
     span: Bounds("span_start", "span_end"),
     expression: Shared("expression"),

@@ -15,6 +15,7 @@ use crate::columnar::{self, Table};
 use crate::commit::{Commit, Counts, DataFile, FORMAT};
 use crate::folder::{Folder, sync_folder, write_whole};
 use crate::history_tables::is_of_history;
+use crate::key_tables::{FilterValues, KeyEdges};
 use crate::lease::Lease;
 use crate::lock::WriteLock;
 use crate::log_tables::is_of_logs;
@@ -144,6 +145,12 @@ impl Writer {
             self.job::<Diagnostics>(&diagnostics),
             Box::new(|| self.put_if_any::<Breakages>(&lineage.rows().breakages)),
             Box::new(|| self.put_if_any::<Declarations>(&lineage.rows().declarations)),
+            Box::new(|| {
+                self.put_if_any::<KeyEdges>(&Vec::from_iter(
+                    lineage.key_edges().cloned().map(Into::into),
+                ))
+            }),
+            Box::new(|| self.put_if_any::<FilterValues>(&lineage.rows().filter_values)),
             Box::new(|| self.put_if_any::<Visits>(&lineage.rows().visits)),
         ]);
         jobs.into_par_iter().with_max_len(1).try_for_each(|job| job())

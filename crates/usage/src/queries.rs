@@ -76,7 +76,8 @@ impl Queries<'_> {
         if turns_on_strings || comment.is_some() {
             reads = literals::withhold(reads, &found.inner_sql, &lookup);
         }
-        Resolved { reads, quality, turns_on_strings }
+        reads.extend(lookup.keys(&found).filter(|_| quality > Quality::Unreadable));
+        Resolved { reads, quality, turns_on_strings: turns_on_strings || found.has_bare_keys }
     }
 }
 

@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 
 use super::lookup::Lookup;
 
+/// In bytes. A longer one may be a token or a hash.
+const LONGEST_KEY: usize = 30;
+
 impl Lookup<'_> {
     /// In PostgreSQL, `round(x)` may be someone's overload, and `o.label` may mean `label(o)`.
     pub fn disguised_calls(&self, found: &Reads) -> Vec<Read> {
@@ -71,6 +74,22 @@ impl Lookup<'_> {
             .chain(made(&found.defined, How::Defined))
             .chain(found.has_hidden_reads.then(|| (TableName::default(), How::Unknown)));
         all.map(|(name, how)| self.dictionary.read(&name, None, how)).collect()
+    }
+
+    /// A key that is not written as a name may be someone's data, and stands for what holds it.
+    pub fn keys(&self, found: &Reads) -> impl Iterator<Item = Read> {
+        let is_name = |key: &&str| {
+            let letters = key.strip_prefix('$').unwrap_or(key);
+            key.len() <= LONGEST_KEY
+                && letters.starts_with(|it: char| it.is_alphabetic() || it == '_')
+                && letters.chars().all(|it| it.is_alphanumeric() || it == '_')
+        };
+        found.keys.iter().filter_map(move |(key, source)| {
+            let table = self.name_of(NodeId(found.tables[source.table].key? as u32));
+            let path =
+                source.path.iter().map(Name::as_str).chain(key.split('.').take_while(is_name));
+            Some(self.dictionary.read(&table, Some(&Vec::from_iter(path).join(".")), How::Key))
+        })
     }
 
     fn has_project(&self) -> bool {

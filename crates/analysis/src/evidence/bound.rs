@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use lineage_core::usage::{How, Read, Reader, Tally, UsageDay};
-use lineage_core::{ColumnId, Dialect, NodeId};
-use lineage_graph::Place;
+use lineage_core::{ColumnId, Dialect, NodeId, key_within};
+use lineage_graph::{Graph, Key, Place};
 
 use super::Audience;
 use super::names::Referent;
@@ -141,6 +141,29 @@ impl<'a> Jobs<'a> {
             [node] => Some((node, &*sets.columns[it.column? as usize])),
             _ => None,
         })
+    }
+
+    /// Whether they name a key inside a column that they read, or one below it. It gives nothing if
+    /// they only take a value that has the key.
+    pub fn names_key(&self, graph: &Graph, key: &Key) -> Option<bool> {
+        let (day, lineage) = (self.day, graph.lineage());
+        let (node, holder) = (lineage.column(key.column).node, lineage.column_path(key.column));
+        let reads = self
+            .logged()
+            .iter()
+            .filter(|it| it.how == How::Key && day.nodes_of(it.table).contains(&node));
+        let named = reads
+            .filter_map(|it| key_within(&day.usage.sets.columns[it.column? as usize], &holder));
+        let named = Vec::from_iter(named);
+        match named.iter().any(|it| key_within(it, &key.key).is_some()) {
+            false
+                if named.is_empty()
+                    || named.iter().any(|it| key_within(&key.key, it).is_some()) =>
+            {
+                None
+            }
+            is_named => Some(is_named),
+        }
     }
 
     /// What they say of each name that nothing defines, as it was logged.

@@ -44,8 +44,19 @@ pub fn stale<'a>(inputs: &Inputs<'_, 'a>) -> Result<Stale<'a>, AnalysisError> {
 /// Explains each selected column or, if none is named, each selected model.
 pub fn why<'a>(inputs: &Inputs<'_, 'a>) -> Result<(Window, Vec<Explanation<'a>>), AnalysisError> {
     with_marks(inputs, |marks| {
-        Ok((marks.sightings.window, sweep::explain(marks, inputs.selection)?))
+        Ok((
+            marks.sightings.window,
+            sweep::explain(marks, &sweep::selected(marks, inputs.selection)?),
+        ))
     })
+}
+
+/// Explains these places, whatever is selected.
+pub fn why_of<'a>(
+    inputs: &Inputs<'_, 'a>,
+    places: &[lineage_graph::Place],
+) -> Result<(Window, Vec<Explanation<'a>>), AnalysisError> {
+    with_marks(inputs, |marks| Ok((marks.sightings.window, sweep::explain(marks, places))))
 }
 
 fn with_marks<'a, T>(

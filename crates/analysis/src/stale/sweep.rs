@@ -75,20 +75,20 @@ pub(super) fn sweep<'g>(
     Ok(stale)
 }
 
-pub(super) fn explain<'g>(
-    marks: &Marks<'_, 'g>,
-    selection: &Selection,
-) -> Result<Vec<Explanation<'g>>, AnalysisError> {
+pub(super) fn selected(marks: &Marks, selection: &Selection) -> Result<Vec<Place>, AnalysisError> {
     let graph = marks.needs.graph;
     let mut nodes = graph.select(&selection.select, &selection.exclude)?;
     nodes.retain(|&node| !graph.lineage().is_test(node));
     nodes.retain(|&it| {
         !marks.sightings.is_without_logs || !graph.lineage().node(it).info.kind.is_bi()
     });
-    let places: Vec<Place> = match graph.find_columns(&nodes, &selection.columns)? {
+    Ok(match graph.find_columns(&nodes, &selection.columns)? {
         columns if columns.is_empty() => nodes.into_iter().map(Place::whole).collect(),
         columns => columns.into_iter().map(|it| marks.needs.place(Part::Column(it))).collect(),
-    };
+    })
+}
+
+pub(super) fn explain<'g>(marks: &Marks<'_, 'g>, places: &[Place]) -> Vec<Explanation<'g>> {
     let reach = Reach::new(marks);
     let explanation = |place| {
         let mut finding = finding(marks, place);
@@ -102,7 +102,7 @@ pub(super) fn explain<'g>(
             path,
         }
     };
-    Ok(places.into_iter().map(explanation).collect())
+    places.iter().copied().map(explanation).collect()
 }
 
 /// Every node after all that read it, and otherwise the costliest unused ones first.

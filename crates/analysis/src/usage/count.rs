@@ -7,6 +7,7 @@ use lineage_core::{ColumnId, NodeId, TableName, cancel, text};
 
 use super::counter::{Counter, Names, Sample};
 use super::downstream::Downstream;
+use super::keys::KeyCount;
 use super::ranking::ReadTogether;
 use crate::evidence::{Audience, BoundDay, Target};
 use crate::needs::{Needs, Part};
@@ -54,6 +55,7 @@ pub(super) struct Count<'a> {
     /// For each part's number, its row.
     row_of: Vec<Option<u32>>,
     downstream: Option<Downstream<'a>>,
+    pub keys: Vec<KeyCount>,
     pub gone: BTreeMap<(NodeId, String), Used>,
     pub total: Counter,
     pub total_with_downstream: Counter,
@@ -71,7 +73,7 @@ impl<'a> Count<'a> {
         needs: &'a Needs<'a, 'a>,
         nodes: &[NodeId],
         asked_columns: &'a [String],
-        is_narrowed: bool,
+        (is_narrowed, goes_downstream): (bool, bool),
     ) -> Self {
         let lineage = needs.lineage;
         let (mut rows, mut row_of) = (Vec::new(), vec![None; needs.count()]);
@@ -82,7 +84,7 @@ impl<'a> Count<'a> {
             for (column_id, column) in [(None, None)].into_iter().chain(columns) {
                 let part = column_id.map_or(Part::Rows(node), Part::Column);
                 row_of[needs.number(part)] = Some(rows.len() as u32);
-                let downstream = is_narrowed.then(Counter::default);
+                let downstream = goes_downstream.then(Counter::default);
                 rows.push(Used { node, column, column_id, downstream, ..Used::default() });
             }
         }
@@ -90,9 +92,10 @@ impl<'a> Count<'a> {
             needs,
             asked_columns,
             is_narrowed,
-            downstream: is_narrowed.then(|| Downstream::new(needs, nodes)),
+            downstream: goes_downstream.then(|| Downstream::new(needs, nodes)),
             rows,
             row_of,
+            keys: Vec::new(),
             gone: BTreeMap::new(),
             total: Counter::total(),
             total_with_downstream: Counter::total(),
@@ -155,7 +158,11 @@ impl<'a> Count<'a> {
                 None if consumers > 0 => drop(self.read_together.insert(tables.clone(), consumers)),
                 None => {}
             }
-            let mut is_read = false;
+            let (mut is_read, mut is_behind_key) = (false, false);
+            for key in &mut self.keys {
+                let (is_named, is_behind) = key.add(self.needs.graph, &jobs, &samples);
+                (is_read, is_behind_key) = (is_read || is_named, is_behind_key || is_behind);
+            }
             for read in jobs.reads {
                 match read.target {
                     Target::Column(column) => self.add_rows_of(column, read.how, &mut touched),
@@ -224,7 +231,9 @@ impl<'a> Count<'a> {
             if let Some(downstream) = self.downstream.as_mut().filter(|_| consumers > 0) {
                 downstream.rows_behind(jobs.reads, &self.row_of, &mut dependent);
             }
-            let is_reached = is_read || dependent.iter().any(|&row| self.is_subject(row as usize));
+            let is_reached = is_read
+                || is_behind_key
+                || dependent.iter().any(|&row| self.is_subject(row as usize));
             for row in dependent.drain(..) {
                 self.rows[row as usize]
                     .downstream

@@ -4,6 +4,7 @@ mod count;
 mod counter;
 mod daily;
 mod downstream;
+mod keys;
 mod ranking;
 
 use std::collections::BTreeMap;
@@ -16,6 +17,7 @@ pub use count::Used;
 use count::{Count, is_asked};
 pub use counter::Counter;
 pub use daily::{DailyReads, daily_reads};
+use keys::KeyCount;
 pub use ranking::Order;
 
 use crate::cost::BuildCosts;
@@ -58,6 +60,8 @@ pub struct Usage {
     pub users: Vec<String>,
     pub tools: Vec<String>,
     pub costs: BuildCosts,
+    /// Each is a whole sentence.
+    pub notes: Vec<String>,
     read_together: ranking::ReadTogether,
 }
 
@@ -73,6 +77,27 @@ pub fn usage(
     query: &LogQuery,
     selection: &Selection,
 ) -> Result<Usage, AnalysisError> {
+    let is_narrowed = !selection.select.is_empty() || !selection.columns.is_empty();
+    count_usage(graph, logs, query, selection, is_narrowed)
+}
+
+/// Like [`usage`], without the reads of what is downstream, which take far longer to count.
+pub fn direct_usage(
+    graph: &Graph,
+    logs: &Logs,
+    query: &LogQuery,
+    selection: &Selection,
+) -> Result<Usage, AnalysisError> {
+    count_usage(graph, logs, query, selection, false)
+}
+
+fn count_usage(
+    graph: &Graph,
+    logs: &Logs,
+    query: &LogQuery,
+    selection: &Selection,
+    goes_downstream: bool,
+) -> Result<Usage, AnalysisError> {
     let (lineage, evidence) = (graph.lineage(), Evidence::new(graph, logs, query)?);
     let (window, needs) = (evidence.window, Needs::new(graph, &evidence.binder));
     let has_data = |&node: &NodeId| {
@@ -87,7 +112,20 @@ pub fn usage(
     let is_narrowed = !selection.select.is_empty() || !selection.columns.is_empty();
     let trend_step = [1, 2, 7, 14].into_iter().find(|step| window.days() <= step * MOST_STEPS);
     let trend_step = trend_step.unwrap_or(window.days().div_ceil(MOST_STEPS));
-    let mut count = Count::new(&needs, &nodes, &selection.columns, is_narrowed);
+    // The logs may name a column that the graph lacks, so a name that is not found is no error yet.
+    let (mut asked, mut keys) = (Vec::new(), Vec::new());
+    for name in &selection.columns {
+        let (columns, own) =
+            graph.find_columns_and_keys(&nodes, std::slice::from_ref(name)).unwrap_or_default();
+        let paths = columns
+            .iter()
+            .map(|&it| lineage.column_path(it))
+            .chain(own.iter().map(|it| graph.full_key(it.column, &it.key)));
+        asked.push({ paths }.next().unwrap_or_else(|| name.clone()));
+        keys.extend(own);
+    }
+    let mut count = Count::new(&needs, &nodes, &asked, (is_narrowed, goes_downstream));
+    count.keys = keys.iter().unique().map(|it| KeyCount::new(graph, it.clone())).collect();
     let (mut read_days, mut spending) = (ReadDays::new(&evidence), Spending::new(&evidence));
     evidence.visit_days(read_days.start()..=window.to, |day| {
         read_days.add(day);
@@ -99,19 +137,21 @@ pub fn usage(
 
     let Count { rows, gone, total, total_with_downstream, undeclared, documents, names, .. } =
         count;
+    let of_keys = Vec::from_iter(count.keys.into_iter().map(|it| it.used));
+    let notes = graph
+        .notes_on_keys(&keys, of_keys.iter().any(|it| it.direct.reads + it.unknown_reads > 0))?;
     let is_listed = |row: &Used| {
         let is_field = row.column_id.is_some_and(|it| lineage.column(it).parent.is_some());
         !is_field || row.is_named || !selection.columns.is_empty()
     };
-    let rows = rows.into_iter().filter(is_listed).chain(gone.into_values());
+    let rows = rows.into_iter().filter(is_listed).chain(gone.into_values()).chain(of_keys);
     let (mut columns, mut models): (Vec<Used>, Vec<Used>) =
         rows.partition(|row| row.column.is_some());
     columns.sort_by_key(|row| row.node);
     if !selection.columns.is_empty() {
         let is_found =
             |name: &&String| columns.iter().any(|row| is_asked(row.column.as_deref(), name));
-        let missing: Vec<String> =
-            selection.columns.iter().filter(|name| !is_found(name)).cloned().collect();
+        let missing: Vec<String> = asked.iter().filter(|name| !is_found(name)).cloned().collect();
         graph.find_columns(&nodes, &missing)?;
         models.retain(|model| columns.binary_search_by_key(&model.node, |row| row.node).is_ok());
     }
@@ -122,7 +162,7 @@ pub fn usage(
         models,
         columns,
         total,
-        total_with_downstream: is_narrowed.then_some(total_with_downstream),
+        total_with_downstream: goes_downstream.then_some(total_with_downstream),
         undeclared: most_read_first(undeclared),
         documents: most_read_first(documents),
         own_jobs: count.own_jobs,
@@ -131,6 +171,7 @@ pub fn usage(
         users: names.users.into_iter().collect(),
         tools: names.tools.into_iter().collect(),
         costs: spending.finish()?,
+        notes,
         read_together: count.read_together,
     })
 }

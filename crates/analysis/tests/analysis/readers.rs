@@ -6,7 +6,8 @@ use crate::warehouse::{Warehouse, daily_and};
 
 fn dropping_email(warehouse: &Warehouse) -> Option<Readers> {
     let exposed = Exposed::from_iter([(warehouse.place("mart.users.email"), Effect::Breaks)]);
-    readers(&Graph::new(&warehouse.lineage), &warehouse.logs(), &warehouse.query, &exposed).unwrap()
+    readers(&Graph::new(&warehouse.lineage), &warehouse.logs(), &warehouse.query, (&exposed, &[]))
+        .unwrap()
 }
 
 #[test]

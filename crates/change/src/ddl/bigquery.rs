@@ -7,7 +7,7 @@ use lineage_core::{DdlOptions, Dialect};
 use lineage_edit::has_word;
 use lineage_sql::Scalar::*;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{
     Syntax, TableSql, create_schema_if_missing, every_row, none_in, with_backslashes,
 };
@@ -37,7 +37,11 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: true,
-    coerces_comparisons: false,
+    title: "BigQuery",
+    types: "array bigdecimal bigint bignumeric bool boolean byteint bytes date datetime decimal \
+        float64 geography int int64 integer interval json numeric range smallint string \
+        struct time timestamp tinyint",
+    strictness: Strictness::Literals,
     longest_name: None,
     has_string_labels: true,
     star_renaming: StarRenaming::Except,

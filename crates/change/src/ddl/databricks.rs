@@ -6,7 +6,7 @@
 use lineage_core::Dialect;
 use lineage_sql::Scalar::{self, *};
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{Syntax, TableSql, create_schema_if_missing, with_backslashes};
 use crate::ChangeError;
 use crate::migrate::column::{Typed, is_among};
@@ -33,7 +33,11 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: true,
-    coerces_comparisons: true,
+    title: "Databricks",
+    types: "array bigint binary boolean byte char date dec decimal double float geography \
+        geometry int integer interval long map numeric object real short smallint string \
+        struct time timestamp timestamp_ltz timestamp_ntz tinyint varchar variant void",
+    strictness: Strictness::Loose,
     longest_name: None,
     has_string_labels: false,
     star_renaming: StarRenaming::Except,

@@ -2,7 +2,7 @@
 
 use lineage_core::Dialect;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{Syntax, create_schema_if_missing, doubling_quotes};
 use crate::ChangeError;
 use crate::migrate::rules::{IN_TRANSACTION, MigrationRules, retype_by_cast};
@@ -26,7 +26,15 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: true,
-    coerces_comparisons: true,
+    title: "DuckDB",
+    types: "array bigint bignum binary bit bitstring blob bool boolean bpchar bytea char \
+        character date datetime dec decimal double enum float float4 float8 geometry guid \
+        hugeint int int1 int128 int16 int2 int32 int4 int64 int8 integer integral interval \
+        json list logical long map numeric nvarchar oid real row short signed smallint \
+        string struct text time time_ns timestamp timestamp_ms timestamp_ns timestamp_s \
+        timestamp_us timestamptz timetz tinyint ubigint uhugeint uint8 uint16 uint32 uint64 \
+        uint128 uinteger union usmallint utinyint uuid varbinary varchar variant varint",
+    strictness: Strictness::Arguments,
     longest_name: None,
     has_string_labels: false,
     star_renaming: StarRenaming::Rename,

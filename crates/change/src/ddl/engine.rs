@@ -14,8 +14,11 @@ pub(crate) struct Engine {
     pub rollback_stages: fn(&Plan) -> Result<Vec<Stage>, ChangeError>,
     /// dbt's adapter acts on `partition_by`.
     pub has_partitions: bool,
-    /// It casts one side of a comparison between a number and a text, where others refuse it.
-    pub coerces_comparisons: bool,
+    /// What sentences call it.
+    pub title: &'static str,
+    /// The first word of each of its types, with those of common extensions.
+    pub types: &'static str,
+    pub strictness: Strictness,
     /// The most bytes of a name that it keeps, if it silently cuts the rest, and what to say then.
     pub longest_name: Option<(usize, &'static str)>,
     /// A label in `UNPIVOT (… IN (a AS 'a'))` is a string, and not a name.
@@ -30,4 +33,16 @@ pub(crate) enum StarRenaming {
     /// `* EXCEPT (a), a AS b`
     Except,
     Impossible,
+}
+
+/// Where an engine refuses a value of another kind, rather than casting it. Each has those before it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Strictness {
+    Loose,
+    /// As in `lower(1)`.
+    Arguments,
+    /// Between a number and a text.
+    Comparisons,
+    /// As in `1 = '1'`.
+    Literals,
 }

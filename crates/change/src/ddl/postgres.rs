@@ -7,7 +7,7 @@
 use lineage_core::{Dialect, TableName};
 use lineage_sql::Scalar;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{
     Syntax, TableSql, doubling_quotes, doubling_quotes_and_backslashes, none_in,
 };
@@ -36,7 +36,16 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: false,
-    coerces_comparisons: false,
+    title: "PostgreSQL",
+    types: "bigint bigserial bit bool boolean box bpchar bytea char character cidr circle citext \
+        date datemultirange daterange dec decimal double float float4 float8 geography \
+        geometry hstore inet int int2 int4 int4multirange int4range int8 int8multirange \
+        int8range integer interval json jsonb jsonpath line lseg ltree macaddr macaddr8 \
+        money name nchar numeric nummultirange numrange oid path pg_lsn point polygon real \
+        serial serial2 serial4 serial8 smallint smallserial text time timestamp timestamptz \
+        timetz tsmultirange tsquery tsrange tstzmultirange tstzrange tsvector uuid varbit \
+        varchar vector xml",
+    strictness: Strictness::Comparisons,
     longest_name: Some((63, "PostgreSQL keeps only 63 bytes of a name")),
     has_string_labels: false,
     star_renaming: StarRenaming::Impossible,

@@ -6,7 +6,7 @@ use lineage_core::{DdlOptions, Dialect};
 use lineage_sql::Scalar::{self, Text};
 use lineage_sql::Type;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::postgres::{OPENING, attributes, connect, view_anew};
 use super::table_sql::{
     Syntax, TableSql, assert_by_cast, doubling_quotes_and_backslashes, none_in,
@@ -37,7 +37,12 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: false,
-    coerces_comparisons: true,
+    title: "Redshift",
+    types: "bigint binary bool boolean bpchar char character date datetime decimal double float \
+        float4 float8 geography geometry hllsketch int int2 int4 int8 integer interval nchar \
+        numeric nvarchar real smallint super text time timestamp timestamptz timetz \
+        varbinary varbyte varchar",
+    strictness: Strictness::Loose,
     longest_name: None,
     has_string_labels: false,
     star_renaming: StarRenaming::Impossible,

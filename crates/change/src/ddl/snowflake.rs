@@ -6,7 +6,7 @@ use lineage_core::{DdlOptions, Dialect};
 use lineage_sql::Scalar::{self, Decimal, Text};
 use lineage_sql::Type;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{
     Syntax, TableSql, assert_by_cast, create_schema_if_missing, doubling_quotes_and_backslashes,
     none_in,
@@ -38,7 +38,13 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: false,
-    coerces_comparisons: true,
+    title: "Snowflake",
+    types: "array bigint binary boolean byteint char character date datetime dec decfloat \
+        decimal double file float float4 float8 geography geometry int integer map nchar \
+        number numeric nvarchar nvarchar2 object real smallint string text time timestamp \
+        timestamp_ltz timestamp_ntz timestamp_tz timestampltz timestampntz timestamptz \
+        tinyint uuid varbinary varchar variant vector",
+    strictness: Strictness::Loose,
     longest_name: None,
     has_string_labels: false,
     star_renaming: StarRenaming::Rename,

@@ -5,7 +5,7 @@
 
 use lineage_core::Dialect;
 
-use super::engine::{Engine, StarRenaming};
+use super::engine::{Engine, StarRenaming, Strictness};
 use super::table_sql::{Syntax, create_schema_if_missing, doubling_quotes};
 use crate::ChangeError;
 use crate::rollback::plan::{Model, Plan, RollbackRules};
@@ -27,7 +27,11 @@ pub(super) const ENGINE: Engine = Engine {
     },
     rollback_stages: stages,
     has_partitions: true,
-    coerces_comparisons: false,
+    title: "Trino",
+    types: "array bigint binary boolean char date decimal double float geometry hyperloglog int \
+        integer interval ipaddress json map number p4hyperloglog qdigest real row setdigest \
+        smallint string struct tdigest time timestamp tinyint uuid varbinary varchar variant",
+    strictness: Strictness::Literals,
     longest_name: None,
     has_string_labels: false,
     star_renaming: StarRenaming::Impossible,

@@ -8,6 +8,8 @@ use rustc_hash::FxHashMap;
 
 use super::types::{Category, NodeChange};
 
+pub(super) const REORDERED: &str = "its columns come in another order";
+
 type Columns = [(Name, Fingerprint)];
 
 pub(super) fn compare(was: &Columns, is: &Columns, dialect: Dialect, change: &mut NodeChange) {
@@ -30,7 +32,7 @@ pub(super) fn compare(was: &Columns, is: &Columns, dialect: Dialect, change: &mu
     change.removed = left.map(|((name, _), _)| name.to_string()).collect();
     if !namesakes.iter().flatten().is_sorted() {
         change.category = Category::Breaking;
-        change.reasons.push("its columns come in another order".into());
+        change.reasons.push(REORDERED.into());
     }
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 use super::identity::{Moves, Renames};
 use super::types::{Category, NodeChange, Retyped};
 use super::version::Version;
-use super::{columns, settings, templates};
+use super::{columns, details, settings, structs, templates};
 use crate::type_names;
 
 struct Comparison<'a> {
@@ -22,7 +22,35 @@ struct Comparison<'a> {
 }
 
 /// Parents first, and then what is removed.
-pub(crate) fn compare<'a>(old: &'a Workspace, new: &'a Workspace) -> Vec<NodeChange> {
+pub(crate) fn compare(old: &Workspace, new: &Workspace) -> Vec<NodeChange> {
+    compare_all(old, new).0
+}
+
+/// As [`compare`], with what a reviewer needs and a migration does not.
+pub(super) fn compare_for_review(old: &Workspace, new: &Workspace) -> Vec<NodeChange> {
+    let (mut changes, Comparison { moves, renames, .. }) = compare_all(old, new);
+    changes.par_iter_mut().filter(|it| it.alters_what_was_there()).for_each(|change| {
+        let version = |workspace, node: Option<NodeId>| Version::of(workspace, node?);
+        let Some((before, after)) = version(old, change.before).zip(version(new, change.after))
+        else {
+            return;
+        };
+        let is_as_before = |sql: &str, name: &Name| {
+            let own = |it: Option<Fingerprints>| {
+                Some(it?.columns.into_iter().find(|it| it.0 == *name)?.1)
+            };
+            let was = own(before.fingerprints(&moves, &Renames::default()));
+            was.is_some()
+                && was
+                    == own(Version { rendered: Some(sql), ..after }.fingerprints(&moves, &renames))
+        };
+        structs::excuse_new_fields([before, after], &is_as_before, change);
+        details::add([before, after], change);
+    });
+    changes
+}
+
+fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, Comparison<'a>) {
     let (earlier, later) = (old.lineage(), new.lineage());
     let (renames, reshaped) = Default::default();
     let mut comparison =
@@ -56,7 +84,7 @@ pub(crate) fn compare<'a>(old: &'a Workspace, new: &'a Workspace) -> Vec<NodeCha
         }
     }
     changes.extend(gone.iter().map(|(it, _)| it.change(Category::Removed)));
-    changes
+    (changes, comparison)
 }
 
 impl<'a> Comparison<'a> {

@@ -5,11 +5,11 @@ use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind
 use lineage_edit::Location;
 use lineage_engine::{WhatIf, Workspace};
 use lineage_graph::Place;
-use lineage_sql::Name;
 
-use super::types::{Break, Category, Diff, NodeChange, Stored};
+use super::types::{Break, Category, Diff, NodeChange, Reached, Stored};
 use crate::breakages::{location_of, new_breakages};
-use crate::columns::column_at;
+use crate::columns::column_named;
+use crate::impact::reached_by;
 use crate::{ChangeError, resolution_diff};
 
 pub(super) fn add_breaks(
@@ -30,16 +30,12 @@ pub(super) fn add_breaks(
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
         let location =
             location.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
-        diff.breaks.extend(reason.map(|it| entry(later, node, it, location)));
+        diff.breaks.extend(reason.map(|it| Break::new(later, node, it, location)));
     }
-    // BI content names production's tables, which a pull request's artifacts may not.
-    let has_bi = |it: &&Workspace| it.projects().iter().any(|it| it.kind.is_bi());
-    let Some(base) = [old].into_iter().chain(stored.map(|it| it.workspace)).find(has_bi) else {
-        return Ok(());
-    };
+    let Some(base) = with_bi(old, stored) else { return Ok(()) };
     let (lineage, mut projects, mut what_if) =
         (base.lineage(), base.bi_projects()?, WhatIf::default());
-    if has_bi(&new) {
+    if with_bi(new, None).is_some() {
         projects.retain(|it| !it.kind.is_bi());
         projects.extend(new.projects().iter().filter(|it| it.kind.is_bi()).cloned());
     }
@@ -57,14 +53,54 @@ pub(super) fn add_breaks(
     {
         let part = breakage.part.as_ref().or(breakage.field.as_ref());
         let reason = part.map(|it| format!("`{it}`: ")).unwrap_or_default() + &breakage.reason;
-        diff.breaks.push(entry(lineage, node, reason, Some(location_of(&projects, breakage))));
+        diff.breaks.push(Break::new(lineage, node, reason, Some(location_of(&projects, breakage))));
     }
     Ok(())
 }
 
-fn entry(lineage: &Lineage, node: NodeId, reason: String, location: Option<Location>) -> Break {
-    let info = &lineage.node(node).info;
-    Break { id: info.id.clone(), kind: info.kind, label: info.label.clone(), reason, location }
+/// BI content names production's tables, which a pull request's artifacts may not.
+fn with_bi<'a>(own: &'a Workspace, stored: Option<&Stored<'a>>) -> Option<&'a Workspace> {
+    let has_bi = |it: &&Workspace| it.projects().iter().any(|it| it.kind.is_bi());
+    [own].into_iter().chain(stored.map(|it| it.workspace)).find(has_bi)
+}
+
+pub(super) fn add_reached(
+    old: &Workspace,
+    stored: Option<&Stored>,
+    diff: &mut Diff,
+) -> Result<(), ChangeError> {
+    let base = with_bi(old, stored).unwrap_or(old);
+    let (lineage, mut places) = (base.lineage(), Vec::from_iter(exposed(base, diff).into_keys()));
+    let layer = diff.changes.iter().filter(|it| it.info.kind.is_consumer());
+    for (change, node) in layer.filter_map(|it| Some((it, earlier_node(lineage, it)?))) {
+        let columns = change.redefined.iter().filter_map(|it| column_named(base.graph(), node, it));
+        places.extend(
+            columns
+                .map(|it| Place::of_column(lineage, it))
+                .chain(change.changes_rows.then_some(Place::whole(node))),
+        );
+    }
+    let told =
+        diff.breaks.iter().map(|it| &it.id).chain(
+            diff.changes.iter().filter(|it| it.alters_what_was_there()).map(|it| &it.info.id),
+        );
+    let told = rustc_hash::FxHashSet::from_iter(told);
+    for (node, reason) in reached_by(base, &places)? {
+        let info = &lineage.node(node).info;
+        let is_end = info.kind.is_chart_or_dashboard()
+            || matches!(info.kind, NodeKind::Metric | NodeKind::SavedQuery | NodeKind::Exposure);
+        diff.reached.extend(
+            (is_end && !told.contains(&info.id)).then(|| Reached::new(lineage, node, reason)),
+        );
+    }
+    diff.reached.sort_by(|a, b| {
+        (a.node.info.kind == NodeKind::Test, a.node.info.kind, &a.node.info.id).cmp(&(
+            b.node.info.kind == NodeKind::Test,
+            b.node.info.kind,
+            &b.node.info.id,
+        ))
+    });
+    Ok(())
 }
 
 fn earlier_node(lineage: &Lineage, change: &NodeChange) -> Option<NodeId> {
@@ -115,18 +151,16 @@ pub(super) fn add_readers(
     let (in_store, earlier) = (exposed(workspace, diff), exposed(old, diff));
     diff.has_earlier_readers = lost(&in_store) < lost(&earlier);
     diff.readers = match diff.has_earlier_readers {
-        true => readers(old.graph(), logs, query, &earlier),
-        false => readers(workspace.graph(), logs, query, &in_store),
+        true => readers(old.graph(), logs, query, (&earlier, &[])),
+        false => readers(workspace.graph(), logs, query, (&in_store, &[])),
     }?;
     Ok(())
 }
 
 fn exposed(workspace: &Workspace, diff: &Diff) -> Exposed {
     let (lineage, mut exposed) = (workspace.lineage(), Exposed::default());
-    let place = |node, path: &String| {
-        let find = |path: &[Name]| column_at(workspace.graph(), node, path);
-        let field = || find(&Vec::from_iter(path.split('.').map(Name::new)));
-        find(&[Name::new(path)]).or_else(field).map(|it| Place::of_column(lineage, it))
+    let place = |node, name: &String| {
+        column_named(workspace.graph(), node, name).map(|it| Place::of_column(lineage, it))
     };
     let tables = diff.rebuild.iter().chain(&diff.history);
     for (table, node) in tables.filter_map(|it| Some((it, lineage.find_node(&it.id)?))) {

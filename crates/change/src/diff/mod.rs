@@ -2,30 +2,41 @@
 //!
 //! `compare` goes down the graph and fingerprints each node's SQL on both sides, with `identity`
 //! saying which tables and columns are the same. `columns` pairs the columns, `templates`
-//! compares the branches of Jinja, and `settings` what is not SQL. `rebuild` follows the changed data down, and `consumers` finds what
-//! breaks and who is affected.
+//! compares the branches of Jinja, `settings` what is not SQL, and `semantics` the metrics. `structs`
+//! and `details` say more exactly what changed. `rebuild` follows the changed data down, and
+//! `consumers` and `settled` find what breaks and who is affected.
 
 mod columns;
 mod compare;
 mod consumers;
+mod details;
 mod identity;
 mod rebuild;
+mod semantics;
 mod settings;
+mod settled;
+mod structs;
 mod templates;
 mod types;
 mod version;
 
 use crate::{ChangeError, ProjectVersion};
 pub(crate) use compare::compare;
-pub use types::{Break, Category, Diff, NodeChange, Rebuilt, Request, Retyped, Stored};
+pub use types::{
+    Break, Category, Diff, FilterChange, Gate, NodeChange, Reached, Rebuilt, Request, Retyped,
+    Rewrite, Stored,
+};
 
 pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<Diff, ChangeError> {
     let (old, new) = (&before.workspace, &after.workspace);
-    let mut diff = Diff { changes: compare(old, new), ..Diff::default() };
+    let mut diff = Diff { changes: compare::compare_for_review(old, new), ..Diff::default() };
     let forward_only = request.forward_only.map(|it| new.graph().select(it, &[])).transpose()?;
     rebuild::mark_forward_only(new, &mut diff.changes, &forward_only.unwrap_or_default());
-    rebuild::plan(new, &mut diff);
+    rebuild::plan(old, new, &mut diff);
+    diff.changes.extend(semantics::compare(old, new, &diff.changes));
     consumers::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
+    settled::add(new, &mut diff);
+    consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
     consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
     if after.borrowed_sql() > 0 {
         diff.notes.push(format!(

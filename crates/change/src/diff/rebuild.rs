@@ -7,11 +7,10 @@ use lineage_core::{
 };
 use lineage_engine::Workspace;
 use lineage_graph::Place;
-use lineage_sql::Name;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::types::{Category, Diff, NodeChange, Rebuilt};
-use crate::columns::{column_at, title};
+use crate::columns::{column_named, title};
 use crate::ddl::engine_of;
 use crate::ddl::table_sql::is_view;
 
@@ -69,7 +68,7 @@ pub(super) fn mark_forward_only(
     }
 }
 
-pub(super) fn plan(workspace: &Workspace, diff: &mut Diff) {
+pub(super) fn plan(old: &Workspace, workspace: &Workspace, diff: &mut Diff) {
     let (graph, lineage) = (workspace.graph(), workspace.lineage());
     let changed = diff.changes.iter().filter(|it| it.category < Category::Metadata);
     let (forward, others): (Vec<&NodeChange>, _) =
@@ -93,12 +92,42 @@ pub(super) fn plan(workspace: &Workspace, diff: &mut Diff) {
     history.reasons.retain(|node, _| !is_view(&lineage.node(*node).info));
     (diff.rebuild, diff.selectors) = rebuilt.finish();
     (diff.history, diff.restate) = history.finish();
+    let changes = FxHashMap::from_iter(diff.changes.iter().map(|it| (&it.info.id, it)));
+    for it in diff.rebuild.iter_mut().chain(&mut diff.history) {
+        it.needs_full_refresh =
+            needs_full_refresh([old, workspace], it, changes.get(&it.id).copied());
+    }
     let is_edited = |it: &&NodeChange| it.is_edited || it.changes_rows || !it.redefined.is_empty();
     let edited = diff.changes.iter().filter(is_edited);
     let mut modified: FxHashSet<NodeId> = edited.filter_map(|it| it.after).collect();
     modified.extend(graph.descendants(modified.clone()));
     diff.state_modified = modified.into_iter().filter(|&it| is_built(workspace, it)).count();
     diff.notes.extend(rebuilt.dropped_views());
+}
+
+/// dbt builds a table anew in any case, unless it is of a kind that keeps its rows or its columns.
+fn needs_full_refresh(
+    sides: [&Workspace; 2],
+    table: &Rebuilt,
+    change: Option<&NodeChange>,
+) -> bool {
+    let materialized = |side: &Workspace| {
+        side.lineage().node(side.lineage().find_node(&table.id)?).info.materialized.clone()
+    };
+    let [was, is] = sides.map(materialized);
+    let has_other_columns = change.is_some_and(|it| {
+        it.added.len() + it.removed.len() + it.renamed.len() + it.retyped.len() > 0
+    });
+    let has_other_data = table.changes_rows || !table.columns.is_empty() || has_other_columns;
+    match (was.as_deref(), is.as_deref()) {
+        (None | Some("view" | "ephemeral"), _) => false,
+        _ if change.is_some_and(|it| it.has_other_table) => false,
+        (_, Some("seed")) => has_other_columns,
+        (_, Some("incremental" | "materialized_view" | "dynamic_table" | "streaming_table")) => {
+            was == is || has_other_data
+        }
+        _ => false,
+    }
 }
 
 fn is_built(workspace: &Workspace, node: NodeId) -> bool {
@@ -122,9 +151,7 @@ impl<'a> Spread<'a> {
             spread.reasons.insert(node, reason.into());
             let retyped = change.retyped.iter().map(|it| &it.column);
             let names = change.redefined.iter().chain(retyped).chain(&change.added);
-            for column in
-                names.filter_map(|it| column_at(workspace.graph(), node, &[Name::new(it)]))
-            {
+            for column in names.filter_map(|it| column_named(workspace.graph(), node, it)) {
                 spread.reach(Place::of_column(lineage, column), String::new);
             }
             if change.changes_rows {
@@ -215,6 +242,7 @@ impl<'a> Spread<'a> {
                 reason: self.reasons[&node].clone(),
                 columns,
                 changes_rows: self.rows.contains(&node),
+                needs_full_refresh: false,
             }
         };
         let selector = |project: &String| {

@@ -1,13 +1,15 @@
 //! What a diff is asked, and what it finds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_analysis::readers::Readers;
 use lineage_analysis::{LogQuery, Logs};
-use lineage_core::{NodeId, NodeInfo, NodeKind};
+use lineage_core::{Effect, Lineage, Node, NodeId, NodeInfo, NodeKind};
 use lineage_edit::Location;
 use lineage_engine::Workspace;
 use strum::{Display, EnumString, VariantNames};
+
+use crate::Filter;
 
 /// The gravest is first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantNames)]
@@ -50,6 +52,8 @@ pub struct Diff {
     pub history: Vec<Rebuilt>,
     pub restate: BTreeMap<String, Vec<String>>,
     pub breaks: Vec<Break>,
+    /// The metrics, exposures, dashboards and unit tests that get other data, and do not break.
+    pub reached: Vec<Reached>,
     /// It is absent without a store or logs.
     pub readers: Option<Readers>,
     /// They are of the earlier side's graph, because the stored one already lacks what is lost.
@@ -71,11 +75,13 @@ pub struct NodeChange {
     pub renamed: Vec<(String, String)>,
     pub retyped: Vec<Retyped>,
     pub redefined: Vec<String>,
+    pub rewrites: Vec<Rewrite>,
+    pub filters: Vec<FilterChange>,
     pub changes_rows: bool,
     /// Clauses, for what the lists do not say.
     pub reasons: Vec<String>,
     /// dbt would count it as modified.
-    pub(crate) is_edited: bool,
+    pub is_edited: bool,
     /// Its table has another name, wherever it is.
     pub(crate) has_other_table: bool,
     pub(crate) before: Option<NodeId>,
@@ -108,6 +114,25 @@ pub struct Retyped {
     pub to: String,
 }
 
+/// A step of a redefined column that is new, gone or other than it was.
+#[derive(Debug)]
+pub struct Rewrite {
+    pub column: String,
+    /// It is the column itself, or one of a CTE that it is made from.
+    pub step: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// A filter or a join that is new, gone or other than it was.
+#[derive(Debug)]
+pub struct FilterChange {
+    pub before: Option<Filter>,
+    pub after: Option<Filter>,
+    /// When it runs, if not in every build.
+    pub condition: Option<String>,
+}
+
 #[derive(Debug)]
 pub struct Rebuilt {
     pub id: String,
@@ -117,6 +142,8 @@ pub struct Rebuilt {
     /// Those whose values change.
     pub columns: Vec<String>,
     pub changes_rows: bool,
+    /// An ordinary run would keep what its table has.
+    pub needs_full_refresh: bool,
 }
 
 #[derive(Debug)]
@@ -129,13 +156,78 @@ pub struct Break {
     pub location: Option<Location>,
 }
 
+impl Break {
+    pub(super) fn new(
+        lineage: &Lineage,
+        node: NodeId,
+        reason: String,
+        location: Option<Location>,
+    ) -> Self {
+        let info = &lineage.node(node).info;
+        Self { id: info.id.clone(), kind: info.kind, label: info.label.clone(), reason, location }
+    }
+}
+
+#[derive(Debug)]
+pub struct Reached {
+    pub node: Node,
+    /// A clause.
+    pub reason: String,
+}
+
+impl Reached {
+    pub(super) fn new(lineage: &Lineage, node: NodeId, reason: String) -> Self {
+        Self { node: lineage.node(node).clone(), reason }
+    }
+}
+
+/// What `--fail-on` can name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Gate {
+    /// Something stops working.
+    Breaks,
+    Category(Category),
+}
+
+impl VariantNames for Gate {
+    const VARIANTS: &'static [&'static str] = &[
+        "breaks",
+        "breaking",
+        "removed",
+        "renamed",
+        "forward-only",
+        "added",
+        "non-breaking",
+        "metadata",
+        "cosmetic",
+    ];
+}
+
+impl std::str::FromStr for Gate {
+    type Err = strum::ParseError;
+
+    fn from_str(word: &str) -> Result<Self, Self::Err> {
+        if word == "breaks" { Ok(Self::Breaks) } else { word.parse().map(Self::Category) }
+    }
+}
+
 impl Diff {
+    /// The accounts with a logged query that would fail.
+    pub fn broken_readers(&self) -> BTreeSet<&str> {
+        let users = self.readers.iter().flat_map(|it| &it.users);
+        users.filter(|it| it.effect == Effect::Breaks).map(|it| &*it.user).collect()
+    }
+
     /// What is removed or renamed, or leaves something broken, counts as breaking too.
-    pub fn fails_on(&self, categories: &[Category]) -> bool {
-        let on_breaking = categories.contains(&Category::Breaking);
+    pub fn fails_on(&self, gates: &[Gate]) -> bool {
+        let on_breaking = gates.contains(&Gate::Category(Category::Breaking));
         let fails = |it: &NodeChange| {
-            categories.contains(&it.category) || (on_breaking && it.category <= Category::Renamed)
+            gates.contains(&Gate::Category(it.category))
+                || (on_breaking && it.category <= Category::Renamed)
         };
-        self.changes.iter().any(fails) || (on_breaking && !self.breaks.is_empty())
+        let stops_working = !self.breaks.is_empty() || !self.broken_readers().is_empty();
+        self.changes.iter().any(fails)
+            || (on_breaking && !self.breaks.is_empty())
+            || (stops_working && gates.contains(&Gate::Breaks))
     }
 }

@@ -1,6 +1,6 @@
 //! One node on one side of a comparison.
 
-use lineage_core::{Definition, NodeId, NodeKind};
+use lineage_core::{BranchKind, Definition, NodeId, NodeKind};
 use lineage_engine::{WhatIf, Workspace};
 use lineage_sql::{Fingerprint, Fingerprints, Identities, Lexeme, Name, lexemes};
 use rustc_hash::FxHashMap;
@@ -28,6 +28,15 @@ impl<'a> Version<'a> {
 
     pub fn sql(&self) -> Option<&'a str> {
         self.rendered.or(self.workspace.code(self.node).map(|it| &*it.sql))
+    }
+
+    /// Its query in each branch, with the condition of that.
+    pub fn queries(&self) -> Vec<(Option<&'a str>, &'a str)> {
+        let branches = self.workspace.code(self.node).into_iter().flat_map(|it| it.branches());
+        let branches = branches
+            .filter(|(_, it)| it.kind == BranchKind::Query)
+            .map(|(_, it)| (it.condition.as_deref(), &*it.sql));
+        self.sql().map(|it| (None, it)).into_iter().chain(branches).collect()
     }
 
     pub fn template(&self) -> &'a str {
@@ -91,6 +100,8 @@ impl<'a> Version<'a> {
             renamed,
             retyped,
             redefined,
+            rewrites: Vec::new(),
+            filters: Vec::new(),
             changes_rows: false,
             reasons,
             is_edited: true,

@@ -1,16 +1,16 @@
 //! What is known so far of one change.
 
-use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::{Caveat, ColumnId, Edge, Effect, Lineage, NodeId, Span};
 use lineage_edit::Location;
 use lineage_engine::{WhatIf, Workspace};
-use lineage_graph::Place;
+use lineage_graph::{Key, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::new_name::NewName;
-use crate::{ChangeError, columns};
+use crate::{ChangeError, columns, type_names};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Change {
@@ -18,6 +18,8 @@ pub enum Change {
     Rename(String),
     Retype(String),
     Redefine,
+    /// The rows that pass this predicate stop arriving.
+    Rows(String),
 }
 
 pub(super) struct ImpactAnalysis<'a> {
@@ -33,6 +35,10 @@ pub(super) struct ImpactAnalysis<'a> {
     pub lost: BTreeSet<ColumnId>,
     /// The columns whose values change, or may.
     pub values: FxHashMap<ColumnId, Effect>,
+    /// Each place that has a changed key inside a column. Sorted.
+    pub holders: Vec<Key>,
+    /// The nodes that never had the rows that stop, each with the filters that keep those out.
+    pub excluded: BTreeMap<NodeId, Vec<String>>,
     pub retyped: FxHashSet<ColumnId>,
     pub rows: FxHashSet<NodeId>,
     pub blocked: FxHashSet<NodeId>,
@@ -77,24 +83,22 @@ impl<'a> ImpactAnalysis<'a> {
     pub fn new(
         workspace: &'a Workspace,
         change: &'a Change,
-        subjects: &[Place],
+        (subjects, keys): (&[Place], &[Key]),
     ) -> Result<Self, ChangeError> {
         let lineage = workspace.lineage();
         let columns: Vec<ColumnId> = subjects.iter().filter_map(|it| it.column).collect();
         let mut new_name = None;
         match change {
-            Change::Rename(_) if columns.is_empty() => {
+            Change::Rename(_) if columns.is_empty() && keys.is_empty() => {
                 return Err(ChangeError::NoColumn { verb: "rename" });
             }
-            Change::Retype(_) if columns.is_empty() => {
+            Change::Retype(_) if columns.is_empty() && keys.is_empty() => {
                 return Err(ChangeError::NoColumn { verb: "retype" });
             }
-            Change::Retype(ty)
-                if ty.trim().is_empty()
-                    || ty.matches(['(', '<', '[']).count()
-                        != ty.matches([')', '>', ']']).count() =>
-            {
-                return Err(ChangeError::BadType { text: ty.clone() });
+            Change::Retype(ty) => {
+                for &column in &columns {
+                    type_names::check(ty, lineage, workspace.dialect(lineage.column(column).node))?;
+                }
             }
             Change::Rename(name) => {
                 let path = |&it: &ColumnId| columns::path_of(lineage, it);
@@ -123,6 +127,8 @@ impl<'a> ImpactAnalysis<'a> {
             findings,
             lost,
             values,
+            holders: Vec::new(),
+            excluded: BTreeMap::new(),
             retyped,
             rows,
             blocked,

@@ -2,12 +2,17 @@
 //!
 //! `origins` applies the change, `what_if` resolves the SQL that `queries` gives below it again, and `bi` does the
 //! same for BI content. `spread` then follows changed data, failures and doubt through the graph.
+//! `keys`, `rows` and `retype` each start one kind of change on its way.
 
 mod bi;
 mod findings;
+mod keys;
 mod origins;
 mod places;
 mod queries;
+mod retype;
+mod row_flow;
+mod rows;
 mod spread;
 mod what_if;
 
@@ -18,7 +23,7 @@ use lineage_analysis::usage::Selection;
 use lineage_analysis::{LogQuery, Logs, keep};
 use lineage_core::{Effect, NodeId, ProjectKind};
 use lineage_engine::Workspace;
-use lineage_graph::Place;
+use lineage_graph::{Key, Place};
 use rustc_hash::FxHashSet;
 
 use crate::{ChangeError, Checkout, columns};
@@ -41,9 +46,13 @@ pub struct Request<'a> {
 pub struct Impact {
     pub change: Change,
     pub subjects: Vec<Place>,
+    /// The keys inside columns that change. Their columns are not among `subjects`.
+    pub keys: Vec<Key>,
     /// By effect, and then nearest first. A node that is being changed is here only if it needs
     /// more than that edit.
     pub affected: Vec<Affected>,
+    /// The nodes that never had the rows that stop, each with the filters that keep those out.
+    pub excluded: BTreeMap<NodeId, Vec<String>>,
     /// It is absent if the store has no logs.
     pub readers: Option<Readers>,
     /// The nodes that may have other readers.
@@ -76,14 +85,24 @@ impl Impact {
 }
 
 pub fn impact(workspace: &Workspace, request: &Request) -> Result<Impact, ChangeError> {
-    let subjects = columns::selected(workspace.graph(), request.selection)?;
-    let mut analysis = ImpactAnalysis::new(workspace, &request.change, &subjects)?;
+    let (subjects, keys) = columns::selected_with_keys(workspace.graph(), request.selection)?;
+    let mut analysis = ImpactAnalysis::new(workspace, &request.change, (&subjects, &keys))?;
     analysis.change_origins()?;
+    analysis.change_keys(&keys);
     analysis.resolve_descendants()?;
+    match &request.change {
+        Change::Rows(predicate) => analysis.stop_rows(predicate)?,
+        Change::Retype(name) => analysis.pass_type_on(name)?,
+        _ => {}
+    }
     analysis.relink_bi()?;
     analysis.spread()?;
     let readers_of = |it: &ImpactAnalysis| {
-        readers::readers(workspace.graph(), request.logs, request.query, &it.exposed())
+        // Where all of a column changes, it does not matter which of its keys a query reads.
+        let keys = Vec::from_iter(
+            it.holders.iter().filter(|key| !it.values.contains_key(&key.column)).cloned(),
+        );
+        readers::readers(workspace.graph(), request.logs, request.query, (&it.exposed(), &keys))
     };
     let mut readers = readers_of(&analysis)?;
     if let Some(found) = readers.as_ref().filter(|it| !it.builds.is_empty()) {
@@ -91,6 +110,11 @@ pub fn impact(workspace: &Workspace, request: &Request) -> Result<Impact, Change
         analysis.spread()?;
         readers = readers_of(&analysis)?;
     }
+    let is_logged = readers.as_ref().is_some_and(|it| !it.users.is_empty());
+    analysis.notes.splice(0..0, workspace.graph().notes_on_keys(&keys, is_logged)?);
+    analysis
+        .excluded
+        .retain(|node, filters| !filters.is_empty() && !analysis.findings.contains_key(node));
     analysis.note_edited_files(request.checkout)?;
     let reached: FxHashSet<NodeId> = analysis.reached().collect();
     Ok(Impact {
@@ -104,14 +128,35 @@ pub fn impact(workspace: &Workspace, request: &Request) -> Result<Impact, Change
         kept: analysis.kept(request.keep),
         rebuild: analysis.rebuild(&reached),
         notes: analysis.notes,
+        excluded: analysis.excluded,
+        keys,
         readers,
         subjects,
     })
 }
 
+/// Each node whose data changes, or may, if these columns' values and these nodes' rows do. The
+/// clause says why.
+pub(crate) fn reached_by(
+    workspace: &Workspace,
+    places: &[Place],
+) -> Result<Vec<(NodeId, String)>, ChangeError> {
+    let mut analysis = ImpactAnalysis::new(workspace, &Change::Redefine, (&[], &[]))?;
+    analysis.values.extend(places.iter().filter_map(|it| Some((it.column?, Effect::Values))));
+    analysis.rows.extend(places.iter().filter(|it| it.column.is_none()).map(|it| it.node));
+    analysis.spread()?;
+    Ok(analysis.findings.into_iter().map(|(node, it)| (node, it.reason)).collect())
+}
+
 impl ImpactAnalysis<'_> {
+    /// The nodes that the change is made in, and those that pass a changed key on.
+    fn changed_nodes(&self) -> impl Iterator<Item = NodeId> {
+        let holders = self.holders.iter().map(|it| self.lineage().column(it.column).node);
+        self.origins.iter().map(|it| it.node).chain(holders)
+    }
+
     fn reached(&self) -> impl Iterator<Item = NodeId> {
-        self.origins.iter().map(|it| it.node).chain(self.findings.keys().copied())
+        self.changed_nodes().chain(self.findings.keys().copied())
     }
 
     /// What production was seen to run wins over the manifest.
@@ -151,6 +196,7 @@ impl ImpactAnalysis<'_> {
             exposed.insert(Place::whole(node), effect);
         }
         exposed.extend(self.rows.iter().map(|&it| (Place::whole(it), Effect::Rows)));
+        exposed.extend(self.holders.iter().map(|it| (column(&it.column), Effect::Values)));
         exposed.extend(self.values.iter().map(|(it, &effect)| (column(it), effect)));
         exposed.extend(self.lost.iter().map(|it| (column(it), Effect::Breaks)));
         exposed.extend(self.what_if.dropped.iter().map(|&it| (Place::whole(it), Effect::Breaks)));

@@ -20,6 +20,7 @@ impl ImpactAnalysis<'_> {
         for place in self.origins.clone() {
             match (self.change, place.column) {
                 (Change::Drop, None) => self.what_if.dropped.push(place.node),
+                (Change::Rows(_), _) => {}
                 (_, None) => {
                     self.rows.insert(place.node);
                     let all = lineage.members(place.node, None).into_iter();
@@ -83,7 +84,7 @@ impl ImpactAnalysis<'_> {
     }
 
     /// A column may be one that its own node cannot do without.
-    fn heed_keep_reasons(&mut self, column: ColumnId) {
+    pub fn heed_keep_reasons(&mut self, column: ColumnId) {
         use KeepReason::*;
         let (lineage, node) = (self.lineage(), self.lineage().column(column).node);
         let name = title(lineage, Place::of_column(lineage, column));

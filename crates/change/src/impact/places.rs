@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{Caveat, Code, DiagnosticCode, Edge, Effect, NodeId, NodeKind, Span};
+use lineage_core::{Caveat, Code, Edge, Effect, NodeId, NodeKind, Span};
 use lineage_edit::{FileState, Location, Origin, has_word, occurrences, shifted};
 use lineage_engine::WhatIf;
 use lineage_sql::lexemes;
@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::findings::{Finding, ImpactAnalysis, Spot};
-use crate::origins::{in_origin, origins, uncompiled};
+use crate::origins::{in_origin, last_name, located, origins, uncompiled};
 use crate::{ChangeError, Checkout};
 
 #[derive(Debug)]
@@ -49,7 +49,7 @@ impl ImpactAnalysis<'_> {
     /// A child of the changed node may have come to use the column since it was compiled.
     pub fn note_edited_files(&mut self, checkout: &Checkout) -> Result<(), ChangeError> {
         let workspace = self.workspace;
-        let children = self.origins.iter().flat_map(|it| workspace.graph().children(it.node));
+        let children = self.changed_nodes().flat_map(|it| workspace.graph().children(it));
         let is_model = |&it: &NodeId| self.lineage().node(it).info.kind == NodeKind::Model;
         let models: BTreeSet<NodeId> = children.map(|it| it.child).filter(is_model).collect();
         workspace.load(models.iter().copied())?;
@@ -134,8 +134,8 @@ impl Search<'_> {
         if span.start as usize > code.sql.len() {
             return self.found.extend(self.in_branch(span, code).map(|it| (it, message)));
         }
-        let (location, is_generated) = self.place(span, code);
-        if is_generated
+        let location = located(lineage.node(self.node), &self.origins, code, span);
+        if self.is_generated(span, code)
             && code.trusted().is_none()
             && effect <= Effect::Reshaped
             && !matches!(spot, Spot::Table(_))
@@ -162,32 +162,18 @@ impl Search<'_> {
         self.in_template(query.place(span)?, code)
     }
 
-    /// Also says whether a macro made the text there, with no word of it in the template.
-    fn place(&self, span: Span, code: &Code) -> (Option<Location>, bool) {
+    /// Whether a macro made the text there, with no word of it in the template.
+    fn is_generated(&self, span: Span, code: &Code) -> bool {
         let Some(origin) = self.origins.iter().find(|it| it.map.covers(span.start)) else {
-            return (self.in_compiled_sql(span, code), false);
+            return false;
         };
-        let word =
-            span.of(&code.sql).rsplit('.').next().unwrap_or_default().trim_matches(['"', '`']);
-        let location = Some(origin.place(span, word)).filter(|it| it.line().is_some());
+        let word = last_name(span.of(&code.sql));
         let is_copied = origin.map.source(Span { end: span.start + 1, ..span }).is_some();
-        let is_generated = !is_copied
+        !is_copied
             && origin.maker(span.start, word).is_some_and(|tag| {
                 let with_word = origin.tags_with(word);
                 !with_word.iter().any(|it| it.kind == Kind::Statement || it.span == tag.span)
-            });
-        (location.or_else(|| self.in_compiled_sql(span, code)), is_generated)
-    }
-
-    /// For SQL whose own file is not at hand. A generic test's is not worth showing.
-    fn in_compiled_sql(&self, span: Span, code: &Code) -> Option<Location> {
-        let node = self.analysis.lineage().node(self.node);
-        let file = node.info.file.as_deref();
-        if file.is_some_and(lineage_dbt::is_yaml) {
-            return None;
-        }
-        let found = code.diagnostic(DiagnosticCode::UnknownColumn, String::new(), span, file);
-        Some(Location { project: node.project.clone(), file: found.file?, excerpt: found.excerpt })
+            })
     }
 
     fn mention_of(&self, parent: NodeId, code: &Code) -> Option<Span> {

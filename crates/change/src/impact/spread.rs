@@ -18,7 +18,7 @@ type Wave = BTreeSet<(NodeId, bool)>;
 /// For a parent and a child, the changed columns that only Jinja which was not compiled names.
 type Unseen = FxHashMap<(NodeId, NodeId), Vec<ColumnId>>;
 
-struct Starts {
+pub(super) struct Starts {
     rows: Wave,
     unknown: Wave,
 }
@@ -34,6 +34,7 @@ impl ImpactAnalysis<'_> {
         for column in self.lost.clone() {
             self.follow_lost(column, &mut waiting, &mut starts);
         }
+        self.follow_keys(&mut waiting, &mut starts);
         while let Some(column) = waiting.pop_first() {
             for used in self.workspace.graph().uses_of(column) {
                 self.follow(used, self.values[&column], &mut waiting, &mut starts);
@@ -42,7 +43,12 @@ impl ImpactAnalysis<'_> {
         self.rows = self.flood(Effect::Rows, starts.rows);
         let broken = self.findings.keys().filter(|&&it| self.is_stopped(it));
         self.blocked = self.flood(Effect::Blocked, broken.map(|&it| (it, false)).collect());
-        let changed = self.lost.iter().chain(self.values.keys()).map(|&it| lineage.column(it).node);
+        let changed = self
+            .lost
+            .iter()
+            .chain(self.values.keys())
+            .chain(self.holders.iter().map(|it| &it.column))
+            .map(|&it| lineage.column(it).node);
         let touched: BTreeSet<NodeId> =
             changed.chain(self.rows.iter().chain(self.what_if.schemas.keys()).copied()).collect();
         let unseen = self.unseen_changes();
@@ -108,6 +114,19 @@ impl ImpactAnalysis<'_> {
         waiting: &mut BTreeSet<ColumnId>,
         starts: &mut Starts,
     ) {
+        let source = title(self.lineage(), Place::of_column(self.lineage(), used.from));
+        self.follow_from(used, effect, &source, waiting, starts);
+    }
+
+    /// `source` is what the reason calls the changed value.
+    pub fn follow_from(
+        &mut self,
+        used: ColumnUse,
+        effect: Effect,
+        source: &str,
+        waiting: &mut BTreeSet<ColumnId>,
+        starts: &mut Starts,
+    ) {
         let (lineage, edge, node) = (self.lineage(), used.edge, used.edge.to_node);
         // Unnesting an array makes the same rows, whatever is in its elements.
         let only_unnests = edge.from != used.from
@@ -122,8 +141,7 @@ impl ImpactAnalysis<'_> {
             (true, Some(_)) => Effect::Values,
             (true, None) => Effect::Rows,
         };
-        let (parent, source) =
-            (lineage.column(used.from).node, title(lineage, Place::of_column(lineage, used.from)));
+        let parent = lineage.column(used.from).node;
         let reason = match effect {
             Effect::Values => format!("it takes values from {source}"),
             Effect::Rows if lineage.is_test(node) => {
@@ -168,7 +186,11 @@ impl ImpactAnalysis<'_> {
             for link in graph.children(parent).filter(|it| it.child != parent) {
                 let child = lineage.node(link.child);
                 let passes = match effect {
-                    Effect::Rows => link.takes_rows && child.unknown_reason().is_none(),
+                    Effect::Rows => {
+                        link.takes_rows
+                            && child.unknown_reason().is_none()
+                            && !self.excluded.contains_key(&link.child)
+                    }
                     Effect::Unknown => link.role != Some(Role::Mentioned),
                     _ => true,
                 };
@@ -236,7 +258,8 @@ impl ImpactAnalysis<'_> {
             let Some(column) = kept.column else { continue };
             let parent = lineage.column(column).node;
             // A node's own values are part of the effect that it has already.
-            let has_other_values = parent != kept.node && self.values.contains_key(&column);
+            let has_other_values = parent != kept.node
+                && (self.values.contains_key(&column) || self.holds_key(column));
             if has_other_values || self.lost.contains(&column) {
                 unseen.entry((parent, kept.node)).or_default().push(column);
             }

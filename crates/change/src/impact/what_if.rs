@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::findings::{ImpactAnalysis, Spot};
 use super::queries::{Queries, QueryPair, SameTables};
 use crate::columns::{column_at, path_of};
+use crate::ddl::engine::Strictness;
 use crate::ddl::engine_of;
 use crate::resolution_diff::{self, Difference, Synonyms, without_hint};
 use crate::{ChangeError, shape};
@@ -232,7 +233,8 @@ impl ImpactAnalysis<'_> {
             let schema = self.what_if.schemas.get(&parent).unwrap_or(self.workspace.schema(parent));
             schema.columns.iter().find(|it| [it.name.clone()] == path[..])
         };
-        let is_strict = !engine_of(self.workspace.dialect(node)).coerces_comparisons;
+        let is_strict =
+            engine_of(self.workspace.dialect(node)).strictness >= Strictness::Comparisons;
         let family =
             |it: &Field| Scalar::of(&it.ty, self.workspace.dialect(node)).map(Scalar::family);
         let mut new_keys =

@@ -60,7 +60,9 @@ pub(super) fn add(
     let columns = lossy.iter().flat_map(|it| lost(workspace.graph(), it));
     let exposed: Exposed =
         columns.map(|it| (Place::of_column(lineage, it), Effect::Breaks)).collect();
-    let Some(found) = readers(workspace.graph(), logs, query, &exposed)? else { return Ok(()) };
+    let Some(found) = readers(workspace.graph(), logs, query, (&exposed, &[]))? else {
+        return Ok(());
+    };
     let is_in_doubt = |node| found.doubts.iter().any(|it| it.nodes.contains(&node));
     for step in lossy {
         let columns = lost(workspace.graph(), step);

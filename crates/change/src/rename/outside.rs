@@ -60,7 +60,7 @@ impl Job<'_> {
         let lineage = self.lineage();
         let exposed: Exposed =
             self.columns().map(|it| (Place::of_column(lineage, it), Effect::Breaks)).collect();
-        let readers = readers::readers(self.workspace.graph(), logs, query, &exposed)?;
+        let readers = readers::readers(self.workspace.graph(), logs, query, (&exposed, &[]))?;
         let users = readers.iter().flat_map(|it| &it.users);
         for user in
             users.filter(|it| !edited_tools.iter().any(|own| it.tool.eq_ignore_ascii_case(own)))

@@ -21,6 +21,8 @@ Examples:
   lineage impact -m accounts -c status                     If this column is dropped
   lineage impact -m users -c address.city --rename town -o impact.md
   lineage impact -m source:raw.transfers                   If this table goes
+  lineage impact -m raw.events -c payload.plan             If this JSON key stops arriving
+  lineage impact -m raw.events --rows \"name = 'upgrade'\"   If these rows do
   lineage impact -m loans -c principal --redefine --fail-on values,rows")]
 pub struct Impact {
     #[command(flatten)]

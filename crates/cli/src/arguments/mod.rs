@@ -8,7 +8,7 @@ mod serve;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
-use lineage_query::questions::{Broken, Check, Search, Stale, Tags, Trace, Usage};
+use lineage_query::questions::{Broken, Check, Search, Show, Stale, Tags, Trace, Usage};
 use lineage_query::{Format, one_of};
 
 pub use change::{Impact, Remove, Rename};
@@ -73,6 +73,8 @@ pub enum Command {
     Check(Check),
     /// Find models, columns, fields and dashboards
     Search(Search),
+    /// Show a model's columns, or how a column is calculated
+    Show(Show),
     /// Serve the explorer and the HTTP API
     Serve(Serve),
     /// Show who read each model and column
@@ -83,7 +85,7 @@ pub enum Command {
     Broken(Broken),
     /// Show every column and dashboard that the values of tagged columns reach
     Tags(Tags),
-    /// Show what dropping, renaming, retyping or redefining would do
+    /// Show what a change to a column, a JSON key or some rows would do
     Impact(Impact),
     /// Print, or make, the edits that rename a column
     Rename(Rename),
@@ -102,7 +104,7 @@ pub enum Command {
     Looker(Looker),
     /// Write out the whole graph
     Export(Export),
-    /// Serve search, trace, impact, usage and stale to an AI assistant, over standard input and output
+    /// Serve search, show, trace, impact, usage and stale to an AI assistant, over standard input and output
     #[command(
         after_help = "Example, as the command in a client's settings:\n  lineage mcp --store /srv/lineage"
     )]

@@ -48,6 +48,7 @@ pub fn run(command: Option<Command>, trace: Trace, shared: Shared) -> anyhow::Re
         Some(Command::Search(arguments)) => ask::run(arguments, &settings),
         Some(Command::Serve(arguments)) => serve::run(arguments, settings),
         Some(Command::Export(arguments)) => export::run(arguments, settings),
+        Some(Command::Show(arguments)) => ask::run(arguments, &settings),
         Some(Command::Tags(arguments)) => ask::run(arguments, &settings),
         Some(Command::Mcp) => mcp::run(shared),
         Some(Command::Completions(arguments)) => completions::run(arguments, &settings),

@@ -18,6 +18,10 @@ impl Element {
         Self { name, settings }
     }
 
+    pub fn settings(&self) -> &Value {
+        &self.settings
+    }
+
     pub fn get(&self, key: &str) -> &Value {
         &self.settings[key]
     }
@@ -36,8 +40,11 @@ impl<'de> Deserialize<'de> for Element {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, remote = "Self")]
 pub(crate) struct MetricParams {
+    /// All of them, as they were written.
+    #[serde(skip)]
+    pub all: Value,
     pub measure: Option<Element>,
     pub numerator: Option<Element>,
     pub denominator: Option<Element>,
@@ -49,6 +56,14 @@ pub(crate) struct MetricParams {
     #[serde(deserialize_with = "nullable")]
     pub cumulative_type_params: CumulativeParams,
     pub conversion_type_params: Option<ConversionParams>,
+}
+
+impl<'de> Deserialize<'de> for MetricParams {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let all = Value::deserialize(deserializer)?;
+        let known = Self::deserialize(&all).map_err(serde::de::Error::custom)?;
+        Ok(Self { all, ..known })
+    }
 }
 
 #[derive(Default, Deserialize)]

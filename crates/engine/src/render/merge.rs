@@ -75,7 +75,8 @@ pub(crate) fn add_branch(
     }
     retain_uses(&mut other, &mut |it| {
         let Some(table) = positions[it.table] else { return false };
-        (it.table, it.span) = (table, shifted(it.span, offset));
+        it.table = table;
+        shift(it, offset);
         true
     });
     if keeps_own {
@@ -109,6 +110,12 @@ fn shifted(span: Span, by: u32) -> Span {
     Span { start: span.start + by, end: span.end + by }
 }
 
+fn shift(source: &mut Use, by: u32) {
+    (source.span, source.formula) =
+        (shifted(source.span, by), source.formula.map(|it| shifted(it, by)));
+    source.keys.iter_mut().for_each(|(_, it)| shift(it, by));
+}
+
 fn add_columns(own: &mut Vec<OutputColumn>, others: Vec<OutputColumn>, may_add: bool) {
     for other in others {
         match own.iter_mut().find(|it| it.name == other.name) {
@@ -139,6 +146,7 @@ fn retain_uses(output: &mut Output, keeps: &mut dyn FnMut(&mut Use) -> bool) {
         mentioned,
         named,
         positional,
+        filter_values: _,
     } = output;
     in_columns(columns, keeps);
     let lists =
@@ -167,6 +175,9 @@ pub(crate) fn without_unknown_names(resolution: &mut Resolution) {
             positions[it.table].filter(|_| !it.path.iter().map(Name::as_str).any(is_unknown));
         table.map(|table| it.table = table).is_some()
     });
+    output
+        .filter_values
+        .retain_mut(|it| positions[it.table].map(|table| it.table = table).is_some());
     output.open.push(OpenColumns {
         uses: Vec::new(),
         except: Vec::new(),

@@ -76,8 +76,10 @@ impl Graph<'_> {
                 .then_some(info.kind)
         };
         if found.iter().any(|node| kind_if_so_named(node) == Some(NodeKind::Model)) {
-            use NodeKind::{Seed, Source, Table};
-            found.retain(|node| !matches!(kind_if_so_named(node), Some(Source | Seed | Table)));
+            use NodeKind::{Metric, SavedQuery, Seed, SemanticModel, Source, Table};
+            let gives_way =
+                |it| matches!(it, Source | Seed | Table | SemanticModel | Metric | SavedQuery);
+            found.retain(|node| !kind_if_so_named(node).is_some_and(gives_way));
         }
     }
 }

@@ -22,12 +22,18 @@ pub(super) fn add_to(trace: &mut Trace, graph: &Graph, plan: &Plan, findings: &F
 }
 
 fn of_graph(graph: &Graph, plan: &Plan, findings: &Findings, trace: &Trace) -> Vec<String> {
-    let mut notes = Vec::new();
+    let mut notes = plan.notes.clone();
     if walks(plan) {
         let dead_ends = &findings.dead_ends;
-        notes.extend(dead_ends.iter().take(MOST_DEAD_ENDS).map(|&(way, start)| match way {
-            Way::Upstream => why_no_sources(graph, start),
-            Way::Downstream => why_no_readers(graph, start),
+        notes.extend(dead_ends.iter().take(MOST_DEAD_ENDS).map(|(way, start, key)| {
+            match (way, key.as_deref().filter(|it| !it.is_empty())) {
+                (Way::Upstream, _) => why_no_sources(graph, *start),
+                (Way::Downstream, Some(key)) => format!(
+                    "Nothing that was ingested reads `{key}` inside {}.",
+                    name(graph, *start)
+                ),
+                (Way::Downstream, None) => why_no_readers(graph, *start),
+            }
         }));
         notes.dedup();
         if dead_ends.len() > MOST_DEAD_ENDS {

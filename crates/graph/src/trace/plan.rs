@@ -7,8 +7,9 @@ use lineage_core::{ColumnId, NodeId};
 
 use super::request::TraceRequest;
 use super::result::Place;
+use super::steps::Position;
 use crate::graph::NodeSet;
-use crate::selector::{self, Exclusion, Operators, Term};
+use crate::selector::{self, Exclusion, Operators, Term, UNLIMITED};
 use crate::{Graph, QueryError};
 
 const ONE_STEP_EACH_WAY: Operators =
@@ -19,10 +20,11 @@ pub(super) struct Plan {
     pub exclusion: Exclusion,
     /// Selected nodes that list none of the columns asked for, yet may have them.
     pub may_have_column: Vec<NodeId>,
+    pub notes: Vec<String>,
 }
 
 pub(super) struct Route {
-    pub starts: Vec<Place>,
+    pub starts: Vec<Position>,
     pub operators: Operators,
     pub scope: Scope,
 }
@@ -43,14 +45,23 @@ impl Plan {
         }
         let mut routes = node_routes(graph, &union, !request.columns.is_empty())?;
         let exclusion = graph.exclusion(&request.exclude)?;
-        let mut may_have_column = Vec::new();
+        let (mut may_have_column, mut notes) = Default::default();
         let starts = routes.iter().flat_map(|route| &route.starts);
-        let nodes: Vec<NodeId> = starts.map(|start| start.node).sorted_unstable().dedup().collect();
+        let nodes: Vec<NodeId> =
+            starts.map(|start| start.place.node).sorted_unstable().dedup().collect();
         if !request.columns.is_empty() && !nodes.is_empty() {
-            let columns = graph.find_columns(&nodes, &request.columns)?;
-            let places_in = |node| places_in(graph, node, &columns);
+            let (columns, keys) = graph.find_columns_and_keys(&nodes, &request.columns)?;
+            notes = graph.notes_on_keys(&keys, false)?;
+            let places_in = |node| {
+                let keys = keys
+                    .iter()
+                    .map(|it| Position::of_key(graph, it))
+                    .filter(move |it| it.place.node == node);
+                places_in(graph, node, &columns).map(Position::values).chain(keys)
+            };
             for route in &mut routes {
-                route.starts = route.starts.iter().flat_map(|it| places_in(it.node)).collect();
+                route.starts =
+                    route.starts.iter().flat_map(|it| places_in(it.place.node)).collect();
             }
             may_have_column = nodes;
             may_have_column.retain(|&node| {
@@ -59,7 +70,23 @@ impl Plan {
                 !node.columns_complete && node.info.relation.is_some() && found == 0
             });
         }
-        Ok(Self { routes, exclusion, may_have_column })
+        Ok(Self { routes, exclusion, may_have_column, notes })
+    }
+
+    /// All the way both upstream and downstream.
+    pub fn around(start: Position) -> Self {
+        let operators = Operators {
+            ancestors: Some(UNLIMITED),
+            descendants: Some(UNLIMITED),
+            ancestors_of_descendants: false,
+        };
+        let (exclusion, may_have_column, notes) = Default::default();
+        Self {
+            routes: vec![Route { starts: vec![start], operators, scope: Scope::Everything }],
+            exclusion,
+            may_have_column,
+            notes,
+        }
     }
 }
 
@@ -102,7 +129,8 @@ fn node_routes(
 }
 
 fn route(nodes: &NodeSet, operators: Operators, scope: Scope) -> Route {
-    let starts = nodes.iter().copied().sorted_unstable().map(Place::whole).collect();
+    let starts =
+        nodes.iter().copied().sorted_unstable().map(Place::whole).map(Position::values).collect();
     Route { starts, operators, scope }
 }
 

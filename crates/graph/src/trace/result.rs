@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use lineage_core::{ColumnId, Lineage, NodeId, Role, Subtype};
+use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Trace {
@@ -45,6 +46,8 @@ pub struct Place {
 pub struct Hop {
     pub from: Place,
     pub to: Place,
+    /// In a trace of a key, these are the keys inside those two. One is empty for a whole column.
+    pub keys: Option<Arc<[String; 2]>>,
     /// Absent when it is unknown whether, or how, `to` uses `from`.
     pub role: Option<Role>,
     pub subtype: Option<Subtype>,
@@ -66,12 +69,18 @@ pub struct Walk {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stop {
     pub place: Place,
+    /// In a trace of a key, this is the key inside the place, or empty for all of it.
+    pub key: Option<Arc<str>>,
     pub reach: Reach,
     pub distance: u32,
     pub is_start: bool,
+    /// It is false if the walk shows it, and ends there.
+    pub is_followed: bool,
     /// The depth limit hides what comes next.
     pub cut_short: bool,
     pub links: Vec<Link>,
+    /// The hops that [`Trace::folded`] has taken out of `links`.
+    pub folded: Vec<usize>,
 }
 
 /// What is involved at a stop.
@@ -95,6 +104,42 @@ pub struct Link {
     pub stop: usize,
 }
 
+impl Trace {
+    /// The same trace without a stop for each column that only decides rows, and is not followed.
+    /// Upstream, a node's rows then stand for all of those.
+    pub fn folded(&self) -> Self {
+        let (mut trace, stops) = (self.clone(), &self.upstream.stops);
+        let is_folded = |stop: &Stop, link: &Link| {
+            let next = &stops[link.stop];
+            stop.reach == Reach::Rows && next.reach == Reach::Values && !next.is_followed
+        };
+        // Nothing but such a link leads to a stop that is not followed.
+        let stays = |stop: &Stop| stop.is_followed || stop.reach != Reach::Values;
+        let mut count = 0;
+        let numbers = Vec::from_iter(stops.iter().map(|it| {
+            count += usize::from(stays(it));
+            count.saturating_sub(1)
+        }));
+        let fold = |stop: &Stop| {
+            let (folded, links): (Vec<&Link>, Vec<_>) =
+                stop.links.iter().partition(|it| is_folded(stop, it));
+            let links =
+                links.into_iter().map(|it| Link { stop: numbers[it.stop], ..*it }).collect();
+            Stop { links, folded: folded.iter().filter_map(|it| it.hop).collect(), ..stop.clone() }
+        };
+        trace.upstream.stops = stops.iter().filter(|it| stays(it)).map(fold).collect();
+        // Downstream, the ways in which a column decides one node's rows become one link.
+        let stops = &self.downstream.stops;
+        for stop in &mut trace.downstream.stops {
+            let mut seen = FxHashSet::default();
+            let is_repeat =
+                |link: &mut Link| stops[link.stop].reach == Reach::Rows && !seen.insert(link.stop);
+            stop.folded = stop.links.extract_if(.., is_repeat).filter_map(|it| it.hop).collect();
+        }
+        trace
+    }
+}
+
 impl Place {
     pub fn whole(node: NodeId) -> Self {
         Self { node, column: None }
@@ -106,6 +151,11 @@ impl Place {
 }
 
 impl Hop {
+    /// The key inside `from` or, for 1, inside `to`.
+    pub fn key(&self, end: usize) -> Option<&str> {
+        Some(&*self.keys.as_ref()?[end]).filter(|it| !it.is_empty())
+    }
+
     pub fn role_name(&self) -> &'static str {
         self.role.map_or("unknown", <&str>::from)
     }

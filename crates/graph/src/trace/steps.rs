@@ -1,20 +1,24 @@
 //! The rules of a trace: where one step leads from each kind of place.
 
+use std::sync::Arc;
+
 use lineage_core::{ColumnId, Dependency, NodeId, Role};
 use rustc_hash::FxHashMap;
 
 use super::request::{Follow, Way};
 use super::result::{Hop, Place, Reach};
 use crate::graph::NodeSet;
-use crate::{ColumnUse, Graph};
+use crate::{ColumnUse, Graph, Key, KeyUse};
 
 /// An unknown neighbour is joined to this many columns of one node, and to every start. More would
 /// add nothing to the answer but columns times neighbours edges.
 const MOST_UNKNOWN_JOINS: u32 = 25;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Position {
     pub place: Place,
+    /// See [`super::Stop::key`].
+    pub key: Option<Arc<str>>,
     pub reach: Reach,
     /// False when it is shown, but the walk ends there.
     pub followed: bool,
@@ -22,11 +26,18 @@ pub(super) struct Position {
 
 impl Position {
     pub fn values(place: Place) -> Self {
-        Self { place, reach: Reach::Values, followed: true }
+        Self { place, key: None, reach: Reach::Values, followed: true }
+    }
+
+    pub fn of_key(graph: &Graph, Key { column, key }: &Key) -> Self {
+        Self {
+            key: Some(key.as_str().into()),
+            ..Self::values(Place::of_column(graph.lineage(), *column))
+        }
     }
 
     fn node(node: NodeId, reach: Reach) -> Self {
-        Self { place: Place::whole(node), reach, followed: true }
+        Self { place: Place::whole(node), key: None, reach, followed: true }
     }
 }
 
@@ -52,15 +63,19 @@ impl<'g> Stepper<'g> {
         Self { graph, follow, way, unknown_joins, has_row_inputs }
     }
 
-    pub fn steps(&mut self, at: Position, is_start: bool) -> Vec<Step> {
+    pub fn steps(&mut self, at: &Position, is_start: bool) -> Vec<Step> {
         let node = at.place.node;
         let mut steps = match (at.reach, at.place.column, self.way) {
             _ if !at.followed => return Vec::new(),
             (Reach::Mention, ..) => return Vec::new(),
             (Reach::Unknown, ..) => return self.unknown_spreading(node),
             (Reach::Values, None, _) => return self.whole_models(node),
-            (Reach::Values, Some(column), Way::Downstream) => self.readers(column),
-            (Reach::Values, Some(column), Way::Upstream) => self.sources(node, column),
+            (Reach::Values, Some(column), Way::Downstream) => {
+                self.readers(column, at.key.as_deref())
+            }
+            (Reach::Values, Some(column), Way::Upstream) => {
+                self.sources(node, column, at.key.as_deref())
+            }
             (Reach::Rows, _, Way::Downstream) => self.row_readers(node),
             (Reach::Rows, _, Way::Upstream) => self.row_inputs(node),
         };
@@ -95,6 +110,7 @@ impl<'g> Stepper<'g> {
         let hop = Hop {
             from,
             to,
+            keys: None,
             role,
             subtype: None,
             expression: None,
@@ -136,6 +152,7 @@ impl<'g> Stepper<'g> {
         Hop {
             from: Place::of_column(self.graph.lineage(), from),
             to: Place { node: edge.to_node, column: to },
+            keys: None,
             role: Some(edge.role),
             subtype: edge.subtype,
             expression: (!edge.expression.is_empty()).then(|| edge.expression.clone()),
@@ -157,7 +174,7 @@ impl<'g> Stepper<'g> {
             Way::Upstream => (hop.from, Reach::Values),
             Way::Downstream => (hop.to, reach),
         };
-        Some(Step::Across(hop, Position { place, reach, followed }))
+        Some(Step::Across(hop, Position { place, key: None, reach, followed }))
     }
 
     /// Steps along `uses`, strongest role first.
@@ -166,12 +183,41 @@ impl<'g> Stepper<'g> {
         uses.into_iter().filter_map(|used| self.along(used)).collect()
     }
 
-    fn readers(&self, column: ColumnId) -> Vec<Step> {
-        self.along_all(self.graph.uses_of(column))
+    fn along_key(&self, near_key: &str, mut uses: Vec<KeyUse>) -> Vec<Step> {
+        uses.sort_by_key(|KeyUse { used, .. }| {
+            (used.edge.role, used.edge.to_node, used.to, used.from)
+        });
+        let step = |KeyUse { used, far_key, takes_parent }| {
+            let Step::Across(hop, next) = self.along(used)? else { return None };
+            let (key, mut keys) = (Some(Arc::from(&*far_key)), [near_key.into(), far_key]);
+            if self.way == Way::Upstream {
+                keys.reverse();
+            }
+            // Downstream, a whole column is traced as any other is.
+            let key = key.filter(|it| self.way == Way::Upstream || !str::is_empty(it));
+            let hop =
+                Hop { keys: Some(keys.into()), uncertain: hop.uncertain || takes_parent, ..hop };
+            Some(Step::Across(hop, Position { key, ..next }))
+        };
+        uses.into_iter().filter_map(step).collect()
     }
 
-    fn sources(&mut self, node: NodeId, column: ColumnId) -> Vec<Step> {
-        let mut steps = self.along_all(self.graph.sources_of(column));
+    fn readers(&self, column: ColumnId, key: Option<&str>) -> Vec<Step> {
+        match key.filter(|it| !it.is_empty()) {
+            Some(key) => {
+                self.along_key(key, self.graph.uses_of_key(&Key { column, key: key.into() }))
+            }
+            None => self.along_all(self.graph.uses_of(column)),
+        }
+    }
+
+    fn sources(&mut self, node: NodeId, column: ColumnId, key: Option<&str>) -> Vec<Step> {
+        let mut steps = match key {
+            Some(key) => {
+                self.along_key(key, self.graph.sources_of_key(&Key { column, key: key.into() }))
+            }
+            None => self.along_all(self.graph.sources_of(column)),
+        };
         let known = self.has_row_inputs.get(&node).copied();
         let has_row_inputs = known.unwrap_or_else(|| !self.row_inputs(node).is_empty());
         self.has_row_inputs.insert(node, has_row_inputs);

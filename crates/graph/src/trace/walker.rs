@@ -18,7 +18,7 @@ use crate::selector::UNLIMITED;
 #[derive(Default)]
 pub(super) struct Findings {
     /// Starts from which no hop leads.
-    pub dead_ends: Vec<(Way, Place)>,
+    pub dead_ends: Vec<(Way, Place, Option<std::sync::Arc<str>>)>,
     pub hidden: NodeSet,
     pub cut_upstream: bool,
     pub cut_downstream: bool,
@@ -53,7 +53,7 @@ impl<'g> Walker<'g> {
 
     pub fn travel(&mut self, route: &Route) {
         let leg = |way, depth| Leg { way, depth, scope: &route.scope, turns_back: false };
-        let starts: Vec<_> = route.starts.iter().map(|&it| (Position::values(it), 0)).collect();
+        let starts: Vec<_> = route.starts.iter().map(|it| (it.clone(), 0)).collect();
         if let Some(depth) = route.operators.descendants {
             let mut reached = self.walk(leg(Way::Downstream, depth), &starts, starts.len());
             if route.operators.ancestors_of_descendants {
@@ -78,18 +78,18 @@ impl<'g> Walker<'g> {
     ) -> Vec<(Position, u32)> {
         let mut stepper = Stepper::new(self.graph, self.follow, leg.way);
         let mut frontier = Frontier::default();
-        for &(position, distance) in seeds {
-            frontier.offer(position, distance);
+        for (position, distance) in seeds {
+            frontier.offer(position.clone(), *distance);
         }
         while let Some((number, at, distance)) = frontier.take_nearest() {
             let is_start = number < start_count;
-            let stop = self.stop(leg, at, distance);
+            let stop = self.stop(leg, &at, distance);
             if let Some(stop) = stop {
                 self.builder(leg.way).stops[stop].is_start |= is_start;
             }
-            let steps = stepper.steps(at, is_start);
+            let steps = stepper.steps(&at, is_start);
             if is_start && !steps.iter().any(|step| matches!(step, Step::Across(..))) {
-                self.findings.dead_ends.push((leg.way, at.place));
+                self.findings.dead_ends.push((leg.way, at.place, at.key.clone()));
             }
             for step in steps {
                 if let Some((next, distance)) = self.take(leg, stop, distance, step) {
@@ -115,13 +115,13 @@ impl<'g> Walker<'g> {
         };
         let is_self_loop = hop.as_ref().is_some_and(|hop| hop.from.node == hop.to.node);
         if let Scope::Exactly(set) = leg.scope {
-            next.filter(|next| set.contains(&next.place.node))?;
+            next.as_ref().filter(|next| set.contains(&next.place.node))?;
         } else if distance >= leg.depth && !is_self_loop {
             self.cut_short(leg.way, stop);
             return None;
         }
         let next_distance = distance + u32::from(hop.is_some() && !is_self_loop);
-        let next_stop = next.and_then(|next| self.stop(leg, next, next_distance));
+        let next_stop = next.as_ref().and_then(|next| self.stop(leg, next, next_distance));
         let onwards = next.map(|next| (next, next_distance));
         let hop = match hop {
             Some(hop) if leg.turns_back && self.hops.contains(&hop) => return onwards,
@@ -161,7 +161,7 @@ impl<'g> Walker<'g> {
         }
     }
 
-    fn stop(&mut self, leg: Leg, position: Position, distance: u32) -> Option<usize> {
+    fn stop(&mut self, leg: Leg, position: &Position, distance: u32) -> Option<usize> {
         if !self.shows(leg, position.place) {
             self.findings.hidden.insert(position.place.node);
             return None;
@@ -215,11 +215,21 @@ struct WalkBuilder {
 }
 
 impl WalkBuilder {
-    fn stop(&mut self, position: Position, distance: u32) -> usize {
-        let number = *self.numbers.entry(position).or_insert_with(|| {
-            let Position { place, reach, followed: _ } = position;
-            let (is_start, cut_short, links) = Default::default();
-            self.stops.push(Stop { place, reach, distance, is_start, cut_short, links });
+    fn stop(&mut self, position: &Position, distance: u32) -> usize {
+        let number = *self.numbers.entry(position.clone()).or_insert_with(|| {
+            let Position { place, key, reach, followed: is_followed } = position.clone();
+            let (is_start, cut_short, links, folded) = Default::default();
+            self.stops.push(Stop {
+                place,
+                key,
+                reach,
+                distance,
+                is_start,
+                is_followed,
+                cut_short,
+                links,
+                folded,
+            });
             self.stops.len() - 1
         });
         self.stops[number].distance = distance.min(self.stops[number].distance);
@@ -244,7 +254,7 @@ struct Frontier {
 
 impl Frontier {
     fn offer(&mut self, position: Position, distance: u32) {
-        let number = *self.numbers.entry(position).or_insert_with(|| {
+        let number = *self.numbers.entry(position.clone()).or_insert_with(|| {
             self.found.push((position, u32::MAX));
             self.found.len() - 1
         });
@@ -257,9 +267,9 @@ impl Frontier {
     fn take_nearest(&mut self) -> Option<(usize, Position, u32)> {
         loop {
             let Reverse((distance, number)) = self.waiting.pop()?;
-            let (position, shortest) = self.found[number];
-            if distance == shortest {
-                return Some((number, position, distance));
+            let (position, shortest) = &self.found[number];
+            if distance == *shortest {
+                return Some((number, position.clone(), distance));
             }
         }
     }

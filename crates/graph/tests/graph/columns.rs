@@ -86,6 +86,5 @@ fn a_missing_column_is_denied_only_where_all_are_known() {
         "there is no column `acount_id` in `accounts`; did you mean `account_id`?"
     );
     assert!(refusal(&bank, "balances -c zebra").ends_with("the columns are `account_id`, `total`"));
-    assert!(refusal(&bank, "balances -c total.cents.rounded").contains("field of `total`"));
     assert!(refusal(&bank, "scores -c zebra").contains("but there may be others"));
 }

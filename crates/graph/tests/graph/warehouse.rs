@@ -82,6 +82,7 @@ pub fn warehouse(sketch: &str) -> Lineage {
         if let (Some(from), Some(role)) = (from, role) {
             let subtype = flags.iter().find_map(|word| word.parse().ok());
             lineage.edges.push(Edge {
+                key_flow: Default::default(),
                 from,
                 to_node: child,
                 to_column,

@@ -1,5 +1,5 @@
 use clap::Args;
-use lineage_change::diff::{Category, Request, Stored, diff};
+use lineage_change::diff::{Gate, Request, Stored, diff};
 use lineage_change::{Input, ProjectVersion};
 use lineage_report::diff::DiffReport;
 use lineage_store::Store;
@@ -21,9 +21,9 @@ pub struct Diff {
 
 #[derive(Args)]
 pub struct DiffOptions {
-    /// Exit 1 on these categories. `breaking` includes `removed`, `renamed` and anything left broken
-    #[arg(long, value_name = "CATEGORY", value_delimiter = ',', value_parser = one_of::<Category>())]
-    pub fail_on: Vec<Category>,
+    /// Exit 1 on these categories. `breaks` is only what will stop working. `breaking` is any change to existing data, and includes `removed` and `renamed`
+    #[arg(long, value_name = "CATEGORY", value_delimiter = ',', value_parser = one_of::<Gate>())]
+    pub fail_on: Vec<Gate>,
     /// Do not backfill the changes to these models or, with no selector, to any
     #[arg(long, value_name = "SELECTOR", num_args = 0..)]
     pub forward_only: Option<Vec<String>>,

@@ -39,11 +39,14 @@ pub struct Kind {
     /// Change what the column or, without -c, the model holds
     #[arg(long)]
     redefine: bool,
+    /// Stop the rows that pass this, such as "event_name = 'upgrade'"
+    #[arg(long, value_name = "PREDICATE", conflicts_with = "columns")]
+    rows: Option<String>,
 }
 
 impl From<Kind> for Change {
-    fn from(Kind { drop: _, rename, retype, redefine }: Kind) -> Self {
-        let others = rename.map(Self::Rename).or(retype.map(Self::Retype));
+    fn from(Kind { drop: _, rename, retype, redefine, rows }: Kind) -> Self {
+        let others = rename.map(Self::Rename).or(retype.map(Self::Retype)).or(rows.map(Self::Rows));
         others.unwrap_or(if redefine { Self::Redefine } else { Self::Drop })
     }
 }

@@ -10,22 +10,25 @@ use crate::{Error, Question, Reply, Selection, Session, one_of};
 pub struct Trace {
     #[command(flatten)]
     pub selection: Selection,
-    /// A column, or a struct's field as `a.b`. Without one, whole models are traced
+    /// A column, or a struct's field or a JSON key as `a.b`. Without one, whole models are traced
     #[arg(short, long = "column", value_name = "COLUMN")]
     pub columns: Vec<String>,
     /// Which edges to continue along [default: indirect]
     #[arg(long, value_parser = one_of::<Follow>())]
     pub follow: Option<Follow>,
+    /// List each column that only decides rows, which text and diagrams otherwise fold
+    #[arg(long)]
+    pub all: bool,
 }
 
 impl Trace {
     pub fn is_empty(&self) -> bool {
-        let Self { selection: Selection { select, exclude }, columns, follow } = self;
-        select.is_empty() && exclude.is_empty() && columns.is_empty() && follow.is_none()
+        let Self { selection: Selection { select, exclude }, columns, follow, all } = self;
+        select.is_empty() && exclude.is_empty() && columns.is_empty() && follow.is_none() && !all
     }
 
     pub(super) fn walk(self, session: &Session) -> Result<lineage_graph::Trace, Error> {
-        let Self { selection: Selection { select, exclude }, columns, follow } = self;
+        let Self { selection: Selection { select, exclude }, columns, follow, all: _ } = self;
         let follow = follow.unwrap_or_default();
         Ok(session.graph().trace(&TraceRequest { select, exclude, columns, follow })?)
     }
@@ -35,7 +38,7 @@ impl Question for Trace {
     type Report = TraceReport<'static>;
 
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
-        let (lineage, trace) = (session.lineage(), &self.walk(session)?);
-        reply.send(&TraceReport { lineage, trace, graphviz: &Graphviz::default() })
+        let (lineage, is_whole, trace) = (session.lineage(), self.all, &self.walk(session)?);
+        reply.send(&TraceReport { lineage, trace, graphviz: &Graphviz::default(), is_whole })
     }
 }

@@ -8,7 +8,7 @@ use crate::shop::{SQL, Shop, ask, written};
 pub fn demo_question(endpoint: &str) -> String {
     let parameters = match endpoint {
         "lineage" | "canvas" => " model=accounts column=status",
-        "impact" => " model=account_balances column=balance",
+        "impact" | "show" => " model=account_balances column=balance",
         "diff" => " before=1",
         "search" => " q=account",
         "tags" => " tag=pii",

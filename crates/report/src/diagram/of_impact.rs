@@ -2,24 +2,33 @@
 
 use lineage_change::impact::{Affected, Impact};
 use lineage_core::{Effect, Lineage, NodeId};
+use lineage_graph::Place;
 use rustc_hash::FxHashMap;
 
 use super::model::{Arrow, Diagram, LONGEST_LABEL, LONGEST_TOOLTIP, ModelBox, Shape};
 use super::theme;
 use crate::escape::shortened;
+use crate::json::Reference;
 use crate::wording::{first_few, traits};
 
 impl Diagram {
-    pub fn from_impact(lineage: &Lineage, impact: &Impact, verdict: &str) -> Self {
+    pub fn from_impact(
+        lineage: &Lineage,
+        impact: &Impact,
+        subjects: &[(Place, Option<&str>)],
+        verdict: &str,
+    ) -> Self {
         let (boxes, shapes, arrows) = Default::default();
         let caption = vec![shortened(verdict, 120)];
         let mut diagram =
             Self { of_columns: false, boxes, shapes, arrows, caption, palette: &theme::BY_EFFECT };
         let mut numbers: FxHashMap<NodeId, usize> = FxHashMap::default();
-        for subjects in impact.subjects.chunk_by(|a, b| a.node == b.node) {
-            let columns: Vec<String> =
-                subjects.iter().filter_map(|it| Some(lineage.column_path(it.column?))).collect();
-            let node = subjects[0].node;
+        for subjects in subjects.chunk_by(|a, b| a.0.node == b.0.node) {
+            let columns: Vec<String> = subjects
+                .iter()
+                .filter_map(|&(place, key)| Reference::of_key(lineage, place, key).column)
+                .collect();
+            let node = subjects[0].0.node;
             numbers.insert(node, diagram.add_node(lineage, node, 0, &columns, verdict));
         }
         // A test that only waits for its model would crowd the picture.

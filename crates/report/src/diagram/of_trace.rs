@@ -3,17 +3,26 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use lineage_core::{Lineage, NodeId};
+use lineage_core::{Lineage, NodeId, joined_key};
 use lineage_graph::{Hop, Place, Reach, Stop, Trace};
 use rustc_hash::FxHashMap;
 
 use super::model::{Arrow, Diagram, LONGEST_LABEL, LONGEST_TOOLTIP, ModelBox, Shape};
 use super::theme;
 use crate::escape::shortened;
-use crate::wording::{place_name, traits};
+use crate::wording::{counted, place_name, traits};
 
 /// What a shape stands for: a column, or some aspect of a whole node.
 type Subject = (Place, Reach);
+
+/// What a shape's label says beside its name.
+#[derive(Default)]
+struct Marks<'a> {
+    /// The keys that are traced inside a column. The empty one is all of it.
+    keys: FxHashMap<Subject, BTreeSet<&'a str>>,
+    /// The hops that decide a node's rows, and are not drawn.
+    folded: FxHashMap<Subject, Vec<&'a Hop>>,
+}
 
 impl Diagram {
     pub fn from_trace(lineage: &Lineage, trace: &Trace) -> Self {
@@ -30,10 +39,20 @@ impl Diagram {
             *distance = stop.distance.min(*distance);
             subject
         };
-        let mut hops = Vec::new();
+        let (mut hops, mut marks) = (Vec::new(), Marks::default());
         for (walk, is_upstream) in [(&trace.upstream, true), (&trace.downstream, false)] {
             for near in walk.stops.iter().filter(|stop| is_drawn(stop.place.node)) {
-                include(near.place, near);
+                let subject = include(near.place, near);
+                marks
+                    .keys
+                    .entry(subject)
+                    .or_default()
+                    .insert(near.key.as_deref().unwrap_or_default());
+                if is_upstream && !near.folded.is_empty() {
+                    marks
+                        .folded
+                        .insert(subject, near.folded.iter().map(|&it| &trace.hops[it]).collect());
+                }
                 for link in &near.links {
                     let (Some(hop), far) = (link.hop, &walk.stops[link.stop]) else { continue };
                     let (hop, (from, to)) =
@@ -48,7 +67,7 @@ impl Diagram {
         let (boxes, shapes, arrows, caption) = Default::default();
         let (of_columns, palette) = (trace.of_columns, &theme::BY_DISTANCE);
         let mut diagram = Self { of_columns, boxes, shapes, arrows, caption, palette };
-        let numbers = diagram.add_shapes(lineage, &distances);
+        let numbers = diagram.add_shapes(lineage, &distances, &marks);
         diagram.add_arrows(lineage, hops.iter().map(|(a, b, hop)| (numbers[a], numbers[b], *hop)));
         if diagram.arrows.is_empty() {
             let tests = (!trace.hops.is_empty()).then_some("Tests are not drawn.");
@@ -62,6 +81,7 @@ impl Diagram {
         &mut self,
         lineage: &Lineage,
         distances: &BTreeMap<Subject, u32>,
+        marks: &Marks,
     ) -> FxHashMap<Subject, usize> {
         let subjects: Vec<_> = distances.iter().collect();
         let mut numbers = FxHashMap::default();
@@ -73,17 +93,29 @@ impl Diagram {
             let (whole, columns) =
                 subjects.split_at(subjects.partition_point(|(it, _)| it.0.column.is_none()));
             for &(&(place, reach), &distance) in columns.iter().chain(whole) {
+                let keys = marks.keys.get(&(place, reach)).filter(|it| !it.contains(""));
+                let folded = marks.folded.get(&(place, reach));
+                let deciding =
+                    Vec::from_iter(folded.into_iter().flatten().map(|it| it.from).unique());
                 let label = match (place.column, reach) {
-                    (Some(column), _) => lineage.column_path(column),
+                    (Some(column), _) => joined_key(
+                        &lineage.column_path(column),
+                        &keys.into_iter().flatten().join(", "),
+                    ),
+                    (None, Reach::Rows) if folded.is_some() => {
+                        format!("rows, by {}", counted(deciding.len(), "column"))
+                    }
                     (None, Reach::Values) => node.info.label.clone(),
                     (None, Reach::Rows) => "rows".into(),
                     (None, Reach::Mention) => "SQL text".into(),
                     (None, Reach::Unknown) => "unknown".into(),
                 };
+                let named = if folded.is_some() { deciding } else { vec![place] };
+                let tooltip = named.into_iter().map(|it| place_name(lineage, it)).join(", ");
                 numbers.insert((place, reach), self.shapes.len());
                 self.shapes.push(Shape {
                     label: shortened(&label, LONGEST_LABEL),
-                    tooltip: shortened(&place_name(lineage, place), LONGEST_TOOLTIP),
+                    tooltip: shortened(&tooltip, LONGEST_TOOLTIP),
                     shade: theme::shade(distance),
                     is_column: place.column.is_some(),
                     holder: self.boxes.len(),

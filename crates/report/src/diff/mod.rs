@@ -1,5 +1,6 @@
 //! What differs between two versions of a project, in every format.
 
+mod changes;
 mod data;
 mod report;
 

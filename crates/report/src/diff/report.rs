@@ -3,20 +3,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use lineage_change::diff::{Category, Diff, NodeChange};
 use lineage_core::{Lineage, NodeKind};
 use maud::html;
 
-use crate::document::{self, Section, code};
-use crate::escape::{printable, shortened};
+use super::changes::{details, names};
+use crate::document::{self, Comment, Section, code};
+use crate::escape::{markdown, printable, shortened};
 use crate::location::place;
 use crate::readers::ReadersReport;
 use crate::style::{CAUTION, FAINT, PLAIN, STRONG, line, lines};
-use crate::wording::{capitalised, dbt_commands, first_few, listed, number, only_if, spoken};
+use crate::wording::{capitalised, dbt_commands, listed, number, only_if, spoken, traits};
 use crate::{bi, counted, page};
 
 const MOST_ROWS_IN_MARKDOWN: usize = 30;
-const MOST_COLUMNS: usize = 5;
 /// Beyond this many, cosmetic changes are only counted, except on a page.
 const MOST_COSMETIC: usize = 10;
 
@@ -24,27 +25,6 @@ pub struct DiffReport<'a> {
     pub diff: &'a Diff,
     /// The graph that the readers are of.
     pub stored: Option<&'a Lineage>,
-}
-
-fn names(names: &[String]) -> String {
-    first_few(names.iter().map(|it| code(it)), MOST_COLUMNS)
-}
-
-fn details(change: &NodeChange) -> String {
-    let renamed = change.renamed.iter().map(|(from, to)| format!("{} to {}", code(from), code(to)));
-    let retyped = (change.retyped.iter())
-        .map(|it| format!("{} from {} to {}", code(&it.column), code(&it.from), code(&it.to)));
-    let lists = [
-        ("Adds", names(&change.added)),
-        ("Removes", names(&change.removed)),
-        ("Renames", first_few(renamed, MOST_COLUMNS)),
-        ("Retypes", first_few(retyped, MOST_COLUMNS)),
-        ("Redefines", names(&change.redefined)),
-    ];
-    let lists =
-        lists.into_iter().filter(|(_, it)| !it.is_empty()).map(|(verb, it)| format!("{verb} {it}"));
-    let reasons = change.reasons.iter().map(|it| capitalised(&printable(it)));
-    Vec::from_iter(lists.chain(reasons)).join("\n")
 }
 
 /// A node's label, with its kind unless that goes without saying.
@@ -69,11 +49,19 @@ impl DiffReport<'_> {
             0 => "No model has changed".into(),
             count => format!("{}: {}", counted(count, "change"), listed(&Vec::from_iter(counts))),
         };
-        let broken = only_if(!breaks.is_empty(), format!(" It breaks {}.", self.broken_kinds()));
+        let readers = self.diff.broken_readers().len();
+        let broken = [
+            (!breaks.is_empty()).then(|| self.broken_kinds()),
+            (readers > 0).then(|| format!("the queries of {}", counted(readers, "reader"))),
+        ];
+        let broken = match broken.into_iter().flatten().join(", and ") {
+            all if all.is_empty() => all,
+            all => format!("This breaks {all}. "),
+        };
         let own =
             if rebuild.is_empty() { "nothing".into() } else { counted(rebuild.len(), "model") };
         let by_state = number(*state_modified as u64);
-        format!("{changed}.{broken} Rebuild {own}; `state:modified+` would run {by_state}.")
+        format!("{broken}{changed}. Rebuild {own}; `state:modified+` would run {by_state}.")
     }
 
     /// "2 models and 1 dashboard". A dataset counts by its fields.
@@ -101,18 +89,43 @@ impl DiffReport<'_> {
         [self.diff.notes.clone(), of_readers.unwrap_or_default()].concat()
     }
 
+    /// What fails comes first, then what changes data, and the rest is folded.
     fn sections(&self, lists_all: bool) -> Vec<Section> {
-        let Diff { changes, breaks, rebuild, history, .. } = self.diff;
+        let Diff { changes, breaks, reached, rebuild, history, .. } = self.diff;
         let is_cosmetic = |it: &&NodeChange| it.category == Category::Cosmetic;
         let hides_cosmetic =
             !lists_all && changes.iter().filter(is_cosmetic).count() > MOST_COSMETIC;
-        let changes = changes.iter().filter(|it| !(hides_cosmetic && is_cosmetic(it))).map(|it| {
-            vec![it.category.to_string(), name(&it.info.label, it.info.kind), details(it)]
-        });
+        let (grave, others): (Vec<_>, Vec<_>) = changes
+            .iter()
+            .filter(|it| !(hides_cosmetic && is_cosmetic(it)))
+            .partition(|it| it.category <= Category::ForwardOnly);
+        let changes = |title, mut all: Vec<&NodeChange>| {
+            // What was edited explains what follows from it.
+            all.sort_by_key(|it| !it.is_edited);
+            let row = |it: &NodeChange| {
+                vec![name(&it.info.label, it.info.kind), it.category.to_string(), details(it)]
+            };
+            Section::new(title, &["Name", "Category", "What"], all.into_iter().map(row))
+        };
         let breaks = breaks.iter().map(|it| {
             let place = it.location.as_ref().map(|at| code(&place(at, &|it| it.file.clone())));
             let why = format!("{}\n{}", printable(&it.reason), place.unwrap_or_default());
             vec![name(&it.label, it.kind), why]
+        });
+        let reached = reached.iter().map(|it| {
+            let traits = if it.node.info.kind == NodeKind::Test {
+                "unit test".into()
+            } else {
+                traits(&it.node)
+            };
+            vec![
+                format!(
+                    "{}{}",
+                    code(&it.node.info.label),
+                    only_if(!traits.is_empty(), format!(" ({traits})"))
+                ),
+                capitalised(&printable(&it.reason)),
+            ]
         });
         let history =
             history.iter().filter(|it| it.changes_rows || !it.columns.is_empty()).map(|it| {
@@ -121,22 +134,42 @@ impl DiffReport<'_> {
             });
         let rebuild =
             rebuild.iter().map(|it| vec![code(&it.label), capitalised(&printable(&it.reason))]);
+        let (readers, break_readers) =
+            (|| self.readers().map(|it| it.section()), !self.diff.broken_readers().is_empty());
+        let has_more = !grave.is_empty() || !self.diff.breaks.is_empty();
         let sections = [
-            Some(Section::new("Changes", &["Category", "Model", "What"], changes)),
-            Some(Section::new("Breaks", &["Name", "Why"], breaks)),
-            self.readers().map(|it| it.section()),
-            Some(Section::new("History that stays old", &["Model", "Columns"], history)),
-            Some(Section::new("Rebuild", &["Model", "Why"], rebuild)),
+            Some(Section::new("What will fail", &["Name", "Why"], breaks)),
+            readers().filter(|_| break_readers),
+            Some(changes("What changes existing data", grave)),
+            Some(Section::new("What gets other data", &["Name", "Why"], reached)),
+            readers().filter(|_| !break_readers).map(Section::folded),
+            Some(if has_more {
+                changes("Other changes", others).folded()
+            } else {
+                changes("Changes", others)
+            }),
+            Some(Section::new("History that stays old", &["Model", "Columns"], history).folded()),
+            Some(Section::new("Rebuild", &["Model", "Why"], rebuild).folded()),
         ];
         sections.into_iter().flatten().collect()
     }
 
     /// Each list of dbt commands, after what it is for.
-    fn commands(&self) -> impl Iterator<Item = (&'static str, Vec<String>)> {
-        let Diff { selectors, restate, .. } = self.diff;
-        let lists = [("To rebuild:", selectors), ("To restate the history:", restate)];
-        let lists = lists.into_iter().filter(|(_, selectors)| !selectors.is_empty());
-        lists.map(|(purpose, selectors)| (purpose, dbt_commands(selectors, "--full-refresh ")))
+    fn commands(&self) -> impl Iterator<Item = (String, Vec<String>)> {
+        let Diff { selectors, restate, rebuild, history, .. } = self.diff;
+        let lists =
+            [("To rebuild", selectors, rebuild), ("To restate the history", restate, history)];
+        lists.into_iter().filter(|(_, selectors, _)| !selectors.is_empty()).map(
+            |(purpose, selectors, tables)| match names(
+                tables.iter().filter(|it| it.needs_full_refresh).map(|it| &it.label),
+            ) {
+                none if none.is_empty() => (format!("{purpose}:"), dbt_commands(selectors, "")),
+                some => (
+                    format!("{purpose}, with a full refresh for {some}:"),
+                    dbt_commands(selectors, "--full-refresh "),
+                ),
+            },
+        )
     }
 
     pub(super) fn text(&self, out: &mut dyn Write) -> io::Result<()> {
@@ -144,26 +177,25 @@ impl DiffReport<'_> {
         lines(out, "", CAUTION, self.notes())?;
         self.sections(false).iter().try_for_each(|it| it.text(out))?;
         self.commands().try_for_each(|(purpose, commands)| {
-            line(out, "\n", FAINT, purpose)?;
+            line(out, "\n", FAINT, purpose.replace('`', ""))?;
             lines(out, "  ", PLAIN, commands)
         })
     }
 
     pub(super) fn markdown(&self, out: &mut dyn Write) -> io::Result<()> {
         let (verdict, notes, sections) = (self.verdict(), self.notes(), self.sections(false));
-        document::comment(out, &verdict, &notes, sections, MOST_ROWS_IN_MARKDOWN, |_| {
-            String::new()
-        })?;
-        self.commands().try_for_each(|(purpose, it)| {
-            writeln!(out, "\n{purpose}\n\n```sh\n{}\n```", it.join("\n"))
-        })
+        let commands = self
+            .commands()
+            .map(|(purpose, it)| format!("\n{}\n{}", markdown(&purpose), document::shell(&it)));
+        let comment = Comment { verdict, notes, sections, ending: commands.collect() };
+        comment.write(out, MOST_ROWS_IN_MARKDOWN, |_| String::new())
     }
 
     pub(super) fn html(&self, out: &mut dyn Write) -> io::Result<()> {
         let content = html! {
             @for section in self.sections(true) { (section) }
             @for (purpose, commands) in self.commands() {
-                p { (purpose) br; code { (page::with_breaks(commands)) } }
+                p { (page::with_code(&purpose)) br; code { (page::with_breaks(commands)) } }
             }
         };
         let verdict = self.verdict().replace('`', "");

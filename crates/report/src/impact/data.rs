@@ -21,10 +21,12 @@ use crate::wording::{counted, only_if, place_name};
 pub(super) struct WireImpact<'a> {
     verdict: String,
     change: &'static str,
-    /// The new name or type.
+    /// The new name or type, or the predicate of the rows that stop.
     to: Option<&'a str>,
     subjects: Vec<Reference<'a>>,
     affected: Vec<WireAffected<'a>>,
+    /// The nodes that never had the rows that stop.
+    excluded: Vec<Excluded<'a>>,
     owners: Vec<Owner<'a>>,
     users: Vec<Reader<'a>>,
     /// The nodes that may have readers beyond `users`.
@@ -67,6 +69,13 @@ struct AffectedLocation<'a> {
 }
 
 #[derive(Serialize, JsonSchema)]
+struct Excluded<'a> {
+    id: &'a str,
+    name: &'a str,
+    filters: &'a [String],
+}
+
+#[derive(Serialize, JsonSchema)]
 struct Owner<'a> {
     owner: &'a str,
     ids: Vec<&'a str>,
@@ -80,10 +89,12 @@ pub(super) fn json<'a>(report: &'a ImpactReport) -> WireImpact<'a> {
         Change::Rename(name) => ("rename", Some(&**name)),
         Change::Retype(ty) => ("retype", Some(&**ty)),
         Change::Redefine => ("redefine", None),
+        Change::Rows(predicate) => ("rows", Some(&**predicate)),
     };
     let selectors: BTreeMap<&str, String> =
         impact.rebuild.iter().map(|(name, terms)| (&**name, terms.join(" "))).collect();
-    let project = impact.subjects.first().map_or("", |it| &lineage.node(it.node).project);
+    let subjects = report.subjects();
+    let project = subjects.first().map_or("", |(it, _)| &lineage.node(it.node).project);
     let owner = |(owner, nodes): (_, Vec<&Affected>)| Owner {
         owner,
         ids: nodes.iter().map(|it| id(it.node)).collect(),
@@ -92,7 +103,19 @@ pub(super) fn json<'a>(report: &'a ImpactReport) -> WireImpact<'a> {
         verdict: report.verdict(),
         change,
         to,
-        subjects: Reference::all(lineage, &impact.subjects),
+        subjects: subjects
+            .iter()
+            .map(|&(place, key)| Reference::of_key(lineage, place, key))
+            .collect(),
+        excluded: impact
+            .excluded
+            .iter()
+            .map(|(&node, filters)| Excluded {
+                id: id(node),
+                name: &lineage.node(node).info.label,
+                filters,
+            })
+            .collect(),
         affected: impact.affected.iter().map(|it| entry(report, it)).collect(),
         owners: report.owners().into_iter().map(owner).collect(),
         users: report.readers().wire(),

@@ -8,7 +8,7 @@ use maud::html;
 
 use super::report::{GROUPS, ImpactReport, caveat};
 use crate::diagram::Graphviz;
-use crate::document::{self, Row, Section, code};
+use crate::document::{self, Comment, Row, Section, code};
 use crate::escape::{printable, shortened};
 use crate::location::{line_text, place};
 use crate::wording::{capitalised, first_few, only_if};
@@ -50,7 +50,7 @@ fn sections(report: &ImpactReport) -> Vec<Section> {
     let owners =
         report.owners().into_iter().map(|(owner, nodes)| vec![code(owner), report.owned(&nodes)]);
     let people = [Section::new("Owners", &["Owner", "Of"], owners), report.readers().section()];
-    groups.into_iter().chain(people).collect()
+    groups.into_iter().chain([report.excluded()]).chain(people).collect()
 }
 
 fn basis(report: &ImpactReport) -> Option<String> {
@@ -59,16 +59,20 @@ fn basis(report: &ImpactReport) -> Option<String> {
 }
 
 pub(super) fn markdown(report: &ImpactReport, out: &mut dyn Write) -> io::Result<()> {
-    let (verdict, notes) = (report.verdict(), report.notes());
-    document::comment(out, &verdict, &notes, sections(report), MOST_ROWS_IN_MARKDOWN, |rest| {
+    let mut ending = basis(report).map(|it| format!("\n{it}\n")).unwrap_or_default();
+    if !report.impact.rebuild.is_empty() {
+        ending += &format!("\n### Rebuild\n{}", document::shell(&report.commands()));
+    }
+    let comment = Comment {
+        verdict: report.verdict(),
+        notes: report.notes(),
+        sections: sections(report),
+        ending,
+    };
+    comment.write(out, MOST_ROWS_IN_MARKDOWN, |rest| {
         let broken = rest.iter().filter(|row| row[0] == Effect::Breaks.into_str()).count();
         only_if(broken > 0, format!(", of which {broken} break"))
-    })?;
-    basis(report).iter().try_for_each(|it| writeln!(out, "\n{it}"))?;
-    if !report.impact.rebuild.is_empty() {
-        writeln!(out, "\n### Rebuild\n\n```sh\n{}\n```", report.commands().join("\n"))?;
-    }
-    Ok(())
+    })
 }
 
 pub(super) fn html(report: &ImpactReport, out: &mut dyn Write) -> io::Result<()> {

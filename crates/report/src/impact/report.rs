@@ -10,10 +10,12 @@ use lineage_graph::Place;
 use crate::bi::{CHART, TOOL};
 use crate::counted;
 use crate::diagram::Diagram;
-use crate::document::code;
+use crate::document::{Section, code};
 use crate::location::PathOf;
 use crate::readers::ReadersReport;
-use crate::wording::{dbt_commands, first_few, listed, only_if, place_name, spoken, traits};
+use crate::wording::{
+    dbt_commands, first_few, key_name, listed, only_if, place_name, spoken, traits,
+};
 
 const MOST_NAMES: usize = 4;
 
@@ -87,17 +89,51 @@ impl ImpactReport<'_> {
     }
 
     pub(super) fn diagram(&self) -> Diagram {
-        Diagram::from_impact(self.lineage, self.impact, &self.verdict().replace('`', ""))
+        Diagram::from_impact(
+            self.lineage,
+            self.impact,
+            &self.subjects(),
+            &self.verdict().replace('`', ""),
+        )
+    }
+
+    /// What is changed, each with the key inside it if only that is.
+    pub(crate) fn subjects(&self) -> Vec<(Place, Option<&str>)> {
+        let keys = self
+            .impact
+            .keys
+            .iter()
+            .map(|it| (Place::of_column(self.lineage, it.column), Some(&*it.key)));
+        self.impact.subjects.iter().map(|&it| (it, None)).chain(keys).collect()
+    }
+
+    /// The models that never had the rows that stop. Their tests go without saying.
+    pub(super) fn excluded(&self) -> Section {
+        let models = self.impact.excluded.iter().filter(|(node, _)| !self.lineage.is_test(**node));
+        let row = |(&node, filters): (_, &Vec<String>)| {
+            vec![
+                code(&self.lineage.node(node).info.label),
+                filters.iter().map(|it| code(it)).join(", "),
+            ]
+        };
+        Section::new("Not affected", &["Name", "Filter that keeps those rows out"], models.map(row))
     }
 
     /// "Dropping `a.b`"
     fn title(&self) -> String {
-        let subjects = self.names(&self.impact.subjects, 3);
+        let names = self
+            .subjects()
+            .into_iter()
+            .map(|(place, key)| code(&key_name(self.lineage, place, key)));
+        let subjects = first_few(names, 3);
         match &self.impact.change {
             Change::Drop => format!("Dropping {subjects}"),
             Change::Rename(name) => format!("Renaming {subjects} to {}", code(name)),
             Change::Retype(ty) => format!("Retyping {subjects} as {}", code(ty)),
             Change::Redefine => format!("Redefining {subjects}"),
+            Change::Rows(predicate) => {
+                format!("Stopping the rows of {subjects} where {}", code(predicate))
+            }
         }
     }
 

@@ -36,6 +36,7 @@ pub(super) fn write(report: &ImpactReport, out: &mut dyn Write) -> io::Result<()
             write_group(out, report, group, &entries)?;
         }
     }
+    report.excluded().text(out)?;
     let owners = report.owners();
     if let Some(width) = owners.iter().map(|it| it.0.chars().count().min(WIDEST_OWNER)).max() {
         heading(out, "Owners", "")?;

@@ -156,6 +156,15 @@ fn why<'a>(lineage: &'a Lineage, window: Option<Window>, explanation: &'a Explan
     }
 }
 
+pub(crate) fn state_and_reason(
+    lineage: &Lineage,
+    window: Window,
+    explanation: &Explanation,
+) -> (&'static str, String) {
+    let Why { state, reason, .. } = why(lineage, Some(window), explanation);
+    (state, reason)
+}
+
 impl Report for WhyReport<'_> {
     const NAME: &'static str = "`stale --why`";
 

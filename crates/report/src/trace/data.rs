@@ -44,6 +44,11 @@ struct WireColumn {
 pub(crate) struct WireEdge<'a> {
     from: Reference<'a>,
     to: Reference<'a>,
+    /// In a trace of a key, these are the keys inside the two columns.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from_key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to_key: Option<&'a str>,
     role: &'static str,
     subtype: Option<&'static str>,
     expression: Option<&'a str>,
@@ -88,6 +93,8 @@ pub(crate) fn edges<'a>(
     trace.hops.iter().map(move |hop: &Hop| WireEdge {
         from: Reference::new(lineage, hop.from),
         to: Reference::new(lineage, hop.to),
+        from_key: hop.key(0),
+        to_key: hop.key(1),
         role: hop.role_name(),
         subtype: hop.subtype.map(<&str>::from),
         expression: hop.expression.as_deref(),
@@ -105,7 +112,7 @@ pub(super) fn json<'a>(lineage: &'a Lineage, trace: &'a Trace) -> WireTrace<'a> 
 
 /// A row for each edge, then one for each column or node that no edge touches.
 pub(super) fn csv(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io::Result<()> {
-    let headings = "from_id from_column to_id to_column role subtype expression uncertain distance reason condition";
+    let headings = "from_id from_column to_id to_column role subtype expression uncertain distance reason condition from_key to_key";
     let mut csv = Csv::new(out, headings)?;
     for edge in edges(lineage, trace) {
         csv.row(&[
@@ -120,6 +127,8 @@ pub(super) fn csv(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io::
             &edge.distance.to_string(),
             edge.reason.unwrap_or_default(),
             edge.condition.unwrap_or_default(),
+            edge.from_key.unwrap_or_default(),
+            edge.to_key.unwrap_or_default(),
         ])?;
     }
     let touched = FxHashSet::from_iter(trace.hops.iter().flat_map(|hop| [hop.from, hop.to]));

@@ -10,7 +10,7 @@ use super::summary;
 use crate::diagram::theme::Line;
 use crate::diagram::{Diagram, Graphviz};
 use crate::page;
-use crate::wording::{place_name, spoken};
+use crate::wording::{key_name, spoken};
 
 pub(super) fn write(
     out: &mut dyn Write,
@@ -37,8 +37,8 @@ fn row(lineage: &Lineage, hop: &Hop) -> Markup {
     remarks.extend(hop.uncertain.then(|| "uncertain".into()));
     html! {
         tr {
-            td { (place_name(lineage, hop.from)) }
-            td { (place_name(lineage, hop.to)) }
+            td { (key_name(lineage, hop.from, hop.key(0))) }
+            td { (key_name(lineage, hop.to, hop.key(1))) }
             td {
                 b style={ "color:" (Line::of(hop.role).colour) } { (hop.role_name()) }
                 " " small { (remarks.join(", ")) }

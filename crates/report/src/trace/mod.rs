@@ -5,6 +5,8 @@ mod html;
 mod summary;
 mod tree;
 
+use std::borrow::Cow;
+
 use lineage_core::Lineage;
 use lineage_graph::Trace;
 use serde::Serialize;
@@ -16,11 +18,17 @@ pub struct TraceReport<'a> {
     pub lineage: &'a Lineage,
     pub trace: &'a Trace,
     pub graphviz: &'a Graphviz,
+    /// Text and diagrams show each column that only decides rows, and do not fold those.
+    pub is_whole: bool,
 }
 
 impl TraceReport<'_> {
+    fn shown(&self) -> Cow<'_, Trace> {
+        if self.is_whole { Cow::Borrowed(self.trace) } else { Cow::Owned(self.trace.folded()) }
+    }
+
     fn diagram(&self) -> Diagram {
-        Diagram::from_trace(self.lineage, self.trace)
+        Diagram::from_trace(self.lineage, &self.shown())
     }
 }
 
@@ -30,14 +38,14 @@ impl Report for TraceReport<'_> {
 
     fn writers() -> Vec<(Format, Writer<Self>)> {
         vec![
-            (Format::Text, |it, out| tree::write(out, it.lineage, it.trace)),
+            (Format::Text, |it, out| tree::write(out, it.lineage, &it.shown())),
             (Format::Json, Self::write_json),
             (Format::Csv, |it, out| data::csv(out, it.lineage, it.trace)),
             (Format::Mermaid, |it, out| mermaid::write(out, &it.diagram())),
             (Format::Dot, |it, out| writeln!(out, "{}", dot::source(&it.diagram()))),
             (Format::Svg, |it, out| it.graphviz.write_svg(out, &it.diagram())),
             (Format::Png, |it, out| it.graphviz.write_png(out, &it.diagram())),
-            (Format::Html, |it, out| html::write(out, it.lineage, it.trace, it.graphviz)),
+            (Format::Html, |it, out| html::write(out, it.lineage, &it.shown(), it.graphviz)),
         ]
     }
 

@@ -4,20 +4,23 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use lineage_core::Lineage;
-use lineage_graph::Trace;
+use lineage_graph::{Hop, Trace};
 
 use crate::counted;
-use crate::wording::{listed, place_name, spoken};
+use crate::wording::{first_few, key_name, listed, spoken};
 
 const MOST_STARTS_NAMED: usize = 3;
 
 /// "Lineage of a.x and b.y".
 pub(super) fn title(lineage: &Lineage, trace: &Trace) -> String {
     let stops = trace.upstream.stops.iter().chain(&trace.downstream.stops);
-    let starts: BTreeSet<_> = stops.filter(|stop| stop.is_start).map(|stop| stop.place).collect();
+    let starts: BTreeSet<_> =
+        stops.filter(|stop| stop.is_start).map(|stop| (stop.place, stop.key.as_deref())).collect();
     let names = match starts.len() {
         0 => return "Lineage".into(),
-        1..=MOST_STARTS_NAMED => starts.iter().map(|&it| place_name(lineage, it)).collect(),
+        1..=MOST_STARTS_NAMED => {
+            starts.iter().map(|&(it, key)| key_name(lineage, it, key)).collect()
+        }
         many => vec![counted(many, if trace.of_columns { "column" } else { "node" })],
     };
     format!("Lineage of {}", listed(&names))
@@ -37,4 +40,26 @@ pub(super) fn counts(lineage: &Lineage, trace: &Trace) -> String {
         0 => format!("{line}."),
         unknown => format!("{line}; lineage unknown for {}.", counted(unknown, "node")),
     }
+}
+
+/// "by 5 columns of a and b (join, filter)", for the hops that decide one node's rows.
+pub(super) fn deciding(lineage: &Lineage, hops: &[&Hop]) -> String {
+    let count = hops.iter().map(|it| it.from).unique().count();
+    let tables = hops.iter().map(|it| &*lineage.node(it.from.node).info.label).unique();
+    format!(
+        "by {} of {} ({})",
+        counted(count, "column"),
+        first_few(tables, MOST_STARTS_NAMED),
+        subtypes(hops)
+    )
+}
+
+/// "join, filter"
+pub(super) fn subtypes(hops: &[&Hop]) -> String {
+    hops.iter()
+        .filter_map(|it| it.subtype)
+        .sorted()
+        .dedup()
+        .map(|it| spoken(it.into_str()))
+        .join(", ")
 }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use lineage_core::{Lineage, Subtype};
+use lineage_core::{Lineage, Subtype, joined_key};
 use lineage_graph::{Hop, Link, Place, Reach, Stop, Trace};
 use rustc_hash::FxHashSet;
 
@@ -11,7 +11,7 @@ use super::summary;
 use crate::counted;
 use crate::escape::shortened;
 use crate::style::{self, BAD, CAUTION, FAINT, PLAIN, STRONG, paint};
-use crate::wording::{spoken, traits};
+use crate::wording::traits;
 
 /// A branch deeper than this starts again at the margin. It also bounds the recursion.
 const MOST_LEVELS: usize = 12;
@@ -41,7 +41,9 @@ pub(super) fn write(out: &mut dyn Write, lineage: &Lineage, trace: &Trace) -> io
     if !alone.is_empty() {
         writeln!(out)?;
     }
-    for note in &trace.notes {
+    let folds = walks.iter().flat_map(|(_, stops)| stops.iter()).any(|it| !it.folded.is_empty());
+    let hint = folds.then(|| "`--all` lists each column that decides rows, with its SQL.".into());
+    for note in trace.notes.iter().chain(&hint) {
         writeln!(out, "{} {}", paint(CAUTION, "note:"), paint(PLAIN, note))?;
     }
     writeln!(out, "{}", summary::counts(lineage, trace))
@@ -127,7 +129,14 @@ impl Tree<'_> {
         let next = &self.stops[link.stop];
         write_name(self.out, self.lineage, next)?;
         if let Some(hop) = link.hop {
-            self.write_hop(&self.hops[hop], from.place, next.place)?;
+            let others =
+                from.folded.iter().map(|&it| &self.hops[it]).filter(|it| it.to == next.place);
+            let all = Vec::from_iter([&self.hops[hop]].into_iter().chain(others));
+            self.write_hop(&all, from.place, next.place)?;
+        } else if !next.folded.is_empty() {
+            let hops = Vec::from_iter(next.folded.iter().map(|&it| &self.hops[it]));
+            let text = format!("decided {}", summary::deciding(self.lineage, &hops));
+            write!(self.out, "  {}", paint(FAINT, text))?;
         }
         let remark = match self.states[link.stop] {
             _ if next.links.is_empty() => next.cut_short.then_some("…"),
@@ -148,14 +157,15 @@ impl Tree<'_> {
         Ok(self.states[link.stop] == State::Waiting)
     }
 
-    fn write_hop(&mut self, hop: &Hop, near: Place, far: Place) -> io::Result<()> {
+    /// Only the first of these hops is written in full.
+    fn write_hop(&mut self, hops: &[&Hop], near: Place, far: Place) -> io::Result<()> {
+        let hop = hops[0];
         let role_style = style::of_role(hop.role);
         write!(self.out, "  {}", paint(role_style, hop.role_name()))?;
         // Most edges only copy or transform, and the expression shows which.
         let is_telling = |it: &Subtype| !matches!(it, Subtype::Identity | Subtype::Transformation);
-        if let Some(subtype) = hop.subtype.filter(is_telling) {
-            let subtype = format!("({})", spoken(subtype.into_str()));
-            write!(self.out, " {}", paint(role_style, subtype))?;
+        if hop.subtype.as_ref().is_some_and(is_telling) {
+            write!(self.out, " {}", paint(role_style, format!("({})", summary::subtypes(hops))))?;
         }
         if let Some(condition) = &hop.condition {
             write!(self.out, " {}", paint(role_style, format!("[{condition}]")))?;
@@ -192,7 +202,14 @@ fn write_name(out: &mut dyn Write, lineage: &Lineage, stop: &Stop) -> io::Result
     }
     write!(out, "{}", paint(if stop.is_start { STRONG } else { PLAIN }, &node.info.label))?;
     if let Some(column) = stop.place.column {
-        write!(out, ".{}", paint(STRONG, lineage.column_path(column)))?;
+        write!(
+            out,
+            ".{}",
+            paint(
+                STRONG,
+                joined_key(&lineage.column_path(column), stop.key.as_deref().unwrap_or_default())
+            )
+        )?;
     }
     match traits(node) {
         traits if traits.is_empty() => Ok(()),

@@ -34,6 +34,7 @@ pub(super) struct WireUsage<'a> {
     undeclared: Vec<Undeclared<'a>>,
     models: Vec<ModelRow<'a>>,
     columns: Vec<Row<'a>>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -190,6 +191,7 @@ pub(super) fn json<'a>(report: &UsageReport<'a>) -> WireUsage<'a> {
         undeclared: undeclared.collect(),
         models: report.models().into_iter().map(|used| model_row(lineage, usage, used)).collect(),
         columns: usage.columns.iter().map(|used| row(lineage, usage, used)).collect(),
+        notes: &usage.notes,
     }
 }
 

@@ -176,5 +176,5 @@ fn notes(usage: &Usage) -> Vec<String> {
             )
         }),
     ];
-    notes.into_iter().flatten().collect()
+    usage.notes.iter().cloned().chain(notes.into_iter().flatten()).collect()
 }

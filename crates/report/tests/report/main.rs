@@ -28,7 +28,9 @@ fn try_render(
 ) -> Result<Vec<u8>, ReportError> {
     let found = Graph::new(lineage).trace(&warehouse::request(command)).unwrap();
     let mut out = Vec::new();
-    TraceReport { lineage, trace: &found, graphviz }.write(format, &mut out).map(|()| out)
+    TraceReport { lineage, trace: &found, graphviz, is_whole: true }
+        .write(format, &mut out)
+        .map(|()| out)
 }
 
 fn render(lineage: &Lineage, command: &str, format: Format) -> String {

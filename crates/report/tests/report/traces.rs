@@ -107,7 +107,12 @@ fn a_closed_pipe_is_recognisable_in_every_format() {
     for lineage in [chain(1), chain(1000)] {
         let found = Graph::new(&lineage).trace(&request("m0+ -c x")).unwrap();
         for format in [Text, Json, Csv, Mermaid, Dot, Html] {
-            let report = TraceReport { lineage: &lineage, trace: &found, graphviz: &no_graphviz() };
+            let report = TraceReport {
+                lineage: &lineage,
+                trace: &found,
+                graphviz: &no_graphviz(),
+                is_whole: true,
+            };
             let result = report.write(format, &mut Closed);
             let is_closed =
                 matches!(&result, Err(ReportError::Io(it)) if it.kind() == ErrorKind::BrokenPipe);

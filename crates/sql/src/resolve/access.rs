@@ -1,9 +1,10 @@
 //! Fields, subscripts and JSON paths after a value.
 
+use lineage_core::KeyPath;
 use sqlparser::ast::{AccessExpr, Expr, Ident, JsonPath, JsonPathElem, Subscript};
 
 use super::function::Before;
-use super::{Resolver, Scope, Step, Value};
+use super::{Call, Dep, Resolver, Scope, Step, Value};
 use crate::syntax::{Marker, field_of, integer_literal, offset_of, string_literal};
 use crate::{Fingerprint, Type};
 
@@ -50,7 +51,7 @@ impl<'a> Resolver<'a> {
                 }
             };
         }
-        value
+        value.with_term(None)
     }
 
     pub fn named_field(&mut self, value: &Value, field: &Ident) -> Value {
@@ -61,6 +62,7 @@ impl<'a> Resolver<'a> {
     /// An array's element, a map's value, or a struct's field by name or number.
     pub fn subscript(&mut self, value: Value, key: &'a Expr, scope: &Scope, step: Step) -> Value {
         let name = string_literal(key);
+        let path = KeyPath::from_parts([name.clone().filter(|_| matches!(key, Expr::Value(_)))]);
         let mut found = match (&value.ty, key) {
             (Type::Struct(_), Expr::Value(literal)) if let Some(name) = &name => {
                 return self
@@ -77,9 +79,15 @@ impl<'a> Resolver<'a> {
                     None => value.opaque(Type::Unknown),
                 }
             }
-            (Type::Map(_, ty), _) => value.opaque(Type::clone(ty)),
-            (Type::Unknown, _) if name.is_some() => value.opaque(Type::Unknown),
-            _ => value.element(),
+            (Type::Map(_, ty), _) => Value::new(self.deps_at(&value, &path), Type::clone(ty)),
+            (Type::Unknown, _) if name.is_some() => {
+                Value::new(self.deps_at(&value, &path), Type::Unknown)
+            }
+            (Type::Scalar(_), _) if name.is_some() => Value::scalar(self.deps_at(&value, &path)),
+            (Type::Array(_), _) => value.element(),
+            _ if is_position(key) => value.element(),
+            // A computed subscript may be any key.
+            _ => value.map(&mut Dep::mixed).element(),
         };
         self.gather([key], scope, step, &mut found.deps);
         found
@@ -92,8 +100,26 @@ impl<'a> Resolver<'a> {
             _ => None,
         });
         self.track_unnamed(|| Some(Fingerprint::from_all(keys)));
-        self.computed(std::iter::once(root).chain(json_keys(path)), scope, step)
+        let parts = path.path.iter().filter_map(|it| match it {
+            JsonPathElem::Dot { key, quoted: _ } => Some(Some(key.clone())),
+            JsonPathElem::Bracket { key } | JsonPathElem::ColonBracket { key } => {
+                (!is_position(key))
+                    .then(|| string_literal(key).filter(|_| matches!(key, Expr::Value(_))))
+            }
+        });
+        let whole = self.expr(root, scope, step.transformed());
+        let mut deps = self.deps_at(&whole, &KeyPath::from_parts(parts));
+        self.gather(json_keys(path), scope, step.transformed(), &mut deps);
+        Value::scalar(deps)
     }
+}
+
+/// `0`, `OFFSET(i)`, or the `*` of every element.
+fn is_position(key: &Expr) -> bool {
+    let is_offset = |call: Call| call.name.ends_with("offset") || call.name.ends_with("ordinal");
+    integer_literal(key).is_some()
+        || matches!(key, Expr::Wildcard(_))
+        || Call::from_expr(key).is_some_and(is_offset)
 }
 
 /// The expressions in a path's brackets.

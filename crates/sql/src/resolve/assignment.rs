@@ -13,7 +13,7 @@ use crate::{Name, Type};
 impl<'a> Resolver<'a> {
     pub fn assignments(&mut self, target: &mut Target, all: &'a [Assignment], scope: &Scope) {
         for Assignment { target: columns, value } in all {
-            let value = self.expr(value, scope, Step::IDENTITY);
+            let value = self.formula(value, scope);
             match columns {
                 AssignmentTarget::ColumnName(column) => {
                     let path = idents(column);
@@ -91,7 +91,8 @@ impl<'a> Resolver<'a> {
             let name =
                 [Ident::with_quote_and_span('"', parser_span(target.span), column.name.as_str())];
             let value = self.column(&name, &Scope::default().with_tables(&tables), Step::IDENTITY);
-            self.assign_column(target, &name, value);
+            let given = source.first(&column.name, false).map(|it| &source.columns()[it].value);
+            self.assign_column(target, &name, value.with_term(given.and_then(|it| it.term)));
         }
         if std::ptr::eq(named_by, &source) {
             target.written.open.extend(source.open);
@@ -114,12 +115,15 @@ impl<'a> Resolver<'a> {
             }
             None => {}
         }
+        self.derive_name(&value, &name, None);
+        let term = value.term;
         if fields.is_empty() && ty != Type::Unknown {
             value = self.convert(value, ty);
         }
         for field in fields.iter().rev() {
             value = Value::new(Deps::new(), Type::Unknown)
-                .with_members(vec![(self.name(field), value)]);
+                .with_members(vec![(self.name(field), value)])
+                .with_term(term);
         }
         match target.written.first(&name, self.case_matters()) {
             Some(at) => self.combine_at(&mut target.written, at, value, true),

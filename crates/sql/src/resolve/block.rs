@@ -16,6 +16,7 @@ pub(super) struct Block<'a> {
     pub is_hierarchical: bool,
     /// The strongest aggregation since this was last cleared.
     pub aggregation: Aggregation,
+    pub has_window: bool,
     /// HAVING or QUALIFY is being resolved.
     pub filters_groups: bool,
     /// What decides the rows that functions such as `unnest` in the select list make.

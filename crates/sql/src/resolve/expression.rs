@@ -7,6 +7,7 @@ use sqlparser::ast::{
 };
 
 use super::function::Before;
+use super::keys::{path_of_operator, presence_of};
 use super::unlisted::position_of;
 use super::{Deps, Resolver, Scope, Step, Value};
 use crate::function_types::Rule;
@@ -80,10 +81,16 @@ impl<'a> Resolver<'a> {
                 if else_result.is_none() {
                     value = self.either(value, Value::null());
                 }
-                let tests =
-                    inner(operand).into_iter().chain(conditions.iter().map(|when| &when.condition));
-                self.gather(tests, scope, step.steering(Subtype::Conditional), &mut value.deps);
-                return value;
+                let step = step.steering(Subtype::Conditional);
+                let own = inner(operand).map(|it| self.expr(it, scope, step)).unwrap_or_default();
+                own.add_to(&mut value.deps);
+                for CaseWhen { condition, result: _ } in conditions {
+                    let test = self.expr(condition, scope, step);
+                    self.derive_operator((&own.ty, own.term), &BinaryOperator::Eq, &test);
+                    self.note_filter_value(&own, condition, step);
+                    test.add_to(&mut value.deps);
+                }
+                return value.with_term(None);
             }
             Expr::Cast { kind: _, expr, data_type, format: _ } => {
                 return self.cast(expr, Some(data_type), scope, step);
@@ -159,12 +166,14 @@ impl<'a> Resolver<'a> {
                 let ty = self.typing().by_rule(Rule::AtTimeZone, "", None, &[own.operand()]);
                 return Value::new(deps, self.typing().of(ty));
             }
+            Expr::IsNull(operand) | Expr::IsNotNull(operand) => {
+                let value = self.expr(operand, scope, step.transformed());
+                return Value::new(presence_of(&value), self.type_of_syntax(expr));
+            }
             Expr::IsFalse(expr)
             | Expr::IsNotFalse(expr)
             | Expr::IsTrue(expr)
             | Expr::IsNotTrue(expr)
-            | Expr::IsNull(expr)
-            | Expr::IsNotNull(expr)
             | Expr::IsUnknown(expr)
             | Expr::IsNotUnknown(expr)
             | Expr::IsJson { expr, kind: _, unique_keys: _, negated: _ }
@@ -207,7 +216,12 @@ impl<'a> Resolver<'a> {
                 sets.iter().flatten().collect()
             }
         };
-        self.computed(operands, scope, step).with_type(self.type_of_syntax(expr))
+        let operands =
+            Vec::from_iter(operands.into_iter().map(|it| self.expr(it, scope, step.transformed())));
+        self.derive_syntax(expr, &operands);
+        let mut deps = Deps::new();
+        operands.iter().for_each(|it| it.add_to(&mut deps));
+        Value::new(deps, self.type_of_syntax(expr))
     }
 
     /// The types of the forms that do not depend on their operands.
@@ -233,30 +247,44 @@ impl<'a> Resolver<'a> {
         let (mut rest, mut first, mut concatenates) = (Vec::new(), chain, true);
         while let Expr::BinaryOp { left, op, right } = first {
             concatenates &= *op == BinaryOperator::StringConcat;
-            rest.push((Some(op), &**right));
+            rest.push((op, &**right));
             first = left;
         }
-        let (mut whole, mut ty, mut form) = (Value::default(), Type::Unknown, Form::Other);
-        for (operator, operand) in std::iter::once((None, first)).chain(rest.into_iter().rev()) {
+        let mut whole = self.expr(first, scope, step.transformed());
+        let (mut ty, mut form) = (whole.ty.clone(), whole.form);
+        // Until then, it is the first operand or a key inside that.
+        let mut is_computed = false;
+        for (position, (operator, operand)) in rest.into_iter().rev().enumerate() {
             let value = self.expr(operand, scope, step.transformed());
-            (ty, form) = match operator {
-                Some(operator) => {
-                    (self.typing().operator((&ty, form), operator, value.operand()), Form::Other)
-                }
-                None => (value.ty.clone(), value.form),
-            };
+            self.derive_operator((&ty, whole.term), operator, &value);
+            (ty, form) =
+                (self.typing().operator((&ty, form), operator, value.operand()), Form::Other);
             if concatenates {
                 whole = self.either(whole, value);
                 continue;
             }
             if self.dialect.names.structs_pair_by_name {
-                self.note_exposed(&value);
+                [&whole, &value]
+                    .into_iter()
+                    .skip(position.min(1))
+                    .for_each(|it| self.note_exposed(it));
+            }
+            if !is_computed {
+                if let Some(path) = path_of_operator(operator, operand) {
+                    whole = Value::scalar(self.deps_at(&whole, &path));
+                    continue;
+                }
+                if matches!(operator, BinaryOperator::Eq | BinaryOperator::NotEq) {
+                    self.note_filter_value(&whole, operand, step);
+                    self.note_filter_value(&value, if position == 0 { first } else { chain }, step);
+                }
+                (whole, is_computed) = (whole.opaque(Type::Unknown), true);
             }
             value.add_to(&mut whole.deps);
         }
         match whole.ty {
             _ if !concatenates => Value::new(whole.deps, ty),
-            Type::Array(_) => whole,
+            Type::Array(_) => whole.with_term(None),
             Type::Unknown => whole.opaque(Type::Unknown),
             _ => whole.opaque(ty),
         }
@@ -269,7 +297,7 @@ impl<'a> Resolver<'a> {
             other => {
                 let mut value = Value::default();
                 (value.ty, value.form) = self.typing().literal(other);
-                return value;
+                return value.with_term(self.derive_literal(other));
             }
         };
         let anchor = offset_of(literal.span);
@@ -302,15 +330,22 @@ impl<'a> Resolver<'a> {
         if ty.as_ref().is_none_or(|it| it.fields().is_none()) {
             self.note_exposed(&value);
         }
-        self.convert(value, ty.unwrap_or_default())
+        self.convert(value, ty.unwrap_or_default()).with_term(None)
     }
 
     fn is_in(&mut self, expr: &'a Expr, target: &'a InTarget, scope: &Scope, step: Step) -> Value {
-        let mut value =
-            self.computed([expr], scope, step).with_type(self.typing().of(Scalar::Boolean));
         let step = step.transformed();
+        let own = self.expr(expr, scope, step);
+        let mut value = own.opaque(self.typing().of(Scalar::Boolean));
         match target {
-            InTarget::List(items) => self.gather(items, scope, step, &mut value.deps),
+            InTarget::List(items) => {
+                for item in items {
+                    let other = self.expr(item, scope, step);
+                    self.derive_operator((&own.ty, own.term), &BinaryOperator::Eq, &other);
+                    self.note_filter_value(&own, item, step);
+                    other.add_to(&mut value.deps);
+                }
+            }
             InTarget::Unnest(array) => self.gather([&**array], scope, step, &mut value.deps),
             InTarget::Subquery(query) => {
                 self.scalar_subquery(query, scope, step).add_to(&mut value.deps);

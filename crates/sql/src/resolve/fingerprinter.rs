@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use sqlparser::ast::Ident;
 use sqlparser::tokenizer::Token;
 
+use super::respelling::respelled;
 use crate::capabilities::Capabilities;
 use crate::name::is_among;
 use crate::syntax::printed_tokens;
@@ -106,7 +107,7 @@ impl<'a> Fingerprinter<'a> {
             return vec![Piece::Text(sql.into())];
         };
         let mut pieces = Vec::new();
-        for token in tokens {
+        for token in respelled(tokens) {
             let piece = match (token, &mut pieces[..]) {
                 (Token::Word(word), [.., Piece::Words(path), Piece::Sign(dot)]) if dot == "." => {
                     path.extend(self.words(&word.value, word.quote_style.is_some()));

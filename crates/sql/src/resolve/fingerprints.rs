@@ -13,7 +13,9 @@ use sqlparser::ast::{
 };
 
 use super::fingerprinter::{Input, SelectShape};
-use super::{Aggregation, Call, Column, Fingerprinter, Relation, Resolver, Scope, Tables, Value};
+use super::{
+    Aggregation, Call, Column, Fingerprinter, Mode, Relation, Resolver, Scope, Tables, Value,
+};
 use crate::Fingerprint;
 use crate::function_kinds::{Behaviour, behaviour, writes_argument_names};
 use crate::function_types::rule_of;
@@ -25,7 +27,8 @@ const VOLATILE: [&str; 5] = ["random(", "rand(", "uuid", "nextval", "normal("];
 /// How many inputs there were when a piece of SQL began.
 #[derive(Clone, Copy)]
 pub(super) struct Mark {
-    inputs: usize,
+    pub inputs: usize,
+    pub references: usize,
     aliases_read: usize,
 }
 
@@ -35,12 +38,23 @@ impl Resolver<'_> {
     }
 
     pub fn mark(&self) -> Mark {
-        let inputs = self.mode.fingerprinter().map_or(0, |it| it.inputs.len());
-        Mark { inputs, aliases_read: self.aliases_read.len() }
+        let (inputs, references) = match &self.mode {
+            Mode::Fingerprints(it) => (it.inputs.len(), 0),
+            Mode::Derivation(it) => (it.inputs.len(), it.references.len()),
+            Mode::Lineage | Mode::Naming(_) => (0, 0),
+        };
+        Mark { inputs, references, aliases_read: self.aliases_read.len() }
     }
 
     pub fn forget(&mut self, mark: Mark) {
-        self.mode.fingerprinter_mut().into_iter().for_each(|it| it.inputs.truncate(mark.inputs));
+        match &mut self.mode {
+            Mode::Fingerprints(it) => it.inputs.truncate(mark.inputs),
+            Mode::Derivation(it) => {
+                it.inputs.truncate(mark.inputs);
+                it.references.truncate(mark.references);
+            }
+            Mode::Lineage | Mode::Naming(_) => {}
+        }
     }
 
     /// What this looks at is no input, and need not have a fingerprint yet.
@@ -66,11 +80,18 @@ impl Resolver<'_> {
         }
     }
 
-    /// What has no fingerprint is a lambda's parameter or the like, which its name tells apart.
+    /// What has no fingerprint is a parameter or the like, which its name or position tells apart.
     pub fn track_column(&mut self, path: &[Ident], value: &Value) {
         if let Some(fingerprint) = value.fingerprint {
             self.track(|fingerprinter| Some(Input::Named(fingerprinter.path(path), fingerprint)));
         }
+    }
+
+    /// A name that the SQL gives to a window or a lambda's parameter counts by its position.
+    pub fn track_local(&mut self, name: &Ident, position: (&str, usize)) {
+        self.track(|it| {
+            Some(Input::Named(it.path(std::slice::from_ref(name)), Fingerprint::of(position)))
+        });
     }
 
     pub fn track_unnamed(&mut self, fingerprint: impl FnOnce() -> Option<Fingerprint>) {
@@ -219,7 +240,7 @@ impl Resolver<'_> {
         let Some(fingerprinter) = self.mode.fingerprinter() else { return };
         let fingerprint = fingerprinter.fingerprint_since(mark.inputs, &sql.to_string());
         for (at, range) in tables.ranges.iter_mut().enumerate() {
-            Rc::make_mut(&mut range.relation).derive_hashes(Some(fingerprint.and(at)));
+            Rc::make_mut(&mut range.relation).spread_hash(Some(fingerprint.and(at)));
         }
     }
 
@@ -266,6 +287,14 @@ impl Resolver<'_> {
             let order = order_by.map(|it| order_text(it, result)).unwrap_or_default();
             let count = usize::from(!items.is_empty());
             let mut sql = select.to_string().replacen(&format!(" {items}"), "", count);
+            for (at, window) in select.named_window.iter().enumerate() {
+                let (text, name) = (window.to_string(), window.0.to_string());
+                sql = sql.replacen(
+                    &format!(" {text}"),
+                    &format!(" window_{at}{}", &text[name.len()..]),
+                    1,
+                );
+            }
             if let Some(at) = sql.rfind(&grouping).filter(|_| has_plain_keys) {
                 sql.replace_range(at..at + grouping.len(), " GROUP BY");
             }

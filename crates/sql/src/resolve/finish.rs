@@ -1,6 +1,7 @@
 //! From the resolver's numbers and offsets to a [`Resolution`].
 
-use lineage_core::{DiagnosticCode, Role, Span};
+use itertools::Itertools;
+use lineage_core::{DiagnosticCode, KeyFlow, Role, Span};
 use rustc_hash::FxHashSet;
 
 use super::session::{Last, Written};
@@ -8,7 +9,8 @@ use super::sources::SourceId;
 use super::value::dedup;
 use super::{Column, Dep, Deps, Keep, Open, Relation, Resolver, Value};
 use crate::{
-    Certainty, Goal, Name, OpenColumns, Output, OutputColumn, Reads, Resolution, SqlDiagnostic, Use,
+    Certainty, FilterValue, Goal, Name, OpenColumns, Output, OutputColumn, Reads, Resolution,
+    SqlDiagnostic, Use,
 };
 
 /// The fuel for one link of the result, which takes some hundreds of bytes on its way to the store.
@@ -59,11 +61,12 @@ impl Resolver<'_> {
             self.tables.reads[self.sources.table(dep.source)].takes_rows |= is_rows;
             !is_rows
         });
+        let (keys, has_bare_keys) = (self.keys_read(&used), self.has_bare_keys);
         let named = std::mem::take(&mut self.named);
         let positional = [&self.pinned[..], &self.shifting].concat();
         let deciding = used.iter().filter(|it| it.step.role == Role::Auxiliary).cloned().collect();
         let [named, used, deciding, positional] = [named, used, deciding, positional]
-            .map(|deps| once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
+            .map(|deps| self.once_each(deps).iter().map(|dep| self.use_of(dep)).collect());
         let names = |it: &Written| it.relation.columns().iter().map(|it| it.name.clone()).collect();
         let written =
             |it: &Written| (it.table, if it.defines_columns { Vec::new() } else { names(it) });
@@ -74,7 +77,30 @@ impl Resolver<'_> {
         };
         let filled = self.session.written.iter().filter(is_filled).map(|it| it.table).collect();
         let (tables, diagnostics, rest) = (self.tables.reads, self.diagnostics, Reads::default());
-        Reads { tables, written, filled, named, used, deciding, positional, diagnostics, ..rest }
+        Reads {
+            tables,
+            written,
+            filled,
+            named,
+            used,
+            deciding,
+            positional,
+            keys,
+            has_bare_keys,
+            diagnostics,
+            ..rest
+        }
+    }
+
+    fn keys_read(&self, used: &[Dep]) -> Vec<(String, Use)> {
+        let holder = |dep: &Dep| self.sources.holder(dep.source);
+        let keyed = used.iter().filter(|it| self.sources.has_keys() && holder(it) != it.source);
+        let keyed: FxHashSet<SourceId> = keyed.map(holder).collect();
+        let is_needed = |it: &&Dep| holder(it) != it.source || it.key_flow != KeyFlow::Ignored;
+        let all = used.iter().filter(|it| keyed.contains(&holder(it))).filter(is_needed);
+        all.unique_by(|it| it.source)
+            .map(|it| (self.sources.dotted_key(it.source), self.use_of(it)))
+            .collect()
     }
 
     fn wanted(&mut self, goal: Goal) -> Option<(Relation, Destination)> {
@@ -128,8 +154,9 @@ impl Resolver<'_> {
         let open = open.collect();
         let auxiliary = self.uses(std::mem::take(&mut relation.rows), &mut with_role);
 
-        let named = once_each(std::mem::take(&mut self.named));
-        let mut mentioned = once_each([&named[..], &self.pinned].concat());
+        let named = std::mem::take(&mut self.named);
+        let named = self.once_each(named);
+        let mut mentioned = self.once_each([&named[..], &self.pinned].concat());
         let around_roles: FxHashSet<SourceId> =
             with_role.iter().flat_map(|&source| self.sources.outwards(source)).collect();
         mentioned.retain(|dep| {
@@ -141,14 +168,25 @@ impl Resolver<'_> {
             role: Role::Mentioned,
             subtype: None,
             fieldwise: false,
+            formula: None,
+            key_flow: KeyFlow::Mixed,
             ..self.use_of(dep)
         };
         let (mentioned, named) =
             (mentioned.iter().map(mention).collect(), named.iter().map(mention).collect());
-        let positional =
-            once_each([&self.pinned[..], &self.shifting].concat()).iter().map(mention).collect();
+        let positional = self
+            .once_each([&self.pinned[..], &self.shifting].concat())
+            .iter()
+            .map(mention)
+            .collect();
         let target = written.map(|(table, _)| self.tables.reads[table].name.clone());
         let defines_columns = written.is_none_or(|(_, defines_columns)| defines_columns);
+        let filter_value = |(source, value): &(SourceId, String)| FilterValue {
+            table: self.sources.table(*source),
+            path: self.sources.path(*source),
+            key: self.sources.dotted_key(*source),
+            value: value.clone(),
+        };
         let output = Output {
             target,
             defines_columns,
@@ -158,6 +196,7 @@ impl Resolver<'_> {
             mentioned,
             named,
             positional,
+            filter_values: self.filter_values.iter().map(filter_value).collect(),
         };
         (output, relation)
     }
@@ -197,12 +236,15 @@ impl Resolver<'_> {
     /// A source that is direct is not also listed as indirect.
     fn uses(&mut self, mut deps: Deps, with_role: &mut FxHashSet<SourceId>) -> Vec<Use> {
         deps.iter_mut().for_each(|dep| dep.keep = Keep::Always);
-        dedup(&mut deps);
-        deps.dedup_by(|later, kept| {
-            // A struct that steers every field does more than pass each field on.
-            let is_covered = kept.step.role == Role::Direct && later.step.role == Role::Indirect;
-            later.source == kept.source && is_covered && !kept.fieldwise
-        });
+        settle(&mut deps);
+        let is_key = |dep: &Dep| self.sources.holder(dep.source) != dep.source;
+        let by_key = (self.sources.has_keys() && deps.iter().any(is_key)).then(|| deps.clone());
+        if by_key.is_some() {
+            for dep in deps.iter_mut().filter(|it| is_key(it)) {
+                (dep.source, dep.key_flow) = (self.sources.holder(dep.source), KeyFlow::Mixed);
+            }
+            settle(&mut deps);
+        }
         let mut uses = Vec::with_capacity(deps.len());
         for dep in deps {
             let table = self.sources.table(dep.source);
@@ -217,12 +259,37 @@ impl Resolver<'_> {
                 self.report_unlisted(&Open { owner, anchor: dep.anchor, ..Open::default() });
             }
             with_role.insert(dep.source);
-            uses.push(self.use_of(&dep));
+            let keys = by_key.as_ref().map(|all| self.keys_behind(&dep, all)).unwrap_or_default();
+            uses.push(Use { keys, ..self.use_of(&dep) });
         }
         uses
     }
 
+    /// Those of `all` that a column's dependency stands for, if any of them is on a key.
+    fn keys_behind(&self, dep: &Dep, all: &[Dep]) -> Box<[(String, Use)]> {
+        let is_behind = |it: &&Dep| {
+            self.sources.holder(it.source) == dep.source
+                && (dep.step.role == Role::Direct || it.step == dep.step)
+        };
+        let own = all.iter().filter(is_behind);
+        let has_key = own.clone().any(|it| it.source != dep.source);
+        own.filter(|_| has_key)
+            .map(|it| (self.sources.dotted_key(it.source), self.use_of(it)))
+            .collect()
+    }
+
+    /// The first and surest use of each column and field.
+    fn once_each(&self, mut deps: Deps) -> Deps {
+        deps.iter_mut().for_each(|dep| dep.source = self.sources.holder(dep.source));
+        deps.sort_unstable_by_key(|dep| (dep.source, dep.certainty, dep.anchor));
+        deps.dedup_by_key(|dep| dep.source);
+        deps
+    }
+
     fn use_of(&self, dep: &Dep) -> Use {
+        let span = self.script.segments.around(dep.anchor);
+        let has_formula = dep.formula != Dep::NO_ANCHOR && dep.step.role <= Role::Indirect;
+        let formula = has_formula.then(|| self.script.segments.around(dep.formula));
         Use {
             table: self.sources.table(dep.source),
             path: self.sources.path(dep.source),
@@ -234,7 +301,10 @@ impl Resolver<'_> {
                 true => dep.certainty.min(Certainty::Uncertain),
                 false => dep.certainty,
             },
-            span: self.script.segments.around(dep.anchor),
+            span,
+            formula: formula.filter(|it| *it != span),
+            key_flow: dep.key_flow,
+            keys: Box::default(),
         }
     }
 }
@@ -244,9 +314,16 @@ fn too_complex(span: Span) -> SqlDiagnostic {
     SqlDiagnostic::new(DiagnosticCode::TooComplex, message, span)
 }
 
-/// The first and surest use of each source.
-fn once_each(mut deps: Deps) -> Deps {
-    deps.sort_unstable_by_key(|dep| (dep.source, dep.certainty, dep.anchor));
-    deps.dedup_by_key(|dep| dep.source);
-    deps
+/// Leaves one of each kind of dependency, and none that only steers what it also flows into.
+fn settle(deps: &mut Deps) {
+    dedup(deps);
+    deps.dedup_by(|later, kept| {
+        // A struct that steers every field does more than pass each field on.
+        let is_covered = kept.step.role == Role::Direct && later.step.role == Role::Indirect;
+        let is_same = later.source == kept.source && is_covered && !kept.fieldwise;
+        if is_same {
+            kept.key_flow = kept.key_flow.max(later.key_flow);
+        }
+        is_same
+    });
 }

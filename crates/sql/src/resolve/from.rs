@@ -50,6 +50,7 @@ impl<'a> Resolver<'a> {
         let mark = self.mark();
         let mut tables = descend(|| self.factor(factor, lateral, outer));
         self.hash_factor(mark, factor, &mut tables, outer);
+        self.derive_factor(mark, factor, &mut tables);
         tables
     }
 

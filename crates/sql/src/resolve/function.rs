@@ -1,13 +1,13 @@
 //! Calls of scalar, aggregate and window functions.
 
-use lineage_core::Subtype;
+use lineage_core::{KeyFlow, Subtype};
 use sqlparser::ast::{
     DuplicateTreatment, Expr, Function, FunctionArgumentClause, FunctionArgumentList,
     FunctionArguments, HavingBound, Ident, ListAggOnOverflow,
 };
 
 use super::call::{Argument, Given};
-use super::{Aggregation, Call, Deps, Resolver, Scope, Step, Value};
+use super::{Aggregation, Call, Dep, Deps, Resolver, Scope, Step, Value};
 use crate::capabilities::Aliases;
 use crate::function_kinds::{
     Behaviour, FOLLOW_ORDER, Special, behaviour, ignores_names, is_aggregate,
@@ -76,6 +76,7 @@ impl<'a> Resolver<'a> {
         if aggregates || over.is_some() {
             self.block.aggregation = self.block.aggregation.max(Aggregation::OfColumns);
         }
+        self.block.has_window |= over.is_some();
         if over.is_none() {
             self.track_call(&call);
         }
@@ -98,6 +99,10 @@ impl<'a> Resolver<'a> {
         });
         let mut value = self.result(&call, scope, inner).masked(call.mask(self.dialect));
 
+        if is_distinct || call.name == "collect_set" {
+            let whole = |dep: Dep| Dep { key_flow: KeyFlow::Mixed, ..dep };
+            value = value.map(&mut { whole });
+        }
         let mut steering = Deps::new();
         if (is_distinct || call.name == "collect_set") && value.ty.may_have_fields() {
             value.add_as(step.steering(Subtype::GroupBy), &mut steering);
@@ -119,7 +124,7 @@ impl<'a> Resolver<'a> {
             steering.extend(self.steered(Value::default(), order, step).deps);
         }
         value.deps.extend(steering);
-        value
+        value.with_term(None)
     }
 
     /// Makes the `x` of `x.f(y)` the first argument.
@@ -239,7 +244,13 @@ impl<'a> Resolver<'a> {
                 if value.ty.may_have_fields() {
                     value.deps.extend(value.deps_as(step.steering(Subtype::Sort)));
                 }
-                value
+                // `nullif(payload, '')` does not depend on any one key.
+                let is_with_literal = all.get(1).is_some_and(|it| it.string().is_some());
+                if call.name == "nullif" && is_with_literal {
+                    value
+                } else {
+                    value.map(&mut Dep::mixed)
+                }
             }
             Behaviour::Lists | Behaviour::Collects => {
                 self.picked(call, |_| true, step, scope, step).into_array()
@@ -275,9 +286,13 @@ impl<'a> Resolver<'a> {
                     if !ignores_names(&call.name) {
                         self.note_exposed(&value);
                     }
-                    value.add_to(&mut deps);
+                    match given.is_empty().then(|| self.deps_through_call(call, &value)).flatten() {
+                        Some(own) => deps.extend(own),
+                        None => value.add_to(&mut deps),
+                    }
                     given.push(value);
                 }
+                self.derive_call(call, &given);
                 let ty = match is_array {
                     true => self.element_of(call).array_of(),
                     false => self.type_of_call(call, is_keyword(0), &given).unwrap_or_default(),

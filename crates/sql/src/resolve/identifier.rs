@@ -38,6 +38,7 @@ impl Resolver<'_> {
         };
         self.note_reference(&path[used - 1], &value);
         self.track_column(&path[..used], &value);
+        self.derive_reference(&path[..used], &value);
         if let Some(names_read) = &mut self.block.names_read {
             names_read.push(names[used - 1].clone());
         }
@@ -52,7 +53,9 @@ impl Resolver<'_> {
         if !self.spend(value.weight()) {
             return Value::default();
         }
-        let mut value = value.through(step, Some(anchor)).with_namer(None).hashed(None);
+        self.first_read.get_or_insert(anchor);
+        let mut value =
+            value.through(step, Some(anchor)).with_namer(None).hashed(None).with_term(None);
         for dep in value.deps.iter_mut().filter(|dep| dep.nameable) {
             (dep.nameable, dep.anchor) = (false, anchor);
             self.named.push(*dep);
@@ -62,7 +65,10 @@ impl Resolver<'_> {
 
     /// A use by name that leaves the value as the column that it was.
     pub fn read_in_place(&mut self, value: &Value, anchor: u32) -> Value {
-        self.read(value, Step::IDENTITY, anchor).with_namer(value.namer).hashed(value.fingerprint)
+        self.read(value, Step::IDENTITY, anchor)
+            .with_namer(value.namer)
+            .hashed(value.fingerprint)
+            .with_term(value.term)
     }
 
     /// A use of a value by its position, which a change to the columns before it would upset.

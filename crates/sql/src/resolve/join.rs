@@ -8,6 +8,8 @@ use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator};
 use super::{Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::Name;
 use crate::capabilities::UsingKey;
+use crate::derivation::Condition;
+use crate::predicate::Predicate;
 use crate::syntax::{byte_span, idents, offset_of};
 
 /// Whose values a merged column has, and whose columns are left.
@@ -73,11 +75,41 @@ impl<'a> Resolver<'a> {
             JoinConstraint::Natural => self.natural(left, &mut right, side),
             JoinConstraint::None => Relation::default(),
         };
-        let boundary = left.ranges.len();
+        let (boundary, row_sets) = (left.ranges.len(), left.row_sets.len());
         left.append(right);
         let mut rows = std::mem::take(&mut merged.rows);
         let conditions = condition.into_iter().chain(also);
-        self.gather(conditions, &earlier.with_tables(left), Step::JOIN, &mut rows);
+        let (keywords, are_optional) = match join_operator {
+            J::Join(_) | J::Inner(_) | J::StraightJoin(_) => ("join", Some([false, false])),
+            J::CrossJoin(_) | J::CrossApply => ("cross join", Some([false, false])),
+            J::Left(_) | J::LeftOuter(_) => ("left join", Some([false, true])),
+            J::Right(_) | J::RightOuter(_) => ("right join", Some([true, false])),
+            J::FullOuter(_) => ("full join", Some([true, true])),
+            J::Semi(_) | J::LeftSemi(_) | J::RightSemi(_) => ("semi join", None),
+            J::Anti(_) | J::LeftAnti(_) | J::RightAnti(_) => ("anti join", None),
+            J::AsOf { .. } => ("asof join", None),
+            J::OuterApply | J::ArrayJoin | J::LeftArrayJoin | J::InnerArrayJoin => ("join", None),
+        };
+        let clause = self.join_clause(keywords, relation);
+        let mut conditions =
+            self.conditions(clause, conditions, &earlier.with_tables(left), &mut rows);
+        if conditions.is_empty() && self.deriver().is_some() {
+            let key = match constraint {
+                JoinConstraint::Using(names) | JoinConstraint::UsingAlias(names, _) => {
+                    names.first().and_then(|it| idents(it).pop())
+                }
+                _ => None,
+            };
+            let span =
+                key.map(|it| self.script.segments.around(offset_of(it.span))).unwrap_or_default();
+            conditions.push(Condition {
+                clause,
+                span,
+                predicate: Predicate::Other,
+                subqueries: Vec::new(),
+            });
+        }
+        self.derive_join((left, row_sets), are_optional, conditions);
         left.rows.extend(rows);
         match side {
             Side::OnlyLeft => left.ranges.truncate(boundary),

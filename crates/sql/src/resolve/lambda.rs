@@ -25,6 +25,9 @@ impl<'a> Resolver<'a> {
         let LambdaFunction { params, body, syntax: _ } = lambda;
         let value = |at: usize| given.get(at).cloned().unwrap_or_default();
         let parameters = params.iter().enumerate();
+        parameters.clone().for_each(|(at, it)| {
+            self.track_local(&it.name, ("parameter", at + scope.levels().count() * params.len()))
+        });
         let parameters =
             Relation::of(parameters.map(|(at, it)| Column::new(self.name(&it.name), value(at))));
         self.expr(body, &scope.with_parameters(&parameters), step)

@@ -13,6 +13,9 @@ mod block;
 mod call;
 mod column_names;
 mod constructor;
+mod derive_rows;
+mod derive_types;
+mod deriver;
 mod expression;
 mod final_fingerprints;
 mod fingerprinter;
@@ -23,6 +26,7 @@ mod function;
 mod identifier;
 mod join;
 mod keep_reasons;
+mod keys;
 mod lambda;
 mod match_recognize;
 mod naming;
@@ -32,6 +36,7 @@ mod projection;
 mod query;
 mod relation;
 mod resolver;
+mod respelling;
 mod routine;
 mod scope;
 mod script;
@@ -53,6 +58,7 @@ mod write;
 use lineage_core::Dialect;
 
 use crate::capabilities::Capabilities;
+use crate::derivation::Derivation;
 use crate::dialects::capabilities;
 use crate::syntax::{Script, with_script};
 use crate::{Catalog, Fingerprints, Goal, Identities, Naming, Reads, Resolution};
@@ -101,6 +107,23 @@ pub fn resolve_fingerprints(
         let mut resolver = Resolver::new(sql, script, dialect, catalog, mode);
         let (resolution, result) = resolver.resolve(goal);
         resolver.fingerprints(&result?, &resolution)
+    })
+}
+
+/// Like [`resolve`], and says how the result comes about, if the SQL can be read.
+pub fn resolve_derivation(
+    sql: &str,
+    dialect: Dialect,
+    catalog: &dyn Catalog,
+    goal: Goal,
+) -> (Resolution, Option<Derivation>) {
+    let (dialect, mode) = (capabilities(dialect), Mode::Derivation(Default::default()));
+    with_script(sql, dialect, |script| {
+        let mut resolver = Resolver::new(sql, script, dialect, catalog, mode);
+        let (resolution, result) = resolver.resolve(goal);
+        let takes_rows = Vec::from_iter(resolution.tables.iter().map(|it| it.takes_rows));
+        let result = result.filter(|_| resolution.output.is_some());
+        (resolution, result.and_then(|it| resolver.into_derivation(&it, &takes_rows)))
     })
 }
 

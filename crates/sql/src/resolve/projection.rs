@@ -4,10 +4,10 @@ use lineage_core::KeepReason;
 use sqlparser::ast::{Expr, Ident, SelectItem};
 
 use super::star_pattern::Expansion;
-use super::{Aggregation, Column, Relation, Resolver, Scope, Step, Value};
+use super::{Aggregation, Column, Dep, Relation, Resolver, Scope, Step, Value};
 use crate::Name;
 use crate::capabilities::Clause;
-use crate::syntax::implicit_name;
+use crate::syntax::{implicit_name, offset_in};
 
 impl<'a> Resolver<'a> {
     pub fn projection(&mut self, items: &'a [SelectItem], scope: &Scope) -> Relation {
@@ -55,7 +55,24 @@ impl<'a> Resolver<'a> {
     pub fn item_value(&mut self, expr: &'a Expr, scope: &Scope) -> Value {
         self.block.aggregation = Aggregation::None;
         let mark = self.mark();
-        self.expr(expr, scope, Step::IDENTITY).hashed(self.hash_item(mark, expr))
+        self.formula(expr, scope).hashed(self.hash_item(mark, expr))
+    }
+
+    /// The value of an expression that is all of a column's formula.
+    pub fn formula(&mut self, expr: &'a Expr, scope: &Scope) -> Value {
+        let (mark, earlier) = (self.mark(), self.first_read.take());
+        let mut value = self.expr(expr, scope, Step::IDENTITY);
+        let (first, segments) = (self.first_read, &self.script.segments);
+        self.first_read = earlier.or(first);
+        let span = first
+            .and_then(|it| segments.outermost(self.block.anchor, offset_in(expr).unwrap_or(it)));
+        if let Some(formula) = span.map(|it| it.start).filter(|_| implicit_name(expr).is_none()) {
+            match value.members() {
+                Some(_) => value = value.map(&mut |dep| Dep { formula, ..dep }),
+                None => value.deps.iter_mut().for_each(|dep| dep.formula = formula),
+            }
+        }
+        value.with_term(self.derive_item(mark, expr, span))
     }
 
     /// One item, which `COLUMNS(…)` or a generator may spread into several columns.
@@ -74,7 +91,8 @@ impl<'a> Resolver<'a> {
                 {
                     column.name = self.name(alias);
                 }
-                generated.derive_hashes(value.fingerprint);
+                generated.spread_hash(value.fingerprint);
+                generated.values_mut().for_each(|it| it.term = value.term);
                 columns.append(generated);
                 break;
             }
@@ -90,6 +108,7 @@ impl<'a> Resolver<'a> {
                 (None, None) => Some(self.name_of(expr)),
             };
             let value = self.name_item(value, aliases.first(), implicit_name(expr));
+            name.iter().for_each(|it| self.derive_name(&value, it, aliases.first()));
             let aggregation = self.block.aggregation;
             columns
                 .columns_mut()

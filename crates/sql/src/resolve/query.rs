@@ -14,6 +14,8 @@ use crate::syntax::{byte_span, descend, query_offset};
 /// This much fuel bounds the rounds of recursive CTEs within each other.
 const QUERY_COST: usize = super::FUEL / 200_000;
 
+type Body<'a, 'f> = &'f mut dyn FnMut(&mut Resolver<'a>, &'a SetExpr, &Scope) -> Relation;
+
 pub(super) struct Cte<'a> {
     name: Name,
     state: State<'a>,
@@ -36,7 +38,7 @@ impl<'a> Resolver<'a> {
         let (outer_ctes, mark) = (self.ctes.len(), self.mark());
         let mut relation = descend(|| self.query_clauses(query, scope, &mut Self::body));
         self.ctes.truncate(outer_ctes);
-        self.forget(mark);
+        self.mode.fingerprinter_mut().into_iter().for_each(|it| it.inputs.truncate(mark.inputs));
         self.track_table(None, &relation);
         relation.dedup();
         relation
@@ -46,7 +48,22 @@ impl<'a> Resolver<'a> {
         &mut self,
         query: &'a Query,
         scope: &Scope,
-        resolve_body: &mut dyn FnMut(&mut Self, &'a SetExpr, &Scope) -> Relation,
+        resolve_body: Body<'a, '_>,
+    ) -> Relation {
+        let mark = self.mark();
+        let mut relation = self.clauses_in_order(query, scope, resolve_body);
+        let is_plain = query.limit_clause.is_none()
+            && query.fetch.is_none()
+            && query.pipe_operators.is_empty();
+        relation.row_set = self.derive_rows(mark, relation.row_set.filter(|_| is_plain));
+        relation
+    }
+
+    fn clauses_in_order(
+        &mut self,
+        query: &'a Query,
+        scope: &Scope,
+        resolve_body: Body<'a, '_>,
     ) -> Relation {
         let Query {
             with,
@@ -235,6 +252,7 @@ impl<'a> Resolver<'a> {
             self.make_coarse();
             publish(self, &relation);
             let mut next = self.body(body, scope);
+            next.row_set = None;
             next.dedup();
             if next.progress() == relation.progress() {
                 return next;

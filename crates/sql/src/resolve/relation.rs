@@ -7,6 +7,7 @@ use lineage_core::KeepReason;
 use rustc_hash::FxHashMap;
 
 use super::value::{COLUMN_COST, Dep, Deps, Step, Value, dedup};
+use crate::derivation::RowSetId;
 use crate::typing::Form;
 use crate::{Field, Fingerprint, Name, Schema, Type};
 
@@ -78,6 +79,8 @@ pub(super) struct Relation {
     pub row_value: Option<Value>,
     /// It covers the rows, and is present if fingerprints are being taken.
     pub fingerprint: Option<Fingerprint>,
+    /// It is present if a derivation is being made.
+    pub row_set: Option<RowSetId>,
     /// How many columns, from the first on, a set operation has already paired by position.
     pub paired: usize,
     index: RefCell<Index>,
@@ -316,7 +319,7 @@ impl Relation {
     }
 
     /// For columns that one expression makes together.
-    pub fn derive_hashes(&mut self, from: Option<Fingerprint>) {
+    pub fn spread_hash(&mut self, from: Option<Fingerprint>) {
         self.rehash(|at, _| Some(from?.and(at)));
     }
 }

@@ -3,6 +3,7 @@
 use lineage_core::{DiagnosticCode, Span};
 use sqlparser::ast::Ident;
 
+use super::deriver::Deriver;
 use super::fingerprinter::Fingerprinter;
 use super::{block, query, session, sources, table, value};
 use crate::capabilities::Capabilities;
@@ -11,7 +12,7 @@ use crate::typing::Typing;
 use crate::{Catalog, Name, Naming, SqlDiagnostic};
 
 /// The steps that one script may take. A step is one dependency visited or made, and takes at most
-/// about 16 bytes. Real models need thousands, and structs that double at every level never end.
+/// about 20 bytes. Real models need thousands, and structs that double at every level never end.
 pub(super) const FUEL: usize = 20_000_000;
 /// Once less than this is left, a script waits for other large ones.
 const LOW_FUEL: usize = FUEL - 500_000;
@@ -26,6 +27,8 @@ pub(super) enum Mode<'a> {
     Naming(Naming),
     /// What each result means, for a diff. The hooks are in `fingerprints.rs`.
     Fingerprints(Fingerprinter<'a>),
+    /// How each value and each set of rows comes about. The hooks are the `derive_` methods.
+    Derivation(Deriver),
 }
 
 impl<'a> Mode<'a> {
@@ -59,6 +62,10 @@ pub(super) struct Resolver<'a> {
     pub shifting: value::Deps,
     /// The items of the select lists being resolved that have been called by their aliases.
     pub aliases_read: Vec<Name>,
+    /// The offset of the first name that the select item at hand has read.
+    pub first_read: Option<u32>,
+    pub filter_values: Vec<(sources::SourceId, String)>,
+    pub has_bare_keys: bool,
     pub mode: Mode<'a>,
     pub diagnostics: Vec<SqlDiagnostic>,
     pub fuel: usize,
@@ -87,6 +94,9 @@ impl<'a> Resolver<'a> {
             pinned: Vec::new(),
             shifting: Vec::new(),
             aliases_read: Vec::new(),
+            first_read: None,
+            filter_values: Vec::new(),
+            has_bare_keys: false,
             mode,
             diagnostics: Vec::new(),
             fuel: FUEL,

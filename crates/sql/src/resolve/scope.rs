@@ -65,18 +65,22 @@ pub(super) struct Tables {
     pub ranges: Vec<Range>,
     pub rows: Deps,
     pub order: Deps,
+    /// Each row has one of each of these, if a derivation is being made.
+    pub row_sets: Vec<crate::derivation::RowSetId>,
 }
 
 impl Tables {
     pub fn of(qualifier: Vec<Name>, relation: Rc<Relation>) -> Self {
         let (rows, order) = (relation.rows.clone(), relation.order.clone());
-        Self { ranges: vec![Range::new(qualifier, relation)], rows, order }
+        let row_sets = Vec::from_iter(relation.row_set);
+        Self { ranges: vec![Range::new(qualifier, relation)], rows, order, row_sets }
     }
 
     pub fn append(&mut self, other: Self) {
         self.ranges.extend(other.ranges);
         self.rows.extend(other.rows);
         self.order.extend(other.order);
+        self.row_sets.extend(other.row_sets);
     }
 
     fn unqualified(&self) -> impl Iterator<Item = (usize, &Range)> {

@@ -39,6 +39,14 @@ impl<'a> Resolver<'a> {
                     self.block = Block { anchor: statement.span.start, ..Block::default() };
                     self.select_shape().map(std::mem::take);
                     self.statement(statement);
+                    let is_kept = !matches!(
+                        statement.action,
+                        Ok(Action::Assign { .. }
+                            | Action::Condition(_)
+                            | Action::ForEach { .. }
+                            | Action::Assert(_))
+                    );
+                    self.derive_statement(is_kept);
                 }
             }
         }

@@ -10,6 +10,7 @@ use super::block::Block;
 use super::{Aggregation, Call, Column, Deps, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::Name;
 use crate::capabilities::{Aliases, Clause};
+use crate::derivation::Clause::{Having, Qualify, Where};
 use crate::function_kinds::Special;
 use crate::syntax::{
     Exprs, byte_span, integer_literal, last_name, offset_of, sort_keys, written_keys,
@@ -81,6 +82,7 @@ impl<'a> Resolver<'a> {
         self.track_from(from);
         self.block.deferred = self.dialect.joins.see_aliases.then(Vec::new);
         let mut tables = self.from(from, outer);
+        let after_from = self.mark();
         lateral_views.iter().for_each(|view| self.lateral_view(view, &mut tables, outer));
         self.add_time_windows(group_by, &mut tables, outer);
         let deferred = self.block.deferred.take();
@@ -104,19 +106,33 @@ impl<'a> Resolver<'a> {
             self.column(&path, &clause(Clause::Where), step).add_as(Step::JOIN, &mut rows);
         }
         let filter = Step::FILTER;
-        self.gather(prewhere.iter().chain(selection), &clause(Clause::Where), filter, &mut rows);
+        let mut conditions = self.conditions(
+            Where,
+            prewhere.iter().chain(selection),
+            &clause(Clause::Where),
+            &mut rows,
+        );
         let hierarchy = connect_by.iter().flat_map(hierarchy_conditions);
         self.gather(hierarchy, &scope, Step::JOIN, &mut rows);
         self.group_by(group_by, &result, &scope, &mut rows);
         self.block.filters_groups = true;
-        self.gather(having, &clause(Clause::Having), filter, &mut rows);
-        self.gather(qualify, &clause(Clause::Qualify), filter, &mut rows);
+        conditions.extend(self.conditions(Having, having, &clause(Clause::Having), &mut rows));
+        conditions.extend(self.conditions(Qualify, qualify, &clause(Clause::Qualify), &mut rows));
         self.block.filters_groups = false;
         // These name their columns, even if nothing uses them.
         for NamedWindowDefinition(_, window) in named_window {
-            if let NamedWindowExpr::WindowSpec(spec) = window {
-                self.window_spec(spec, &clause(Clause::Qualify), filter, &mut Deps::new());
-            }
+            let base = match window {
+                NamedWindowExpr::WindowSpec(spec) => {
+                    self.window_spec(spec, &clause(Clause::Qualify), filter, &mut Deps::new()).0
+                }
+                NamedWindowExpr::NamedWindow(base) => Some(base),
+            };
+            let position = base.and_then(|base| {
+                named_window.iter().position(|it| self.name(&it.0) == self.name(base))
+            });
+            base.zip(position)
+                .into_iter()
+                .for_each(|(base, at)| self.track_local(base, ("window", at)));
         }
         self.keys(distribute_by, Clause::OrderBy, &result, &scope, &mut Deps::new());
 
@@ -141,6 +157,7 @@ impl<'a> Resolver<'a> {
         rows.append(&mut self.block.generated_rows);
         (result.rows, result.order) = (rows, order);
         self.hash_select(mark, select, order_by, &mut result);
+        self.derive_select([mark, after_from], select, (&tables, conditions), &mut result);
         let aliases_read = self.aliases_read.split_off(earlier_aliases);
         self.keep_items(select, &aliases_read, &mut result);
 
@@ -164,7 +181,7 @@ impl<'a> Resolver<'a> {
             return relation;
         }
         let mut table = self.value_table(relation.as_value(), "a value table", self.block.anchor);
-        table.derive_hashes(relation.whole_hash());
+        table.spread_hash(relation.whole_hash());
         (table.rows, table.order, table.fingerprint) =
             (relation.rows, relation.order, relation.fingerprint);
         table

@@ -46,7 +46,7 @@ impl<'a> Resolver<'a> {
                 let mark = self.mark();
                 let mut relation = self.values(values, scope);
                 relation.fingerprint = self.hash_since(mark, || values.to_string());
-                relation.derive_hashes(relation.fingerprint);
+                relation.spread_hash(relation.fingerprint);
                 relation
             }
             SetExpr::Insert(write)
@@ -124,6 +124,7 @@ impl<'a> Resolver<'a> {
         let is_open = !left.open.is_empty() || !right.open.is_empty();
         let fingerprint = [&left, &right]
             .map(|it| if how.compares() || is_open { it.whole_hash() } else { it.fingerprint });
+        let operands = [&left, &right].map(|it| self.derive_operand(it));
         let mut rows = std::mem::take(&mut left.rows);
         rows.append(&mut right.rows);
         if how.subtracts() {
@@ -156,6 +157,7 @@ impl<'a> Resolver<'a> {
             (None, None) => self.pair_in_order(left, right, how),
         };
         (result.rows, result.order) = (rows, order);
+        self.derive_union(operands, &mut result);
         let kind = script.pairings.get(&how.anchor).map(|it| it.kind as u8);
         result.fingerprint = fingerprint[0]
             .zip(fingerprint[1])
@@ -283,8 +285,10 @@ impl<'a> Resolver<'a> {
                 let mut value = self.either(ours.unwrap_or_default(), theirs.unwrap_or_default());
                 match kind {
                     PairingKind::Strict => {
-                        value =
-                            self.read(&value, Step::IDENTITY, how.anchor).hashed(value.fingerprint)
+                        value = self
+                            .read(&value, Step::IDENTITY, how.anchor)
+                            .hashed(value.fingerprint)
+                            .with_term(value.term)
                     }
                     // If one side lost the column, the name would still be the other's.
                     PairingKind::All if is_shared => {
@@ -311,7 +315,7 @@ impl<'a> Resolver<'a> {
         let Values { explicit_row: _, value_keyword: _, rows } = values;
         let mut relation = Relation::default();
         for (position, expr) in rows.iter().flat_map(|row| row.content.iter().enumerate()) {
-            let value = self.expr(expr, scope, Step::IDENTITY);
+            let value = self.formula(expr, scope);
             if position < relation.columns().len() {
                 self.either_at(&mut relation, position, value);
                 continue;

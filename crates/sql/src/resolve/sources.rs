@@ -14,6 +14,8 @@ enum Kind {
     Table,
     /// A column of a table, or a field of a struct.
     Member { parent: SourceId, name: Name },
+    /// A key inside a column's value, or inside another key's.
+    Key { parent: SourceId, name: Box<str> },
 }
 
 struct Source {
@@ -28,6 +30,7 @@ pub(super) struct Sources {
     list: Vec<Source>,
     /// By parent and the name's hash. Names that collide take the next free hash.
     members: FxHashMap<(SourceId, u32), SourceId>,
+    keys: FxHashMap<(SourceId, Box<str>), SourceId>,
 }
 
 impl Sources {
@@ -70,12 +73,39 @@ impl Sources {
         })
     }
 
+    pub fn key(&mut self, parent: SourceId, name: &str) -> SourceId {
+        let next = SourceId(self.list.len() as u32);
+        let id = *self.keys.entry((parent, name.into())).or_insert(next);
+        if id == next {
+            self.push(self.table(parent), Kind::Key { parent, name: name.into() });
+        }
+        id
+    }
+
+    pub fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// The column or field that a key is inside. Anything else is its own.
+    pub fn holder(&self, id: SourceId) -> SourceId {
+        self.outwards(id).find(|&it| !matches!(self.get(it).kind, Kind::Key { .. })).unwrap_or(id)
+    }
+
+    /// It is empty for anything but a key.
+    pub fn dotted_key(&self, id: SourceId) -> String {
+        let name =
+            |it| if let Kind::Key { name, .. } = &self.get(it).kind { Some(&**name) } else { None };
+        let mut names = Vec::from_iter(self.outwards(id).map_while(name));
+        names.reverse();
+        names.join(".")
+    }
+
     pub fn prove(&mut self, id: SourceId) {
         self.list[id.0 as usize].proven = true;
     }
 
     pub fn is_proven(&self, id: SourceId) -> bool {
-        self.get(id).proven
+        self.get(self.holder(id)).proven
     }
 
     pub fn has_proven(&self, parent: SourceId, name: &Name, case_matters: bool) -> bool {
@@ -101,7 +131,7 @@ impl Sources {
     /// The source, then the struct that it is in, and so on up to the table.
     pub fn outwards(&self, id: SourceId) -> impl Iterator<Item = SourceId> {
         std::iter::successors(Some(id), |&id| match self.get(id).kind {
-            Kind::Member { parent, .. } => Some(parent),
+            Kind::Member { parent, .. } | Kind::Key { parent, .. } => Some(parent),
             _ => None,
         })
     }

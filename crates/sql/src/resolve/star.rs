@@ -156,7 +156,7 @@ impl<'a> Resolver<'a> {
             Type::Struct(_) | Type::Unknown => self.fields_as_columns(value, "a struct", anchor),
             _ => Relation::unlisted(value.all_deps(), "a struct", anchor),
         };
-        fields.derive_hashes(value.fingerprint);
+        fields.spread_hash(value.fingerprint);
         fields
     }
 

@@ -1,6 +1,8 @@
 //! Taking structs apart, and putting values of one shape together.
 
-use super::{Column, Dep, Deps, NamerId, Open, Relation, Resolver, Step, Value};
+use lineage_core::{KeyFlow, KeyPath};
+
+use super::{Column, Dep, Deps, NamerId, Open, Relation, Resolver, Value};
 use crate::typing::{Form, Operand, Typing};
 use crate::{Fingerprint, Name, Type};
 
@@ -22,31 +24,40 @@ impl Resolver<'_> {
         let mut members = value.members().unwrap_or_default().iter();
         if let Some((_, member)) = members.find(|(other, _)| other == name) {
             let mut field = member.clone();
-            field.deps.extend(shared);
+            field.deps.extend(shared.map(Dep::mixed));
             return Some(field.with_type(value.ty.with_innermost(member.ty.clone())));
         }
-        let all_of_it = || value.deps_as(Step::TRANSFORMED);
         let (name, ty) = match value.ty.innermost() {
             Type::Struct(fields) => {
                 let field = fields.iter().find(|field| field.name == *name)?;
                 (&field.name, field.ty.clone())
             }
             Type::Unknown => (name, Type::Unknown),
-            Type::Map(_, ty) => return Some(Value::new(all_of_it(), Type::clone(ty))),
-            _ => return Some(Value::scalar(all_of_it())),
+            Type::Map(_, ty) => return Some(self.at_key(value, name, Type::clone(ty))),
+            _ => return Some(self.at_key(value, name, Type::some_scalar())),
         };
         let (mut deps, mut namer): (Deps, _) = (shared.collect(), None);
+        if deps.iter().any(|dep| dep.key_flow == KeyFlow::Kept) {
+            let inner = self.deps_at(
+                &Value::scalar(deps.clone()),
+                &KeyPath::from_parts([Some(name.to_string())]),
+            );
+            deps.iter_mut()
+                .zip(inner)
+                .for_each(|(own, it)| (own.source, own.key_flow) = (it.source, it.key_flow));
+        }
         for dep in value.deps.iter().filter(|dep| dep.fieldwise) {
             let length = self.sources.outwards(dep.source).count();
             let stops =
                 length > 1 && ty == Type::Unknown && self.dialect.names.nested_data_is_untyped;
-            deps.push(if stops || length > LONGEST_PATH || name.as_str().is_empty() {
-                Dep { fieldwise: false, ..dep.through(Step::TRANSFORMED, None) }
-            } else {
-                let source = self.sources.member(dep.source, name, case_matters);
-                namer = namer.or(Some(NamerId::Source(source)));
-                Dep { source, fieldwise: ty.may_have_fields(), nameable: true, ..*dep }
-            });
+            if stops || length > LONGEST_PATH || name.as_str().is_empty() {
+                let inner = self.at_key(&Value::scalar(vec![*dep]), name, Type::Unknown).deps;
+                deps.extend(inner.into_iter().map(|it| Dep { nameable: dep.nameable, ..it }));
+                continue;
+            }
+            let source = self.sources.member(dep.source, name, case_matters);
+            namer = namer.or(Some(NamerId::Source(source)));
+            deps.push(Dep { source, fieldwise: ty.may_have_fields(), nameable: true, ..*dep });
         }
         Some(Value::new(deps, value.ty.with_innermost(ty)).with_namer(namer))
     }
@@ -68,7 +79,8 @@ impl Resolver<'_> {
 
     /// A struct's fields as columns. A value of unknown type may have any.
     pub fn fields_as_columns(&mut self, value: &Value, owner: &str, anchor: u32) -> Relation {
-        let shared: Deps = value.deps.iter().filter(|dep| !dep.fieldwise).copied().collect();
+        let shared: Deps =
+            value.deps.iter().filter(|dep| !dep.fieldwise).map(|it| it.mixed()).collect();
         let fields = self.own_fields(value).unwrap_or_default().into_iter().enumerate();
         let mut relation = Relation::of(fields.map(|(position, (name, mut field))| {
             field.deps.extend(&shared);
@@ -115,7 +127,8 @@ impl Resolver<'_> {
     pub fn combine(&mut self, first: Value, second: Value, by_name: bool) -> Value {
         let (namer, fingerprint) =
             (first.namer, Fingerprint::either(first.fingerprint, second.fingerprint));
-        self.mix(first, second, by_name).with_namer(namer).hashed(fingerprint)
+        let term = self.derive_either(&first, &second);
+        self.mix(first, second, by_name).with_namer(namer).hashed(fingerprint).with_term(term)
     }
 
     fn mix(&mut self, mut first: Value, second: Value, by_name: bool) -> Value {
@@ -166,7 +179,7 @@ impl Resolver<'_> {
         for value in [&first, &second] {
             let shared =
                 value.deps.iter().filter(|dep| !dep.fieldwise || value.ty.fields().is_none());
-            deps.extend(shared.map(|&dep| Dep { fieldwise: false, ..dep }));
+            deps.extend(shared.map(|&dep| Dep { fieldwise: false, ..dep.mixed() }));
         }
         let (mut members, theirs) = (ours.unwrap_or_default(), theirs.unwrap_or_default());
         let is_anonymous = members.iter().chain(&theirs).any(|(name, _)| name.as_str().is_empty());
@@ -186,9 +199,15 @@ impl Resolver<'_> {
 
     /// The value as a CAST, or a column of this type, leaves it.
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
+        let term = value.term;
+        self.with_shape(value, ty).with_term(term)
+    }
+
+    fn with_shape(&mut self, value: Value, ty: Type) -> Value {
         let Some(wanted) = ty.fields() else {
             let is_plain = value.members().is_none() && !value.ty.may_have_fields();
-            let deps = if is_plain { value.deps } else { value.all_deps() };
+            let deps =
+                if is_plain { value.deps } else { self.deps_at(&value, &KeyPath::default()) };
             return Value::new(deps, ty);
         };
         self.keep_fields(&value);

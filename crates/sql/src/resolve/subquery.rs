@@ -1,13 +1,13 @@
 //! Subqueries in expressions, where what picks the rows steers one value.
 
-use lineage_core::{Role, Subtype};
+use lineage_core::{KeyFlow, Role, Subtype};
 use rustc_hash::{FxHashMap, FxHashSet};
 use sqlparser::ast::Query;
 
 use super::sources::SourceId;
 use super::value::dedup;
 use super::{Dep, Deps, Keep, Resolver, Scope, Step, Value};
-use crate::Scalar;
+use crate::{Scalar, Type};
 
 impl<'a> Resolver<'a> {
     pub fn scalar_subquery(&mut self, query: &'a Query, scope: &Scope, step: Step) -> Value {
@@ -53,11 +53,11 @@ impl<'a> Resolver<'a> {
         let mut value = value.map(&mut |dep| {
             // The array's length still matters, and a field that is read carries it.
             let read = read_within.get(&dep.source).filter(|_| dep.keep == Keep::UnlessRead);
-            let source = read.map_or(dep.source, |read| read.source);
+            let source = read.map_or(dep.source, |read| self.sources.holder(read.source));
             Dep { source, keep: Keep::Always, nameable: false, ..dep.through(step, None) }
         });
         dedup(&mut value.deps);
-        value
+        value.with_term(None)
     }
 }
 
@@ -70,6 +70,11 @@ pub(super) fn rows_of_array(array: &Value, step: Step) -> Deps {
         keep: if dep.fieldwise { Keep::UnlessRead } else { dep.keep },
         fieldwise: false,
         nameable: false,
+        // What is in an array's elements does not decide how many there are.
+        key_flow: match (&array.ty, dep.key_flow) {
+            (Type::Array(_), KeyFlow::Kept) => KeyFlow::Ignored,
+            _ => dep.mixed().key_flow,
+        },
         ..dep.through(step, None)
     }));
     rows

@@ -40,6 +40,7 @@ impl<'a> Resolver<'a> {
             table
         });
         self.track_table(Some(path), &relation);
+        self.derive_rows(self.mark(), relation.row_set);
         relation
     }
 
@@ -74,7 +75,7 @@ impl<'a> Resolver<'a> {
         );
         self.report(DiagnosticCode::UncertainColumn, message, span_of_path(path));
         let mut doubtful = all.map(&mut |dep| dep.at_most(Certainty::Uncertain));
-        doubtful.rows.clone_from(&all.rows);
+        (doubtful.rows, doubtful.row_set) = (all.rows.clone(), all.row_set);
         Rc::new(doubtful)
     }
 
@@ -170,6 +171,7 @@ impl<'a> Resolver<'a> {
             });
         }
         self.hash_table(position, &mut relation);
+        self.derive_table(position, &mut relation);
         self.tables.entries[position].relation = Rc::new(relation);
     }
 
@@ -189,6 +191,7 @@ impl<'a> Resolver<'a> {
             }
         }
         into.rows.extend(other.rows);
+        into.row_set = self.derive_opaque([into.row_set, other.row_set]);
         into.fingerprint = Fingerprint::either(into.fingerprint, other.fingerprint);
         into.dedup();
     }

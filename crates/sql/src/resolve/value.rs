@@ -3,10 +3,11 @@
 use std::cmp::{Ordering, Reverse};
 use std::rc::Rc;
 
-use lineage_core::{Mask, Role, Subtype};
+use lineage_core::{KeyFlow, Mask, Role, Subtype};
 use sqlparser::ast::Ident;
 
 use super::sources::SourceId;
+use crate::derivation::TermId;
 use crate::syntax::offset_of;
 use crate::typing::{Form, Operand};
 use crate::{Certainty, Field, Fingerprint, Name, Type};
@@ -62,6 +63,8 @@ pub(super) struct Dep {
     pub step: Step,
     /// The offset of the name or star that is responsible.
     pub anchor: u32,
+    /// The offset of the last select item that computed anything from it.
+    pub formula: u32,
     /// The value has the source's shape, so a field of one is that field of the other.
     pub fieldwise: bool,
     /// The value is still the source under its own name, which the SQL has yet to spell out.
@@ -69,6 +72,7 @@ pub(super) struct Dep {
     pub certainty: Certainty,
     pub keep: Keep,
     pub mask: Mask,
+    pub key_flow: KeyFlow,
 }
 
 /// Whether a scalar subquery keeps a dependency. There, an array counts only for the fields read.
@@ -89,12 +93,20 @@ impl Dep {
             source,
             step,
             anchor: Self::NO_ANCHOR,
+            formula: Self::NO_ANCHOR,
             fieldwise,
             nameable: step == Step::IDENTITY,
             certainty: Certainty::Sure,
             keep: Keep::Always,
             mask: Mask::Plain,
+            key_flow: KeyFlow::Kept,
         }
+    }
+
+    /// The same dependency, of something that is no longer the source's value.
+    pub fn mixed(self) -> Self {
+        let key_flow = if self.key_flow == KeyFlow::Kept { KeyFlow::Mixed } else { self.key_flow };
+        Self { key_flow, ..self }
     }
 
     /// The place that changes how the source is used becomes the responsible one.
@@ -132,6 +144,7 @@ pub(super) fn dedup(deps: &mut Deps) {
         if same {
             kept.nameable |= later.nameable;
             kept.mask = kept.mask.min(later.mask);
+            kept.key_flow = kept.key_flow.max(later.key_flow);
         }
         same
     });
@@ -153,6 +166,8 @@ pub(super) struct Value {
     pub namer: Option<NamerId>,
     /// Likewise, if fingerprints are being taken.
     pub fingerprint: Option<Fingerprint>,
+    /// Likewise, if a derivation is being made. A literal has one too.
+    pub term: Option<TermId>,
     pub form: Form,
     /// The fields of a built struct, or of the structs in an array.
     members: Option<Rc<Members>>,
@@ -166,7 +181,15 @@ struct Members {
 
 impl Value {
     pub fn new(deps: Deps, ty: Type) -> Self {
-        Self { deps, ty, namer: None, fingerprint: None, form: Form::Other, members: None }
+        Self {
+            deps,
+            ty,
+            namer: None,
+            fingerprint: None,
+            term: None,
+            form: Form::Other,
+            members: None,
+        }
     }
 
     pub fn null() -> Self {
@@ -210,6 +233,10 @@ impl Value {
 
     pub fn hashed(self, fingerprint: Option<Fingerprint>) -> Self {
         Self { fingerprint, ..self }
+    }
+
+    pub fn with_term(self, term: Option<TermId>) -> Self {
+        Self { term, ..self }
     }
 
     pub fn operand(&self) -> Operand<'_> {
@@ -263,7 +290,7 @@ impl Value {
     /// Adds everything that it depends on to something that uses all of it.
     pub fn add_as(&self, step: Step, into: &mut Deps) {
         self.visit(&mut |dep| {
-            into.push(Dep { fieldwise: false, nameable: false, ..dep.through(step, None) });
+            into.push(Dep { fieldwise: false, nameable: false, ..dep.through(step, None).mixed() });
         });
     }
 

@@ -27,7 +27,9 @@ impl<'a> Resolver<'a> {
         for _ in 0..=windows.len() {
             let Some(name) = base else { break };
             let wanted = self.name(name);
-            let found = windows.iter().find(|window| self.name(&window.0) == wanted);
+            let position = windows.iter().position(|window| self.name(&window.0) == wanted);
+            position.into_iter().for_each(|it| self.track_local(name, ("window", it)));
+            let found = position.map(|it| &windows[it]);
             base = match found.map(|NamedWindowDefinition(_, definition)| definition) {
                 Some(NamedWindowExpr::NamedWindow(other)) => Some(other),
                 Some(NamedWindowExpr::WindowSpec(spec)) => {

@@ -27,6 +27,7 @@ pub(super) struct Target {
 impl<'a> Resolver<'a> {
     /// Records a write, and gives what its RETURNING gives.
     pub fn write(&mut self, statement: &'a Statement, outer: &Scope) -> Relation {
+        let mark = self.mark();
         let written = match statement {
             Statement::Insert(insert) => self.insert(insert, outer),
             Statement::Update(update) => self.update(update, outer),
@@ -38,7 +39,11 @@ impl<'a> Resolver<'a> {
             self.unsupported_here("writing to anything but one table");
             return Relation::broken();
         };
-        let written = self.under_conditions(target.written);
+        let mut written = self.under_conditions(target.written);
+        // Anything but a plain INSERT also depends on the rows that the table has.
+        let appends = matches!(statement, Statement::Insert(insert) if insert.on.is_none());
+        self.derive_rows(self.mark(), target.declared.row_set.filter(|_| !appends));
+        written.row_set = self.derive_rows(mark, written.row_set.filter(|_| appends));
         self.note_read(&written);
         match self.session.temporary_position(&target.name) {
             Some(position) => {
@@ -71,8 +76,9 @@ impl<'a> Resolver<'a> {
         all[position].defines_columns |= defines_columns;
         let mut so_far = std::mem::take(&mut all[position].relation);
         if so_far.columns().is_empty() && so_far.open.is_empty() {
-            let rows = std::mem::replace(&mut so_far, relation).rows;
-            so_far.rows.extend(rows);
+            let earlier = std::mem::replace(&mut so_far, relation);
+            so_far.row_set = self.derive_opaque([so_far.row_set, earlier.row_set]);
+            so_far.rows.extend(earlier.rows);
         } else {
             self.absorb(&mut so_far, relation);
         }
@@ -156,7 +162,8 @@ impl<'a> Resolver<'a> {
             }
         }
         let mut source = source.as_ref().map(|it| self.query(it, outer)).unwrap_or_default();
-        target.written.rows = std::mem::take(&mut source.rows);
+        (target.written.rows, target.written.row_set) =
+            (std::mem::take(&mut source.rows), source.row_set);
         let listed: Vec<Vec<Ident>> = columns.iter().map(idents).collect();
         if *by_name {
             self.assign_by_name(&mut target, source, false);

@@ -123,3 +123,58 @@ pub(crate) fn alias_column(name: &Ident) -> ast::TableAliasColumnDef {
 pub(crate) fn field_of(access: &AccessExpr) -> Option<&Ident> {
     if let AccessExpr::Dot(Expr::Identifier(field)) = access { Some(field) } else { None }
 }
+
+/// An offset within an expression, near its start.
+pub(crate) fn offset_in(mut expr: &Expr) -> Option<u32> {
+    loop {
+        expr = match expr {
+            Expr::Identifier(name) => return Some(offset_of(name.span)),
+            Expr::CompoundIdentifier(path) => return Some(span_of_path(path).start),
+            Expr::Function(call) => return Some(span_of_path(&idents(&call.name)).start),
+            Expr::Value(literal) => return Some(offset_of(literal.span)),
+            Expr::TypedString(typed) => return Some(offset_of(typed.value.span)),
+            Expr::Case { case_token, .. } => return Some(offset_of(case_token.0.span)),
+            // The bracket before the query is part of the expression around it.
+            Expr::Subquery(query) | Expr::Exists { subquery: query, .. } => {
+                return query_offset(query).checked_sub(1);
+            }
+            Expr::Array(ast::Array { elem: values, .. })
+            | Expr::Tuple(values)
+            | Expr::Struct { values, .. } => values.first()?,
+            Expr::Dictionary(fields) => &fields.first()?.value,
+            Expr::Nested(expr)
+            | Expr::Named { expr, .. }
+            | Expr::BinaryOp { left: expr, .. }
+            | Expr::AnyOp { left: expr, .. }
+            | Expr::AllOp { left: expr, .. }
+            | Expr::IsDistinctFrom(expr, _)
+            | Expr::IsNotDistinctFrom(expr, _)
+            | Expr::UnaryOp { expr, .. }
+            | Expr::Cast { expr, .. }
+            | Expr::In { expr, .. }
+            | Expr::Between { expr, .. }
+            | Expr::Like { expr, .. }
+            | Expr::ILike { expr, .. }
+            | Expr::RLike { expr, .. }
+            | Expr::SimilarTo { expr, .. }
+            | Expr::IsNull(expr)
+            | Expr::IsNotNull(expr)
+            | Expr::IsTrue(expr)
+            | Expr::IsNotTrue(expr)
+            | Expr::IsFalse(expr)
+            | Expr::IsNotFalse(expr)
+            | Expr::Extract { expr, .. }
+            | Expr::Substring { expr, .. }
+            | Expr::Trim { expr, .. }
+            | Expr::Ceil { expr, .. }
+            | Expr::Floor { expr, .. }
+            | Expr::Position { expr, .. }
+            | Expr::Collate { expr, .. }
+            | Expr::AtTimeZone { timestamp: expr, .. }
+            | Expr::JsonAccess { value: expr, .. }
+            | Expr::CompoundFieldAccess { root: expr, .. }
+            | Expr::Interval(ast::Interval { value: expr, .. }) => expr,
+            _ => return None,
+        };
+    }
+}

@@ -10,6 +10,8 @@ use super::token::{PIPE, Tok, TokenExt, TokensExt};
 #[derive(Default)]
 pub(crate) struct Segments {
     spans: Vec<Span>,
+    /// For each segment, the one that its subquery is part of.
+    parents: Vec<Option<usize>>,
     /// From each offset on, tokens belong to that segment. A subquery interrupts its parent's.
     runs: Vec<(u32, usize)>,
 }
@@ -18,6 +20,7 @@ pub(crate) struct Segments {
 #[derive(Default)]
 struct Level {
     segment: Option<usize>,
+    parent: Option<usize>,
     /// Brackets and CASEs that are open within the segment.
     depth: usize,
     /// AND and OR divide this clause.
@@ -48,7 +51,8 @@ impl Segments {
             }
             if token.nesting() > 0 && holds_clauses(before, after) {
                 level.depth += 1;
-                outer.push(std::mem::take(&mut level));
+                let inner = Level { parent: level.segment, ..Level::default() };
+                outer.push(std::mem::replace(&mut level, inner));
             } else if token.nesting() > 0 || token.keyword() == K::CASE {
                 level.depth += 1;
             } else if token.nesting() < 0 || token.keyword() == K::END {
@@ -60,6 +64,7 @@ impl Segments {
     fn extend(&mut self, level: &mut Level, token: Span) {
         let segment = *level.segment.get_or_insert_with(|| {
             self.spans.push(token);
+            self.parents.push(level.parent);
             self.spans.len() - 1
         });
         self.spans[segment].end = token.end;
@@ -68,10 +73,19 @@ impl Segments {
         }
     }
 
+    fn last_by(&self, offset: u32) -> Option<usize> {
+        Some(self.runs[self.runs.partition_point(|&(start, _)| start <= offset).checked_sub(1)?].1)
+    }
+
     pub fn around(&self, offset: u32) -> Span {
-        let run = self.runs.partition_point(|&(start, _)| start <= offset).checked_sub(1);
-        let span = run.map(|run| self.spans[self.runs[run].1]);
+        let span = self.last_by(offset).map(|it| self.spans[it]);
         span.filter(|span| offset < span.end).unwrap_or(Span { start: offset, end: offset })
+    }
+
+    /// The item or predicate of the query that starts at `query`, in which this offset or alias is.
+    pub fn outermost(&self, query: u32, offset: u32) -> Option<Span> {
+        let outwards = std::iter::successors(self.last_by(offset), |&it| self.parents[it]);
+        outwards.map(|it| self.spans[it]).take_while(|it| it.start > query).last()
     }
 }
 

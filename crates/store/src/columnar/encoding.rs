@@ -47,6 +47,8 @@ pub(crate) struct OptionalWord(pub Name);
 pub(crate) struct Bounds(pub Name, pub Name);
 /// A number that was added after a release, and is 0 in the stores of that release.
 pub(crate) struct AddedNumber(pub Name);
+/// A word that was added after a release, and has its default in the stores of that release.
+pub(crate) struct AddedWord(pub Name);
 /// Rare text that was added after a release, and is absent in the stores of that release.
 pub(crate) struct AddedText(pub Name);
 
@@ -143,6 +145,17 @@ impl Encoding<u32> for AddedNumber {
     fn read(self, batch: &Batch) -> Decoded<impl Fn(usize) -> Decoded<u32>> {
         let number = batch.has(self.0).then(|| batch.number(self.0)).transpose()?;
         Ok(move |row| Ok(number.as_ref().map_or(0, |number| number(row))))
+    }
+}
+
+impl<T: Copy + Default + Into<Name> + FromStr + VariantNames + 'static> Encoding<T> for AddedWord {
+    fn write<'a, Row>(self, batch: &mut BatchBuilder<'a, Row>, field: impl Fn(&'a Row) -> &'a T) {
+        Word(self.0).write(batch, field);
+    }
+
+    fn read(self, batch: &Batch) -> Decoded<impl Fn(usize) -> Decoded<T>> {
+        let word = batch.has(self.0).then(|| batch.word(self.0)).transpose()?;
+        Ok(move |row| word.as_ref().map_or(Ok(T::default()), |word| word(row)))
     }
 }
 

@@ -65,6 +65,7 @@ pub fn rows() -> LineageRows {
     };
     let (parent, child) = (NodeId(0), NodeId(1));
     let direct = Edge {
+        key_flow: lineage_core::KeyFlow::Kept,
         from: ColumnId(1),
         to_node: child,
         to_column: Some(ColumnId(2)),
@@ -86,6 +87,16 @@ pub fn rows() -> LineageRows {
         ..direct.clone()
     };
     LineageRows {
+        key_edges: vec![lineage_core::KeyEdge {
+            key: "plan.tier".into(),
+            edge: Edge { mask: Default::default(), fieldwise: false, ..direct.clone() },
+        }],
+        filter_values: vec![lineage_core::FilterValue {
+            column: direct.from,
+            key: "plan".into(),
+            value: "pro".into(),
+            node: direct.to_node,
+        }],
         nodes: vec![source, model],
         columns: vec![
             Column {

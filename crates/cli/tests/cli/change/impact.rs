@@ -77,7 +77,7 @@ fn changed_values_go_only_where_they_are_used() {
         "below:rows copy:values filtered:rows sum:values"
     );
     assert_eq!(
-        project.effects("-m t -c a --retype text"),
+        project.effects("-m t -c a --retype bigint"),
         "below:rows copy:values filtered:rows!unchecked-type sum:values!unchecked-type"
     );
     assert_eq!(project.effects("-m copy --redefine"), "apart:values sum:values");

@@ -1,0 +1,208 @@
+//! One node's query, taken apart into the steps that make its columns and the filters on its rows.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use lineage_core::{BranchKind, NodeId, Span};
+use lineage_engine::{WhatIf, Workspace};
+use lineage_sql::derivation::{Clause, Condition, Derivation, Item, RowSet, Term, TermId};
+use lineage_sql::{Lexeme, Name, lexemes};
+
+pub(crate) struct Derived<'a> {
+    pub derivation: Derivation,
+    sql: &'a str,
+    tokens: Vec<Lexeme>,
+    /// The node of each table that it reads.
+    tables: Vec<Option<NodeId>>,
+}
+
+/// Where a value comes from, once plain copies are passed over.
+#[derive(Clone, Copy)]
+pub(crate) enum End<'d> {
+    Step(TermId, &'d Item),
+    Column(NodeId, &'d Name),
+}
+
+/// A predicate of WHERE, HAVING or QUALIFY, or a join with all its conditions.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    /// Such as `where` or `left join`.
+    pub clause: &'static str,
+    /// What follows those words.
+    pub expression: String,
+    pub(crate) span: Span,
+    /// As [`Derived::key`] gives it.
+    pub(crate) key: String,
+}
+
+impl<'a> Derived<'a> {
+    /// The node must have been loaded.
+    pub fn new(workspace: &Workspace, node: NodeId, sql: &'a str) -> Option<Self> {
+        let (resolution, derivation) =
+            workspace.resolver(node, &WhatIf::default()).derive(sql, BranchKind::Query);
+        let tables =
+            resolution.tables.iter().map(|it| it.key.map(|key| NodeId(key as u32))).collect();
+        Some(Self {
+            derivation: derivation?,
+            sql,
+            tokens: lexemes(sql, workspace.dialect(node)),
+            tables,
+        })
+    }
+
+    pub fn column(&self, name: &Name) -> Option<TermId> {
+        let named =
+            |is_exact| self.derivation.columns.iter().find(|(own, _)| own.matches(name, is_exact));
+        named(true).or_else(|| named(false))?.1
+    }
+
+    /// Also adds each column of a FROM clause that is on the way to `read`.
+    pub fn ends(&self, start: TermId, read: &mut IndexSet<TermId>) -> Vec<End<'_>> {
+        let (mut waiting, mut seen, mut ends) =
+            (vec![start], IndexSet::<TermId>::new(), Vec::new());
+        while let Some(term) = waiting.pop() {
+            match self.derivation.term(term) {
+                _ if !seen.insert(term) => {}
+                Term::Column { table, name } => {
+                    ends.extend(self.tables[*table].map(|it| End::Column(it, name)))
+                }
+                Term::Read { of, .. } => {
+                    read.insert(term);
+                    waiting.push(*of);
+                }
+                Term::Either(all) => waiting.extend(all.iter().rev()),
+                Term::Item(item) if item.is_copy => {
+                    waiting.extend(item.references.first().map(|it| it.1))
+                }
+                Term::Item(item) => ends.push(End::Step(term, item)),
+                Term::Literal(_) => {}
+            }
+        }
+        ends
+    }
+
+    /// Whether a subquery of the condition reads this node's table.
+    pub fn consults(&self, condition: &Condition, node: NodeId) -> bool {
+        let behind = (!condition.subqueries.is_empty())
+            .then(|| self.derivation.row_sets_behind(condition.subqueries.iter().copied(), false));
+        behind
+            .into_iter()
+            .flatten()
+            .any(|it| matches!(it, RowSet::Table(table, _) if self.tables[*table] == Some(node)))
+    }
+
+    fn tokens_in(&self, span: Span) -> &[Lexeme] {
+        let [start, end] = [span.start, span.end]
+            .map(|offset| self.tokens.partition_point(|it| it.span.start < offset));
+        &self.tokens[start..end.max(start)]
+    }
+
+    /// The SQL on one line and without comments. Its strings stay as they are.
+    pub fn written(&self, span: Span) -> String {
+        let (tokens, mut text) = (self.tokens_in(span), String::new());
+        for (at, token) in tokens.iter().enumerate() {
+            let own = token.span.of(self.sql);
+            let has_gap = at > 0 && tokens[at - 1].span.end < token.span.start;
+            text.extend(
+                (has_gap && !text.ends_with('(') && own != ")" && own != ",").then_some(' '),
+            );
+            text.push_str(own);
+        }
+        text
+    }
+
+    /// It is the same for texts that differ only in layout, letter case and qualifiers.
+    pub fn key(&self, span: Span) -> String {
+        let tokens = self.tokens_in(span);
+        let is_dot = |at: usize| tokens.get(at).is_some_and(|it| it.span.of(self.sql) == ".");
+        let own = tokens.iter().enumerate().filter(|&(at, _)| !is_dot(at) && !is_dot(at + 1));
+        own.map(|(_, it)| {
+            it.name.as_ref().map_or(it.span.of(self.sql).into(), |it| it.as_str().to_lowercase())
+        })
+        .join(" ")
+    }
+
+    /// A joined table without its schema, or a subquery without its SQL.
+    fn joined_table(&self, span: Span) -> String {
+        let after = self.tokens_in(Span { start: span.end, end: u32::MAX });
+        let is = |at: usize, words: &[&str]| {
+            after.get(at).is_some_and(|it| {
+                words.iter().any(|word| it.span.of(self.sql).eq_ignore_ascii_case(word))
+            })
+        };
+        let alias = (0..2).find(|&at| is(at + 1, &["on", "using"]) && (at == 0 || is(0, &["as"])));
+        let span = alias.map_or(span, |at| span.to(after[at].span));
+        let tokens = self.tokens_in(span);
+        let text = |at: usize| tokens.get(at).map_or("", |it| it.span.of(self.sql));
+        let from = |at: usize| {
+            self.written(Span {
+                start: tokens.get(at).map_or(span.end, |it| it.span.start),
+                ..span
+            })
+        };
+        if text(0) == "(" {
+            return format!(
+                "(…) {}",
+                from((0..tokens.len()).rfind(|&at| text(at) == ")").map_or(0, |at| at + 1))
+            );
+        }
+        let last = (0..tokens.len()).step_by(2).find(|&at| text(at + 1) != ".").unwrap_or_default();
+        let name = text(last).trim_matches(['"', '`']).rsplit('.').next().unwrap_or_default();
+        format!("{name}{}", from(last).get(text(last).len()..).unwrap_or_default())
+    }
+
+    /// The filters of these row sets, in the order of the text.
+    pub fn filters<'d>(&'d self, sets: impl IntoIterator<Item = &'d RowSet>) -> Vec<Filter> {
+        let mut found = BTreeMap::new();
+        for conditions in sets.into_iter().map(RowSet::conditions) {
+            if let Some(Clause::Join(clause, table)) = conditions.first().map(|it| it.clause) {
+                let spans = || conditions.iter().map(|it| it.span).filter(|it| it.start < it.end);
+                let (name, on) =
+                    (self.joined_table(table), spans().map(|it| self.written(it)).join(" and "));
+                let key = format!(
+                    "{clause} {} {}",
+                    name.split(' ').next().unwrap_or_default().to_lowercase(),
+                    spans().map(|it| self.key(it)).sorted().join(" and ")
+                );
+                let is_using = on.get(..5).is_some_and(|it| it.eq_ignore_ascii_case("using"));
+                let expression = if on.is_empty() || is_using {
+                    format!("{name} {on}")
+                } else {
+                    format!("{name} on {on}")
+                };
+                let span = if table.start < table.end { table } else { conditions[0].span };
+                found.insert(
+                    span.start,
+                    Filter { clause, expression: expression.trim().into(), span, key },
+                );
+                continue;
+            }
+            for it in conditions {
+                let (clause, span) = (it.clause.keyword(), it.span);
+                found.insert(
+                    span.start,
+                    Filter {
+                        clause,
+                        expression: self.written(span),
+                        span,
+                        key: format!("{clause} {}", self.key(span)),
+                    },
+                );
+            }
+        }
+        found.into_values().collect()
+    }
+}
+
+impl Filter {
+    pub fn is_join(&self) -> bool {
+        self.clause.ends_with("join")
+    }
+}
+
+impl std::fmt::Display for Filter {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{} {}", self.clause, self.expression)
+    }
+}

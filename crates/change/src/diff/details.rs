@@ -1,0 +1,149 @@
+//! Says what changed in a model's SQL: its filters and joins, and the steps of each redefined column.
+
+use indexmap::IndexSet;
+use itertools::{EitherOrBoth, Itertools};
+use lineage_sql::Name;
+
+use super::types::{FilterChange, NodeChange, Rewrite};
+use super::version::Version;
+use crate::derived::{Derived, End, Filter};
+
+pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
+    let derive = |version: Version<'_>, sql| Derived::new(version.workspace, version.node, sql);
+    let [old, new] = [0, 1].map(|at| {
+        Vec::from_iter(
+            versions[at]
+                .queries()
+                .into_iter()
+                .filter_map(|(condition, sql)| Some((condition, derive(versions[at], sql)?))),
+        )
+    });
+    if old.is_empty() || new.is_empty() {
+        return;
+    }
+    if change.changes_rows {
+        change.filters = changed_filters(filters(&old), filters(&new));
+    }
+    for column in &change.redefined {
+        let [was, is] = [(&old, versions[0]), (&new, versions[1])].map(|(all, version)| {
+            IndexSet::<_>::from_iter(all.iter().flat_map(|(_, it)| steps(it, version, column)))
+        });
+        let differing = |own: &IndexSet<Step>, other: &IndexSet<Step>| {
+            Vec::from_iter(
+                own.iter().filter(|it| other.iter().all(|theirs| theirs.key != it.key)).cloned(),
+            )
+        };
+        let (was, is) = (differing(&was, &is), differing(&is, &was));
+        // Where an expression has changed, the columns that it names go without saying.
+        let has_expressions = was.iter().chain(&is).any(|it| !it.is_source);
+        let [was, is] = [was, is].map(|all| {
+            Vec::from_iter(
+                all.into_iter()
+                    .filter(|it| !has_expressions || !it.is_source || it.name == *column),
+            )
+        });
+        for name in is.iter().chain(&was).map(|it| &it.name).unique() {
+            let [before, after] = [&was, &is]
+                .map(|all| all.iter().filter(|it| it.name == *name).map(|it| it.text.clone()));
+            let pairs = before.zip_longest(after).map(EitherOrBoth::left_and_right);
+            change.rewrites.extend(pairs.map(|(before, after)| Rewrite {
+                column: column.clone(),
+                step: name.clone(),
+                before,
+                after,
+            }));
+        }
+    }
+}
+
+/// Each with the condition of the first branch that has it.
+fn filters<'a>(queries: &[(Option<&'a str>, Derived)]) -> Vec<(Filter, Option<&'a str>)> {
+    let mut found: Vec<(Filter, Option<&str>)> = Vec::new();
+    for (condition, query) in queries {
+        let mut own =
+            query.filters(query.derivation.row_sets_behind([query.derivation.rows], false));
+        own.retain(|it| found.iter().all(|(known, _)| known.key != it.key));
+        found.extend(own.into_iter().map(|it| (it, *condition)));
+    }
+    found
+}
+
+fn changed_filters(
+    mut old: Vec<(Filter, Option<&str>)>,
+    mut new: Vec<(Filter, Option<&str>)>,
+) -> Vec<FilterChange> {
+    new.retain(|(own, condition)| {
+        old.iter()
+            .position(|it| (&it.0.key, &it.1) == (&own.key, condition))
+            .map(|at| old.remove(at))
+            .is_none()
+    });
+    // Two filters are versions of one if they start with the same table or column.
+    let subject = |it: &Filter| {
+        (it.is_join(), it.key.split(' ').nth(it.clause.split(' ').count()).map(String::from))
+    };
+    let mut found = Vec::new();
+    for (after, condition) in new {
+        let before = old
+            .iter()
+            .position(|(it, _)| subject(it) == subject(&after))
+            .map(|at| old.remove(at).0);
+        found.push(FilterChange {
+            before,
+            after: Some(after),
+            condition: condition.map(Into::into),
+        });
+    }
+    found.extend(old.into_iter().map(|(it, condition)| FilterChange {
+        before: Some(it),
+        after: None,
+        condition: condition.map(Into::into),
+    }));
+    found
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Step {
+    name: String,
+    text: String,
+    key: String,
+    /// It only names a column of a parent.
+    is_source: bool,
+}
+
+/// The steps of a column within its own model.
+fn steps(query: &Derived, version: Version, column: &str) -> Vec<Step> {
+    let mut waiting =
+        Vec::from_iter(query.column(&Name::new(column)).map(|it| (column.to_owned(), it)));
+    let (mut seen, mut found) = (IndexSet::<_>::new(), Vec::new());
+    while let Some((name, term)) = waiting.pop() {
+        for end in query.ends(term, &mut IndexSet::new()) {
+            match end {
+                End::Column(parent, own) => {
+                    let text =
+                        format!("{}.{own}", version.workspace.lineage().node(parent).info.label);
+                    found.push(Step {
+                        key: format!("{name} {text}").to_lowercase(),
+                        name: name.clone(),
+                        text,
+                        is_source: true,
+                    });
+                }
+                End::Step(term, item) if seen.insert(term) => {
+                    found.push(Step {
+                        name: name.clone(),
+                        text: query.written(item.span),
+                        key: query.key(item.span),
+                        is_source: false,
+                    });
+                    let named = |&(span, term)| {
+                        (crate::origins::last_name(&query.written(span)).to_owned(), term)
+                    };
+                    waiting.extend(item.references.iter().rev().map(named));
+                }
+                End::Step(..) => {}
+            }
+        }
+    }
+    found
+}
