@@ -68,13 +68,14 @@ lint-web: web/node_modules/installed
 
 # `make -j2 check` runs two at a time, and `make check-NAME` one alone. The longest are first.
 CHECKS := spark_roll_up removal deletion rename diff execution limits faults manual rollback migration impact types \
-	postgres_logs postgres_definitions costs exports mcp_client
+	events formulas retypes postgres_logs postgres_definitions costs exports mcp_client
 FLAGS_exports := $(addprefix --schemas=,$(wildcard $(SHARED)/corpus/samples/openlineage))
 # checks/README.md says how to get other PROJECTS.
 FLAGS_removal := $(or $(PROJECTS),demo $(wildcard $(SHARED)/cases/macros)) $(FLAGS)
 # The longest checks run a sample, unless FULL is set.
 ifndef FULL
 FLAGS_execution := --suite cases --suite generated --count 50
+FLAGS_events := --count 60
 FLAGS_rename := --renames 30 --sample 1
 FLAGS_diff := --sample 2
 FLAGS_faults := --sample 6

@@ -16,13 +16,15 @@ MOST_BYTES = 40_000
 # These names are public: add to them, but never remove one.
 ARGUMENTS = {
     "search": "q limit offset",
+    "show": "model column days as_of ignore_user limit offset",
     "trace": "model column exclude follow limit offset",
-    "impact": "model column drop rename retype redefine days as_of ignore_user limit offset",
+    "impact": "model column drop rename retype redefine rows days as_of ignore_user limit offset",
     "usage": "model column exclude days as_of ignore_user limit offset",
     "stale": "model column exclude why keep since days as_of ignore_user limit offset",
 }
 SAME_AS_COMMANDS: list[tuple[str, dict[str, Any], str]] = [
     ("search", {"q": "email_hash"}, "search email_hash"),
+    ("show", {"model": "loans", "column": "principal"}, "show -m loans -c principal"),
     ("trace", {"model": "users+", "column": ["email"]}, "-m users+ -c email"),
     (
         "impact",

@@ -27,6 +27,7 @@ case $2 in
     cases evidence
     cases scripts
     cases dbt
+    cases review
     ;;
   render)
     python "$shared/tools/score_render.py" --need 0.96 --models 1848 "$shared/corpus/vars" "$shared"/corpus/dbt/* | tail -n 1

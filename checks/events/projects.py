@@ -62,7 +62,9 @@ def inserts(events: list[Row]) -> str:
         for id, name, channel, payload, tags in events
     )
     users = ", ".join(f"({id}, '{LABELS[id % 4]}', '{LABELS[id % 3]}')" for id in range(2, 16))
-    return f"insert into users values {users};" + (values and f"insert into events values {values};")
+    return f"insert into users values {users};" + (
+        values and f"insert into events values {values};"
+    )
 
 
 class Generator:
@@ -115,9 +117,15 @@ class Generator:
         label, choice = self.label(table, alias), self.random.choice
         if table.maps and self.random.random() < 0.15:
             own, key = f"{alias}.{choice(table.maps)}", choice(MAP_KEYS)
-            return choice([f"{own}['{key}']"] * 4 + [f"map_extract({own}, '{key}')[1]", f"cardinality({own})::text"])
+            return choice(
+                [f"{own}['{key}']"] * 4
+                + [f"map_extract({own}, '{key}')[1]", f"cardinality({own})::text"]
+            )
         if not table.documents or self.random.random() < 0.4:
-            return choice([label] * 6 + [f"coalesce({label}, 'view')", f"replace({label}, 'signup', 'upgrade')"])
+            return choice(
+                [label] * 6
+                + [f"coalesce({label}, 'view')", f"replace({label}, 'signup', 'upgrade')"]
+            )
         own, key = self.document(table, alias), choice(["plan", "country", "os", "sku"])
         named = [
             f"({own}->>'{key}')",
@@ -141,21 +149,39 @@ class Generator:
         return choice(named * 5 + whole)
 
     def condition(self, table: Table, alias: str, depth: int = 2) -> str:
-        value = self.label(table, alias) if self.random.random() < 0.75 else self.value(table, alias)
+        value = (
+            self.label(table, alias) if self.random.random() < 0.75 else self.value(table, alias)
+        )
         if depth > 0 and self.random.random() < 0.3:
             first, second = (self.condition(table, alias, depth - 1) for _ in range(2))
-            return self.random.choice([f"({first} and {second})", f"({first} or {second})", f"not ({first})"])
+            return self.random.choice(
+                [f"({first} and {second})", f"({first} or {second})", f"not ({first})"]
+            )
         if depth > 1 and self.random.random() < 0.12:
             other, inner = self.table(0), self.name("t")
             rows = f"from {other.sql} as {inner} where {self.condition(other, inner, 1)}"
-            return self.random.choice([
-                f"{alias}.id in (select {inner}.id {rows})",
-                f"not exists (select 1 {rows} and {inner}.id = {alias}.id)",
-                f"{alias}.id < (select count(*) {rows})",
-            ])
+            return self.random.choice(
+                [
+                    f"{alias}.id in (select {inner}.id {rows})",
+                    f"not exists (select 1 {rows} and {inner}.id = {alias}.id)",
+                    f"{alias}.id < (select count(*) {rows})",
+                ]
+            )
         one, two = self.literal(), self.literal()
-        rare = [f"{value} like 'up%'", f"{value} is null", f"{value} is distinct from {one}", f"{value} > {one}", f"{alias}.id % 2 = 0"]
-        usual = [f"{value} = {one}", f"{one} = {value}", f"{value} <> {one}", f"{value} in ({one}, {two})", f"{value} not in ({one}, {two})"]
+        rare = [
+            f"{value} like 'up%'",
+            f"{value} is null",
+            f"{value} is distinct from {one}",
+            f"{value} > {one}",
+            f"{alias}.id % 2 = 0",
+        ]
+        usual = [
+            f"{value} = {one}",
+            f"{one} = {value}",
+            f"{value} <> {one}",
+            f"{value} in ({one}, {two})",
+            f"{value} not in ({one}, {two})",
+        ]
         return self.random.choice([f"{value} = {one}"] * 6 + usual * 2 + rare)
 
     def clause(self, word: str, table: Table, alias: str, chance: float = 0.6) -> str:
@@ -164,24 +190,46 @@ class Generator:
     def items(self, table: Table, alias: str, labels: int, documents: int) -> tuple[str, Table]:
         """A name is often one that a parent has for another column."""
         names = self.random.sample(["name", "channel", "tier", "kind"], labels)
-        values = [f"{self.value(table, alias) if self.random.random() < 0.5 else self.label(table, alias)} as {it}" for it in names]
+        values = [
+            f"{self.value(table, alias) if self.random.random() < 0.5 else self.label(table, alias)} as {it}"
+            for it in names
+        ]
         holders = ("payload", "detail")[:documents]
-        values += [f"{self.document(table, alias) if table.documents else 'null::json'} as {it}" for it in holders]
+        values += [
+            f"{self.document(table, alias) if table.documents else 'null::json'} as {it}"
+            for it in holders
+        ]
         return ", ".join([f"{alias}.id", *values]), Table("", tuple(names), holders)
 
     def query(self, depth: int) -> Table:
-        shapes: list[Callable[[Table, str], Table]] = [self.projection] * 4 + [self.star, self.join, self.join, self.grouping, self.set_operation, self.ranking, self.unnesting]
+        shapes: list[Callable[[Table, str], Table]] = [self.projection] * 4 + [
+            self.star,
+            self.join,
+            self.join,
+            self.grouping,
+            self.set_operation,
+            self.ranking,
+            self.unnesting,
+        ]
         table, shape = self.table(depth), self.random.choice(shapes)
         if not table.sql.startswith("(") or self.random.random() < 0.5:
             return shape(table, self.name("t"))
         name = self.name("c")
         body = shape(Table(name, table.labels, table.documents, table.maps), self.name("t"))
-        return Table(f"with {name} as {table.sql} {body.sql}", body.labels, body.documents, body.maps)
+        return Table(
+            f"with {name} as {table.sql} {body.sql}", body.labels, body.documents, body.maps
+        )
 
     def projection(self, table: Table, alias: str) -> Table:
-        items, shape = self.items(table, alias, self.random.randint(1, 3), self.random.choice([0, 1, 1, 2]))
+        items, shape = self.items(
+            table, alias, self.random.randint(1, 3), self.random.choice([0, 1, 1, 2])
+        )
         distinct = "distinct " if self.random.random() < 0.15 else ""
-        return Table(f"select {distinct}{items} from {table.sql} as {alias}{self.clause('where', table, alias)}", shape.labels, shape.documents)
+        return Table(
+            f"select {distinct}{items} from {table.sql} as {alias}{self.clause('where', table, alias)}",
+            shape.labels,
+            shape.documents,
+        )
 
     def star(self, table: Table, alias: str) -> Table:
         sql = f"select * from {table.sql} as {alias}{self.clause('where', table, alias)}"
@@ -189,7 +237,9 @@ class Generator:
 
     def join(self, table: Table, alias: str) -> Table:
         other, second = self.table(0), self.name("t")
-        kind = self.random.choice(["inner", "inner", "left", "left", "right", "full", "semi", "anti"])
+        kind = self.random.choice(
+            ["inner", "inner", "left", "left", "right", "full", "semi", "anti"]
+        )
         items, shape = self.items(table, alias, 2, self.random.randrange(2))
         on = f"on {alias}.id = {second}.id{self.clause('and', other, second, 0.4)}{self.clause('and', table, alias, 0.2)}"
         sides = [(table, alias)] if kind in ("semi", "anti") else [(table, alias), (other, second)]
@@ -203,35 +253,65 @@ class Generator:
     def grouping(self, table: Table, alias: str) -> Table:
         key = self.label(table, alias)
         keys = self.random.choice([key, "2", "all", f"rollup ({key})"])
-        test = self.random.choice([f"{key} = {self.literal()}", f"{key} <> {self.literal()}", f"{key} is null", "count(*) > 1"])
+        test = self.random.choice(
+            [
+                f"{key} = {self.literal()}",
+                f"{key} <> {self.literal()}",
+                f"{key} is null",
+                "count(*) > 1",
+            ]
+        )
         having = f" having {test}" if self.random.random() < 0.3 else ""
         items = f"count(*)::int as id, {key} as name, max({self.value(table, alias)}) as channel"
-        return Table(f"select {items} from {table.sql} as {alias}{self.clause('where', table, alias)} group by {keys}{having}", ("name", "channel"))
+        return Table(
+            f"select {items} from {table.sql} as {alias}{self.clause('where', table, alias)} group by {keys}{having}",
+            ("name", "channel"),
+        )
 
     def set_operation(self, table: Table, alias: str) -> Table:
         other, second, documents = self.table(0), self.name("t"), self.random.randrange(2)
-        (first, shape), (last, _) = self.items(table, alias, 2, documents), self.items(other, second, 2, documents)
+        (first, shape), (last, _) = (
+            self.items(table, alias, 2, documents),
+            self.items(other, second, 2, documents),
+        )
         operator = self.random.choice(["union all"] * 4 + ["union", "except", "intersect"])
-        sides = [f"select {first} from {table.sql} as {alias}{self.clause('where', table, alias)}", f"select {last} from {other.sql} as {second}{self.clause('where', other, second)}"]
+        sides = [
+            f"select {first} from {table.sql} as {alias}{self.clause('where', table, alias)}",
+            f"select {last} from {other.sql} as {second}{self.clause('where', other, second)}",
+        ]
         return Table(f" {operator} ".join(sides), shape.labels, shape.documents)
 
     def ranking(self, table: Table, alias: str) -> Table:
         """Each row's result depends on others. No tie can change it."""
-        label, rows = self.label(table, alias), f"from {table.sql} as {alias}{self.clause('where', table, alias)}"
+        label, rows = (
+            self.label(table, alias),
+            f"from {table.sql} as {alias}{self.clause('where', table, alias)}",
+        )
         other = self.random.choice([self.label(table, alias), self.value(table, alias)])
         items = f"{label} as name, {other} as channel"
-        sql = self.random.choice([
-            f"select count(*) over ()::int as id, {items} {rows}",
-            f"select {alias}.id, {items} {rows} qualify rank() over (order by {alias}.id) < 6 and {self.condition(table, alias, 0)}",
-            f"select {alias}.id, {items} {rows} order by 1, 2, 3 limit 4",
-            f"select distinct on (1) {alias}.id, {items} {rows} order by 1, 2, 3",
-        ])
+        sql = self.random.choice(
+            [
+                f"select count(*) over ()::int as id, {items} {rows}",
+                f"select {alias}.id, {items} {rows} qualify rank() over (order by {alias}.id) < 6 and {self.condition(table, alias, 0)}",
+                f"select {alias}.id, {items} {rows} order by 1, 2, 3 limit 4",
+                f"select distinct on (1) {alias}.id, {items} {rows} order by 1, 2, 3",
+            ]
+        )
         return Table(sql, ("name", "channel"))
 
     def unnesting(self, table: Table, alias: str) -> Table:
         if not table.documents:
             return self.star(table, alias)
         own, inner = f"{alias}.{self.random.choice(table.documents)}", self.name("t")
-        elements = self.random.choice([f"json_each({own}, '$.items') as {inner}", f"json_each({own}) as {inner}", f"unnest(cast({own}->'$.items[*]' as json[])) as {inner}(value)"])
+        elements = self.random.choice(
+            [
+                f"json_each({own}, '$.items') as {inner}",
+                f"json_each({own}) as {inner}",
+                f"unnest(cast({own}->'$.items[*]' as json[])) as {inner}(value)",
+            ]
+        )
         items = f"{alias}.id, {self.label(table, alias)} as name, {inner}.value->>'{self.random.choice(['sku', 'size', 'os'])}' as channel"
-        return Table(f"select {items} from {table.sql} as {alias}, {elements}{self.clause('where', table, alias)}", ("name", "channel"))
+        return Table(
+            f"select {items} from {table.sql} as {alias}, {elements}{self.clause('where', table, alias)}",
+            ("name", "channel"),
+        )

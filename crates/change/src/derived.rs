@@ -8,6 +8,11 @@ use lineage_core::{BranchKind, NodeId, Span};
 use lineage_engine::{WhatIf, Workspace};
 use lineage_sql::derivation::{Clause, Condition, Derivation, Item, RowSet, Term, TermId};
 use lineage_sql::{Lexeme, Name, lexemes};
+use rustc_hash::FxHashSet;
+
+use crate::origins::last_name;
+use crate::shape::{Path, dotted};
+use crate::struct_fields::constructor;
 
 pub(crate) struct Derived<'a> {
     pub derivation: Derivation,
@@ -17,14 +22,27 @@ pub(crate) struct Derived<'a> {
     tables: Vec<Option<NodeId>>,
 }
 
+/// A term, or the field at this path inside it.
+pub(crate) type Part = (TermId, Path);
+
 /// Where a value comes from, once plain copies are passed over.
-#[derive(Clone, Copy)]
-pub(crate) enum End<'d> {
-    Step(TermId, &'d Item),
-    Column(NodeId, &'d Name),
+pub(crate) enum End {
+    Step(Expression),
+    /// A column of a parent, and any fields inside it.
+    Column(NodeId, Path),
 }
 
-/// A predicate of WHERE, HAVING or QUALIFY, or a join with all its conditions.
+/// An item, or the part of one that gives a struct's field.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Expression {
+    term: TermId,
+    pub span: Span,
+    /// The fields that are taken from its value.
+    taken: Path,
+    pub name: String,
+}
+
+/// A predicate of WHERE, HAVING or QUALIFY, a join with all its conditions, or a GROUP BY.
 #[derive(Clone, Debug)]
 pub struct Filter {
     /// Such as `where` or `left join`.
@@ -58,28 +76,116 @@ impl<'a> Derived<'a> {
     }
 
     /// Also adds each column of a FROM clause that is on the way to `read`.
-    pub fn ends(&self, start: TermId, read: &mut IndexSet<TermId>) -> Vec<End<'_>> {
-        let (mut waiting, mut seen, mut ends) =
-            (vec![start], IndexSet::<TermId>::new(), Vec::new());
-        while let Some(term) = waiting.pop() {
+    pub fn ends(&self, start: Part, read: &mut IndexSet<TermId>) -> Vec<End> {
+        let (mut waiting, mut seen, mut ends) = (vec![start], FxHashSet::default(), Vec::new());
+        while let Some((term, path)) = waiting.pop() {
             match self.derivation.term(term) {
-                _ if !seen.insert(term) => {}
+                _ if !seen.insert((term, path.clone())) => {}
                 Term::Column { table, name } => {
-                    ends.extend(self.tables[*table].map(|it| End::Column(it, name)))
+                    let path = [name.clone()].into_iter().chain(path).collect();
+                    ends.extend(self.tables[*table].map(|it| End::Column(it, path)));
                 }
                 Term::Read { of, .. } => {
                     read.insert(term);
-                    waiting.push(*of);
+                    waiting.push((*of, path));
                 }
-                Term::Either(all) => waiting.extend(all.iter().rev()),
+                Term::Either(all) => waiting.extend(all.iter().rev().map(|&it| (it, path.clone()))),
                 Term::Item(item) if item.is_copy => {
-                    waiting.extend(item.references.first().map(|it| it.1))
+                    waiting.extend(item.references.first().map(|it| (it.1, path)))
                 }
-                Term::Item(item) => ends.push(End::Step(term, item)),
+                Term::Item(item) => {
+                    let own = self.narrowed(Expression {
+                        term,
+                        span: item.span,
+                        taken: path,
+                        name: item.name.to_string(),
+                    });
+                    match &self.references(&own)[..] {
+                        [(span, (term, fields))] if !fields.is_empty() || own.span != item.span => {
+                            match *span == own.span {
+                                true => waiting.push((*term, [&fields[..], &own.taken].concat())),
+                                false => ends.push(End::Step(own)),
+                            }
+                        }
+                        _ => ends.push(End::Step(own)),
+                    }
+                }
                 Term::Literal(_) => {}
             }
         }
         ends
+    }
+
+    /// Of a struct that is built here, only the field that is taken matters.
+    fn narrowed(&self, mut own: Expression) -> Expression {
+        while let Some(name) = own.taken.first() {
+            let tokens = self.tokens_in(own.span);
+            let fields = constructor(self.sql, tokens, 0).filter(|(_, end)| *end == tokens.len());
+            let Some(field) = fields.into_iter().flat_map(|it| it.0).find(|it| it.name == *name)
+            else {
+                break;
+            };
+            own.span = tokens[field.value.start].span.to(tokens[field.value.end - 1].span);
+            own.name = format!("{}.{}", own.name, own.taken.remove(0));
+        }
+        own
+    }
+
+    fn item(&self, expression: &Expression) -> Option<&Item> {
+        if let Term::Item(item) = self.derivation.term(expression.term) { Some(item) } else { None }
+    }
+
+    /// Each name in the expression, with the fields that are written after it.
+    pub fn references(&self, expression: &Expression) -> Vec<(Span, Part)> {
+        let Some(item) = self.item(expression) else { return Vec::new() };
+        let is_own = |it: &&(Span, TermId)| {
+            expression.span == item.span || expression.span.to(it.0) == expression.span
+        };
+        let with_fields = |&(mut span, term): &(Span, TermId)| {
+            let (mut rest, mut path) =
+                (self.tokens_in(Span { start: span.end, end: expression.span.end }), Path::new());
+            while let [dot, Lexeme { span: own, name: Some(name) }, later @ ..] = rest
+                && dot.span.of(self.sql) == "."
+                && later.first().is_none_or(|it| it.span.of(self.sql) != "(")
+            {
+                (span, rest) = (span.to(*own), later);
+                path.push(name.clone());
+            }
+            (span, (term, path))
+        };
+        item.references.iter().filter(is_own).map(with_fields).collect()
+    }
+
+    pub fn group_keys(&self, expression: &Expression) -> &[String] {
+        self.item(expression).map_or(&[], |it| &it.group_keys)
+    }
+
+    pub fn text(&self, Expression { span, taken, .. }: &Expression) -> String {
+        let own = self.written(*span);
+        if taken.is_empty() { own } else { format!("({own}).{}", dotted(taken)) }
+    }
+
+    /// What each query that aggregates groups by.
+    pub fn groupings(&self) -> Vec<Filter> {
+        let items = self
+            .derivation
+            .terms
+            .iter()
+            .filter_map(|it| if let Term::Item(item) = it { Some(item) } else { None });
+        let grouping = |item: &Item| {
+            let names = item.group_keys.iter().map(|it| last_name(it).to_lowercase()).sorted();
+            Filter {
+                clause: "group by",
+                expression: item.group_keys.join(", "),
+                span: item.span,
+                key: format!("group by {}", { names }.join(" ")),
+            }
+        };
+        items
+            .filter(|it| !it.group_keys.is_empty())
+            .map(grouping)
+            .unique_by(|it| it.key.clone())
+            .collect()
     }
 
     /// Whether a subquery of the condition reads this node's table.
@@ -196,8 +302,13 @@ impl<'a> Derived<'a> {
 }
 
 impl Filter {
-    pub fn is_join(&self) -> bool {
-        self.clause.ends_with("join")
+    /// What a sentence calls it.
+    pub fn noun(&self) -> &'static str {
+        match self.clause {
+            "group by" => "grouping",
+            clause if clause.ends_with("join") => "join",
+            _ => "filter",
+        }
     }
 }
 

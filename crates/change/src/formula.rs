@@ -8,14 +8,14 @@ use lineage_core::{ColumnId, Edge, NodeId, Span, Subtype, cancel};
 use lineage_edit::Location;
 use lineage_engine::Workspace;
 use lineage_graph::{Follow, Graph, Key, Place, Reach};
-use lineage_sql::Name;
 use lineage_sql::derivation::{RowSet, Term, TermId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::columns::column_at;
-use crate::derived::{Derived, End, Filter};
+use crate::columns::{column_at, path_of};
+use crate::derived::{Derived, End, Expression, Filter, Part};
 use crate::origins::{located, origins};
+use crate::shape::{Path, dotted};
 use crate::{ChangeError, Checkout};
 
 #[derive(Debug, Default)]
@@ -34,12 +34,12 @@ pub struct Formula {
     pub notes: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Operand {
     /// A position in [`Formula::steps`].
     Step(usize),
-    /// A column that no SQL here makes.
-    Column(ColumnId),
+    /// A column that no SQL here makes, or a key inside one.
+    Source(Key),
 }
 
 #[derive(Debug)]
@@ -57,11 +57,19 @@ pub struct Step {
 }
 
 /// What a step is made from.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 enum Maker {
-    Item(NodeId, TermId),
+    Expression(NodeId, Expression),
     /// Only its edges say how this column is made. A position among those gives the expression.
     Edges(ColumnId, usize),
+}
+
+/// A value that has yet to be followed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Value {
+    InQuery(NodeId, Part),
+    /// A column of a node, and any fields inside it.
+    Column(NodeId, Path),
 }
 
 struct Walk<'a> {
@@ -95,7 +103,7 @@ pub fn formula(
     let queries = &nodes.par_iter().filter_map(derive).collect();
     let wanted = keys.iter().flat_map(|it| lineage.overlapping(it.column)).collect();
     let mut walk = Walk { graph, queries, wanted, makers: IndexSet::new(), read: BTreeMap::new() };
-    let mut results = walk.operands(vec![Err(start.column)]);
+    let mut results = walk.operands(vec![walk.value(start.column)]);
     let is_copy = walk.makers.is_empty() && !walk.edges(start.column).is_empty();
     if is_copy {
         // A formula has at least one step, so that the copy's own file and line are told.
@@ -104,7 +112,7 @@ pub fn formula(
         );
     }
     let mut steps = Vec::new();
-    while let Some(&maker) = walk.makers.get_index(steps.len()) {
+    while let Some(maker) = walk.makers.get_index(steps.len()).cloned() {
         steps.push(walk.describe(maker));
     }
     let files: FxHashMap<NodeId, _> =
@@ -172,53 +180,51 @@ impl<'a> Walk<'a> {
     /// The edges into a column, by their expressions.
     fn edges(&self, column: ColumnId) -> Vec<Vec<(ColumnId, &'a Edge)>> {
         let all = self.graph.sources_of(column).into_iter().map(|it| (it.from, it.edge));
-        let all = all
-            .sorted_by_key(|(_, it)| (&it.condition, &it.expression))
-            .chunk_by(|(_, it)| (&it.condition, &it.expression));
+        // Each branch of a union that copies it is a step of its own.
+        let step = |&(from, it): &(ColumnId, &'a Edge)| {
+            (&it.condition, &it.expression, (it.subtype == Some(Subtype::Identity)).then_some(from))
+        };
+        let all = all.sorted_by_key(step).chunk_by(step);
         all.into_iter().map(|(_, alike)| alike.collect()).collect()
     }
 
-    /// Follows terms, and columns of the graph, through plain copies.
-    fn operands(&mut self, mut waiting: Vec<Result<(NodeId, TermId), ColumnId>>) -> Vec<Operand> {
-        let (lineage, queries, mut seen, mut found) =
-            (self.graph.lineage(), self.queries, FxHashSet::default(), IndexSet::new());
+    fn value(&self, column: ColumnId) -> Value {
+        Value::Column(
+            self.graph.lineage().column(column).node,
+            path_of(self.graph.lineage(), column),
+        )
+    }
+
+    /// Follows values through plain copies.
+    fn operands(&mut self, mut waiting: Vec<Value>) -> Vec<Operand> {
+        let (queries, mut seen, mut found) = (self.queries, FxHashSet::default(), IndexSet::new());
         while let Some(next) = waiting.pop() {
+            let first = waiting.len();
             match next {
-                _ if !seen.insert(next) => {}
-                Ok((node, term)) => {
-                    let (ends, first) = (
-                        queries[&node].ends(term, self.read.entry(node).or_default()),
-                        waiting.len(),
-                    );
-                    for end in ends {
+                _ if !seen.insert(next.clone()) => {}
+                Value::InQuery(node, part) => {
+                    for end in queries[&node].ends(part, self.read.entry(node).or_default()) {
                         match end {
-                            End::Step(term, _) => {
-                                drop(found.insert(self.step(Maker::Item(node, term))))
+                            End::Step(it) => {
+                                _ = found.insert(self.step(Maker::Expression(node, it)))
                             }
-                            End::Column(parent, name) => {
-                                let column =
-                                    column_at(self.graph, parent, std::slice::from_ref(name));
-                                waiting
-                                    .extend(column.filter(|it| self.wanted.contains(it)).map(Err));
-                            }
+                            End::Column(parent, path) => waiting.push(Value::Column(parent, path)),
                         }
                     }
-                    waiting[first..].reverse();
                 }
-                Err(column) => {
-                    let node = lineage.column(column).node;
-                    let outermost =
-                        std::iter::successors(Some(column), |&it| lineage.column(it).parent)
-                            .last()
-                            .unwrap_or(column);
-                    let term = queries
-                        .get(&node)
-                        .and_then(|it| it.column(&Name::new(&lineage.column(outermost).name)));
-                    waiting.extend(term.map(|it| Ok((node, it))));
-                    let edges = self.edges(column);
-                    found.extend(
-                        (term.is_none() && edges.is_empty()).then_some(Operand::Column(column)),
-                    );
+                Value::Column(node, path) => {
+                    let known = (1..=path.len())
+                        .rev()
+                        .find_map(|it| Some((column_at(self.graph, node, &path[..it])?, it)));
+                    let Some((column, length)) = known.filter(|(it, _)| self.wanted.contains(it))
+                    else {
+                        continue;
+                    };
+                    let (term, edges) =
+                        (queries.get(&node).and_then(|it| it.column(&path[0])), self.edges(column));
+                    waiting.extend(term.map(|it| Value::InQuery(node, (it, path[1..].to_vec()))));
+                    let source = Operand::Source(Key { column, key: dotted(&path[length..]) });
+                    found.extend((term.is_none() && edges.is_empty()).then_some(source));
                     // The node's own SQL does not show its other branches.
                     for (at, alike) in edges
                         .iter()
@@ -230,13 +236,14 @@ impl<'a> Walk<'a> {
                                 if edge.subtype == Some(Subtype::Identity)
                                     && edge.condition.is_none() =>
                             {
-                                waiting.push(Err(from))
+                                waiting.push(self.value(from))
                             }
-                            _ => drop(found.insert(self.step(Maker::Edges(column, at)))),
+                            _ => _ = found.insert(self.step(Maker::Edges(column, at))),
                         }
                     }
                 }
             }
+            waiting[first..].reverse();
         }
         found.into_iter().collect()
     }
@@ -254,24 +261,24 @@ impl<'a> Walk<'a> {
             condition: None,
         };
         match maker {
-            Maker::Item(node, term) => {
-                let query = &queries[&node];
-                let ends = query.ends(term, &mut IndexSet::new());
-                let [End::Step(_, item)] = ends[..] else {
-                    return (blank(node, String::new(), String::new()), Span::default(), None);
-                };
-                let mut inputs = indexmap::IndexMap::<String, Vec<_>>::new();
-                item.references.iter().for_each(|&(span, it)| {
-                    inputs.entry(query.written(span)).or_default().push(Ok((node, it)))
-                });
+            Maker::Expression(node, own) => {
+                let (query, mut inputs) =
+                    (&queries[&node], indexmap::IndexMap::<String, Vec<_>>::new());
+                for (span, part) in query.references(&own) {
+                    inputs.entry(query.written(span)).or_default().push(Value::InQuery(node, part));
+                }
                 let inputs = inputs
                     .into_iter()
-                    .map(|(name, terms)| (name, self.operands(terms)))
+                    .map(|(name, all)| (name, self.operands(all)))
                     .filter(|(_, it)| !it.is_empty());
-                let step = blank(node, item.name.to_string(), query.written(item.span));
+                let step = blank(node, own.name.clone(), query.text(&own));
                 (
-                    Step { inputs: inputs.collect(), group_keys: item.group_keys.clone(), ..step },
-                    item.span,
+                    Step {
+                        inputs: inputs.collect(),
+                        group_keys: query.group_keys(&own).into(),
+                        ..step
+                    },
+                    own.span,
                     None,
                 )
             }
@@ -281,17 +288,14 @@ impl<'a> Walk<'a> {
                 let name = |it| {
                     crate::columns::title(lineage, Place::of_column(lineage, it)).replace('`', "")
                 };
-                let is_copy = alike.iter().all(|(_, it)| it.subtype == Some(Subtype::Identity));
-                let expression = if is_copy {
-                    alike.iter().map(|&(from, _)| name(from)).unique().join(" or ")
-                } else {
-                    edge.expression.to_string()
-                };
+                let is_copy = edge.subtype == Some(Subtype::Identity);
+                let expression =
+                    if is_copy { name(alike[0].0) } else { edge.expression.to_string() };
                 let inputs = alike
                     .iter()
                     .map(|&(from, _)| from)
                     .unique()
-                    .map(|from| (name(from), self.operands(vec![Err(from)])));
+                    .map(|from| (name(from), self.operands(vec![self.value(from)])));
                 let step = blank(edge.to_node, lineage.column_path(column), expression);
                 (
                     Step {

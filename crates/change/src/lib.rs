@@ -21,6 +21,7 @@ pub mod rename;
 mod resolution_diff;
 pub mod rollback;
 mod shape;
+mod struct_fields;
 mod type_names;
 
 pub use checkout::Checkout;

@@ -47,6 +47,7 @@ pub(crate) fn of(kind: NodeKind, raw: &RawNode) -> Vec<(String, String)> {
 
 fn element(element: &Element, default_time: Option<&str>) -> (String, String) {
     let mut settings = element.settings().as_object().cloned().unwrap_or_default();
+    settings.remove("name");
     let mut take = |key| settings.remove(key).as_ref().and_then(scalar);
     let (value, time) = (take("expr").unwrap_or(element.name.clone()), take("agg_time_dimension"));
     let value = take("agg").map(|it| format!("{it}({value})")).unwrap_or(value);

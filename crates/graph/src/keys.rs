@@ -220,8 +220,7 @@ impl<'a> Graph<'a> {
             lineage.column_path(key.column)
         );
         let near = named.iter().take(MOST_LISTED).map(|it| self.full_key(key.column, it)).collect();
-        let uses = self.holders_downstream(key).into_iter().flat_map(|it| self.uses_of_key(&it));
-        let may_be_read = { uses }.any(|it| it.far_key.is_empty());
+        let may_be_read = !self.uses_of_key(key).is_empty();
         Some((QueryError::UnnamedKey { key: key.key.clone(), holder, hint, near }, may_be_read))
     }
 

@@ -7,6 +7,8 @@ use lineage_sql::Name;
 use super::types::{FilterChange, NodeChange, Rewrite};
 use super::version::Version;
 use crate::derived::{Derived, End, Filter};
+use crate::origins::last_name;
+use crate::shape::dotted;
 
 pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
     let derive = |version: Version<'_>, sql| Derived::new(version.workspace, version.node, sql);
@@ -34,14 +36,17 @@ pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
             )
         };
         let (was, is) = (differing(&was, &is), differing(&is, &was));
-        // Where an expression has changed, the columns that it names go without saying.
+        // Where an expression has changed, the columns that it names go without saying. Another
+        // redefined column is told in its own place.
         let has_expressions = was.iter().chain(&is).any(|it| !it.is_source);
-        let [was, is] = [was, is].map(|all| {
-            Vec::from_iter(
-                all.into_iter()
-                    .filter(|it| !has_expressions || !it.is_source || it.name == *column),
-            )
-        });
+        let is_told = |it: &&Step, other: &[Step]| {
+            let is_paired = other.iter().any(|own| own.name == it.name && !own.is_result);
+            it.is_result
+                || (!change.redefined.iter().any(|own| own != column && *own == it.name)
+                    && (!has_expressions || !it.is_source || is_paired))
+        };
+        let [was, is] = [(&was, &is), (&is, &was)]
+            .map(|(all, other)| Vec::from_iter(all.iter().filter(|it| is_told(it, other))));
         for name in is.iter().chain(&was).map(|it| &it.name).unique() {
             let [before, after] = [&was, &is]
                 .map(|all| all.iter().filter(|it| it.name == *name).map(|it| it.text.clone()));
@@ -62,6 +67,7 @@ fn filters<'a>(queries: &[(Option<&'a str>, Derived)]) -> Vec<(Filter, Option<&'
     for (condition, query) in queries {
         let mut own =
             query.filters(query.derivation.row_sets_behind([query.derivation.rows], false));
+        own.extend(query.groupings());
         own.retain(|it| found.iter().all(|(known, _)| known.key != it.key));
         found.extend(own.into_iter().map(|it| (it, *condition)));
     }
@@ -80,7 +86,9 @@ fn changed_filters(
     });
     // Two filters are versions of one if they start with the same table or column.
     let subject = |it: &Filter| {
-        (it.is_join(), it.key.split(' ').nth(it.clause.split(' ').count()).map(String::from))
+        let first =
+            it.key.split(' ').nth(it.clause.split(' ').count()).filter(|_| it.noun() != "grouping");
+        (it.noun(), first.map(String::from))
     };
     let mut found = Vec::new();
     for (after, condition) in new {
@@ -109,40 +117,37 @@ struct Step {
     key: String,
     /// It only names a column of a parent.
     is_source: bool,
+    /// It is the last step.
+    is_result: bool,
 }
 
 /// The steps of a column within its own model.
 fn steps(query: &Derived, version: Version, column: &str) -> Vec<Step> {
-    let mut waiting =
-        Vec::from_iter(query.column(&Name::new(column)).map(|it| (column.to_owned(), it)));
-    let (mut seen, mut found) = (IndexSet::<_>::new(), Vec::new());
-    while let Some((name, term)) = waiting.pop() {
-        for end in query.ends(term, &mut IndexSet::new()) {
-            match end {
-                End::Column(parent, own) => {
-                    let text =
-                        format!("{}.{own}", version.workspace.lineage().node(parent).info.label);
-                    found.push(Step {
-                        key: format!("{name} {text}").to_lowercase(),
-                        name: name.clone(),
-                        text,
-                        is_source: true,
-                    });
+    let start =
+        query.column(&Name::new(column)).map(|it| (column.to_owned(), (it, Vec::new()), true));
+    let (mut waiting, mut seen, mut found) =
+        (Vec::from_iter(start), IndexSet::<_>::new(), Vec::new());
+    while let Some((name, part, is_result)) = waiting.pop() {
+        for end in query.ends(part, &mut IndexSet::new()) {
+            let (text, key, is_source) = match end {
+                End::Column(parent, path) => {
+                    let text = format!(
+                        "{}.{}",
+                        version.workspace.lineage().node(parent).info.label,
+                        dotted(&path)
+                    );
+                    let key = format!("{is_result} {name} {text}").to_lowercase();
+                    (text, key, true)
                 }
-                End::Step(term, item) if seen.insert(term) => {
-                    found.push(Step {
-                        name: name.clone(),
-                        text: query.written(item.span),
-                        key: query.key(item.span),
-                        is_source: false,
-                    });
-                    let named = |&(span, term)| {
-                        (crate::origins::last_name(&query.written(span)).to_owned(), term)
-                    };
-                    waiting.extend(item.references.iter().rev().map(named));
+                End::Step(own) if seen.insert(own.clone()) => {
+                    let named =
+                        |(span, part)| (last_name(&query.written(span)).to_owned(), part, false);
+                    waiting.extend(query.references(&own).into_iter().rev().map(named));
+                    (query.text(&own), query.key(own.span), false)
                 }
-                End::Step(..) => {}
-            }
+                End::Step(_) => continue,
+            };
+            found.push(Step { name: name.clone(), text, key, is_source, is_result });
         }
     }
     found

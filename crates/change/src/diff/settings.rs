@@ -48,6 +48,16 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let keeps_rows = old.info.keeps_rows() && new.info.keeps_rows();
     let has_other_keys =
         differ(&[UniqueKey, SnapshotKey]) || old.build.strategy != new.build.strategy;
+    let parts = |it: &'_ Definition| {
+        it.info.relation.iter().flat_map(|it| it.parts().to_vec()).collect::<Vec<_>>()
+    };
+    let moved = parts(old).into_iter().zip(parts(new)).filter(|(old, new)| old != new);
+    let moved =
+        Vec::from_iter(moved.map(|(old, new)| format!("`{old}` is now `{new}`"))).join(", and ");
+    let [is_elsewhere, is_renamed] =
+        ["it is another table", "its table has another name"].map(|it| format!("{it}: {moved}"));
+    let [was, is] = [old, new].map(|it| it.info.materialized.as_deref().unwrap_or("nothing"));
+    let is_built_otherwise = format!("it is materialized as {is}, and no longer as {was}");
     // Each with its category, and whether the data may change.
     let differences = [
         (has_other_branches, Breaking, true, "a Jinja branch that was not compiled has changed"),
@@ -75,15 +85,10 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             is_source && (has_other_name || !moves.explain(&old.info, &new.info)),
             Breaking,
             true,
-            "it is another table",
+            &is_elsewhere,
         ),
-        (has_other_name && !is_source, Breaking, false, "its table has another name"),
-        (
-            old.info.materialized != new.info.materialized,
-            NonBreaking,
-            false,
-            "it is materialized otherwise",
-        ),
+        (has_other_name && !is_source, Breaking, false, &is_renamed),
+        (old.info.materialized != new.info.materialized, NonBreaking, false, &is_built_otherwise),
         (
             differ(&[PartitionKey, ClusterKey]),
             NonBreaking,
@@ -103,7 +108,7 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             false,
             "its constraints have changed",
         ),
-        (has_other_metadata(old, new), Metadata, false, "its docs, tags or owner have changed"),
+        (has_other_metadata(old, new), Metadata, false, NodeChange::OTHER_DOCS),
     ];
     for (_, category, changes_rows, reason) in differences.into_iter().filter(|it| it.0) {
         change.category = change.category.min(category);

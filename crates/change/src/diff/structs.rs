@@ -2,13 +2,14 @@
 
 use lineage_core::{Dialect, Span};
 use lineage_edit::applied;
-use lineage_sql::{Field, Lexeme, Name, Type, lexemes};
+use lineage_sql::{Field, Name, Type, lexemes};
 
 use super::columns::REORDERED;
 use super::types::{Category, NodeChange};
 use super::version::Version;
 use crate::columns::column_at;
 use crate::shape::{Path, dotted};
+use crate::struct_fields::{Argument, constructor};
 use crate::type_names::types_may_be_same;
 
 /// Moves each such column from the retyped and the redefined to the added, field by field.
@@ -97,42 +98,16 @@ fn has_same_sources([before, after]: [Version; 2], column: &Name) -> bool {
 
 /// The SQL without the arguments that give structs these fields.
 fn without_fields(sql: &str, fields: &[Path], dialect: Dialect) -> String {
-    let tokens = lexemes(sql, dialect);
-    let text = |at: usize| tokens.get(at).map_or("", |it: &Lexeme| it.span.of(sql));
-    let is_new = |at: usize| {
-        fields
-            .iter()
-            .any(|it| it.last() == Some(&Name::new(text(at).trim_matches(['\'', '"', '`']))))
-    };
-    // For each open bracket: the word before it, and where each of its arguments starts.
-    let (mut open, mut cuts) = (Vec::<(String, Vec<usize>)>::new(), Vec::new());
-    for at in 0..tokens.len() {
-        match text(at) {
-            "(" | "[" => open.push((text(at.wrapping_sub(1)).to_lowercase(), vec![at + 1])),
-            "{" => open.push(("struct_pack".into(), vec![at + 1])),
-            "," => open.last_mut().into_iter().for_each(|it| it.1.push(at + 1)),
-            ")" | "]" | "}" => {
-                let Some((function, mut starts)) = open.pop() else { continue };
-                if function == "named_struct" {
-                    starts = starts.into_iter().step_by(2).collect();
-                }
-                starts.push(at + 1);
-                let mut has_kept = false;
-                for pair in starts.windows(2).filter(|it| it[0] + 1 < it[1]) {
-                    let (first, last) = (pair[0], pair[1] - 2);
-                    let is_cut = match &*function {
-                        "struct" => is_new(last),
-                        "struct_pack" | "named_struct" => is_new(first),
-                        _ => false,
-                    };
-                    // It takes the comma before it or, if it comes first, the one after.
-                    let (first, last) =
-                        if has_kept { (first - 1, last) } else { (first, last + 1) };
-                    cuts.extend(is_cut.then(|| tokens[first].span.to(tokens[last].span)));
-                    has_kept |= !is_cut;
-                }
-            }
-            _ => {}
+    let (tokens, mut cuts) = (lexemes(sql, dialect), Vec::new());
+    for (arguments, _) in (0..tokens.len()).filter_map(|at| constructor(sql, &tokens, at)) {
+        let mut has_kept = false;
+        for Argument { name, whole, .. } in arguments {
+            let is_new = fields.iter().any(|it| it.last() == Some(&name));
+            // It takes the comma before it or, if it comes first, the one after.
+            let (first, last) =
+                if has_kept { (whole.start - 1, whole.end - 1) } else { (whole.start, whole.end) };
+            cuts.extend(is_new.then(|| tokens[first].span.to(tokens[last].span)));
+            has_kept |= !is_new;
         }
     }
     cuts.sort_by_key(|it: &Span| it.start);

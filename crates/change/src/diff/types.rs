@@ -12,7 +12,8 @@ use strum::{Display, EnumString, VariantNames};
 use crate::Filter;
 
 /// The gravest is first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumString, VariantNames)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Display, EnumString, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Category {
     Breaking,
@@ -89,6 +90,14 @@ pub struct NodeChange {
 }
 
 impl NodeChange {
+    pub const OTHER_DOCS: &str = "its docs, tags or owner have changed";
+
+    /// A model that nobody edited, and that differs only because its parents do.
+    pub fn only_follows(&self) -> bool {
+        let has_cause = self.reasons.iter().any(|it| it != super::columns::REORDERED);
+        self.info.kind == NodeKind::Model && !self.is_edited && !has_cause
+    }
+
     pub(crate) fn alters_what_was_there(&self) -> bool {
         let columns =
             self.removed.len() + self.renamed.len() + self.retyped.len() + self.redefined.len();

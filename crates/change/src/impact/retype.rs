@@ -143,6 +143,16 @@ fn refusal(Mismatch { own, used, .. }: &Mismatch, dialect: Dialect) -> Option<St
             (Strictness::Arguments, format!("`{name}` takes a number, and not {kind}"))
         }
     };
+    // An engine that casts a text to anything still has no cast between a time and a number.
+    let has_no_cast = |other: &Scalar| {
+        let families = [own.family(), other.family()];
+        families.contains(&Family::Time) && !families.contains(&Family::Text)
+    };
+    let from = if matches!(used, UsedAs::ComparedWith(other) if has_no_cast(other)) {
+        Strictness::Arguments
+    } else {
+        from
+    };
     (engine_of(dialect).strictness >= from).then_some(why)
 }
 

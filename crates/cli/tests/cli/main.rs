@@ -26,6 +26,7 @@ mod saved_files;
 mod search;
 mod serve;
 mod several_projects;
+mod show;
 mod sql_projects;
 mod stale;
 mod stale_day_one;

@@ -2,16 +2,16 @@
 
 use itertools::Itertools;
 use lineage_change::Filter;
-use lineage_change::diff::{FilterChange, NodeChange, Rewrite};
+use lineage_change::diff::{Category, FilterChange, NodeChange, Rewrite};
 use lineage_edit::is_in_word;
 
-use crate::document::code;
+use crate::document::{Row, code};
 use crate::escape::{printable, shortened};
 use crate::wording::{capitalised, first_few, only_if};
 
 const MOST_COLUMNS: usize = 5;
 const LONGEST_SQL: usize = 160;
-/// A long text is cut this many bytes before its first difference.
+/// A long text keeps this many bytes on each side of what differs.
 const CONTEXT: usize = 40;
 
 pub(super) fn names(names: impl IntoIterator<Item: AsRef<str>>) -> String {
@@ -20,17 +20,29 @@ pub(super) fn names(names: impl IntoIterator<Item: AsRef<str>>) -> String {
 
 /// Two texts as code, each cut so that what differs shows.
 fn contrasted(before: &str, after: &str) -> [String; 2] {
-    let shared = before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count();
-    let is_long = before.len().max(after.len()) > LONGEST_SQL && shared > CONTEXT;
-    let lead = &before[..before.floor_char_boundary(if is_long { shared - CONTEXT } else { 0 })];
-    let start = lead.trim_end_matches(is_in_word).len();
+    let is_long = before.len().max(after.len()) > LONGEST_SQL;
+    let spare = |shared: usize| if is_long { shared.saturating_sub(CONTEXT) } else { 0 };
+    let lead = spare(before.bytes().zip(after.bytes()).take_while(|(a, b)| a == b).count());
+    let start = before[..before.floor_char_boundary(lead)].trim_end_matches(is_in_word).len();
+    let [before, after] = [before, after].map(|it| &it[start..]);
+    let tail =
+        spare(before.bytes().rev().zip(after.bytes().rev()).take_while(|(a, b)| a == b).count());
+    let end = before[before.ceil_char_boundary(before.len() - tail)..]
+        .trim_start_matches(is_in_word)
+        .len();
+    let dots = |count: usize| only_if(count > 0, "…");
     [before, after].map(|it| {
-        code(&format!("{}{}", only_if(start > 0, "…"), shortened(&it[start..], LONGEST_SQL)))
+        code(&format!(
+            "{}{}{}",
+            dots(start),
+            shortened(&it[..it.len() - end], LONGEST_SQL),
+            dots(end)
+        ))
     })
 }
 
 fn filter(FilterChange { before, after, condition }: &FilterChange) -> String {
-    let noun = if before.iter().chain(after).any(Filter::is_join) { "join" } else { "filter" };
+    let noun = before.iter().chain(after).next().map_or("", Filter::noun);
     let under = condition.as_ref().map(|it| format!(", under {}", code(it))).unwrap_or_default();
     let [was, is] = contrasted(
         &before.as_ref().map(Filter::to_string).unwrap_or_default(),
@@ -70,7 +82,7 @@ fn rewrites(change: &NodeChange) -> Vec<String> {
     told.chain((!rest.is_empty()).then(|| format!("Redefines {}", names(&rest)))).collect()
 }
 
-pub(super) fn details(change: &NodeChange) -> String {
+fn details(change: &NodeChange) -> String {
     let renamed = change.renamed.iter().map(|(from, to)| format!("{} to {}", code(from), code(to)));
     let retyped = (change.retyped.iter()).map(|it| {
         format!(
@@ -100,9 +112,29 @@ pub(super) fn details(change: &NodeChange) -> String {
         .reasons
         .iter()
         .filter(|it| change.filters.is_empty() || !it.starts_with("its rows may change"));
+    let reasons =
+        reasons.filter(|it| *it != NodeChange::OTHER_DOCS || change.category == Category::Metadata);
     lists
         .chain(rewrites(change))
         .chain(filters)
         .chain(reasons.map(|it| capitalised(&printable(it))))
         .join("\n")
+}
+
+/// The nodes that have changed in the same way share a row.
+pub(super) fn rows<'a>(
+    changes: impl IntoIterator<Item = &'a NodeChange>,
+    name: impl Fn(&NodeChange) -> String,
+    most_names: usize,
+) -> Vec<Row> {
+    let mut alike = indexmap::IndexMap::<_, Vec<String>>::new();
+    changes
+        .into_iter()
+        .for_each(|it| alike.entry((it.category, details(it))).or_default().push(name(it)));
+    let row = |((category, details), mut names): ((Category, String), Vec<String>)| {
+        let rest = names.split_off(names.len().min(most_names)).len();
+        names.extend((rest > 0).then(|| format!("and {rest} more")));
+        vec![names.join("\n"), category.to_string(), details]
+    };
+    alike.into_iter().map(row).collect()
 }

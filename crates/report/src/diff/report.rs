@@ -8,7 +8,7 @@ use lineage_change::diff::{Category, Diff, NodeChange};
 use lineage_core::{Lineage, NodeKind};
 use maud::html;
 
-use super::changes::{details, names};
+use super::changes::{names, rows};
 use crate::document::{self, Comment, Section, code};
 use crate::escape::{markdown, printable, shortened};
 use crate::location::place;
@@ -18,8 +18,8 @@ use crate::wording::{capitalised, dbt_commands, listed, number, only_if, spoken,
 use crate::{bi, counted, page};
 
 const MOST_ROWS_IN_MARKDOWN: usize = 30;
-/// Beyond this many, cosmetic changes are only counted, except on a page.
-const MOST_COSMETIC: usize = 10;
+/// Beyond this many, nodes that have changed in the same way are only counted, except on a page.
+const MOST_ALIKE: usize = 10;
 
 pub struct DiffReport<'a> {
     pub diff: &'a Diff,
@@ -55,7 +55,10 @@ impl DiffReport<'_> {
             (readers > 0).then(|| format!("the queries of {}", counted(readers, "reader"))),
         ];
         let broken = match broken.into_iter().flatten().join(", and ") {
-            all if all.is_empty() => all,
+            all if all.is_empty() => only_if(
+                changes.iter().any(|it| it.category <= Category::Renamed),
+                "Nothing is known to fail. ",
+            ),
             all => format!("This breaks {all}. "),
         };
         let own =
@@ -92,20 +95,18 @@ impl DiffReport<'_> {
     /// What fails comes first, then what changes data, and the rest is folded.
     fn sections(&self, lists_all: bool) -> Vec<Section> {
         let Diff { changes, breaks, reached, rebuild, history, .. } = self.diff;
-        let is_cosmetic = |it: &&NodeChange| it.category == Category::Cosmetic;
-        let hides_cosmetic =
-            !lists_all && changes.iter().filter(is_cosmetic).count() > MOST_COSMETIC;
-        let (grave, others): (Vec<_>, Vec<_>) = changes
-            .iter()
-            .filter(|it| !(hides_cosmetic && is_cosmetic(it)))
-            .partition(|it| it.category <= Category::ForwardOnly);
-        let changes = |title, mut all: Vec<&NodeChange>| {
-            // What was edited explains what follows from it.
-            all.sort_by_key(|it| !it.is_edited);
-            let row = |it: &NodeChange| {
-                vec![name(&it.info.label, it.info.kind), it.category.to_string(), details(it)]
-            };
-            Section::new(title, &["Name", "Category", "What"], all.into_iter().map(row))
+        let (grave, others): (Vec<_>, Vec<_>) =
+            changes.iter().partition(|it| it.category <= Category::ForwardOnly);
+        let (following, mut grave): (Vec<_>, Vec<_>) =
+            grave.into_iter().partition(|it| it.only_follows());
+        grave.sort_by_key(|it| (it.category != Category::Removed, it.info.kind != NodeKind::Model));
+        let changes = |title, all: Vec<&NodeChange>| {
+            let rows = rows(
+                all,
+                |it| name(&it.info.label, it.info.kind),
+                if lists_all { usize::MAX } else { MOST_ALIKE },
+            );
+            Section::new(title, &["Name", "Category", "What"], rows)
         };
         let breaks = breaks.iter().map(|it| {
             let place = it.location.as_ref().map(|at| code(&place(at, &|it| it.file.clone())));
@@ -142,6 +143,11 @@ impl DiffReport<'_> {
             readers().filter(|_| break_readers),
             Some(changes("What changes existing data", grave)),
             Some(Section::new("What gets other data", &["Name", "Why"], reached)),
+            Some(if has_more {
+                changes("Models that change with their parents", following).folded()
+            } else {
+                changes("What changes existing data", following)
+            }),
             readers().filter(|_| !break_readers).map(Section::folded),
             Some(if has_more {
                 changes("Other changes", others).folded()

@@ -230,13 +230,18 @@ impl<'a> ShowReport<'a> {
         }
     }
 
+    fn reference(&self, Key { column, key }: &Key) -> Reference<'a> {
+        Reference::of_key(
+            self.graph.lineage(),
+            Place::of_column(self.graph.lineage(), *column),
+            Some(key),
+        )
+    }
+
     fn operands(&self, all: &[Operand]) -> Operands<'a> {
-        let lineage = self.graph.lineage();
-        let (steps, sources) = all.iter().partition_map(|it| match *it {
-            Operand::Step(at) => itertools::Either::Left(at),
-            Operand::Column(it) => {
-                itertools::Either::Right(Reference::new(lineage, Place::of_column(lineage, it)))
-            }
+        let (steps, sources) = all.iter().partition_map(|it| match it {
+            Operand::Step(at) => itertools::Either::Left(*at),
+            Operand::Source(it) => itertools::Either::Right(self.reference(it)),
         });
         Operands { steps, sources }
     }
@@ -276,9 +281,6 @@ impl<'a> ShowReport<'a> {
             expression: &it.expression,
             location: WireLocation::new(location.as_ref(), self.path_of),
         });
-        let source = |it: &Key| {
-            Reference::of_key(lineage, Place::of_column(lineage, it.column), Some(&it.key))
-        };
         let (dashboards, consumers): (Vec<_>, Vec<_>) = formula
             .consumers
             .iter()
@@ -293,7 +295,7 @@ impl<'a> ShowReport<'a> {
             result: self.operands(&formula.results),
             steps: formula.steps.iter().map(step).collect(),
             filters: filters.collect(),
-            sources: formula.sources.iter().map(source).collect(),
+            sources: formula.sources.iter().map(|it| self.reference(it)).collect(),
             dashboards: dashboards.into_iter().map(|it| self.id(it)).collect(),
             consumers: consumers.into_iter().map(|it| self.id(it)).collect(),
             readers: self.readers(),

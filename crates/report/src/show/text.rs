@@ -247,7 +247,9 @@ impl ShowReport<'_> {
         let (lineage, mut is_told, mut told) =
             (self.graph.lineage(), vec![false; formula.steps.len()], 0);
         let branches = |depth: usize, name, all: &[Operand]| {
-            Vec::from_iter(all.iter().enumerate().rev().map(|(at, &it)| (depth, name, at > 0, it)))
+            Vec::from_iter(
+                all.iter().enumerate().rev().map(|(at, it)| (depth, name, at > 0, it.clone())),
+            )
         };
         let mut waiting = branches(1, name, &formula.results);
         while let Some((depth, name, is_other, operand)) =
@@ -257,8 +259,9 @@ impl ShowReport<'_> {
                 format!("{}{}", "  ".repeat(depth.min(DEEPEST_INDENT)), only_if(is_other, "or "));
             let at = match operand {
                 Operand::Step(at) => at,
-                Operand::Column(it) => {
-                    let source = place_name(lineage, Place::of_column(lineage, it));
+                Operand::Source(it) => {
+                    let source =
+                        key_name(lineage, Place::of_column(lineage, it.column), Some(&it.key));
                     lines(
                         out,
                         &lead,

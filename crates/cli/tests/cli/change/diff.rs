@@ -28,7 +28,7 @@ fn diff(before: &Dbt, after: &Dbt) -> Value {
 }
 
 /// Each case is the SQL of one model, with what it must come to.
-fn assert_edits(adapter: &'static str, cases: &[(&str, &str)]) {
+pub(super) fn assert_edits(adapter: &'static str, cases: &[(&str, &str)]) {
     let [before, after] = [0, 1].map(|side| {
         let models = cases.iter().enumerate();
         models.fold(base().on(adapter), |project, (at, (sql, _))| {

@@ -2,6 +2,7 @@
 
 mod beside_sql;
 mod diff;
+mod events;
 mod impact;
 mod impact_report;
 mod jinja;
@@ -12,6 +13,7 @@ mod rename_files;
 mod rename_lookml;
 mod rename_sql;
 mod rename_yaml;
+mod review;
 mod rollback;
 mod rollback_script;
 

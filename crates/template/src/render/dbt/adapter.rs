@@ -96,7 +96,10 @@ impl<'a> Evaluator<'a> {
             None => {
                 self.rendered.asks_warehouse = true;
                 let name = relation.parts[2].as_deref().unwrap_or_default();
-                let unknown = self.unknown_id(&format!("whether the table `{name}` exists"));
+                let unknown = self.unknown_id(
+                    &format!("whether the table `{name}` exists")
+                        .replace(&format!("the table `{}`", crate::UNKNOWN), "a table"),
+                );
                 self.choose(self.call_site, unknown)
             }
         };
