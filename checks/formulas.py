@@ -96,9 +96,8 @@ def problems(folder: Path) -> list[str]:
             counts["scalar"] += 1
             counts["with the very same values"] += set(real) | {"None"} == set(made) | {"None"}
             if missing := set(real) - set(made) - {"None"}:
-                found.append(
-                    f"{node['id']}.{column['name']} has {min(missing)}, which {formula.alternatives} does not give"
-                )
+                name = f"{node['id']}.{column['name']}"
+                found.append(f"{name} has {min(missing)}, unlike {formula.alternatives}")
     print(", ".join(f"{count} {what}" for what, count in counts.items()))
     return found + [f"only {counts['scalar']} are scalar"] * (counts["scalar"] < FEWEST_SCALAR)
 

@@ -1,4 +1,4 @@
-"""Take a key or an event's rows out of seeded projects in DuckDB, and hold `impact` to what changes."""
+"""Take a key or an event out of seeded projects in DuckDB, and hold `impact` to what changes."""
 
 import argparse
 import sys
@@ -52,7 +52,7 @@ def without(value: object, path: list[str]) -> object:
 
 
 def changes(random: Random, events: list[Row]) -> list[tuple[str, list[str], list[str], list[Row]]]:
-    """Each change's kind, its flags, those of the whole that it is a part of, and the rows after it."""
+    """Each change's kind, its flags, those of a change to the whole, and the rows after it."""
     found = []
     for key in random.sample(KEYS, 2):
         rows: list[Row] = []
@@ -155,7 +155,8 @@ def main() -> int:
         asked, listed, changed, whole = (
             counts[f"{kind} {it}"] for it in ("asked", "listed", "changed", "whole")
         )
-        title = f"{asked} changes to {kind} list {listed} tables, of which {changed} change; those to the whole list {whole}"
+        title = f"{asked} changes to {kind} list {listed} tables, of which {changed} change"
+        title += f"; those to the whole list {whole}"
         is_too_large = options.count >= 30 and listed > largest * whole
         passed.append(show(title, [f"that is more than {largest:.0%}"] if is_too_large else []))
     return 0 if all(passed) else 1

@@ -1,7 +1,6 @@
 """Seeded projects of DuckDB SQL over a table of events, with JSON payloads and a map."""
 
 import json
-from collections.abc import Callable
 from dataclasses import dataclass
 from random import Random
 
@@ -187,12 +186,14 @@ class Generator:
     def clause(self, word: str, table: Table, alias: str, chance: float = 0.6) -> str:
         return f" {word} {self.condition(table, alias)}" if self.random.random() < chance else ""
 
+    def rows(self, table: Table, alias: str) -> str:
+        return f"from {table.sql} as {alias}{self.clause('where', table, alias)}"
+
     def items(self, table: Table, alias: str, labels: int, documents: int) -> tuple[str, Table]:
         """A name is often one that a parent has for another column."""
         names = self.random.sample(["name", "channel", "tier", "kind"], labels)
         values = [
-            f"{self.value(table, alias) if self.random.random() < 0.5 else self.label(table, alias)} as {it}"
-            for it in names
+            f"{self.random.choice([self.value, self.label])(table, alias)} as {it}" for it in names
         ]
         holders = ("payload", "detail")[:documents]
         values += [
@@ -202,7 +203,7 @@ class Generator:
         return ", ".join([f"{alias}.id", *values]), Table("", tuple(names), holders)
 
     def query(self, depth: int) -> Table:
-        shapes: list[Callable[[Table, str], Table]] = [self.projection] * 4 + [
+        shapes = [self.projection] * 4 + [
             self.star,
             self.join,
             self.join,
@@ -226,13 +227,13 @@ class Generator:
         )
         distinct = "distinct " if self.random.random() < 0.15 else ""
         return Table(
-            f"select {distinct}{items} from {table.sql} as {alias}{self.clause('where', table, alias)}",
+            f"select {distinct}{items} {self.rows(table, alias)}",
             shape.labels,
             shape.documents,
         )
 
     def star(self, table: Table, alias: str) -> Table:
-        sql = f"select * from {table.sql} as {alias}{self.clause('where', table, alias)}"
+        sql = f"select * {self.rows(table, alias)}"
         return Table(sql, table.labels, table.documents, table.maps)
 
     def join(self, table: Table, alias: str) -> Table:
@@ -241,13 +242,15 @@ class Generator:
             ["inner", "inner", "left", "left", "right", "full", "semi", "anti"]
         )
         items, shape = self.items(table, alias, 2, self.random.randrange(2))
-        on = f"on {alias}.id = {second}.id{self.clause('and', other, second, 0.4)}{self.clause('and', table, alias, 0.2)}"
+        on = f"on {alias}.id = {second}.id"
+        on += self.clause("and", other, second, 0.4) + self.clause("and", table, alias, 0.2)
         sides = [(table, alias)] if kind in ("semi", "anti") else [(table, alias), (other, second)]
         if "select" in on or self.random.random() < 0.15:
             on = "using (id)"
         last = self.label(*sides[-1])
         where = self.clause("where", *self.random.choice(sides))
-        sql = f"select {items}, {last} as partner from {table.sql} as {alias} {kind} join {other.sql} as {second} {on}{where}"
+        tables = f"{table.sql} as {alias} {kind} join {other.sql} as {second} {on}"
+        sql = f"select {items}, {last} as partner from {tables}{where}"
         return Table(sql, (*shape.labels, "partner"), shape.documents)
 
     def grouping(self, table: Table, alias: str) -> Table:
@@ -264,7 +267,7 @@ class Generator:
         having = f" having {test}" if self.random.random() < 0.3 else ""
         items = f"count(*)::int as id, {key} as name, max({self.value(table, alias)}) as channel"
         return Table(
-            f"select {items} from {table.sql} as {alias}{self.clause('where', table, alias)} group by {keys}{having}",
+            f"select {items} {self.rows(table, alias)} group by {keys}{having}",
             ("name", "channel"),
         )
 
@@ -276,8 +279,8 @@ class Generator:
         )
         operator = self.random.choice(["union all"] * 4 + ["union", "except", "intersect"])
         sides = [
-            f"select {first} from {table.sql} as {alias}{self.clause('where', table, alias)}",
-            f"select {last} from {other.sql} as {second}{self.clause('where', other, second)}",
+            f"select {first} {self.rows(table, alias)}",
+            f"select {last} {self.rows(other, second)}",
         ]
         return Table(f" {operator} ".join(sides), shape.labels, shape.documents)
 
@@ -285,14 +288,15 @@ class Generator:
         """Each row's result depends on others. No tie can change it."""
         label, rows = (
             self.label(table, alias),
-            f"from {table.sql} as {alias}{self.clause('where', table, alias)}",
+            self.rows(table, alias),
         )
         other = self.random.choice([self.label(table, alias), self.value(table, alias)])
         items = f"{label} as name, {other} as channel"
+        test = f"rank() over (order by {alias}.id) < 6 and {self.condition(table, alias, 0)}"
         sql = self.random.choice(
             [
                 f"select count(*) over ()::int as id, {items} {rows}",
-                f"select {alias}.id, {items} {rows} qualify rank() over (order by {alias}.id) < 6 and {self.condition(table, alias, 0)}",
+                f"select {alias}.id, {items} {rows} qualify {test}",
                 f"select {alias}.id, {items} {rows} order by 1, 2, 3 limit 4",
                 f"select distinct on (1) {alias}.id, {items} {rows} order by 1, 2, 3",
             ]
@@ -310,8 +314,8 @@ class Generator:
                 f"unnest(cast({own}->'$.items[*]' as json[])) as {inner}(value)",
             ]
         )
-        items = f"{alias}.id, {self.label(table, alias)} as name, {inner}.value->>'{self.random.choice(['sku', 'size', 'os'])}' as channel"
+        key, where = self.random.choice(["sku", "size", "os"]), self.clause("where", table, alias)
+        items = f"{alias}.id, {self.label(table, alias)} as name, {inner}.value->>'{key}' as x"
         return Table(
-            f"select {items} from {table.sql} as {alias}, {elements}{self.clause('where', table, alias)}",
-            ("name", "channel"),
+            f"select {items} from {table.sql} as {alias}, {elements}{where}", ("name", "x")
         )
