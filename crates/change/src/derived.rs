@@ -1,6 +1,6 @@
 //! One node's query, taken apart into the steps that make its columns and the filters on its rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -13,6 +13,9 @@ use rustc_hash::FxHashSet;
 use crate::origins::last_name;
 use crate::shape::{Path, dotted};
 use crate::struct_fields::constructor;
+
+/// Windows that name each other would never end.
+const MOST_WINDOWS: usize = 16;
 
 pub(crate) struct Derived<'a> {
     pub derivation: Derivation,
@@ -106,6 +109,9 @@ impl<'a> Derived<'a> {
                                 true => waiting.push((*term, [&fields[..], &own.taken].concat())),
                                 false => ends.push(End::Step(own)),
                             }
+                        }
+                        // All the rows of VALUES are one step.
+                        [] if matches!(ends.last(), Some(End::Step(it)) if it.span == own.span) => {
                         }
                         _ => ends.push(End::Step(own)),
                     }
@@ -204,12 +210,53 @@ impl<'a> Derived<'a> {
         &self.tokens[start..end.max(start)]
     }
 
+    /// The tokens of a span, with each named window's definition in the place of its name.
+    fn spelled_out(&self, span: Span) -> Vec<&Lexeme> {
+        let mut tokens = Vec::from_iter(self.tokens_in(span));
+        let is = |token: &Lexeme, text: &str| token.span.of(self.sql).eq_ignore_ascii_case(text);
+        let (mut at, mut replaced) = (1, 0);
+        while at < tokens.len() && replaced < MOST_WINDOWS {
+            let is_base = at > 1 && is(tokens[at - 1], "(") && is(tokens[at - 2], "over");
+            match (is_base || is(tokens[at - 1], "over"))
+                .then(|| self.window(tokens[at], span))
+                .flatten()
+            {
+                Some(group) => {
+                    let own = if is_base { &group[1..group.len() - 1] } else { group };
+                    tokens.splice(at..=at, own);
+                    replaced += 1;
+                }
+                None => at += 1,
+            }
+        }
+        tokens
+    }
+
+    /// The bracketed definition of the first window of this name after a span.
+    fn window(&self, name: &Lexeme, after: Span) -> Option<&[Lexeme]> {
+        let rest = self.tokens_in(Span { start: after.end, end: u32::MAX });
+        let text = |it: &Lexeme| it.span.of(self.sql).to_lowercase();
+        let defines = |it: &[Lexeme]| {
+            name.name.is_some()
+                && it[1].name == name.name
+                && ["window", ","].contains(&&*text(&it[0]))
+                && text(&it[2]) == "as"
+                && text(&it[3]) == "("
+        };
+        let (group, mut depth) = (&rest[rest.windows(4).position(defines)? + 3..], 0);
+        let end = group.iter().position(|it| {
+            depth += i32::from(text(it) == "(") - i32::from(text(it) == ")");
+            depth == 0
+        });
+        Some(&group[..=end?])
+    }
+
     /// The SQL on one line and without comments. Its strings stay as they are.
     pub fn written(&self, span: Span) -> String {
-        let (tokens, mut text) = (self.tokens_in(span), String::new());
+        let (tokens, mut text) = (self.spelled_out(span), String::new());
         for (at, token) in tokens.iter().enumerate() {
             let own = token.span.of(self.sql);
-            let has_gap = at > 0 && tokens[at - 1].span.end < token.span.start;
+            let has_gap = at > 0 && tokens[at - 1].span.end != token.span.start;
             text.extend(
                 (has_gap && !text.ends_with('(') && own != ")" && own != ",").then_some(' '),
             );
@@ -220,13 +267,34 @@ impl<'a> Derived<'a> {
 
     /// It is the same for texts that differ only in layout, letter case and qualifiers.
     pub fn key(&self, span: Span) -> String {
-        let tokens = self.tokens_in(span);
+        let tokens = self.spelled_out(span);
         let is_dot = |at: usize| tokens.get(at).is_some_and(|it| it.span.of(self.sql) == ".");
         let own = tokens.iter().enumerate().filter(|&(at, _)| !is_dot(at) && !is_dot(at + 1));
         own.map(|(_, it)| {
             it.name.as_ref().map_or(it.span.of(self.sql).into(), |it| it.as_str().to_lowercase())
         })
         .join(" ")
+    }
+
+    /// The key of each step that makes a column here, and the columns of parents that it takes.
+    pub fn recipe(&self, column: TermId) -> BTreeSet<String> {
+        let (mut waiting, mut seen, mut found) =
+            (vec![(column, Path::new())], FxHashSet::default(), BTreeSet::new());
+        while let Some(part) = waiting.pop() {
+            for end in self.ends(part, &mut IndexSet::new()) {
+                match end {
+                    End::Column(node, path) => {
+                        _ = found.insert(format!("{} {}", node.0, dotted(&path)))
+                    }
+                    End::Step(own) if seen.insert(own.clone()) => {
+                        found.insert(self.key(own.span));
+                        waiting.extend(self.references(&own).into_iter().map(|(_, part)| part));
+                    }
+                    End::Step(_) => {}
+                }
+            }
+        }
+        found
     }
 
     /// A joined table without its schema, or a subquery without its SQL.
@@ -251,7 +319,9 @@ impl<'a> Derived<'a> {
             return format!(
                 "(…) {}",
                 from((0..tokens.len()).rfind(|&at| text(at) == ")").map_or(0, |at| at + 1))
-            );
+            )
+            .trim_end()
+            .into();
         }
         let last = (0..tokens.len()).step_by(2).find(|&at| text(at + 1) != ".").unwrap_or_default();
         let name = text(last).trim_matches(['"', '`']).rsplit('.').next().unwrap_or_default();
@@ -286,11 +356,16 @@ impl<'a> Derived<'a> {
             }
             for it in conditions {
                 let (clause, span) = (it.clause.keyword(), it.span);
+                let rest = if matches!(it.clause, Clause::Except | Clause::Intersect) {
+                    " …"
+                } else {
+                    ""
+                };
                 found.insert(
                     span.start,
                     Filter {
                         clause,
-                        expression: self.written(span),
+                        expression: self.written(span) + rest,
                         span,
                         key: format!("{clause} {}", self.key(span)),
                     },

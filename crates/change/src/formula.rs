@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexSet;
 use itertools::Itertools;
-use lineage_core::{ColumnId, Edge, NodeId, Span, Subtype, cancel};
-use lineage_edit::Location;
+use lineage_core::{BranchKind, ColumnId, Edge, NodeId, Span, Subtype, cancel};
+use lineage_edit::{Location, shifted};
 use lineage_engine::Workspace;
 use lineage_graph::{Follow, Graph, Key, Place, Reach};
+use lineage_sql::Name;
 use lineage_sql::derivation::{RowSet, Term, TermId};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -56,10 +57,13 @@ pub struct Step {
     pub condition: Option<String>,
 }
 
+/// A node, and where one of its branches starts in its code. The compiled SQL is at 0.
+type Query = (NodeId, u32);
+
 /// What a step is made from.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Maker {
-    Expression(NodeId, Expression),
+    Expression(Query, Expression),
     /// Only its edges say how this column is made. A position among those gives the expression.
     Edges(ColumnId, usize),
 }
@@ -67,19 +71,20 @@ enum Maker {
 /// A value that has yet to be followed.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Value {
-    InQuery(NodeId, Part),
+    InQuery(Query, Part),
     /// A column of a node, and any fields inside it.
     Column(NodeId, Path),
 }
 
 struct Walk<'a> {
     graph: &'a Graph<'a>,
-    queries: &'a FxHashMap<NodeId, Derived<'a>>,
+    workspace: &'a Workspace,
+    queries: &'a BTreeMap<Query, Derived<'a>>,
     /// The columns that give it values. A struct's other fields are not among them.
     wanted: FxHashSet<ColumnId>,
     makers: IndexSet<Maker>,
     /// The columns of FROM clauses that its values pass through, in each node.
-    read: BTreeMap<NodeId, IndexSet<TermId>>,
+    read: BTreeMap<Query, IndexSet<TermId>>,
 }
 
 pub fn formula(
@@ -98,11 +103,20 @@ pub fn formula(
     let nodes = Vec::from_iter(keys.iter().map(|it| lineage.column(it.column).node).unique());
     workspace.load(nodes.iter().copied())?;
     cancel::checkpoint();
-    let derive =
-        |&node: &NodeId| Some((node, Derived::new(workspace, node, &workspace.code(node)?.sql)?));
-    let queries = &nodes.par_iter().filter_map(derive).collect();
+    let derive = |&node: &NodeId| {
+        let code = workspace.code(node);
+        let branches = code
+            .into_iter()
+            .flat_map(|it| it.branches())
+            .filter(|(_, it)| it.kind == BranchKind::Query);
+        let all =
+            code.map(|it| (0, &it.sql)).into_iter().chain(branches.map(|(at, it)| (at, &it.sql)));
+        all.filter_map(move |(at, sql)| Some(((node, at), Derived::new(workspace, node, sql)?)))
+    };
+    let queries = &nodes.par_iter().flat_map_iter(derive).collect();
     let wanted = keys.iter().flat_map(|it| lineage.overlapping(it.column)).collect();
-    let mut walk = Walk { graph, queries, wanted, makers: IndexSet::new(), read: BTreeMap::new() };
+    let mut walk =
+        Walk { graph, workspace, queries, wanted, makers: IndexSet::new(), read: BTreeMap::new() };
     let mut results = walk.operands(vec![walk.value(start.column)]);
     let is_copy = walk.makers.is_empty() && !walk.edges(start.column).is_empty();
     if is_copy {
@@ -195,6 +209,35 @@ impl<'a> Walk<'a> {
         )
     }
 
+    fn condition(&self, (node, offset): Query) -> Option<&'a str> {
+        self.workspace
+            .code(node)?
+            .locate(Span { start: offset, end: offset })
+            .1
+            .filter(|_| offset > 0)
+    }
+
+    /// The branches that calculate a column in a way of their own, each with that column's term.
+    fn branches(&self, node: NodeId, name: &Name) -> Vec<(Query, TermId)> {
+        let all = Vec::from_iter(
+            self.queries
+                .range((node, 0)..=(node, u32::MAX))
+                .filter_map(|(at, it)| Some((*at, it, it.column(name)?))),
+        );
+        let distinct =
+            all.iter().filter(|_| all.len() > 1).unique_by(|(_, it, term)| it.recipe(*term));
+        let calculates = |query: &Derived, term| {
+            query
+                .ends((term, Path::new()), &mut IndexSet::new())
+                .iter()
+                .any(|it| matches!(it, End::Step(_)))
+        };
+        distinct
+            .filter(|(at, it, term)| at.1 > 0 && calculates(it, *term))
+            .map(|(at, _, term)| (*at, *term))
+            .collect()
+    }
+
     /// Follows values through plain copies.
     fn operands(&mut self, mut waiting: Vec<Value>) -> Vec<Operand> {
         let (queries, mut seen, mut found) = (self.queries, FxHashSet::default(), IndexSet::new());
@@ -202,11 +245,11 @@ impl<'a> Walk<'a> {
             let first = waiting.len();
             match next {
                 _ if !seen.insert(next.clone()) => {}
-                Value::InQuery(node, part) => {
-                    for end in queries[&node].ends(part, self.read.entry(node).or_default()) {
+                Value::InQuery(query, part) => {
+                    for end in queries[&query].ends(part, self.read.entry(query).or_default()) {
                         match end {
                             End::Step(it) => {
-                                _ = found.insert(self.step(Maker::Expression(node, it)))
+                                _ = found.insert(self.step(Maker::Expression(query, it)))
                             }
                             End::Column(parent, path) => waiting.push(Value::Column(parent, path)),
                         }
@@ -220,17 +263,28 @@ impl<'a> Walk<'a> {
                     else {
                         continue;
                     };
-                    let (term, edges) =
-                        (queries.get(&node).and_then(|it| it.column(&path[0])), self.edges(column));
-                    waiting.extend(term.map(|it| Value::InQuery(node, (it, path[1..].to_vec()))));
+                    let (term, edges) = (
+                        queries.get(&(node, 0)).and_then(|it| it.column(&path[0])),
+                        self.edges(column),
+                    );
+                    let branches = self.branches(node, &path[0]);
+                    let all =
+                        term.map(|it| ((node, 0), it)).into_iter().chain(branches.iter().copied());
+                    waiting.extend(
+                        all.map(|(query, it)| Value::InQuery(query, (it, path[1..].to_vec()))),
+                    );
+                    let told = Vec::from_iter(branches.iter().map(|(it, _)| self.condition(*it)));
                     let source = Operand::Source(Key { column, key: dotted(&path[length..]) });
                     found.extend((term.is_none() && edges.is_empty()).then_some(source));
-                    // The node's own SQL does not show its other branches.
-                    for (at, alike) in edges
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, it)| term.is_none() || it[0].1.condition.is_some())
-                    {
+                    // Only its edges show what a hook writes, and what a branch merely copies.
+                    for (at, alike) in edges.iter().enumerate().filter(|(_, it)| {
+                        term.is_none()
+                            || it[0]
+                                .1
+                                .condition
+                                .as_deref()
+                                .is_some_and(|it| !told.contains(&Some(it)))
+                    }) {
                         match alike[..] {
                             [(from, edge)]
                                 if edge.subtype == Some(Subtype::Identity)
@@ -261,24 +315,25 @@ impl<'a> Walk<'a> {
             condition: None,
         };
         match maker {
-            Maker::Expression(node, own) => {
+            Maker::Expression(at, own) => {
                 let (query, mut inputs) =
-                    (&queries[&node], indexmap::IndexMap::<String, Vec<_>>::new());
+                    (&queries[&at], indexmap::IndexMap::<String, Vec<_>>::new());
                 for (span, part) in query.references(&own) {
-                    inputs.entry(query.written(span)).or_default().push(Value::InQuery(node, part));
+                    inputs.entry(query.written(span)).or_default().push(Value::InQuery(at, part));
                 }
                 let inputs = inputs
                     .into_iter()
                     .map(|(name, all)| (name, self.operands(all)))
                     .filter(|(_, it)| !it.is_empty());
-                let step = blank(node, own.name.clone(), query.text(&own));
+                let step = blank(at.0, own.name.clone(), query.text(&own));
                 (
                     Step {
                         inputs: inputs.collect(),
                         group_keys: query.group_keys(&own).into(),
+                        condition: self.condition(at).map(Into::into),
                         ..step
                     },
-                    own.span,
+                    shifted(own.span, at.1),
                     None,
                 )
             }
@@ -312,7 +367,8 @@ impl<'a> Walk<'a> {
 
     /// An outer join counts only if the values come from the side that may be missing.
     fn filters(&self, node: NodeId) -> Vec<Filter> {
-        let Some((query, read)) = self.queries.get(&node).zip(self.read.get(&node)) else {
+        let Some((query, read)) = self.queries.get(&(node, 0)).zip(self.read.get(&(node, 0)))
+        else {
             return Vec::new();
         };
         let derivation = &query.derivation;

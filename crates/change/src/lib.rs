@@ -16,6 +16,7 @@ mod new_name;
 mod origins;
 mod own_files;
 mod project_version;
+mod refusals;
 pub mod remove;
 pub mod rename;
 mod resolution_diff;

@@ -124,6 +124,9 @@ pub struct BuildSettings {
     pub strategy: Option<String>,
     /// Its `meta` says that changes are not to be backfilled.
     pub is_forward_only: bool,
+    /// Its config has `full_refresh=false`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refuses_full_refresh: bool,
     /// The columns that have a `not_null` constraint.
     pub not_null: Vec<String>,
     /// The YAML file that describes it.

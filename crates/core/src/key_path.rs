@@ -11,8 +11,13 @@ pub struct KeyPath {
 impl KeyPath {
     /// `$.a[0].b`, `lax $["a"]`, Snowflake's `a[0].b`, or one key by itself.
     pub fn parse(text: &str) -> Self {
-        let bare = ["lax ", "strict "].iter().find_map(|it| text.strip_prefix(it));
-        let rooted = bare.unwrap_or(text).strip_prefix('$');
+        let is_mode = |word: &str| {
+            ["lax", "strict", "recursive"].iter().any(|it| it.eq_ignore_ascii_case(word))
+        };
+        let rooted = text
+            .split_once('$')
+            .filter(|(modes, _)| modes.split_whitespace().all(is_mode))
+            .map(|it| it.1);
         let rooted = rooted.filter(|it| it.is_empty() || it.starts_with(['.', '[']));
         let (mut rest, mut keys) = (rooted.unwrap_or(text), Vec::new());
         // A filter may look anywhere from the root, and a JSON pointer's parts may be positions.
@@ -82,8 +87,15 @@ mod tests {
 
     #[test]
     fn every_spelling_gives_the_same_keys() {
-        for text in ["$.a.b", "a.b", "lax $.a[*].b", "$['a'][0][\"b\"]", "$.\"a\".b[#-1]", "a[2].b"]
-        {
+        for text in [
+            "$.a.b",
+            "a.b",
+            "lax $.a[*].b",
+            "LAX recursive $.a.b",
+            "$['a'][0][\"b\"]",
+            "$.\"a\".b[#-1]",
+            "a[2].b",
+        ] {
             assert_eq!(
                 KeyPath::parse(text),
                 KeyPath { keys: vec!["a".into(), "b".into()], is_open: false },

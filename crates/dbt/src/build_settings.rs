@@ -31,6 +31,7 @@ pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) ->
         is_forward_only: [&raw.meta, &config.meta]
             .iter()
             .any(|it| is_true(&it.forward_only) || is_true(&it.lineage["forward_only"])),
+        refuses_full_refresh: config.full_refresh == false,
         not_null: not_null(raw),
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
         test_arguments: arguments,

@@ -122,6 +122,8 @@ pub(crate) struct Names {
     pub aliases_stay_in_query: bool,
     /// `SELECT a.id FROM a, b GROUP BY id` is not ambiguous.
     pub select_settles_ambiguity: bool,
+    /// GROUP BY a table's primary key covers its other columns.
+    pub groups_by_primary_key: bool,
     /// RENAME of a column that is not there does nothing, and a CTE may list too many names.
     pub ignores_spare_names: bool,
     /// A CTE may read itself only under WITH RECURSIVE.

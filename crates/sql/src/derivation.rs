@@ -21,6 +21,8 @@ pub struct Derivation {
     pub columns: Vec<(Name, Option<TermId>)>,
     pub rows: RowSetId,
     pub mismatches: Vec<Mismatch>,
+    /// Each column that a query which aggregates selects, and does not group by.
+    pub ungrouped: Vec<(Span, Name)>,
 }
 
 #[derive(Debug)]
@@ -94,6 +96,9 @@ pub enum Clause {
     Where,
     Having,
     Qualify,
+    /// A condition stands for its right side.
+    Except,
+    Intersect,
     /// Its keywords, such as `left join`, and the place of the table that it joins.
     Join(&'static str, Span),
 }
@@ -119,12 +124,21 @@ pub enum UsedAs {
     Number(String),
 }
 
+impl Condition {
+    /// It may hold for any row.
+    pub(crate) fn unread(clause: Clause, span: Span) -> Self {
+        Self { clause, span, predicate: Predicate::Other, subqueries: Vec::new() }
+    }
+}
+
 impl Clause {
     pub fn keyword(self) -> &'static str {
         match self {
             Self::Where => "where",
             Self::Having => "having",
             Self::Qualify => "qualify",
+            Self::Except => "except",
+            Self::Intersect => "intersect",
             Self::Join(keywords, _) => keywords,
         }
     }

@@ -15,6 +15,8 @@ const MOST_ROWS: usize = 1000;
 /// Engines read these strings as values that other strings spell too.
 const SYNONYMS: &str =
     "t f true false y n yes no on off now today tomorrow yesterday epoch nan infinity inf";
+const MONTHS_AND_DAYS: &str =
+    "jan feb mar apr may jun jul aug sep oct nov dec mon tue wed thu fri sat sun";
 
 /// `C` is how it names a column.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -64,8 +66,6 @@ impl Literal {
         let [ours, theirs] = [self, other].map(|it| it.text.trim().to_lowercase());
         let both = |holds: fn(&str) -> bool| holds(&ours) && holds(&theirs);
         let is_date = |it: &str| it.len() == 10 && it.split('-').map(str::len).eq([4, 2, 2]);
-        let may_be_respelled =
-            |it: &str| it.starts_with(|it: char| it.is_ascii_digit()) || is_among(it, SYNONYMS);
         let differ = match ours.parse::<f64>().ok().zip(theirs.parse::<f64>().ok()) {
             Some((ours, theirs)) => ours.partial_cmp(&theirs).is_some_and(|it| it.is_ne()),
             None if both(is_date) || both(|it| is_among(it, "true false")) => ours != theirs,
@@ -74,6 +74,17 @@ impl Literal {
         };
         differ.then_some(false)
     }
+}
+
+/// Whether another string may spell the same date, number, interval or array. It is in lower case.
+fn may_be_respelled(text: &str) -> bool {
+    let names_time = text.get(..3).is_some_and(|it| is_among(it, MONTHS_AND_DAYS))
+        || (text.starts_with('p')
+            && text.trim_start_matches(['p', 't']).starts_with(|it: char| it.is_ascii_digit())
+            && text.ends_with(['y', 'm', 'w', 'd', 'h', 's']));
+    text.starts_with(|it: char| it.is_ascii_digit() || "{[(+-.@".contains(it))
+        || is_among(text, SYNONYMS)
+        || (names_time && text.contains(|it: char| it.is_ascii_digit()))
 }
 
 fn unbracketed(mut expr: &Expr) -> &Expr {

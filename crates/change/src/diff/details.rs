@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 use itertools::{EitherOrBoth, Itertools};
+use lineage_edit::has_word;
 use lineage_sql::Name;
 
 use super::types::{FilterChange, NodeChange, Rewrite};
@@ -25,6 +26,18 @@ pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
     }
     if change.changes_rows {
         change.filters = changed_filters(filters(&old), filters(&new));
+    }
+    if change.changes_rows && change.filters.is_empty() && change.redefined.is_empty() {
+        // A window's frame and IGNORE NULLS count among the rows, though they are part of a column.
+        let recipe = |query: &Derived, name: &Name| {
+            let steps = query.recipe(query.column(name)?);
+            Some(Vec::from_iter(steps.into_iter().filter(|it| has_word(it, "over"))))
+        };
+        let names = new[0].1.derivation.columns.iter().map(|(name, _)| name);
+        let differs = |name: &&Name| {
+            recipe(&old[0].1, name).zip(recipe(&new[0].1, name)).is_some_and(|(was, is)| was != is)
+        };
+        change.redefined.extend(names.filter(differs).map(Name::to_string));
     }
     for column in &change.redefined {
         let [was, is] = [(&old, versions[0]), (&new, versions[1])].map(|(all, version)| {

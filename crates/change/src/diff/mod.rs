@@ -4,12 +4,13 @@
 //! saying which tables and columns are the same. `columns` pairs the columns, `templates`
 //! compares the branches of Jinja, `settings` what is not SQL, and `semantics` the metrics. `structs`
 //! and `details` say more exactly what changed. `rebuild` follows the changed data down, and
-//! `consumers` and `settled` find what breaks and who is affected.
+//! `consumers`, `settled` and `failures` find what breaks and who is affected.
 
 mod columns;
 mod compare;
 mod consumers;
 mod details;
+mod failures;
 mod identity;
 mod rebuild;
 mod semantics;
@@ -36,6 +37,7 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     diff.changes.extend(semantics::compare(old, new, &diff.changes));
     consumers::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
     settled::add(new, &mut diff);
+    failures::add(old, new, &mut diff)?;
     consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
     consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
     if after.borrowed_sql() > 0 {

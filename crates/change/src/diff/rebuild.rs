@@ -94,8 +94,22 @@ pub(super) fn plan(old: &Workspace, workspace: &Workspace, diff: &mut Diff) {
     (diff.history, diff.restate) = history.finish();
     let changes = FxHashMap::from_iter(diff.changes.iter().map(|it| (&it.info.id, it)));
     for it in diff.rebuild.iter_mut().chain(&mut diff.history) {
+        let (change, node) = (changes.get(&it.id).copied(), lineage.find_node(&it.id));
+        let mut parents = node
+            .into_iter()
+            .flat_map(|it| graph.parents(it).map(|it| it.parent).filter(move |own| *own != it));
+        // A full build never runs that branch.
+        let is_same_when_full = change.is_some_and(|it| it.only_alters_incremental_runs())
+            && !parents.any(|it| rebuilt.reasons.contains_key(&it));
         it.needs_full_refresh =
-            needs_full_refresh([old, workspace], it, changes.get(&it.id).copied());
+            !is_same_when_full && needs_full_refresh([old, workspace], it, change);
+        if it.needs_full_refresh
+            && node
+                .and_then(|it| workspace.definition(it))
+                .is_some_and(|it| it.build.refuses_full_refresh)
+        {
+            diff.notes.push(format!("`{}` needs a full refresh, which dbt skips while its config has `full_refresh=false`.", it.label));
+        }
     }
     let is_edited = |it: &&NodeChange| it.is_edited || it.changes_rows || !it.redefined.is_empty();
     let edited = diff.changes.iter().filter(is_edited);

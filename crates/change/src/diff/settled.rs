@@ -1,10 +1,11 @@
 //! The unit tests and contracts that settle which columns a model must have.
 
 use lineage_core::{Definition, NodeId, UnitTestRows, text};
-use lineage_edit::Location;
+use lineage_edit::{Location, has_word};
 use lineage_engine::Workspace;
 
 use super::types::{Break, Diff, NodeChange, Reached};
+use crate::origins::last_name;
 
 pub(super) fn add(new: &Workspace, diff: &mut Diff) {
     let lineage = new.lineage();
@@ -92,10 +93,19 @@ fn broken_contract(
     };
     let missing = lacking(&promised, &own)
         .map(|it| format!("its enforced contract has `{it}`, and its SQL does not"));
+    let is_promised = |path: &str| {
+        let (column, field) = (path.split('.').next().unwrap_or_default(), last_name(path));
+        definition.documented.iter().any(|it| {
+            let types_it = || has_word(it.data_type.as_deref().unwrap_or_default(), field);
+            text::eq_ignore_case(&it.name, path)
+                || (text::eq_ignore_case(&it.name, column) && types_it())
+        })
+    };
     missing.or_else(|| {
-        Some(format!(
-            "its SQL has `{}`, and its enforced contract does not",
-            lacking(&own, &promised)?
-        ))
+        let field = || {
+            change.added.iter().find(|it| !own.contains(&it.as_str()) && !is_promised(it)).cloned()
+        };
+        let extra = lacking(&own, &promised).or_else(field)?;
+        Some(format!("its SQL has `{extra}`, and its enforced contract does not"))
     })
 }

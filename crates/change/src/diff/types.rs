@@ -104,6 +104,12 @@ impl NodeChange {
         self.changes_rows || columns > 0
     }
 
+    pub(crate) fn only_alters_incremental_runs(&self) -> bool {
+        self.reasons == ["its rows may change under `is_incremental()`"]
+            && self.added.len() + self.removed.len() + self.retyped.len() + self.redefined.len()
+                == 0
+    }
+
     /// Whether the column that had this name now has another.
     pub(crate) fn was_renamed(&self, name: &str) -> bool {
         self.renamed.iter().any(|(from, _)| from.eq_ignore_ascii_case(name))

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use lineage_core::{ColumnId, Effect};
 use lineage_graph::{Key, KeyUse, Place};
 
-use super::findings::{ImpactAnalysis, Spot};
+use super::findings::{Change, ImpactAnalysis, Spot};
 use super::spread::Starts;
 use crate::columns::with_sharers;
 
@@ -14,7 +14,16 @@ impl ImpactAnalysis<'_> {
     pub fn change_keys(&mut self, keys: &[Key]) {
         let graph = self.workspace.graph();
         keys.iter().for_each(|it| self.heed_keep_reasons(it.column));
-        self.notes.extend(keys.first().map(|_| "No query fails on a missing key. It reads as NULL, so the values change in silence.".into()));
+        let note = match self.change {
+            Change::Retype(_) => {
+                "A key's type is not checked. A cast of it may fail, or give NULL."
+            }
+            Change::Redefine => "",
+            _ => {
+                "A missing key reads as NULL, so the values change in silence unless a test catches them."
+            }
+        };
+        self.notes.extend((!keys.is_empty() && !note.is_empty()).then(|| note.into()));
         let same = keys.iter().flat_map(|Key { column, key }| {
             let places = with_sharers(graph, &[Place::of_column(graph.lineage(), *column)]);
             places.into_iter().filter_map(|it| Some(Key { column: it.column?, key: key.clone() }))

@@ -3,23 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lineage_core::{BranchKind, Dialect, Effect, NodeId, Span, cancel, text};
+use lineage_core::{BranchKind, Effect, NodeId, Span, cancel};
 use lineage_edit::shifted;
 use lineage_engine::WhatIf;
-use lineage_sql::derivation::{Mismatch, UsedAs};
 use lineage_sql::{Family, Field, Scalar, Schema, Type};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::findings::{ImpactAnalysis, Spot};
 use crate::columns::path_of;
-use crate::ddl::engine::Strictness;
-use crate::ddl::engine_of;
+use crate::refusals::new_mismatches;
 use crate::{ChangeError, shape};
-
-const LONGEST_EXPRESSION: usize = 80;
-const TRUTH_VALUES: [&str; 12] =
-    ["t", "f", "true", "false", "y", "n", "yes", "no", "on", "off", "1", "0"];
 
 impl ImpactAnalysis<'_> {
     pub fn pass_type_on(&mut self, name: &str) -> Result<(), ChangeError> {
@@ -33,6 +27,13 @@ impl ImpactAnalysis<'_> {
                 node,
                 shape::with_changed(schema, &path_of(lineage, column), &retyped).into(),
             );
+        }
+        let is_checked = |node: &NodeId| {
+            Scalar::parse(name, self.workspace.dialect(*node))
+                .is_some_and(|it| it.family() != Family::Other)
+        };
+        if !typed.schemas.keys().all(is_checked) {
+            self.notes.push(format!("SQL that uses the column may fail on `{name}`. Only numbers, texts, booleans, dates and timestamps are checked."));
         }
         let levels = self.levels.clone();
         let children =
@@ -89,17 +90,8 @@ impl ImpactAnalysis<'_> {
             else {
                 continue;
             };
-            // What builds today with a mismatch shows that we have its types wrong.
-            for mismatch in later
-                .mismatches
-                .iter()
-                .filter(|it| earlier.mismatches.iter().all(|own| own.span != it.span))
-            {
-                let expression = text::one_line(mismatch.span.of(sql), LONGEST_EXPRESSION);
-                let failure = refusal(mismatch, dialect)
-                    .map(|why| format!("`{expression}` would fail, because {why}"));
-                failures.extend(failure.map(|it| (shifted(mismatch.span, offset), it)));
-            }
+            let own = new_mismatches((sql, &earlier), (sql, &later), dialect);
+            failures.extend(own.into_iter().map(|(span, why)| (shifted(span, offset), why)));
             let outputs = before.output.zip(after.output).filter(|_| offset == 0);
             for (was, is) in
                 outputs.into_iter().flat_map(|(was, is)| was.columns.into_iter().zip(is.columns))
@@ -115,82 +107,4 @@ impl ImpactAnalysis<'_> {
             Err(failures)
         }
     }
-}
-
-/// Why the engine would refuse it whatever the data, as a clause.
-fn refusal(Mismatch { own, used, .. }: &Mismatch, dialect: Dialect) -> Option<String> {
-    let (kind, engine) = (kind_of(*own), engine_of(dialect).title);
-    let (from, why) = match used {
-        UsedAs::LikeString(text) if !can_spell(text.trim(), *own) => {
-            (Strictness::Loose, format!("'{text}' is not {kind}"))
-        }
-        UsedAs::LikeString(_) if own.family() == Family::Time => return None,
-        UsedAs::LikeString(_) => {
-            (Strictness::Literals, format!("{engine} does not take a string for {kind}"))
-        }
-        UsedAs::ComparedWith(other) => (
-            Strictness::Comparisons,
-            format!("{engine} does not compare {kind} with {}", kind_of(*other)),
-        ),
-        UsedAs::AlternativeTo(other) => (
-            Strictness::Comparisons,
-            format!("{engine} has no type for both {kind} and {}", kind_of(*other)),
-        ),
-        UsedAs::Text(name) => {
-            (Strictness::Arguments, format!("`{name}` takes a text, and not {kind}"))
-        }
-        UsedAs::Number(name) => {
-            (Strictness::Arguments, format!("`{name}` takes a number, and not {kind}"))
-        }
-    };
-    // An engine that casts a text to anything still has no cast between a time and a number.
-    let has_no_cast = |other: &Scalar| {
-        let families = [own.family(), other.family()];
-        families.contains(&Family::Time) && !families.contains(&Family::Text)
-    };
-    let from = if matches!(used, UsedAs::ComparedWith(other) if has_no_cast(other)) {
-        Strictness::Arguments
-    } else {
-        from
-    };
-    (engine_of(dialect).strictness >= from).then_some(why)
-}
-
-fn kind_of(scalar: Scalar) -> &'static str {
-    match (scalar, scalar.family()) {
-        (Scalar::Integer(_), _) => "an integer",
-        (Scalar::Date, _) => "a date",
-        (_, Family::Number) => "a number",
-        (_, Family::Text) => "a text",
-        (_, Family::Boolean) => "a boolean",
-        (_, Family::Time) => "a timestamp",
-        (_, Family::Other) => "a value of that type",
-    }
-}
-
-/// False only if no engine reads the string as a value of that type.
-fn can_spell(text: &str, scalar: Scalar) -> bool {
-    let is_among = |words: &[&str]| words.iter().any(|it| it.eq_ignore_ascii_case(text));
-    // A masked or unknown literal may be anything.
-    let is_hidden = text.contains('*') || text.contains(lineage_template::UNKNOWN);
-    is_hidden
-        || match scalar.family() {
-            Family::Number => {
-                text.replace('_', "").parse::<f64>().is_ok() || text.starts_with("0x")
-            }
-            Family::Boolean => is_among(&TRUTH_VALUES),
-            Family::Time => {
-                text.contains(|it: char| it.is_ascii_digit())
-                    || is_among(&[
-                        "now",
-                        "today",
-                        "tomorrow",
-                        "yesterday",
-                        "epoch",
-                        "infinity",
-                        "-infinity",
-                    ])
-            }
-            Family::Text | Family::Other => true,
-        }
 }

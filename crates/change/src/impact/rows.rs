@@ -4,7 +4,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use lineage_core::{BranchKind, Code, Effect, KeepReason, NodeId, NodeKind, Span, cancel, text};
+use lineage_core::{
+    BranchKind, Code, Effect, KeepReason, NodeId, NodeKind, Span, cancel, nearest, text,
+};
 use lineage_edit::{has_word, shifted};
 use lineage_engine::WhatIf;
 use lineage_sql::predicate::{Literal, picked_rows};
@@ -36,6 +38,7 @@ impl ImpactAnalysis<'_> {
         for node in self.origins.iter().map(|it| it.node) {
             changed.insert(node, self.picked(node, predicate)?);
         }
+        self.notes.extend(self.likely_slips(&changed));
         let below = graph
             .descendants(changed.keys().copied())
             .into_iter()
@@ -76,6 +79,27 @@ impl ImpactAnalysis<'_> {
         }
         self.rows.extend(self.origins.iter().map(|it| it.node));
         Ok(())
+    }
+
+    /// A sentence for each string that no filter has, if some filter has one much like it.
+    fn likely_slips(&self, changed: &Changed) -> Vec<String> {
+        let known = Vec::from_iter(self.lineage().filter_values().map(|it| &*it.value).unique());
+        let typed = changed
+            .values()
+            .flatten()
+            .flat_map(BTreeMap::values)
+            .flatten()
+            .filter(|it| it.is_string);
+        let slip = |typed: &String| {
+            let near = *nearest(typed, known.iter().copied()).first()?;
+            Some(format!("No model filters on '{typed}'. Did you mean '{near}'?"))
+        };
+        typed
+            .map(|it| &it.text)
+            .filter(|it| !known.contains(&it.as_str()))
+            .unique()
+            .filter_map(slip)
+            .collect()
     }
 
     fn picked(&self, node: NodeId, predicate: &str) -> Result<Rows<String>, ChangeError> {

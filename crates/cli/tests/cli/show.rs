@@ -86,3 +86,21 @@ fn the_demo_has_columns_with_their_use_and_formulas_with_both_ends() {
         json!({"id": "model.bank.account_balances", "column": "balance"})
     );
 }
+
+#[test]
+fn an_update_an_except_and_a_bracketed_join_are_told_as_they_are_written() {
+    let workspace = project(
+        "create table f as select k, secs from t; update f set secs = secs * 100 where k > 3;
+        create table e as select k from t except select secs from t;
+        create table j as select y.k from t x join (t y join t z on y.k = z.secs) on x.k = y.k;",
+    );
+    let told = |column: &str, list: &str| {
+        strings(&workspace.json(&format!("show -m {column}"))[list], "expression")
+    };
+    assert_eq!(
+        (told("f -c secs", "steps"), told("f -c secs", "filters")),
+        (vec!["secs * 100".into()], vec!["k > 3".into()])
+    );
+    assert_eq!(told("e -c k", "filters"), ["select …"]);
+    assert_eq!(told("j -c k", "filters"), ["(…) on x.k = y.k", "t z on y.k = z.secs"]);
+}

@@ -34,7 +34,7 @@ keys! {
     "alias" "schema" "database" "target_schema" "target_database" "catalog" "catalog_name"
     "project" "dataset" "quoting" "quote_columns" "delimiter" "docs" "description"
     "labels" "resource_tags" "databricks_tags" "query_tag" "access" "grant_access_to"
-    "full_refresh" "on_configuration_change" "on_error" "batch_size" "lookback" "begin"
+    "on_configuration_change" "on_error" "batch_size" "lookback" "begin"
     "concurrent_batches" "static_analysis" "schema_origin" "dbt_valid_to_current" "dbt-osmosis"
     // Where and how a table is stored or built.
     "file_format" "format" "table_type" "location" "location_root" "external_volume"

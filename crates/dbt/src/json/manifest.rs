@@ -179,6 +179,7 @@ pub(crate) struct Config {
     pub row_filter: Value,
     pub on_schema_change: Value,
     pub incremental_strategy: Value,
+    pub full_refresh: Value,
     pub column_types: Value,
     pub contract: Value,
     pub grants: Seldom,

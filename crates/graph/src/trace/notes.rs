@@ -28,10 +28,9 @@ fn of_graph(graph: &Graph, plan: &Plan, findings: &Findings, trace: &Trace) -> V
         notes.extend(dead_ends.iter().take(MOST_DEAD_ENDS).map(|(way, start, key)| {
             match (way, key.as_deref().filter(|it| !it.is_empty())) {
                 (Way::Upstream, _) => why_no_sources(graph, *start),
-                (Way::Downstream, Some(key)) => format!(
-                    "Nothing that was ingested reads `{key}` inside {}.",
-                    name(graph, *start)
-                ),
+                (Way::Downstream, Some(key)) => {
+                    format!("No model or dashboard reads `{key}` inside {}.", name(graph, *start))
+                }
                 (Way::Downstream, None) => why_no_readers(graph, *start),
             }
         }));
@@ -77,7 +76,7 @@ fn why_no_readers(graph: &Graph, start: Place) -> String {
     if is_read {
         format!("{name} is used, but never directly; `--follow indirect` shows how.")
     } else {
-        format!("Nothing that was ingested reads {name}.")
+        format!("No model or dashboard reads {name}.")
     }
 }
 

@@ -151,7 +151,7 @@ fn at_adds_the_other_sources_of_all_descendants() {
 fn an_empty_or_shortened_answer_says_why() {
     let bank = warehouse(&format!("{BANK}\nmodel constants: one"));
     for (command, expected) in [
-        ("ranking+ -c score", "Nothing that was ingested reads `ranking.score`."),
+        ("ranking+ -c score", "No model or dashboard reads `ranking.score`."),
         ("+raw.accounts -c id", "`raw.accounts` is a source"),
         ("+constants -c one", "`constants.one` is made of literals only."),
         ("+accounts -c version", "made of literals or counts rows"),

@@ -134,7 +134,7 @@ pub(super) fn rows<'a>(
     let row = |((category, details), mut names): ((Category, String), Vec<String>)| {
         let rest = names.split_off(names.len().min(most_names)).len();
         names.extend((rest > 0).then(|| format!("and {rest} more")));
-        vec![names.join("\n"), category.to_string(), details]
+        vec![names.join(",\n"), category.to_string(), details]
     };
     alike.into_iter().map(row).collect()
 }

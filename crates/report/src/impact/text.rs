@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use itertools::Itertools;
-use lineage_change::impact::Affected;
+use lineage_change::impact::{Affected, Change};
 use lineage_core::Effect;
 use lineage_edit::Location;
 
@@ -60,7 +60,12 @@ fn write_group(
 ) -> io::Result<()> {
     let broken = entries.partition_point(|it| it.effect == Effect::Breaks);
     let is_told = |it: &&&Affected| group != Group::Tests || it.is_first_hand;
-    let others = entries[broken..].iter().filter(is_told).take(MOST_ENTRIES);
+    // The models whose filters name the rows that stop come before those that just pass them on.
+    let is_of_rows = matches!(report.impact.change, Change::Rows(_));
+    let others = entries[broken..].iter().filter(is_told);
+    let others = others
+        .sorted_by_key(|it| (it.effect, is_of_rows && !it.reason.starts_with("its filter")))
+        .take(MOST_ENTRIES);
     let shown: Vec<&Affected> = entries[..broken].iter().chain(others).copied().collect();
     shown.iter().try_for_each(|it| write_entry(out, report, it))?;
     let rest: Vec<_> =

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 use lineage_analysis::usage::Used;
 use lineage_change::formula::{Formula, Operand, described_original};
-use lineage_core::{ColumnId, NodeId, NodeKind};
+use lineage_core::{ColumnId, NodeId, NodeKind, key_within};
 use lineage_graph::{Key, Place};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -60,6 +60,8 @@ pub(super) struct WireColumn<'a> {
     steps: Vec<Step<'a>>,
     filters: Vec<Filter<'a>>,
     sources: Vec<Reference<'a>>,
+    /// The keys inside it that any SQL names.
+    pub keys: Vec<String>,
     dashboards: Vec<&'a str>,
     /// The charts, exposures and metrics that it reaches.
     consumers: Vec<&'a str>,
@@ -296,6 +298,13 @@ impl<'a> ShowReport<'a> {
             steps: formula.steps.iter().map(step).collect(),
             filters: filters.collect(),
             sources: formula.sources.iter().map(|it| self.reference(it)).collect(),
+            keys: self
+                .graph
+                .named_keys(key.column)
+                .iter()
+                .filter(|it| key_within(it, &key.key).is_some_and(|rest| !rest.is_empty()))
+                .map(|it| self.graph.full_key(key.column, it))
+                .collect(),
             dashboards: dashboards.into_iter().map(|it| self.id(it)).collect(),
             consumers: consumers.into_iter().map(|it| self.id(it)).collect(),
             readers: self.readers(),

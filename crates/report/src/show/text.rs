@@ -205,6 +205,8 @@ impl ShowReport<'_> {
             (key_name(lineage, Place::of_column(lineage, it.column), Some(&it.key)), String::new())
         });
         self.write_list(out, "Sources", sources.collect())?;
+        let keys = column.keys.iter().map(|it| (it.clone(), String::new()));
+        self.write_list(out, "Keys that SQL reads", keys.collect())?;
         let (dashboards, others): (Vec<_>, Vec<_>) =
             formula.consumers.iter().partition(|&&it| lineage.node(it).info.kind.is_bi());
         self.write_list(out, "Dashboards", self.named(&dashboards))?;
@@ -244,8 +246,9 @@ impl ShowReport<'_> {
             return Ok(());
         }
         heading(out, "Formula", "")?;
-        let (lineage, mut is_told, mut told) =
-            (self.graph.lineage(), vec![false; formula.steps.len()], 0);
+        let (lineage, mut told_as, mut told) =
+            (self.graph.lineage(), vec![None; formula.steps.len()], 0);
+        let mut last_repeat = None;
         let branches = |depth: usize, name, all: &[Operand]| {
             Vec::from_iter(
                 all.iter().enumerate().rev().map(|(at, it)| (depth, name, at > 0, it.clone())),
@@ -272,11 +275,15 @@ impl ShowReport<'_> {
                 }
             };
             let step = &formula.steps[at];
-            if std::mem::replace(&mut is_told[at], true) {
-                let own = only_if(!name.ends_with(&step.name), format!(" = {}", step.name));
-                line(out, &lead, FAINT, format!("{name}{own}, as above"))?;
+            if let Some(earlier) = told_as[at] {
+                let own = only_if(earlier != name, format!(" = {earlier}"));
+                let is_new = last_repeat.replace((depth, name, earlier))
+                    != Some((depth, name, earlier))
+                    || !is_other;
+                lines(out, &lead, FAINT, is_new.then(|| format!("{name}{own}, as above")))?;
                 continue;
             }
+            (told_as[at], last_repeat) = (Some(name), None);
             let keys = only_if(
                 !step.group_keys.is_empty(),
                 format!("for each {}; ", step.group_keys.join(", ")),
@@ -299,6 +306,11 @@ impl ShowReport<'_> {
             );
             told += 1;
         }
+        let is_cut = formula
+            .steps
+            .iter()
+            .any(|it| it.expression.chars().count() > self.most(LONGEST_EXPRESSION));
+        lines(out, "  ", FAINT, is_cut.then_some("--all gives the long expressions in full"))?;
         write_rest(out, formula.steps.len() - told)
     }
 }

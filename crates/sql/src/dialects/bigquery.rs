@@ -59,6 +59,7 @@ pub(super) static BIGQUERY: Capabilities = Capabilities {
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
         select_settles_ambiguity: false,
+        groups_by_primary_key: false,
         ignores_spare_names: false,
         recursion_needs_keyword: true,
         row_values: RowValues::BeforeColumns,

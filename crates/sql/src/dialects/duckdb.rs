@@ -60,6 +60,7 @@ pub(super) static DUCKDB: Capabilities = Capabilities {
         filters_aggregate_aliases: false,
         aliases_stay_in_query: true,
         select_settles_ambiguity: false,
+        groups_by_primary_key: false,
         ignores_spare_names: true,
         recursion_needs_keyword: true,
         row_values: RowValues::AfterColumns,
@@ -238,7 +239,8 @@ impl Stream<'_> {
         let (token, next, previous) = (self.peek(0), self.peek(1), self.previous());
         match (&token.token, token.keyword()) {
             (_, K::FROM) => self.query_without_select(),
-            (_, K::ASOF) => self.skip(1),
+            // GLOBAL tells the resolver that a row's partner depends on the other rows.
+            (_, K::ASOF) => self.replace(1, "GLOBAL"),
             (_, K::LAMBDA) => {
                 let ahead = self.ahead();
                 self.pass(ahead.scan(0, |position| ahead[position] == Token::Colon) + 1)
@@ -252,7 +254,7 @@ impl Stream<'_> {
             }
             (_, K::PIVOT | K::UNPIVOT) => self.duckdb_pivot(),
             (Token::Word(_), _) if next.keyword() == K::JOIN && token.is("POSITIONAL") => {
-                self.replace(1, "CROSS")
+                self.replace(1, "GLOBAL CROSS")
             }
             (Token::Word(_), _) if *next == Token::Colon => self.prefix_alias(),
             (_, K::GLOB) => self.glob(),

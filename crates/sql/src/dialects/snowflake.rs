@@ -57,6 +57,7 @@ pub(super) static SNOWFLAKE: Capabilities = Capabilities {
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
         select_settles_ambiguity: true,
+        groups_by_primary_key: false,
         ignores_spare_names: false,
         recursion_needs_keyword: false,
         row_values: RowValues::None,

@@ -7,7 +7,7 @@ use sqlparser::ast::{Assignment, AssignmentTarget, Ident};
 
 use super::write::Target;
 use super::{Column, Deps, Relation, Resolver, Scope, Step, Tables, Value};
-use crate::syntax::{idents, parser_span};
+use crate::syntax::{idents, parser_span, span_of_path};
 use crate::{Name, Type};
 
 impl<'a> Resolver<'a> {
@@ -17,6 +17,7 @@ impl<'a> Resolver<'a> {
             match columns {
                 AssignmentTarget::ColumnName(column) => {
                     let path = idents(column);
+                    self.derive_assigned(&value, span_of_path(&path).end);
                     let own = scope.own_tables().and_then(|tables| {
                         tables.ranges.iter().find(|range| !range.qualifier.is_empty())
                     });

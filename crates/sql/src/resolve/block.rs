@@ -17,6 +17,8 @@ pub(super) struct Block<'a> {
     /// The strongest aggregation since this was last cleared.
     pub aggregation: Aggregation,
     pub has_window: bool,
+    /// It calls `sum` or another function that is an aggregate in every engine.
+    pub summarizes: bool,
     /// HAVING or QUALIFY is being resolved.
     pub filters_groups: bool,
     /// What decides the rows that functions such as `unnest` in the select list make.

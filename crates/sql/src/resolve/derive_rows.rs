@@ -4,12 +4,10 @@ use lineage_core::Span;
 use sqlparser::ast::{BinaryOperator, Distinct, Expr, GroupByExpr, Ident, Select, TableFactor};
 
 use super::fingerprints::Mark;
-use super::{Aggregation, Deps, Relation, Resolver, Scope, Step, Tables};
+use super::{Deps, Relation, Resolver, Scope, Step, Tables};
 use crate::derivation::{Clause, Condition, RowSet, RowSetId, Term, TermId};
 use crate::predicate::{Predicate, operands};
-use crate::syntax::{
-    Exprs, idents, integer_literal, offset_in, offset_of, query_offset, span_of_path, written_keys,
-};
+use crate::syntax::{Exprs, idents, offset_in, offset_of, query_offset, span_of_path};
 
 impl<'a> Resolver<'a> {
     /// Takes the row sets that have been read since `mark`.
@@ -100,6 +98,27 @@ impl<'a> Resolver<'a> {
         tables.row_sets = Vec::from_iter(self.derive_rows(mark, rows));
     }
 
+    /// What a bracketed join's own tables and conditions are found from.
+    pub fn anchor_within(&mut self, join: &TableFactor) -> u32 {
+        let first = self.deriver().and_then(|_| offset_of_table(join)?.checked_sub(1));
+        first.unwrap_or(self.block.anchor)
+    }
+
+    /// Gives the rows of `from` that pass conditions which exclude no row for certain.
+    pub fn derive_filtered(
+        &mut self,
+        from: Vec<RowSetId>,
+        mut conditions: Vec<Condition>,
+    ) -> Option<RowSetId> {
+        conditions.iter_mut().for_each(|it| it.predicate = Predicate::Other);
+        Some(self.deriver()?.add_rows(RowSet::Select {
+            from,
+            conditions,
+            subqueries: Vec::new(),
+            mixes_rows: false,
+        }))
+    }
+
     /// The clause of a join's conditions.
     pub fn join_clause(&mut self, keywords: &'static str, table: &TableFactor) -> Clause {
         let offset = self.deriver().and_then(|_| offset_of_table(table));
@@ -113,6 +132,7 @@ impl<'a> Resolver<'a> {
         (tables, boundary): (&mut Tables, usize),
         are_optional: Option<[bool; 2]>,
         conditions: Vec<Condition>,
+        is_opaque: bool,
     ) {
         let Some(deriver) = self.deriver() else { return };
         let (right, [is_left_optional, is_right_optional]) =
@@ -121,6 +141,7 @@ impl<'a> Resolver<'a> {
             [(std::mem::take(&mut tables.row_sets), is_left_optional), (right, is_right_optional)];
         let rows =
             deriver.add_rows(RowSet::Join { sides, conditions, is_choosy: are_optional.is_none() });
+        let rows = if is_opaque { deriver.add_rows(RowSet::Opaque(vec![rows])) } else { rows };
         deriver.inputs.push(rows);
         tables.row_sets.push(rows);
     }
@@ -162,36 +183,11 @@ impl<'a> Resolver<'a> {
             || self.block.is_hierarchical
             || select.top.is_some()
             || matches!(select.distinct, Some(Distinct::On(_)));
-        self.derive_group_keys(&select.group_by, result);
         let (from, subqueries) = (from.row_sets.clone(), self.inputs_since(marks[1]));
         let rows = self
             .deriver()
             .map(|it| it.add_rows(RowSet::Select { from, conditions, subqueries, mixes_rows }));
         result.row_set = self.derive_rows(marks[0], rows);
-    }
-
-    fn derive_group_keys(&mut self, group_by: &GroupByExpr, result: &Relation) {
-        let columns = result.columns();
-        let text = |key: &Expr| match integer_literal(key)
-            .and_then(|it| columns.get(it.checked_sub(1)?))
-        {
-            Some(column) => column.name.to_string(),
-            None => key.to_string(),
-        };
-        let plain = columns.iter().filter(|it| it.aggregation == Aggregation::None);
-        let keys: Vec<String> = match group_by {
-            GroupByExpr::All(_) => plain.map(|it| it.name.to_string()).collect(),
-            _ => written_keys(group_by).into_iter().map(text).collect(),
-        };
-        let aggregates = columns.iter().filter(|it| it.aggregation != Aggregation::None);
-        for term in aggregates.filter_map(|it| it.value.term) {
-            let has_fuel = self.spend(keys.len());
-            if let Some(Term::Item(item)) =
-                self.deriver().filter(|_| has_fuel).map(|it| &mut it.made.terms[term as usize])
-            {
-                item.group_keys.clone_from(&keys);
-            }
-        }
     }
 
     /// What a set operation needs of an operand, before that is taken apart.
@@ -230,6 +226,7 @@ fn offset_of_table(factor: &TableFactor) -> Option<u32> {
             || query_offset(subquery) + "select ".len() as u32,
             |it| offset_of(it.name.span),
         )),
+        TableFactor::NestedJoin { table_with_joins: it, .. } => offset_of_table(&it.relation),
         TableFactor::UNNEST { array_exprs, .. } => offset_in(array_exprs.first()?),
         TableFactor::TableFunction { expr, .. } => offset_in(expr),
         _ => None,

@@ -133,6 +133,18 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// In `SET a = x`, the item starts after the name that ends at `offset`, and its sign.
+    pub fn derive_assigned(&mut self, value: &Value, offset: u32) {
+        let sql = self.sql;
+        if let Some((deriver, term)) = self.deriver().zip(value.term)
+            && let Term::Item(Item { span, .. }) = &mut deriver.made.terms[term as usize]
+            && let Some(rest) =
+                (Span { start: offset, ..*span }).of(sql).trim_start().strip_prefix('=')
+        {
+            span.start = span.end - rest.trim_start().len() as u32;
+        }
+    }
+
     /// Gives each column of a FROM item a term of its own, and gives the item's rows. `offset` is
     /// within its text.
     pub fn derive_columns(

@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::FxHashMap;
 use sqlparser::ast::Ident;
-use sqlparser::tokenizer::Token;
+use sqlparser::tokenizer::{Token, Word};
 
 use super::respelling::respelled;
 use crate::capabilities::Capabilities;
 use crate::name::is_among;
 use crate::syntax::printed_tokens;
-use crate::{Fingerprint, Identities};
+use crate::{Fingerprint, Identities, Scalar};
 
 /// Words that may be left out.
 const NOISE: &str = "as inner outer asc";
@@ -114,6 +114,12 @@ impl<'a> Fingerprinter<'a> {
                     pieces.pop();
                     continue;
                 }
+                (Token::Word(it), [.., Piece::Sign(sign)])
+                    if sign == "::"
+                        && let Some(ty) = self.plain_type(&it) =>
+                {
+                    Piece::Words(vec![format!("{ty:?}")])
+                }
                 (Token::Word(it), _) if it.quote_style.is_none() && is_among(&it.value, NOISE) => {
                     continue;
                 }
@@ -129,6 +135,12 @@ impl<'a> Fingerprinter<'a> {
         }
 
         pieces
+    }
+
+    /// The type that a word names, if all its names mean just the same.
+    fn plain_type(&self, word: &Word) -> Option<Scalar> {
+        let ty = Scalar::parse(&word.value, self.dialect.id).filter(|_| word.quote_style.is_none());
+        ty.filter(|it| it.is_number() || *it == Scalar::Boolean)
     }
 
     fn plain(&self, piece: &Piece) -> Fingerprint {

@@ -110,8 +110,10 @@ impl<'a> Resolver<'a> {
                 tables
             }
             TableFactor::NestedJoin { table_with_joins, alias } => {
-                let mut tables = Tables::default();
+                let (mut tables, anchor) = (Tables::default(), self.block.anchor);
+                self.block.anchor = self.anchor_within(factor);
                 self.add_from_item(&mut tables, table_with_joins, lateral);
+                self.block.anchor = anchor;
                 let Some(alias) = alias else { return tables };
                 let relation = self.flattened(tables, offset_of(alias.name.span));
                 self.aliased(Rc::new(relation), Some(alias), Vec::new())

@@ -86,6 +86,8 @@ impl<'a> Resolver<'a> {
                 scope.precedence = Aliases::AfterColumns;
             }
             scope.in_aggregate = true;
+            self.block.summarizes |=
+                is_among(&call.name, "count sum avg min max") && call.arguments.len() < 2;
             self.select_shape().into_iter().for_each(|it| it.has_aggregate = true);
         }
         let scope = &scope;
@@ -245,7 +247,8 @@ impl<'a> Resolver<'a> {
                     value.deps.extend(value.deps_as(step.steering(Subtype::Sort)));
                 }
                 // `nullif(payload, '')` does not depend on any one key.
-                let is_with_literal = all.get(1).is_some_and(|it| it.string().is_some());
+                let is_with_literal =
+                    all.get(1).and_then(Argument::string).is_some_and(|it| !it.contains('{'));
                 if call.name == "nullif" && is_with_literal {
                     value
                 } else {

@@ -9,7 +9,6 @@ use super::{Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value}
 use crate::Name;
 use crate::capabilities::UsingKey;
 use crate::derivation::Condition;
-use crate::predicate::Predicate;
 use crate::syntax::{byte_span, idents, offset_of};
 
 /// Whose values a merged column has, and whose columns are left.
@@ -36,7 +35,7 @@ impl<'a> Resolver<'a> {
     /// `earlier` has the tables before the last comma, and `outer` does not.
     pub fn join(&mut self, left: &mut Tables, join: &'a Join, earlier: &Scope, outer: &Scope) {
         use JoinOperator as J;
-        let Join { relation, global: _, join_operator } = join;
+        let Join { relation, global, join_operator } = join;
         let (side, constraint, also) = match join_operator {
             J::Join(on)
             | J::Inner(on)
@@ -102,14 +101,9 @@ impl<'a> Resolver<'a> {
             };
             let span =
                 key.map(|it| self.script.segments.around(offset_of(it.span))).unwrap_or_default();
-            conditions.push(Condition {
-                clause,
-                span,
-                predicate: Predicate::Other,
-                subqueries: Vec::new(),
-            });
+            conditions.push(Condition::unread(clause, span));
         }
-        self.derive_join((left, row_sets), are_optional, conditions);
+        self.derive_join((left, row_sets), are_optional, conditions, *global);
         left.rows.extend(rows);
         match side {
             Side::OnlyLeft => left.ranges.truncate(boundary),

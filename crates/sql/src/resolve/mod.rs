@@ -13,6 +13,7 @@ mod block;
 mod call;
 mod column_names;
 mod constructor;
+mod derive_groups;
 mod derive_rows;
 mod derive_types;
 mod deriver;

@@ -114,7 +114,9 @@ impl<'a> Resolver<'a> {
         );
         let hierarchy = connect_by.iter().flat_map(hierarchy_conditions);
         self.gather(hierarchy, &scope, Step::JOIN, &mut rows);
+        let before_keys = self.mark();
         self.group_by(group_by, &result, &scope, &mut rows);
+        self.derive_groups(before_keys, group_by, &tables, &result);
         self.block.filters_groups = true;
         conditions.extend(self.conditions(Having, having, &clause(Clause::Having), &mut rows));
         conditions.extend(self.conditions(Qualify, qualify, &clause(Clause::Qualify), &mut rows));

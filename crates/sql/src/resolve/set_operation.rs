@@ -4,6 +4,7 @@ use lineage_core::{DiagnosticCode, KeepReason, Span};
 use sqlparser::ast::{Ident, Query, SetExpr, SetOperator, SetQuantifier, Table, Values};
 
 use super::{Column, Open, Relation, Resolver, Scope, Step, Value};
+use crate::derivation::{Clause, Condition};
 use crate::syntax::{PairingKind, descend, first_offset};
 use crate::{Certainty, Name, Type};
 
@@ -158,6 +159,11 @@ impl<'a> Resolver<'a> {
         };
         (result.rows, result.order) = (rows, order);
         self.derive_union(operands, &mut result);
+        if let Some(rows) = result.row_set.filter(|_| how.operator != SetOperator::Union) {
+            let clause = if how.subtracts() { Clause::Except } else { Clause::Intersect };
+            result.row_set =
+                self.derive_filtered(vec![rows], vec![Condition::unread(clause, how.span())]);
+        }
         let kind = script.pairings.get(&how.anchor).map(|it| it.kind as u8);
         result.fingerprint = fingerprint[0]
             .zip(fingerprint[1])

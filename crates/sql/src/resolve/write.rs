@@ -13,6 +13,7 @@ use sqlparser::ast::{
 
 use super::session::{Last, Written};
 use super::{Range, Relation, Resolver, Scope, Step, Tables, Value};
+use crate::derivation::Clause;
 use crate::syntax::{Exprs, Marker, idents, sort_keys, span_of_path};
 
 /// A table that is being written.
@@ -219,8 +220,15 @@ impl<'a> Resolver<'a> {
         let (mut target, mut tables) = self.target_of(&table.relation)?;
         table.joins.iter().for_each(|join| self.join(&mut tables, join, outer, outer));
         others.iter().for_each(|item| self.add_from_item(&mut tables, item, outer));
-        let filters = self.deps_of(conditions, &outer.with_tables(&tables), Step::FILTER);
-        target.written.rows = [&tables.rows[..], &filters].concat();
+        target.written.rows.clone_from(&tables.rows);
+        let conditions = self.conditions(
+            Clause::Where,
+            conditions,
+            &outer.with_tables(&tables),
+            &mut target.written.rows,
+        );
+        let rows = self.derive_filtered(tables.row_sets.clone(), conditions);
+        self.derive_rows(self.mark(), rows);
         Some((target, tables))
     }
 

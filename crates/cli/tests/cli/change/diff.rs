@@ -137,7 +137,7 @@ fn an_edit_that_keeps_the_same_sources_is_still_seen() {
             ("select x from db.s.t, unnest([a, «1|2»]) as n(x)", "breaking ~x rows"),
             (
                 "select sum(a) over w as n from db.s.t window w as (order by b «|desc»)",
-                "breaking rows",
+                "breaking ~n rows",
             ),
         ],
     );

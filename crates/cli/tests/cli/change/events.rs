@@ -295,3 +295,18 @@ fn a_new_type_is_checked_and_breaks_where_the_warehouse_would_refuse_it() {
         workspace.succeed(&format!("impact -m events -c name --retype {ty}"));
     }
 }
+
+#[test]
+fn a_row_that_a_join_picks_by_its_place_or_a_value_that_is_spelled_otherwise_is_not_excluded() {
+    let models = [
+        "nearest: select e.id from (select 3 as id) u asof join events e on u.id >= e.id where e.name = 'login'",
+        "placed: select e.id from (select 3 as id) u positional join events e where e.name = 'login'",
+        "dated: select id from events where name = 'Jan 1 2020'",
+        "other: select id from events where name = 'step 1'",
+    ];
+    let workspace = project("duckdb", "json", &models);
+    let answer = workspace.json("impact -m events --rows name='2020-01-01'");
+    assert_eq!(strings(&answer["excluded"], "name"), ["other"]);
+    let slip = workspace.succeed("impact -m events --rows name='logn'").out;
+    assert!(slip.contains("No model filters on 'logn'. Did you mean 'login'?"), "{slip}");
+}

@@ -18,6 +18,7 @@ fn other_spellings_of_the_same_sql_are_cosmetic() {
         "select sum(a) over «w|x» as n, rank() over («w|x» order by c) as r from db.s.t window «w|x» as (partition by b)",
         "select list_transform([a], «x -> x|y -> y» + b) as n from db.s.t",
         "select «a::text|cast(a as text)» as n, «cast(a + b as int)|(a + b)::int» as m from db.s.t",
+        "select «a::int|cast(a as integer)» as n from db.s.t",
         "select «a + b * c|(a + (b * c))» as n, abs(«a|((a))») as m from db.s.t",
         "select a from db.s.t where «a = 1 and b is null or c > 2|(((a = 1) and (b is null)) or (c > 2))»",
         "select case when «a in (1)|(a in (1))» then «(b)|b» end as n from db.s.t",
@@ -41,6 +42,7 @@ fn brackets_and_names_that_change_the_meaning_are_not() {
         "a between b and «(c = 1)|c = 1»",
         "«(a & b)|a & b» + c",
         "«(a + b)|a + b» ^ c",
+        "(a::«int|bigint»)::text",
         "«cast|try_cast»(a as int)",
         "list_reduce([a], (x, y) -> «x - y|y - x»)",
         "list_transform([a], x -> list_transform([b], y -> «x|y»))",
@@ -210,5 +212,85 @@ fn a_comment_stays_within_githubs_limit() {
         comment.len() < 65_000 && comment.contains("more. `--format html` lists them all."),
         "{}",
         comment.len()
+    );
+}
+
+#[test]
+fn sql_that_the_warehouse_would_now_refuse_breaks() {
+    let reasons = |sql: &str, child: &str| {
+        strings(
+            &edited(sql, |it, _| it.on("duckdb").and("child", child)).json("diff old new")["breaks"],
+            "reason",
+        )
+    };
+    assert_eq!(
+        reasons("select «'x'|a» as s from db.s.t", "select s from db.s.m where s = 'open'"),
+        ["`s = 'open'` would fail, because 'open' is not an integer"]
+    );
+    for (sql, child) in [
+        ("select a, «|b, »sum(c) as c from db.s.t group by a", "select 1 as n"),
+        ("select b, sum(c) as c from db.s.t« group by 1|»", "select 1 as n"),
+        ("select a«|, b» from db.s.t", "select *, count(*) as n from db.s.m group by 1"),
+    ] {
+        assert_eq!(reasons(sql, child), ["`b` is neither grouped nor aggregated"], "{sql}");
+    }
+    for sql in [
+        "select a, «|a + 1 as n, 2 as two, »sum(c) as c from db.s.t group by t.a",
+        "select a«|, b as z», sum(c) as c from db.s.t group by a«|, z»",
+        "select a«|, b», sum(c) as c from db.s.t group by all",
+        "select a«|, b», sum(c) over () as c from db.s.t",
+        "select a«|, own_aggregate(b) as n», (select max(k) from db.s.u) as m from db.s.t group by a",
+        "select a«|, k», sum(c) as c from db.s.t join db.s.u using (a) group by rollup (t.a«|, 2»)",
+    ] {
+        assert_eq!(reasons(sql, "select 1 as n"), [""; 0], "{sql}");
+    }
+}
+
+#[test]
+fn a_metric_breaks_with_its_measure_or_its_dimension() {
+    let measure = json!({"name": "total", "agg": "sum", "expr": "b"});
+    let lost =
+        edited("select a«, b|» from db.s.t", |it, _| with_metric(it, measure.clone(), "1 = 1"));
+    assert_eq!(
+        strings(&lost.json("diff old new")["breaks"], "id"),
+        ["semantic_model.p.sales", "metric.p.revenue"]
+    );
+    let renamed = edited("select a, b from db.s.t", |it, side| {
+        let mut project = with_metric(it, measure.clone(), "{{ Dimension('sale__status') }} = 1");
+        let model = &mut project.sections["semantic_models"]["semantic_model.p.sales"];
+        model["entities"] = json!([{"name": "sale", "type": "primary", "expr": "a"}]);
+        let name = ["status", "state"][side];
+        model["dimensions"] = json!([{"name": name, "expr": "a"}]);
+        project
+    });
+    assert_eq!(
+        strings(&renamed.json("diff old new")["breaks"], "reason"),
+        ["it names `status`, which `sales` no longer has"]
+    );
+}
+
+#[test]
+fn a_struct_cannot_gain_a_field_that_its_contract_lacks() {
+    for (ty, count) in [("struct(a int)", 1), ("struct(a int, n int)", 0)] {
+        let promised = |it: Dbt, side: usize| {
+            let columns = json!({"s": {"name": "s", "data_type": if side == 0 { "struct(a int)" } else { ty }}});
+            it.on("duckdb")
+                .with("m", "config.contract.enforced", true.into())
+                .with("m", "columns", columns)
+        };
+        let answer =
+            edited("select {'a': a«|, 'n': b»} as s from db.s.t", promised).json("diff old new");
+        assert_eq!(answer["breaks"].as_array().unwrap().len(), count);
+    }
+}
+
+#[test]
+fn a_named_window_is_spelled_out_where_it_changes() {
+    let sql =
+        "select a, sum(b) over w as n from db.s.t window w as (order by c rows «1|2» preceding)";
+    let answer = edited(sql, |it, _| it).json("diff old new");
+    assert_eq!(
+        strings(&answer["models"][0]["expressions"], "after"),
+        ["sum(b) over (order by c rows 2 preceding)"]
     );
 }

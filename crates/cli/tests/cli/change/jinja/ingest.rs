@@ -259,3 +259,14 @@ fn a_value_of_env_var_is_masked_in_settings_and_in_what_is_inlined() {
     assert!(!export.contains("in-"), "{export}");
     assert_eq!(workspace.json("check")["templates"]["different"], 0);
 }
+
+#[test]
+fn a_formula_has_the_steps_of_each_branch() {
+    let template =
+        "select a, b * {{ 2 if is_incremental() else 3 }} as v, c + 1 as w from {{ ref('t') }}";
+    let workspace = shop().parsed("m", template).with_vars("{}");
+    let steps = &workspace.json("show -m m -c v")["steps"];
+    assert_eq!(crate::workspace::strings(steps, "expression"), ["b * 3", "b * 2", "2"]);
+    assert_eq!(steps[1]["condition"], "is_incremental()");
+    assert_eq!(workspace.json("show -m m -c w")["steps"].as_array().unwrap().len(), 2);
+}
