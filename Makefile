@@ -67,13 +67,14 @@ lint-web: web/node_modules/installed
 	$(TIMED) npm --prefix web run lint
 
 # `make -j2 check` runs two at a time, and `make check-NAME` one alone. The longest are first.
-CHECKS := spark_roll_up removal deletion rename diff execution limits faults manual rollback migration impact types \
+CHECKS := spark_roll_up removal deletion rename diff execution engines limits faults manual rollback migration impact types \
 	events formulas retypes postgres_logs postgres_definitions costs exports mcp_client
 FLAGS_exports := $(addprefix --schemas=,$(wildcard $(SHARED)/corpus/samples/openlineage))
 # checks/README.md says how to get other PROJECTS.
 FLAGS_removal := $(or $(PROJECTS),demo $(wildcard $(SHARED)/cases/macros)) $(FLAGS)
 # The longest checks run a sample, unless FULL is set.
 ifndef FULL
+FLAGS_engines := --dialect postgres --dialect clickhouse --count 100
 FLAGS_execution := --suite cases --suite generated --count 50
 FLAGS_events := --count 60
 FLAGS_rename := --renames 30 --sample 1
@@ -87,7 +88,7 @@ FLAGS_explorer := --grep-invert 'exported (?!a search|a diagram|the stale list|m
 EVERY := 5
 endif
 
-check: check-explorer $(CHECKS:%=check-%) check-sqlmesh check-fixtures
+check: check-explorer $(CHECKS:%=check-%) check-engine-logs check-sqlmesh check-fixtures
 
 # The last two build the product again, which is too slow for CI.
 check-all:
@@ -95,6 +96,14 @@ check-all:
 
 $(CHECKS:%=check-%) check-broken_rules: check-%: test-binary $(VENV)/installed
 	$(TIMED) $(CHECKED) $(WITH_TOOLS) python -m checks.$* $(FLAGS_$*)
+
+check-engines check-engine-logs: $(if $(FULL),.tools/trino)
+
+check-engine-logs: test-binary $(VENV)/installed
+	$(TIMED) $(CHECKED) $(WITH_TOOLS) python -m checks.engines.logs clickhouse $(if $(FULL),trino)
+
+.tools/trino:
+	micromamba create --yes --prefix $(CURDIR)/$@ --channel conda-forge trino-server=434
 
 # checks/README.md says how to get the PROJECTS.
 check-recompile: test-binary dbt-postgres
@@ -169,7 +178,7 @@ bench-render: build $(VENV)/installed
 bench-tools: build $(VENV)/installed
 	$(VENV)/bin/$(INSTALL) checks/benchmark/requirements.txt
 
-$(VENV)/installed: checks/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
+$(VENV)/installed: checks/requirements.txt checks/engines/requirements.txt checks/spark_roll_up/requirements.txt fixtures/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/$(INSTALL) checks/requirements.txt
 	touch $@

@@ -17,6 +17,8 @@ case $2 in
   lineage)
     python "$shared/tools/score_sql.py" "$shared/cases/sql.toml"
     python "$shared/tools/score_dbt.py" --need 1690 "$shared"/corpus/dbt/*
+    python "$shared/tools/score_sql.py" "$shared/cases/sql-clickhouse-tsql.toml"
+    python "$shared/tools/score_dbt.py" --need 83 "$shared"/corpus/dialects/*
     ;;
   impact)
     impact dbt/pg_ad_reporting pg_ad_reporting
@@ -28,6 +30,7 @@ case $2 in
     cases scripts
     cases dbt
     cases review
+    cases sql
     ;;
   render)
     python "$shared/tools/score_render.py" --need 0.96 --models 1848 "$shared/corpus/vars" "$shared"/corpus/dbt/* | tail -n 1

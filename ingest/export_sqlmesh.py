@@ -20,7 +20,17 @@ HEADER = "-- Exported from SQLMesh"
 # SQLMesh's names for dialects, and lineage's.
 DIALECTS = {
     name: name
-    for name in ("bigquery", "snowflake", "postgres", "redshift", "duckdb", "databricks", "trino")
+    for name in (
+        "bigquery",
+        "snowflake",
+        "postgres",
+        "redshift",
+        "duckdb",
+        "databricks",
+        "trino",
+        "clickhouse",
+        "tsql",
+    )
 } | {"spark": "databricks", "athena": "trino"}
 
 

@@ -78,11 +78,11 @@ class Claims:
         return self.auxiliary.union(self.mentioned, *(output.sources for output in self.outputs))
 
 
-def resolve(sql: str, ddl: str) -> Claims:
+def resolve(sql: str, ddl: str, dialect: str = "duckdb") -> Claims:
     with tempfile.NamedTemporaryFile("w", suffix=".sql") as schema:
         schema.write(ddl)
         schema.flush()
-        answer = product.ask("sql", "-", "--schema", schema.name, "--dialect", "duckdb", stdin=sql)
+        answer = product.ask("sql", "-", "--schema", schema.name, "--dialect", dialect, stdin=sql)
 
     def offset(item: Json) -> int:
         before = sql.splitlines(keepends=True)[: (item["line"] or 1) - 1]

@@ -10,12 +10,13 @@ use xxhash_rust::xxh3::xxh3_128;
 use crate::sql_text::{Kind, is_word, token};
 
 /// After one of these, a literal may name a table or a column, or hold SQL.
-const MAKE_LITERALS_MATTER: [&str; 21] = [
+const MAKE_LITERALS_MATTER: [&str; 22] = [
     "array_extract",
     "call",
     "columns",
     "do",
     "element_at",
+    "exec",
     "execute",
     "function",
     "identifier",
@@ -205,7 +206,7 @@ const CLASSES: [Class; 256] = {
     while byte < classes.len() {
         classes[byte].in_word = if is_word(byte as u8) { u32::MAX } else { 0 };
         classes[byte].stops_after = match byte as u8 {
-            b'\'' | b'"' | b'`' | b'$' | b'-' | b'/' | b'#' | b'(' | b'@' => u32::MAX,
+            b'\'' | b'"' | b'`' | b'$' | b'-' | b'/' | b'#' | b'(' | b'@' | b'[' => u32::MAX,
             b'0'..=b'9' => 1,
             _ => 0,
         };

@@ -83,6 +83,9 @@ pub(crate) fn token(bytes: &[u8], dialect: Dialect) -> (Kind, usize) {
         [b'\'', ..] => (Kind::String, quoted(bytes, 1, escapes())),
         [b'"', ..] if has_double_quotes() => (Kind::String, quoted(bytes, 1, true)),
         [b'"' | b'`', ..] => (Kind::QuotedName, quoted(bytes, 1, strings() == TripleQuoted)),
+        [b'[', ..] if dialect == Dialect::TSql => {
+            (Kind::QuotedName, memchr::memchr(b']', bytes).map_or(bytes.len(), |it| it + 1))
+        }
         [b'e' | b'E', b'\'', ..] if !escapes() => (Kind::String, 1 + quoted(&bytes[1..], 1, true)),
         [b'r' | b'R', b'\'' | b'"', ..] if strings() == Raw => {
             (Kind::String, 1 + quoted(&bytes[1..], 1, false))

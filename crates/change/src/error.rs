@@ -73,6 +73,10 @@ pub enum ChangeError {
     )]
     NoDdl(lineage_core::Dialect),
     #[error(
+        "`rollback` writes no SQL for {0}; leave out --blue to list what to keep and what to restore"
+    )]
+    NoRollback(&'static str),
+    #[error(
         "--preview would replace {table} itself; name a schema that holds none of the project's tables"
     )]
     PreviewInPlace { table: String },

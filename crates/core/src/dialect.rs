@@ -17,6 +17,8 @@ pub enum Dialect {
     DuckDb,
     Databricks,
     Trino,
+    ClickHouse,
+    TSql,
 }
 
 /// What the crates that parse no SQL need to know about a dialect. The resolver's own
@@ -211,6 +213,48 @@ static TRINO: DialectTraits = DialectTraits {
     is_system_table: |_, _| false,
 };
 
+static CLICKHOUSE: DialectTraits = DialectTraits {
+    other_names: &["chdb"],
+    folding: Folding::None,
+    folds_quoted_tables: false,
+    quote: ('`', '\\'),
+    quotes_whole_paths: false,
+    strings: StringSyntax::Escaped,
+    line_comment: Some("#"),
+    nests_comments: true,
+    has_stages: false,
+    stays_in_database: false,
+    table_case_matters: true,
+    is_quoted_by_dbt: true,
+    logs_reads_of_views: true,
+    logs_reads_of_routines: true,
+    is_system_schema: |_, schema| matches!(schema, "system" | "_table_function"),
+    is_system_table: |_, _| false,
+};
+
+static TSQL: DialectTraits = DialectTraits {
+    other_names: &["sqlserver", "mssql", "fabric", "synapse"],
+    folding: Folding::None,
+    folds_quoted_tables: false,
+    quote: ('"', '"'),
+    quotes_whole_paths: false,
+    strings: StringSyntax::Standard,
+    line_comment: None,
+    nests_comments: true,
+    has_stages: false,
+    stays_in_database: false,
+    table_case_matters: false,
+    is_quoted_by_dbt: true,
+    logs_reads_of_views: false,
+    logs_reads_of_routines: false,
+    is_system_schema: |db, schema| {
+        matches!(db, "master" | "msdb" | "tempdb") || matches!(schema, "sys" | "queryinsights")
+    },
+    is_system_table: |table, _| {
+        matches!(table, "sysobjects" | "syscolumns" | "sysindexes" | "systypes")
+    },
+};
+
 /// Words that one of the dialects does not take for a column's name.
 const RESERVED: &str = "all and any array as asc at between both by case cast check collate \
     column constraint create cross cube current current_date current_time current_timestamp \
@@ -232,6 +276,8 @@ impl Dialect {
             Self::DuckDb => &DUCKDB,
             Self::Databricks => &DATABRICKS,
             Self::Trino => &TRINO,
+            Self::ClickHouse => &CLICKHOUSE,
+            Self::TSql => &TSQL,
         }
     }
 

@@ -10,17 +10,18 @@ use crate::Dialect;
 pub struct NamePart<'a> {
     /// What is between the quotes, where a quote is still doubled.
     pub text: &'a str,
+    /// The one that closes it.
     pub quote: Option<char>,
 }
 
 impl<'a> NamePart<'a> {
-    /// The parts of a name such as `db."my.schema".t`. Only double quotes or backticks that
+    /// The parts of a name such as `db."my.schema".t`. Only double quotes, backticks or square brackets that
     /// enclose a whole part count as quotes, so `a"b.c` has the parts `a"b` and `c`.
     pub fn split(name: &'a str) -> impl Iterator<Item = Self> {
         let mut unread = Some(name);
         std::iter::from_fn(move || {
             let name = unread?;
-            let quoted = Self::enclosed(name, &['"', '`'])
+            let quoted = Self::enclosed(name, &['"', '`', '['])
                 .filter(|(_, rest)| rest.is_empty() || rest.starts_with('.'));
             let (part, rest) = quoted.unwrap_or_else(|| {
                 let (text, rest) = name.split_at(name.find('.').unwrap_or(name.len()));
@@ -34,6 +35,7 @@ impl<'a> NamePart<'a> {
     /// If `text` starts with one of these ASCII quotes: what it encloses, and what follows.
     pub fn enclosed(text: &'a str, quotes: &[char]) -> Option<(Self, &'a str)> {
         let quote = text.chars().next().filter(|first| quotes.contains(first))?;
+        let quote = if quote == '[' { ']' } else { quote };
         let mut rest = text.get(1..)?.split_once(quote)?.1;
         while let Some(after_doubled) = rest.strip_prefix(quote) {
             rest = after_doubled.split_once(quote)?.1;
@@ -84,7 +86,7 @@ impl TableName {
 
     /// The parts joined by dots, with double quotes around any that has a dot or a quote.
     pub fn dotted(&self) -> String {
-        let part = |part: &String| match part.contains(['.', '"', '`']) {
+        let part = |part: &String| match part.contains(['.', '"', '`', '[']) {
             true => Dialect::Postgres.quote(part),
             false => part.clone(),
         };

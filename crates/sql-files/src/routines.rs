@@ -22,6 +22,10 @@ impl Routines {
         self.all.push((name, id));
     }
 
+    pub fn has(&self, call: &TableName, dialect: Dialect) -> bool {
+        self.called(call, dialect).next().is_some()
+    }
+
     /// The ids of all that a call may mean.
     fn called(&self, call: &TableName, dialect: Dialect) -> impl Iterator<Item = &String> {
         let namesakes = self.index.called(call.table()).map(|it| &self.all[it]);

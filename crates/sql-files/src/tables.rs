@@ -15,6 +15,9 @@ use super::model_names::model_names;
 use super::routines::Routines;
 use super::schema_export::ExportedTable;
 
+/// How often a function or a view may use another.
+const DEEPEST_USE: usize = 200;
+
 /// A statement: the position of its file, and its own within the file's outline.
 type Place = (usize, usize);
 
@@ -39,16 +42,32 @@ pub(super) struct Tables<'a> {
     index: TableIndex,
     types: NamedTypes,
     functions: FxHashMap<&'a Name, Vec<Place>>,
+    /// The temporary views of all files.
+    views: FxHashMap<&'a Name, Vec<Place>>,
     routines: Routines,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(project: &'a str, dialect: Dialect, files: &'a [SqlFile]) -> Self {
-        let (tables, by_id, index, types, functions, routines) = Default::default();
-        let mut tables =
-            Self { project, dialect, files, tables, by_id, index, types, functions, routines };
+        let (tables, by_id, index, types, functions, views, routines) = Default::default();
+        let mut tables = Self {
+            project,
+            dialect,
+            files,
+            tables,
+            by_id,
+            index,
+            types,
+            functions,
+            views,
+            routines,
+        };
         let parts = parts(files).filter(|&((file, _), part)| {
-            files[file].exported.is_none() || matches!(part.kind, PartKind::Function(_))
+            let is_routines_write =
+                part.routine.is_some() && matches!(part.kind, PartKind::Write(_));
+            files[file].exported.is_none()
+                || is_routines_write
+                || matches!(part.kind, PartKind::Function(_))
         });
         // Tables are made before they are changed, whichever file comes first.
         let turn = |part: &Part| match &part.kind {
@@ -59,7 +78,6 @@ impl<'a> Tables<'a> {
         for (place, part) in parts.sorted_by_key(|(_, part)| turn(part)) {
             tables.add_statement(place, &part.kind);
         }
-        tables.add_queries();
         for (place, part) in self::parts(files).filter(|(it, _)| files[it.0].exported.is_none()) {
             if let Some(name) = &part.routine {
                 tables.routine(name, place.0).statements.push(place);
@@ -69,6 +87,7 @@ impl<'a> Tables<'a> {
         for (number, file) in files.iter().enumerate().sorted_by_key(|(_, it)| it.text.is_empty()) {
             file.exported.iter().for_each(|object| tables.add_object(object, number));
         }
+        tables.add_queries();
         tables
     }
 
@@ -155,7 +174,10 @@ impl<'a> Tables<'a> {
             }
             PartKind::Type(name, fields) => self.types.define(name, fields),
             PartKind::Function(name) => self.functions.entry(name).or_default().push(place),
+            PartKind::LocalView(name) => self.views.entry(name).or_default().push(place),
             PartKind::Query
+            | PartKind::Call
+            | PartKind::Unfollowed
             | PartKind::Local(_)
             | PartKind::Control
             | PartKind::Use
@@ -187,17 +209,18 @@ impl<'a> Tables<'a> {
     /// The last query of a file that writes nothing is a model. Other queries are analyses.
     fn add_queries(&mut self) {
         let (mut models, mut analyses) = (Vec::new(), Vec::new());
-        let mut unreadable: FxHashMap<usize, Vec<Place>> = FxHashMap::default();
         for (number, file) in self.files.iter().enumerate().filter(|it| it.1.exported.is_none()) {
             let places = |wanted: &dyn Fn(&Part) -> bool| -> Vec<Place> {
                 let parts = file.outline.parts.iter().enumerate().filter(|(_, part)| wanted(part));
                 parts.map(|(position, _)| (number, position)).collect()
             };
-            let broken = places(&|part| part.error.is_some() && part.kind == PartKind::Other);
+            let broken = places(&|part| self.may_write_anything(part));
             // A routine has a node of its own, which leaves triggers, tasks and the like.
             let is_loose = |place: &Place| file.outline.parts[place.1].routine.is_none();
-            let mut routines =
-                places(&|part| part.error.is_some() && matches!(part.kind, PartKind::Function(_)));
+            let mut routines = places(&|part| {
+                part.error.is_some()
+                    && matches!(part.kind, PartKind::Function(_) | PartKind::Unfollowed)
+            });
             routines.retain(is_loose);
             let mut queries = places(&|part| part.kind == PartKind::Query);
             queries.retain(is_loose);
@@ -217,13 +240,8 @@ impl<'a> Tables<'a> {
             analyses.extend(
                 queries.into_iter().chain(routines).map(|place| (&*file.path, vec![place])),
             );
-            unreadable.insert(number, broken);
         }
-        // What cannot be read may have changed anything that its file writes.
-        for table in &mut self.tables {
-            let files: FxHashSet<usize> = table.statements.iter().map(|&(file, _)| file).collect();
-            table.statements.extend(files.iter().filter_map(|file| unreadable.get(file)).flatten());
-        }
+        self.add_unreadable();
         let names = model_names(&models.iter().map(|&(path, _)| path).collect::<Vec<_>>());
         for ((path, queries), name) in models.into_iter().zip(names) {
             let name =
@@ -238,6 +256,34 @@ impl<'a> Tables<'a> {
             }
         }
         analyses.into_iter().for_each(|(path, statements)| self.add_analysis(path, statements));
+    }
+
+    /// A procedure that the project has says for itself what it writes.
+    fn may_write_anything(&self, part: &Part) -> bool {
+        let is_defined = || {
+            part.routine.is_some()
+                || (!part.calls.is_empty()
+                    && part.calls.iter().all(|it| self.routines.has(it, self.dialect)))
+        };
+        (part.kind == PartKind::Other && part.error.is_some())
+            || (part.kind == PartKind::Call && !is_defined())
+    }
+
+    /// What cannot be read may have changed anything that its file, or else its routine, writes.
+    fn add_unreadable(&mut self) {
+        let files = self.files;
+        let scope =
+            |(file, position): Place| (file, files[file].outline.parts[position].routine.as_ref());
+        let unreadable = parts(files)
+            .filter(|(_, it)| self.may_write_anything(it))
+            .map(|(place, _)| place)
+            .into_group_map_by(|&it| scope(it));
+        for table in self.tables.iter_mut().filter(|it| it.info.kind != NodeKind::Function) {
+            let scopes = FxHashSet::from_iter(
+                table.statements.iter().flat_map(|&it| [scope(it), (it.0, None)]),
+            );
+            table.statements.extend(scopes.iter().filter_map(|it| unreadable.get(it)).flatten());
+        }
     }
 
     /// It is named after its file, and the number of its statement there.
@@ -311,8 +357,20 @@ impl<'a> Tables<'a> {
         &self.files[file].outline.parts[position]
     }
 
-    /// The statements as one script, after the functions that they call.
+    /// The statements as one script, after the functions and other files' views that they use.
     fn code(&self, statements: &[Place]) -> Code {
+        let (mut code, mut added) = (Code::default(), statements.iter().copied().collect());
+        self.append(&mut code, statements, &mut added, DEEPEST_USE);
+        code
+    }
+
+    fn append(
+        &self,
+        code: &mut Code,
+        statements: &[Place],
+        added: &mut FxHashSet<Place>,
+        levels: usize,
+    ) {
         let mut spans: Vec<(usize, Span)> = Vec::new();
         for number in statements.iter().map(|&(file, _)| file).unique() {
             let own = statements.iter().filter(|(file, _)| *file == number).map(|it| it.1);
@@ -320,25 +378,35 @@ impl<'a> Tables<'a> {
             let needed = outline.closure(&Vec::from_iter(own), text);
             spans.extend(needed.into_iter().map(|span| (number, span)));
         }
-        let (own, mut called): (_, FxHashSet<Place>) =
-            (spans.len(), statements.iter().copied().collect());
-        let mut next = if self.functions.is_empty() { own } else { 0 };
-        while let Some(&(file, span)) = spans.get(next) {
-            next += 1;
-            let definitions = words(span.of(&self.files[file].text))
-                .filter_map(|word| self.functions.get(&word))
-                .flatten();
-            for &place in definitions.filter(|&&it| called.insert(it)) {
-                spans.push((place.0, self.part(place).span));
+        let text = |&(file, span): &(usize, Span)| {
+            self.files[file].outline.text(span, &self.files[file].text)
+        };
+        let may_use = levels > 0 && self.functions.len() + self.views.len() > 0;
+        for (file, word) in
+            spans.iter().filter(|_| may_use).flat_map(|it| words(text(it)).map(|word| (it.0, word)))
+        {
+            let is_shared = |all: &&Vec<Place>| {
+                matches!(all[..], [only] if only.0 != file)
+                    && self.index.called(word.as_str()).next().is_none()
+            };
+            for &place in self
+                .functions
+                .get(&word)
+                .into_iter()
+                .chain(self.views.get(&word).filter(is_shared))
+                .flatten()
+            {
+                if added.insert(place) {
+                    self.append(code, &[place], added, levels - 1);
+                }
             }
         }
-        spans.rotate_left(own);
-        let mut code = Code::default();
-        for (file, span) in spans {
-            let file = &self.files[file];
-            code.append(&format!("{}\n;\n", span.of(&file.text)), file.piece(span.start as usize));
+        for own in &spans {
+            code.append(
+                &format!("{}\n;\n", text(own)),
+                self.files[own.0].piece(own.1.start as usize),
+            );
         }
-        code
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use lineage_core::{Dialect, TableName};
+use lineage_core::{Dialect, Span, TableName};
 use sqlparser::ast::{Expr, Ident};
 
 use crate::Name;
@@ -13,6 +13,7 @@ use crate::built_ins::BuiltIns;
 use crate::function_kinds::{Generators, Special, Strings};
 use crate::syntax::grammar::Grammar;
 use crate::syntax::rewrite::stream::Stream;
+use crate::syntax::token::Tok;
 use crate::typing::Typing;
 
 pub(crate) struct Capabilities {
@@ -49,10 +50,18 @@ pub(crate) enum UnquotedPaths {
 }
 
 pub(crate) struct Statements {
+    /// Puts semicolons where statements end without them. It is given the script, and the part of
+    /// that which the tokens are from.
+    pub divide: fn(Vec<Tok>, &str, Span) -> Vec<Tok>,
+    /// Spells one of the dialect's own statements as others that have the same lineage.
+    pub plainer: Plainer,
+    pub blocks: Blocks,
     /// `DROP COLUMN a, b` drops both.
     pub alter_shares_verb: bool,
     /// `USE x` chooses a database, not a schema.
     pub use_names_database: bool,
+    /// `CREATE SCHEMA x` also makes that the current one.
+    pub create_also_uses: bool,
     /// An INSERT with no list of columns may leave the last ones to their defaults.
     pub insert_may_be_short: bool,
     pub variables: Variables,
@@ -63,6 +72,19 @@ pub(crate) struct Statements {
     pub foreign_code_reads: bool,
     pub local_functions: LocalFunctions,
     pub names_within: NamesWithin,
+}
+
+type Plainer = fn(&[Tok]) -> Option<Vec<Vec<Tok>>>;
+
+/// How procedural code is laid out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Blocks {
+    /// Each declaration starts with DECLARE.
+    Standard,
+    /// One DECLARE covers all up to BEGIN, and `SELECT … INTO a` sets a variable.
+    Declaring,
+    /// A routine lasts until GO.
+    Batches,
 }
 
 /// How a script gives a variable its value.
@@ -113,6 +135,8 @@ pub(crate) struct Names {
     pub case_matters: bool,
     /// Whether a name in this clause may mean an item of the select list.
     pub aliases_in: fn(Clause) -> Aliases,
+    /// An alias hides a column of its name in every clause, even before it is defined.
+    pub aliases_reach_everywhere: bool,
     /// `SELECT sum(x) AS x … ORDER BY sum(x)` sums the column, not the alias.
     pub aggregates_prefer_columns: bool,
     /// In HAVING and QUALIFY, an aggregate may take an alias, or be reached through one that does.
@@ -120,12 +144,16 @@ pub(crate) struct Names {
     /// `SELECT x + 1 AS x` cannot take `x` from an outer query, nor can a subquery in HAVING take
     /// an alias.
     pub aliases_stay_in_query: bool,
+    /// `SELECT a AS x, (SELECT x)` is allowed.
+    pub subqueries_see_earlier_items: bool,
     /// `SELECT a.id FROM a, b GROUP BY id` is not ambiguous.
     pub select_settles_ambiguity: bool,
     /// GROUP BY a table's primary key covers its other columns.
     pub groups_by_primary_key: bool,
     /// RENAME of a column that is not there does nothing, and a CTE may list too many names.
     pub ignores_spare_names: bool,
+    /// EXCEPT, REPLACE and COLUMNS may match no column.
+    pub stars_ignore_missing: bool,
     /// A CTE may read itself only under WITH RECURSIVE.
     pub recursion_needs_keyword: bool,
     pub row_values: RowValues,
@@ -188,12 +216,16 @@ pub(crate) struct Joins {
     /// A NATURAL JOIN with no column in common is an error.
     pub natural_needs_a_column: bool,
     pub using_key: UsingKey,
+    /// A name that both sides have means the left one's, and `*` calls the other `b.x`.
+    pub qualifies_repeats: bool,
 }
 
 /// Where `*` lists the `k` of `USING (k)`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum UsingKey {
     First,
+    /// It comes first in `t.*` too, and a side that has two of that name gives its first.
+    FirstEverywhere,
     /// It comes first, and there is no `t.k` any more.
     FirstAndOnly,
     /// It stays where the left table has it.

@@ -26,6 +26,8 @@ pub(crate) enum Behaviour {
     Chooses,
     /// `decode(x, match, result, …, default)`
     Decodes,
+    /// `multiIf(condition, result, …, default)`
+    Cases,
     /// An array of its arguments.
     Lists,
     /// An array of the first argument's values in a group.
@@ -51,6 +53,9 @@ pub(crate) enum Behaviour {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Special {
     Behaves(Behaviour),
+    Aggregates,
+    /// It aggregates the rows for which its last argument holds.
+    AggregatesIf,
     /// The argument at this position is a word such as DAY, and not a column.
     Word(usize),
     /// It picks columns by a pattern, as `COLUMNS('a.*')` does.
@@ -85,6 +90,8 @@ pub(crate) enum Generators {
     Unnest,
     /// Hive's `explode`, `inline` and `stack` do, and may give several columns.
     Explode,
+    /// Only `arrayJoin` does.
+    ArrayJoin,
 }
 
 const BEHAVIOURS: &[(Behaviour, &str)] = &[
@@ -146,7 +153,7 @@ pub(crate) fn by_name<T: Copy>(rows: &[(T, &'static str)]) -> FxHashMap<&'static
 /// The aggregates whose results depend on the order of their rows.
 pub(crate) const FOLLOW_ORDER: &str = "array_agg arrayagg array_concat_agg list collect_list \
     string_agg listagg group_concat json_agg jsonb_agg json_group_array xmlagg first last \
-    any_value arbitrary";
+    any_value arbitrary grouparray any anylast";
 const OTHER_AGGREGATES: &str = "count count_star countif count_if sum sumif fsum kahan_sum \
     sumkahan sem wavg weighted_avg reservoir_quantile kurtosis_pop avg mean favg min max min_by \
     max_by argmin argmax median mode product geomean geometric_mean variance var_pop var_samp \

@@ -15,6 +15,8 @@ pub struct Outline {
     pub parts: Vec<Part>,
     /// The positions of the parts that others may need, which most files have few of.
     context: Vec<usize>,
+    /// How the strings that it runs read without their escapes, each after its offset.
+    unescaped: Vec<(u32, String)>,
 }
 
 /// A statement, or a piece of control flow.
@@ -52,6 +54,12 @@ pub enum PartKind {
     Function(Name),
     /// Makes or changes temporary tables, temporary functions or variables of these names.
     Local(Vec<Name>),
+    /// A temporary view, which the other files of a pipeline may read too.
+    LocalView(Name),
+    /// Calls a procedure.
+    Call,
+    /// Holds a query that is not followed, as a policy does.
+    Unfollowed,
     /// Opens, steers or closes the innermost of its blocks.
     Control,
     /// Changes what the names after it mean.
@@ -82,7 +90,9 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
     let mut reader =
         Reader { dialect, namespace: Namespace::default(), temporary: FxHashSet::default() };
     let (mut parts, mut blocks, mut routine) = (Vec::new(), Vec::new(), None);
+    let mut unescaped = Vec::new();
     for_each_statement(sql, dialect, |script| {
+        unescaped.extend_from_slice(&script.unescaped);
         let mut effects = script.effects.iter().peekable();
         for statement in &script.statements {
             let mut survey = None;
@@ -110,12 +120,27 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
         }
     });
     let is_context = |&position: &usize| {
-        matches!(parts[position].kind, PartKind::Local(_) | PartKind::Control | PartKind::Use)
+        matches!(
+            parts[position].kind,
+            PartKind::Local(_) | PartKind::LocalView(_) | PartKind::Control | PartKind::Use
+        )
     };
-    Outline { context: (0..parts.len()).filter(is_context).collect(), parts }
+    Outline { context: (0..parts.len()).filter(is_context).collect(), parts, unescaped }
 }
 
 impl Outline {
+    /// A part's SQL as it reads by itself. A block that the end of a string closes has an empty END.
+    pub fn text<'a>(&'a self, span: Span, sql: &'a str) -> &'a str {
+        let within = |(start, text): &'a (u32, String)| {
+            text.get(span.start.checked_sub(*start)? as usize..(span.end - start) as usize)
+        };
+        if span.start == span.end {
+            "END"
+        } else {
+            self.unescaped.iter().find_map(within).unwrap_or(span.of(sql))
+        }
+    }
+
     /// The places of these parts and of all that they need, in order: the control flow around
     /// them, and what makes the temporary things that they name.
     pub fn closure(&self, wanted: &[usize], sql: &str) -> Vec<Span> {
@@ -130,6 +155,9 @@ impl Outline {
             match (&part.kind, part.blocks.last()) {
                 (PartKind::Local(names), _) if can_matter => {
                     names.iter().for_each(|name| makers.entry(name).or_default().push(position))
+                }
+                (PartKind::LocalView(name), _) if can_matter => {
+                    makers.entry(name).or_default().push(position)
                 }
                 (PartKind::Control, Some(&block)) => {
                     controls.entry(block).or_default().push(position)
@@ -149,7 +177,7 @@ impl Outline {
             }
         }
         spans.sort_unstable();
-        spans.dedup();
+        spans.dedup_by(|later, kept| later == kept && kept.start < kept.end);
         spans
     }
 }
@@ -180,6 +208,9 @@ impl Reader {
                 let stored = dialect.table_name(name);
                 if *temporary {
                     self.temporary.insert(Name::new(&stored.to_string()));
+                }
+                if *temporary && matches!(action, Ok(Create { is_view: true, .. })) {
+                    return PartKind::LocalView(key(stored.table()));
                 }
                 if self.temporary.contains(&Name::new(&stored.to_string())) || *temporary {
                     return PartKind::Local(vec![key(stored.table())]);
@@ -221,12 +252,14 @@ impl Reader {
             (Some(Subject::Variables(names)), _) => {
                 PartKind::Local(names.iter().map(|name| key(&name.value)).collect())
             }
+            (Some(Subject::Call), _) => PartKind::Call,
+            (Some(Subject::Other), _) => PartKind::Unfollowed,
             (_, Ok(Query(_) | Assert(_))) => PartKind::Query,
             (_, Ok(Use { database, schema })) => {
                 self.namespace.set([database.as_ref(), schema.as_ref()], dialect);
                 PartKind::Use
             }
-            (_, Ok(Open { .. } | Close | Condition(_) | ForEach { .. } | Parameters(_))) => {
+            (_, Ok(Open { .. } | Close | Condition(_) | ForEach { .. } | Parameters { .. })) => {
                 PartKind::Control
             }
             _ => PartKind::Other,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashSet;
 use crate::capabilities::{Capabilities, LocalFunctions};
 use crate::dialects::capabilities;
 use crate::resolve::Namespace;
-use crate::syntax::{Action, Effects, MadeKind, Script, Statement, Subject, with_script};
+use crate::syntax::{Action, Effects, MadeKind, Script, Statement, Subject, with_job};
 use crate::{Catalog, Name, Reads, SqlDiagnostic};
 
 /// Statements that have no lineage but do read, each with the query that reads the same.
@@ -44,7 +44,7 @@ const DEEPEST_WRAPPER: usize = 3;
 pub fn reads(sql: &str, dialect: Dialect, catalog: &dyn Catalog) -> Reads {
     let (mut sql, dialect, mut depth) = (Cow::Borrowed(sql), capabilities(dialect), 0);
     loop {
-        let outcome = with_script(&sql, dialect, |script| {
+        let outcome = with_job(&sql, dialect, |script| {
             match unwrapped(&sql, script).filter(|_| depth < DEEPEST_WRAPPER) {
                 Some(plainer) => Err(plainer),
                 None => Ok(reads_of(&sql, script, dialect, catalog)),

@@ -53,7 +53,8 @@ impl TypeName<'_> {
     pub fn read(text: &str, in_dialect: fn(TypeName) -> Option<Scalar>) -> Option<Scalar> {
         use Scalar::*;
         let text = text.to_ascii_lowercase();
-        let (name, rest) = text.split_once('(').unwrap_or((&text, ""));
+        let text = text.trim_start_matches("lowcardinality(").trim_start_matches("nullable(");
+        let (name, rest) = text.split_once('(').unwrap_or((text.trim_end_matches(')'), ""));
         let (name, (numbers, suffix)) = (name.trim(), rest.split_once(')').unwrap_or_default());
         let mut numbers = numbers.split(',').map(|it| it.trim().parse::<u32>().ok());
         let (size, scale) = (numbers.next().flatten(), numbers.next().flatten());

@@ -104,7 +104,7 @@ fn parse(text: &str, depth: usize) -> Type {
         let unknown = text.is_empty() || is("record") || is("struct") || is("any type");
         return if unknown { Type::Unknown } else { scalar() };
     }
-    if !["array", "map", "struct", "row", "object"].into_iter().any(is) {
+    if !["array", "map", "struct", "row", "object", "tuple", "nested"].into_iter().any(is) {
         return scalar();
     }
     // Databricks cuts long types short with "... 3 more fields".
@@ -117,7 +117,10 @@ fn parse(text: &str, depth: usize) -> Type {
             Type::Map(parse(key, depth + 1).into(), parse(value, depth + 1).into())
         }
         _ if is("array") || is("map") => scalar(),
-        _ => Type::Struct(parts.iter().map(|part| parse_field(part, depth + 1)).collect()),
+        _ => {
+            let row = Type::Struct(parts.iter().map(|part| parse_field(part, depth + 1)).collect());
+            if is("nested") { row.array_of() } else { row }
+        }
     }
 }
 

@@ -8,7 +8,7 @@ const STOPPED: [&str; 7] = ["cancel", "abort", "time", "kill", "stop", "interrup
 
 /// Parts of the messages and codes that say a query never compiled, in lower case and with spaces
 /// for underscores. Each must be too exact for an error in data, such as "invalid input syntax".
-const REFUSED: [&str; 31] = [
+const REFUSED: [&str; 36] = [
     "syntax error",
     "parser error",
     "binder error",
@@ -17,6 +17,11 @@ const REFUSED: [&str; 31] = [
     "sqlstate: 42",
     "invalid identifier",
     "unrecognized name",
+    "(unknown identifier)",
+    "(unknown table)",
+    "(unknown function)",
+    "(unknown database)",
+    "(not an aggregate)",
     "unresolved column",
     "unresolved routine",
     "cannot be resolved",

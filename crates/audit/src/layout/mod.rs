@@ -1,7 +1,9 @@
 //! The exports that can be read, each with its own names for the fields. `docs/logs.md` lists them.
 
 mod bigquery;
+mod clickhouse;
 mod databricks;
+mod fabric;
 mod failure;
 mod generic;
 pub(crate) mod postgres;
@@ -22,10 +24,12 @@ use spec::{nothing_to_assemble, required, split_name};
 use crate::row::{Field, Headings};
 
 /// A layout that needs more fields comes before any that it could be taken for.
-static LAYOUTS: [&Layout; 10] = [
+static LAYOUTS: [&Layout; 12] = [
     &bigquery::roll_up::LAYOUT,
     &bigquery::audit::LAYOUT,
     &bigquery::jobs::LAYOUT,
+    &clickhouse::LAYOUT,
+    &fabric::LAYOUT,
     &redshift::LAYOUT,
     &snowflake::LAYOUT,
     &databricks::LINEAGE,

@@ -25,7 +25,7 @@ use crate::rollback::stage::{Stage, transaction};
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: None,
         folds_databases: false,
         relocation: RelocationRules { copies_sources: false, quotes_hold_dots: true },
@@ -34,8 +34,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type",
         inserts_by_position: false,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: true,
     title: "BigQuery",
     types: "array bigdecimal bigint bignumeric bool boolean byteint bytes date datetime decimal \

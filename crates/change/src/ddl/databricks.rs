@@ -21,7 +21,7 @@ use crate::rollback::stage::Stage;
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: None,
         folds_databases: false,
         relocation: RelocationRules { copies_sources: false, quotes_hold_dots: false },
@@ -30,8 +30,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "full_data_type",
         inserts_by_position: false,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: true,
     title: "Databricks",
     types: "array bigint binary boolean byte char date dec decimal double float geography \

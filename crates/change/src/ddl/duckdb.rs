@@ -14,7 +14,7 @@ use crate::rollback::stage::{Stage, transaction};
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: Some(".bail on"),
         folds_databases: false,
         relocation: RelocationRules { copies_sources: true, quotes_hold_dots: false },
@@ -23,8 +23,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type",
         inserts_by_position: false,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: true,
     title: "DuckDB",
     types: "array bigint bignum binary bit bitstring blob bool boolean bpchar bytea char \

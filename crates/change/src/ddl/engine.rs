@@ -1,17 +1,15 @@
 //! What an engine's file must state.
 
 use super::table_sql::Syntax;
-use crate::ChangeError;
 use crate::migrate::rules::MigrationRules;
-use crate::rollback::plan::{Plan, RollbackRules};
-use crate::rollback::stage::Stage;
+use crate::rollback::plan::RollbackRules;
 
 pub(crate) struct Engine {
     pub syntax: &'static Syntax,
     /// Without these, `migrate` refuses the engine.
     pub migration: Option<&'static MigrationRules>,
-    pub rollback: RollbackRules,
-    pub rollback_stages: fn(&Plan) -> Result<Vec<Stage>, ChangeError>,
+    /// Without these, `rollback` prints no SQL for it.
+    pub rollback: Option<RollbackRules>,
     /// dbt's adapter acts on `partition_by`.
     pub has_partitions: bool,
     /// What sentences call it.

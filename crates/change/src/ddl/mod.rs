@@ -7,12 +7,14 @@ pub(crate) mod engine;
 pub(crate) mod table_sql;
 
 mod bigquery;
+mod clickhouse;
 mod databricks;
 mod duckdb;
 mod postgres;
 mod redshift;
 mod snowflake;
 mod trino;
+mod tsql;
 
 use lineage_core::Dialect;
 
@@ -25,5 +27,7 @@ pub(crate) fn engine_of(dialect: Dialect) -> &'static engine::Engine {
         Dialect::Redshift => &redshift::ENGINE,
         Dialect::Snowflake => &snowflake::ENGINE,
         Dialect::Trino => &trino::ENGINE,
+        Dialect::ClickHouse => &clickhouse::ENGINE,
+        Dialect::TSql => &tsql::ENGINE,
     }
 }

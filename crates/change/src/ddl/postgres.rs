@@ -24,7 +24,7 @@ use crate::rollback::stage::Stage;
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: Some(OPENING),
         folds_databases: false,
         relocation: RelocationRules { copies_sources: false, quotes_hold_dots: false },
@@ -33,8 +33,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type",
         inserts_by_position: false,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: false,
     title: "PostgreSQL",
     types: "bigint bigserial bit bool boolean box bpchar bytea char character cidr circle citext \

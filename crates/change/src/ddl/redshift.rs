@@ -25,7 +25,7 @@ use crate::rollback::stage::{Stage, transaction};
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: Some(OPENING),
         folds_databases: false,
         relocation: RelocationRules { copies_sources: true, quotes_hold_dots: false },
@@ -34,8 +34,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type",
         inserts_by_position: true,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: false,
     title: "Redshift",
     types: "bigint binary bool boolean bpchar char character date datetime decimal double float \

@@ -25,7 +25,7 @@ use crate::rollback::stage::{Stage, transaction};
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: Some(&MIGRATION),
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: None,
         folds_databases: true,
         relocation: RelocationRules { copies_sources: true, quotes_hold_dots: false },
@@ -35,8 +35,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type, numeric_scale, datetime_precision",
         inserts_by_position: false,
         needs_widths: None,
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: false,
     title: "Snowflake",
     types: "array bigint binary boolean byteint char character date datetime dec decfloat \

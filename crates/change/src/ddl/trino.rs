@@ -15,7 +15,7 @@ use crate::rollback::stage::Stage;
 pub(super) const ENGINE: Engine = Engine {
     syntax: &SYNTAX,
     migration: None,
-    rollback: RollbackRules {
+    rollback: Some(RollbackRules {
         opening: None,
         folds_databases: false,
         relocation: RelocationRules { copies_sources: false, quotes_hold_dots: false },
@@ -24,8 +24,8 @@ pub(super) const ENGINE: Engine = Engine {
         compared: "data_type",
         inserts_by_position: true,
         needs_widths: Some(UNCOUNTED),
-    },
-    rollback_stages: stages,
+        stages,
+    }),
     has_partitions: true,
     title: "Trino",
     types: "array bigint binary boolean char date decimal double float geometry hyperloglog int \

@@ -23,6 +23,7 @@ pub struct Request<'a> {
 }
 
 pub(crate) struct RollbackRules {
+    pub stages: fn(&Plan) -> Result<Vec<super::stage::Stage>, ChangeError>,
     /// Commands that make the engine's client stop at the first error.
     pub opening: Option<&'static str>,
     /// `--blue` and `--green` are read as unquoted names in SQL are. Otherwise they keep their case.

@@ -26,8 +26,9 @@ pub struct Script {
 
 pub fn script(run: &Run, rollback: &Rollback, request: &Request) -> Result<Script, ChangeError> {
     let engine = engine_of(run.project.dialect);
-    let plan = Plan::new(engine.syntax, &engine.rollback, run, rollback, request)?;
-    let mut stages = (engine.rollback_stages)(&plan)?;
+    let rules = engine.rollback.as_ref().ok_or(ChangeError::NoRollback(engine.title))?;
+    let plan = Plan::new(engine.syntax, rules, run, rollback, request)?;
+    let mut stages = (rules.stages)(&plan)?;
     stages.retain(|it| !it.statements.is_empty());
     let opening = plan.rules.opening.filter(|_| !stages.is_empty());
     Ok(Script { opening, stages, withheld: plan.withheld, notes: plan.notes })

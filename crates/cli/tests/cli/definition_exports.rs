@@ -101,7 +101,7 @@ fn the_views_of_information_schema_are_read_as_they_are() {
         ingested_as("snowflake", &files.each_ref().map(|(name, text)| (*name, &**text)));
     assert_eq!(hiders(&workspace), [""; 0]);
     assert_eq!(sources(&workspace, "table.DB.S.V"), ["table.DB.S.T"]);
-    assert_eq!([reads_of(&workspace, "f"), reads_of(&workspace, "p")], ["t.a", "t.a? t.b?"]);
+    assert_eq!([reads_of(&workspace, "f"), reads_of(&workspace, "p")], ["t.a", ""]);
     assert_eq!(workspace.json("export")["nodes"].as_array().unwrap().len(), 4);
 }
 

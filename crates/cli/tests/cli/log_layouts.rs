@@ -317,3 +317,38 @@ fn a_roll_up_may_spell_its_flags_in_any_case() {
         assert_eq!(after(&[row]).counts("unknown_reads"), "orders.a=1 orders.b=1 orders.c=1");
     }
 }
+
+#[test]
+fn clickhouse_counts_a_finished_query_by_its_sql() {
+    let row = |id: &str, kind: &str, sql: &str, error: &str| {
+        json!({"query_id": id, "type": kind, "event_time": NOON, "user": "ann", "current_database": "s", "query_kind": "Select",
+            "query": sql, "tables": ["s.orders"], "columns": ["s.orders.c"], "exception": error})
+    };
+    let workspace = after(&[
+        row("1", "QueryStart", "select a from orders", ""),
+        row("1", "QueryFinish", "select a from orders", ""),
+        row("2", "QueryFinish", "select count() from orders", ""),
+        row(
+            "3",
+            "ExceptionBeforeStart",
+            "select b, z from orders",
+            "Code: 47. (UNKNOWN_IDENTIFIER)",
+        ),
+    ]);
+    assert_eq!([workspace.reads(), workspace.counts("unknown_reads")], ["orders.a=1", ""]);
+}
+
+#[test]
+fn fabric_tells_bracketed_names_apart_and_doubts_a_command_that_is_cut() {
+    let row = |id: &str, sql: &str| {
+        json!({"distributed_statement_id": id, "start_time": "2026-03-01 12:00:00.1234567", "login_name": "ann", "database_name": "db",
+            "status": "Succeeded", "command": sql})
+    };
+    let workspace = after(&[
+        row("1", "select [a] as [it's] from [s].[orders] -- '"),
+        row("2", "select [a] as [it's], [b] from [s].[orders] -- '"),
+    ]);
+    assert_eq!(workspace.reads(), "orders.a=2 orders.b=1");
+    workspace.log(&[row("3", &format!("{:8000}", "select a from s.orders"))]);
+    assert_eq!(workspace.counts("unknown_reads"), "orders.a=1 orders.b=1 orders.c=1");
+}

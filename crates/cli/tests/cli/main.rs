@@ -19,6 +19,7 @@ mod log_files;
 mod log_layouts;
 mod logs;
 mod looker;
+mod procedures;
 mod query;
 mod reingest;
 mod routines;

@@ -75,7 +75,8 @@ fn a_body_that_resolves_reads_just_its_columns() {
         let workspace = ingested(dialect, routine);
         assert_eq!((&*reads_of(&workspace, "f"), workspace.codes()), (reads, vec![]), "{routine}");
         let nodes = workspace.json("export")["nodes"].clone();
-        assert_eq!(strings(&nodes, "kind"), ["function", "table", "table"], "{routine}");
+        let target = if routine.contains("insert") { "model" } else { "table" };
+        assert_eq!(strings(&nodes, "kind"), ["function", "table", target], "{routine}");
     }
 }
 
@@ -84,9 +85,9 @@ fn a_body_that_does_not_resolve_may_read_all_of_what_it_names() {
     let workspace = ingested(
         "postgres",
         "create procedure s.f() language plpgsql as $$ begin
-            perform x from s.u join other.v using (x); execute 'select 1'; end $$",
+            perform x from s.u join other.v using (x) with nonsense; execute 'select 1'; end $$",
     );
-    assert_eq!(workspace.node("function.s.f")["status"], "opaque");
+    assert_eq!(workspace.node("function.s.f")["status"], "partial");
     assert_eq!(reads_of(&workspace, "f"), "u.x? u.y?");
     assert_eq!(workspace.node("table.other.v")["kind"], "table", "it could be a view");
     assert_eq!(hiders(&workspace), [""; 0]);
@@ -133,7 +134,7 @@ fn code_that_is_not_plain_sql_does_not_fail_a_strict_check() {
     let routines = "create function s.f() returns int language plpython3u as $$ return 1 $$;
         create procedure s.p() language plpgsql as $$ begin perform a from s.t; end $$";
     let workspace = ingested("postgres", routines);
-    assert_eq!(workspace.codes(), ["hidden-reads", "not-sql"]);
+    assert_eq!(workspace.codes(), ["hidden-reads"]);
     workspace.succeed("check --strict");
 }
 

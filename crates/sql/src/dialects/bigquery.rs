@@ -39,8 +39,12 @@ pub(super) static BIGQUERY: Capabilities = Capabilities {
     },
     rewrite: |it| it.bigquery() || it.pipe() || it.bigquery_keywords(),
     statements: Statements {
+        divide: |tokens, _, _| tokens,
+        plainer: |_| None,
+        blocks: Blocks::Standard,
         alter_shares_verb: false,
         use_names_database: false,
+        create_also_uses: false,
         insert_may_be_short: false,
         variables: Variables::Set,
         files: Files::None,
@@ -55,12 +59,15 @@ pub(super) static BIGQUERY: Capabilities = Capabilities {
             Clause::Select | Clause::Where => Aliases::Hidden,
             _ => Aliases::BeforeColumns,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: false,
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
+        subqueries_see_earlier_items: false,
         select_settles_ambiguity: false,
         groups_by_primary_key: false,
         ignores_spare_names: false,
+        stars_ignore_missing: false,
         recursion_needs_keyword: true,
         row_values: RowValues::BeforeColumns,
         paths_start_at_columns: true,
@@ -79,6 +86,7 @@ pub(super) static BIGQUERY: Capabilities = Capabilities {
         see_aliases: false,
         natural_needs_a_column: false,
         using_key: UsingKey::First,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: |_, _| Ident::new(""),
@@ -210,7 +218,8 @@ impl Stream<'_> {
     fn bigquery(&mut self) -> bool {
         let (token, next) = (self.peek(0), self.peek(1));
         match token.keyword() {
-            K::FOR if next.is("SYSTEM_TIME SYSTEM") => self.time_travel(),
+            K::FOR if next.is("SYSTEM") => self.replace(3, "FOR SYSTEM_TIME"),
+            K::FOR if next.is("SYSTEM_TIME") => self.time_travel(),
             K::WITH if *next == Token::LParen => self.with_expression(),
             K::WITH if next.is("OFFSET") => self.offset_of_path(),
             K::WITH if self.previous().is("SELECT") && self.peek(2).is("OPTIONS") => {
@@ -258,7 +267,7 @@ impl Stream<'_> {
         if before_last.ident().is_none() || before_last.is_keyword("FROM JOIN USING") {
             return false;
         }
-        self.skip(if self.peek(1).is("SYSTEM") { 5 } else { 4 });
+        self.skip(4);
         let ahead = self.ahead();
         let time = self.take(ahead.scan(0, |position| ends_expression(ahead, position)));
         self.write("WITH ( $ )", [time]) && self.pass(1)
@@ -285,8 +294,9 @@ impl Stream<'_> {
             *token == Token::Period || (token.ident().is_some() && !token.is_keyword("FROM JOIN"))
         };
         let start = (0..self.done.len()).rev().take_while(is_name).last();
-        if let Some(start) = start.filter(|&start| self.done.after_path(start) > start + 1)
-            && self.level.place == Place::From
+        if let Some(start) = start.filter(|&start| {
+            self.done.after_path(start) > start + 1 || self.done[..start].back(1).is_keyword("FROM")
+        }) && self.level.place == Place::From
         {
             let alias = self.done.split_off(self.done.after_path(start));
             let path = self.done.split_off(start);

@@ -39,8 +39,12 @@ pub(super) static DATABRICKS: Capabilities = Capabilities {
     },
     rewrite: |it| it.databricks() || it.pipe(),
     statements: Statements {
+        divide: super::databricks_scripts::divided,
+        plainer: super::databricks_scripts::plainer,
+        blocks: Blocks::Standard,
         alter_shares_verb: true,
         use_names_database: false,
+        create_also_uses: false,
         insert_may_be_short: false,
         variables: Variables::SetVariable,
         files: Files::ByFormat,
@@ -57,12 +61,15 @@ pub(super) static DATABRICKS: Capabilities = Capabilities {
             Clause::OrderBy => Aliases::BeforeColumns,
             _ => Aliases::AfterColumns,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: true,
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
+        subqueries_see_earlier_items: false,
         select_settles_ambiguity: false,
         groups_by_primary_key: false,
         ignores_spare_names: false,
+        stars_ignore_missing: false,
         recursion_needs_keyword: true,
         row_values: RowValues::None,
         paths_start_at_columns: true,
@@ -79,7 +86,8 @@ pub(super) static DATABRICKS: Capabilities = Capabilities {
         paths_unnest: false,
         see_aliases: false,
         natural_needs_a_column: false,
-        using_key: UsingKey::First,
+        using_key: UsingKey::FirstEverywhere,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: |expr, _| Ident::new(column_name(expr)),
@@ -233,12 +241,32 @@ impl Stream<'_> {
             _ if token.is_keyword("VALUES") && self.level.place == Place::QueryStart => {
                 self.write("SELECT * FROM", [])
             }
-            _ if token.is_keyword("VALUES")
-                && *next != Token::LParen
-                && !self.previous().is("DEFAULT")
-                && !next.is("ROW") =>
+            _ if token.is_keyword("VALUES") => self.bare_values(),
+            _ if token.is("TIMESTAMP_LTZ TIMESTAMP_NTZ") && next.is_string() => {
+                self.replace(1, "TIMESTAMP")
+            }
+            _ if token.is("CROSS") && self.previous().is("NATURAL") => self.skip(1),
+            _ if token.is_keyword("HAVING QUALIFY WINDOW") => self.distribution_first(),
+            _ if token.is("TRANSFORM") && self.previous().is_keyword("SELECT") => {
+                self.script_transform()
+            }
+            _ if token.is("FOR")
+                && self.before_bracket().is("PIVOT")
+                && *self.peek(2) == Token::Comma =>
             {
-                self.bare_values()
+                let ahead = self.ahead();
+                let keys = self.take(ahead.scan(0, |at| ahead[at].is_keyword("IN"))).split_off(1);
+                self.write("FOR ( $ )", [keys])
+            }
+            (Token::Mul, _) if next.is("EXCEPT") && self.previous().is_keyword("SET INSERT") => {
+                let template = if self.previous().is("SET") {
+                    "( #Except , $ ) = NULL"
+                } else {
+                    "( #Except , $ ) VALUES ( NULL )"
+                };
+                self.skip(2);
+                let names = self.take_inside();
+                self.write(template, [names])
             }
             _ if token.is("AS") && *next == Token::LParen && self.level.place == Place::From => {
                 self.pass(1) && self.write("generated", [])
@@ -269,18 +297,40 @@ impl Stream<'_> {
         self.put_back(table)
     }
 
-    /// `VALUES 1, 2` has one column.
-    fn bare_values(&mut self) -> bool {
-        self.pass(1);
+    /// The parser wants DISTRIBUTE BY and its kin before HAVING.
+    fn distribution_first(&mut self) -> bool {
         let ahead = self.ahead();
-        let ends = |at: usize| {
-            ahead[at] != Token::Comma && (ends_expression(ahead, at) || ahead[at].is("AS"))
+        let end = ahead.scan(0, |at| ahead[at].is_keyword("ORDER LIMIT UNION INTERSECT EXCEPT"));
+        let start =
+            ahead.scan(0, |at| at == end || ahead[at].is_keyword("CLUSTER DISTRIBUTE SORT"));
+        self.tokens[self.next..self.next + end].rotate_left(start);
+        start < end
+    }
+
+    /// `TRANSFORM (a, b) USING 'script' AS (x, y)` makes its rows and columns from all of its inputs.
+    fn script_transform(&mut self) -> bool {
+        let (ahead, here) = (self.ahead(), self.here);
+        let end = ahead.scan(0, |at| ahead[at].is_keyword("FROM"));
+        let using = ahead
+            .scan(0, |at| at == end || (ahead[at].is("USING") && ahead.at(at + 1).is_string()));
+        if using == end {
+            return false;
+        }
+        let usual = fill("key , value", [], here);
+        let list = match ahead.at(using + 3).token {
+            _ if !ahead.at(using + 2).is("AS") => &usual,
+            Token::LParen => ahead.inside(using + 3),
+            _ => ahead.get(using + 3..end).unwrap_or_default(),
         };
-        let list = self.take(ahead.scan(0, ends));
-        let row = |row: &[_]| fill("( $ ) ,", [row.to_vec()], self.here);
-        let mut rows = Vec::from_iter(list.split_list().into_iter().flat_map(row));
-        rows.pop();
-        self.put_back(rows)
+        let item = |it: &[Tok]| {
+            fill(
+                "explode ( script ( $ ) ) AS $",
+                [ahead.inside(1).to_vec(), vec![it.at(0).clone()]],
+                here,
+            )
+        };
+        let items = joined(list.split_list().into_iter().map(item));
+        self.skip(end) && self.put_back(items)
     }
 
     /// `* EXCEPT (s.a)`

@@ -8,7 +8,7 @@ use sqlparser::tokenizer::Token;
 use super::prelude::*;
 use crate::Family;
 use crate::default_names::printed;
-use crate::syntax::{descend, type_text};
+use crate::syntax::{count_words, descend, type_text};
 
 pub(super) static DUCKDB: Capabilities = Capabilities {
     id: lineage_core::Dialect::DuckDb,
@@ -38,10 +38,20 @@ pub(super) static DUCKDB: Capabilities = Capabilities {
         supports_cte_without_as: false,
         require_interval_qualifier: false,
     },
-    rewrite: |it| it.duckdb() || it.postfix_isnull() || it.absolute_value(),
+    rewrite: |it| {
+        it.duckdb()
+            || it.using_key()
+            || it.short_merge()
+            || it.postfix_isnull()
+            || it.absolute_value()
+    },
     statements: Statements {
+        divide: |tokens, _, _| tokens,
+        plainer: overloads,
+        blocks: Blocks::Standard,
         alter_shares_verb: false,
         use_names_database: false,
+        create_also_uses: false,
         insert_may_be_short: false,
         variables: Variables::SetVariable,
         files: Files::AsTables,
@@ -56,12 +66,15 @@ pub(super) static DUCKDB: Capabilities = Capabilities {
             Clause::Having => Aliases::AfterGroupedColumns,
             _ => Aliases::AfterColumns,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: true,
         filters_aggregate_aliases: false,
         aliases_stay_in_query: true,
+        subqueries_see_earlier_items: true,
         select_settles_ambiguity: false,
         groups_by_primary_key: false,
         ignores_spare_names: true,
+        stars_ignore_missing: false,
         recursion_needs_keyword: true,
         row_values: RowValues::AfterColumns,
         paths_start_at_columns: true,
@@ -79,6 +92,7 @@ pub(super) static DUCKDB: Capabilities = Capabilities {
         see_aliases: false,
         natural_needs_a_column: true,
         using_key: UsingKey::InPlace,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: |expr, _| Ident::new(column_name(expr)),
@@ -263,6 +277,19 @@ impl Stream<'_> {
                 let string = token_at(Token::SingleQuotedString(text.clone()), token.bytes());
                 self.skip(1) && self.put_back(vec![string])
             }
+            (Token::Word(_), _)
+                if token.is("recurring") && *next == Token::Period && self.starts_table() =>
+            {
+                self.skip(2)
+            }
+            // The factorial.
+            (Token::ExclamationMark, _) if self.follows_value() => self.replace(1, "+ 0"),
+            (Token::Mul, _)
+                if self.level.place == Place::SelectList
+                    && let Some(words) = like_operator(next, self.peek(2)) =>
+            {
+                self.replace(2 + usize::from(words == "GLOB"), &format!("* {words}"))
+            }
             (Token::CaretAt, _) => self.replace(1, "LIKE"),
             (Token::Sharp, _) if let Token::Number(digits, _) = &next.token => {
                 let span = token.bytes().to(next.bytes());
@@ -301,6 +328,31 @@ impl Stream<'_> {
             (Token::Mod, _) if self.done.back(2).is("LIMIT") => self.skip(1),
             _ => false,
         }
+    }
+
+    /// `MERGE … USING (k) WHEN MATCHED THEN UPDATE`, with no condition and no columns.
+    fn short_merge(&mut self) -> bool {
+        let (token, ahead) = (self.peek(0), self.ahead());
+        if token.is_keyword("USING")
+            && *ahead.at(1) == Token::LParen
+            && ahead.rest(ahead.after_group(1)).starts_with_words(&["WHEN", "MATCHED NOT"])
+        {
+            return self.replace(1, "ON #Using");
+        }
+        if !token.is_keyword("UPDATE INSERT") || !self.previous().is("THEN") {
+            return false;
+        }
+        let length = if ahead.at(1).is("BY") { 3 } else { 1 };
+        let template = match (token.is("UPDATE"), ahead.at(2).is("NAME")) {
+            _ if !(*ahead.at(length) == Token::EOF || ahead.at(length).is("WHEN RETURNING")) => {
+                return false;
+            }
+            (true, true) => "UPDATE SET *",
+            (false, true) => "INSERT *",
+            (true, false) => "UPDATE SET ( #AllFields ) = NULL",
+            (false, false) => "INSERT ( #AllFields ) VALUES ( NULL )",
+        };
+        self.replace(length, template)
     }
 
     /// The parser lets no clause follow a FROM that has no SELECT.
@@ -395,4 +447,40 @@ impl Stream<'_> {
         let test = self.take(pattern);
         self.write("COLUMNS ( LAMBDA c : c $ )", [test])
     }
+}
+
+/// `~~` and its kin, as words.
+fn like_operator(first: &Tok, second: &Tok) -> Option<&'static str> {
+    Some(match first.token {
+        Token::DoubleTilde if *second == Token::Tilde => "GLOB",
+        Token::DoubleTilde => "LIKE",
+        Token::DoubleTildeAsterisk => "ILIKE",
+        Token::ExclamationMarkDoubleTilde => "NOT LIKE",
+        Token::ExclamationMarkDoubleTildeAsterisk => "NOT ILIKE",
+        _ => return None,
+    })
+}
+
+/// `CREATE MACRO f (a) AS a, (a, b) AS a + b` defines two.
+fn overloads(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    let kind = 1 + count_words(tokens.rest(1), "OR REPLACE TEMP TEMPORARY");
+    (tokens.at(0).is("CREATE") && tokens.at(kind).is("MACRO FUNCTION")).then_some(())?;
+    let name = tokens.scan(kind, |at| tokens[at] == Token::LParen);
+    let (mut all, mut start) = (Vec::new(), name);
+    while start < tokens.len() {
+        let end = tokens.scan(start, |at| {
+            let list = tokens.rest(at + 1);
+            tokens[at] == Token::Comma
+                && *list.at(0) == Token::LParen
+                && list.at(list.after_group(0)).is("AS")
+                && list
+                    .inside(0)
+                    .split_list()
+                    .iter()
+                    .all(|it| it.at(0).ident().is_some() && !it[0].is_keyword("SELECT"))
+        });
+        all.push([&tokens[..name], &tokens[start..end]].concat());
+        start = end + 1;
+    }
+    (all.len() > 1).then_some(all)
 }

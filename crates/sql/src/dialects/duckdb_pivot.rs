@@ -7,7 +7,6 @@ use sqlparser::tokenizer::Token;
 
 use super::prelude::*;
 use crate::syntax::Marker;
-use crate::syntax::token::Tok;
 
 impl Stream<'_> {
     pub fn duckdb_pivot(&mut self) -> bool {

@@ -1,7 +1,10 @@
 //! The dialects, each in a file of its own with its list of built-in functions beside it.
 
 mod bigquery;
+mod clickhouse;
+mod clickhouse_scripts;
 mod databricks;
+mod databricks_scripts;
 mod duckdb;
 mod duckdb_pivot;
 mod postgres;
@@ -9,6 +12,8 @@ mod prelude;
 mod redshift;
 mod snowflake;
 mod trino;
+mod tsql;
+mod tsql_scripts;
 
 use std::borrow::Cow;
 
@@ -25,6 +30,8 @@ pub(crate) fn capabilities(dialect: Dialect) -> &'static Capabilities {
         Dialect::Redshift => &redshift::REDSHIFT,
         Dialect::Snowflake => &snowflake::SNOWFLAKE,
         Dialect::Trino => &trino::TRINO,
+        Dialect::ClickHouse => &clickhouse::CLICKHOUSE,
+        Dialect::TSql => &tsql::TSQL,
     }
 }
 

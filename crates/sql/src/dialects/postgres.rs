@@ -35,10 +35,20 @@ pub(super) static POSTGRES: Capabilities = Capabilities {
         supports_cte_without_as: false,
         require_interval_qualifier: false,
     },
-    rewrite: |it| it.json_keyword() || it.postgres() || it.postfix_isnull(),
+    rewrite: |it| {
+        it.json_keyword()
+            || it.postgres()
+            || it.postgres_sign()
+            || it.search_or_cycle()
+            || it.postfix_isnull()
+    },
     statements: Statements {
+        divide: |tokens, _, _| tokens,
+        plainer: |_| None,
+        blocks: Blocks::Declaring,
         alter_shares_verb: false,
         use_names_database: false,
+        create_also_uses: false,
         insert_may_be_short: true,
         variables: Variables::SetVariable,
         files: Files::None,
@@ -53,12 +63,15 @@ pub(super) static POSTGRES: Capabilities = Capabilities {
             Clause::GroupByName => Aliases::AfterColumns,
             _ => Aliases::Hidden,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: true,
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
+        subqueries_see_earlier_items: false,
         select_settles_ambiguity: false,
         groups_by_primary_key: true,
         ignores_spare_names: false,
+        stars_ignore_missing: false,
         recursion_needs_keyword: true,
         row_values: RowValues::AfterColumns,
         paths_start_at_columns: false,
@@ -76,6 +89,7 @@ pub(super) static POSTGRES: Capabilities = Capabilities {
         see_aliases: false,
         natural_needs_a_column: false,
         using_key: UsingKey::First,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: column_name,
@@ -278,10 +292,89 @@ impl Stream<'_> {
             self.starts_argument() && self.replace(2, "NULL")
         } else if token.is("CONTENT DOCUMENT") && self.is_in_call("xmlserialize") {
             self.starts_argument() && self.skip(1)
+        } else if token.is("FROM FOR SIMILAR ESCAPE") && self.is_in_call("substring") {
+            // The parser knows these words only where the call is a value.
+            self.level.opener.is_some_and(|it| self.done[..it].back(2).is_keyword("FROM JOIN"))
+                && self.replace(1, ",")
+        } else if self.is_bare_label() {
+            self.write("AS", []) && self.pass(2)
+        } else if token.ident().is_some() && *self.peek(1) == Token::LBracket {
+            self.element_assignment()
         } else {
             // `(x).*` gives all the fields of `x`.
             let is_star = *token == Token::Period && *self.peek(1) == Token::Mul;
             is_star && self.previous().nesting() < 0 && self.replace(2, ". #AllFields")
+        }
+    }
+
+    /// Nearly any keyword is an alias without AS.
+    fn is_bare_label(&self) -> bool {
+        let (token, next) = (self.peek(0), self.peek(1));
+        let closes_case = || {
+            let mut open = 0;
+            self.done.iter().rev().any(|it| {
+                open += i32::from(it.is_keyword("CASE")) - i32::from(it.is_keyword("END"));
+                open > 0
+            })
+        };
+        self.level.place == Place::SelectList
+            && (matches!(next.token, Token::Comma | Token::EOF | Token::RParen)
+                || next.is_keyword("FROM"))
+            && token.is_keyword("END AND OR IN IS LIKE ILIKE BETWEEN LATERAL COLLATE")
+            && self.follows_value()
+            && !(token.is("END") && closes_case())
+    }
+
+    /// `SET a[i] = x` keeps the rest of `a`.
+    fn element_assignment(&mut self) -> bool {
+        let (ahead, mut end) = (self.ahead(), 1);
+        while *ahead.at(end) == Token::LBracket {
+            end = ahead.after_group(end);
+        }
+        let is_in_set = || {
+            self.done
+                .iter()
+                .rfind(|it| it.is_keyword("SET BY RETURNING"))
+                .is_some_and(|it| it.is("SET"))
+        };
+        let starts_item = self.previous().is_keyword("SET")
+            || (*self.previous() == Token::Comma && self.level.place == Place::OtherClause);
+        if *ahead.at(end) != Token::Eq || !starts_item || !is_in_set() {
+            return false;
+        }
+        let element = self.take(end);
+        self.skip(1) && self.write("$ = $ ||", [element[..1].to_vec(), element])
+    }
+
+    /// psql's `:'name'`, `U&"name"`, and operators such as pgvector's `<+>`.
+    fn postgres_sign(&mut self) -> bool {
+        let run = &self.ahead()[..self.ahead().len().min(3)];
+        let touch = |count: usize| {
+            run.len() >= count
+                && run[..count].windows(2).all(|it| it[0].bytes().end == it[1].bytes().start)
+        };
+        let is_quoted = |it: &Tok| {
+            it.ident().is_some_and(|it| it.quote_style.is_some() && !it.value.contains('\\'))
+        };
+        match run[0].token {
+            Token::Colon
+                if touch(2)
+                    && (run[1].is_string() || is_quoted(&run[1]))
+                    && !self.follows_value() =>
+            {
+                self.replace(2, "NULL")
+            }
+            Token::Lt if *run.at(1) == Token::Plus && *run.at(2) == Token::Gt && touch(3) => {
+                let operator = token_at(Token::CustomBinaryOperator("<+>".into()), run.bytes());
+                self.skip(3) && self.put_back(vec![operator])
+            }
+            _ => {
+                *run.at(1) == Token::Ampersand
+                    && run[0].is("U")
+                    && touch(3)
+                    && is_quoted(&run[2])
+                    && self.skip(2)
+            }
         }
     }
 }

@@ -9,6 +9,6 @@ pub(super) use crate::function_kinds::Special::*;
 pub(super) use crate::function_kinds::{Behaviour, Generators, Strings, date_arithmetic};
 pub(super) use crate::function_types::Rule;
 pub(super) use crate::syntax::grammar::Grammar;
-pub(super) use crate::syntax::rewrite::stream::{Place, Stream, ends_expression, fill};
-pub(super) use crate::syntax::token::{TokenExt, TokensExt, token_at};
+pub(super) use crate::syntax::rewrite::stream::{Place, Stream, ends_expression, fill, joined};
+pub(super) use crate::syntax::token::{Tok, TokenExt, TokensExt, token_at};
 pub(super) use crate::typing::*;

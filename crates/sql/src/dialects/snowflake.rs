@@ -36,8 +36,12 @@ pub(super) static SNOWFLAKE: Capabilities = Capabilities {
     },
     rewrite: |it| it.snowflake(),
     statements: Statements {
+        divide: |tokens, _, _| tokens,
+        plainer: chained,
+        blocks: Blocks::Declaring,
         alter_shares_verb: true,
         use_names_database: true,
+        create_also_uses: true,
         insert_may_be_short: false,
         variables: Variables::SetOrDeclareBlock,
         files: Files::None,
@@ -53,12 +57,15 @@ pub(super) static SNOWFLAKE: Capabilities = Capabilities {
             Clause::OrderBy => Aliases::BeforeColumns,
             _ => Aliases::AfterColumns,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: true,
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
+        subqueries_see_earlier_items: true,
         select_settles_ambiguity: true,
         groups_by_primary_key: false,
         ignores_spare_names: false,
+        stars_ignore_missing: false,
         recursion_needs_keyword: false,
         row_values: RowValues::None,
         paths_start_at_columns: false,
@@ -76,6 +83,7 @@ pub(super) static SNOWFLAKE: Capabilities = Capabilities {
         see_aliases: true,
         natural_needs_a_column: false,
         using_key: UsingKey::First,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: column_name,
@@ -214,8 +222,47 @@ impl Stream<'_> {
                 let star = if self.previous().is("UPDATE") { "SET *" } else { "*" };
                 self.replace(3, star)
             }
+            // The label of a column in UNPIVOT needs no AS.
+            Token::Word(_)
+                if self.before_bracket().is("IN")
+                    && self.level.place == Place::Arguments
+                    && self.follows_value()
+                    && matches!(next.token, Token::Comma | Token::RParen)
+                    && token.keyword() == sqlparser::keywords::Keyword::NoKeyword
+                    && !self.done.back(2).is("INTERVAL") =>
+            {
+                self.write("AS", []) && self.pass(2)
+            }
             _ if token.is("FROM") && self.is_in_call("date_part") => self.replace(1, ","),
             _ => false,
         }
     }
+}
+
+/// In `a ->> b`, the table `$1` of `b` is the result of `a`.
+fn chained(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    (tokens.scan(0, |at| tokens[at] == Token::LongArrow) < tokens.len()).then_some(())?;
+    let (here, mut all) = (tokens.bytes().start, Vec::new());
+    let result = |number: usize| fill(&format!("result${number}"), [], here);
+    let mut links = tokens.split(|it| *it == Token::LongArrow).enumerate().peekable();
+    while let Some((number, link)) = links.next() {
+        let resolved = |at: usize| match &link[at].token {
+            Token::Placeholder(name)
+                if link[..at].back(1).is("FROM JOIN")
+                    && let Ok(back) = name.trim_start_matches('$').parse() =>
+            {
+                result(number.saturating_sub(back))
+            }
+            _ => vec![link[at].clone()],
+        };
+        let own = Vec::from_iter((0..link.len()).flat_map(resolved));
+        match links.peek() {
+            None => all.push(own),
+            Some(_) if link.at(0).is("SELECT WITH") => {
+                all.push(fill("CREATE TEMP TABLE $ AS $", [result(number), own], here))
+            }
+            Some(_) => all.extend([own, fill("CREATE TEMP TABLE $", [result(number)], here)]),
+        }
+    }
+    Some(all)
 }

@@ -1,5 +1,7 @@
 //! Trino, Presto and Athena.
 
+use sqlparser::tokenizer::Token;
+
 use super::prelude::*;
 
 pub(super) static TRINO: Capabilities = Capabilities {
@@ -29,10 +31,21 @@ pub(super) static TRINO: Capabilities = Capabilities {
         supports_cte_without_as: false,
         require_interval_qualifier: false,
     },
-    rewrite: |it| it.json_keyword() || group_by_auto(it),
+    rewrite: |it| {
+        it.json_keyword()
+            || it.bare_values()
+            || it.window_pattern()
+            || group_by_auto(it)
+            || grouped_digits(it)
+            || named_fields(it)
+    },
     statements: Statements {
+        divide: |tokens, _, _| without_blocks(tokens),
+        plainer: |_| None,
+        blocks: Blocks::Standard,
         alter_shares_verb: false,
         use_names_database: false,
+        create_also_uses: false,
         insert_may_be_short: false,
         variables: Variables::SetVariable,
         files: Files::None,
@@ -47,12 +60,15 @@ pub(super) static TRINO: Capabilities = Capabilities {
             Clause::OrderBy => Aliases::BeforeColumns,
             _ => Aliases::Hidden,
         },
+        aliases_reach_everywhere: false,
         aggregates_prefer_columns: true,
         filters_aggregate_aliases: true,
         aliases_stay_in_query: false,
+        subqueries_see_earlier_items: false,
         select_settles_ambiguity: false,
         groups_by_primary_key: false,
         ignores_spare_names: false,
+        stars_ignore_missing: false,
         recursion_needs_keyword: true,
         row_values: RowValues::None,
         paths_start_at_columns: true,
@@ -70,6 +86,7 @@ pub(super) static TRINO: Capabilities = Capabilities {
         see_aliases: false,
         natural_needs_a_column: false,
         using_key: UsingKey::FirstAndOnly,
+        qualifies_repeats: false,
     },
     columns: ColumnNames {
         expression: |_, _| Ident::new(""),
@@ -134,4 +151,69 @@ fn function_type(call: &TypedCall) -> Option<Scalar> {
 fn group_by_auto(stream: &mut Stream) -> bool {
     let is_auto = stream.peek(0).is("AUTO") && stream.done.back(2).is("GROUP");
     is_auto && stream.replace(1, "ALL")
+}
+
+/// The rest of `1_000`.
+fn grouped_digits(stream: &mut Stream) -> bool {
+    let follows_number =
+        matches!(stream.previous().token, Token::Number(..)) && stream.touches_previous();
+    follows_number && stream.peek(0).word().is_some_and(|it| it.starts_with('_')) && stream.skip(1)
+}
+
+/// `r.* AS (a, b)` names the fields by their positions.
+fn named_fields(stream: &mut Stream) -> bool {
+    let (ahead, here) = (stream.ahead(), stream.here);
+    if stream.level.place != Place::SelectList
+        || ahead[0].is_keyword("DISTINCT ALL")
+        || !(*stream.previous() == Token::Comma
+            || stream.previous().is_keyword("SELECT DISTINCT ALL"))
+    {
+        return false;
+    }
+    let end = ahead.scan(0, |at| ahead[at].is_keyword("AS") || ends_expression(ahead, at));
+    if *ahead[..end].back(1) != Token::Mul || *ahead[..end].back(2) != Token::Period {
+        return false;
+    }
+    let is_path = ahead.after_path(0) + 2 == end;
+    if !ahead.at(end).is("AS") || *ahead.at(end + 1) != Token::LParen {
+        let row = ahead[..end - 2].to_vec();
+        return !is_path && stream.skip(end) && stream.write("( $ ) . #AllFields", [row]);
+    }
+    let row = match is_path {
+        true => fill("#Star ( ( SELECT $ ) )", [ahead[..end].to_vec()], here),
+        false => fill("( $ )", [ahead[..end - 2].to_vec()], here),
+    };
+    let field = |(at, name): (usize, &[Tok])| {
+        fill(&format!("$ [ {} ] AS $", at + 1), [row.clone(), name.to_vec()], here)
+    };
+    let fields = joined(ahead.inside(end + 1).split_list().into_iter().enumerate().map(field));
+    stream.skip(ahead.after_group(end + 1)) && stream.put_back(fields)
+}
+
+/// A function cannot read tables, so one with a BEGIN block is a function of its arguments alone.
+fn without_blocks(mut tokens: Vec<Tok>) -> Vec<Tok> {
+    let (mut done, mut depth, mut is_in_header) = (Vec::new(), 0, false);
+    if !tokens.iter().any(|it| it.is_keyword("BEGIN")) {
+        return tokens;
+    }
+    for at in 0..tokens.len() {
+        let (token, previous) = (&tokens[at], tokens[..at].back(1));
+        is_in_header = token.is("RETURNS")
+            || (is_in_header && !token.is("RETURN") && *token != Token::SemiColon);
+        if depth == 0 && !(is_in_header && token.is("BEGIN")) {
+            done.push(token.clone());
+            continue;
+        }
+        depth += i32::from(token.is("BEGIN") || (token.is("CASE") && !previous.is("END")));
+        depth -= i32::from(token.is("END") && !tokens.at(at + 1).is("IF LOOP WHILE REPEAT"));
+        if depth == 0 {
+            let span = token.span;
+            done.extend(fill("LANGUAGE block", [], 0).into_iter().map(|it| Tok { span, ..it }));
+        }
+    }
+    // A block that never ends is left to be reported.
+    if depth == 0 {
+        tokens = done;
+    }
+    tokens
 }

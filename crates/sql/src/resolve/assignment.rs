@@ -100,6 +100,19 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// A MERGE's whole source row: by position, or by name to all but the columns after the marker.
+    pub fn assign_row(&mut self, target: &mut Target, marked: &[Ident], mut source: Relation) {
+        let Some(excepted) = marked.get(1..).filter(|it| !it.is_empty()).map(|it| self.names(it))
+        else {
+            return self.assign_in_order(target, &[], source);
+        };
+        let declared = Rc::clone(&target.declared);
+        source.retain(|it| !excepted.contains(&it.name));
+        Rc::make_mut(&mut target.declared).retain(|it| !excepted.contains(&it.name));
+        self.assign_by_name(target, source, true);
+        target.declared = declared;
+    }
+
     /// To a column, or to a field of one.
     pub fn assign_column(&mut self, target: &mut Target, path: &[Ident], mut value: Value) {
         let Some((column, fields)) = path.split_first() else { return };

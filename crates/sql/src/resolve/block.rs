@@ -3,6 +3,7 @@
 use lineage_core::Span;
 use sqlparser::ast::{Ident, NamedWindowDefinition};
 
+use super::free_aliases::FreeAlias;
 use super::star_pattern::Expansion;
 use super::{Aggregation, Deps, Relation, Step};
 use crate::Name;
@@ -14,6 +15,15 @@ pub(super) struct Block<'a> {
     pub anchor: u32,
     pub windows: &'a [NamedWindowDefinition],
     pub is_hierarchical: bool,
+    /// The aliases that any of its clauses may use, and those whose definitions are being resolved.
+    pub aliases: Vec<FreeAlias<'a>>,
+    pub defining: Vec<Name>,
+    /// Its FROM clause has been resolved.
+    pub has_tables: bool,
+    /// An alias comes before a column, though its FROM clause is still being resolved.
+    pub is_in_array_join: bool,
+    /// The names that its stars have given a table's name to.
+    pub qualified: Vec<Name>,
     /// The strongest aggregation since this was last cleared.
     pub aggregation: Aggregation,
     pub has_window: bool,

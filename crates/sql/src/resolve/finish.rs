@@ -22,7 +22,8 @@ type Destination = Option<(usize, bool)>;
 impl Resolver<'_> {
     /// Also gives the relation that the output is made from.
     pub fn resolve(&mut self, goal: Goal) -> (Resolution, Option<Relation>) {
-        self.session.all_read = matches!(goal, Goal::Routine(_)).then(Vec::new);
+        self.session.is_routine = matches!(goal, Goal::Routine(_));
+        self.session.all_read = self.session.is_routine.then(Vec::new);
         self.run();
 
         let whole = Span::new(self.sql.len() - self.sql.trim_start().len(), self.sql.len());

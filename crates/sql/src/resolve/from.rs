@@ -55,7 +55,8 @@ impl<'a> Resolver<'a> {
     }
 
     fn factor(&mut self, factor: &'a TableFactor, lateral: &Scope, outer: &Scope) -> Tables {
-        let implied = if self.dialect.joins.subqueries_are_lateral { lateral } else { outer };
+        let siblings = Scope { is_implied: !std::ptr::eq(lateral, outer), ..*lateral };
+        let implied = if self.dialect.joins.subqueries_are_lateral { &siblings } else { outer };
         match factor {
             TableFactor::Table {
                 name,
@@ -171,9 +172,15 @@ impl<'a> Resolver<'a> {
                 let own_name = vec![self.dialect.builtin_name("xmltable")];
                 self.aliased(Rc::new(relation), alias.as_ref(), own_name)
             }
-            TableFactor::OpenJsonTable { json_expr: _, json_path: _, columns: _, alias } => {
-                self.unsupported_here("OPENJSON");
-                self.aliased(Rc::new(Relation::broken()), alias.as_ref(), Vec::new())
+            TableFactor::OpenJsonTable { json_expr, json_path: _, columns, alias } => {
+                let inputs = self.deps_of([json_expr], lateral, Step::TRANSFORMED);
+                let usual = ["key", "value", "type"]
+                    .into_iter()
+                    .filter(|_| columns.is_empty())
+                    .map(Name::new);
+                let relation =
+                    generated(columns.iter().map(|it| self.name(&it.name)).chain(usual), &inputs);
+                self.aliased(Rc::new(relation), alias.as_ref(), Vec::new())
             }
             TableFactor::SemanticView {
                 name,

@@ -57,9 +57,6 @@ impl<'a> Resolver<'a> {
                 return value.opaque(Type::Unknown);
             }
         };
-        if *parameters != FunctionArguments::None {
-            self.unsupported("a function with two argument lists", call.span);
-        }
         if *args == FunctionArguments::None
             && self.dialect.names.columns_hide_keywords
             && self.is_in_scope(&call.path, scope)
@@ -71,8 +68,13 @@ impl<'a> Resolver<'a> {
             return value;
         }
 
-        let aggregates =
-            is_aggregate(&call.name) || is_distinct || filter.is_some() || !within_group.is_empty();
+        let special = call.special(self.dialect);
+        let condition = call.arguments.pop_if(|_| special == Some(Special::AggregatesIf));
+        let aggregates = matches!(special, Some(Special::Aggregates | Special::AggregatesIf))
+            || is_aggregate(&call.name)
+            || is_distinct
+            || filter.is_some()
+            || !within_group.is_empty();
         if aggregates || over.is_some() {
             self.block.aggregation = self.block.aggregation.max(Aggregation::OfColumns);
         }
@@ -92,7 +94,7 @@ impl<'a> Resolver<'a> {
         }
         let scope = &scope;
         let inner = if aggregates { step.aggregated() } else { step.transformed() };
-        let counts_rows = call.name == "count" && !is_distinct;
+        let counts_rows = matches!(&*call.name, "count" | "count_big") && !is_distinct;
         call.arguments.retain(|argument| match argument.given {
             Given::Star(table) => {
                 !counts_rows || (table.is_some() && self.dialect.functions.counts_whole_rows)
@@ -109,7 +111,12 @@ impl<'a> Resolver<'a> {
         if (is_distinct || call.name == "collect_set") && value.ty.may_have_fields() {
             value.add_as(step.steering(Subtype::GroupBy), &mut steering);
         }
-        self.gather(filter.as_deref(), scope, step.steering(Subtype::Filter), &mut steering);
+        let filters = filter.as_deref().into_iter().chain(condition.and_then(|it| it.expr()));
+        self.gather(filters, scope, step.steering(Subtype::Filter), &mut steering);
+        // `quantile(0.5)(x)`
+        if let FunctionArguments::List(list) = parameters {
+            steering.extend(self.argument_deps(&Call::new(name, &list.args), scope, inner));
+        }
         let mut is_sorted =
             self.clauses(clauses, scope, step, &mut steering) || !within_group.is_empty();
         // The values of a percentile are the ones that it sorts.
@@ -171,6 +178,7 @@ impl<'a> Resolver<'a> {
             (Some(Marker::Unpack), ..) | (_, Some(Special::Columns)) => {
                 Some(self.columns_expression(call, scope, step))
             }
+            (Some(Marker::Set), ..) => self.named_set(call, scope, step),
             (Some(Marker::Let), ..) => Some(self.with_expression(call, scope, step)),
             (_, Some(Special::RunsSql)) => {
                 self.unsupported("SQL in a string", call.span);
@@ -240,6 +248,9 @@ impl<'a> Resolver<'a> {
             Behaviour::Decodes => {
                 let is_result = |at: usize| at > 0 && (at.is_multiple_of(2) || at + 1 == all.len());
                 self.picked(call, is_result, condition, scope, step)
+            }
+            Behaviour::Cases => {
+                self.picked(call, |at| at % 2 == 1 || at + 1 == all.len(), condition, scope, step)
             }
             Behaviour::Compares => {
                 let mut value = self.picked(call, |at| at == 0, step, scope, step);

@@ -108,6 +108,13 @@ impl Resolver<'_> {
         step: Step,
     ) -> Option<(Value, usize)> {
         let name = names.first()?;
+        if let Some(found) = self
+            .free_alias(path, names, scope)
+            .map(|it| (it, 1))
+            .or_else(|| self.dotted_column(names, scope))
+        {
+            return Some(found);
+        }
         let may_be_column = names.len() == 1 || self.dialect.names.paths_start_at_columns;
         // The unlisted columns of the innermost scope that has any, and of those around it.
         let (mut nearest, mut farther): (Vec<&Open>, Vec<&Open>) = Default::default();
@@ -118,11 +125,16 @@ impl Resolver<'_> {
             if !(self.spend(SCOPE_COST) && self.spend_on_search(tables)) {
                 return None;
             }
-            if hides_outer && level.tables.is_some() {
+            // Without LATERAL, a subquery's own table is far the likelier to have a bare name.
+            let is_passed_over = level.is_implied && names.len() == 1 && !nearest.is_empty();
+            if (hides_outer && level.tables.is_some()) || is_passed_over {
                 continue;
             }
             let is_having = level.precedence == Aliases::AfterGroupedColumns;
-            let hides_aliases = is_outer && is_having && self.dialect.names.aliases_stay_in_query;
+            let is_item = level.precedence == Aliases::AfterColumns && level.tables.is_some();
+            let hides_aliases = is_outer
+                && ((is_having && self.dialect.names.aliases_stay_in_query)
+                    || (is_item && !self.dialect.names.subqueries_see_earlier_items));
             let level = &Scope { aliases: level.aliases.filter(|_| !hides_aliases), ..*level };
             is_outer |= level.tables.is_some();
             let open = level.tables.filter(|_| may_be_column).map(|tables| tables.open_for(name));
@@ -224,6 +236,9 @@ impl Resolver<'_> {
         let column = || match &tables.find(name, case_matters)[..] {
             [] => None,
             [(_, value)] => Some(Meaning::Column(Value::clone(value), 1)),
+            [(_, value), ..] if self.dialect.joins.qualifies_repeats => {
+                Some(Meaning::Column(Value::clone(value), 1))
+            }
             several => {
                 alias().filter(|_| self.dialect.names.select_settles_ambiguity).or_else(|| {
                     let labels = several.iter().map(|&(range, _)| tables.ranges[range].label());
@@ -312,6 +327,10 @@ impl Resolver<'_> {
             return;
         }
         let ranges = scope.levels().filter_map(|it| it.tables).flat_map(|it| &it.ranges);
+        // Procedural code has variables that it does not declare, such as FOUND and SQLERRM.
+        if !self.session.conditions.is_empty() && ranges.clone().next().is_none() {
+            return;
+        }
         if path.len() > 1 {
             let hint = did_you_mean(&path[0].value, ranges.map(Range::label));
             let (first, whole) = (&path[0].value, dotted(path));

@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use lineage_core::DiagnosticCode;
-use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator};
+use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator, TableFactor};
 
-use super::{Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value};
+use super::{Call, Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::Name;
 use crate::capabilities::UsingKey;
 use crate::derivation::Condition;
-use crate::syntax::{byte_span, idents, offset_of};
+use crate::syntax::{Marker, byte_span, idents, offset_of};
 
 /// Whose values a merged column has, and whose columns are left.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,12 @@ impl<'a> Resolver<'a> {
     pub fn join(&mut self, left: &mut Tables, join: &'a Join, earlier: &Scope, outer: &Scope) {
         use JoinOperator as J;
         let Join { relation, global, join_operator } = join;
+        if let TableFactor::Table { name, args: Some(given), .. } = relation
+            && let call = Call::new(name, &given.args)
+            && call.marker() == Some(Marker::ArrayJoin)
+        {
+            return self.array_join(&call, left, earlier);
+        }
         let (side, constraint, also) = match join_operator {
             J::Join(on)
             | J::Inner(on)
@@ -60,7 +66,9 @@ impl<'a> Resolver<'a> {
         let is_lateral = side == Side::Left
             || (side == Side::OnlyLeft && !self.dialect.joins.subqueries_are_lateral);
         let lateral = if is_lateral { earlier.with_tables(left) } else { *earlier };
-        let mut right = self.table_factor(relation, &lateral, outer);
+        let applies = matches!(join_operator, J::CrossApply | J::OuterApply);
+        let mut right =
+            self.table_factor(relation, &lateral, if applies { &lateral } else { outer });
         let mut condition = None;
         let mut merged = match constraint {
             JoinConstraint::On(on) => {
@@ -108,14 +116,14 @@ impl<'a> Resolver<'a> {
         match side {
             Side::OnlyLeft => left.ranges.truncate(boundary),
             Side::OnlyRight => drop(left.ranges.drain(..boundary)),
-            _ if merged.columns().is_empty() => {}
-            _ => {
-                let alias = match constraint {
-                    JoinConstraint::UsingAlias(_, alias) => vec![self.name(alias)],
-                    _ => Vec::new(),
-                };
-                left.ranges.insert(0, Range::new(alias, Rc::new(merged)));
-            }
+            _ => {}
+        }
+        if !merged.columns().is_empty() {
+            let alias = match constraint {
+                JoinConstraint::UsingAlias(_, alias) => vec![self.name(alias)],
+                _ => Vec::new(),
+            };
+            left.ranges.insert(0, Range::new(alias, Rc::new(merged)));
         }
     }
 
@@ -167,8 +175,8 @@ impl<'a> Resolver<'a> {
             ours.value.add_as(Step::JOIN, &mut merged.rows);
             theirs.value.add_as(Step::JOIN, &mut merged.rows);
             let value = match side {
-                Side::OnlyLeft | Side::OnlyRight => continue,
-                Side::Left => ours.value,
+                Side::OnlyRight => continue,
+                Side::Left | Side::OnlyLeft => ours.value,
                 Side::Right => theirs.value,
                 Side::Both => self.either(ours.value, theirs.value),
             };
@@ -198,8 +206,11 @@ impl<'a> Resolver<'a> {
             }
             [] => (self.bind_open(&open, None, ident), ranges),
             [(range, value)] => (value.clone(), vec![range]),
-            // Snowflake takes the first.
-            [(range, value), ..] if self.dialect.names.select_settles_ambiguity => {
+            [(range, value), ..]
+                if self.dialect.names.select_settles_ambiguity
+                    || self.dialect.joins.qualifies_repeats
+                    || self.dialect.joins.using_key == UsingKey::FirstEverywhere =>
+            {
                 (value.clone(), vec![range])
             }
             _ => {

@@ -45,7 +45,10 @@ impl<'a> Resolver<'a> {
         let others = call.arguments.iter().filter(|it| it.lambda().is_none());
         let others: Vec<Value> =
             others.map(|other| self.argument(other, call.span, scope, Step::IDENTITY)).collect();
-        let arrays = &others[..others.len().min(if call.name == "zip_with" { 2 } else { 1 })];
+        // A lambda that comes first has a parameter for each array.
+        let is_first = call.arguments[0].lambda().is_some();
+        let count = if is_first { others.len() } else { 1 + usize::from(call.name == "zip_with") };
+        let arrays = &others[..others.len().min(count)];
         let mut given: Vec<Value> = arrays.iter().map(|array| array.clone().element()).collect();
         let mut rest = Deps::new();
         others[arrays.len()..].iter().for_each(|other| other.add_to(&mut rest));

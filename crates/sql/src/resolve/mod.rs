@@ -8,6 +8,7 @@
 //! stops the build.
 
 mod access;
+mod array_join;
 mod assignment;
 mod block;
 mod call;
@@ -17,11 +18,13 @@ mod derive_groups;
 mod derive_rows;
 mod derive_types;
 mod deriver;
+mod dotted_names;
 mod expression;
 mod final_fingerprints;
 mod fingerprinter;
 mod fingerprints;
 mod finish;
+mod free_aliases;
 mod from;
 mod function;
 mod identifier;

@@ -3,6 +3,7 @@
 use lineage_core::KeepReason;
 use sqlparser::ast::{Expr, Ident, SelectItem};
 
+use super::free_aliases::hidden;
 use super::star_pattern::Expansion;
 use super::{Aggregation, Column, Dep, Relation, Resolver, Scope, Step, Value};
 use crate::Name;
@@ -28,8 +29,12 @@ impl<'a> Resolver<'a> {
                     star
                 }
                 SelectItem::UnnamedExpr(expr) => self.item(expr, &[], &scope),
+                SelectItem::ExprWithAlias { expr, alias: _ } if hidden(expr).is_some() => continue,
                 SelectItem::ExprWithAlias { expr, alias } => {
-                    self.item(expr, std::slice::from_ref(alias), &scope)
+                    let item = self.defining(Some(alias), |it| {
+                        it.item(expr, std::slice::from_ref(alias), &scope)
+                    });
+                    self.with_settled_meaning(alias, item)
                 }
                 SelectItem::ExprWithAliases { expr, aliases } => self.item(expr, aliases, &scope),
                 SelectItem::Wildcard(options) => self.star(None, options, &scope),
@@ -42,11 +47,20 @@ impl<'a> Resolver<'a> {
                     Name::new(&(self.dialect.columns.numbered)(result.columns().len(), anonymous));
                 anonymous += 1;
             }
+            // The docs of a table whose columns are not known may claim one that it lacks.
+            let is_of_docs = !columns.open.is_empty() && !self.dialect.columns.numbers_repeats;
+            if is_of_docs {
+                columns.columns_mut().iter_mut().for_each(|it| it.is_guess |= it.is_starred);
+            }
             result.append(columns);
         }
         // `SELECT *, x FROM UNNEST(xs) AS x` shows that the star has no `x`.
         let guesses = result.columns().iter().filter(|it| it.is_guess).map(|it| it.name.clone());
-        for name in guesses.filter(|name| result.find(name, false).len() > 1).collect::<Vec<_>>() {
+        let is_sure = |at: usize| !result.columns()[at].is_guess;
+        for name in guesses
+            .filter(|name| result.find(name, false).into_iter().any(is_sure))
+            .collect::<Vec<_>>()
+        {
             result.retain(|column| !(column.is_guess && column.name == name));
         }
         result
@@ -105,7 +119,7 @@ impl<'a> Resolver<'a> {
                     expansion.name(alias)
                 }
                 (None, Some(alias)) => Some(self.name(alias)),
-                (None, None) => Some(self.name_of(expr)),
+                (None, None) => self.name_of_path(expr, scope).or_else(|| Some(self.name_of(expr))),
             };
             let value = self.name_item(value, aliases.first(), implicit_name(expr));
             name.iter().for_each(|it| self.derive_name(&value, it, aliases.first()));

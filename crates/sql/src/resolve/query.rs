@@ -7,9 +7,10 @@ use sqlparser::ast::{
     self, Expr, Fetch, LimitClause, Offset, OrderBy, Query, SetExpr, TableAlias, With,
 };
 
-use super::{Relation, Resolver, Scope, Step, Tables};
-use crate::Name;
+use super::free_aliases::named_value;
+use super::{Column, Relation, Resolver, Scope, Step, Tables};
 use crate::syntax::{byte_span, descend, query_offset};
+use crate::{Name, Type};
 
 /// This much fuel bounds the rounds of recursive CTEs within each other.
 const QUERY_COST: usize = super::FUEL / 200_000;
@@ -50,10 +51,16 @@ impl<'a> Resolver<'a> {
         scope: &Scope,
         resolve_body: Body<'a, '_>,
     ) -> Relation {
-        let mark = self.mark();
+        let (mark, outer_aliases) = (self.mark(), self.with_aliases.len());
+        self.declare_with_aliases(query);
         let mut relation = self.clauses_in_order(query, scope, resolve_body);
+        self.with_aliases.truncate(outer_aliases);
+        if query.for_clause.is_some() {
+            relation = self.as_document(relation);
+        }
         let is_plain = query.limit_clause.is_none()
             && query.fetch.is_none()
+            && query.for_clause.is_none()
             && query.pipe_operators.is_empty();
         relation.row_set = self.derive_rows(mark, relation.row_set.filter(|_| is_plain));
         relation
@@ -72,16 +79,13 @@ impl<'a> Resolver<'a> {
             limit_clause,
             fetch,
             locks: _,
-            for_clause,
+            for_clause: _,
             settings: _,
             format_clause: _,
             pipe_operators,
         } = query;
         if let Some(with) = with {
             self.define_ctes(with, scope);
-        }
-        if for_clause.is_some() {
-            self.unsupported_here("FOR XML or FOR JSON");
         }
         if !pipe_operators.is_empty() {
             self.make_coarse();
@@ -119,6 +123,16 @@ impl<'a> Resolver<'a> {
         self.pipe(input, pipe_operators, query_offset(query), scope)
     }
 
+    /// FOR XML and FOR JSON give one text, which has the columns' names and values in order.
+    fn as_document(&mut self, relation: Relation) -> Relation {
+        let (row, rows) = (relation.as_struct(), [&relation.rows[..], &relation.order].concat());
+        self.note_exposed(&row);
+        self.make_coarse();
+        let document =
+            self.steered(row.opaque(Type::some_scalar()), &rows, Step::IDENTITY.aggregated());
+        Relation::of([Column::new(Name::new("document"), document)])
+    }
+
     /// ORDER BY after anything but a SELECT, which sees only the result's columns.
     fn sorted(&mut self, relation: Relation, by: Option<&'a OrderBy>, scope: &Scope) -> Relation {
         let Some(by) = by else { return relation };
@@ -152,6 +166,7 @@ impl<'a> Resolver<'a> {
 
     pub fn define_ctes(&mut self, with: &'a With, scope: &Scope) {
         let With { with_token: _, recursive, cte_tables } = with;
+        let cte_tables = cte_tables.iter().filter(|it| named_value(&it.query).is_none());
         let first = self.ctes.len();
         let dialect = self.dialect;
         let waiting = |cte: &'a ast::Cte| Cte {
@@ -160,7 +175,7 @@ impl<'a> Resolver<'a> {
             was_read: false,
         };
         if *recursive {
-            self.ctes.extend(cte_tables.iter().map(waiting));
+            self.ctes.extend(cte_tables.clone().map(waiting));
         }
         for (position, cte) in (first..).zip(cte_tables) {
             if !*recursive {

@@ -51,6 +51,8 @@ pub(super) struct Resolver<'a> {
     pub session: session::Session<'a>,
     /// The CTEs in scope, innermost last.
     pub ctes: Vec<query::Cte<'a>>,
+    /// The values that WITH has named, each with the anchor of the SELECT after it.
+    pub with_aliases: Vec<(super::free_aliases::FreeAlias<'a>, u32)>,
     /// The defined functions whose bodies are being resolved.
     pub calls: Vec<&'a FunctionDefinition>,
     pub block: block::Block<'a>,
@@ -88,6 +90,7 @@ impl<'a> Resolver<'a> {
             tables: Default::default(),
             session: Default::default(),
             ctes: Vec::new(),
+            with_aliases: Vec::new(),
             calls: Vec::new(),
             block: Default::default(),
             named: Vec::new(),

@@ -150,6 +150,8 @@ pub(super) struct Scope<'s> {
     /// Aliases of the select list that hide outer columns even before they are defined.
     pub declared: &'s [Name],
     pub in_aggregate: bool,
+    /// A subquery in FROM sees these tables, though it does not say LATERAL.
+    pub is_implied: bool,
 }
 
 impl<'s> Scope<'s> {

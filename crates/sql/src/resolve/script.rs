@@ -6,10 +6,12 @@ use lineage_core::{DiagnosticCode, Subtype, TableName};
 use sqlparser::ast::{Expr, Ident, Query, TableAliasColumnDef};
 
 use super::block::Block;
-use super::session::Last;
+use super::session::{Home, Last};
 use super::value::dedup;
 use super::{Column, Deps, Relation, Resolver, Scope, Step, Tables, Value};
-use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject, alias_column};
+use crate::syntax::{
+    Action, Alteration, ColumnDefinition, Statement, Subject, alias_column, tables_named,
+};
 use crate::{Name, Type};
 
 /// This much fuel bounds the rounds of loops.
@@ -33,7 +35,10 @@ impl<'a> Resolver<'a> {
                     Some(Some((first, before))) if *before < self.session.progress() => {
                         (next, *before) = (*first, self.session.progress());
                     }
-                    _ => drop((loops.pop(), self.session.conditions.pop())),
+                    _ => {
+                        drop((loops.pop(), self.session.conditions.pop()));
+                        self.session.home.take_if(|_| loops.is_empty());
+                    }
                 },
                 _ => {
                     self.block = Block { anchor: statement.span.start, ..Block::default() };
@@ -52,7 +57,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn statement(&mut self, Statement { span: _, subject, action }: &'a Statement) {
+    fn statement(&mut self, Statement { span, subject, action }: &'a Statement) {
         let (scope, dialect) = (Scope::default(), self.dialect);
         let table = match subject {
             Some(Subject::Table { name, temporary }) => {
@@ -74,8 +79,15 @@ impl<'a> Resolver<'a> {
             {
                 self.session.functions.push((dialect.table_name(name), Err(error)));
             }
+            // What a routine calls is a parent of its node.
+            (Err(_), _, Some(Subject::Call)) if self.session.is_routine => {}
             (Err(error), table, _) => {
                 self.report(error.code, error.message.clone(), error.span);
+                if (self.session.is_routine || (table.is_some() && self.session.all_read.is_none()))
+                    && error.code != DiagnosticCode::TooComplex
+                {
+                    self.read_tables_in_strings(&tables_named(span.of(self.sql), dialect));
+                }
                 match (table, subject) {
                     (Some((name, true)), _) => self.create(name, true, Relation::broken()),
                     _ if error.code == DiagnosticCode::UnsupportedSyntax => {}
@@ -92,9 +104,11 @@ impl<'a> Resolver<'a> {
                 }
             }
             (Ok(Action::Create { columns, query, is_view }), Some((name, temporary)), _) => {
-                self.session.home = self.home_of(&name, true).filter(|_| *is_view);
+                let outer = self.session.home.clone();
+                self.session.home =
+                    self.home_of(&name, true).filter(|_| *is_view).or(outer.clone());
                 let relation = self.created_relation(&name, temporary, columns, query.as_deref());
-                self.session.home = None;
+                self.session.home = outer;
                 self.create(name, temporary, relation);
             }
             (Ok(Action::CreateLike { like, columns }), Some((name, temporary)), _) => {
@@ -124,18 +138,19 @@ impl<'a> Resolver<'a> {
                 dropped.map(|position| self.session.temporary.remove(position));
             }
             (Ok(Action::DefineFunction(definition)), _, Some(Subject::Function { name, .. })) => {
-                let name = dialect.table_name(name);
-                let mut home = self.home_of(&name, false);
-                if let Some(schema) = &definition.schema {
-                    home.get_or_insert_default().namespace.set([None, Some(schema)], dialect);
-                }
+                let (home, name) =
+                    (self.routine_home(name, definition.schema.as_ref()), dialect.table_name(name));
                 self.session.function_homes.extend(home.map(|home| (definition, home)));
                 self.session.functions.push((name, Ok(definition)));
             }
             (Ok(Action::Assign { data_type, value }), _, Some(Subject::Variables(names))) => {
                 self.assign(names, data_type.as_deref(), value.as_deref());
             }
-            (Ok(Action::Parameters(parameters)), ..) => {
+            (Ok(Action::Parameters { routine, schema, parameters }), ..) => {
+                // A procedure may run with its caller's schema too.
+                self.session.home = self
+                    .routine_home(routine, schema.as_ref())
+                    .map(|it| Home { is_only: false, ..it });
                 for ColumnDefinition { name, data_type, generated: _ } in parameters {
                     self.assign(std::slice::from_ref(name), data_type.as_deref(), None);
                 }
@@ -157,6 +172,15 @@ impl<'a> Resolver<'a> {
             }
             (Ok(_), ..) => {}
         }
+    }
+
+    /// `schema` is the first of the routine's own search path.
+    fn routine_home(&self, name: &[Ident], schema: Option<&Ident>) -> Option<Home> {
+        let mut home = self.home_of(&self.dialect.table_name(name), false);
+        if schema.is_some() {
+            home.get_or_insert_default().namespace.set([None, schema], self.dialect);
+        }
+        home
     }
 
     pub fn note_read(&mut self, relation: &Relation) {

@@ -81,7 +81,9 @@ impl<'a> Resolver<'a> {
         let (earlier_aliases, mark) = (self.aliases_read.len(), self.mark());
         self.track_from(from);
         self.block.deferred = self.dialect.joins.see_aliases.then(Vec::new);
+        self.declare_aliases(projection);
         let mut tables = self.from(from, outer);
+        self.block.has_tables = true;
         let after_from = self.mark();
         lateral_views.iter().for_each(|view| self.lateral_view(view, &mut tables, outer));
         self.add_time_windows(group_by, &mut tables, outer);

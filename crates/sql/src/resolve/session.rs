@@ -92,6 +92,8 @@ pub(super) struct Session<'a> {
     pub conditions: Vec<Deps>,
     pub written: Vec<Written>,
     pub last: Last,
+    /// What is wanted is all that a routine reads.
+    pub is_routine: bool,
     /// Some query has given its rows to whoever runs the script.
     pub has_result: bool,
     /// What every statement so far has read. It is kept only for a log's statement or a routine.

@@ -9,6 +9,7 @@ use sqlparser::ast::{
 
 use super::star_pattern::like_pattern;
 use super::{Call, Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value};
+use crate::capabilities::UsingKey;
 use crate::syntax::{Marker, field_of, field_path, idents, offset_of, span_of_path};
 use crate::{Name, Type};
 
@@ -63,7 +64,7 @@ impl<'a> Resolver<'a> {
         self.remove_columns(&mut columns, &removed);
         for replacement in opt_replace.iter().flat_map(|replace| &replace.items) {
             let ReplaceSelectElement { expr, column_name, as_keyword: _ } = &**replacement;
-            let value = self.item_value(expr, scope);
+            let value = self.defining(Some(column_name), |it| it.item_value(expr, scope));
             self.replace_column(&mut columns, column_name, value);
         }
         let renames = match opt_rename {
@@ -103,7 +104,13 @@ impl<'a> Resolver<'a> {
     /// What `*` gives. It is paid for first, as a few words can join a wide table many times.
     pub fn star_of(&mut self, tables: &Tables, anchor: u32) -> Relation {
         let mut costs = tables.ranges.iter().map(|range| range.relation.weight());
-        if costs.all(|cost| self.spend(cost)) { tables.star(anchor) } else { Relation::broken() }
+        match costs.all(|cost| self.spend(cost)) {
+            true if self.dialect.joins.qualifies_repeats && tables.ranges.len() > 1 => {
+                self.qualified_star(tables, anchor)
+            }
+            true => tables.star(anchor),
+            false => Relation::broken(),
+        }
     }
 
     fn range_called<'s>(&self, path: &[Ident], scope: &Scope<'s>) -> Option<&'s Range> {
@@ -121,7 +128,10 @@ impl<'a> Resolver<'a> {
     fn columns_of(&mut self, path: &[Ident], anchor: u32, scope: &Scope) -> Relation {
         match self.range_called(path, scope) {
             Some(range) if range.relation.row_value.is_some() => range.relation.anchored(anchor),
-            Some(range) => range.star(anchor),
+            Some(range) if self.dialect.joins.qualifies_repeats => {
+                self.qualified_columns(range, anchor, scope)
+            }
+            Some(range) => self.with_keys_placed(range, anchor, scope),
             None if !self.is_in_scope(path, scope)
                 && !self.dialect.names.paths_start_at_columns =>
             {
@@ -141,6 +151,23 @@ impl<'a> Resolver<'a> {
                 self.spread(&value.hashed(fingerprint), anchor)
             }
         }
+    }
+
+    /// `t.*`, in which some engines move a key of USING, or leave it out.
+    fn with_keys_placed(&self, range: &Range, anchor: u32, scope: &Scope) -> Relation {
+        let mut star = range.star(anchor);
+        let is_key = |name: &Name| range.merged.iter().any(|it| it.0 == *name);
+        match (self.dialect.joins.using_key, scope.own_tables()) {
+            _ if range.merged.is_empty() => {}
+            (UsingKey::FirstAndOnly, _) => star.retain(|it| !is_key(&it.name)),
+            (UsingKey::FirstEverywhere, Some(tables)) if star.open.is_empty() => {
+                let joined = tables.star(anchor);
+                let place = |name: &Name| joined.first(name, false).filter(|_| is_key(name));
+                star.columns_mut().sort_by_key(|it| place(&it.name).unwrap_or(usize::MAX));
+            }
+            _ => {}
+        }
+        star
     }
 
     fn columns_of_expr(&mut self, expr: &'a Expr, anchor: u32, scope: &Scope) -> Relation {
@@ -204,10 +231,19 @@ impl<'a> Resolver<'a> {
     fn modified(&mut self, columns: &mut Relation, ident: &Ident) -> Vec<usize> {
         let name = self.name(ident);
         let mut positions = columns.find(&name, self.case_matters());
+        let is_qualified =
+            |at: &usize| self.bare_name(&columns.columns()[*at].name) == Some(name.as_str());
+        positions.extend(
+            (0..columns.columns().len())
+                .filter(|_| self.dialect.joins.qualifies_repeats)
+                .filter(is_qualified),
+        );
         if positions.is_empty() {
             let open: Vec<&Open> = columns.open_for(&name).collect();
             if open.is_empty() {
-                self.report_missing(ident, Some("the star"), &[columns]);
+                if !self.dialect.names.stars_ignore_missing {
+                    self.report_missing(ident, Some("the star"), &[columns]);
+                }
                 return positions;
             }
             let value = self.bind_open(&open, None, ident);
@@ -261,7 +297,8 @@ impl<'a> Resolver<'a> {
         for position in self.modified(columns, name) {
             let column = &mut columns.columns_mut()[position];
             let value = value.clone().with_namer(column.value.namer);
-            *column = Column { aggregation, ..Column::new(column.name.clone(), value) };
+            let name = self.bare_name(&column.name).map_or(column.name.clone(), Name::new);
+            *column = Column { aggregation, ..Column::new(name, value) };
         }
     }
 

@@ -124,13 +124,19 @@ impl<'a> Resolver<'a> {
                 pattern = call.arguments.first().and_then(|it| Regex::new(&it.string()?).ok());
                 is_understood = pattern.is_some();
                 columns.retain(|column| {
-                    pattern.as_ref().is_none_or(|pattern| pattern.is_match(column.name.as_str()))
+                    let names = [Some(column.name.as_str()), self.bare_name(&column.name)];
+                    pattern
+                        .as_ref()
+                        .is_none_or(|pattern| names.iter().flatten().any(|it| pattern.is_match(it)))
                 });
             }
         }
         if !is_understood {
             self.unsupported("this argument of COLUMNS", call.span);
-        } else if columns.columns().is_empty() && columns.open.is_empty() {
+        } else if columns.columns().is_empty()
+            && columns.open.is_empty()
+            && !self.dialect.names.stars_ignore_missing
+        {
             self.report(DiagnosticCode::UnknownColumn, "no column matches this", call.span);
         }
         columns.open.iter().for_each(|open| self.report_unlisted(open));

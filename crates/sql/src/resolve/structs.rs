@@ -199,8 +199,8 @@ impl Resolver<'_> {
 
     /// The value as a CAST, or a column of this type, leaves it.
     pub fn convert(&mut self, value: Value, ty: Type) -> Value {
-        let term = value.term;
-        self.with_shape(value, ty).with_term(term)
+        let (term, fingerprint) = (value.term, value.fingerprint);
+        self.with_shape(value, ty).with_term(term).hashed(fingerprint)
     }
 
     fn with_shape(&mut self, value: Value, ty: Type) -> Value {

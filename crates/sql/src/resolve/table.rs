@@ -121,6 +121,11 @@ impl<'a> Resolver<'a> {
         if found.is_empty() && name != *typed {
             found = self.catalog.tables(typed);
         }
+        // A parameter such as `${catalog}` may stand for any database or schema.
+        let parameter = typed.qualifiers().iter().rposition(|it| it.contains("${"));
+        if let Some(at) = parameter.filter(|_| found.is_empty()) {
+            found = self.catalog.tables(&TableName::new(&typed.parts()[at + 1..]));
+        }
         (name, found)
     }
 
@@ -217,7 +222,11 @@ impl<'a> Resolver<'a> {
         let Expr::Value(literal) = string else { return None };
         let (text, span, mut path) = (string_literal(string)?, literal.span, Vec::new());
         for part in NamePart::split(&text) {
-            let ident = |value: &str| Ident { value: value.into(), quote_style: part.quote, span };
+            let ident = |value: &str| Ident {
+                value: value.into(),
+                quote_style: part.quote.and(Some('"')),
+                span,
+            };
             path.extend(self.dialect.id.parts_within(&part.unescaped()).map(ident));
         }
         Some(path)

@@ -24,6 +24,7 @@ fn is_explode(name: &str) -> bool {
 fn makes_rows(functions: &Functions, name: &str) -> bool {
     match functions.generators {
         Generators::None => false,
+        Generators::ArrayJoin => name == "arrayjoin",
         Generators::SetReturning => name == "unnest" || (functions.table_columns)(name).is_some(),
         Generators::Unnest => {
             matches!(name, "unnest" | "unlist" | "generate_subscripts" | "regexp_split_to_table")
@@ -73,7 +74,7 @@ impl<'a> Resolver<'a> {
             }
             return all;
         }
-        if matches!(name, "unnest" | "unlist") || (explodes && is_explode(name)) {
+        if matches!(name, "unnest" | "unlist" | "arrayjoin") || (explodes && is_explode(name)) {
             let arrays = self.arrays(call, scope);
             return self.elements(name, &arrays, named);
         }
@@ -249,7 +250,7 @@ impl<'a> Resolver<'a> {
                 relation.columns().len() != 1 || !call.name.starts_with("explode")
             }
             Generators::Unnest => relation.row_value.take().is_some(),
-            Generators::None | Generators::SetReturning => false,
+            Generators::None | Generators::SetReturning | Generators::ArrayJoin => false,
         };
         self.block.generated_columns = spreads.then_some(relation);
         Some(value)

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use lineage_core::{Span, TableName};
 use sqlparser::ast::UpdateTableFromKind::{AfterSet, BeforeSet};
 use sqlparser::ast::{
-    ConflictTarget, Delete, DoUpdate, Expr, FromTable, Ident, Insert, Merge, MergeAction,
-    MergeClause, MergeClauseKind, MergeInsertExpr, MergeInsertKind, MergeUpdateExpr,
-    MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, SelectItem, Statement, TableFactor,
-    TableObject, TableWithJoins, Update,
+    Assignment, AssignmentTarget, ConflictTarget, Delete, DoUpdate, Expr, FromTable, Ident, Insert,
+    Merge, MergeAction, MergeClause, MergeClauseKind, MergeInsertExpr, MergeInsertKind,
+    MergeUpdateExpr, MergeUpdateKind, OnConflict, OnConflictAction, OnInsert, SelectItem,
+    Statement, TableFactor, TableObject, TableWithJoins, Update,
 };
 
 use super::session::{Last, Written};
-use super::{Range, Relation, Resolver, Scope, Step, Tables, Value};
+use super::{Call, Range, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::derivation::Clause;
 use crate::syntax::{Exprs, Marker, idents, sort_keys, span_of_path};
 
@@ -102,7 +102,10 @@ impl<'a> Resolver<'a> {
         let path = self.table_path(name);
         let target = self.target(&path);
         let own_name = self.names(&path);
-        let tables = self.aliased(Rc::clone(&target.declared), alias.as_ref(), own_name);
+        let mut tables = self.aliased(Rc::clone(&target.declared), alias.as_ref(), own_name);
+        tables
+            .ranges
+            .retain(|_| alias.as_ref().is_none_or(|it| Marker::from_ident(&it.name).is_none()));
         Some((target, tables))
     }
 
@@ -128,7 +131,7 @@ impl<'a> Resolver<'a> {
             table_alias,
             columns,
             by_name,
-            overwrite: _,
+            overwrite,
             source,
             assignments: _,
             partitioned,
@@ -165,6 +168,7 @@ impl<'a> Resolver<'a> {
         let mut source = source.as_ref().map(|it| self.query(it, outer)).unwrap_or_default();
         (target.written.rows, target.written.row_set) =
             (std::mem::take(&mut source.rows), source.row_set);
+        target.written.fingerprint = source.fingerprint.map(|it| it.and(overwrite));
         let listed: Vec<Vec<Ident>> = columns.iter().map(idents).collect();
         if *by_name {
             self.assign_by_name(&mut target, source, false);
@@ -298,7 +302,23 @@ impl<'a> Resolver<'a> {
         let mut both = existing.clone();
         both.append(source.clone());
         target.written.rows.clone_from(&both.rows);
-        self.gather([&**on], &outer.with_tables(&both), Step::JOIN, &mut target.written.rows);
+        match Call::from_expr(on).filter(|it| it.marker() == Some(Marker::Using)) {
+            Some(keys) => {
+                for side in [&existing, &source] {
+                    target.written.rows.extend(self.argument_deps(
+                        &keys,
+                        &outer.with_tables(side),
+                        Step::JOIN,
+                    ));
+                }
+            }
+            None => self.gather(
+                [&**on],
+                &outer.with_tables(&both),
+                Step::JOIN,
+                &mut target.written.rows,
+            ),
+        }
         for MergeClause { when_token: _, clause_kind, predicate, action } in clauses {
             let scope = outer.with_tables(match clause_kind {
                 MergeClauseKind::Matched => &both,
@@ -322,7 +342,9 @@ impl<'a> Resolver<'a> {
                             let values = self.values(values, &scope);
                             self.assign_in_order(&mut target, &listed, values);
                         }
-                        MergeInsertKind::Values(_) => self.assign_in_order(&mut target, &[], row()),
+                        MergeInsertKind::Values(_) => {
+                            self.assign_row(&mut target, &listed.concat(), row())
+                        }
                         MergeInsertKind::Row => self.assign_in_order(&mut target, &listed, row()),
                         MergeInsertKind::Wildcard => self.assign_by_name(&mut target, row(), true),
                     }
@@ -335,6 +357,15 @@ impl<'a> Resolver<'a> {
                     delete_predicate,
                 }) => {
                     match kind {
+                        MergeUpdateKind::Set(assignments)
+                            if let [
+                                Assignment { target: AssignmentTarget::Tuple(names), value: _ },
+                            ] = &assignments[..]
+                                && let names = Vec::from_iter(names.iter().flat_map(idents))
+                                && names.first().and_then(Marker::from_ident).is_some() =>
+                        {
+                            self.assign_row(&mut target, &names, row())
+                        }
                         MergeUpdateKind::Set(assignments) => {
                             self.assignments(&mut target, assignments, &scope)
                         }

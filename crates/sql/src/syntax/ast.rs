@@ -178,3 +178,12 @@ pub(crate) fn offset_in(mut expr: &Expr) -> Option<u32> {
         };
     }
 }
+
+/// Empty for anything but a name.
+pub(crate) fn path_of(expr: &Expr) -> &[Ident] {
+    match expr {
+        Expr::Identifier(name) => std::slice::from_ref(name),
+        Expr::CompoundIdentifier(path) => path,
+        _ => &[],
+    }
+}

@@ -58,6 +58,11 @@ impl<'a> Batches<'a> {
         Self { sql, rest, dialect, is_long: length > WINDOW, has_left_out: false }
     }
 
+    /// How far it has read.
+    pub fn offset(&self) -> usize {
+        self.rest.as_ref().map_or(self.sql.len(), |it| it.start)
+    }
+
     fn read(&self, part: Range<usize>) -> Lexed {
         let mut text = Cow::from(self.sql.get(part.clone()).unwrap_or_default());
         if text::lone_returns(&text).next().is_some() {

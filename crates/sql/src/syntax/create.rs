@@ -1,22 +1,25 @@
 //! CREATE, and the definitions of tables and views.
 
 use lineage_core::DiagnosticCode;
+use sqlparser::ast::Ident;
 use sqlparser::tokenizer::Token;
 
-use super::parse::{Reader, expected};
+use super::parse::{Reader, expected, not_followed};
+use super::procedural::subqueries;
 use super::rewrite::stream::fill;
 use super::rewrite::types::tokens_text;
-use super::statement::{Parsed, count_words};
+use super::statement::{Parsed, count_words, unreadable};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, ColumnDefinition, Subject};
-use crate::SqlDiagnostic;
+use crate::{Scalar, SqlDiagnostic};
 
 pub(super) const MODIFIERS: &str = "OR REPLACE REFRESH ALTER TEMP TEMPORARY VOLATILE LOCAL GLOBAL TRANSIENT \
     UNLOGGED EXTERNAL FOREIGN MATERIALIZED SECURE RECURSIVE DYNAMIC ICEBERG HYBRID STREAMING LIVE \
-    PRIVATE SNAPSHOT AGGREGATE";
+    PRIVATE SNAPSHOT AGGREGATE FORCE VIRTUAL INTERACTIVE EVENT SCOPED READ ONLY WINDOW";
 /// These end a column's type.
 const COLUMN_OPTIONS: &str = "NOT NULL DEFAULT PRIMARY UNIQUE REFERENCES CHECK CONSTRAINT COMMENT \
-    OPTIONS COLLATE GENERATED AS ENCODE DISTKEY SORTKEY IDENTITY AUTOINCREMENT MASKING TAG MASK";
+    OPTIONS COLLATE GENERATED AS ENCODE DISTKEY SORTKEY IDENTITY AUTOINCREMENT MASKING TAG MASK \
+    MATERIALIZED ALIAS EPHEMERAL CODEC TTL SPARSE ROWGUIDCOL MASKED";
 
 impl Reader<'_> {
     pub fn create(&mut self, mut tokens: Vec<Tok>) -> Parsed {
@@ -32,7 +35,22 @@ impl Reader<'_> {
                 (None, Err(expected("a name", &tokens, end)))
             }
             "TABLE" | "VIEW" => {
-                let action = self.table(tokens.split_off(end), kind == "VIEW");
+                let has_value = self.dialect.id.traits().has_stages
+                    && tokens[..end].iter().any(|it| it.is("EXTERNAL"));
+                let mut action = self.table(tokens.split_off(end), kind == "VIEW");
+                if let Ok(Action::Create { columns, .. }) = action.as_mut().map_err(drop)
+                    && has_value
+                {
+                    let name = Ident::with_span(tokens[0].span, "VALUE");
+                    columns.insert(
+                        0,
+                        ColumnDefinition {
+                            name,
+                            data_type: Some("VARIANT".into()),
+                            generated: None,
+                        },
+                    );
+                }
                 let guarded = |it: Action| Action::UnlessExists(it.into());
                 let action = if has_guard && temporary { action.map(guarded) } else { action };
                 (self.table_subject(name, temporary), action)
@@ -54,13 +72,20 @@ impl Reader<'_> {
             {
                 (Some(Subject::Function { name, temporary }), Ok(Action::DefineFunction(function)))
             }
-            "PROCEDURE" | "TASK" | "TRIGGER" | "RULE" | "MODEL" | "PIPE" | "FLOW" => {
+            "SCHEMA" | "DATABASE"
+                if self.dialect.statements.create_also_uses && !name.is_empty() =>
+            {
+                let mut path = name;
+                path.extend((kind == "DATABASE").then(|| Ident::new("PUBLIC")));
+                (None, Ok(Action::Use { schema: path.pop(), database: path.pop() }))
+            }
+            "PROCEDURE" | "PROC" | "TASK" | "TRIGGER" | "RULE" | "MODEL" | "PIPE" | "FLOW" => {
                 let message = format!("the body of this {} cannot be read", kind.to_lowercase());
                 let span = tokens[..end.min(tokens.len())].bytes();
                 let error = SqlDiagnostic::unsupported(message, span);
                 (Some(Subject::Function { name, temporary }), Err(error))
             }
-            _ => (None, Ok(Action::Inert)),
+            _ => self.inert(&tokens),
         }
     }
 
@@ -71,14 +96,32 @@ impl Reader<'_> {
         if has_list && *tokens.at(list.len() + 1) != Token::RParen {
             return Err(expected(")", &tokens, list.len() + 1));
         }
-        let start = tokens.scan(0, |at| {
-            let (word, next) = (&tokens[at], tokens.at(at + 1));
-            starts_query(tokens.rest(at)) && !(word.is("WITH") && is_table_option(next))
-                || (word.is("AS") && !tokens[..at].back(1).is("STORED"))
-                || (word.is("LIKE CLONE COPY") && !next.is("GRANTS"))
-        });
-        let origin = if list.at(0).is("LIKE") { list } else { tokens.rest(start) };
-        if origin.at(0).is("LIKE CLONE COPY") {
+        // An option that we do not know may have any of these words, so a query is looked for first.
+        let follows_as = |at: usize| {
+            let first = tokens.rest(at + 1).iter().find(|it| **it != Token::LParen);
+            tokens[at].is("AS")
+                && first
+                    .is_some_and(|it| it.is("SELECT WITH VALUES TABLE FROM PIVOT UNPIVOT PYTHON"))
+        };
+        let mut start = tokens.scan(0, |at| follows_as(at) || starts_query(tokens.rest(at)));
+        let has_query = start < tokens.len();
+        if !has_query {
+            start = tokens.scan(0, |at| {
+                let (word, next) = (&tokens[at], tokens.at(at + 1));
+                (word.is("AS")
+                    && !tokens[..at].back(1).is("STORED EXECUTE DEFINED")
+                    && !next.is("NODE EDGE FILETABLE"))
+                    || (word.is("LIKE CLONE COPY")
+                        && !next.is("GRANTS TAGS")
+                        && next.ident().is_some())
+            });
+        }
+        let origin = match tokens.rest(start) {
+            _ if list.at(0).is("LIKE") && !has_query => list,
+            rest if rest.starts_with_words(&["AS", "REPLICA CLONE", "OF"]) => rest.rest(2),
+            rest => rest,
+        };
+        if origin.at(0).is("LIKE CLONE COPY OF") {
             let name = origin[1..origin.after_path(1)].to_vec();
             let query = fill("SELECT * FROM $", [name], origin.bytes().start);
             if !origin[0].is("LIKE") {
@@ -104,12 +147,21 @@ impl Reader<'_> {
             let message = "a Python model may read any column of its parents";
             return Err(SqlDiagnostic::new(DiagnosticCode::NotSql, message, tokens[start].bytes()));
         }
+        if tokens.at(start).is("EXECUTE") {
+            return Err(unreadable(&tokens[start]));
+        }
         if start < tokens.len() {
             let mut query = tokens.split_off(start);
             query.truncate(query.len() - trailing_options(&query));
             return Ok(Action::Create { columns, query: Some(self.query(query)?), is_view });
         }
-        if is_view || tokens.back(1).is("AS") {
+        if let Some(hidden) = subqueries(&tokens).first() {
+            return Err(not_followed(hidden.bytes()));
+        }
+        // Spark's `CREATE TEMP VIEW v USING csv` stands for a file.
+        if (is_view && tokens.scan(0, |at| tokens[at].is("USING")) == tokens.len())
+            || tokens.back(1).is("AS")
+        {
             return Err(expected("a query", &tokens, start));
         }
         Ok(Action::Create { columns, query: None, is_view })
@@ -122,7 +174,14 @@ impl Reader<'_> {
     /// None for a constraint.
     pub fn column_definition(&mut self, tokens: &[Tok]) -> Option<ColumnDefinition> {
         let (first, second) = (tokens.first()?, tokens.at(1));
+        let has_list = tokens.iter().skip(2).take(3).any(|it| *it == Token::LParen)
+            && second.word().is_none_or(|it| Scalar::parse(it, self.dialect.id).is_none());
         let is_constraint = first.is("CONSTRAINT LIKE")
+            || (first.is("INDEX PROJECTION")
+                && (has_list
+                    || tokens.iter().skip(2).any(|it| it.is("TYPE CLUSTERED NONCLUSTERED"))))
+            || (first.is("PERIOD") && second.is("FOR"))
+            || (first.is("UNIQUE") && second.is("CLUSTERED NONCLUSTERED"))
             || (first.is("PRIMARY FOREIGN") && second.is("KEY"))
             || (first.is("UNIQUE CHECK EXCLUDE")
                 && (*second == Token::LParen || second.is("USING")));
@@ -134,10 +193,18 @@ impl Reader<'_> {
             angles += tokens[at].angle_nesting();
             angles == 0 && tokens[at].is(COLUMN_OPTIONS)
         });
-        let formula =
-            tokens.scan(options, |at| tokens[at].is("AS") && *tokens.at(at + 1) == Token::LParen);
-        let generated =
-            (formula < tokens.len()).then(|| self.expr(tokens.inside(formula + 1)).ok());
+        let formula = tokens.scan(options, |at| {
+            tokens[at].is("AS MATERIALIZED ALIAS") && !tokens.at(at + 1).is("IDENTITY ROW")
+        });
+        let end = match tokens.at(formula + 1).token {
+            Token::LParen if tokens[formula].is("AS") && options > 1 => {
+                tokens.after_group(formula + 1)
+            }
+            _ => tokens.scan(formula + 1, |at| {
+                tokens[at].is("PERSISTED STORED VIRTUAL COMMENT CODEC TTL")
+            }),
+        };
+        let generated = tokens.get(formula + 1..end).map(|it| self.expr(it).ok());
         Some(ColumnDefinition {
             name: first.ident()?,
             data_type: self.type_text(&tokens[1..options]),
@@ -151,14 +218,22 @@ impl Reader<'_> {
 }
 
 fn starts_query(tokens: &[Tok]) -> bool {
-    let first = tokens.iter().find(|token| **token != Token::LParen);
-    first.is_some_and(|first| first.is_keyword("SELECT WITH"))
+    let tokens = tokens.rest(tokens.iter().take_while(|token| **token == Token::LParen).count());
+    tokens.at(0).is_keyword("SELECT") || starts_ctes(tokens)
 }
 
-/// Whether this word makes the WITH before it an option, not a list of CTEs.
-fn is_table_option(word: &Tok) -> bool {
-    word.ident().is_none()
-        || word.is("CONNECTION PARTITION ROW TAG AGGREGATION SCHEMA SERDEPROPERTIES OIDS LOCATION")
+/// Whether a WITH starts a list of CTEs, and not an option such as `WITH SCHEMABINDING AS (…)`.
+pub(crate) fn starts_ctes(tokens: &[Tok]) -> bool {
+    if !tokens.at(0).is("WITH") || tokens.at(1).ident().is_none() {
+        return false;
+    }
+    let keyword = if *tokens.at(2) == Token::LParen { tokens.after_group(2) } else { 2 };
+    let open = keyword + 1 + count_words(tokens.rest(keyword + 1), "NOT MATERIALIZED");
+    let after = tokens.at(tokens.after_group(open));
+    let goes_on = matches!(after.token, Token::Comma | Token::LParen)
+        || after.is("SELECT FROM VALUES TABLE INSERT UPDATE DELETE MERGE");
+    tokens[1].is("RECURSIVE")
+        || (tokens.at(keyword).is("AS") && *tokens.at(open) == Token::LParen && goes_on)
 }
 
 /// How many tokens at the end are WITH NO DATA or the like, and not part of the query.

@@ -2,12 +2,18 @@
 
 use sqlparser::tokenizer::Token;
 
+use super::create::MODIFIERS;
 use super::rewrite::stream::fill;
 use super::statement::count_words;
 use super::token::{Tok, TokenExt, TokensExt, token_at};
 use crate::capabilities::{Capabilities, Files, LocalFunctions};
 
 pub(super) fn desugar(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<Tok>> {
+    let own = (dialect.statements.plainer)(&statement).unwrap_or_else(|| vec![statement]);
+    own.into_iter().flat_map(|it| in_any_dialect(it, dialect)).collect()
+}
+
+fn in_any_dialect(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<Tok>> {
     let tokens = &statement[..];
     let plainer = match tokens.at(0).word().map(str::to_ascii_uppercase).as_deref() {
         Some("INSERT") => insert_all(tokens).or_else(|| insert_replacing(tokens)),
@@ -16,6 +22,7 @@ pub(super) fn desugar(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<To
         }
         Some("COPY") => copy(tokens, dialect).map(|one| vec![one]),
         Some("ALTER") if let Some(both_ways) = swap(tokens) => Some(both_ways),
+        Some("CREATE") if let Some(both) = refreshed_by_hand(tokens) => Some(both),
         Some("CREATE" | "ALTER" | "CACHE" | "MERGE") => other(tokens).map(|one| vec![one]),
         _ => None,
     };
@@ -42,10 +49,7 @@ fn other(tokens: &[Tok]) -> Option<Vec<Tok>> {
         tokens[0].is(verb) && tokens.rest(kind).starts_with_words(kinds)
     };
     let end = tokens.after_path(name);
-    if is("CREATE", &["TASK"]) {
-        Some(tokens.rest(after("AS")).to_vec())
-            .filter(|body| body.at(0).is("INSERT UPDATE DELETE MERGE CREATE"))
-    } else if is("CREATE", &["STREAM"]) && tokens.at(after("ON")).is("TABLE VIEW") {
+    if is("CREATE", &["STREAM"]) && tokens.at(after("ON")).is("TABLE VIEW") {
         let names = [name_at(tokens, name), name_at(tokens, after("ON") + 1)];
         Some(fill("CREATE VIEW $ AS SELECT * FROM $", names, here))
     } else if is("CREATE", &["ROW", "ACCESS", "POLICY"]) && tokens.at(after("FILTER")).is("USING") {
@@ -92,6 +96,19 @@ fn copy(tokens: &[Tok], dialect: &Capabilities) -> Option<Vec<Tok>> {
     })
 }
 
+/// `CREATE DYNAMIC TABLE t (…) REFRESH USING (INSERT INTO SELF …)`
+fn refreshed_by_hand(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    let kind = 1 + count_words(tokens.rest(1), MODIFIERS);
+    tokens[kind - 1].is("DYNAMIC").then_some(())?;
+    let clause = tokens.scan(kind, |at| tokens.rest(at).starts_with_words(&["REFRESH", "USING"]));
+    let name = name_at(tokens, kind + 1 + count_words(tokens.rest(kind + 1), "IF NOT EXISTS"));
+    let write = tokens
+        .inside(clause + 2)
+        .iter()
+        .flat_map(|it| if it.is("SELF") { name.clone() } else { vec![it.clone()] });
+    (clause < tokens.len()).then(|| vec![tokens[..clause].to_vec(), write.collect()])
+}
+
 /// After `ALTER TABLE a SWAP WITH b`, each may hold the other's data.
 fn swap(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     let start = 2 + count_words(tokens.rest(2), "IF EXISTS");
@@ -115,11 +132,11 @@ fn inline_functions(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     Some(functions.chain([tokens[query..].to_vec()]).collect())
 }
 
-/// Databricks's `INSERT INTO t REPLACE WHERE … SELECT …`
+/// Databricks's `INSERT INTO t REPLACE WHERE … SELECT …`, or `REPLACE USING (k)`.
 fn insert_replacing(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     let start = 1 + count_words(tokens.rest(1), "INTO TABLE");
     let (end, here) = (tokens.after_path(start), tokens.bytes().start);
-    if !tokens.rest(end).starts_with_words(&["REPLACE", "WHERE"]) {
+    if !tokens.rest(end).starts_with_words(&["REPLACE", "WHERE USING"]) {
         return None;
     }
     let query = tokens.scan(end, |at| {
@@ -128,8 +145,17 @@ fn insert_replacing(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
             && !tokens[at - 1].is("IN");
         tokens.at(at + usize::from(opens)).is_keyword("SELECT WITH VALUES")
     });
+    let keys = || tokens.inside(end + 2).to_vec();
+    let condition = match tokens[end + 1].is("USING") {
+        true => fill(
+            "WHERE ( $ ) IN ( SELECT $ FROM ( $ ) )",
+            [keys(), keys(), tokens[query..].to_vec()],
+            here,
+        ),
+        false => tokens[end + 1..query].to_vec(),
+    };
     Some(vec![
-        fill("DELETE FROM $ $", [name_at(tokens, start), tokens[end + 1..query].to_vec()], here),
+        fill("DELETE FROM $ $", [name_at(tokens, start), condition], here),
         fill("INSERT INTO $ $", [name_at(tokens, start), tokens[query..].to_vec()], here),
     ])
 }

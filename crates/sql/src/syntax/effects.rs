@@ -11,11 +11,12 @@ use crate::capabilities::{Capabilities, Variables};
 
 /// A statement that starts with one of these reads only what it names or calls, whether or not it
 /// can be parsed. One that starts with any word that is on no list may read anything.
-const NAMES_ITS_READS: &str = "ALTER APPLY ASSERT ASYNC CACHE CALL COPY CREATE DECLARE DELETE DO \
-    EXEC EXECUTE EXPLAIN EXPORT FROM INSERT LET LOAD MERGE PIVOT PREPARE RAISE RETURN SELECT SET \
-    SUMMARIZE TABLE UNLOAD UNPIVOT UPDATE VALUES WITH";
+pub(super) const NAMES_ITS_READS: &str = "ALTER APPLY ASSERT ASYNC CACHE CALL COPY CREATE DECLARE DELETE DO \
+    EXEC EXECUTE EXPLAIN EXPORT FROM INSERT LET LOAD MERGE PERFORM PIVOT PREPARE PRINT RAISE \
+    RAISERROR RETURN SELECT SET SUMMARIZE TABLE THROW UNLOAD UNPIVOT UPDATE VALUES WITH AUTO BULK \
+    EXCHANGE RENAME REPLACE";
 /// In Snowflake Scripting, only the first declaration of a block starts with DECLARE.
-const AFTER_VARIABLES: &str = "ARRAY BIGINT BOOLEAN CURSOR DATE DECIMAL DEFAULT DOUBLE EXCEPTION \
+pub(super) const AFTER_VARIABLES: &str = "ARRAY BIGINT BOOLEAN CURSOR DATE DECIMAL DEFAULT DOUBLE EXCEPTION \
     FLOAT INT INTEGER NUMBER NUMERIC OBJECT RESULTSET STRING TEXT TIME TIMESTAMP TIMESTAMP_LTZ \
     TIMESTAMP_NTZ TIMESTAMP_TZ VARCHAR VARIANT";
 
@@ -58,16 +59,23 @@ impl Effects {
         self.made.as_ref().filter(|made| made.kind == MadeKind::Routine)
     }
 
-    /// Adds the tokens up to a semicolon, of which the first `control` are control flow.
-    pub(super) fn add(&mut self, tokens: &[Tok], control: usize, dialect: &Capabilities) {
-        self.span.end = tokens.bytes().end;
+    /// Adds the tokens up to a semicolon, of which the first `control` are control flow. `is_variable`
+    /// says that the rest is known to declare or set one.
+    pub(super) fn add(
+        &mut self,
+        tokens: &[Tok],
+        control: usize,
+        is_variable: bool,
+        dialect: &Capabilities,
+    ) {
+        self.span.end = tokens.bytes().end.max(self.span.end);
         let statement = tokens.rest(control);
         let is_in_routine = self.made.is_some();
         if let Some((made, end)) = made_by(tokens, dialect).filter(|_| !is_in_routine) {
             let is_routine = made.kind == MadeKind::Routine;
             self.made = Some(made);
             if is_routine {
-                let is_procedure = tokens[..end].iter().any(|it| it.is("PROCEDURE"));
+                let is_procedure = tokens[..end].iter().any(|it| it.is("PROCEDURE PROC"));
                 return self.add_routine(tokens.rest(end), is_procedure, dialect);
             }
         } else if !is_in_routine {
@@ -94,7 +102,8 @@ impl Effects {
         } else if verb.is("DO") {
             return self.add_routine(statement, true, dialect);
         } else {
-            let is_variable = *second == Token::Assignment
+            let is_variable = is_variable
+                || *second == Token::Assignment
                 || (dialect.statements.variables == Variables::SetOrDeclareBlock
                     && second.is(AFTER_VARIABLES));
             let is_known = statement.is_empty()
@@ -145,7 +154,8 @@ impl Effects {
                 let clause = if is_code { Clause::Header } else { Clause::Values };
                 self.survey.add(body, clause, dialect);
             }
-            _ => self.survey.is_dynamic |= !is_remote,
+            // The statements of its body follow.
+            _ => self.survey.is_dynamic |= !is_remote && !tokens.back(1).is("AS"),
         }
     }
 }
@@ -172,7 +182,7 @@ fn refreshed_by(tokens: &[Tok], dialect: &Capabilities) -> Option<TableName> {
 /// Also gives the position after its name.
 fn made_by(tokens: &[Tok], dialect: &Capabilities) -> Option<(Made, usize)> {
     let verb = tokens.first()?;
-    let (kind, start) = if verb.is("CREATE") {
+    let (kind, start) = if verb.is("CREATE") || (verb.is("ALTER") && tokens.back(1).is("AS")) {
         let mut kind = 1 + count_words(tokens.rest(1), MODIFIERS);
         kind += usize::from(tokens.rest(kind).starts_with_words(&["TABLE", "FUNCTION"]));
         let made = match tokens.at(kind) {
@@ -181,7 +191,7 @@ fn made_by(tokens: &[Tok], dialect: &Capabilities) -> Option<(Made, usize)> {
             // A foreign table may stand for any other.
             word if word.is("TABLE") && !tokens[kind - 1].is("FOREIGN") => MadeKind::Table,
             word if word.is("VIEW STREAM") => MadeKind::View,
-            word if word.is("FUNCTION MACRO PROCEDURE") => MadeKind::Routine,
+            word if word.is("FUNCTION MACRO PROCEDURE PROC") => MadeKind::Routine,
             _ => return None,
         };
         (made, kind + 1 + count_words(tokens.rest(kind + 1), "IF NOT EXISTS"))

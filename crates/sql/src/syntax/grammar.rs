@@ -99,7 +99,8 @@ impl parser::Dialect for Grammar {
         supports_notnull_operator supports_interval_options supports_semantic_view_table_factor
         supports_select_wildcard_ilike supports_select_wildcard_with_alias
         supports_select_item_multi_column_alias supports_xml_expressions
-        supports_aggregate_order_by_with_empty_args
+        supports_aggregate_order_by_with_empty_args supports_prewhere supports_limit_comma
+        requires_hash_comment_space
     }
 
     // This syntax means the same wherever it is allowed.

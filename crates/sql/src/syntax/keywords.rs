@@ -25,7 +25,10 @@ fn acts_as_keyword(before: &[Tok], from_here: &[Tok], dialect: &Capabilities) ->
     let is_path_key = *previous == Token::Colon
         && dialect.grammar.colon_paths
         && touches(previous, &from_here[0]);
-    if *previous == Token::Period || is_path_key || (*next == Token::Period && keyword != K::END) {
+    if *previous == Token::Period
+        || is_path_key
+        || (*next == Token::Period && !matches!(keyword, K::END | K::FROM))
+    {
         return false;
     }
     let opens = *next == Token::LParen;
@@ -36,14 +39,15 @@ fn acts_as_keyword(before: &[Tok], from_here: &[Tok], dialect: &Capabilities) ->
     let is_own = || from_here[0].is(dialect.lexing.keywords);
     let has = |phrase| is_among(phrase, dialect.lexing.keywords);
     match keyword {
-        K::TOP => is_own() && is_number,
+        K::TOP => is_own() && (is_number || (opens && previous.is("SELECT DISTINCT ALL"))),
+        K::OPENJSON | K::PREWHERE => is_own(),
         K::SAMPLE if has("USING_SAMPLE") => previous.is("USING"),
         K::SAMPLE => is_own() && !starts_item && (opens || next.is("BERNOULLI ROW SYSTEM BLOCK")),
         K::CHANGES | K::BEFORE => is_own() && opens,
         K::SORT | K::CLUSTER | K::DISTRIBUTE | K::CONNECT => next.is("BY"),
         K::START => next.is("WITH TRANSACTION"),
         K::SEMI | K::ANTI => next.is("JOIN") && is_own(),
-        K::ASOF => is_own() && next.is("JOIN LEFT RIGHT FULL INNER"),
+        K::ASOF => is_own() && next.is("JOIN LEFT RIGHT FULL INNER SEMI ANTI"),
         K::MINUS => is_own() && !starts_item && !is_alias,
         K::VIEW => previous.is("LATERAL CREATE REPLACE TEMP TEMPORARY MATERIALIZED DROP ALTER"),
         K::EXCLUDE => !starts_item && (is_own() || next.is("NULLS")),
@@ -52,7 +56,15 @@ fn acts_as_keyword(before: &[Tok], from_here: &[Tok], dialect: &Capabilities) ->
         }
         K::OFFSET | K::LIMIT => !is_alias && (!starts_item || is_number),
         K::FETCH => next.is("FIRST NEXT") || is_number,
-        K::VALUES => opens || previous.is("DEFAULT FROM") || next.is("ROW") || is_literal(next),
+        K::VALUES => {
+            opens
+                || previous.is("DEFAULT FROM")
+                || is_literal(next)
+                || next.is("ROW ARRAY MAP DATE TIMESTAMP CAST TRUE FALSE NULL")
+        }
+        K::TABLE if previous.is_keyword("FROM JOIN TO") => {
+            opens || (next.ident().is_some() && next.keyword() == K::NoKeyword)
+        }
         K::RETURNING => is_own() && !starts_item,
         K::QUALIFY => is_own() && !is_alias,
         K::WINDOW => from_here.at(2).is("AS") || *previous == Token::VerticalBarRightAngleBracket,
@@ -68,8 +80,8 @@ fn acts_as_keyword(before: &[Tok], from_here: &[Tok], dialect: &Capabilities) ->
         K::MEMBER => next.is("OF"),
         K::DIV | K::REGEXP | K::RLIKE | K::GLOB | K::USER => is_own(),
         K::GLOBAL | K::MATCH if !previous.is("PER AFTER") => false,
-        K::OUTPUT | K::PREWHERE | K::SETTINGS | K::OPEN | K::EXPLAIN | K::ANALYZE | K::XOR => false,
-        K::STRAIGHT_JOIN | K::OPENJSON | K::DIRECTORY | K::LOCAL => false,
+        K::OUTPUT | K::SETTINGS | K::OPEN | K::EXPLAIN | K::ANALYZE | K::XOR => false,
+        K::STRAIGHT_JOIN | K::DIRECTORY | K::LOCAL => false,
         _ => true,
     }
 }

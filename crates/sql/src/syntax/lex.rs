@@ -58,14 +58,18 @@ pub(super) fn by_parser(text: &str, base: usize, dialect: &Grammar) -> Lexed {
     (tokens, error)
 }
 
-/// psql's `\set x 1` and the like last to the end of their line.
+/// psql's `\set x 1` and the like last to the end of their line. `\g` and its kin end a statement.
 fn drop_client_commands(tokens: &mut Vec<Tok>, sql: &str) {
     let mut command_end = 0;
-    tokens.retain(|token| {
+    tokens.retain_mut(|token| {
         let start = token.bytes().start as usize;
         if *token == Token::Backslash {
             command_end =
                 sql[start..].find(['\n', '\r']).map_or(sql.len(), |length| start + length);
+            if ["\\g", "\\crosstabview"].iter().any(|it| sql[start..].starts_with(it)) {
+                token.token = Token::SemiColon;
+                return true;
+            }
         }
         start >= command_end
     });

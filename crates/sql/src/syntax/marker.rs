@@ -2,6 +2,8 @@
 
 use sqlparser::ast::{DataType, Expr, Ident};
 
+use super::token::{Tok, TokenExt};
+
 /// Starts every marker. It is a noncharacter, which text never holds.
 pub(crate) const MARK: char = '\u{fdd0}';
 
@@ -9,6 +11,10 @@ pub(crate) const MARK: char = '\u{fdd0}';
 pub(crate) enum Marker {
     /// `(x).*` as a field, or the whole source row as the column list of a MERGE.
     AllFields,
+    /// The `* EXCEPT (a)` of a MERGE, as the first of a list of columns.
+    Except,
+    /// The keys of DuckDB's `MERGE … USING (k)`, as its condition.
+    Using,
     /// A star with modifiers among a function's arguments, around `(SELECT * …)`.
     Star,
     /// DuckDB's `*COLUMNS(…)`.
@@ -28,11 +34,27 @@ pub(crate) enum Marker {
     PivotUsing,
     PivotOn,
     PivotGroup,
+    /// T-SQL's GO, which ends every block.
+    Go,
+    /// Something that is not SQL, or that is not followed.
+    Foreign,
+    /// The alias of a write's target, if its FROM clause has that table again.
+    Hidden,
+    /// Around a value that only defines an alias.
+    Named,
+    /// ClickHouse's ARRAY JOIN, as a table function.
+    ArrayJoin,
+    /// Around a name after IN, which may be a table's.
+    Set,
 }
 
 impl Marker {
     pub fn from_ident(ident: &Ident) -> Option<Self> {
         ident.value.strip_prefix(MARK)?.parse().ok()
+    }
+
+    pub fn from_token(token: &Tok) -> Option<Self> {
+        token.word()?.strip_prefix(MARK)?.parse().ok()
     }
 
     pub fn from_expr(expr: &Expr) -> Option<Self> {

@@ -1,6 +1,7 @@
 //! SQL text in, statements out. Every workaround for `sqlparser` lives here.
 //!
-//! Text is split into tokens (`lex`, `batches`), then into statements (`script`). Each statement's
+//! Text is split into tokens (`lex`, `batches`), then into statements (`script`) with
+//! their control flow (`control`) and the SQL in their strings (`embedded`). Each statement's
 //! header is read from its tokens (`statement`, `create`), and the queries within it are rewritten
 //! into forms that the parser accepts (`rewrite`) and parsed (`parse`). What each statement makes,
 //! calls and hides is told from its tokens too (`effects`, `survey`).
@@ -8,9 +9,11 @@
 mod abridge;
 mod ast;
 mod batches;
+mod control;
 mod create;
 mod desugar;
 mod effects;
+mod embedded;
 pub(crate) mod grammar;
 mod keywords;
 mod lex;
@@ -18,6 +21,7 @@ pub(crate) mod marker;
 mod parse;
 mod pivot;
 mod plain_lex;
+mod procedural;
 pub(crate) mod rewrite;
 mod routine;
 mod script;
@@ -34,6 +38,7 @@ use crate::capabilities::Capabilities;
 use crate::{SqlDiagnostic, large_sql};
 
 pub(crate) use ast::*;
+pub(crate) use create::starts_ctes;
 pub(crate) use effects::{Effects, MadeKind};
 pub(crate) use marker::{Marker, field_path, type_text};
 pub(crate) use pivot::{Labelled, PivotKey, PivotSpec};
@@ -43,7 +48,9 @@ pub(crate) use segments::Segments;
 pub(crate) use size::descend;
 pub(crate) use statement::{
     Action, Alteration, ColumnDefinition, FunctionBody, FunctionDefinition, Statement, Subject,
+    count_words,
 };
+pub(crate) use survey::tables_named;
 pub(crate) use token::{byte_span, offset_of, parser_span};
 
 /// Stack for dropping and printing a tree, which recurse once for each operator in a chain.
@@ -56,9 +63,23 @@ pub(crate) fn with_script<T>(
     dialect: &Capabilities,
     read: impl FnOnce(&Script) -> T,
 ) -> T {
+    with_parsed(sql, dialect, true, read)
+}
+
+/// Likewise for a logged job. The code in its strings is only surveyed, as it may never have run.
+pub(crate) fn with_job<T>(sql: &str, dialect: &Capabilities, read: impl FnOnce(&Script) -> T) -> T {
+    with_parsed(sql, dialect, false, read)
+}
+
+fn with_parsed<T>(
+    sql: &str,
+    dialect: &Capabilities,
+    follows_code: bool,
+    read: impl FnOnce(&Script) -> T,
+) -> T {
     match size::too_long(sql) {
         Some(error) => read(&refused(sql, error)),
-        None => with_room(sql, || read(&script::parse(sql, dialect, None))),
+        None => with_room(sql, || read(&script::parse(sql, dialect, follows_code, None))),
     }
 }
 
@@ -67,7 +88,7 @@ pub(crate) fn for_each_statement(sql: &str, dialect: &Capabilities, mut read: im
     match size::too_long(sql) {
         Some(error) => read(&refused(sql, error)),
         None => with_room(sql, || {
-            let unfinished = script::parse(sql, dialect, Some(&mut read));
+            let unfinished = script::parse(sql, dialect, true, Some(&mut read));
             read(&unfinished)
         }),
     }

@@ -1,14 +1,13 @@
 //! Tokens to trees, and the parser's errors to diagnostics in the right place.
 
-use lineage_core::{Span, text};
+use lineage_core::{DiagnosticCode, Span, text};
 use rustc_hash::FxHashMap;
 use sqlparser::ast::{Expr, Query};
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
 
 use super::batches::lex;
-use super::lex::garbled_name;
-use super::marker::MARK;
+use super::marker::{MARK, Marker};
 use super::rewrite::rewrite;
 use super::rewrite::stream::{Pairing, Stream};
 use super::size::{DEEPEST_NESTING, MOST_TOKENS, check_nesting, too_deep};
@@ -24,6 +23,11 @@ pub(super) struct Reader<'a> {
     pub sql: &'a str,
     pub dialect: &'a Capabilities,
     pub pairings: FxHashMap<u32, Pairing>,
+    /// Procedural code is read, and not only surveyed.
+    pub follows_code: bool,
+    pub is_in_block: bool,
+    /// The statement is between a DECLARE and its BEGIN.
+    pub is_declaring: bool,
 }
 
 pub(super) type Fallible<T> = Result<T, SqlDiagnostic>;
@@ -39,22 +43,11 @@ impl Reader<'_> {
         self.parse(tokens.to_vec(), |parser| parser.parse_expr().map(Box::new))
     }
 
-    /// The tokens within a string, which is where some dialects keep a function's body.
-    pub fn unquote(&self, string: &Tok) -> Option<Vec<Tok>> {
-        let (span, text) = (string.bytes(), string.bytes().of(self.sql));
-        let quote = match &string.token {
-            Token::DollarQuotedString(quoted) => quoted.tag.as_ref().map_or(0, String::len) + 2,
-            Token::SingleQuotedString(value) if value.len() + 2 == text.len() => 1,
-            _ => return None,
-        } as u32;
-        let inside = Span { start: span.start + quote, end: span.end.saturating_sub(quote) };
-        let (mut tokens, error) = lex(self.sql, inside, self.dialect);
-        tokens.pop_if(|last| *last == Token::SemiColon);
-        error.or_else(|| garbled_name(&tokens)).is_none().then_some(tokens)
-    }
-
     fn parse<T>(&mut self, tokens: Vec<Tok>, rule: Rule<T>) -> Fallible<T> {
         let span = tokens.bytes();
+        if Marker::from_token(tokens.back(1)) == Some(Marker::Foreign) {
+            return Err(not_followed(span));
+        }
         let stack = STACK_PER_JOIN * check_nesting(&tokens)?;
         let tokens =
             rewrite(Stream::new(tokens, self.sql, &mut self.pairings), self.dialect.rewrite);
@@ -107,7 +100,8 @@ impl Reader<'_> {
         let start = column.parse::<usize>().map_or(within.end as usize, |column| column - 1);
         let rest = self.sql.get(start..).unwrap_or_default();
         let length = rest.find(|letter: char| !letter.is_alphanumeric() && letter != '_');
-        let plain = message.replace(MARK, "").replace("Expected: ", "");
+        let plain =
+            message.replace(MARK, "").replace("Expected: ", "").replace("Expected an", "an");
         let message = match plain.split_once(", found: ") {
             Some((wanted, found)) => mismatch(wanted, Some(found).filter(|&it| it != "EOF")),
             // This one has a token as Rust would print it.
@@ -119,6 +113,14 @@ impl Reader<'_> {
         let span = Span::new(start, start + length.unwrap_or(rest.len()).max(1));
         SqlDiagnostic::syntax_error(format!("{message} (read as {})", self.dialect.id), span)
     }
+}
+
+pub(super) fn not_followed(span: Span) -> SqlDiagnostic {
+    SqlDiagnostic::new(
+        DiagnosticCode::NotSql,
+        "what this does with its tables is not followed",
+        span,
+    )
 }
 
 pub(super) fn expected(wanted: &str, tokens: &[Tok], position: usize) -> SqlDiagnostic {

@@ -40,7 +40,12 @@ pub(super) fn lex(text: &str, base: usize, dialect: &dyn Dialect) -> Option<Vec<
             [b'\'' | b'"' | b'`', ..] => quoted(&text[at..], dialect)?,
             [b'.', b'0'..=b'9', ..] => return None,
             [b'.', b'_', ..] if !matches!(tokens.last()?.token, Token::Word(_)) => return None,
-            [b'[', ..] if dialect.is_nested_delimited_identifier_start('[') => return None,
+            [b'[', ..]
+                if dialect.is_nested_delimited_identifier_start('[')
+                    || dialect.is_delimited_identifier_start('[') =>
+            {
+                return None;
+            }
             rest => punctuation(rest)?,
         };
         tokens.push(token_at(token, Span::new(base + at, base + at + length)));

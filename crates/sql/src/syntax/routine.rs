@@ -2,17 +2,16 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::create::MODIFIERS;
 use super::parse::{Fallible, Reader};
 use super::rewrite::stream::fill;
 use super::statement::{count_words, first_schema};
-use super::survey::Survey;
+use super::survey::{Clause, Survey};
 use super::token::{Tok, TokenExt, TokensExt};
-use super::{Action, ColumnDefinition, FunctionBody, FunctionDefinition};
+use super::{ColumnDefinition, FunctionBody, FunctionDefinition};
 use crate::SqlDiagnostic;
 
 impl Reader<'_> {
-    fn parameters(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
+    pub fn parameters(&mut self, list: &[Tok]) -> Vec<ColumnDefinition> {
         let items = list.split_list().into_iter();
         let named = items.map(|item| item.rest(count_words(item, "IN OUT INOUT VARIADIC")));
         named.filter_map(|item| self.column_definition(item)).collect()
@@ -36,15 +35,20 @@ impl Reader<'_> {
         } else if first.is_string() && self.dialect.statements.bodies_are_strings {
             // A body in a string may be in a procedural language of the same name.
             self.unquote(first).and_then(|body| self.function_body(&body, is_table).ok())
+        } else if tokens.scan(0, |at| tokens[at].is("BEGIN") && !tokens.at(at + 1).is("ATOMIC"))
+            <= start.min(tokens.len() - 1)
+            || first.is("EXTERNAL")
+        {
+            None
         } else {
-            let body = tokens.rest(start + usize::from(first.is("TABLE")));
+            let body = tokens.rest(start + usize::from(first.is("TABLE RETURN")));
             let end =
                 body.scan(0, |at| body[at].is("OPTIONS") && *body.at(at + 1) == Token::LParen);
             Some(self.function_body(&body[..end], is_table)?)
         };
         // JavaScript and Python have no tables to read.
         let is_sql = language.is("SQL PLPGSQL") || *language == Token::EOF;
-        if body.is_none() && is_sql && self.uses_tables(first) {
+        if body.is_none() && is_sql && self.uses_tables(tokens.rest(start)) {
             let message = "the body of this function uses tables, and cannot be read";
             return Err(SqlDiagnostic::unsupported(message, first.bytes()));
         }
@@ -59,9 +63,12 @@ impl Reader<'_> {
         Ok(FunctionDefinition { parameters, returns, columns, schema, body })
     }
 
-    fn uses_tables(&self, body: &Tok) -> bool {
+    fn uses_tables(&self, body: &[Tok]) -> bool {
         let mut survey = Survey::default();
-        survey.add_string(body.string().unwrap_or_default(), self.dialect);
+        match body.at(0).string() {
+            Some(sql) => survey.add_string(sql, self.dialect),
+            None => survey.add(body, Clause::Header, self.dialect),
+        }
         survey.uses_tables || survey.is_dynamic
     }
 
@@ -70,18 +77,5 @@ impl Reader<'_> {
             return self.query(body.to_vec()).map(FunctionBody::Table);
         }
         self.expr(&fill("( $ )", [body.to_vec()], body.bytes().start)).map(FunctionBody::Scalar)
-    }
-
-    /// The parameters of a procedure whose body is a BEGIN block, and the header's length.
-    pub fn procedure_header(&mut self, tokens: &[Tok]) -> Option<(Action, usize)> {
-        let kind = 1 + count_words(tokens.rest(1), MODIFIERS);
-        if !tokens.at(kind).is("PROCEDURE") {
-            return None;
-        }
-        let list = tokens.scan(kind, |at| tokens[at] == Token::LParen);
-        let begin = tokens.scan(list, |at| tokens[at].is("BEGIN"));
-        let parameters = Action::Parameters(self.parameters(tokens.inside(list)));
-        let length = begin + 1 + usize::from(tokens.at(begin + 1).is("ATOMIC"));
-        (begin < tokens.len()).then_some((parameters, length))
     }
 }

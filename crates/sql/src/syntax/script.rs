@@ -1,22 +1,29 @@
-//! Splits a script into statements, and its control flow into blocks and conditions.
+//! Splits a script into statements, with those that it runs from strings.
 
 use lineage_core::{DiagnosticCode, Span, text};
 use rustc_hash::FxHashMap;
 use sqlparser::tokenizer::Token;
 
 use super::batches::Batches;
+use super::control::Block;
 use super::desugar::desugar;
+use super::embedded::{Constants, Embedded, Unescaped};
 use super::lex::garbled_name;
 use super::parse::Reader;
-use super::rewrite::stream::Pairing;
+use super::procedural::assigned_statement;
+use super::rewrite::stream::{Pairing, fill};
 use super::size::{self, MANY_TOKENS, MOST_TOKENS};
 use super::token::{Tok, TokenExt, TokensExt};
-use super::{Action, Effects, Segments, Statement};
-use crate::capabilities::Capabilities;
+use super::{Action, Effects, Marker, Segments, Statement, Subject};
+use crate::capabilities::{Blocks, Capabilities};
 use crate::{SqlDiagnostic, large_sql};
 
 /// Enough tokens to say what a statement makes or changes.
 const HEADER_TOKENS: usize = 64;
+/// How often SQL may be within a string within a string.
+const DEEPEST_STRING: usize = 4;
+/// In tokens. SQL that is joined from more strings than this is unknown.
+const LONGEST_CONSTANT: usize = 512;
 
 #[derive(Default)]
 pub(crate) struct Script {
@@ -25,26 +32,65 @@ pub(crate) struct Script {
     pub segments: Segments,
     /// BY NAME and CORRESPONDING, by the offset of the first keyword of the right operand.
     pub pairings: FxHashMap<u32, Pairing>,
+    /// The strings that it runs, where those have escapes.
+    pub unescaped: Vec<Unescaped>,
 }
 
 type Reading<'a> = &'a mut dyn FnMut(&Script);
 
 /// If there is an `each`, it is lent one statement or routine at a time, so that only its trees are
 /// in memory. What it has not been lent is given back.
-pub(super) fn parse(sql: &str, dialect: &Capabilities, mut each: Option<Reading>) -> Script {
-    let reader = Reader { sql, dialect, pairings: Default::default() };
-    let (statements, effects, segments, blocks, routine, weight) = Default::default();
+pub(super) fn parse(
+    sql: &str,
+    dialect: &Capabilities,
+    follows_code: bool,
+    mut each: Option<Reading>,
+) -> Script {
+    let reader = Reader {
+        sql,
+        dialect,
+        pairings: Default::default(),
+        follows_code,
+        is_in_block: false,
+        is_declaring: false,
+    };
+    let (statements, effects, segments, blocks, routine, weight, constants, unescaped) =
+        Default::default();
     let is_garbled = text::garbled_places(sql).next().is_some();
-    let mut splitter =
-        Splitter { reader, statements, effects, segments, blocks, routine, weight, is_garbled };
-    for (tokens, mut unreadable) in Batches::new(sql, Span::new(0, sql.len()), dialect) {
+    let mut splitter = Splitter {
+        reader,
+        statements,
+        effects,
+        segments,
+        blocks,
+        routine,
+        weight,
+        is_garbled,
+        constants,
+        unescaped,
+    };
+    let (mut batches, mut start) = (Batches::new(sql, Span::new(0, sql.len()), dialect), 0);
+    while let Some((tokens, mut unreadable)) = batches.next() {
+        let end = unreadable.as_ref().map_or(batches.offset(), |it| it.span.start as usize);
+        let tokens = (dialect.statements.divide)(
+            tokens,
+            sql,
+            Span::new(std::mem::replace(&mut start, end), end),
+        );
         let mut chunks = split_at_semicolons(tokens).into_iter().peekable();
         while let Some(chunk) = chunks.next() {
-            splitter.add(chunk, unreadable.take_if(|_| chunks.peek().is_none()));
+            splitter.add_with_strings(
+                chunk,
+                unreadable.take_if(|_| chunks.peek().is_none()),
+                DEEPEST_STRING,
+            );
             if let Some(read) = each.as_mut().filter(|_| splitter.routine.is_none()) {
                 read(&splitter.take());
             }
         }
+    }
+    if dialect.statements.blocks == Blocks::Batches {
+        splitter.close_blocks(0, sql.len() as u32);
     }
     splitter.take()
 }
@@ -77,11 +123,13 @@ fn find_jinja(tokens: &[Tok], sql: &str) -> Option<(SqlDiagnostic, bool)> {
     })
 }
 
-struct Splitter<'a> {
-    reader: Reader<'a>,
-    statements: Vec<Statement>,
-    /// For each open block, whether it was announced. A plain BEGIN changes nothing, and is not.
-    blocks: Vec<bool>,
+pub(super) struct Splitter<'a> {
+    pub reader: Reader<'a>,
+    pub statements: Vec<Statement>,
+    /// Those that are open.
+    pub blocks: Vec<Block>,
+    constants: Constants,
+    unescaped: Vec<Unescaped>,
     effects: Vec<Effects>,
     /// The routine whose body goes on past a semicolon.
     routine: Option<OpenRoutine>,
@@ -108,7 +156,55 @@ impl Splitter<'_> {
             effects: take(&mut self.effects),
             segments: take(&mut self.segments),
             pairings: take(&mut self.reader.pairings),
+            unescaped: take(&mut self.unescaped),
         }
+    }
+
+    /// Adds the SQL in a statement's strings as a block in its place, to so many `levels`.
+    fn add_with_strings(
+        &mut self,
+        mut chunk: Vec<Tok>,
+        cut_short: Option<SqlDiagnostic>,
+        levels: usize,
+    ) {
+        let (end, reader) = (chunk.bytes().end, &self.reader);
+        if Marker::from_token(chunk.at(0)) == Some(Marker::Go) {
+            return self.close_blocks(0, end);
+        }
+        let may_run = reader.follows_code && cut_short.is_none() && levels > 0;
+        let begins = usize::from(chunk.at(0).is("BEGIN"));
+        if let Some(statement) = may_run.then(|| assigned_statement(chunk.rest(begins))).flatten() {
+            chunk.splice(begins.., statement);
+        }
+        let Some(Embedded { header, scripts }) =
+            may_run.then(|| reader.embedded(&chunk, &mut self.constants)).flatten()
+        else {
+            return self.add(chunk, cut_short);
+        };
+        chunk.truncate(header);
+        self.add(chunk, None);
+        let depth = self.blocks.len().saturating_sub(1);
+        for (tokens, unescaped) in scripts {
+            // The places of strings within such a string would not be those of their text.
+            let (levels, span) = (if unescaped.is_some() { 0 } else { levels - 1 }, tokens.bytes());
+            self.unescaped.extend(unescaped);
+            for chunk in split_at_semicolons((self.reader.dialect.statements.divide)(
+                tokens,
+                self.reader.sql,
+                span,
+            )) {
+                self.add_with_strings(chunk, None, levels);
+            }
+        }
+        self.close_blocks(depth, end);
+    }
+
+    /// Ends blocks until `depth` are left. Each END has an empty span.
+    fn close_blocks(&mut self, depth: usize, offset: u32) {
+        for _ in depth..self.blocks.len() {
+            self.add(fill("END", [], offset), None);
+        }
+        self.reader.is_declaring = false;
     }
 
     /// Takes the tokens up to a semicolon, or up to the error that they were `cut_short` by.
@@ -125,7 +221,16 @@ impl Splitter<'_> {
         let cause = garbled.map(|error| (error, true)).or_else(|| find_jinja(&chunk, sql));
         let (first, depth) = (self.statements.len(), self.blocks.len());
         let control = self.control_flow(&chunk);
-        self.note_effects(&chunk, control, depth);
+        let opens_routine = self.statements[first..]
+            .iter()
+            .any(|it| matches!(it.action, Ok(Action::Parameters { .. })));
+        let is_variable = self.reader.is_declaring
+            || (self.reader.is_in_block
+                && matches!(
+                    chunk.at(control + 1).token,
+                    Token::Eq | Token::Period | Token::LBracket
+                ));
+        self.note_effects(&chunk, (control, is_variable), depth, opens_routine);
         // Text that cannot even be split into tokens may do anything.
         if cut_short.is_some() && chunk.is_empty() {
             self.effects.push(Effects::unknown(Span::new(sql.len(), sql.len())));
@@ -135,7 +240,18 @@ impl Splitter<'_> {
             let mut span = chunk.bytes();
             span.end = if cut_short.is_some() { sql.len() as u32 } else { span.end };
             for tokens in desugar(chunk, self.reader.dialect) {
+                let may_be_constant = self.reader.follows_code
+                    && tokens.len() <= LONGEST_CONSTANT
+                    && !tokens.at(0).is("SELECT WITH CREATE INSERT");
+                let written = may_be_constant.then(|| tokens.clone());
                 let (subject, action) = self.reader.statement(tokens);
+                match (&subject, written) {
+                    (Some(Subject::Variables(names)), Some(tokens)) => {
+                        self.constants.assign(names, &tokens)
+                    }
+                    (Some(Subject::Variables(names)), None) => self.constants.forget(names),
+                    _ => {}
+                }
                 let action = cut_short.clone().map_or(action, Err);
                 self.statements.push(Statement { span, subject, action });
             }
@@ -153,7 +269,7 @@ impl Splitter<'_> {
     fn refuse(&mut self, mut chunk: Vec<Tok>, is_cut_short: bool) {
         let mut span = chunk.bytes();
         span.end = if is_cut_short { self.reader.sql.len() as u32 } else { span.end };
-        self.note_effects(&chunk, 0, self.blocks.len());
+        self.note_effects(&chunk, (0, false), self.blocks.len(), false);
         if let Some(effects) = self.effects.last_mut() {
             // The tokens past the limit were not kept, and may call anything.
             effects.survey.is_dynamic |= chunk.len() > MOST_TOKENS;
@@ -166,18 +282,26 @@ impl Splitter<'_> {
     }
 
     /// `depth` is how many blocks were open before the chunk.
-    fn note_effects(&mut self, chunk: &[Tok], control: usize, depth: usize) {
+    fn note_effects(
+        &mut self,
+        chunk: &[Tok],
+        (control, is_variable): (usize, bool),
+        depth: usize,
+        opens_routine: bool,
+    ) {
         if self.routine.is_none() && !chunk.is_empty() {
             self.effects.push(Effects { span: chunk.bytes(), ..Effects::default() });
         }
         let Some(effects) = self.effects.last_mut().filter(|_| !chunk.is_empty()) else { return };
-        effects.add(chunk, control, self.reader.dialect);
-        if self.routine.is_none() && effects.routine().is_some() {
+        effects.add(chunk, control, is_variable, self.reader.dialect);
+        let is_whole = self.reader.dialect.statements.blocks == Blocks::Batches;
+        if self.routine.is_none() && effects.routine().is_some() && (opens_routine || !is_whole) {
             let word = chunk.at(chunk.scan(0, |at| chunk[at].is("BEGIN DECLARE")));
-            let has_begun = word.is("BEGIN");
+            let has_begun = opens_routine || word.is("BEGIN");
             // The block of a procedure has been opened with its header.
-            self.blocks.extend((has_begun && control == 0).then_some(false));
-            self.routine = word.word().map(|_| OpenRoutine { depth, has_begun });
+            self.blocks.extend((has_begun && control == 0).then_some(Block::Plain));
+            self.routine =
+                (has_begun || word.word().is_some()).then_some(OpenRoutine { depth, has_begun });
         }
         let open = self.blocks.len();
         self.routine.take_if(|routine| {
@@ -185,88 +309,4 @@ impl Splitter<'_> {
             routine.has_begun && open <= routine.depth
         });
     }
-
-    /// Reads the control flow that comes before a statement, and gives its length in tokens.
-    fn control_flow(&mut self, chunk: &[Tok]) -> usize {
-        let mut position = 0;
-        while let Some(length) = self.control_word(chunk.rest(position)) {
-            position = chunk.len().min(position + length);
-        }
-        position
-    }
-
-    fn control_word(&mut self, tokens: &[Tok]) -> Option<usize> {
-        let word = tokens.first()?.word()?.to_ascii_uppercase();
-        let until = |words: &str| end_of_condition(tokens, words);
-        let mut actions = Vec::new();
-        let length = match word.as_str() {
-            _ if *tokens.at(1) == Token::Colon
-                && tokens.at(2).is("BEGIN LOOP WHILE REPEAT FOR") =>
-            {
-                2
-            }
-            "BEGIN"
-                if tokens.len() == 1 || tokens[1].is("TRANSACTION WORK ISOLATION READ NAME") =>
-            {
-                tokens.len()
-            }
-            "BEGIN" => {
-                self.blocks.push(false);
-                1 + usize::from(tokens[1].is("ATOMIC"))
-            }
-            "END" => {
-                actions.extend(self.blocks.pop().filter(|&open| open).map(|_| Ok(Action::Close)));
-                tokens.len()
-            }
-            "ELSE" => 1,
-            "EXCEPTION" => until("THEN") + 1,
-            "LOOP" | "REPEAT" => {
-                actions.push(self.open(true));
-                1
-            }
-            "IF" | "WHILE" | "CASE" | "ELSEIF" | "ELSIF" | "WHEN" | "UNTIL" => {
-                let end = until("THEN DO LOOP WHEN END");
-                if matches!(word.as_str(), "IF" | "WHILE" | "CASE") {
-                    actions.push(self.open(word == "WHILE"));
-                }
-                if end > 1 {
-                    actions.push(self.reader.expr(&tokens[1..end]).map(Action::Condition));
-                }
-                end + usize::from(!tokens.at(end).is("WHEN END"))
-            }
-            "FOR" => {
-                let end = until("DO LOOP");
-                let rows = self.reader.query(tokens.get(3..end)?.to_vec());
-                let name = tokens[1].ident()?;
-                actions.extend([self.open(true), rows.map(|rows| Action::ForEach { name, rows })]);
-                end + 1
-            }
-            "CREATE" => {
-                let (parameters, length) = self.reader.procedure_header(tokens)?;
-                actions.extend([self.open(false), Ok(parameters)]);
-                length
-            }
-            _ => return None,
-        };
-        let span = tokens[..length.min(tokens.len())].bytes();
-        let statement = |action| Statement { span, subject: None, action };
-        self.statements.extend(actions.into_iter().map(statement));
-        Some(length)
-    }
-
-    fn open(&mut self, repeats: bool) -> Result<Action, SqlDiagnostic> {
-        self.blocks.push(true);
-        Ok(Action::Open { repeats })
-    }
-}
-
-/// Where one of `words` follows the first token, outside any CASE expression.
-fn end_of_condition(tokens: &[Tok], words: &str) -> usize {
-    let mut cases = 0;
-    tokens.scan(1, |position| {
-        let token = &tokens[position];
-        let stops = cases == 0 && token.is(words);
-        cases += i32::from(token.is_keyword("CASE")) - i32::from(token.is_keyword("END"));
-        stops
-    })
 }

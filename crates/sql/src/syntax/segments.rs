@@ -31,8 +31,17 @@ struct Level {
 }
 
 impl Segments {
-    /// Takes a statement that comes after all the earlier ones.
     pub(super) fn add(&mut self, tokens: &[Tok]) {
+        // The SQL in a variable is read where it runs, which is after its place in the text.
+        let is_earlier =
+            self.runs.last().is_some_and(|it| !tokens.is_empty() && it.0 > tokens.bytes().start);
+        self.add_runs(tokens);
+        if is_earlier {
+            self.runs.sort_by_key(|it| it.0);
+        }
+    }
+
+    fn add_runs(&mut self, tokens: &[Tok]) {
         let (mut level, mut outer) = (Level::default(), Vec::new());
         for (position, token) in tokens.iter().enumerate() {
             let (before, after) = (&tokens[..position], &tokens[position + 1..]);

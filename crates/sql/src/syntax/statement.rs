@@ -5,7 +5,8 @@ use lineage_core::Span;
 use sqlparser::ast::{Expr, Ident, Query};
 use sqlparser::tokenizer::Token;
 
-use super::parse::{Reader, expected};
+use super::Marker;
+use super::parse::{Reader, expected, not_followed};
 use super::rewrite::stream::fill;
 use super::token::{Tok, TokenExt, TokensExt};
 use crate::SqlDiagnostic;
@@ -19,10 +20,20 @@ pub(crate) struct Statement {
 }
 
 pub(crate) enum Subject {
-    Table { name: Vec<Ident>, temporary: bool },
-    Function { name: Vec<Ident>, temporary: bool },
+    Table {
+        name: Vec<Ident>,
+        temporary: bool,
+    },
+    Function {
+        name: Vec<Ident>,
+        temporary: bool,
+    },
     Variables(Vec<Ident>),
     Type(Vec<Ident>),
+    /// It calls a procedure, with no query among its arguments.
+    Call,
+    /// It makes something else that holds a query, such as a policy.
+    Other,
 }
 
 pub(crate) enum Action {
@@ -49,7 +60,7 @@ pub(crate) enum Action {
     /// Declares or sets the variables that are its subject.
     Assign { data_type: Option<String>, value: Option<Box<Expr>> },
     /// Declares the parameters of the procedure whose block has just opened.
-    Parameters(Vec<ColumnDefinition>),
+    Parameters { routine: Vec<Ident>, schema: Option<Ident>, parameters: Vec<ColumnDefinition> },
     /// Sets the database, the schema or both for the names that follow.
     Use { database: Option<Ident>, schema: Option<Ident> },
     /// Starts a block that may not run, or may run many times.
@@ -104,12 +115,16 @@ pub(super) const READS_NOTHING: &str = "ABORT ANALYSE ANALYZE ATTACH AWAIT BREAK
     DISCARD DROP EXIT FETCH FORCE FSCK GET GRANT INSTALL ITERATE LEAVE LIST LISTEN LISTING LOCK LS \
     MOVE MSCK NOTIFY NULL OPEN OPTIMIZE PRAGMA PUT REASSIGN REFRESH REINDEX RELEASE REMOVE \
     REORG REPAIR RESET RESIGNAL RESTORE REVOKE RM ROLLBACK SAVEPOINT SECURITY SHOW SIGNAL \
-    START TRUNCATE UNCACHE UNDROP UNLISTEN UNSET USE VACUUM";
+    START TRUNCATE UNCACHE UNDROP UNLISTEN UNSET USE VACUUM BACKUP CHECK DBCC \
+    EXISTS GOTO KILL RECONFIGURE REVERT SAVE SYSTEM WAITFOR";
 /// These have no lineage either, though they may read.
-const INERT: &str = "CACHE COPY EXPLAIN LOAD RAISE RETURN SUMMARIZE";
+const INERT: &str = "BULK CACHE COPY EXPLAIN LOAD PRINT RAISE RAISERROR RETURN SUMMARIZE THROW";
 
 impl Reader<'_> {
     pub fn statement(&mut self, tokens: Vec<Tok>) -> Parsed {
+        if let Some(parsed) = self.follows_code.then(|| self.procedural(&tokens)).flatten() {
+            return parsed;
+        }
         let first = tokens.at(0);
         match first.word().map(str::to_ascii_uppercase).as_deref() {
             _ if *first == Token::LParen || first.is(STARTS_QUERY) || first.is(WRITES) => {
@@ -132,12 +147,37 @@ impl Reader<'_> {
                 (self.table_subject(name, false), Ok(Action::Truncate))
             }
             Some("CALL" | "EXECUTE" | "EXEC" | "DO" | "PREPARE" | "APPLY") => {
-                (None, Err(unreadable(first)))
+                (self.subject_of_call(&tokens), Err(unreadable(first)))
+            }
+            _ if Marker::from_token(first) == Some(Marker::Foreign) => {
+                (Some(Subject::Other), Err(not_followed(first.bytes())))
             }
             _ if *tokens.at(1) == Token::Assignment => self.assign(&tokens),
-            _ if first.is(READS_NOTHING) || first.is(INERT) => (None, Ok(Action::Inert)),
+            _ if first.is(READS_NOTHING) || first.is(INERT) => self.inert(&tokens),
             _ => (None, Err(expected("a statement, such as SELECT", &tokens, 0))),
         }
+    }
+
+    /// SQL that is put together may still start by saying which table it writes.
+    fn subject_of_call(&self, tokens: &[Tok]) -> Option<Subject> {
+        let is_call = tokens[0].is("CALL EXEC")
+            && tokens.after_path(1) > 1
+            && !tokens[..tokens.after_path(1)].back(1).is("sp_executesql");
+        if is_call || !self.follows_code {
+            return (is_call && !tokens.iter().any(|it| it.is_keyword("SELECT")))
+                .then_some(Subject::Call);
+        }
+        let text = tokens.iter().take(6).find_map(Tok::string)?;
+        let inner = super::batches::lex(text, Span::new(0, text.len()), self.dialect).0;
+        let start = count_words(
+            &inner,
+            "INSERT MERGE UPDATE CREATE OR REPLACE OVERWRITE INTO TABLE VIEW IF NOT EXISTS",
+        );
+        let (name, end) = self.path(&inner, start);
+        let is_whole = start > 0
+            && (*inner.at(end) == Token::LParen
+                || inner.at(end).is("SELECT WITH VALUES AS SET USING"));
+        self.table_subject(name, false).filter(|_| is_whole)
     }
 
     /// The dotted name at `start`, and the position after it.
@@ -155,7 +195,7 @@ impl Reader<'_> {
     pub fn table_subject(&self, name: Vec<Ident>, temporary: bool) -> Option<Subject> {
         let first = &name.first()?.value;
         let temporary =
-            temporary || first.starts_with('#') || first.eq_ignore_ascii_case("_session");
+            temporary || first.starts_with(['#', '@']) || first.eq_ignore_ascii_case("_session");
         Some(Subject::Table { name, temporary })
     }
 
@@ -169,6 +209,12 @@ impl Reader<'_> {
             let skipped = "INTO FROM OVERWRITE TABLE ONLY OR REPLACE IGNORE";
             let start = verb + 1 + count_words(tokens.rest(verb + 1), skipped);
             let subject = self.table_subject(self.path(&tokens, start).0, false);
+            let call = tokens
+                .at(tokens
+                    .scan(start + 1, |at| tokens[at].is_keyword("EXEC SELECT VALUES SET USING")));
+            if call.is("EXEC") {
+                return (subject, Err(unreadable(call)));
+            }
             return (subject, self.query(tokens).map(Action::Query));
         }
         let into = tokens.scan(verb + 1, |at| tokens[at].is_keyword("INTO FROM"));
@@ -195,7 +241,7 @@ impl Reader<'_> {
 
     fn alter(&mut self, tokens: &[Tok]) -> Parsed {
         if !tokens.at(1).is("TABLE VIEW") {
-            return (None, Ok(Action::Inert));
+            return self.inert(tokens);
         }
         let start = 2 + count_words(tokens.rest(2), "IF EXISTS ONLY");
         let (name, end) = self.path(tokens, start);
@@ -236,7 +282,7 @@ impl Reader<'_> {
             }
         }
         if alterations.is_empty() {
-            return (None, Ok(Action::Inert));
+            return self.inert(tokens);
         }
         (self.table_subject(name, false), Ok(Action::Alter(alterations)))
     }
@@ -259,7 +305,7 @@ impl Reader<'_> {
         if (has_variables && !is_setting) || tokens.at(1).is("VAR VARIABLE") {
             return self.assignment(tokens);
         }
-        (None, Ok(Action::Inert))
+        self.inert(tokens)
     }
 
     fn assignment(&mut self, tokens: &[Tok]) -> Parsed {
@@ -267,7 +313,7 @@ impl Reader<'_> {
     }
 
     /// `a, b INT64 DEFAULT 1`, `(a, b) = (SELECT …)` or `a := 1`.
-    fn assign(&mut self, tokens: &[Tok]) -> Parsed {
+    pub fn assign(&mut self, tokens: &[Tok]) -> Parsed {
         let is_sign = |at: usize| {
             matches!(tokens[at].token, Token::Eq | Token::Assignment) || tokens[at].is("DEFAULT")
         };
@@ -340,14 +386,14 @@ fn is_no_column(tokens: &[Tok]) -> bool {
         || (tokens.at(0).is("PARTITION") && *tokens.at(1) == Token::LParen)
 }
 
-fn unreadable(verb: &Tok) -> SqlDiagnostic {
+pub(super) fn unreadable(verb: &Tok) -> SqlDiagnostic {
     let message =
         format!("{} runs SQL that cannot be read from here", verb.to_string().to_uppercase());
     SqlDiagnostic::unsupported(message, verb.bytes())
 }
 
 /// How many of the first tokens are among `words`, and not the start of a name.
-pub(super) fn count_words(tokens: &[Tok], words: &str) -> usize {
+pub(crate) fn count_words(tokens: &[Tok], words: &str) -> usize {
     let counts = |at: &usize| tokens[*at].is(words) && *tokens.at(at + 1) != Token::Period;
     (0..tokens.len().saturating_sub(1)).take_while(counts).count()
 }

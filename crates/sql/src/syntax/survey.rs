@@ -63,6 +63,13 @@ impl Survey {
     }
 }
 
+/// The tables after FROM and JOIN in SQL that cannot be parsed.
+pub(crate) fn tables_named(sql: &str, dialect: &Capabilities) -> Vec<TableName> {
+    let mut survey = Survey::default();
+    survey.add_string(sql, dialect);
+    survey.tables
+}
+
 struct Surveyor<'a> {
     survey: &'a mut Survey,
     dialect: &'a Capabilities,
@@ -155,9 +162,14 @@ impl Surveyor<'_> {
         let target = after.rest(usize::from(after.at(0).is("IMMEDIATE")));
         let has_kind = verb == K::EXECUTE && after.at(0).is("TASK FUNCTION PROCEDURE");
         let name = after.rest(usize::from(has_kind));
-        if verb != K::EXECUTE || has_kind {
+        if target.is_empty() {
+            // The statements that it runs follow.
+        } else if verb != K::EXECUTE || has_kind {
             let path = &name[..name.after_path(0)];
-            let is_computed = path.is_empty() || path[0].is("IDENTIFIER");
+            let is_computed = path.is_empty()
+                || path[0].is("IDENTIFIER")
+                || path.back(1).is("sp_executesql")
+                || path[0].word().is_some_and(|it| it.starts_with('@'));
             self.survey.is_dynamic |= is_computed;
             let dialect = self.dialect;
             if !is_computed && !is_built_in_procedure(self.spell(path), dialect) {

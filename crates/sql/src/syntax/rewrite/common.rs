@@ -3,8 +3,9 @@
 use sqlparser::keywords::Keyword as K;
 use sqlparser::tokenizer::Token;
 
-use super::stream::{Place, Stream, fill};
-use crate::syntax::token::{TokenExt, TokensExt};
+use super::stream::{Place, Stream, ends_expression, fill, joined};
+use crate::syntax::starts_ctes;
+use crate::syntax::token::{Tok, TokenExt, TokensExt};
 
 impl Stream<'_> {
     pub fn common(&mut self) -> bool {
@@ -26,6 +27,17 @@ impl Stream<'_> {
             }
             K::TABLE => self.table_as_query(),
             K::MATCH_RECOGNIZE => self.match_recognize_on_subquery(),
+            K::PATTERN if *next == Token::LParen && self.before_bracket().is("MATCH_RECOGNIZE") => {
+                self.row_pattern()
+            }
+            K::INSERT if matches!(self.level.place, Place::QueryStart | Place::Ctes) => {
+                self.insert_header()
+            }
+            K::WHERE if next.is("CURRENT") && self.peek(2).is("OF") => self.skip(4),
+            K::FOR if next.is("SHARE UPDATE NO KEY") && self.level.place != Place::Arguments => {
+                let ahead = self.ahead();
+                self.skip(ahead.scan(2, |at| ahead[at].is_keyword("LIMIT OFFSET FETCH UNION")))
+            }
             K::ROWS if self.ahead().starts_with_words(&["ROWS", "FROM"]) && self.starts_table() => {
                 self.replace(2, "#RowsFrom")
             }
@@ -50,7 +62,11 @@ impl Stream<'_> {
             }
             _ if let count @ 1.. = self.words_without_lineage() => self.skip(count),
             // 'a' 'b' is one string.
-            _ if token.is_string() && self.previous().is_string() => self.skip(1),
+            _ if token.is_string()
+                && (self.previous().is_string() || has_prefix(self.previous())) =>
+            {
+                self.skip(1)
+            }
             _ => self.starts_argument() && self.star_with_modifiers(),
         }
     }
@@ -90,8 +106,9 @@ impl Stream<'_> {
                 usize::from(next.is("FIRST LAST COUNT SUM AVG MIN MAX ARRAY_AGG"))
             }
             _ if next.keyword() == K::JOIN && token.is("DIRECTED") => {
-                usize::from(previous.is("INNER LEFT RIGHT FULL OUTER CROSS"))
+                usize::from(!previous.is("FROM JOIN AS"))
             }
+            _ if next.is_string() && token.is("UESCAPE") => 2,
             _ => 0,
         }
     }
@@ -100,13 +117,84 @@ impl Stream<'_> {
     fn constant_sample(&self) -> usize {
         let ahead = self.ahead();
         let open = 1 + usize::from(ahead.at(1).word().is_some());
-        if *ahead.at(open) != Token::LParen
-            || !matches!(ahead.at(open + 1).token, Token::Number(..))
-        {
+        let is_number = |at: usize| matches!(ahead.at(at).token, Token::Number(..));
+        if is_number(1) && (*ahead.at(2) == Token::Mod || ahead.at(2).is("PERCENT ROWS")) {
+            return if *ahead.at(3) == Token::LParen { ahead.after_group(3) } else { 3 };
+        }
+        let is_bucket = ahead.at(open + 1).is("BUCKET") && *ahead.at(open + 6) == Token::RParen;
+        if *ahead.at(open) != Token::LParen || !(is_number(open + 1) || is_bucket) {
             return 0;
         }
         let end = ahead.after_group(open);
         if ahead.at(end).is("REPEATABLE SEED") { ahead.after_group(end + 1) } else { end }
+    }
+
+    /// Puts what is between INSERT and its query in the one order that the parser takes.
+    fn insert_header(&mut self) -> bool {
+        let ahead = self.ahead();
+        let opens_query = |at: usize| {
+            let first = ahead.rest(at).iter().find(|it| **it != Token::LParen);
+            first.is_some_and(|it| it.is_keyword("SELECT VALUES FROM"))
+                || starts_ctes(ahead.rest(at + 1))
+        };
+        let end = ahead.scan(2, |at| match ahead[at].token {
+            Token::LParen => opens_query(at),
+            _ => ahead[at].is_keyword("SELECT WITH VALUES DEFAULT FROM"),
+        });
+        let (has_brackets, is_default) = (
+            *ahead.at(end) == Token::LParen && ahead.at(end + 1).is("WITH"),
+            ahead.at(end).is("DEFAULT"),
+        );
+        let mut header = self.take(end);
+        if header.back(2).is("BY") && header.back(1).is("POSITION") {
+            header.truncate(end - 2);
+        }
+        let list = (*header.back(1) == Token::RParen)
+            .then(|| header.opener_of(header.len() - 1))
+            .flatten();
+        let partition = header.scan(0, |at| header[at].is_keyword("PARTITION"));
+        match list {
+            Some(list) if is_default && partition > list => header.truncate(list),
+            Some(list) if list > partition + 1 => header[partition..].rotate_left(list - partition),
+            _ => {}
+        }
+        // The parser would take `(WITH …)` for a list of columns.
+        if has_brackets {
+            let query = self.take(self.ahead().after_group(0));
+            self.write("SELECT * FROM $", [query]);
+        }
+        self.put_back(header) && self.pass(1)
+    }
+
+    /// `VALUES 1, 2` has one column.
+    pub fn bare_values(&mut self) -> bool {
+        let (token, next) = (self.peek(0), self.peek(1));
+        if !token.is_keyword("VALUES")
+            || *next == Token::LParen
+            || next.is("ROW")
+            || self.previous().is("DEFAULT")
+        {
+            return false;
+        }
+        self.pass(1);
+        let ahead = self.ahead();
+        let is_alias = |at: usize| {
+            let follows_literal = at > 0
+                && ahead[at - 1].bytes().end < ahead[at].bytes().start
+                && (ahead[at - 1].is_string() || matches!(ahead[at - 1].token, Token::Number(..)));
+            ahead[at].is("AS")
+                || (follows_literal
+                    && ahead[at].ident().is_some()
+                    && ahead[at].keyword() == K::NoKeyword)
+        };
+        let ends = |at: usize| match ahead[at].token {
+            Token::Comma => ahead.at(at + 1).is("VALUES"),
+            _ => ends_expression(ahead, at) || is_alias(at),
+        };
+        let list = self.take(ahead.scan(0, ends));
+        self.put_back(joined(
+            list.split_list().into_iter().map(|row| fill("( $ )", [row.to_vec()], self.here)),
+        ))
     }
 
     /// `ON CONFLICT (a, lower(b))`: the parser takes only names.
@@ -117,11 +205,7 @@ impl Stream<'_> {
                 && *inside.at(at + 1) != Token::LParen
                 && matches!(inside[..at].back(1).token, Token::EOF | Token::Comma | Token::LParen)
         };
-        let mut names: Vec<_> = (0..inside.len())
-            .filter(is_column)
-            .flat_map(|at| fill("$ ,", [vec![inside[at].clone()]], self.here))
-            .collect();
-        names.pop();
+        let names = joined((0..inside.len()).filter(is_column).map(|at| vec![inside[at].clone()]));
         self.pass(1);
         self.take_inside();
         self.write("( $ )", [names])
@@ -180,20 +264,14 @@ impl Stream<'_> {
         let name = self.take(end - 1);
         self.write("( SELECT * FROM $ )", [name])
     }
+}
 
-    /// The parser takes MATCH_RECOGNIZE only after a table or a function.
-    fn match_recognize_on_subquery(&mut self) -> bool {
-        let alias = self.done.iter().rev().take(3).position(|token| *token == Token::RParen);
-        let close = alias.map(|alias| self.done.len() - 1 - alias);
-        let open = close.and_then(|close| self.done.opener_of(close));
-        if let (Some(open), Some(close)) = (open, close)
-            && self.done.at(open + 1).is_keyword("SELECT WITH")
-            && !self.done.rest(close).iter().any(|token| token.is_keyword("FROM JOIN"))
-        {
-            let alias = self.done.split_off(close + 1);
-            let subquery = self.done.split_off(open);
-            self.done.extend(fill("#Derived ( $ ) $", [subquery, alias], self.here));
-        }
-        self.pass(1)
-    }
+/// `U&'a'`, `x'61'` and `b'01'`.
+fn has_prefix(token: &Tok) -> bool {
+    matches!(
+        token.token,
+        Token::UnicodeStringLiteral(_)
+            | Token::HexStringLiteral(_)
+            | Token::SingleQuotedByteStringLiteral(_)
+    )
 }

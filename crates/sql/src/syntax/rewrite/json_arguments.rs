@@ -15,15 +15,11 @@ const JSON_OPTIONS: &str = "ON EMPTY ERROR NULL ABSENT TRUE FALSE UNKNOWN ARRAY 
 
 impl Stream<'_> {
     pub fn json_keyword(&mut self) -> bool {
-        let (token, previous) = (self.peek(0), self.previous());
+        let token = self.peek(0);
         if (token.word().is_none() && *token != Token::Colon) || !self.is_in_call(SQL_JSON) {
             return false;
         }
-        let ends_value = previous.nesting() < 0
-            || previous.is_string()
-            || matches!(previous.token, Token::Number(..))
-            || (previous.ident().is_some() && !previous.is_keyword(OPERATORS));
-        if !ends_value {
+        if !self.follows_value() {
             let is_noise = token.is("KEY") && self.starts_argument();
             let ahead = self.ahead();
             let value = ahead.scan(2, |at| ahead[at].is("VALUE") || ahead[at] == Token::Comma);
@@ -41,6 +37,3 @@ impl Stream<'_> {
         }
     }
 }
-
-/// Words after which a value follows.
-const OPERATORS: &str = "AND OR NOT IS IN LIKE BETWEEN CASE WHEN THEN ELSE DISTINCT FROM BY";

@@ -6,6 +6,8 @@
 mod common;
 mod json_arguments;
 mod pipe;
+mod recursion;
+mod row_pattern;
 mod set_operator;
 pub(crate) mod stream;
 pub(super) mod types;

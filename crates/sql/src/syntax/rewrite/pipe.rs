@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::stream::{Place, Stream};
+use super::stream::{Place, Stream, fill};
 use crate::syntax::token::{PIPE, TokenExt, TokensExt};
 
 impl Stream<'_> {
@@ -15,6 +15,18 @@ impl Stream<'_> {
         if ahead.starts_with_words(&["GROUP", "AND", "ORDER"]) {
             return self.pass(1) && self.skip(2);
         }
+        if ahead[0] == Token::LParen
+            && self.level.place == Place::QueryStart
+            && ahead.at(1).is_keyword("SELECT WITH FROM")
+        {
+            // `(SELECT …) AS t |> …`
+            let end = ahead.after_group(0);
+            let alias = end + usize::from(ahead.at(end).is("AS"));
+            return ahead.at(alias).ident().is_some()
+                && *ahead.at(alias + 1) == PIPE
+                && self.write("FROM", [])
+                && self.pass(1);
+        }
         if ahead[0] != PIPE {
             return false;
         }
@@ -23,6 +35,14 @@ impl Stream<'_> {
             self.replace(2, "|> CALL #Distinct ( )")
         } else if operator.at(0).is("WINDOW") {
             self.replace(2, "|> EXTEND")
+        } else if operator.at(0).is("MATCH_RECOGNIZE") {
+            let input = self.done.split_off(self.level.opener.map_or(0, |it| it + 1));
+            self.done.extend(fill(
+                "SELECT * FROM #Derived ( ( SELECT * FROM ( $ ) ) )",
+                [input],
+                self.here,
+            ));
+            self.skip(1) && self.pass(1)
         } else if operator.at(0).is("WITH") {
             let length = ahead.scan(1, |position| ahead[position] == PIPE) - 1;
             self.skip(1);

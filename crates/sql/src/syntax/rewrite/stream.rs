@@ -9,6 +9,9 @@ use sqlparser::tokenizer::Token;
 use crate::syntax::marker::MARK;
 use crate::syntax::token::{END, PIPE, Tok, TokenExt, TokensExt, token_at};
 
+const BEFORE_VALUES: &str = "SELECT DISTINCT ALL AS FROM JOIN ON WHERE HAVING BY AND OR NOT IS IN LIKE \
+    ILIKE BETWEEN CASE WHEN THEN ELSE SET LIMIT OFFSET";
+
 /// How a set operation pairs columns by name.
 pub(crate) struct Pairing {
     pub kind: PairingKind,
@@ -105,6 +108,19 @@ impl<'a> Stream<'a> {
     pub fn starts_table(&self) -> bool {
         self.level.place == Place::From
             && (*self.previous() == Token::Comma || self.previous().is_keyword("FROM JOIN"))
+    }
+
+    /// Whether a name, a literal or a closing bracket comes before the next token.
+    pub fn follows_value(&self) -> bool {
+        let previous = self.previous();
+        match &previous.token {
+            Token::Word(word) => word.keyword == K::NoKeyword || !previous.is(BEFORE_VALUES),
+            _ => {
+                previous.nesting() < 0
+                    || previous.is_string()
+                    || matches!(previous.token, Token::Number(..))
+            }
+        }
     }
 
     pub fn take(&mut self, count: usize) -> Vec<Tok> {
@@ -232,12 +248,28 @@ pub(crate) fn fill<const N: usize>(template: &str, parts: [Vec<Tok>; N], offset:
             "+" => Token::Plus,
             "[" => Token::LBracket,
             "]" => Token::RBracket,
+            "=" => Token::Eq,
+            ";" => Token::SemiColon,
             "|>" => PIPE,
+            _ if word.starts_with(|it: char| it.is_ascii_digit()) => {
+                Token::Number(word.into(), false)
+            }
             _ => Token::make_word(&word.replace('#', MARK.encode_utf8(&mut [0; 4])), None),
         };
         tokens.push(token_at(token, Span { start: offset, end: offset }));
     }
     tokens
+}
+
+/// The items with commas between them.
+pub(crate) fn joined(items: impl IntoIterator<Item = Vec<Tok>>) -> Vec<Tok> {
+    let with_comma = |item: Vec<Tok>| {
+        let end = item.bytes().end;
+        fill("$ ,", [item], end)
+    };
+    let mut list = Vec::from_iter(items.into_iter().flat_map(with_comma));
+    list.pop();
+    list
 }
 
 /// Whether this keyword starts a clause or a join, and so ends the expression before it.

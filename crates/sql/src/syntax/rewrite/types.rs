@@ -27,7 +27,7 @@ impl Stream<'_> {
         self.put_back(word)
     }
 
-    fn take_as_word(&mut self, length: usize) -> Vec<Tok> {
+    pub fn take_as_word(&mut self, length: usize) -> Vec<Tok> {
         let tokens = self.take(length);
         let text = format!("{MARK}{}", tokens_text(&tokens, self.sql));
         vec![token_at(Token::make_word(&text, None), tokens.bytes())]

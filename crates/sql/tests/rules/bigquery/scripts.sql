@@ -85,7 +85,7 @@ CREATE PROCEDURE d.refill(IN least INT64) BEGIN INSERT v SELECT a, d FROM u WHER
 --> (rows): u.d
 
 -- Dynamic SQL is named as a gap.
-EXECUTE IMMEDIATE 'SELECT 1'
+EXECUTE IMMEDIATE format('SELECT %d', 1)
 --> (problems): unsupported-syntax
 
 -- An export is a query.

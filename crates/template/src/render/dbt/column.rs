@@ -144,7 +144,8 @@ impl<'a> Evaluator<'a> {
             "string_type" => {
                 let format = match &*self.templates.adapter {
                     "bigquery" => return Ok(Value::text("string")),
-                    "trino" => "varchar({})",
+                    "clickhouse" => return Ok(Value::text("String")),
+                    "trino" | "sqlserver" | "fabric" | "synapse" => "varchar({})",
                     _ => "character varying({})",
                 };
                 self.brace_format(&format.into(), &vec![args.or_none(0, "size")].into())
@@ -188,6 +189,11 @@ impl<'a> Evaluator<'a> {
             ("bigquery" | "databricks" | "spark", _) => label,
             ("trino", "STRING") => "VARCHAR".into(),
             ("trino", "FLOAT") => "DOUBLE".into(),
+            ("clickhouse", "STRING") => "String".into(),
+            ("sqlserver" | "fabric" | "synapse", "STRING") => "VARCHAR(8000)".into(),
+            ("sqlserver" | "fabric" | "synapse", "TIMESTAMP") => "DATETIME2(6)".into(),
+            ("sqlserver" | "fabric" | "synapse", "BOOLEAN") => "BIT".into(),
+            ("sqlserver" | "fabric" | "synapse", "INTEGER") => "INT".into(),
             (_, "STRING") => "TEXT".into(),
             (_, "INTEGER") if is_before_1_7 => "INT".into(),
             (_, "TIMESTAMP" | "FLOAT" | "BOOLEAN") if is_before_1_7 => label.with_case(|_| true),

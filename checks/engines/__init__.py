@@ -1,0 +1,1 @@
+"""Hold each dialect's lineage against an engine that runs it."""

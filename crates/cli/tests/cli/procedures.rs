@@ -1,0 +1,155 @@
+//! Procedures, tasks, notebooks and pipelines: no statement is lost in silence.
+
+use serde_json::json;
+
+use crate::logs::NOON;
+use crate::sql_projects::ingested_as;
+use crate::workspace::{Workspace, strings};
+
+const TABLES: &str = "create table s.t (a int, b int, c int); create table s.u (x int, y int)";
+
+fn ingested(dialect: &str, code: &str) -> Workspace {
+    ingested_as(dialect, &[("tables.sql", TABLES), ("code.sql", code)])
+}
+
+/// The direct sources of a column.
+fn sources(workspace: &Workspace, table: &str, column: &str) -> String {
+    let nodes = workspace.json("export")["nodes"].clone();
+    let is = |value: &serde_json::Value, name: &str| {
+        value.as_str().unwrap().to_lowercase().ends_with(name)
+    };
+    let node =
+        nodes.as_array().unwrap().iter().find(|it| is(&it["id"], &format!(".{table}"))).unwrap();
+    let own =
+        node["columns"].as_array().unwrap().iter().find(|it| is(&it["name"], column)).unwrap();
+    strings(&own["direct"], "column").join(" ").to_lowercase()
+}
+
+#[test]
+fn each_dialects_procedure_gives_the_lineage_of_what_it_writes() {
+    let write = "insert into s.u (x) select k from kept";
+    let keep = "create temp table kept as select a as k from s.t where b > 0";
+    for (dialect, code) in [
+        ("postgres", format!("create procedure s.p() language plpgsql as $$ begin {keep}; if true then {write}; end if; end $$")),
+        ("postgres", format!("do $$ begin {keep}; execute '{write}'; end $$")),
+        ("redshift", format!("create procedure s.p() as $$ declare n int; begin {keep}; {write}; end; $$ language plpgsql")),
+        ("snowflake", format!("create procedure s.p() returns int language sql as 'begin {keep}; {write}; return 1; end'")),
+        ("snowflake", format!("create task s.nightly schedule = '5 minute' as execute immediate $$ begin {keep}; {write}; end $$")),
+        ("bigquery", format!("create procedure s.p() begin {keep}; execute immediate '{write}'; end")),
+        ("tsql", "create proc s.p as\nselect a as k into #kept from s.t where b > 0\nif @@rowcount > 0 insert s.u (x) select k from #kept\ngo".into()),
+    ] {
+        let workspace = ingested(dialect, &code);
+        assert_eq!((&*sources(&workspace, "u", "x"), workspace.codes()), ("a", vec![]), "{code}");
+    }
+}
+
+#[test]
+fn a_logged_call_reads_what_its_procedure_reads() {
+    for (dialect, code, call) in [
+        (
+            "postgres",
+            "create procedure s.p() language plpgsql as $$ begin perform a from s.t; end $$",
+            "call s.p()",
+        ),
+        ("tsql", "create procedure s.p @n int as select a from s.t", "exec s.p @n = 1"),
+    ] {
+        let workspace = ingested(dialect, code);
+        let row = json!({"time": NOON, "user": "ann", "sql": call});
+        workspace.write("log.jsonl", row.to_string()).succeed("ingest log.jsonl");
+        let state = |column| {
+            let found =
+                workspace.json(&format!("show -m s.t -c {column} --days 1 --as-of 2026-03-01"));
+            found["state"].as_str().unwrap().to_owned()
+        };
+        assert_ne!(state("a"), "unused", "{call}");
+        assert_ne!(state("a"), state("c"), "{call}");
+    }
+}
+
+#[test]
+fn what_an_unreadable_statement_writes_is_opaque_and_follows_what_it_names() {
+    for (dialect, code) in [
+        ("duckdb", "create table s.w as select a from s.t where a = = 1"),
+        (
+            "snowflake",
+            "begin execute immediate 'insert into s.w select a from s.t where ' || condition; end",
+        ),
+    ] {
+        let nodes = ingested(dialect, code).json("-m s.t+")["nodes"].clone();
+        let written = nodes
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|it| it["id"].as_str().unwrap().to_lowercase().ends_with(".w"));
+        assert_eq!(written.unwrap()["status"], "opaque", "{code}");
+    }
+}
+
+#[test]
+fn a_pipelines_files_share_its_views_and_parameters() {
+    let header =
+        "-- Databricks notebook source\nUSE CATALOG ${catalog}\n\n-- COMMAND ----------\n\n";
+    let view = format!(
+        "{header}CREATE TEMPORARY LIVE VIEW clean AS SELECT a AS k, b FROM ${{catalog}}.s.t"
+    );
+    let flow = format!(
+        "{header}CREATE OR REFRESH STREAMING TABLE latest\n\n-- COMMAND ----------\n\n\
+         APPLY CHANGES INTO LIVE.latest FROM STREAM(LIVE.clean) KEYS (k) SEQUENCE BY b"
+    );
+    let workspace = ingested_as(
+        "databricks",
+        &[("tables.sql", TABLES), ("view.sql", &view), ("flow.sql", &flow)],
+    );
+    assert_eq!(sources(&workspace, "latest", "k"), "a");
+    workspace.succeed("check --strict");
+}
+
+#[test]
+fn words_that_the_parser_never_sees_are_still_a_change() {
+    for (dialect, before, after) in [
+        ("clickhouse", "select a from s.t final", "select a from s.t"),
+        (
+            "clickhouse",
+            "select a from s.t any left join s.u on a = x",
+            "select a from s.t semi left join s.u on a = x",
+        ),
+        (
+            "clickhouse",
+            "select now() + interval a + 1 day as z from s.t",
+            "select now() + interval a + 1 hour as z from s.t",
+        ),
+        ("clickhouse", "select a from s.t limit 1 by b", "select a from s.t limit 2 by b"),
+        (
+            "clickhouse",
+            "select a from s.t left array join [b] as e",
+            "select a from s.t array join [b] as e",
+        ),
+        (
+            "tsql",
+            "select convert(varchar, a, 101) as z from s.t",
+            "select convert(varchar, a, 112) as z from s.t",
+        ),
+        ("tsql", "select a from s.t where b !< 1", "select a from s.t where b < 1"),
+        ("duckdb", "select a! as z from s.t", "select a + 0 as z from s.t"),
+        (
+            "snowflake",
+            "select n from s.t match_recognize (order by a measures count(*) as n pattern (p+) define p as b > 0)",
+            "select n from s.t match_recognize (order by a measures count(*) as n pattern (p*) define p as b > 0)",
+        ),
+        (
+            "databricks",
+            "select transform (a) using 'one' as (z) from s.t",
+            "select transform (a) using 'two' as (z) from s.t",
+        ),
+    ] {
+        let workspace = Workspace::new();
+        for (side, sql) in [("before", before), ("after", after)] {
+            workspace
+                .write(&format!("{side}/tables.sql"), TABLES)
+                .write(&format!("{side}/m.sql"), format!("create view s.m as {sql}"));
+        }
+        let run =
+            workspace.run(&format!("diff before after --dialect {dialect} --fail-on breaking"));
+        assert_eq!(run.code, 1, "{after}");
+    }
+}
