@@ -29,6 +29,10 @@ struct Table {
     statements: Vec<Place>,
     /// Its partitions and child tables.
     children: Vec<usize>,
+    /// What a view shows, and so what a write to it changes.
+    base: Option<(TableName, Vec<String>)>,
+    /// The declarations of the views through which it is written.
+    synonyms: Vec<String>,
     /// An export lists it as a view or a routine, and withholds its definition.
     is_withheld: bool,
 }
@@ -44,6 +48,8 @@ pub(super) struct Tables<'a> {
     functions: FxHashMap<&'a Name, Vec<Place>>,
     /// The temporary views of all files.
     views: FxHashMap<&'a Name, Vec<Place>>,
+    /// The calls that pass values, each with its procedure.
+    calls: Vec<(&'a TableName, Place)>,
     routines: Routines,
 }
 
@@ -60,6 +66,7 @@ impl<'a> Tables<'a> {
             types,
             functions,
             views,
+            calls: Vec::new(),
             routines,
         };
         let parts = parts(files).filter(|&((file, _), part)| {
@@ -145,7 +152,7 @@ impl<'a> Tables<'a> {
                     (!columns.is_empty()).then(|| columns.clone()).or(table.columns.take());
             }
             PartKind::Write(header) => {
-                let table = self.table(header, place);
+                let table = self.written(header, place);
                 if table.info.kind == NodeKind::Table {
                     table.info.kind = NodeKind::Model;
                     table.info.materialized =
@@ -175,8 +182,11 @@ impl<'a> Tables<'a> {
             PartKind::Type(name, fields) => self.types.define(name, fields),
             PartKind::Function(name) => self.functions.entry(name).or_default().push(place),
             PartKind::LocalView(name) => self.views.entry(name).or_default().push(place),
+            PartKind::Call { routine, passes_values } => {
+                self.calls.extend(passes_values.then_some((routine, place)))
+            }
             PartKind::Query
-            | PartKind::Call
+            | PartKind::Exit(_)
             | PartKind::Unfollowed
             | PartKind::Local(_)
             | PartKind::Control
@@ -192,6 +202,22 @@ impl<'a> Tables<'a> {
             _ => self.position_of(header.name.clone(), &self.files[file].path),
         };
         &mut self.tables[position]
+    }
+
+    /// A write to a plain view, a synonym or a distributed table changes the table behind it.
+    fn written(&mut self, header: &TableHeader, place: Place) -> &mut Table {
+        let table = self.table(header, place);
+        if header.creates {
+            table.base.clone_from(&header.base);
+        }
+        let Some((name, columns)) = table.base.clone().filter(|_| !header.creates) else {
+            return self.table(header, place);
+        };
+        let [view, base] = [&header.name, &name].map(|it| it.quoted(self.dialect));
+        let synonym = format!("create temp synonym {view} ({}) for {base};\n", columns.join(", "));
+        let table = self.table(&TableHeader { name, ..header.clone() }, place);
+        table.synonyms.extend((!table.synonyms.contains(&synonym)).then_some(synonym));
+        table
     }
 
     fn position_of(&mut self, name: TableName, file: &str) -> usize {
@@ -260,13 +286,12 @@ impl<'a> Tables<'a> {
 
     /// A procedure that the project has says for itself what it writes.
     fn may_write_anything(&self, part: &Part) -> bool {
-        let is_defined = || {
-            part.routine.is_some()
-                || (!part.calls.is_empty()
-                    && part.calls.iter().all(|it| self.routines.has(it, self.dialect)))
-        };
-        (part.kind == PartKind::Other && part.error.is_some())
-            || (part.kind == PartKind::Call && !is_defined())
+        match &part.kind {
+            PartKind::Call { routine, .. } => {
+                part.routine.is_none() && !self.routines.has(routine, self.dialect)
+            }
+            kind => *kind == PartKind::Other && part.error.is_some(),
+        }
     }
 
     /// What cannot be read may have changed anything that its file, or else its routine, writes.
@@ -321,7 +346,7 @@ impl<'a> Tables<'a> {
             ..column
         };
         let definition = |table: &Table| {
-            let (mut info, mut code) = (table.info.clone(), self.code(&table.statements));
+            let (mut info, mut code) = (table.info.clone(), self.code(table));
             // What is written to a partition is in the table too.
             let children = table.children.iter().map(|&child| &tables[child]);
             for child in
@@ -357,11 +382,34 @@ impl<'a> Tables<'a> {
         &self.files[file].outline.parts[position]
     }
 
-    /// The statements as one script, after the functions and other files' views that they use.
-    fn code(&self, statements: &[Place]) -> Code {
+    /// Its statements as one script, after the functions and other files' views that they use.
+    fn code(&self, Table { statements, synonyms, info, .. }: &Table) -> Code {
         let (mut code, mut added) = (Code::default(), statements.iter().copied().collect());
+        synonyms.iter().for_each(|it| code.append(it, Piece::default()));
+        if info.kind != NodeKind::Function {
+            self.append_callers(&mut code, statements, &mut added, DEEPEST_USE);
+        }
         self.append(&mut code, statements, &mut added, DEEPEST_USE);
         code
+    }
+
+    /// The calls that give values to the parameters of the procedures that these statements are in.
+    fn append_callers(
+        &self,
+        code: &mut Code,
+        statements: &[Place],
+        added: &mut FxHashSet<Place>,
+        levels: usize,
+    ) {
+        let routines = statements.iter().filter_map(|&it| self.part(it).routine.as_ref()).unique();
+        for routine in routines.filter(|_| levels > 0) {
+            for &(_, call) in self.calls.iter().filter(|it| it.0.may_be(routine)) {
+                if added.insert(call) {
+                    self.append_callers(code, &[call], added, levels - 1);
+                    self.append(code, &[call], added, levels - 1);
+                }
+            }
+        }
     }
 
     fn append(

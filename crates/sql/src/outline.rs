@@ -2,12 +2,14 @@
 
 use lineage_core::{DeclaredColumn, Dialect, Span, TableName};
 use rustc_hash::{FxHashMap, FxHashSet};
-use sqlparser::ast::Ident;
+use sqlparser::ast::{Expr, Ident, Query, SelectItem, SetExpr, TableFactor};
 
 use crate::capabilities::Capabilities;
 use crate::dialects::capabilities;
 use crate::resolve::Namespace;
-use crate::syntax::{Action, Alteration, ColumnDefinition, Statement, Subject, for_each_statement};
+use crate::syntax::{
+    Action, Alteration, ColumnDefinition, Statement, Subject, for_each_statement, idents,
+};
 use crate::{Name, SqlDiagnostic};
 
 #[derive(Debug, Default)]
@@ -56,8 +58,10 @@ pub enum PartKind {
     Local(Vec<Name>),
     /// A temporary view, which the other files of a pipeline may read too.
     LocalView(Name),
-    /// Calls a procedure.
-    Call,
+    /// Calls a procedure, and may pass it more than constants.
+    Call { routine: TableName, passes_values: bool },
+    /// Leaves the block that the part at this position opens.
+    Exit(usize),
     /// Holds a query that is not followed, as a policy does.
     Unfollowed,
     /// Opens, steers or closes the innermost of its blocks.
@@ -68,7 +72,7 @@ pub enum PartKind {
     Other,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TableHeader {
     /// As the warehouse stores it.
     pub name: TableName,
@@ -76,6 +80,8 @@ pub struct TableHeader {
     pub is_view: bool,
     /// The statement makes the table, rather than changing one that exists.
     pub creates: bool,
+    /// The one table whose columns a view shows as they are, and those columns unless it shows all.
+    pub base: Option<(TableName, Vec<String>)>,
 }
 
 /// A column is added if there is only `to`, and dropped if there is only `from`.
@@ -90,7 +96,7 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
     let mut reader =
         Reader { dialect, namespace: Namespace::default(), temporary: FxHashSet::default() };
     let (mut parts, mut blocks, mut routine) = (Vec::new(), Vec::new(), None);
-    let mut unescaped = Vec::new();
+    let (mut unescaped, mut loops) = (Vec::new(), FxHashSet::default());
     for_each_statement(sql, dialect, |script| {
         unescaped.extend_from_slice(&script.unescaped);
         let mut effects = script.effects.iter().peekable();
@@ -101,13 +107,22 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
                 routine = made.map(|it| reader.namespace.qualify(&it.name));
                 survey = Some(&own.survey);
             }
-            if let Ok(Action::Open { .. }) = statement.action {
-                blocks.push(parts.len());
+            let mut kind = reader.kind(statement);
+            match statement.action {
+                Ok(Action::Open { repeats }) => {
+                    blocks.push(parts.len());
+                    loops.extend(repeats.then_some(parts.len()));
+                }
+                Ok(Action::Exit { leaves_loop, .. }) => {
+                    let left = blocks.iter().rfind(|it| leaves_loop && loops.contains(*it));
+                    kind = left.or(blocks.first()).map_or(kind, |&it| PartKind::Exit(it));
+                }
+                _ => {}
             }
             let (span, error) = (statement.span, statement.action.as_ref().err().cloned());
             parts.push(Part {
                 span,
-                kind: reader.kind(statement),
+                kind,
                 error,
                 routine: routine.clone(),
                 calls: survey.map(|it| it.calls.clone()).unwrap_or_default(),
@@ -122,7 +137,11 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
     let is_context = |&position: &usize| {
         matches!(
             parts[position].kind,
-            PartKind::Local(_) | PartKind::LocalView(_) | PartKind::Control | PartKind::Use
+            PartKind::Local(_)
+                | PartKind::LocalView(_)
+                | PartKind::Control
+                | PartKind::Exit(_)
+                | PartKind::Use
         )
     };
     Outline { context: (0..parts.len()).filter(is_context).collect(), parts, unescaped }
@@ -161,6 +180,9 @@ impl Outline {
                 }
                 (PartKind::Control, Some(&block)) => {
                     controls.entry(block).or_default().push(position)
+                }
+                (PartKind::Exit(block), _) if position < last => {
+                    controls.entry(*block).or_default().push(position)
                 }
                 (PartKind::Use, _) if can_matter => waiting.push(position),
                 _ => {}
@@ -221,7 +243,15 @@ impl Reader {
                 let creates =
                     matches!(action, Ok(Create { .. } | CreateLike { .. } | CreateChild { .. }));
                 let name = self.namespace.qualify(&stored);
-                let header = TableHeader { name, spelling, is_view, creates };
+                let base = match action {
+                    Ok(Create { query: Some(query), is_view: true, columns })
+                        if columns.is_empty() =>
+                    {
+                        self.base_of(query)
+                    }
+                    _ => None,
+                };
+                let header = TableHeader { name, spelling, is_view, creates, base };
                 match action {
                     Ok(Create { columns, query: None, .. })
                         if columns.iter().all(|column| column.generated.is_none()) =>
@@ -252,7 +282,10 @@ impl Reader {
             (Some(Subject::Variables(names)), _) => {
                 PartKind::Local(names.iter().map(|name| key(&name.value)).collect())
             }
-            (Some(Subject::Call), _) => PartKind::Call,
+            (Some(Subject::Call(call)), _) => PartKind::Call {
+                routine: dialect.table_name(&call.name),
+                passes_values: !call.arguments.is_empty(),
+            },
             (Some(Subject::Other), _) => PartKind::Unfollowed,
             (_, Ok(Query(_) | Assert(_))) => PartKind::Query,
             (_, Ok(Use { database, schema })) => {
@@ -264,6 +297,25 @@ impl Reader {
             }
             _ => PartKind::Other,
         }
+    }
+
+    fn base_of(&self, query: &Query) -> Option<(TableName, Vec<String>)> {
+        let (SetExpr::Select(select), None) = (&*query.body, &query.with) else { return None };
+        let [from] = &select.from[..] else { return None };
+        let TableFactor::Table { name, args: None, .. } = &from.relation else { return None };
+        let column = |item: &SelectItem| match item {
+            SelectItem::UnnamedExpr(Expr::Identifier(name)) => Some(name.to_string()),
+            SelectItem::UnnamedExpr(Expr::CompoundIdentifier(path)) => {
+                Some(path.last()?.to_string())
+            }
+            _ => None,
+        };
+        let columns = match &select.projection[..] {
+            [SelectItem::Wildcard(_)] => Vec::new(),
+            items => items.iter().map(column).collect::<Option<_>>()?,
+        };
+        let table = self.namespace.qualify(&self.dialect.table_name(&idents(name)));
+        from.joins.is_empty().then_some((table, columns))
     }
 
     fn change(&self, alteration: &Alteration) -> ColumnChange {

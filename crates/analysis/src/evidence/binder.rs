@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use lineage_core::history::History;
 use lineage_core::usage::{Day, How, Read, Reader, UsageDay};
-use lineage_core::{ColumnId, NodeId, TableName, Tables};
+use lineage_core::{ColumnId, NodeId, NodeKind, Subtype, TableName, Tables};
 use lineage_graph::Graph;
+use rustc_hash::FxHashSet;
 
 use super::audience::{self, Audiences};
 use super::bound::{BoundDay, BoundRead, BoundSet, LoggedTable, Target};
@@ -167,12 +168,35 @@ impl<'a> Binder<'a> {
             if read.how == How::Called {
                 let routines = table.routines.iter().map(|&it| Target::Table(it));
                 bound.extend(routines.map(|target| BoundRead { target, how: How::Called }));
+                self.bind_routines(table.routines.clone(), bound);
                 continue;
             }
             let column = read.column.map(|it| &columns[it as usize]);
             nodes.iter().for_each(|&it| self.bind_read(it, column, read.how, is_in_doubt, bound));
             earlier.iter().for_each(|&it| self.bind_read(it, column, read.how, true, bound));
             bound.extend(nodes.is_empty().then(|| unbound(read, is_nameless)));
+        }
+    }
+
+    /// A call reads what its routine reads, and what the routines that it calls do.
+    fn bind_routines(&self, mut waiting: Vec<NodeId>, bound: &mut Vec<BoundRead>) {
+        let (lineage, mut seen) = (self.graph.lineage(), FxHashSet::default());
+        while let Some(routine) = waiting.pop() {
+            let parents = self.graph.parents(routine).map(|it| it.parent);
+            waiting.extend(
+                parents.filter(|&it| {
+                    lineage.node(it).info.kind == NodeKind::Function && seen.insert(it)
+                }),
+            );
+            for edge in lineage
+                .edges_into(routine)
+                .iter()
+                .filter(|it| it.subtype == Some(Subtype::Filter) && !it.uncertain)
+            {
+                let table = Target::Table(lineage.column(edge.from).node);
+                bound.push(BoundRead { target: table, how: How::Rows });
+                bound.push(BoundRead { target: Target::Column(edge.from), how: How::Named });
+            }
         }
     }
 

@@ -153,3 +153,76 @@ fn words_that_the_parser_never_sees_are_still_a_change() {
         assert_eq!(run.code, 1, "{after}");
     }
 }
+
+#[test]
+fn a_write_is_found_however_it_reaches_its_table() {
+    let (write, view) =
+        ("insert into s.u (x) select a from s.t", "create view s.v as select y, x from s.u");
+    for (dialect, code) in [
+        ("snowflake", format!("use warehouse w\n{write}")),
+        ("postgres", format!("drop table if exists z\ncreate table s.z (n int)\n{write}")),
+        ("tsql", format!(":setvar Db d\nexec sys.sp_addextendedproperty 'a', 'b'\n{write}")),
+        ("tsql", "exec(N'insert into s.u (x) select a from s.t where b = N''x''')".into()),
+        ("postgres", format!("create function s.f() returns int language plpgsql as $$ begin {write}; return 1; end $$")),
+        ("postgres", format!("{view}; insert into s.v select b, a from s.t")),
+        ("tsql", "create synonym s.v for s.u\ngo\ninsert s.v select a, b from s.t".into()),
+        ("clickhouse", "create table s.v as s.u engine = Distributed(c, s, u); insert into s.v select a, b from s.t".into()),
+        ("clickhouse", "create materialized view s.v to s.u as select a as x from s.t".into()),
+        ("databricks", "create flow f as insert into once s.u by name select a as x from s.t".into()),
+        ("tsql", "create proc s.w @n int, @v int as insert s.u values (@v, @n)\ngo\n\
+                  create proc s.p as declare @z int select @z = a from s.t exec s.w @v = @z, @n = 1".into()),
+        ("postgres", "create procedure s.w(n int, v int) language plpgsql as $$ begin insert into s.u values (v, n); end $$;\
+                      do $$ declare r record; begin for r in select a from s.t loop call s.w(1, r.a); end loop; end $$".into()),
+    ] {
+        let workspace = ingested(dialect, &code);
+        assert_eq!((&*sources(&workspace, "u", "x"), workspace.codes()), ("a", vec![]), "{code}");
+    }
+}
+
+#[test]
+fn an_early_exit_decides_the_rows_of_what_follows() {
+    for (dialect, code) in [
+        (
+            "tsql",
+            "create proc s.p as if exists (select 1 from s.t where c = 1) return insert s.u (x) select a from s.t",
+        ),
+        (
+            "postgres",
+            "do $$ declare r record; begin for r in select * from s.t loop \
+                      continue when r.c = 0; insert into s.u (x) values (r.a); end loop; end $$",
+        ),
+    ] {
+        let nodes = ingested(dialect, code).json("export")["nodes"].clone();
+        let written = nodes.as_array().unwrap().iter().find(|it| it["id"] == "table.s.u").unwrap();
+        assert_eq!(strings(&written["auxiliary"], "column"), ["c"], "{code}");
+    }
+}
+
+#[test]
+fn a_logged_call_counts_as_a_read_of_what_it_reads_and_not_of_what_it_fills() {
+    let code = "create proc s.inner_one as insert s.u (x) select a from s.t\ngo\n\
+                create proc s.sp_load as exec s.inner_one";
+    for call in [
+        "exec s.sp_load",
+        "{call s.sp_load}",
+        "s.sp_load",
+        "exec sp_executesql N'select a from s.t'",
+    ] {
+        let (workspace, row) =
+            (ingested("tsql", code), json!({"time": NOON, "user": "ann", "sql": call}));
+        workspace.write("log.jsonl", row.to_string()).succeed("ingest log.jsonl");
+        let columns = workspace.json("usage")["columns"].clone();
+        let read = columns.as_array().unwrap().iter().filter(|it| it["reads"] != 0);
+        assert_eq!(Vec::from_iter(read.map(|it| &it["column"])), ["a"], "{call}");
+    }
+}
+
+#[test]
+fn one_insert_is_compared_column_by_column() {
+    let workspace = Workspace::new();
+    workspace.write("before/tables.sql", TABLES).write("after/tables.sql", TABLES);
+    workspace.write("before/m.sql", "insert into s.u (x, y) select a, b from s.t");
+    workspace.write("after/m.sql", "insert into s.u (y, x) select b + 1, a from s.t");
+    let models = workspace.json("diff before after --dialect postgres")["models"].clone();
+    assert_eq!(models[0]["redefined"], json!(["y"]));
+}

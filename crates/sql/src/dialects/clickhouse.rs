@@ -40,7 +40,7 @@ pub(super) static CLICKHOUSE: Capabilities = Capabilities {
     },
     rewrite: |it| it.clickhouse_clause() || it.clickhouse_expression(),
     statements: Statements {
-        divide: |tokens, _, _| tokens,
+        divide: super::clickhouse_scripts::divided,
         plainer: clickhouse_scripts::plainer,
         blocks: Blocks::Standard,
         alter_shares_verb: false,
@@ -112,7 +112,7 @@ pub(super) static CLICKHOUSE: Capabilities = Capabilities {
         strings: |name| match name {
             "remote" | "remotesecure" | "cluster" | "clusterallreplicas" | "merge"
             | "dictionary" | "executable" => Some(Strings::Wider),
-            _ => (name.starts_with("dict") || name.starts_with("joinget")).then_some(Strings::Sql),
+            _ => (name.starts_with("dict") || name.starts_with("joinget")).then_some(Strings::Name),
         },
         table_columns: |name| match name {
             "numbers" | "numbers_mt" => Some("number"),

@@ -1,10 +1,33 @@
 //! ClickHouse's own statements, and the aliases that it allows inside any expression.
 
+use lineage_core::Span;
 use sqlparser::tokenizer::Token;
 
 use super::clickhouse::starts_clause;
 use super::prelude::*;
 use crate::syntax::{count_words, descend};
+
+/// A materialized view with a target is two statements: one that shows the target, and one that
+/// starts with TO and fills it.
+pub(super) fn divided(tokens: Vec<Tok>, _: &str, _: Span) -> Vec<Tok> {
+    let has_target = |it: &[Tok]| it.starts_with_words(&["CREATE", "MATERIALIZED", "VIEW"]);
+    if !tokens.windows(3).any(has_target) {
+        return tokens;
+    }
+    let divide = |own: &[Tok]| {
+        let to = own.scan(0, |at| own[at].is("TO AS"));
+        let has_query = own.scan(to, |at| own[at].is("AS")) < own.len();
+        match has_target(own) && own.at(to).is("TO") && has_query {
+            true => fill(
+                "$ ; $",
+                [own[..own.after_path(to + 1)].to_vec(), own[to..].to_vec()],
+                own[to].bytes().start,
+            ),
+            false => own.to_vec(),
+        }
+    };
+    tokens.split_inclusive(|it| *it == Token::SemiColon).flat_map(divide).collect()
+}
 
 pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     let (mut tokens, here) = (tokens.to_vec(), tokens.bytes().start);
@@ -34,8 +57,9 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
         if is_shallow { with_plain_expressions(&tokens, &mut Vec::new(), true) } else { tokens };
     let kind = 1 + count_words(tokens.rest(1), "OR REPLACE TEMPORARY MATERIALIZED LIVE WINDOW");
     let start = kind + 1 + count_words(tokens.rest(kind + 1), "IF NOT EXISTS");
-    let (end, find) =
-        (tokens.after_path(start), |words: &str| tokens.scan(start, |at| tokens[at].is(words)));
+    let (end, find) = (tokens.after_path(start), |words: &str| {
+        tokens.scan(start.min(2), |at| tokens[at].is(words))
+    });
     let name = tokens.get(start..end).unwrap_or_default().to_vec();
     let path = |at: usize| tokens.get(at..tokens.after_path(at)).unwrap_or_default().to_vec();
     Some(
@@ -49,7 +73,20 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
             // Its rows go to another table, by their columns' names.
             ("CREATE", kind) if kind.is("VIEW") && find("TO") < find("AS") => {
                 let query = tokens.rest(tokens.scan(start, |at| tokens[at].is("AS")) + 1).to_vec();
-                vec![fill("INSERT INTO $ BY NAME $", [path(find("TO") + 1), query], here)]
+                vec![match query.is_empty() {
+                    true => {
+                        fill("CREATE VIEW $ AS SELECT * FROM $", [name, path(find("TO") + 1)], here)
+                    }
+                    false => fill("INSERT INTO $ BY NAME $", [path(find("TO") + 1), query], here),
+                }]
+            }
+            ("TO", _) => {
+                let query = tokens.rest(find("AS") + 1).to_vec();
+                vec![fill("INSERT INTO $ BY NAME $", [path(1), query], here)]
+            }
+            ("CREATE", kind) if kind.is("TABLE") && tokens.at(find("ENGINE") + 2).is("Merge") => {
+                let tables = tokens.inside(find("ENGINE") + 3).to_vec();
+                vec![fill("CREATE VIEW $ AS SELECT * FROM merge ( $ )", [name, tables], here)]
             }
             ("CREATE", kind)
                 if kind.is("TABLE DICTIONARY")
@@ -113,7 +150,7 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
                 vec![fill("DELETE FROM $ $", [name, tokens[end + 1..].to_vec()], here)]
             }
             ("ALTER", _) if tokens.rest(end).starts_with_words(&["MODIFY", "QUERY"]) => {
-                vec![fill("CREATE VIEW $ AS $", [name, tokens.rest(end + 2).to_vec()], here)]
+                vec![fill("INSERT INTO $ BY NAME $", [name, tokens.rest(end + 2).to_vec()], here)]
             }
             ("ALTER", _)
                 if tokens.rest(end).starts_with_words(&["ATTACH REPLACE", "PARTITION"])
@@ -179,7 +216,7 @@ fn stands_for(tokens: &[Tok]) -> Option<Vec<Tok>> {
             }
         }),
     };
-    Some(match database {
+    Some(match database.filter(|it| it.ident().is_some_and(|it| it.value != "default")) {
         Some(database) => fill("$ . $", [vec![database], vec![table?]], tokens.bytes().start),
         None => vec![table?],
     })

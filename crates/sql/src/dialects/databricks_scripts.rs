@@ -100,6 +100,14 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     if tokens.starts_with_words(&["APPLY AUTO", "CHANGES CDC"]) {
         return Some(vec![changes(tokens)?]);
     }
+    // A flow that runs once has the lineage of any other.
+    let once =
+        tokens.iter().take(3).position(|it| it.is("ONCE")).filter(|_| tokens[0].is("INSERT"));
+    if let Some(at) = once.filter(|&at| {
+        tokens.at(at + 1).ident().is_some() && !tokens.at(at + 1).is("BY SELECT VALUES")
+    }) {
+        return Some(vec![[&tokens[..at], &tokens[at + 1..]].concat()]);
+    }
     let verb = tokens.scan(0, |at| tokens[at].is_keyword("INSERT SELECT"));
     let from = tokens.scan(0, |at| at == verb || tokens[at].is_keyword("FROM"));
     if from < verb && tokens.at(verb).is("INSERT") && tokens[0].is("FROM WITH") {

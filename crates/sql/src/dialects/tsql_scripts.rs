@@ -28,6 +28,24 @@ pub(super) fn divided(mut tokens: Vec<Tok>, sql: &str, _: Span) -> Vec<Tok> {
             token.token = Token::make_keyword("EXEC");
         }
     }
+    let mut command_end = 0;
+    // SQLCMD's commands, such as `:r` and `:setvar`, each take a line.
+    tokens.retain(|it| {
+        let (before, rest) = sql.split_at_checked(it.bytes().start as usize).unwrap_or_default();
+        if rest.starts_with(':')
+            && !rest.starts_with("::")
+            && before.rsplit('\n').next().is_some_and(|it| it.trim().is_empty())
+        {
+            command_end = before.len() + rest.find('\n').unwrap_or(rest.len());
+        }
+        before.len() >= command_end
+    });
+    // A driver sends `{call p(?)}`, and a batch may start with a bare procedure.
+    if *tokens.at(0) == Token::LBrace && tokens.at(1).is("CALL") {
+        tokens = tokens.inside(0).to_vec();
+    } else if tokens.len() > 1 && tokens.after_path(0) == tokens.len() {
+        tokens = fill("EXEC $", [tokens.clone()], tokens.bytes().start);
+    }
     let (mut done, mut waiting, mut at) = (Vec::new(), Vec::new(), 0);
     while let Some(token) = tokens.get(at) {
         let (rest, here) = (tokens.rest(at), token.bytes().start);
@@ -208,6 +226,8 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
         "ALTER" if tokens.at(1).is("VIEW FUNCTION") => {
             vec![fill("CREATE $", [tokens[1..].to_vec()], here)]
         }
+        "EXEC" => procedure_call(tokens)?,
+        "CREATE" => vec![one_return(tokens)?],
         "UPDATE" if tokens.at(1).is("STATISTICS") => {
             vec![fill("ANALYZE $", [tokens[1..].to_vec()], here)]
         }
@@ -225,6 +245,60 @@ pub(super) fn plainer(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
         }
         _ => return None,
     })
+}
+
+/// The system's procedures that have no bearing on lineage.
+const HARMLESS: &str = "sp_addextendedproperty sp_updateextendedproperty sp_dropextendedproperty \
+    sp_reset_connection sp_unprepare sp_refreshview sp_refreshsqlmodule sp_recompile sp_updatestats \
+    sp_set_session_context sp_getapplock sp_releaseapplock sp_configure sp_addrolemember \
+    sp_droprolemember sp_tableoption sp_help sp_helptext sp_spaceused sp_who sp_who2";
+
+fn procedure_call(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    let (end, here) = (tokens.after_path(1), tokens.bytes().start);
+    let (name, arguments) = (tokens.at(end - 1), tokens.rest(end).split_list());
+    if name.is(HARMLESS) {
+        return Some(vec![fill("COMMIT", [], here)]);
+    }
+    if name.is("sp_rename") {
+        return Some(vec![renaming(&arguments, here)?]);
+    }
+    // What a procedure gives back is not followed.
+    let outputs = arguments.iter().filter(|it| it.back(1).is("OUT OUTPUT"));
+    let outputs = outputs.map(|it| fill("LET $ = #Foreign", [vec![it.back(2).clone()]], here));
+    Some([tokens.to_vec()].into_iter().chain(outputs).collect())
+}
+
+/// The arguments of `sp_rename`: the old name, the new one and the kind of object.
+fn renaming(arguments: &[&[Tok]], here: u32) -> Option<Vec<Tok>> {
+    let path = |at: usize| {
+        let string = arguments.get(at)?.back(1);
+        let word = |it: &str| {
+            token_at(Token::make_word(it.trim_matches(['[', ']']), Some('[')), string.bytes())
+        };
+        let parts = string.string()?.split('.').flat_map(|it| fill(". $", [vec![word(it)]], here));
+        Some(Vec::from_iter(parts.skip(1)))
+    };
+    let (mut old, new) = (path(0)?, path(1)?);
+    let kind = arguments.get(2).and_then(|it| it.back(1).string()).unwrap_or("object");
+    Some(match kind.to_lowercase().as_str() {
+        "object" => fill("ALTER TABLE $ RENAME TO $", [old, new], here),
+        "column" => {
+            let column = old.split_off(old.len().checked_sub(2)?).split_off(1);
+            fill("ALTER TABLE $ RENAME COLUMN $ TO $", [old, column, new], here)
+        }
+        _ => fill("COMMIT", [], here),
+    })
+}
+
+/// A function whose block only returns a value is that value.
+fn one_return(tokens: &[Tok]) -> Option<Vec<Tok>> {
+    let begin = tokens.scan(0, |at| tokens[at].is("BEGIN"));
+    let is_it = tokens.at(1 + count_words(tokens.rest(1), "OR ALTER")).is("FUNCTION")
+        && tokens.at(begin + 1).is("RETURN")
+        && tokens.back(1).is("END");
+    let header = begin - usize::from(tokens[..begin].back(1).is("AS"));
+    let value = tokens.get(begin + 2..tokens.len() - 1).filter(|it| is_it && !it.is_empty())?;
+    Some(fill("$ AS RETURN $", [tokens[..header].to_vec(), value.to_vec()], tokens.bytes().start))
 }
 
 fn declaration(tokens: &[Tok]) -> Vec<Tok> {

@@ -76,7 +76,11 @@ impl Resolver<'_> {
         };
         let query = match &*query.body {
             SetExpr::Insert(Statement::Insert(it))
-                if it.on.is_none() && it.partitioned.is_none() && query.with.is_none() =>
+                if it.on.is_none()
+                    && it.or.is_none()
+                    && !it.ignore
+                    && it.partitioned.is_none()
+                    && query.with.is_none() =>
             {
                 it.source.as_deref()?
             }

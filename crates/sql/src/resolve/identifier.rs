@@ -240,10 +240,15 @@ impl Resolver<'_> {
                 Some(Meaning::Column(Value::clone(value), 1))
             }
             several => {
-                alias().filter(|_| self.dialect.names.select_settles_ambiguity).or_else(|| {
-                    let labels = several.iter().map(|&(range, _)| tables.ranges[range].label());
-                    Some(Meaning::Ambiguous(labels.collect()))
-                })
+                // Spark's HAVING sees only the grouped one of the two.
+                let is_grouped = level.precedence == Aliases::AfterGroupedColumns
+                    && self.dialect.joins.using_key == UsingKey::FirstEverywhere;
+                alias()
+                    .filter(|_| is_grouped || self.dialect.names.select_settles_ambiguity)
+                    .or_else(|| {
+                        let labels = several.iter().map(|&(range, _)| tables.ranges[range].label());
+                        Some(Meaning::Ambiguous(labels.collect()))
+                    })
             }
         };
         match qualified {

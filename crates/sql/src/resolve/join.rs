@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use lineage_core::DiagnosticCode;
+use rustc_hash::FxHashSet;
 use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator, TableFactor};
 
 use super::{Call, Column, Open, Range, Relation, Resolver, Scope, Step, Tables, Value};
@@ -132,7 +133,8 @@ impl<'a> Resolver<'a> {
         let (ours, theirs) = (self.star_of(left, anchor), self.star_of(right, anchor));
         let is_shared =
             |column: &&Column| theirs.first(&column.name, self.case_matters()).is_some();
-        let shared = ours.columns().iter().filter(is_shared);
+        let mut seen = FxHashSet::default();
+        let shared = ours.columns().iter().filter(|it| is_shared(it) && seen.insert(&it.name));
         let shared = Vec::from_iter(shared.map(|it| Ident::with_quote('"', it.name.as_str())));
         if shared.is_empty()
             && ours.open.is_empty()

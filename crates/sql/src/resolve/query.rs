@@ -40,7 +40,10 @@ impl<'a> Resolver<'a> {
         let mut relation = descend(|| self.query_clauses(query, scope, &mut Self::body));
         self.ctes.truncate(outer_ctes);
         self.mode.fingerprinter_mut().into_iter().for_each(|it| it.inputs.truncate(mark.inputs));
-        self.track_table(None, &relation);
+        // An INSERT's fingerprints are those of what it writes.
+        if !matches!(*query.body, SetExpr::Insert(_)) || !relation.columns().is_empty() {
+            self.track_table(None, &relation);
+        }
         relation.dedup();
         relation
     }

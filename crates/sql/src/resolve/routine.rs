@@ -1,6 +1,6 @@
 //! All that a function or procedure reads, whatever it is called with.
 
-use lineage_core::{DiagnosticCode, TableName};
+use lineage_core::{DiagnosticCode, Subtype, TableName};
 
 use super::{Call, Relation, Resolver, Scope, Step};
 use crate::syntax::FunctionBody;
@@ -52,7 +52,10 @@ impl Resolver<'_> {
             }
         }
         let mut needed = self.session.all_read.take().unwrap_or_default();
-        // A write fails without the columns that it fills.
+        needed.extend(self.named.iter().chain(&self.pinned));
+        needed.iter_mut().for_each(|dep| dep.step = Step::FILTER);
+        let read_count = needed.len();
+        // A write fails without the columns that it fills. Their subtype tells them from reads.
         for written in self.session.written.iter().filter(|it| !it.defines_columns) {
             let table = self.table_at(written.table);
             let filled = written.relation.columns().iter();
@@ -60,8 +63,10 @@ impl Resolver<'_> {
                 needed.extend(&table.columns()[position].value.deps);
             }
         }
-        needed.extend(self.named.iter().chain(&self.pinned));
-        needed.iter_mut().for_each(|dep| dep.step = Step::FILTER);
+        needed
+            .iter_mut()
+            .skip(read_count)
+            .for_each(|dep| dep.step = Step::rows(Subtype::Transformation));
         (has_body || !is_unreadable).then(|| Relation::from_rows(needed))
     }
 

@@ -6,11 +6,11 @@ use lineage_core::{DiagnosticCode, Subtype, TableName};
 use sqlparser::ast::{Expr, Ident, Query, TableAliasColumnDef};
 
 use super::block::Block;
-use super::session::{Home, Last};
+use super::session::{Argument, Home, Last};
 use super::value::dedup;
 use super::{Column, Deps, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::syntax::{
-    Action, Alteration, ColumnDefinition, Statement, Subject, alias_column, tables_named,
+    self, Action, Alteration, ColumnDefinition, Statement, Subject, alias_column, tables_named,
 };
 use crate::{Name, Type};
 
@@ -40,6 +40,10 @@ impl<'a> Resolver<'a> {
                         self.session.home.take_if(|_| loops.is_empty());
                     }
                 },
+                Ok(Action::Exit { leaves_loop, ref condition }) => {
+                    let left = loops.iter().rposition(|it| leaves_loop && it.is_some());
+                    self.exit(left.unwrap_or_default(), condition.as_deref());
+                }
                 _ => {
                     self.block = Block { anchor: statement.span.start, ..Block::default() };
                     self.select_shape().map(std::mem::take);
@@ -53,6 +57,55 @@ impl<'a> Resolver<'a> {
                     );
                     self.derive_statement(is_kept);
                 }
+            }
+        }
+    }
+
+    /// Whatever decides an exit decides whether the rest of the block that it leaves runs.
+    fn exit(&mut self, block: usize, condition: Option<&'a Expr>) {
+        let mut deps = self.deps_of(condition, &Scope::default(), Step::rows(Subtype::Conditional));
+        deps.extend(self.session.conditions.iter().skip(block).flatten());
+        dedup(&mut deps);
+        self.session.all_read.iter_mut().for_each(|all_read| all_read.extend(&deps));
+        if let Some(own) = self.session.conditions.get_mut(block) {
+            *own = deps;
+        }
+        self.derive_statement(false);
+    }
+
+    /// Keeps what a call passes, for its procedure's parameters. It says whether the script
+    /// defines that procedure.
+    fn pass_arguments(&mut self, call: &'a syntax::Call) -> bool {
+        let routine = self.dialect.table_name(&call.name);
+        let is_it = |it: &Statement| matches!(&it.action, Ok(Action::Parameters { routine: own, .. }) if self.dialect.table_name(own).may_be(&routine));
+        if !self.script.statements.iter().any(is_it) {
+            return false;
+        }
+        for (position, name, value) in &call.arguments {
+            let value = self.expr(value, &Scope::default(), Step::IDENTITY);
+            let name = name.as_ref().map(|it| self.name(it));
+            self.session.arguments.push(Argument {
+                routine: routine.clone(),
+                position: *position,
+                name,
+                value,
+            });
+        }
+        true
+    }
+
+    fn declare_parameters(&mut self, routine: &TableName, parameters: &[ColumnDefinition]) {
+        for (position, ColumnDefinition { name, data_type, .. }) in parameters.iter().enumerate() {
+            let own = self.name(name);
+            self.session.variables.retain(|(other, _)| *other != own);
+            self.assign(std::slice::from_ref(name), data_type.as_deref(), None);
+            let is_passed = |it: &&Argument| {
+                it.routine.may_be(routine)
+                    && it.name.as_ref().map_or(it.position == position, |it| *it == own)
+            };
+            let passed = self.session.arguments.iter().filter(is_passed);
+            for value in Vec::from_iter(passed.map(|it| it.value.clone())) {
+                self.set_variable(own.clone(), value);
             }
         }
     }
@@ -80,7 +133,15 @@ impl<'a> Resolver<'a> {
                 self.session.functions.push((dialect.table_name(name), Err(error)));
             }
             // What a routine calls is a parent of its node.
-            (Err(_), _, Some(Subject::Call)) if self.session.is_routine => {}
+            (Err(_), _, Some(Subject::Call(_))) if self.session.is_routine => {}
+            // A log's calls are bound to their routines later.
+            (Err(_), _, Some(Subject::Call(call)))
+                if self.session.all_read.is_some() && !call.has_strings => {}
+            (Err(_), _, Some(Subject::Call(call)))
+                if self.session.all_read.is_none() && self.pass_arguments(call) => {}
+            (Ok(Action::Synonym { table, columns }), Some((name, _)), _) => {
+                self.session.synonyms.push((name, table, columns));
+            }
             (Err(error), table, _) => {
                 self.report(error.code, error.message.clone(), error.span);
                 if (self.session.is_routine || (table.is_some() && self.session.all_read.is_none()))
@@ -151,9 +212,7 @@ impl<'a> Resolver<'a> {
                 self.session.home = self
                     .routine_home(routine, schema.as_ref())
                     .map(|it| Home { is_only: false, ..it });
-                for ColumnDefinition { name, data_type, generated: _ } in parameters {
-                    self.assign(std::slice::from_ref(name), data_type.as_deref(), None);
-                }
+                self.declare_parameters(&dialect.table_name(routine), parameters);
             }
             (Ok(Action::Use { database, schema }), ..) => {
                 self.session.namespace.set([database.as_ref(), schema.as_ref()], dialect);

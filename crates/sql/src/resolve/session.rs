@@ -79,8 +79,19 @@ pub(super) enum Last {
     Unreadable,
 }
 
+/// A value that a call passes to a procedure.
+pub(super) struct Argument {
+    pub routine: TableName,
+    pub position: usize,
+    pub name: Option<Name>,
+    pub value: Value,
+}
+
 #[derive(Default)]
 pub(super) struct Session<'a> {
+    pub arguments: Vec<Argument>,
+    /// Each view that is written to, with the table behind it and the columns that it shows.
+    pub synonyms: Vec<(TableName, &'a [Ident], &'a [Ident])>,
     pub namespace: Namespace,
     /// The home of the view or function whose body is being resolved.
     pub home: Option<Home>,

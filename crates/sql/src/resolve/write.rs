@@ -88,11 +88,18 @@ impl<'a> Resolver<'a> {
     }
 
     fn target(&mut self, path: &[Ident]) -> Target {
-        let name = self.dialect.table_name(path);
-        let declared = self.session.temporary(&name).cloned().unwrap_or_else(|| {
+        let typed = self.dialect.table_name(path);
+        let synonym = self.session.synonyms.iter().find(|it| it.0.may_be(&typed));
+        let (name, shown) =
+            synonym.map_or((typed, &[][..]), |it| (self.dialect.table_name(it.1), it.2));
+        let mut declared = self.session.temporary(&name).cloned().unwrap_or_else(|| {
             let position = self.target_position(&name);
             self.table_at(position)
         });
+        if !shown.is_empty() && declared.open.is_empty() {
+            let positions = shown.iter().filter_map(|it| declared.first(&self.name(it), false));
+            declared = Rc::new(Relation::of(positions.map(|it| declared.columns()[it].clone())));
+        }
         Target { name, span: span_of_path(path), declared, written: Relation::default() }
     }
 

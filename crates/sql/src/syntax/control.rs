@@ -224,10 +224,10 @@ impl Splitter<'_> {
     }
 }
 
-/// The length of the header of a task or a flow, which only says when its statement runs.
+/// The length of the header of a task, a pipe or a flow, which only says when its statement runs.
 fn scheduled(tokens: &[Tok]) -> Option<usize> {
     let kind = 1 + count_words(tokens.rest(1), MODIFIERS);
-    tokens.at(kind).is("TASK FLOW").then_some(())?;
+    tokens.at(kind).is("TASK FLOW PIPE").then_some(())?;
     let start = tokens.scan(kind, |at| tokens[at].is("AS") && !tokens[at - 1].is("EXECUTE")) + 1;
     (start < tokens.len()).then(|| start + usize::from(tokens[start].is("ONCE")))
 }

@@ -55,6 +55,13 @@ impl Reader<'_> {
                 let action = if has_guard && temporary { action.map(guarded) } else { action };
                 (self.table_subject(name, temporary), action)
             }
+            // No engine has a temporary one. A project writes it, to lead a view's writes on.
+            "SYNONYM" if temporary => {
+                let keyword = tokens.scan(end, |at| tokens[at].is("FOR"));
+                let columns = tokens[end..keyword].iter().filter_map(TokenExt::ident).collect();
+                let table = self.path(&tokens, keyword + 1).0;
+                (self.table_subject(name, true), Ok(Action::Synonym { table, columns }))
+            }
             "FUNCTION" | "MACRO" => {
                 let function = self.function(tokens.rest(end), is_table_function);
                 (Some(Subject::Function { name, temporary }), function.map(Action::DefineFunction))
@@ -194,7 +201,8 @@ impl Reader<'_> {
             angles == 0 && tokens[at].is(COLUMN_OPTIONS)
         });
         let formula = tokens.scan(options, |at| {
-            tokens[at].is("AS MATERIALIZED ALIAS") && !tokens.at(at + 1).is("IDENTITY ROW")
+            (tokens[at].is("AS MATERIALIZED ALIAS") && !tokens.at(at + 1).is("IDENTITY ROW"))
+                || (tokens[at].is("DEFAULT") && self.names_a_column(tokens.rest(at + 1)))
         });
         let end = match tokens.at(formula + 1).token {
             Token::LParen if tokens[formula].is("AS") && options > 1 => {
@@ -210,6 +218,19 @@ impl Reader<'_> {
             data_type: self.type_text(&tokens[1..options]),
             generated: generated.flatten(),
         })
+    }
+
+    /// Only ClickHouse lets a default be made of other columns.
+    fn names_a_column(&self, default: &[Tok]) -> bool {
+        let end = default.scan(0, |at| default[at].is("COMMENT CODEC TTL"));
+        let is_name = |at: usize| {
+            default[at].ident().is_some()
+                && !default[at].is("NULL TRUE FALSE CURRENT_TIMESTAMP CURRENT_DATE")
+                && *default.at(at + 1) != Token::LParen
+                && !default[..at].back(1).is("AS")
+                && *default[..at].back(1) != Token::DoubleColon
+        };
+        self.dialect.names.aliases_reach_everywhere && (0..end).any(is_name)
     }
 
     pub fn type_text(&self, tokens: &[Tok]) -> Option<String> {

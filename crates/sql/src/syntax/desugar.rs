@@ -16,6 +16,9 @@ pub(super) fn desugar(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<To
 fn in_any_dialect(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<Tok>> {
     let tokens = &statement[..];
     let plainer = match tokens.at(0).word().map(str::to_ascii_uppercase).as_deref() {
+        Some("INSERT" | "UPDATE" | "DELETE") if let Some(both) = returning_into(tokens) => {
+            Some(both)
+        }
         Some("INSERT") => insert_all(tokens).or_else(|| insert_replacing(tokens)),
         Some("WITH") if dialect.statements.local_functions == LocalFunctions::Inline => {
             inline_functions(tokens)
@@ -40,6 +43,21 @@ fn copy_rows(tokens: &[Tok], to: usize, from: usize) -> Vec<Tok> {
     fill("INSERT INTO $ BY NAME SELECT * FROM $", names, tokens.bytes().start)
 }
 
+/// PL/pgSQL's `… RETURNING id INTO v` takes the value from the table that it has written.
+fn returning_into(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
+    let clause = tokens.scan(0, |at| tokens[at].is_keyword("RETURNING"));
+    let into = tokens.scan(clause, |at| tokens[at].is_keyword("INTO"));
+    tokens.get(into)?;
+    let start = 1 + count_words(tokens.rest(1), "INTO FROM ONLY");
+    let is_end = |at: usize| {
+        tokens[at] == Token::LParen
+            || tokens[at].is("SET USING WHERE VALUES SELECT WITH DEFAULT RETURNING")
+    };
+    let parts = [&tokens[clause + 1..], tokens.get(start..tokens.scan(start, is_end))?];
+    let query = fill("SELECT $ FROM $", parts.map(Vec::from), tokens.bytes().start);
+    Some(vec![tokens[..clause].to_vec(), query])
+}
+
 fn other(tokens: &[Tok]) -> Option<Vec<Tok>> {
     let here = tokens.bytes().start;
     let kind = 1 + count_words(tokens.rest(1), "OR REPLACE ALTER LAZY");
@@ -59,6 +77,11 @@ fn other(tokens: &[Tok]) -> Option<Vec<Tok>> {
         Some(fill("CREATE TEMP VIEW $", [tokens.rest(name).to_vec()], here))
     } else if is("ALTER", &["TABLE"]) && tokens.rest(end).starts_with_words(&["APPEND", "FROM"]) {
         Some(copy_rows(tokens, name, end + 2))
+    } else if is("CREATE", &["SYNONYM"]) && tokens.at(end).is("FOR") {
+        let names = [name_at(tokens, name), name_at(tokens, end + 1)];
+        Some(fill("CREATE VIEW $ AS SELECT * FROM $", names, here))
+    } else if is("ALTER", &["TABLE"]) && tokens.at(end).is("SWITCH") {
+        Some(copy_rows(tokens, after("TO"), name))
     } else if is("MERGE", &["WITH", "SCHEMA", "EVOLUTION"]) {
         Some(fill("MERGE $", [tokens.rest(4).to_vec()], here))
     } else {

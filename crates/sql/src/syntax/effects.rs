@@ -14,7 +14,7 @@ use crate::capabilities::{Capabilities, Variables};
 pub(super) const NAMES_ITS_READS: &str = "ALTER APPLY ASSERT ASYNC CACHE CALL COPY CREATE DECLARE DELETE DO \
     EXEC EXECUTE EXPLAIN EXPORT FROM INSERT LET LOAD MERGE PERFORM PIVOT PREPARE PRINT RAISE \
     RAISERROR RETURN SELECT SET SUMMARIZE TABLE THROW UNLOAD UNPIVOT UPDATE VALUES WITH AUTO BULK \
-    EXCHANGE RENAME REPLACE";
+    EXCHANGE RENAME REPLACE TO";
 /// In Snowflake Scripting, only the first declaration of a block starts with DECLARE.
 pub(super) const AFTER_VARIABLES: &str = "ARRAY BIGINT BOOLEAN CURSOR DATE DECIMAL DEFAULT DOUBLE EXCEPTION \
     FLOAT INT INTEGER NUMBER NUMERIC OBJECT RESULTSET STRING TEXT TIME TIMESTAMP TIMESTAMP_LTZ \
@@ -160,8 +160,16 @@ impl Effects {
     }
 }
 
-/// The query of `UNLOAD ('…')`, or the script of `EXECUTE IMMEDIATE '…'`.
+/// The query of `UNLOAD ('…')`, or the script of `EXECUTE IMMEDIATE '…'` or of a driver's call.
 fn wrapped(tokens: &[Tok]) -> Option<&str> {
+    let end = tokens.after_path(1);
+    let argument = ["sp_executesql", "", "sp_prepexec sp_prepare"]
+        .iter()
+        .position(|it| tokens.rest(end - 1).at(0).is(it));
+    if let Some(argument) = argument.filter(|_| tokens.at(0).is("EXEC")) {
+        let [only] = tokens.rest(end).split_list().get(argument).copied()? else { return None };
+        return only.string();
+    }
     let is_whole = match tokens.at(0).is("UNLOAD") {
         true => *tokens.at(3) == Token::RParen,
         false => tokens.starts_with_words(&["EXECUTE", "IMMEDIATE"]) && tokens.len() == 3,

@@ -89,6 +89,12 @@ fn unescaped(inside: &str) -> String {
         match pair {
             [b'\'' | b'\\', b'\''] => {
                 pair.copy_from_slice(if is_in_string { b"' " } else { b" '" });
+                // The blank would part a string from its prefix.
+                if !is_in_string
+                    && matches!(plain[..at], [.., before, b'N' | b'n'] if !before.is_ascii_alphanumeric() && before != b'_')
+                {
+                    plain[at - 1] = b' ';
+                }
                 is_in_string = !is_in_string;
             }
             [b'\\', b'n' | b't' | b'r'] if !is_in_string => pair.copy_from_slice(b" \n"),
@@ -173,12 +179,26 @@ impl Reader<'_> {
         })
     }
 
-    /// The position of the string that is the body of a DO, a procedure, or a function that gives nothing.
+    /// The position of the string that is the body of a DO, a procedure, or a function that gives nothing or writes.
     fn body_of_routine(&self, tokens: &[Tok]) -> Option<usize> {
         let after = |word: &str| tokens.at(tokens.scan(0, |at| tokens[at].is(word)) + 1);
         let kind = tokens.at(1 + count_words(tokens.rest(1), MODIFIERS));
+        let writes = || {
+            let body = after("AS").string().unwrap_or_default().to_lowercase();
+            let words = Vec::from_iter(body.split_whitespace());
+            let is_write = |it: &[&str]| {
+                matches!(
+                    it,
+                    ["insert" | "merge", "into", _] | ["delete", "from", _] | ["update", _, "set"]
+                )
+            };
+            after("LANGUAGE").is("plpgsql")
+                && !after("RETURNS").is("trigger")
+                && words.windows(3).any(is_write)
+        };
         let is_routine = tokens.at(0).is("CREATE")
-            && (kind.is("PROCEDURE") || (kind.is("FUNCTION") && after("RETURNS").is("void")));
+            && (kind.is("PROCEDURE")
+                || (kind.is("FUNCTION") && (after("RETURNS").is("void") || writes())));
         (self.dialect.statements.bodies_are_strings && (is_routine || tokens.at(0).is("DO")))
             .then_some(())?;
         let language = after("LANGUAGE").string().or(after("LANGUAGE").word()).unwrap_or("sql");

@@ -30,6 +30,7 @@ mod size;
 mod statement;
 mod survey;
 pub(crate) mod token;
+mod unended;
 
 use lineage_core::Span;
 use sqlparser::tokenizer::Token;
@@ -47,8 +48,8 @@ pub(crate) use script::Script;
 pub(crate) use segments::Segments;
 pub(crate) use size::descend;
 pub(crate) use statement::{
-    Action, Alteration, ColumnDefinition, FunctionBody, FunctionDefinition, Statement, Subject,
-    count_words,
+    Action, Alteration, Call, ColumnDefinition, FunctionBody, FunctionDefinition, Statement,
+    Subject, count_words,
 };
 pub(crate) use survey::tables_named;
 pub(crate) use token::{byte_span, offset_of, parser_span};

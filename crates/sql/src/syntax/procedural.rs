@@ -6,6 +6,7 @@ use sqlparser::tokenizer::Token;
 use super::effects::AFTER_VARIABLES;
 use super::parse::{Reader, not_followed};
 use super::rewrite::stream::fill;
+use super::statement::Call;
 use super::statement::{Parsed, count_words, unreadable};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, Subject};
@@ -84,6 +85,15 @@ impl Reader<'_> {
             "RETURN" if second.is("QUERY") => {
                 (None, self.query(tokens[2..].to_vec()).map(Action::Query))
             }
+            "RETURN" | "EXIT" | "CONTINUE" | "BREAK" | "LEAVE" | "ITERATE"
+                if self.is_in_block && !second.is("NEXT") && subqueries(tokens).is_empty() =>
+            {
+                let when = tokens.iter().take(3).position(|it| it.is("WHEN"));
+                let when = when.filter(|_| !first.is("RETURN"));
+                let condition = when.map(|at| self.expr(tokens.rest(at + 1))).transpose();
+                let leaves_loop = !first.is("RETURN");
+                (None, condition.map(|condition| Action::Exit { leaves_loop, condition }))
+            }
             _ if !declares => return None,
             "SELECT" | "WITH"
                 if into < tokens.len()
@@ -115,6 +125,24 @@ impl Reader<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// `CALL p(a, n => b)` or `EXEC p @a, @n = @b`
+    pub fn call(&mut self, tokens: &[Tok]) -> Call {
+        let (name, end) = self.path(tokens, 1);
+        let list = if tokens[0].is("CALL") { tokens.inside(end) } else { tokens.rest(end) };
+        let mut arguments = Vec::new();
+        for (position, item) in list.split_list().into_iter().enumerate() {
+            let is_named = matches!(item.at(1).token, Token::RArrow | Token::Assignment)
+                || (*item.at(1) == Token::Eq && !tokens[0].is("CALL"));
+            let value = item.rest(2 * usize::from(is_named));
+            let value = &value[..value.len() - usize::from(value.back(1).is("OUT OUTPUT"))];
+            let is_name = |it: &Tok| it.ident().is_some() && !it.is("NULL TRUE FALSE DEFAULT");
+            let value = (self.follows_code && value.iter().any(is_name)).then(|| self.expr(value));
+            let name = item.at(0).ident().filter(|_| is_named);
+            arguments.extend(value.and_then(Result::ok).map(|it| (position, name, it)));
+        }
+        Call { name, arguments, has_strings: list.iter().any(Tok::is_string) }
     }
 
     /// Gives the variables the query's columns, or one variable all of them.

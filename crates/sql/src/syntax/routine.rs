@@ -21,10 +21,14 @@ impl Reader<'_> {
     pub fn function(&mut self, tokens: &[Tok], is_table: bool) -> Fallible<FunctionDefinition> {
         let parameters = self.parameters(tokens.inside(0));
         let after = |words: &str| tokens.scan(0, |at| tokens[at].is(words)) + 1;
-        let (returns, start) = (after("RETURNS"), after("AS RETURN ATOMIC"));
+        let is_body = |at: usize| {
+            tokens[at].is("AS RETURN ATOMIC") && !tokens[..at].back(1).is("EXEC EXECUTE")
+        };
+        let (returns, start) = (after("RETURNS"), tokens.scan(0, is_body) + 1);
         let returns_end = tokens.scan(returns, |at| {
-            tokens[at]
-                .is("AS RETURN BEGIN LANGUAGE OPTIONS DETERMINISTIC NOT REMOTE IMMUTABLE STABLE")
+            tokens[at].is(
+                "AS RETURN BEGIN WITH LANGUAGE OPTIONS DETERMINISTIC NOT REMOTE IMMUTABLE STABLE",
+            ) && !tokens.at(at + 1).is("TIME LOCAL")
         });
         let returns = tokens.get(returns..returns_end).unwrap_or_default();
         let is_table = is_table || returns.at(0).is("TABLE SETOF") || tokens.at(start).is("TABLE");

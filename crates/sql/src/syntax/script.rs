@@ -102,8 +102,7 @@ fn split_at_semicolons(mut tokens: Vec<Tok>) -> Vec<Vec<Tok>> {
         tokens.pop();
     }
     chunks.push(tokens);
-    chunks.reverse();
-    chunks
+    chunks.into_iter().rev().flat_map(super::unended::divided).collect()
 }
 
 /// The first Jinja tag, and whether it is one for certain: `{{` can also open a DuckDB struct.

@@ -31,9 +31,17 @@ pub(crate) enum Subject {
     Variables(Vec<Ident>),
     Type(Vec<Ident>),
     /// It calls a procedure, with no query among its arguments.
-    Call,
+    Call(Call),
     /// It makes something else that holds a query, such as a policy.
     Other,
+}
+
+pub(crate) struct Call {
+    pub name: Vec<Ident>,
+    /// The arguments that are not constants: the position, any name, and the value of each.
+    pub arguments: Vec<(usize, Option<Ident>, Box<Expr>)>,
+    /// A string may name a table.
+    pub has_strings: bool,
 }
 
 pub(crate) enum Action {
@@ -67,6 +75,10 @@ pub(crate) enum Action {
     Open { repeats: bool },
     /// Decides whether the rest of the block runs.
     Condition(Box<Expr>),
+    /// Leaves the innermost loop or else the routine, so that what follows may not run.
+    Exit { leaves_loop: bool, condition: Option<Box<Expr>> },
+    /// Writes to its subject go to this table. They fill these columns, if there are any.
+    Synonym { table: Vec<Ident>, columns: Vec<Ident> },
     /// Gives a variable each row of a query in turn.
     ForEach { name: Ident, rows: Box<Query> },
     /// Ends the innermost block.
@@ -159,13 +171,13 @@ impl Reader<'_> {
     }
 
     /// SQL that is put together may still start by saying which table it writes.
-    fn subject_of_call(&self, tokens: &[Tok]) -> Option<Subject> {
+    fn subject_of_call(&mut self, tokens: &[Tok]) -> Option<Subject> {
         let is_call = tokens[0].is("CALL EXEC")
             && tokens.after_path(1) > 1
             && !tokens[..tokens.after_path(1)].back(1).is("sp_executesql");
         if is_call || !self.follows_code {
             return (is_call && !tokens.iter().any(|it| it.is_keyword("SELECT")))
-                .then_some(Subject::Call);
+                .then(|| Subject::Call(self.call(tokens)));
         }
         let text = tokens.iter().take(6).find_map(Tok::string)?;
         let inner = super::batches::lex(text, Span::new(0, text.len()), self.dialect).0;
@@ -180,8 +192,19 @@ impl Reader<'_> {
         self.table_subject(name, false).filter(|_| is_whole)
     }
 
-    /// The dotted name at `start`, and the position after it.
+    /// The dotted name at `start`, and the position after it. A computed name is empty.
     pub fn path(&self, tokens: &[Tok], start: usize) -> (Vec<Ident>, usize) {
+        if tokens.at(start).is("IDENTIFIER")
+            && *tokens.at(start + 1) == Token::LParen
+            && let [only] | [Tok { token: Token::Colon, .. }, only] = tokens.inside(start + 1)
+            && (only.ident().is_none() || *tokens.at(start + 2) == Token::Colon)
+        {
+            let text = only.string().unwrap_or_default();
+            let inner = super::batches::lex(text, Span::new(0, text.len()), self.dialect).0;
+            let parts = inner.iter().filter_map(TokenExt::ident);
+            let path = parts.map(|it| Ident { span: only.span, ..it }).collect();
+            return (path, tokens.after_group(start + 1));
+        }
         let end = tokens.after_path(start);
         let parts = tokens.get(start..end).unwrap_or_default().iter().filter_map(TokenExt::ident);
         let mut path = Vec::new();
@@ -212,6 +235,9 @@ impl Reader<'_> {
             let call = tokens
                 .at(tokens
                     .scan(start + 1, |at| tokens[at].is_keyword("EXEC SELECT VALUES SET USING")));
+            if subject.is_none() && tokens.at(start).is("IDENTIFIER") {
+                return (None, Err(unreadable(&tokens[start])));
+            }
             if call.is("EXEC") {
                 return (subject, Err(unreadable(call)));
             }
