@@ -150,7 +150,8 @@ FUZZ_SECONDS ?= 300
 HOST = $(shell rustc --print host-tuple)
 COVERAGE := -Cpasses=sancov-module $(addprefix -Cllvm-args=-sanitizer-coverage-,level=4 inline-8bit-counters pc-table trace-compares)
 
-fuzz: fuzz-sql fuzz-lookml fuzz-logs fuzz-selector fuzz-template
+fuzz: fuzz-sql fuzz-lookml fuzz-logs fuzz-selector fuzz-template fuzz-power_query fuzz-dax fuzz-tmdl \
+	fuzz-tableau_formula fuzz-tableau fuzz-superset fuzz-metabase
 
 fuzz-%: fuzzer
 	mkdir -p .tools/fuzz/$*

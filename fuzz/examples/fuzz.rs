@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use std::sync::LazyLock;
 use std::{env, fs};
 
-use lineage_fuzz::{TARGETS, Target};
+use lineage_fuzz::{Target, targets};
 
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let name = env::var("FUZZ_TARGET").expect("set FUZZ_TARGET");
-    TARGETS.into_iter().find(|it| it.name == name).expect("FUZZ_TARGET is the name of a target")
+    targets().find(|it| it.name == name).expect("FUZZ_TARGET is the name of a target")
 });
 
 fn sow() {

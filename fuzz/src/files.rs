@@ -13,11 +13,11 @@ const TABLES: &str =
     "create table db.s.orders (a int, b int, c struct<d int>, amount int, loan_id int);
     create view db.s.report as select a as x, b as y from db.s.orders";
 
-static WAREHOUSE: LazyLock<Vec<Project>> = LazyLock::new(|| {
+pub(crate) static WAREHOUSE: LazyLock<Vec<Project>> = LazyLock::new(|| {
     with_files(&[("tables.sql", TABLES.as_bytes())], |inputs| inputs.unwrap().projects)
 });
 
-fn with_files<T>(
+pub(crate) fn with_files<T>(
     files: &[(&str, &[u8])],
     take: impl FnOnce(Result<Inputs, IngestError>) -> T,
 ) -> T {
@@ -31,7 +31,7 @@ fn names_the_file(refusal: &IngestError) {
     assert!(refusal.to_string().contains("sample"), "{refusal}");
 }
 
-fn valid_graph(projects: &[Project]) -> Lineage {
+pub(crate) fn valid_graph(projects: &[Project]) -> Lineage {
     let lineage = crate::graph(projects);
     lineage.validate().unwrap();
     lineage

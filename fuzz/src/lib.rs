@@ -2,6 +2,7 @@
 //!
 //! `tests/` tries them on seeded damage to our own samples, and `examples/fuzz.rs` under libFuzzer.
 
+mod bi;
 mod files;
 mod selector;
 mod sql;
@@ -13,6 +14,7 @@ use std::path::{Path, PathBuf};
 pub use selector::with_demo;
 pub use sql::{catalog, rules};
 
+#[derive(Clone, Copy)]
 pub struct Target {
     pub name: &'static str,
     pub run: fn(&[u8]),
@@ -28,7 +30,39 @@ pub const LOOKML: Target =
 pub const LOGS: Target = Target { name: "logs", run: files::logs, seeds: files::log_seeds };
 pub const TEMPLATE: Target =
     Target { name: "template", run: template::run, seeds: template::seeds };
-pub const TARGETS: [Target; 5] = [SELECTOR, SQL, LOOKML, LOGS, TEMPLATE];
+pub const BI: [Target; 7] = [
+    Target {
+        name: "power_query",
+        run: bi::power_query,
+        seeds: || contents("fuzz/seeds/power_query"),
+    },
+    Target { name: "dax", run: bi::dax, seeds: || contents("fuzz/seeds/dax") },
+    Target {
+        name: "tmdl",
+        run: bi::tmdl,
+        seeds: || contents("fixtures/bank/power_bi/Arrears.SemanticModel"),
+    },
+    Target {
+        name: "tableau_formula",
+        run: bi::tableau_formula,
+        seeds: || contents("fuzz/seeds/tableau_formula"),
+    },
+    Target { name: "tableau", run: bi::tableau, seeds: || contents("fixtures/bank/tableau") },
+    Target {
+        name: "superset",
+        run: bi::superset,
+        seeds: || vec![contents("fixtures/bank/superset").join(&b'\x0c')],
+    },
+    Target {
+        name: "metabase",
+        run: bi::metabase,
+        seeds: || contents("fixtures/bank/metabase-pull"),
+    },
+];
+
+pub fn targets() -> impl Iterator<Item = Target> {
+    [SELECTOR, SQL, LOOKML, LOGS, TEMPLATE].into_iter().chain(BI)
+}
 
 fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use lineage_core::{Dialect, NodeId, QuerySummary};
-use lineage_fuzz::{LOGS, LOOKML, SELECTOR, SQL, TEMPLATE, Target, catalog, rules, with_demo};
+use lineage_fuzz::{BI, LOGS, LOOKML, SELECTOR, SQL, TEMPLATE, Target, catalog, rules, with_demo};
 use lineage_sql::{Goal, lexemes, resolve, summarize};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -97,5 +97,16 @@ proptest! {
     #[test]
     fn any_log_is_counted_or_refused_by_name(bytes in damaged(LOGS)) {
         (LOGS.run)(&bytes);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(700))]
+
+    #[test]
+    fn any_file_of_a_bi_tool_is_ingested_or_refused(
+        (target, bytes) in (0..BI.len()).prop_flat_map(|it| (Just(it), damaged(BI[it])))
+    ) {
+        (BI[target].run)(&bytes);
     }
 }

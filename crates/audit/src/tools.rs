@@ -94,7 +94,7 @@ pub(crate) fn attribute<'a>(client: &Client<'a>, comments: [&'a str; 2]) -> Attr
 fn consumer_in_text(text: &str) -> Option<(&'static str, &str)> {
     let value = |key| json_value(text, key);
     Some(if text.contains("Looker Query Context") {
-        ("looker", "")
+        ("looker", value("dashboard_id").unwrap_or_default())
     } else if text.contains("tableau-query-origins") {
         ("tableau", value("dashboard-luid").or(value("workbook-luid")).unwrap_or_default())
     } else if text.contains("Metabase::") || value("partner") == Some("metabase") {

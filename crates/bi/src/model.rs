@@ -4,13 +4,14 @@
 //! order in which [`Model`] lists them. A tool resolves its own SQL, so a field comes with the
 //! columns that it uses. The linker does the rest.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use lineage_core::usage::Time;
 use lineage_core::{
     Diagnostic, DiagnosticCode, KeepReason, NodeInfo, Role, Span, Status, Subtype, TableName,
 };
-use lineage_sql::{Certainty, Name, ResolvedNode, TableRead, Use};
+use lineage_sql::{Certainty, Name, OutputColumn, Resolution, ResolvedNode, TableRead, Use};
 use rustc_hash::FxHashSet;
 
 use crate::link_error::{Line, LinkError};
@@ -29,7 +30,7 @@ pub struct File<'a> {
     /// A position among all projects.
     pub project: usize,
     pub package: String,
-    pub path: &'a str,
+    pub path: Cow<'a, str>,
     /// Empty if the store does not keep it.
     pub text: &'a str,
 }
@@ -103,6 +104,9 @@ pub struct Chart {
     pub queries: Vec<Query>,
     /// The node of the saved chart that it shows.
     pub saved_chart: Option<usize>,
+    /// What it uses apart from its queries, and the parts that break without that.
+    pub uses: Vec<Use>,
+    pub parts: Vec<Part>,
     /// Why it may have a query that is not seen.
     pub error: Option<LinkError>,
 }
@@ -174,6 +178,13 @@ pub struct Part {
     pub needs: Vec<Need>,
     /// Why it may not have these needs after all. Nothing needs such a part in turn.
     pub doubt: Option<String>,
+    /// Its failure matters only to the parts that need it. If it has no title, they give its
+    /// reason as their own.
+    pub is_quiet: bool,
+    /// The parts that it breaks say why, after its name.
+    pub tells_cause: bool,
+    /// What follows if it breaks, as the end of its reason.
+    pub consequence: Option<String>,
 }
 
 /// Another part, without which this one fails.
@@ -234,19 +245,7 @@ impl Node {
 
     /// A direct use of another node's column.
     pub fn use_of(&mut self, node: usize, column: Name, span: Span) -> Use {
-        Use {
-            table: self.table(Some(node), TableName::default(), false),
-            path: vec![column],
-            role: Role::Direct,
-            subtype: Some(Subtype::Identity),
-            mask: Default::default(),
-            fieldwise: false,
-            certainty: Certainty::Sure,
-            span,
-            formula: None,
-            key_flow: lineage_core::KeyFlow::Kept,
-            keys: Box::default(),
-        }
+        plain_use(self.table(Some(node), TableName::default(), false), vec![column], span)
     }
 
     /// Adds uses that feed no one field, such as those of a join's condition.
@@ -266,10 +265,59 @@ impl Node {
     }
 }
 
+/// A direct use of a column of the table at this position.
+pub(crate) fn plain_use(table: usize, path: Vec<Name>, span: Span) -> Use {
+    Use {
+        table,
+        path,
+        role: Role::Direct,
+        subtype: Some(Subtype::Identity),
+        mask: Default::default(),
+        fieldwise: false,
+        certainty: Certainty::Sure,
+        span,
+        formula: None,
+        key_flow: lineage_core::KeyFlow::Kept,
+        keys: Box::default(),
+    }
+}
+
 /// The same use, in a role that is no stronger than `role`.
 pub fn weakened(source: Use, role: Role, subtype: Subtype) -> Use {
     if source.role >= role {
         return source;
     }
     Use { role, subtype: (role != Role::Mentioned).then_some(subtype), ..source }
+}
+
+/// Adds one branch's result to those before it. `place` is where its script is in the node's code.
+pub(crate) fn add_branch(node: &mut ResolvedNode, mut resolution: Resolution, place: Span) {
+    let tables_before = node.tables.len();
+    node.tables.append(&mut resolution.tables);
+    let Some(mut output) = resolution.output else { return };
+    let shift = |source: &mut Use| {
+        source.table += tables_before;
+        source.span.start += place.start;
+        source.span.end += place.start;
+    };
+    let mut columns: Vec<&mut OutputColumn> = output.columns.iter_mut().collect();
+    while let Some(column) = columns.pop() {
+        column.uses.iter_mut().for_each(shift);
+        columns.extend(&mut column.fields);
+    }
+    let lists = [&mut output.auxiliary, &mut output.mentioned, &mut output.positional];
+    let open = output.open.iter_mut().map(|it| &mut it.uses);
+    lists.into_iter().chain(open).flatten().for_each(shift);
+    for column in output.columns {
+        let name = column.name.or_numbered(node.tree.top.len());
+        let known = node.tree.find(None, &name);
+        let position = known.unwrap_or_else(|| node.tree.add(None, name, column.ty.clone()));
+        if known.is_none() || node.kept_columns.iter().all(|it| it.0 != position) {
+            node.kept_columns.extend(column.keep_reason.map(|reason| (position, reason)));
+        }
+        node.tree.attach(position, column);
+    }
+    node.open.append(&mut output.open);
+    node.other_uses.extend(output.auxiliary.into_iter().chain(output.mentioned));
+    node.positional.append(&mut output.positional);
 }

@@ -1,10 +1,11 @@
 //! What each BI tool must be able to do.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lineage_core::files::Unreadable;
-use lineage_core::{Project, ProjectKind, Span};
+use lineage_core::files::{Unreadable, has_ending, unreadable};
+use lineage_core::{BiTool, Project, ProjectKind, Span, text};
 use lineage_edit::{FileState, Origin};
 
 use crate::model::Model;
@@ -13,21 +14,28 @@ use crate::snippet::Snippet;
 use crate::warehouse::Context;
 
 pub trait Tool: Sync {
-    /// What [`ProjectKind::bi_tool`] calls it. In lower case, this names its settings.
-    fn name(&self) -> &'static str;
+    fn id(&self) -> BiTool;
 
     /// What a message calls each kind of file that it reads, the main one first.
     fn inputs(&self) -> &'static [&'static str];
 
-    /// `is_named` is true if the user named this very file, and false if it was found in a folder.
-    fn recognises(&self, path: &Path, is_named: bool) -> Result<bool, Unreadable>;
+    fn recognises(&self, file: &Candidate) -> Result<bool, Unreadable>;
 
     /// Makes projects of documents, which are all that the store keeps of the files.
     fn read(&self, files: Files, settings: &Settings) -> Result<Vec<Project>, ReadError>;
 
     /// Makes one model of all the projects that it owns.
-    fn lower<'a>(&self, context: &Context<'a>) -> Model<'a>;
+    fn lower<'a>(&self, context: &Context<'a>) -> Model<'a> {
+        crate::lower::lower(self.id(), context)
+    }
 
+    fn owns(&self, kind: ProjectKind) -> bool {
+        kind.bi_tool() == Some(self.id())
+    }
+}
+
+/// A tool whose files people write, and which `rename` and `remove` may edit.
+pub trait Editor: Tool {
     /// Leads from a snippet's SQL back to its `region` in the text of its file.
     fn origin(&self, snippet: &Snippet, text: String, region: Span, state: FileState) -> Origin;
 
@@ -48,9 +56,40 @@ pub trait Tool: Sync {
 
     /// Whether a report may quote this file's lines. It never quotes a dashboard's.
     fn shows_lines_of(&self, file: &str) -> bool;
+}
 
-    fn owns(&self, kind: ProjectKind) -> bool {
-        kind.bi_tool() == Some(self.name())
+/// A file that may be a tool's.
+pub struct Candidate<'a> {
+    pub path: &'a Path,
+    /// The user named this very file. It was not found in a folder.
+    pub is_named: bool,
+    opening: OnceCell<String>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(path: &'a Path, is_named: bool) -> Self {
+        Self { path, is_named, opening: OnceCell::new() }
+    }
+
+    /// Its first bytes, which are read once for all tools.
+    pub(crate) fn opening(&self) -> Result<&str, Unreadable> {
+        if let Some(known) = self.opening.get() {
+            return Ok(known);
+        }
+        let text = text::opening(self.path, 1 << 16).map_err(unreadable(self.path))?;
+        Ok(self.opening.get_or_init(|| text))
+    }
+
+    /// Its opening, if it may be JSON, and otherwise nothing.
+    pub(crate) fn json_opening(&self) -> Result<&str, Unreadable> {
+        let may_be = self.is_named || has_ending(self.path, &["json", "jsonl", "ndjson"]);
+        let start = if may_be { self.opening()?.trim_start() } else { "" };
+        Ok(if start.starts_with(['{', '[']) { start } else { "" })
+    }
+
+    /// Likewise for YAML.
+    pub(crate) fn yaml_opening(&self) -> Result<&str, Unreadable> {
+        if has_ending(self.path, &["yaml", "yml"]) { self.opening() } else { Ok("") }
     }
 }
 
@@ -77,4 +116,6 @@ pub enum ReadError {
     Unreadable(#[from] Unreadable),
     #[error("{path} is not a whole {expected}: {cause}. {remedy}")]
     Corrupt { path: PathBuf, expected: &'static str, cause: String, remedy: &'static str },
+    #[error("{path} {}", crate::power_bi::NOT_A_PROJECT)]
+    NotAProject { path: PathBuf },
 }

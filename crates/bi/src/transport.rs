@@ -15,11 +15,11 @@ pub struct Options {
 pub trait Transport: Sync {
     /// An address may hold a secret, so this is the only part of it to show.
     fn host(&self) -> &str;
-    /// Posts `json` if there is any, and otherwise gets.
+    /// Posts `json` if there is any, and otherwise gets. The credential is a header and its value.
     fn request(
         &self,
         url: &str,
-        authorization: &str,
+        credential: (&str, &str),
         json: Option<&str>,
     ) -> Result<Vec<u8>, HttpError>;
     fn post_form(&self, url: &str, fields: &[(&str, String)]) -> Result<Vec<u8>, HttpError>;

@@ -1,6 +1,6 @@
 //! What breaks in BI content when it is linked again.
 
-use lineage_bi::tool_of;
+use lineage_bi::editor_of;
 use lineage_core::{Breakage, Lineage, NodeId, NodeKind, Project};
 use lineage_edit::Location;
 use rustc_hash::FxHashSet;
@@ -30,7 +30,7 @@ pub(crate) fn new_breakages<'a>(
 /// With the text of its line, unless that is a dashboard's.
 pub(crate) fn location_of(projects: &[Project], breakage: &Breakage) -> Location {
     let line = projects.iter().filter(|it| it.name == breakage.project).find_map(|project| {
-        tool_of(project.kind).filter(|it| it.shows_lines_of(&breakage.file))?;
+        editor_of(project.kind).filter(|it| it.shows_lines_of(&breakage.file))?;
         let file = project.definitions.iter().find(|it| it.info.id == breakage.file)?;
         file.document()?.lines().nth(breakage.line.checked_sub(1)? as usize)
     });

@@ -91,15 +91,15 @@ impl Transport for Server {
     fn request(
         &self,
         url: &str,
-        authorization: &str,
+        (header, credential): (&str, &str),
         json: Option<&str>,
     ) -> Result<Vec<u8>, HttpError> {
         let send = |agent: &Agent| match json {
             Some(json) => {
-                let request = agent.post(url).header("authorization", authorization);
+                let request = agent.post(url).header(header, credential);
                 request.content_type("application/json").send(json)
             }
-            None => agent.get(url).header("authorization", authorization).call(),
+            None => agent.get(url).header(header, credential).call(),
         };
         self.ask(send, bytes)
     }

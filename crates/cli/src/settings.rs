@@ -9,7 +9,7 @@ use anyhow::{Context, anyhow, bail};
 use lineage_change::Checkout;
 use lineage_core::cost::ByMeasure;
 use lineage_core::usage::Day;
-use lineage_core::{Dialect, text};
+use lineage_core::{BiTool, Dialect, text};
 use lineage_ingest::ReadOptions;
 use lineage_ingest::RenderOptions;
 use lineage_query::{LogSettings, Options, Prices};
@@ -43,6 +43,10 @@ struct File {
     anonymize_users: bool,
     prices: PriceList,
     looker: lineage_bi::Settings,
+    superset: lineage_bi::Settings,
+    metabase: lineage_bi::Settings,
+    tableau: lineage_bi::Settings,
+    power_bi: lineage_bi::Settings,
     schedule: Option<ScheduleSettings>,
 }
 
@@ -214,7 +218,15 @@ impl Settings {
                     .transpose()?,
             },
             schedule: file.schedule.take(),
-            bi: [("looker", std::mem::take(&mut file.looker))].into(),
+            bi: [
+                (BiTool::Looker, &mut file.looker),
+                (BiTool::Superset, &mut file.superset),
+                (BiTool::Metabase, &mut file.metabase),
+                (BiTool::Tableau, &mut file.tableau),
+                (BiTool::PowerBi, &mut file.power_bi),
+            ]
+            .map(|(tool, own)| (tool.key(), std::mem::take(own)))
+            .into(),
             options: of_store.unwrap_or(file).options(shared.anonymize_users, &root),
             root,
         })

@@ -4,7 +4,61 @@ use crate::usage::Time;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
-use crate::{ColumnId, NodeId};
+use crate::{ColumnId, Node, NodeId, NodeKind};
+
+/// Its `key` names its table in `lineage.toml`, and starts its projects' names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum BiTool {
+    #[strum(to_string = "looker", serialize = "lookml")]
+    Looker,
+    Superset,
+    Metabase,
+    Tableau,
+    PowerBi,
+}
+
+impl BiTool {
+    pub fn key(self) -> &'static str {
+        self.into()
+    }
+
+    /// As a sentence spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Looker => "Looker",
+            Self::Superset => "Superset",
+            Self::Metabase => "Metabase",
+            Self::Tableau => "Tableau",
+            Self::PowerBi => "Power BI",
+        }
+    }
+
+    /// Its own word for a kind of node.
+    pub fn noun(self, kind: NodeKind) -> &'static str {
+        match (kind, self) {
+            (NodeKind::Chart, Self::Looker) => "Look",
+            (NodeKind::DerivedTable, Self::Looker) => "derived table",
+            (_, Self::Looker) => kind.into_str(),
+            (NodeKind::Chart, Self::Metabase) => "question",
+            (NodeKind::Chart, Self::Tableau) => "sheet",
+            (NodeKind::Chart, _) => "chart",
+            (NodeKind::Dataset, Self::Tableau) => "data source",
+            (NodeKind::Dataset, Self::PowerBi) => "table",
+            (NodeKind::Dataset, _) => "dataset",
+            (NodeKind::DerivedTable, _) => "query",
+            (NodeKind::Dashboard, Self::PowerBi) => "report",
+            _ => kind.into_str(),
+        }
+    }
+}
+
+impl Node {
+    pub fn bi_tool(&self) -> Option<BiTool> {
+        let tool = || self.project.split(':').next()?.parse().ok();
+        self.info.kind.is_bi().then(|| tool().unwrap_or(BiTool::Looker))
+    }
+}
 
 /// The tag of an explore or a dashboard that another extends.
 pub const EXTENDED_TAG: &str = "extended";

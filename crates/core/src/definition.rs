@@ -10,8 +10,8 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::mention::has_marks_of;
 use crate::{
-    Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mention, NodeInfo, Template,
-    Templates,
+    BiTool, Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mention, NodeInfo,
+    Template, Templates,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -26,22 +26,29 @@ pub enum ProjectKind {
     LookMl,
     /// Dashboards, Looks and history from Looker's API.
     LookerContent,
+    Superset,
+    Metabase,
+    Tableau,
+    PowerBi,
 }
 
 impl ProjectKind {
-    /// The name of the BI tool that such a project belongs to, as a sentence spells it.
-    pub fn bi_tool(self) -> Option<&'static str> {
+    pub fn bi_tool(self) -> Option<BiTool> {
         match self {
             Self::Dbt | Self::Sql => None,
-            Self::LookMl | Self::LookerContent => Some("Looker"),
+            Self::LookMl | Self::LookerContent => Some(BiTool::Looker),
+            Self::Superset => Some(BiTool::Superset),
+            Self::Metabase => Some(BiTool::Metabase),
+            Self::Tableau => Some(BiTool::Tableau),
+            Self::PowerBi => Some(BiTool::PowerBi),
         }
     }
 
-    /// The endings of the files that people write for a BI tool. What an API gives has none.
+    /// The endings of the files that people write for a BI tool. What a tool saves has none.
     pub fn bi_file_endings(self) -> &'static [&'static str] {
         match self {
             Self::LookMl => &["lkml", "lookml"],
-            Self::Dbt | Self::Sql | Self::LookerContent => &[],
+            _ => &[],
         }
     }
 

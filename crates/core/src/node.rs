@@ -99,6 +99,7 @@ pub struct NodeInfo {
     pub relation: Option<TableName>,
     /// Other names by which a query may reach it, such as dbt's view over a model's latest version.
     /// A function has no relation, and this holds the name that it is called by.
+    /// For a dashboard, each is its tool's key and an id that a log may give it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub aliases: Vec<TableName>,
     /// The file that its author edits, relative to the project.

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lineage_bi::{Files, Settings, TOOLS};
+use lineage_bi::{Candidate, Files, Settings, TOOLS};
 use lineage_core::{Dialect, Project};
+use rayon::prelude::*;
 
 use crate::IngestError;
 
@@ -16,8 +17,9 @@ impl BiFiles {
     /// Takes those of a folder's files that are a tool's, and says whether there were any.
     pub fn take(&mut self, root: &Path, paths: &mut Vec<PathBuf>) -> Result<bool, IngestError> {
         let count = paths.len();
-        for path in std::mem::take(paths) {
-            match self.owner(&path, false)? {
+        let owners: Vec<_> = paths.par_iter().map(|path| owner(path, false)).collect();
+        for (path, owner) in std::mem::take(paths).into_iter().zip(owners) {
+            match owner?.map(|it| self.0.entry(it).or_default()) {
                 Some(files) => files.in_folders.entry(root.into()).or_default().push(path),
                 None => paths.push(path),
             }
@@ -26,16 +28,8 @@ impl BiFiles {
     }
 
     pub fn take_named(&mut self, path: &Path) -> Result<bool, IngestError> {
-        Ok(self.owner(path, true)?.map(|files| files.named.push(path.into())).is_some())
-    }
-
-    fn owner(&mut self, path: &Path, is_named: bool) -> Result<Option<&mut Files>, IngestError> {
-        for (position, tool) in TOOLS.iter().enumerate() {
-            if tool.recognises(path, is_named)? {
-                return Ok(Some(self.0.entry(position).or_default()));
-            }
-        }
-        Ok(None)
+        let files = owner(path, true)?.map(|it| self.0.entry(it).or_default());
+        Ok(files.map(|files| files.named.push(path.into())).is_some())
     }
 
     pub fn read(
@@ -45,7 +39,7 @@ impl BiFiles {
     ) -> Result<Vec<Project>, IngestError> {
         let mut projects = Vec::new();
         for (position, files) in self.0 {
-            let own = settings.get(&*TOOLS[position].name().to_lowercase());
+            let own = settings.get(TOOLS[position].id().key());
             projects.extend(TOOLS[position].read(files, own.unwrap_or(&Settings::default()))?);
         }
         projects.iter_mut().for_each(|it| it.dialect = dialect.unwrap_or(it.dialect));
@@ -57,4 +51,14 @@ impl BiFiles {
         });
         Ok(projects)
     }
+}
+
+fn owner(path: &Path, is_named: bool) -> Result<Option<usize>, IngestError> {
+    let file = Candidate::new(path, is_named);
+    for (position, tool) in TOOLS.iter().enumerate() {
+        if tool.recognises(&file)? {
+            return Ok(Some(position));
+        }
+    }
+    Ok(None)
 }

@@ -5,7 +5,6 @@ use lineage_analysis::{Cause, Sighting, Undefined, Window};
 use lineage_core::usage::How;
 use lineage_core::{Lineage, NodeId, NodeKind, TableName, Tables};
 
-use crate::bi::{LANGUAGE, PULL_COMMAND, TOOL};
 use crate::document::code;
 use crate::wording::{capitalised, first_few};
 use crate::{counted, coverage};
@@ -102,7 +101,7 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
             ),
         },
         Cause::NoHistory => {
-            format!("no dashboard needs it, but {TOOL}'s query history does not cover the window")
+            "no dashboard needs it, but Looker's query history does not cover the window".into()
         }
         Cause::InNoModel => "no model includes its view, but another project may import it".into(),
         Cause::UncertainName(node) => format!("a name in the SQL of {} could mean it", label(node)),
@@ -238,8 +237,8 @@ pub(crate) fn summary_and_remedy(
             format!("Jinja that was not compiled names columns in {these}"),
             jinja_remedy(lineage, causes),
         ),
-        Cause::NoHistory => (format!("{TOOL}'s query history does not cover the window"), format!("Fetch it with `{PULL_COMMAND}`")),
-        Cause::InNoModel => (format!("No {LANGUAGE} model includes their views"), format!("Ingest the {LANGUAGE} projects that import this one")),
+        Cause::NoHistory => ("Looker's query history does not cover the window".into(), "Fetch it with `lineage looker pull`".into()),
+        Cause::InNoModel => ("No LookML model includes their views".into(), "Ingest the LookML projects that import this one".into()),
     };
     [summary + ".", remedy + "."]
 }

@@ -1,15 +1,17 @@
 //! What an ingest published.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use lineage_analysis::broken::Broken;
-use lineage_core::{Lineage, NodeKind};
+use lineage_core::{BiTool, Lineage, NodeKind};
 use serde::Serialize;
 
 use crate::check::Counts;
 use crate::style::{FAINT, paint};
 use crate::wording::number;
-use crate::{Format, Report, Writer, bi, counted, printable};
+use crate::{Format, Report, Writer, counted, printable};
 
 #[derive(Serialize)]
 pub struct IngestReport<'a> {
@@ -22,17 +24,20 @@ pub struct IngestReport<'a> {
     sources: usize,
     columns: usize,
     edges: usize,
-    /// Null if the store has nothing of a BI tool.
-    #[serde(rename = "looker")]
-    bi: Option<BiCounts>,
+    /// Null if the store has nothing of Looker.
+    looker: Option<BiCounts>,
+    /// By the key of each BI tool that the store has content of.
+    bi: BTreeMap<&'static str, BiCounts>,
     /// Null if no logs were given.
     logs: Option<LogCounts>,
     /// The builds in dbt's run results that the store did not have.
     new_builds: usize,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 struct BiCounts {
+    #[serde(skip)]
+    tool: BiTool,
     #[serde(rename = "views")]
     datasets: usize,
     explores: usize,
@@ -81,6 +86,24 @@ impl<'a> IngestReport<'a> {
     ) -> Self {
         let kinds = || lineage.nodes().map(|node| node.info.kind);
         let count = |kind| kinds().filter(|&own| own == kind).count();
+        let broken = Broken::among(lineage, |_| true).broken;
+        let bi_counts = |tool: BiTool| {
+            let count = |kind| {
+                lineage
+                    .nodes()
+                    .filter(|it| it.info.kind == kind && it.bi_tool() == Some(tool))
+                    .count()
+            };
+            let [datasets, explores, dashboards, charts] =
+                [NodeKind::Dataset, NodeKind::Explore, NodeKind::Dashboard, NodeKind::Chart]
+                    .map(count);
+            let broken =
+                broken.iter().filter(|it| lineage.node(it.node).bi_tool() == Some(tool)).count();
+            (tool.key(), BiCounts { tool, datasets, explores, dashboards, charts, broken })
+        };
+        let bi = BTreeMap::from_iter(
+            lineage.nodes().filter_map(|it| it.bi_tool()).unique().map(bi_counts),
+        );
         Self {
             snapshot,
             projects,
@@ -89,13 +112,8 @@ impl<'a> IngestReport<'a> {
             sources: count(NodeKind::Source) + count(NodeKind::Table),
             columns: lineage.columns().len(),
             edges: lineage.edges().len(),
-            bi: kinds().any(NodeKind::is_bi).then(|| BiCounts {
-                datasets: count(NodeKind::Dataset),
-                explores: count(NodeKind::Explore),
-                dashboards: count(NodeKind::Dashboard),
-                charts: count(NodeKind::Chart),
-                broken: Broken::among(lineage, |_| true).broken.len(),
-            }),
+            looker: bi.get(BiTool::Looker.key()).copied(),
+            bi,
             logs,
             new_builds,
         }
@@ -117,22 +135,29 @@ impl<'a> IngestReport<'a> {
             writeln!(out, "Published snapshot {snapshot} of {}: {sizes}.", printable(&projects))?;
             writeln!(out, "{}{}", self.counts, paint(FAINT, hint))?;
         }
-        let others = self.bi.iter().map(bi_text).chain(self.logs.iter().map(logs_text));
+        let others = self.bi.values().map(bi_text).chain(self.logs.iter().map(logs_text));
         let builds = (self.new_builds > 0)
             .then(|| format!("dbt's run results have {}.", counted(self.new_builds, "new build")));
         others.chain(builds).try_for_each(|line| writeln!(out, "{line}"))
     }
 }
 
-fn bi_text(&BiCounts { datasets, explores, dashboards, charts, broken }: &BiCounts) -> String {
+fn bi_text(
+    &BiCounts { tool, datasets, explores, dashboards, charts, broken }: &BiCounts,
+) -> String {
     use NodeKind::{Chart, Dashboard, Dataset, Explore};
     let counts =
         [(datasets, Dataset), (explores, Explore), (dashboards, Dashboard), (charts, Chart)];
-    let counts = counts.map(|(count, kind)| counted(count, bi::noun(kind, false))).join(", ");
+    let is_told = |it: &(usize, NodeKind)| it.0 > 0 || it.1 == Dashboard || tool == BiTool::Looker;
+    let counts = counts
+        .into_iter()
+        .filter(is_told)
+        .map(|(count, kind)| counted(count, tool.noun(kind)))
+        .join(", ");
     let hint = paint(FAINT, " `lineage broken` shows them.");
     match broken {
-        0 => format!("{}: {counts}.", bi::TOOL),
-        _ => format!("{}: {counts}. {} broken.{hint}", bi::TOOL, number(broken as u64)),
+        0 => format!("{}: {counts}.", tool.name()),
+        _ => format!("{}: {counts}. {} broken.{hint}", tool.name(), number(broken as u64)),
     }
 }
 

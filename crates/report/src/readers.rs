@@ -5,6 +5,7 @@ use lineage_core::{Effect, Lineage};
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::bi;
 use crate::document::{Section, code};
 use crate::doubts;
 use crate::escape::shortened;
@@ -57,7 +58,10 @@ impl<'a> ReadersReport<'a> {
     pub fn row(&self, user: &User) -> [String; 6] {
         let places = user.places.iter().filter(|(_, effect)| **effect == user.effect);
         let names = places.map(|(&it, _)| code(&place_name(self.lineage, it)));
-        let documents = Vec::from_iter(user.documents.iter().map(|it| shortened(it, 17)));
+        let documents = Vec::from_iter(user.documents.iter().map(|id| {
+            bi::logged_title(self.lineage, &user.tool, id)
+                .map_or_else(|| shortened(id, 17), |it| shortened(it, 30))
+        }));
         let documents = only_if(!documents.is_empty(), format!(" ({})", first_few(&documents, 2)));
         let name = if user.user.is_empty() { "(not logged)" } else { &user.user };
         [

@@ -84,6 +84,9 @@ pub(crate) fn traits(node: &Node) -> String {
     let kind = match kind {
         NodeKind::Model => None,
         // Their labels say their kinds. One from an API is labelled by number, so its title helps.
+        _ if node.bi_tool().is_some_and(|it| label.starts_with(it.key())) => {
+            kind.is_chart_or_dashboard().then(|| name.clone())
+        }
         NodeKind::Dashboard | NodeKind::Chart if !label.contains(&format!(".{name}")) => {
             Some(name.clone())
         }

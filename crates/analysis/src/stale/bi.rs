@@ -1,6 +1,6 @@
 //! The evidence for a finding that is in a BI tool, or that one uses.
 
-use lineage_core::{Declaration, Edge, NodeId, NodeKind};
+use lineage_core::{BiTool, Declaration, Edge, NodeId, NodeKind};
 use lineage_graph::Place;
 use rustc_hash::FxHashSet;
 
@@ -18,7 +18,7 @@ pub(super) fn doubt(marks: &Marks, place: Place) -> Option<Doubt> {
     let (graph, evidence) = (marks.needs.graph, &marks.bi);
     let lineage = graph.lineage();
     let node = lineage.node(place.node);
-    if !node.info.kind.is_bi()
+    if node.bi_tool() != Some(BiTool::Looker)
         || node.info.kind.is_chart_or_dashboard()
         || reads_only_unused(marks, place)
     {

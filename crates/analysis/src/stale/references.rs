@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use lineage_core::{NodeId, NodeKind};
+use lineage_core::{BiTool, NodeId, NodeKind};
 
 use super::Root;
 use super::roots::{DoubtedParts, Roots};
@@ -16,7 +16,14 @@ impl Roots {
         let mut doubted: BTreeMap<Cause, Vec<Part>> = BTreeMap::new();
         for node in lineage.node_ids().filter(|&it| can_be_read(needs, it)) {
             let is_other = |it: NodeId| it != node && needs.sharers(node).all(|own| own != it);
-            for part in needs.all_of(node) {
+            // A BI tool's list of a table's columns is no reference to them.
+            let has_lists = lineage.node(node).bi_tool().is_some_and(|it| it != BiTool::Looker)
+                && lineage.node(node).info.kind == NodeKind::Dataset;
+            let is_listed = |part: &Part| {
+                let column = needs.place(*part).column;
+                has_lists && column.is_some() && lineage.declaration(node, column).is_none()
+            };
+            for part in needs.all_of(node).filter(|it| !is_listed(it)) {
                 needs.each(part, |next, link| match link.doubt(node) {
                     _ if !is_other(needs.place(next).node) => {}
                     Some(cause) => doubted.entry(cause).or_default().push(next),

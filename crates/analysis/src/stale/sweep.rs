@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use lineage_core::{BreakageCause, Declaration, EXTENDED_TAG, NodeId, NodeKind};
+use lineage_core::{BiTool, BreakageCause, Declaration, EXTENDED_TAG, NodeId, NodeKind};
 use lineage_graph::{Graph, Place};
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -147,7 +147,10 @@ fn sweep_bi<'g>(marks: &Marks<'_, 'g>, is_selected: impl Fn(Place) -> bool) -> V
     let lineage = marks.needs.lineage;
     let info = |it: &Declaration| &lineage.node(it.node).info;
     let is_judged = |it: &&Declaration| match info(it).kind {
-        NodeKind::Dataset => it.column.is_some(),
+        // No other tool says which fields people query by hand.
+        NodeKind::Dataset => {
+            it.column.is_some() && lineage.node(it.node).bi_tool() == Some(BiTool::Looker)
+        }
         kind => {
             (kind.is_chart_or_dashboard() || kind == NodeKind::Explore)
                 && it.column.is_none()

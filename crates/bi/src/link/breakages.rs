@@ -38,7 +38,9 @@ pub(super) fn find(nodes: &mut [Linking], files: &[File], context: &Context) -> 
 
     let mut breakages: Vec<Breakage> = Vec::new();
     for (part, owner) in parts.into_iter().zip(owners) {
-        let Some(error) = part.error.map(|it| it.unless(part.doubt)) else { continue };
+        let error = part.error.filter(|_| !part.is_quiet).map(|it| it.unless(part.doubt));
+        let Some(mut error) = error else { continue };
+        error.reason.extend(part.consequence.filter(|_| !error.is_unknown()));
         let (node, file) = (NodeId((first + owner) as u32), &files[error.line.file]);
         if error.cause == Circular {
             let diagnostic = cycle_diagnostic(&part.title, &error, file);
@@ -59,7 +61,7 @@ pub(super) fn find(nodes: &mut [Linking], files: &[File], context: &Context) -> 
         breakages.push(Breakage {
             node,
             project: context.projects[file.project].name.clone(),
-            file: file.path.into(),
+            file: file.path.to_string(),
             line: error.line.number,
             view,
             field,
@@ -79,7 +81,7 @@ fn cycle_diagnostic(title: &str, error: &LinkError, file: &File) -> Diagnostic {
     Diagnostic {
         code: DiagnosticCode::Cycle,
         message: format!("{title} is circular: {}", error.reason),
-        file: Some(file.path.into()),
+        file: Some(file.path.to_string()),
         excerpt: (!file.text.is_empty()).then(|| text::excerpt(file.text, span)),
     }
 }
@@ -115,10 +117,19 @@ fn spread(parts: &mut [Part], users: &Users, is_unknown: bool) {
             if parts[user].error.as_ref().is_some_and(|own| is_unknown || !own.is_unknown()) {
                 continue;
             }
-            let Part { title, dataset, field, .. } = &parts[used];
+            let Part { title, dataset, field, is_quiet, error, .. } = &parts[used];
+            if let Some(error) = error.as_ref().filter(|_| *is_quiet && title.is_empty()) {
+                parts[user].error = Some(LinkError { line: need.line, ..error.clone() });
+                waiting.push_back((user, if used == root { user } else { root }, cause));
+                continue;
+            }
             let mut reason = format!("it uses {title}, which is {state}");
-            if used != root {
-                reason += &format!(" through {}", parts[root].title);
+            match &parts[root] {
+                Part { tells_cause: true, error: Some(own), .. } => {
+                    reason += &format!(": {}", own.reason)
+                }
+                Part { title, .. } if used != root => reason += &format!(" through {title}"),
+                _ => {}
             }
             let at_fault =
                 dataset.as_ref().zip(field.as_ref()).filter(|_| parts[user].field.is_none());

@@ -33,6 +33,9 @@ impl ChartLinker<'_> {
             let title = own_title.as_ref().unwrap_or(&name);
             let mut uses =
                 Vec::from_iter(chart.queries.iter().flat_map(|it| self.query(node, it, title)));
+            uses.extend(chart.uses);
+            let parts = chart.parts.into_iter();
+            node.parts.extend(parts.map(|it| Part { name: Some(title.clone()), ..it }));
             let column = || Name::new(SAVED_CHART_COLUMN);
             uses.extend(chart.saved_chart.map(|it| node.use_of(it, column(), Span::default())));
             node.parts.extend(chart.error.map(|it| Part::failing(Some(title), it)));
@@ -129,7 +132,7 @@ impl ChartLinker<'_> {
         let mut parents = query.unread_files.clone();
         parents.extend(tables.flat_map(|it| self.context.warehouse.tables_called(&it)));
         if !parents.is_empty() {
-            node.leave_open(parents, self.files[error.line.file].path, error.reason.clone());
+            node.leave_open(parents, &self.files[error.line.file].path, error.reason.clone());
         }
     }
 }

@@ -10,7 +10,7 @@ mod datasets;
 mod tests;
 
 use lineage_core::{
-    Breakage, Code, ColumnId, Declaration, Definition, Logic, NodeId, NodeInfo, Visit,
+    Breakage, Code, ColumnId, Declaration, Definition, Logic, NodeId, NodeInfo, NodeKind, Visit,
 };
 use lineage_sql::{Name, ResolvedNode};
 use rayon::prelude::*;
@@ -56,7 +56,7 @@ pub fn link(model: Model, context: &Context, findings: &mut Findings) -> Vec<Lin
         let own = node.title.take().map(|title| (None, title, node.line));
         findings.declarations.extend(own.into_iter().chain(declared).map(
             |(column, name, line)| {
-                let file = files[line.file].path.into();
+                let file = files[line.file].path.to_string();
                 Declaration { node: id, column, name, file, line: line.number }
             },
         ));
@@ -81,11 +81,13 @@ fn record_visits(id: NodeId, node: &Node, visits: &mut Vec<Visit>) {
 
 /// An id that is taken gets its package after it, as in `dashboard.sales@shop`, or else a number.
 fn placed(mut info: NodeInfo, file: &File, ids: &mut FxHashSet<String>) -> NodeInfo {
-    let wanted = info.id.clone();
+    let has_own_label =
+        !info.label.starts_with(info.kind.into_str()) && info.kind != NodeKind::BiFile;
+    let wanted = [info.id.clone(), if has_own_label { &info.label } else { &info.id }.clone()];
     let mut suffixes = [file.package.clone()].into_iter().chain((2..).map(|it| format!("{it}")));
     while !ids.insert(info.id.clone()) {
-        info.id = format!("{wanted}@{}", suffixes.next().unwrap_or_default());
-        info.label.clone_from(&info.id);
+        let suffix = suffixes.next().unwrap_or_default();
+        [info.id, info.label] = wanted.each_ref().map(|it| format!("{it}@{suffix}"));
     }
-    NodeInfo { package: file.package.clone(), file: Some(file.path.into()), ..info }
+    NodeInfo { package: file.package.clone(), file: Some(file.path.to_string()), ..info }
 }

@@ -88,7 +88,8 @@ fn chart(title: &str, dataset: usize, join: Option<usize>, field: &str) -> Chart
 
 fn linked(datasets: Vec<Dataset>, charts: Vec<Chart>) -> (Vec<LinkedNode>, Findings) {
     let dashboards = vec![Dashboard { node: node(NodeKind::Dashboard, "sales"), charts }];
-    let files = vec![File { project: 0, package: "shop".into(), path: "shop.yaml", text: "" }];
+    let files =
+        vec![File { project: 0, package: "shop".into(), path: "shop.yaml".into(), text: "" }];
     let model = Model { files, datasets, dashboards, file_nodes: Vec::new() };
     let (inputs, definitions) = Default::default();
     let (name, kind, dialect) = ("bi".into(), ProjectKind::Sql, Dialect::Postgres);

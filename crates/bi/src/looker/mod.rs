@@ -16,32 +16,30 @@ mod remove;
 mod rename;
 mod resolved;
 
-use std::path::Path;
-
 use lineage_core::files::Unreadable;
-use lineage_core::{Project, Span};
+use lineage_core::{BiTool, Project, Span};
 use lineage_edit::{FileState, Origin};
 
 use crate::model::Model;
 use crate::settings::Settings;
 use crate::snippet::Snippet;
-use crate::tool::{Files, ReadError, Tool};
+use crate::tool::{Candidate, Editor, Files, ReadError, Tool};
 use crate::warehouse::Context;
 pub use lookml::syntax::parse;
 
 pub struct Looker;
 
 impl Tool for Looker {
-    fn name(&self) -> &'static str {
-        "Looker"
+    fn id(&self) -> BiTool {
+        BiTool::Looker
     }
 
     fn inputs(&self) -> &'static [&'static str] {
         &["LookML", "JSON from Looker's API"]
     }
 
-    fn recognises(&self, path: &Path, is_named: bool) -> Result<bool, Unreadable> {
-        read::recognises(path, is_named)
+    fn recognises(&self, file: &Candidate) -> Result<bool, Unreadable> {
+        read::recognises(file)
     }
 
     fn read(&self, files: Files, settings: &Settings) -> Result<Vec<Project>, ReadError> {
@@ -55,7 +53,9 @@ impl Tool for Looker {
         content::combine::add_dashboards(contents, &mut resolved);
         lower::lower(resolved, context)
     }
+}
 
+impl Editor for Looker {
     fn origin(&self, snippet: &Snippet, text: String, region: Span, state: FileState) -> Origin {
         rename::origin(snippet, text, region, state)
     }

@@ -1,5 +1,8 @@
 //! LookML's `${…}` and `@{…}`, and the names that are known only when a query runs.
 
+/// Liquid's name for them. Among the constants, each is known by this, a dot and its own name.
+pub(crate) const USER_ATTRIBUTES: &str = "_user_attributes";
+
 /// Stands for the part of a name that is chosen when a query runs.
 pub const DYNAMIC: &str = "lookml_dynamic";
 

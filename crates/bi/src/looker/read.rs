@@ -3,37 +3,30 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use lineage_core::files::{Unreadable, has_ending, unreadable};
-use lineage_core::{
-    Definition, Dialect, InputFile, Logic, NodeInfo, Project, ProjectKind, limits, text,
-};
+use lineage_core::files::{Unreadable, unreadable};
+use lineage_core::{Definition, Dialect, Project, ProjectKind};
 use rayon::prelude::*;
 
 use super::content::{api, dashboard_file};
 use super::lookml::params::Params;
 use super::lookml::syntax::parse;
 use super::paths::{IMPORTS, MANIFEST, is_dashboard, is_lookml};
-use crate::settings::{SETTINGS_DOCUMENT, Settings};
-use crate::tool::{Files, ReadError};
+use crate::documents::{self, document, file_text, folder_name, openable, within};
+use crate::json::has_key;
+use crate::settings::Settings;
+use crate::tool::{Candidate, Files, ReadError};
 
 /// A folder of one of these names is a part of a project, and not its root.
 const PARTS: [&str; 5] = ["views", "models", "explores", "dashboards", "refinements"];
 
-pub(super) fn recognises(path: &Path, is_named: bool) -> Result<bool, Unreadable> {
-    let may_be_json = is_named || has_ending(path, &["json", "jsonl", "ndjson"]);
-    let opening = || text::opening(path, 1 << 16).map_err(unreadable(path));
-    Ok(is_lookml(path) || (may_be_json && starts_like_content(&opening()?)))
+pub(super) fn recognises(file: &Candidate) -> Result<bool, Unreadable> {
+    Ok(is_lookml(file.path) || starts_like_content(file.json_opening()?))
 }
 
-/// Only keys count, since a log or a schema export may have any word as a column's name.
 fn starts_like_content(start: &str) -> bool {
-    let has = |key: &&str| {
-        let quoted = format!("\"{key}\"");
-        start.split(quoted.as_str()).skip(1).any(|after| after.trim_start().starts_with(':'))
-    };
+    let has = |key: &&str| has_key(start, key);
     let marks = ["looker_pull", "dashboard_elements", "source_queries", "history.created_time"];
-    start.trim_start().starts_with(['{', '['])
-        && (marks.iter().any(has) || ["model", "view", "fields", "id"].iter().all(has))
+    marks.iter().any(has) || ["model", "view", "fields", "id"].iter().all(has)
 }
 
 /// LookML files that were named one by one are one project, and so are the exports of one folder.
@@ -62,10 +55,6 @@ pub(super) fn read(files: Files, settings: &Settings) -> Result<Vec<Project>, Re
     }
     projects[whole..].iter_mut().for_each(|project| project.is_partial = true);
     Ok(projects)
-}
-
-fn openable(folder: Option<&Path>) -> &Path {
-    folder.filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
 fn is_part(folder: &Path) -> bool {
@@ -103,16 +92,15 @@ fn read_lookml(
         let root = root.or(Some(folder).filter(|it| it.join(MANIFEST).is_file()));
         let root = root.or_else(|| paths[0].ancestors().skip(1).find(is_root)).unwrap_or(folder);
         let read = |path: &PathBuf| {
-            let (name, text) = (within(root, path), lookml_text(path)?);
+            let (name, text) = (within(root, path), file_text(path)?);
             let text =
                 if is_dashboard(&name) { dashboard_file::read(&text).stored() } else { text };
             Ok(document(name, text))
         };
         let mut documents = paths.par_iter().map(read).collect::<Result<Vec<_>, Unreadable>>()?;
-        let settings = serde_json::to_string(settings).unwrap_or_default();
-        documents.push(document(SETTINGS_DOCUMENT.into(), settings));
+        documents.push(settings.document());
         documents.sort_by(|a, b| a.info.id.cmp(&b.info.id));
-        let manifest = lookml_text(&root.join(MANIFEST)).ok().and_then(|it| parse(&it, 0).ok());
+        let manifest = file_text(&root.join(MANIFEST)).ok().and_then(|it| parse(&it, 0).ok());
         let stated = manifest.and_then(|it| Some(it.text("project_name")?.to_owned()));
         let root = openable(Some(root));
         // The prefix keeps these projects' names apart from dbt's.
@@ -144,25 +132,6 @@ fn read_content(root: &Path, paths: &[PathBuf]) -> Result<Project, ReadError> {
     Ok(project(name, ProjectKind::LookerContent, root, paths, documents.collect())?)
 }
 
-fn lookml_text(path: &Path) -> Result<String, Unreadable> {
-    limits::read_file(path, limits::LONGEST_CODE).map(text::decode).map_err(unreadable(path))
-}
-
-fn document(path: String, text: String) -> Definition {
-    let info = NodeInfo { id: path, ..NodeInfo::default() };
-    Definition { info, logic: Logic::Document(text), ..Definition::default() }
-}
-
-fn within(root: &Path, path: &Path) -> String {
-    let inner = path.strip_prefix(root).ok().filter(|it| *it != Path::new(""));
-    inner.or(path.file_name().map(Path::new)).unwrap_or(path).to_string_lossy().replace('\\', "/")
-}
-
-fn folder_name(folder: &Path) -> String {
-    let folder = folder.canonicalize().unwrap_or_else(|_| folder.into());
-    folder.file_name().unwrap_or("looker".as_ref()).to_string_lossy().into()
-}
-
 fn project(
     name: String,
     kind: ProjectKind,
@@ -170,10 +139,8 @@ fn project(
     paths: &[PathBuf],
     definitions: Vec<Definition>,
 ) -> Result<Project, Unreadable> {
-    let all = [root].into_iter().chain(paths.iter().map(PathBuf::as_path));
-    let inputs = all.map(|path| InputFile::hashed(path).map_err(unreadable(path)));
-    let (inputs, dialect) = (inputs.collect::<Result<_, _>>()?, likely_dialect(&definitions));
-    Ok(Project { name, kind, dialect, inputs, definitions, is_partial: false, templates: None })
+    let dialect = likely_dialect(&definitions);
+    Ok(Project { dialect, ..documents::project(name, kind, root, paths, definitions)? })
 }
 
 /// Guesses from how the SQL quotes and casts, for when no connection, flag or warehouse says.

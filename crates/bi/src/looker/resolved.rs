@@ -1,5 +1,6 @@
 //! What LookML comes to, once includes, refinements, extends and templates are dealt with.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use lineage_core::{Diagnostic, DiagnosticCode, Role, Span, text};
@@ -104,6 +105,8 @@ pub struct Model {
     pub name: String,
     pub project: usize,
     pub connection: Connection,
+    /// What the warehouse calls the databases and schemas that it names.
+    pub names: BTreeMap<String, String>,
     /// Positions in [`Resolved::views`].
     pub views: FxHashMap<String, usize>,
     /// Includes that lead nowhere. Anything could be in them.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_analysis::readers::Readers;
 use lineage_analysis::{LogQuery, Logs};
-use lineage_core::{Effect, Lineage, Node, NodeId, NodeInfo, NodeKind};
+use lineage_core::{BiTool, Effect, Lineage, Node, NodeId, NodeInfo, NodeKind};
 use lineage_edit::Location;
 use lineage_engine::Workspace;
 use strum::{Display, EnumString, VariantNames};
@@ -164,6 +164,7 @@ pub struct Rebuilt {
 #[derive(Debug)]
 pub struct Break {
     pub id: String,
+    pub tool: Option<BiTool>,
     pub kind: NodeKind,
     pub label: String,
     /// A clause.
@@ -179,7 +180,15 @@ impl Break {
         location: Option<Location>,
     ) -> Self {
         let info = &lineage.node(node).info;
-        Self { id: info.id.clone(), kind: info.kind, label: info.label.clone(), reason, location }
+        let tool = lineage.node(node).bi_tool();
+        Self {
+            id: info.id.clone(),
+            tool,
+            kind: info.kind,
+            label: info.label.clone(),
+            reason,
+            location,
+        }
     }
 }
 

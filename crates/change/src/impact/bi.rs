@@ -1,6 +1,6 @@
 //! Links BI content again, over the changed tables.
 
-use lineage_core::{Breakage, Effect, Lineage, NodeId, NodeKind};
+use lineage_core::{BiTool, Breakage, Effect, Lineage, Node, NodeId, NodeKind};
 use lineage_edit::Location;
 
 use super::findings::{ImpactAnalysis, Spot};
@@ -24,12 +24,14 @@ impl ImpactAnalysis<'_> {
         for (node, breakage) in &breakages {
             self.note_breakage(*node, breakage, location_of(&projects, breakage));
         }
-        for &node in
-            below.iter().filter(|&&it| lineage.node(it).info.kind == NodeKind::DerivedTable)
-        {
+        let is_derived = |it: &Node| {
+            it.info.kind == NodeKind::DerivedTable && it.bi_tool() == Some(BiTool::Looker)
+        };
+        for &node in below.iter().filter(|&&it| is_derived(lineage.node(it))) {
             self.compare_derived_table(node, &after);
         }
         self.note_offered_fields();
+        self.note_listed_fields();
         let is_reached = |it: &NodeId, analysis: &Self| {
             changed.contains(it) || analysis.findings.contains_key(it)
         };
@@ -82,6 +84,46 @@ impl ImpactAnalysis<'_> {
             finding.columns.extend(lost.iter().map(|&(column, _)| column));
             finding.added = new.iter().filter(|it| !old.contains(it)).cloned().collect();
             self.lost.extend(lost.iter().map(|&(column, _)| column));
+        }
+    }
+
+    /// What surely takes a lost column, and does not fail, only lists it or shows all that there is.
+    fn note_listed_fields(&mut self) {
+        let (graph, lineage) = (self.workspace.graph(), self.lineage());
+        let mut waiting = Vec::from_iter(self.lost.iter().copied());
+        while let Some(column) = waiting.pop() {
+            for used in graph
+                .uses_of(column)
+                .into_iter()
+                .filter(|it| !it.uncertain && it.edge.from == column)
+            {
+                let (node, own) = (used.edge.to_node, lineage.node(used.edge.to_node));
+                let is_outlined = own.bi_tool().is_some_and(|it| it != BiTool::Looker);
+                let Some(to) = used.to.filter(|_| is_outlined) else { continue };
+                let effect =
+                    self.findings.get(&node).map(|it| (it.effect, it.columns.contains(&to)));
+                let is_shown = own.info.kind.is_chart_or_dashboard();
+                if matches!(effect, Some((Effect::Breaks | Effect::Unknown, true)))
+                    || (!is_shown && graph.sources_of(to).len() > 1)
+                {
+                    continue;
+                }
+                let name = lineage.column_path(column);
+                let parent = lineage.column(column).node;
+                let reason = match lineage.node(parent).info.kind {
+                    NodeKind::Chart => {
+                        format!("it shows {}, which loses a column", self.title(parent))
+                    }
+                    _ if is_shown => format!("it loses `{name}`, and works without it"),
+                    _ => format!("it only lists `{name}`"),
+                };
+                if effect.is_none_or(|it| it.0 == Effect::Reshaped)
+                    && let Some(finding) = self.note(node, Effect::Reshaped, [parent], reason)
+                {
+                    finding.columns.insert(to);
+                }
+                waiting.extend(self.lost.insert(to).then_some(to));
+            }
         }
     }
 

@@ -1,17 +1,18 @@
 //! Deletes unused fields from BI tools' files, and proves that nothing there breaks.
 
 use lineage_analysis::stale::Finding;
-use lineage_bi::{UnusedField, tool_of};
-use lineage_core::{Breakage, Logic, ManualReason, NodeId, NodeKind};
+use lineage_bi::{UnusedField, editor_of};
+use lineage_core::{BiTool, Breakage, Logic, ManualReason, NodeId, NodeKind};
 use lineage_edit::{Location, Patch, has_word, shifted};
 use lineage_graph::Place;
 use rustc_hash::FxHashMap;
 
 use super::files::delete_in;
 use super::job::{Job, Round};
+use super::left::Left;
 use super::shared::without;
 use crate::ChangeError;
-use crate::breakages::new_breakages;
+use crate::breakages::{location_of, new_breakages};
 use crate::own_files::OwnFile;
 
 impl<'a> Job<'a> {
@@ -35,7 +36,7 @@ impl<'a> Job<'a> {
         for (project, header) in
             projects.iter_mut().zip(&stored).filter(|(it, _)| !it.kind.bi_file_endings().is_empty())
         {
-            let Some(tool) = tool_of(project.kind) else { continue };
+            let Some(tool) = editor_of(project.kind) else { continue };
             for definition in &mut project.definitions {
                 let (name, text) = (&definition.info.id, definition.document().unwrap_or_default());
                 let (spans, found) = tool.without_fields((&header.name, name), text, &all);
@@ -99,7 +100,21 @@ impl<'a> Job<'a> {
             for place in self.culprits(node, breakage, &fields, &read) {
                 let reason =
                     format!("without it, {} would break", self.broken_part(node, breakage));
-                self.block(place, ManualReason::Needed, reason, None);
+                // No file of the other tools is edited, so each place that names it is listed.
+                let by_hand = lineage
+                    .node(node)
+                    .bi_tool()
+                    .filter(|&it| it != BiTool::Looker && !breakage.reason.starts_with("it uses "));
+                let location = by_hand.map(|_| location_of(&projects, breakage));
+                let reason = by_hand.map_or(reason.clone(), |it| {
+                    format!("{reason}; change that in {} first", it.name())
+                });
+                if location.is_some() && self.blocked.contains_key(&place) {
+                    self.by_hand
+                        .push((place, Left { kind: ManualReason::Needed, reason, location }));
+                } else {
+                    self.block(place, ManualReason::Needed, reason, location);
+                }
             }
         }
         if let Some(&(node, breakage)) = breakages.first().filter(|_| self.setbacks() == setbacks) {
@@ -178,7 +193,10 @@ impl<'a> Job<'a> {
         let (info, title) = (self.info(node), self.title(Place::whole(node)));
         match breakage.field.as_ref().filter(|_| info.kind == NodeKind::Dataset) {
             Some(field) => format!("the field `{}.{field}`", info.name),
-            None => format!("the {} {title}", info.kind.to_string().replace('_', " ")),
+            None => format!(
+                "the {} {title}",
+                self.lineage().node(node).bi_tool().map_or("node", |it| it.noun(info.kind))
+            ),
         }
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct Job<'a> {
     pub levels: Vec<Vec<NodeId>>,
     /// What an earlier round found that it has to leave.
     pub blocked: BTreeMap<Place, Left>,
+    /// The further places in BI tools that need a blocked column.
+    pub by_hand: Vec<(Place, Left)>,
     /// The nodes whose edits did not hold up, so that they and their parents must stay as they are.
     pub frozen: BTreeSet<NodeId>,
     /// The macros and vars, each with its project, that serve something that stays.
@@ -93,6 +95,7 @@ impl<'a> Job<'a> {
             projects,
             levels,
             blocked,
+            by_hand: Vec::new(),
             frozen,
             shared,
             plans,

@@ -63,7 +63,8 @@ impl Job<'_> {
             let left = self.why_left(place, round);
             (place, Left { location: left.location.or_else(|| self.place_of(place)), ..left })
         };
-        places.map(with_reason).collect()
+        let further = |place: Place| self.by_hand.iter().filter(move |it| it.0 == place).cloned();
+        places.flat_map(|it| [with_reason(it)].into_iter().chain(further(it))).collect()
     }
 
     fn why_left(&self, place: Place, round: &Round) -> Left {

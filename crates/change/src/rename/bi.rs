@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use lineage_bi::{Snippet, Tool, tool_of};
-use lineage_core::{Definition, Logic, ManualReason, NodeId, Project, TableName, text};
+use lineage_bi::{Editor, Snippet, editor_of};
+use lineage_core::{Definition, Logic, ManualReason, NodeId, NodeKind, Project, TableName, text};
 use lineage_edit::{FileState, Location, Origin, has_word, occurrences, shifted};
 use lineage_sql::{Catalog, Goal, Schema, Table, resolve_names};
 
@@ -42,7 +42,7 @@ impl Job<'_> {
             self.manual.trace(&readings, self.old.as_str())
         {
             let Some((_, tool)) = owner(&projects, &origin.file.project) else { continue };
-            edited.push(tool.name());
+            edited.push(tool.id().name());
             if let Some(path) = path {
                 let (span, text) = tool.edit(&origin.text, span, text);
                 self.patch.edit(path, &origin.file, &origin.text, span, text);
@@ -51,6 +51,7 @@ impl Job<'_> {
         self.leave_unclear_uses(&children);
         self.leave_loose_sql(&projects);
         self.leave_new_breakages(&mut projects);
+        self.leave_listed_fields();
         Ok(edited)
     }
 
@@ -120,7 +121,7 @@ impl Job<'_> {
         .plan()
     }
 
-    fn origin_of(&self, snippet: &Snippet, project: &Project, tool: &dyn Tool) -> Origin {
+    fn origin_of(&self, snippet: &Snippet, project: &Project, tool: &dyn Editor) -> Origin {
         let stored = project.definitions.iter().find(|it| it.info.id == snippet.file);
         let stored = stored.and_then(Definition::document).unwrap_or_default();
         let (state, text) = match self.checkout.read(project, &snippet.file) {
@@ -163,9 +164,32 @@ impl Job<'_> {
         }
     }
 
+    /// A dataset that only lists the column does not fail, but it offers the old name.
+    fn leave_listed_fields(&mut self) {
+        let (lineage, graph) = (self.lineage(), self.workspace.graph());
+        for used in Vec::from_iter(self.columns().flat_map(|it| graph.uses_of(it))) {
+            let (node, own) = (used.edge.to_node, lineage.node(used.edge.to_node));
+            let is_listed = own.info.kind == NodeKind::Dataset
+                && used.to.is_some()
+                && lineage.declaration(node, used.to).is_none();
+            if let Some((tool, declared)) =
+                own.bi_tool().zip(lineage.declaration(node, None)).filter(|_| is_listed)
+            {
+                let location =
+                    Location::from_file(&own.project, &declared.file).on_line(declared.line, "");
+                let (noun, name) = (tool.noun(own.info.kind), tool.name());
+                let reason = format!(
+                    "the {noun} `{}` lists `{}`; bring its columns up to date in {name}",
+                    own.info.name, self.old
+                );
+                self.manual.add(Some(node), ManualReason::NoSafeEdit, Some(location), reason);
+            }
+        }
+    }
+
     fn leave_loose_sql(&mut self, projects: &[Project]) {
         for project in projects.iter().filter(|it| !it.kind.bi_file_endings().is_empty()) {
-            let Some(tool) = tool_of(project.kind) else { continue };
+            let Some(tool) = editor_of(project.kind) else { continue };
             for file in &project.definitions {
                 let text = file.document().unwrap_or_default();
                 let mut spans = tool.loose_sql(text);
@@ -207,7 +231,7 @@ impl Job<'_> {
     }
 }
 
-fn owner<'a>(projects: &'a [Project], name: &str) -> Option<(&'a Project, &'static dyn Tool)> {
+fn owner<'a>(projects: &'a [Project], name: &str) -> Option<(&'a Project, &'static dyn Editor)> {
     let project = projects.iter().find(|it| it.name == name)?;
-    Some((project, tool_of(project.kind)?))
+    Some((project, editor_of(project.kind)?))
 }

@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 use lineage_query::{Reads, Subject, questions};
-use lineage_report::bi::LANGUAGE;
 
 #[derive(Args)]
 pub struct Files {
-    #[arg(help = format!("Where a dbt or {LANGUAGE} project's files are, if not where it was ingested. Can be repeated"))]
+    /// Where a dbt or LookML project's files are, if not where it was ingested. Can be repeated
     #[arg(long = "project-dir", value_name = "DIR")]
     pub project_dirs: Vec<PathBuf>,
 }

@@ -33,7 +33,7 @@ Examples:
   lineage rename -m users -c email --to mail    The patch that renames it
   lineage diff prod/ target/                    What a pull request changes
   lineage stale                                 What can be deleted
-  lineage broken                                What leads nowhere in Looker")]
+  lineage broken                                What leads nowhere in your BI tools")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -81,7 +81,7 @@ pub enum Command {
     Usage(Usage),
     /// List the columns and models that can be deleted
     Stale(StaleCommand),
-    /// List the Looker fields, joins and tiles that lead nowhere
+    /// List the fields, joins and charts in BI tools that lead nowhere
     Broken(Broken),
     /// Show every column and dashboard that the values of tagged columns reach
     Tags(Tags),
@@ -102,6 +102,9 @@ pub enum Command {
     /// Fetch from a Looker instance
     #[command(subcommand, after_help = "Example:\n  lineage looker pull looker-pull")]
     Looker(Looker),
+    /// Fetch from a Metabase instance
+    #[command(subcommand, after_help = "Example:\n  lineage metabase pull metabase-pull")]
+    Metabase(Metabase),
     /// Write out the whole graph
     Export(Export),
     /// Serve search, show, trace, impact, usage and stale to an AI assistant, over standard input and output
@@ -126,7 +129,7 @@ Examples:
   lineage ingest --forget legacy                Without the project `legacy`, which was retired")]
 pub struct Ingest {
     /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
-    /// LookML; Looker exports; audit logs; an export. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
+    /// files of Looker, Tableau, Power BI, Metabase or Superset; audit logs; an export. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -180,6 +183,24 @@ pub struct StaleCommand {
     /// Post a summary to this Slack-style incoming webhook. Also LINEAGE_WEBHOOK
     #[arg(long, value_name = "URL", conflicts_with = "why")]
     pub webhook: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Metabase {
+    /// Fetch questions, dashboards and their view counts into a folder that `ingest` reads
+    Pull(MetabasePull),
+}
+
+#[derive(Args)]
+#[command(after_help = "\
+It signs in with METABASE_URL and METABASE_API_KEY.
+
+Example:
+  lineage metabase pull metabase-pull && lineage ingest metabase-pull")]
+pub struct MetabasePull {
+    /// Where to put it. -o names the folder too [default: metabase-pull]
+    #[arg(value_name = "DIR")]
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]

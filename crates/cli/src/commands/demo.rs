@@ -4,7 +4,7 @@ use std::path::Path;
 use anyhow::{Context, bail};
 use lineage_core::Project;
 use lineage_ingest::{Mode, ReadOptions};
-use lineage_report::{Format, Report, bi, shell_word};
+use lineage_report::{Format, Report, shell_word};
 use lineage_store::Store;
 
 use super::ingest::{ingest, report};
@@ -23,7 +23,7 @@ const SUGGESTIONS: [(&str, &str); 13] = [
     ("rename -m users -c handle --to login", "the patch that renames it"),
     ("stale", "what can be deleted"),
     ("-m +dashboard:deposits", "what a dashboard is built on"),
-    ("broken", "what leads nowhere in {tool}"),
+    ("broken", "what leads nowhere in the BI tools"),
     ("tags pii", "where personal data ends up"),
     ("check", "how much is resolved"),
     ("search account balance", "find a model, a column or a dashboard"),
@@ -41,10 +41,10 @@ pub fn run(
     let is_in_use = match settings.store.latest()? {
         // A snapshot with no project has someone's logs.
         Some(snapshot) if snapshot.projects().is_empty() => true,
-        Some(snapshot) => snapshot
-            .projects()
-            .iter()
-            .any(|project| !project.name.ends_with(PROJECT) || !is_within(project, &folder)),
+        Some(snapshot) => snapshot.projects().iter().any(|project| {
+            !(project.kind.is_bi() || project.name.ends_with(PROJECT))
+                || !is_within(project, &folder)
+        }),
         None => {
             lineage_ingest::dbt_manifest(settings.folder()).is_some()
                 && settings.store.dir().ends_with(".lineage")
@@ -65,7 +65,7 @@ pub fn run(
             writeln!(out, "  export LINEAGE_STORE={}", shell_word(&store.dir().to_string_lossy()))?;
         }
         for (arguments, purpose) in SUGGESTIONS {
-            writeln!(out, "  lineage {arguments:38} # {}", purpose.replace("{tool}", bi::TOOL))?;
+            writeln!(out, "  lineage {arguments:38} # {purpose}")?;
         }
         Ok(())
     })?;

@@ -7,10 +7,10 @@ mod diff;
 mod export;
 mod ingest;
 mod logs;
-mod looker_pull;
 mod mcp;
 mod migrate;
 mod patch;
+mod pull;
 mod remove;
 mod rename;
 mod rollback;
@@ -22,7 +22,7 @@ mod versions;
 
 use lineage_query::questions::Trace;
 
-use crate::arguments::{Command, Looker, Shared};
+use crate::arguments::{Command, Looker, Metabase, Shared};
 use crate::outcome::Outcome;
 use crate::settings::Settings;
 
@@ -37,7 +37,10 @@ pub fn run(command: Option<Command>, trace: Trace, shared: Shared) -> anyhow::Re
         Some(Command::Usage(arguments)) => ask::run(arguments, &settings),
         Some(Command::Stale(arguments)) => ask::stale(arguments, &settings),
         Some(Command::Broken(arguments)) => ask::broken(arguments, settings),
-        Some(Command::Looker(Looker::Pull(arguments))) => looker_pull::run(arguments, &settings),
+        Some(Command::Looker(Looker::Pull(arguments))) => pull::looker(arguments.folder, &settings),
+        Some(Command::Metabase(Metabase::Pull(arguments))) => {
+            pull::metabase(arguments.folder, &settings)
+        }
         Some(Command::Impact(arguments)) => ask::impact(arguments, settings),
         Some(Command::Rename(arguments)) => rename::run(arguments, settings),
         Some(Command::Remove(arguments)) => remove::run(arguments, settings),

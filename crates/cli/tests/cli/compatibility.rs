@@ -80,6 +80,11 @@ fn asked(workspace: &Workspace, ask: &str) -> (Value, Value) {
             ("LOOKERSDK_CLIENT_SECRET", SECRET),
         ]);
     }
+    if ask.starts_with("metabase") {
+        let address =
+            crate::bi::serve_metabase(vec![("/database", json!([])), ("/collection", json!([]))]);
+        command.envs([("METABASE_URL", &*address), ("METABASE_API_KEY", "right")]);
+    }
     let run = finish(&mut command, "");
     (run.code.into(), serde_json::from_str(&run.out).unwrap_or_else(|_| panic!("{ask}: {run:?}")))
 }

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod bad_input;
+mod bi;
 mod change;
 mod compatibility;
 mod cost;

@@ -50,7 +50,7 @@ fn what_an_opaque_model_may_read_is_unknown() {
 #[test]
 fn what_looker_reads_is_referenced_and_logs_are_not_looked_at() {
     let states = found(&Workspace::with_demo(), "state");
-    assert!(states.contains("card_usage=unreferenced"), "{states}");
+    assert!(states.contains("balances_export=unreferenced"), "{states}");
     assert!(!states.contains("legacy_tier") && !states.contains("=unused"), "{states}");
 }
 

@@ -2,7 +2,6 @@ use std::path::Path;
 
 use clap::Args;
 use lineage_core::Breakage;
-use lineage_report::bi::LANGUAGE;
 use lineage_report::broken::BrokenReport;
 
 use crate::{Error, Question, Reply, Selection, Session};
@@ -26,10 +25,10 @@ impl Question for Broken {
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
         let lineage = session.lineage();
         if !lineage.nodes().any(|node| node.info.kind.is_bi()) {
-            reply.status.warnings.push(format!(
-                "the store has no {LANGUAGE}, so nothing was checked; \
-                 run `lineage ingest PATH` on a {LANGUAGE} project."
-            ));
+            reply.status.warnings.push(
+                "the store has no BI content, so nothing was checked; run `lineage ingest PATH` on \
+                 the files of Looker, Tableau, Power BI, Metabase or Superset.".into()
+            );
         }
         let selected = session.graph().select(&self.selection.select, &self.selection.exclude)?;
         let found = &lineage_analysis::broken::Broken::among(lineage, |node| {

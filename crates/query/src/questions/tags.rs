@@ -2,7 +2,6 @@ use clap::Args;
 use lineage_analysis::tags::{Form, Inheritance, column_tags};
 use lineage_core::{did_you_mean, nearest, text};
 use lineage_graph::QueryError;
-use lineage_report::bi;
 use lineage_report::tags::TagsReport;
 
 use crate::{Error, Question, Reply, Selection, Session};
@@ -15,7 +14,7 @@ Examples:
   lineage tags pii
   lineage tags pii -m tag:finance --fail-on-untagged --allow-masked")]
 pub struct Tags {
-    #[arg(help = format!("A tag that some columns have in dbt or {}", bi::LANGUAGE))]
+    /// A tag that some columns have in dbt or LookML
     #[arg(required = true, value_name = "TAG")]
     pub tag: String,
     #[command(flatten)]

@@ -59,7 +59,7 @@ pub(super) fn text(report: &BrokenReport, out: &mut dyn Write) -> io::Result<()>
 }
 
 pub(super) fn markdown(report: &BrokenReport, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "# Broken in {}\n\n**{}**", bi::TOOL, report.verdict())?;
+    writeln!(out, "# Broken in {}\n\n**{}**", bi::tools(report.lineage), report.verdict())?;
     let row = |what: String, it: &Breakage| {
         vec![printable(&what).into(), printable(&reason(it)).into(), code(&place(report, it))]
     };

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use lineage_analysis::broken::Broken;
 use lineage_core::{Breakage, Lineage, NodeKind};
 
-use crate::bi::{self, CHART};
+use crate::bi;
 use crate::wording::{self, capitalised};
 
 pub struct BrokenReport<'a> {
@@ -14,20 +14,34 @@ pub struct BrokenReport<'a> {
     pub path_of: &'a dyn Fn(&Breakage) -> String,
 }
 
-const KINDS: [&str; 9] =
-    ["file", "derived table", "view", "field", "explore", "join", "dashboard", "tile", CHART];
+/// The order in which a verdict counts them. The words for saved charts come last.
+const KINDS: [&str; 12] = [
+    "file",
+    "derived table",
+    "query",
+    "view",
+    "dataset",
+    "data source",
+    "table",
+    "field",
+    "explore",
+    "join",
+    "dashboard",
+    "tile",
+];
 
 impl BrokenReport<'_> {
-    /// What is broken: one of [`KINDS`], and its name.
+    /// What is broken: its kind, and its name.
     pub(super) fn subject<'a>(&'a self, breakage: &'a Breakage) -> (&'static str, &'a str) {
-        let info = &self.lineage.node(breakage.node).info;
+        let node = self.lineage.node(breakage.node);
+        let info = &node.info;
         match (info.kind, breakage.part.as_deref(), breakage.field.as_deref()) {
             (NodeKind::Dataset, _, Some(part)) | (NodeKind::Dashboard, Some(part), _) => {
-                (bi::noun(info.kind, true), part)
+                (bi::noun(node, true), part)
             }
             (NodeKind::Explore, Some(join), _) if join != info.name => ("join", join),
             (kind, ..) if kind.is_bi() && kind != NodeKind::BiFile => {
-                (bi::noun(kind, false), &info.name)
+                (bi::noun(node, false), &info.name)
             }
             _ => ("file", &breakage.file),
         }
@@ -50,7 +64,9 @@ impl BrokenReport<'_> {
         let tally = |breakages: &[&Breakage]| {
             let subjects = breakages.iter().map(|it| (self.subject(it), it.node)).unique();
             let counts = subjects.map(|((kind, _), _)| kind).counts();
-            wording::tally(&KINDS.map(|kind| (counts.get(kind).copied().unwrap_or(0), kind)))
+            let rank = |kind: &str| KINDS.iter().position(|it| *it == kind).unwrap_or(KINDS.len());
+            let counts = counts.into_iter().sorted_by_key(|it| (rank(it.0), it.0));
+            wording::tally(&Vec::from_iter(counts.map(|(kind, count)| (count, kind))))
         };
         let broken = tally(&self.found.broken).unwrap_or("Nothing is".into());
         let unknown = tally(&self.found.unknown).map(|it| format!(" {it} unknown."));

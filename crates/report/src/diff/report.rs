@@ -29,7 +29,10 @@ pub struct DiffReport<'a> {
 
 /// A node's label, with its kind unless that goes without saying.
 fn name(label: &str, kind: NodeKind) -> String {
-    match kind == NodeKind::Model || label.starts_with(kind.into_str()) {
+    match kind == NodeKind::Model
+        || (kind.is_bi() && kind != NodeKind::BiFile)
+        || label.starts_with(kind.into_str())
+    {
         true => code(label),
         false => format!("{} ({})", code(&shortened(label, 60)), spoken(kind.into_str())),
     }
@@ -69,16 +72,13 @@ impl DiffReport<'_> {
 
     /// "2 models and 1 dashboard". A dataset counts by its fields.
     fn broken_kinds(&self) -> String {
-        let mut counts = BTreeMap::<NodeKind, BTreeSet<_>>::new();
+        let mut counts = BTreeMap::<_, BTreeSet<_>>::new();
         for it in &self.diff.breaks {
             let field = (it.kind == NodeKind::Dataset).then_some(&it.reason);
-            counts.entry(it.kind).or_default().insert((&it.id, field));
+            let noun = bi::counted_noun(it.tool, it.kind, true);
+            counts.entry((it.kind, noun)).or_default().insert((&it.id, field));
         }
-        let noun = |kind: NodeKind| match kind {
-            NodeKind::Dataset => format!("{} field", bi::TOOL),
-            _ => spoken(kind.into_str()),
-        };
-        listed(&Vec::from_iter(counts.iter().map(|(&kind, it)| counted(it.len(), &noun(kind)))))
+        listed(&Vec::from_iter(counts.iter().map(|((_, noun), it)| counted(it.len(), noun))))
     }
 
     pub(super) fn notes(&self) -> Vec<String> {

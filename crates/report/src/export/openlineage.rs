@@ -9,8 +9,6 @@ use lineage_graph::Graph;
 use rustc_hash::FxHashMap;
 use serde_json::{Map, Value, json};
 
-use crate::bi;
-
 const PRODUCER: &str = concat!("urn:lineage:", env!("CARGO_PKG_VERSION"));
 const SPEC: &str = "https://openlineage.io/spec";
 
@@ -93,7 +91,7 @@ impl Events<'_> {
                 json!({"namespace": self.namespace.unwrap_or(self.dialect(node)), "name": table.to_string()})
             }
             _ => {
-                json!({"namespace": if info.kind.is_bi() { bi::NAMESPACE } else { "dbt" }, "name": info.id})
+                json!({"namespace": self.graph.lineage().node(node).bi_tool().map_or("dbt", |it| it.key()), "name": info.id})
             }
         }
     }

@@ -6,7 +6,7 @@ use lineage_change::impact::Affected;
 use lineage_core::Effect;
 use maud::html;
 
-use super::report::{GROUPS, ImpactReport, caveat};
+use super::report::{ImpactReport, caveat, groups};
 use crate::diagram::Graphviz;
 use crate::document::{self, Comment, Row, Section, code};
 use crate::escape::{printable, shortened};
@@ -43,7 +43,7 @@ fn row(report: &ImpactReport, affected: &Affected) -> Row {
 }
 
 fn sections(report: &ImpactReport) -> Vec<Section> {
-    let groups = GROUPS.map(|(group, title)| {
+    let groups = groups(report.lineage).map(|(group, title)| {
         let rows = report.group(group).into_iter().map(|it| row(report, it));
         Section::new(title, &["Effect", "Name", "Columns", "Why", "Where"], rows)
     });

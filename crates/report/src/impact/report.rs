@@ -7,15 +7,13 @@ use lineage_change::impact::{Affected, Change, Impact};
 use lineage_core::{Caveat, Effect, Lineage, NodeKind};
 use lineage_graph::Place;
 
-use crate::bi::{CHART, TOOL};
+use crate::bi;
 use crate::counted;
 use crate::diagram::Diagram;
 use crate::document::{Section, code};
 use crate::location::PathOf;
 use crate::readers::ReadersReport;
-use crate::wording::{
-    dbt_commands, first_few, key_name, listed, only_if, place_name, spoken, traits,
-};
+use crate::wording::{dbt_commands, first_few, key_name, listed, only_if, place_name, traits};
 
 const MOST_NAMES: usize = 4;
 
@@ -34,12 +32,14 @@ pub(super) enum Group {
 }
 
 /// The parts of the report in order, with their titles.
-pub(super) const GROUPS: [(Group, &str); 4] = [
-    (Group::Models, "Models"),
-    (Group::Tests, "Tests"),
-    (Group::Bi, TOOL),
-    (Group::Others, "Exposures and metrics"),
-];
+pub(super) fn groups(lineage: &Lineage) -> [(Group, &'static str); 4] {
+    [
+        (Group::Models, "Models"),
+        (Group::Tests, "Tests"),
+        (Group::Bi, bi::tools(lineage)),
+        (Group::Others, "Exposures and metrics"),
+    ]
+}
 
 pub(super) fn caveat(caveat: Caveat) -> &'static str {
     match caveat {
@@ -142,16 +142,15 @@ impl ImpactReport<'_> {
         let mut counts: BTreeMap<(NodeKind, String), usize> = BTreeMap::new();
         for affected in self.impact.affected.iter().filter(|it| has_it(it)) {
             let (kind, breaks) = (self.kind(affected), affected.effect == Effect::Breaks);
+            let tool = self.lineage.node(affected.node).bi_tool();
             let (noun, count) = match kind {
                 NodeKind::Dataset if !affected.columns.is_empty() => {
-                    (format!("{TOOL} field"), affected.columns.len())
+                    (bi::counted_noun(tool, kind, true), affected.columns.len())
                 }
-                NodeKind::Dataset => (format!("{TOOL} view"), 1),
-                NodeKind::Chart => (CHART.into(), 1),
                 NodeKind::Test | NodeKind::Explore if !breaks && self.has_more_than_those() => {
                     continue;
                 }
-                _ => (spoken(kind.into_str()), 1),
+                _ => (bi::counted_noun(tool, kind, false), 1),
             };
             *counts.entry((kind, noun)).or_default() += count;
         }

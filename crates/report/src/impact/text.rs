@@ -7,7 +7,7 @@ use lineage_change::impact::{Affected, Change};
 use lineage_core::Effect;
 use lineage_edit::Location;
 
-use super::report::{GROUPS, Group, ImpactReport, caveat};
+use super::report::{Group, ImpactReport, caveat, groups};
 use crate::location::place;
 use crate::style::{
     CAUTION, FAINT, GOOD, PLAIN, STRONG, entry, heading, line, lines, of_effect, paint,
@@ -29,7 +29,7 @@ pub(super) fn write(report: &ImpactReport, out: &mut dyn Write) -> io::Result<()
     let style = if is_harmless { GOOD.bold() } else { STRONG };
     line(out, "", style, report.verdict().replace('`', ""))?;
     lines(out, "", CAUTION, &impact.notes)?;
-    for (group, title) in GROUPS {
+    for (group, title) in groups(report.lineage) {
         let entries = report.group(group);
         if !entries.is_empty() {
             heading(out, title, "")?;

@@ -15,10 +15,10 @@ use super::sentences;
 use super::totals::Share;
 use crate::cost::{self, WireCost};
 use crate::coverage::WireWindow;
+use crate::doubts;
 use crate::json::Reference;
 use crate::table::{Csv, optional};
 use crate::wording::listed_counts;
-use crate::{bi, doubts};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Stale")]
@@ -112,8 +112,7 @@ impl WireBlocker {
 
     /// "2 models and 10 columns"
     pub fn held_up(&self) -> String {
-        let item = format!("{} item", bi::TOOL);
-        listed_counts(&[(self.models, "model"), (self.columns, "column"), (self.bi, &item)])
+        listed_counts(&[(self.models, "model"), (self.columns, "column"), (self.bi, "Looker item")])
     }
 }
 

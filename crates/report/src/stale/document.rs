@@ -68,7 +68,7 @@ fn findings(report: &StaleReport) -> [Section; 5] {
         Section::new(&format!("{state} models"), of_models, models).advising(format!("{advice}.")),
         Section::new(&format!("{state} columns"), of_columns, columns)
             .advising(format!("{advice}{after_models}.")),
-        Section::new(&format!("Unused in {}", bi::TOOL), of_bi, in_bi)
+        Section::new(&format!("Unused in {}", bi::tools(report.lineage)), of_bi, in_bi)
             .advising("Nobody opened or queried these, and nothing in use needs them."),
         Section::new("Read only through SELECT *", &["Model", "Columns", "Last read"], stars)
             .advising("Ask the reader before deleting these."),

@@ -9,7 +9,7 @@ use lineage_graph::Place;
 use rustc_hash::FxHashSet;
 
 use super::sentences::{column_name, declared_kind};
-use crate::bi::{CHART, LANGUAGE, TOOL};
+use crate::bi;
 use crate::doubts::{cause, sighting};
 use crate::wording::{bytes, capitalised, first_few, only_if, tally};
 use crate::{Format, counted, coverage};
@@ -138,8 +138,12 @@ impl<'a> StaleReport<'a> {
         verdict.extend(both(self.unknown_counts()).map(|both| format!(" {both} unknown.")));
         let count =
             |kind| in_bi.iter().filter(|it| declared_kind(self.lineage, it.1) == kind).count();
-        let counts = ["dashboard", CHART, "explore", "field"].map(|kind| (count(kind), kind));
-        verdict.extend(tally(&counts).map(|it| format!(" In {TOOL}, {it} {newly}unused.")));
+        let counts =
+            ["dashboard", "Look", "question", "explore", "field"].map(|kind| (count(kind), kind));
+        verdict.extend(
+            tally(&counts)
+                .map(|it| format!(" In {}, {it} {newly}unused.", bi::tools(self.lineage))),
+        );
         verdict
     }
 
@@ -170,8 +174,9 @@ impl<'a> StaleReport<'a> {
         notes.extend(self.history_note());
         if let count @ 1.. = stale.unfollowed_dashboards {
             notes.push(format!(
-                "{count} of the dashboards and {CHART}s in use could not be followed into {LANGUAGE}, \
-                 so only the logs speak for what they read. `lineage broken` says why."
+                "{count} of the dashboards and {}s in use could not be followed to their tables, \
+                 so only the logs speak for what they read. `lineage broken` says why.",
+                bi::chart(self.lineage)
             ));
         }
         for entry in &stale.unmatched_keeps {
@@ -201,7 +206,7 @@ impl<'a> StaleReport<'a> {
             false => "Use fewer `--days`; it grows with each pull",
         };
         Some(format!(
-            "{TOOL}'s query history runs from {since} to {until}, which is not the whole window. {remedy}."
+            "Looker's query history runs from {since} to {until}, which is not the whole window. {remedy}."
         ))
     }
 

@@ -5,7 +5,7 @@ use lineage_analysis::cost::BuildCosts;
 use lineage_analysis::stale::Finding;
 use lineage_core::{Declaration, Lineage, NodeId, NodeKind};
 
-use crate::bi::{self, CHART};
+use crate::bi;
 use crate::doubts::{cause, sighting};
 use crate::wording::{bytes, capitalised, first_few, only_if, place_name, spoken};
 use crate::{cost, counted, coverage};
@@ -52,7 +52,7 @@ fn why_unread(lineage: &Lineage, finding: &Finding) -> String {
 
 fn why_unused(lineage: &Lineage, window: Window, finding: &Finding) -> String {
     let (kind, span) = (lineage.node(finding.place.node).info.kind, coverage::span(window));
-    let no_dashboard = || format!("no dashboard or {CHART} that is in use needs it");
+    let no_dashboard = || format!("no dashboard or {} that is in use needs it", bi::chart(lineage));
     if kind.is_chart_or_dashboard() {
         return format!("Nobody opened it in {span}.");
     } else if kind.is_bi() {
@@ -128,7 +128,7 @@ pub(super) fn builds(lineage: &Lineage, costs: &BuildCosts, node: NodeId) -> Opt
 }
 
 pub(super) fn declared_kind(lineage: &Lineage, declared: &Declaration) -> &'static str {
-    bi::noun(lineage.node(declared.node).info.kind, declared.column.is_some())
+    bi::noun(lineage.node(declared.node), declared.column.is_some())
 }
 
 /// The name that the BI tool's users know, such as `orders.total`.
@@ -139,7 +139,7 @@ pub(super) fn declared_name(lineage: &Lineage, declared: &Declaration) -> String
 
 /// A file and a line or, for what was made in the BI tool itself, its id.
 pub(super) fn declared_at(lineage: &Lineage, declared: &Declaration) -> String {
-    match bi::is_source_file(&declared.file) {
+    match bi::is_source_file(lineage.node(declared.node), &declared.file) {
         true => format!("{}:{}", declared.file, declared.line),
         false => lineage.node(declared.node).info.id.clone(),
     }

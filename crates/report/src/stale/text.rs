@@ -36,7 +36,7 @@ pub(super) fn write(report: &StaleReport, out: &mut dyn Write) -> io::Result<()>
     }
     models_and_columns(report, out)?;
 
-    let title = format!("Unused in {}", bi::TOOL);
+    let title = format!("Unused in {}", bi::tools(report.lineage));
     let in_bi = under(out, &title, "nobody opened or queried these", report.unused_in_bi())?;
     first(out, "  ", &in_bi, most(MOST_IN_BI), |out, (finding, declared)| {
         let (kind, mut place) = (declared_kind(lineage, declared), declared_at(lineage, declared));

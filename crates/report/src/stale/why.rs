@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use super::data::{WireBlocker, WireFinding, WireSighting};
 use super::sentences;
-use crate::bi::TOOL;
+use crate::bi;
 use crate::json::Reference;
 use crate::style::{BAD, CAUTION, FAINT, GOOD, PLAIN, STRONG, heading, line, lines, paint};
 use crate::wording::{capitalised, only_if, place_name, spoken};
@@ -79,9 +79,13 @@ fn root(lineage: &Lineage, window: Option<Window>, root: &Root) -> String {
         Root::Metric => "part of the semantic layer".into(),
         Root::Referenced(place) => format!("needed by `{}`", place_name(lineage, *place)),
         Root::Exposure => "an exposure".into(),
-        Root::Dashboard(Some(time)) => format!("opened in {TOOL} on {}", time.day()),
-        Root::Dashboard(None) => format!("saved in {TOOL}, and no view data shows it unopened"),
-        Root::Queried(time) => format!("queried in {TOOL} on {}", time.day()),
+        Root::Dashboard(Some(time)) => {
+            format!("opened in {} on {}", bi::tools(lineage), time.day())
+        }
+        Root::Dashboard(None) => {
+            format!("saved in {}, and no view data shows it unopened", bi::tools(lineage))
+        }
+        Root::Queried(time) => format!("queried in {} on {}", bi::tools(lineage), time.day()),
         Root::Kept(None) => "kept by its dbt meta".into(),
         Root::Kept(Some(entry)) => format!("kept by `{entry}` in the keep-list"),
         Root::Doubt(cause) => doubts::cause(lineage, window.unwrap_or_default(), cause),

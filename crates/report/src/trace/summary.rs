@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use lineage_core::Lineage;
+use lineage_core::{BiTool, Lineage, Node};
 use lineage_graph::{Hop, Trace};
 
 use crate::counted;
@@ -28,8 +28,17 @@ pub(super) fn title(lineage: &Lineage, trace: &Trace) -> String {
 
 /// "7 columns in 4 models and 1 source; lineage unknown for 2 nodes."
 pub(super) fn counts(lineage: &Lineage, trace: &Trace) -> String {
-    let kinds = trace.nodes.iter().map(|it| lineage.node(it.node).info.kind).counts();
-    let kinds = kinds.into_iter().sorted().map(|(kind, n)| counted(n, &spoken(kind.into_str())));
+    let noun = |node: &Node| match node.bi_tool() {
+        Some(BiTool::Looker) => spoken(node.info.kind.into_str()),
+        tool => crate::bi::counted_noun(tool, node.info.kind, false),
+    };
+    let kinds = trace
+        .nodes
+        .iter()
+        .map(|it| lineage.node(it.node))
+        .map(|it| (it.info.kind, noun(it)))
+        .counts();
+    let kinds = kinds.into_iter().sorted().map(|((_, noun), count)| counted(count, &noun));
     let kinds = Vec::from_iter(kinds);
     let mut line = if kinds.is_empty() { "Nothing to show".into() } else { listed(&kinds) };
     let columns: usize = trace.nodes.iter().map(|traced| traced.columns.len()).sum();

@@ -95,6 +95,8 @@ struct Tool<'a> {
 struct Document<'a> {
     tool: &'a str,
     document: &'a str,
+    /// The title of the dashboard that has this id, if it was ingested.
+    title: Option<&'a str>,
     reads: u64,
     users: usize,
     last_read: Option<String>,
@@ -164,6 +166,7 @@ pub(super) fn json<'a>(report: &UsageReport<'a>) -> WireUsage<'a> {
     let documents = usage.documents.iter().map(|((tool, document), counter)| Document {
         tool,
         document,
+        title: crate::bi::logged_title(lineage, tool, document),
         reads: counter.reads,
         users: counter.users.count(),
         last_read: last_read(counter),

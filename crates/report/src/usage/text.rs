@@ -48,14 +48,14 @@ pub(super) fn write(report: &UsageReport, out: &mut dyn Write) -> io::Result<()>
         line(out, "  ", FAINT, costs::total(report))?;
     }
     if order.is_none() {
-        readers(out, usage, top)?;
+        readers(out, lineage, usage, top)?;
     }
     let notes = notes(usage);
     out.write_all(if notes.is_empty() { b"" } else { b"\n" })?;
     lines(out, "", FAINT, notes)
 }
 
-fn readers(out: &mut dyn Write, usage: &Usage, top: usize) -> io::Result<()> {
+fn readers(out: &mut dyn Write, lineage: &Lineage, usage: &Usage, top: usize) -> io::Result<()> {
     let everyone = usage.total_with_downstream.as_ref().unwrap_or(&usage.total);
     let count_row = |(name, reads): (&str, u64)| vec![(PLAIN, name.into()), (PLAIN, number(reads))];
     let ending = if everyone.reads > usage.total.reads { ", direct and downstream" } else { "" };
@@ -64,7 +64,9 @@ fn readers(out: &mut dyn Write, usage: &Usage, top: usize) -> io::Result<()> {
     let tools = rankings::tools(usage, everyone).into_iter().map(count_row);
     section(out, &format!("Tools{ending}"), &["tool", ">reads"], tools, top)?;
     let documents = usage.documents.iter().map(|((tool, id), counter)| {
-        let cells = [tool.clone(), id.clone(), number(counter.reads), last_read(counter)];
+        let named = crate::bi::logged_title(lineage, tool, id)
+            .map_or(id.clone(), |title| format!("{id} ({title})"));
+        let cells = [tool.clone(), named, number(counter.reads), last_read(counter)];
         cells.map(|it| (PLAIN, it)).into()
     });
     let headings = ["tool", "id", ">reads", "last read"];

@@ -7,9 +7,9 @@ use lineage_edit::yaml::Node;
 use serde_json::value::RawValue;
 
 use super::history::{dashboard_id, timestamp};
-use super::json::{filled, tree};
 use super::query::{add_mentions, field_use, filter_query, query};
 use super::stored::{Content, Dashboard, Tile};
+use crate::json::{filled, tree};
 
 /// Only a pull's header dates what follows it. A file's own time does not, since a copy resets it.
 pub fn read(text: &str) -> serde_json::Result<Content> {

@@ -3,9 +3,9 @@
 use lineage_core::{Role, text};
 use lineage_edit::yaml::{File, Node, YamlError};
 
-use super::json::filled;
 use super::query::{field_use, filter_query, query};
 use super::stored::{Content, Dashboard, Tile};
+use crate::json::filled;
 
 pub fn read(yaml: &str) -> Content {
     if let Some(start) = garbled_name(yaml) {

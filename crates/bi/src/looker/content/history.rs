@@ -9,8 +9,8 @@ use lineage_core::usage::Time;
 use lineage_edit::yaml::Node;
 use serde::{Deserialize, Serialize};
 
-use super::json::filled;
 use super::mentions::mentions;
+use crate::json::filled;
 
 /// Columns that start so describe the run, and not its query.
 const ABOUT_THE_RUN: [&str; 4] = ["history.", "user.", "look.", "dashboard."];

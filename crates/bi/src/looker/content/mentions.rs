@@ -2,7 +2,7 @@
 
 use lineage_edit::yaml::Node;
 
-use super::json::unpacked;
+use crate::json::unpacked;
 use crate::looker::placeholders::references;
 
 /// These hold prose, or say only how the fields that a query names elsewhere are shown.

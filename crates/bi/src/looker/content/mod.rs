@@ -7,7 +7,6 @@ pub mod api;
 pub mod combine;
 pub mod dashboard_file;
 pub mod history;
-mod json;
 pub mod mentions;
 mod query;
 pub mod stored;

@@ -4,9 +4,9 @@ use lineage_core::Role;
 use lineage_edit::yaml::Node;
 use rustc_hash::FxHashSet;
 
-use super::json::{filled, unpacked};
 use super::mentions::{is_field, is_name, mentions};
 use super::stored::{FieldUse, Query};
+use crate::json::{filled, unpacked};
 use crate::looker::placeholders::references;
 
 const LISTS: [(&str, Role); 8] = [

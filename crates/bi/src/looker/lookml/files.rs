@@ -11,7 +11,7 @@ use super::pattern;
 use super::syntax::parse;
 use crate::looker::content::stored::Content;
 use crate::looker::paths::{IMPORTS, MANIFEST, is_dashboard};
-use crate::looker::placeholders::substitute;
+use crate::looker::placeholders::{USER_ATTRIBUTES, substitute};
 use crate::looker::resolved::{File, Model, Named};
 use crate::settings::{SETTINGS_DOCUMENT, Settings};
 
@@ -116,6 +116,10 @@ impl<'a> ParsedFiles<'a> {
             own.all("constant").chain(overrides).filter_map(value).collect();
         let settings = self.settings.get(&self.packages[importer].project);
         constants.extend(settings.iter().flat_map(|it| it.constants.clone()));
+        let attributes = settings.iter().flat_map(|it| &it.user_attributes);
+        constants.extend(
+            attributes.map(|(name, value)| (format!("{USER_ATTRIBUTES}.{name}"), value.clone())),
+        );
         // One constant may be made of others, and an override of the importer's own.
         let mut known: FxHashMap<String, String> =
             theirs.all("constant").filter_map(value).collect();

@@ -25,7 +25,7 @@ use files::ParsedFiles;
 use merge::{Chain, Declared, overlay};
 use params::{Param, Params, Value};
 
-use crate::looker::placeholders::{DYNAMIC, substitute};
+use crate::looker::placeholders::{DYNAMIC, USER_ATTRIBUTES, substitute};
 use crate::looker::resolved::{Explore, Join, Location, Model, Named, Resolved, Source, Sql, View};
 use crate::settings::Connection;
 
@@ -145,6 +145,7 @@ impl<'w> Resolver<'_, 'w> {
             None => connections.filter(|all| all.len() == 1).and_then(|all| all.values().next()),
         };
         model.connection = connection.cloned().unwrap_or_default();
+        model.names = parsed.settings.get(&project).map(|it| it.names.clone()).unwrap_or_default();
 
         for group in params("datagroup") {
             let group = self.expanded(group, package);
@@ -310,10 +311,21 @@ impl<'w> Resolver<'_, 'w> {
     fn expanded(&mut self, param: &Param, importer: usize) -> Param {
         fn expand(param: &mut Param, constants: &FxHashMap<String, String>) {
             match &mut param.value {
-                Value::Text(text) if text.contains("@{") => {
+                Value::Text(text) if text.contains("@{") || text.contains(USER_ATTRIBUTES) => {
                     *text = substitute(text, "@{", |it| {
                         Some(constants.get(it).map_or(DYNAMIC, |it| it))
-                    })
+                    });
+                    for (name, value) in constants {
+                        let Some((USER_ATTRIBUTES, name)) = name.split_once('.') else { continue };
+                        for place in
+                            [format!("['{name}']"), format!("[\"{name}\"]"), format!(".{name} ")]
+                        {
+                            *text = text.replace(
+                                &format!("{USER_ATTRIBUTES}{place}"),
+                                &format!("'{value}'"),
+                            );
+                        }
+                    }
                 }
                 Value::Text(_) => {}
                 Value::List(inner) | Value::Block(_, inner) => {

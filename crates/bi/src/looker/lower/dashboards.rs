@@ -41,6 +41,7 @@ impl Lowering<'_> {
                 queries: tile.queries.iter().map(|it| self.query(it, line)).collect(),
                 saved_chart: tile.look.as_ref().and_then(|id| self.numbers.looks.get(id)).copied(),
                 error: tile.is_unknown.then(|| line.error(MissingInput, UNKNOWN_QUERY)),
+                ..Chart::default()
             }
         };
         Dashboard { node, charts: own.tiles.iter().map(chart).collect() }

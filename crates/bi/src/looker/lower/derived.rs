@@ -1,8 +1,8 @@
 //! Derived tables: those written in SQL, and those that are a query of an explore.
 
 use lineage_core::BreakageCause::{MissingColumn, UnreadSql};
-use lineage_core::{Diagnostic, DiagnosticCode, KeepReason, NodeKind, Role, Span, Status, Subtype};
-use lineage_sql::{Name, OutputColumn, Resolution, ResolvedNode, Use, stored_name, words};
+use lineage_core::{Diagnostic, DiagnosticCode, KeepReason, NodeKind, Role, Status, Subtype};
+use lineage_sql::{Name, Resolution, ResolvedNode, Use, stored_name, words};
 use rayon::prelude::*;
 
 use super::expression::worst_of_variants;
@@ -14,7 +14,7 @@ use super::tables::{
 use crate::link_error::LinkError;
 use crate::looker::placeholders::{is_dynamic, references, substitute};
 use crate::looker::resolved::{Named, NativeTable, Source, Sql};
-use crate::model::{Dataset, Node, Part};
+use crate::model::{Dataset, Node, Part, add_branch};
 use crate::warehouse::likely_column;
 
 impl Lowering<'_> {
@@ -91,7 +91,7 @@ impl Lowering<'_> {
         let catalog = ModelCatalog { lowering: self, model, dialect, fields: 0 };
         let (mut outcomes, mut read_count) = (Vec::new(), 0);
         for script in self.scripts(view, sql, part) {
-            let resolution = catalog.resolve(&mut node, sql.at, &script, None);
+            let mut resolution = catalog.resolve(&mut node, sql.at, &script, None);
             let (span, resolved) = (node.quote(&script), &mut node.resolved);
             outcomes.push(self.judge(view, sql, &script, &resolution, &mut resolved.diagnostics));
             read_count += usize::from(resolution.output.is_some());
@@ -100,6 +100,9 @@ impl Lowering<'_> {
                 resolved.guessed_parents.extend(derived.map(|it| self.numbers.derived[&it]));
                 resolved.guessed_parents.extend(self.context.warehouse.tables_named_in(&script));
             }
+            let names =
+                resolution.output.iter_mut().flat_map(|it| &mut it.columns).map(|it| &mut it.name);
+            names.filter(|it| is_dynamic(it.as_str())).for_each(|it| *it = Name::default());
             add_branch(resolved, resolution, span);
         }
         let (resolved, is_all_read) = (&mut node.resolved, read_count == outcomes.len());
@@ -235,37 +238,4 @@ impl Lowering<'_> {
         node.resolved.publish_schema(true);
         node
     }
-}
-
-/// Adds one branch's result to those before it. `place` is where its script is in the node's code.
-fn add_branch(node: &mut ResolvedNode, mut resolution: Resolution, place: Span) {
-    let tables_before = node.tables.len();
-    node.tables.append(&mut resolution.tables);
-    let Some(mut output) = resolution.output else { return };
-    let shift = |source: &mut Use| {
-        source.table += tables_before;
-        source.span.start += place.start;
-        source.span.end += place.start;
-    };
-    let mut columns: Vec<&mut OutputColumn> = output.columns.iter_mut().collect();
-    while let Some(column) = columns.pop() {
-        column.uses.iter_mut().for_each(shift);
-        columns.extend(&mut column.fields);
-    }
-    let lists = [&mut output.auxiliary, &mut output.mentioned, &mut output.positional];
-    let open = output.open.iter_mut().map(|it| &mut it.uses);
-    lists.into_iter().chain(open).flatten().for_each(shift);
-    for column in output.columns {
-        let name = if is_dynamic(column.name.as_str()) { &Name::new("") } else { &column.name };
-        let name = name.or_numbered(node.tree.top.len());
-        let known = node.tree.find(None, &name);
-        let position = known.unwrap_or_else(|| node.tree.add(None, name, column.ty.clone()));
-        if known.is_none() || node.kept_columns.iter().all(|it| it.0 != position) {
-            node.kept_columns.extend(column.keep_reason.map(|reason| (position, reason)));
-        }
-        node.tree.attach(position, column);
-    }
-    node.open.append(&mut output.open);
-    node.other_uses.extend(output.auxiliary.into_iter().chain(output.mentioned));
-    node.positional.append(&mut output.positional);
 }

@@ -43,7 +43,7 @@ pub(super) fn lower<'a>(looker: Resolved<'a>, context: &Context) -> Model<'a> {
     let files = files.map(|it| File {
         project: it.project,
         package: it.package,
-        path: it.path,
+        path: it.path.into(),
         text: it.text,
     });
     Model {

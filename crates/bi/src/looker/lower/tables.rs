@@ -12,7 +12,7 @@ use crate::looker::lookml::table::{table_name, table_of_view};
 use crate::looker::placeholders::{DYNAMIC, fits_dynamic, is_dynamic};
 use crate::looker::resolved::{Location, Model, Source};
 use crate::model::{Node, Part};
-use crate::settings::Connection;
+use crate::settings::{Connection, mapped};
 use crate::snippet::Snippet;
 use crate::warehouse::schema_of;
 
@@ -48,6 +48,10 @@ pub(super) fn field_column(number: usize) -> String {
 
 /// Adds the connection's defaults, and drops the qualifiers that are chosen when a query runs.
 fn qualified(model: &Model, name: &TableName) -> TableName {
+    mapped(&model.names, with_defaults(model, name))
+}
+
+fn with_defaults(model: &Model, name: &TableName) -> TableName {
     let Some((table, qualifiers)) = name.parts().split_last() else { return name.clone() };
     if let Some(last) = qualifiers.iter().rposition(|it| is_dynamic(it)) {
         return TableName::new(qualifiers[last + 1..].iter().chain([table]));

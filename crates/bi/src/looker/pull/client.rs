@@ -77,8 +77,9 @@ impl Client {
         excused: &[u16],
     ) -> anyhow::Result<Option<Value>> {
         let (url, json) = (format!("{}{path}", self.base), body.map(Value::to_string));
-        let send =
-            |token: &str| self.server.request(&url, &format!("token {token}"), json.as_deref());
+        let send = |token: &str| {
+            self.server.request(&url, ("authorization", &format!("token {token}")), json.as_deref())
+        };
         let lock = || self.token.lock().unwrap_or_else(PoisonError::into_inner);
         let mut used = lock().clone();
         let mut answer = send(&used);

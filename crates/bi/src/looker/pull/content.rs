@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 
 use super::client::Client;
+use crate::json::items;
 
 const PAGE: usize = 100;
 /// Enough to hide the latency, and too few to slow an instance down.
@@ -58,10 +59,6 @@ pub fn fetch(
     })?;
     fetcher.each("queries", queries, |_| ())?;
     Ok(Fetched { dashboards, looks, skipped: fetcher.skipped })
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
 }
 
 fn id(value: &Value) -> Option<String> {

@@ -115,7 +115,10 @@ fn dashboards_on_old_data_come_from_the_store() {
             format!("rollback run.json --manifest lineage-demo/target/manifest.json {flags}");
         names(&workspace.json(&command)["degraded"])
     };
-    assert_eq!(degraded(""), "customers deposits risk deposit_insurance_report 7");
+    assert_eq!(
+        degraded(""),
+        "customers deposits loan_book arrears risk card_spend deposit_insurance_report 7 outstanding_by_purpose average_purchase"
+    );
     assert_eq!(degraded("--store none"), "deposit_insurance_report");
 }
 

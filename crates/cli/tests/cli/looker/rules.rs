@@ -237,3 +237,17 @@ fn every_key_and_standing_filter_decides_an_explores_rows() {
         assert_eq!(deciding.join(", "), format!("{field} auxiliary"), "{setting}");
     }
 }
+
+#[test]
+fn a_user_attribute_has_the_value_in_the_settings() {
+    let view = "view: v { sql_table_name: s.{{ _user_attributes['table'] }} ;; dimension: f { sql: ${TABLE}.a ;; } }";
+    let settings = "[looker.user_attributes]\ntable = \"orders\"";
+    let files = [
+        ("v.view.lkml", view),
+        ("m.model.lkml", &includes("v.view")),
+        ("../lineage.toml", settings),
+    ];
+    let workspace = Workspace::with_files(&files);
+    assert_eq!(workspace.inputs("view.p.v"), "orders.a direct f");
+    assert_eq!(workspace.faults(), ["", ""]);
+}
