@@ -90,9 +90,9 @@ endif
 
 check: check-explorer $(CHECKS:%=check-%) check-engine-logs check-sqlmesh check-fixtures
 
-# The last two build the product again, which is too slow for CI.
+# The last three install Superset or build the product again, which is too slow for CI.
 check-all:
-	$(MAKE) FULL=1 check score check-broken_rules check-install
+	$(MAKE) FULL=1 check score check-superset check-broken_rules check-install
 
 $(CHECKS:%=check-%) check-broken_rules: check-%: test-binary $(VENV)/installed
 	$(TIMED) $(CHECKED) $(WITH_TOOLS) python -m checks.$* $(FLAGS_$*)
@@ -121,6 +121,10 @@ check-explorer: test-binary web/node_modules/installed
 check-sqlmesh: test-binary $(SQLMESH_VENV)/installed
 	$(TIMED) $(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export
 
+# Needs Chromium.
+check-superset: test-binary $(VENV)/installed .tools/superset-venv/installed
+	$(TIMED) $(CHECKED) $(WITH_TOOLS) python -m checks.superset
+
 check-install: $(VENV)/installed
 	$(WITH_TOOLS) python -m checks.install
 
@@ -128,7 +132,7 @@ check-fixtures: $(VENV)/installed
 	$(TIMED) $(WITH_TOOLS) python fixtures/regenerate.py --check
 
 ifneq ($(wildcard $(SHARED)/corpus/dbt),)
-score: $(addprefix score-,impact cases render recompile lineage types releases)
+score: $(addprefix score-,impact cases render recompile lineage types releases bi)
 else
 score:
 	@echo "There is no $(SHARED), so the corpus is not scored."
@@ -166,10 +170,10 @@ fuzzer:
 bench: bench-tools
 	export $(WITH_TOOLS); python -m checks.benchmark; missed=$$?; python -m checks.benchmark.growth && exit $$missed
 
-# Looker, impact and the server, on the same inputs. Needs wrk.
+# BI tools, impact and the server, on the same inputs. Needs wrk.
 bench-more: bench-tools
 	set -- $$($(WITH_TOOLS) python -m checks.benchmark.workload) && export $(WITH_TOOLS) && \
-	python -m checks.benchmark.looker $$1 && \
+	python -m checks.benchmark.bi $$1 && \
 	python -m checks.benchmark.impact $$1 && \
 	python -m checks.benchmark.serve $$1 $$2
 
@@ -185,8 +189,10 @@ $(VENV)/installed: checks/requirements.txt checks/engines/requirements.txt check
 	touch $@
 
 $(SQLMESH_VENV)/installed: checks/sqlmesh_export/requirements.txt
-	$(PYTHON) -m venv $(SQLMESH_VENV)
-	$(SQLMESH_VENV)/bin/$(INSTALL) $<
+.tools/superset-venv/installed: checks/superset/requirements.txt
+$(SQLMESH_VENV)/installed .tools/superset-venv/installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/$(INSTALL) $<
 	touch $@
 
 web/node_modules/installed: web/package-lock.json

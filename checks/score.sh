@@ -38,6 +38,10 @@ case $2 in
   recompile)
     python "$shared/tools/score_recompile.py" --announced 9 "$shared/cases/macros" | tail -n 1
     ;;
+  bi)
+    python -m checks.bi.corpus "$shared/corpus/bi" | tail -n 2
+    python -m checks.bi.tableau "$shared/corpus/bi/tableau"/ts-*
+    ;;
   types)
     python -m checks.types.corpus "$shared"/corpus/dbt/*/ | tail -n 1
     ;;

@@ -13,3 +13,7 @@ def show(title: str, problems: Iterable[str]) -> bool:
     if len(found) > SHOWN:
         print(f"        and {len(found) - SHOWN} more")
     return not found
+
+
+def difference(expected: set[str], given: set[str]) -> str:
+    return f"missed {sorted(expected - given)}, and added {sorted(given - expected)}"

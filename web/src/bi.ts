@@ -2,7 +2,7 @@
 
 import type { Finding, Stale } from "./data/types";
 
-export const TOOL = "Looker";
+export const TOOL = "BI tools";
 /** The language in which the tool's datasets are declared. */
 export const LANGUAGE = "LookML";
 

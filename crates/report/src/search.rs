@@ -42,6 +42,8 @@ struct WireHit<'a> {
     value: Option<&'a str>,
     /// Of the node.
     kind: &'static str,
+    /// What people call the node, such as `sheet` for a Tableau `look`.
+    noun: &'static str,
     name: &'a str,
     label: &'a str,
     #[serde(rename = "type")]
@@ -73,6 +75,7 @@ fn wire<'a>(lineage: &'a Lineage, hit: &'a Hit, longest: usize) -> WireHit<'a> {
         key: hit.detail.as_ref().map(|it| &*it.key).filter(|it| !it.is_empty()),
         value: hit.detail.as_ref().and_then(|it| it.value.as_deref()),
         kind: info.kind.into_str(),
+        noun: crate::bi::noun(lineage.node(hit.place.node), false),
         name: &info.name,
         label: &info.label,
         data_type: column.and_then(|it| it.data_type.as_deref()),
@@ -108,7 +111,7 @@ fn text(&SearchReport { lineage, found }: &SearchReport, out: &mut dyn Write) ->
             Some(_) if shown.key.is_some() => "key",
             Some(_) if node_kind.is_bi() => "field",
             Some(_) => "column",
-            None => shown.kind,
+            None => shown.noun,
         };
         // A chart or a dashboard from an API is labelled by its number, so its title is shown.
         let has_title = hit.place.column.is_none() && node_kind.is_chart_or_dashboard();

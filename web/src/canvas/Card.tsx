@@ -2,7 +2,6 @@ import type { Node, NodeProps } from "@xyflow/react";
 import { ChevronDown, ChevronUp } from "lucide-react";
 import { memo, type ReactElement } from "react";
 
-import { DATASET, TOOL } from "../bi";
 import type { Reference } from "../data/types";
 import { Badge, familyOf, InheritedTags, KindIcon, Marks, Reads, Tags } from "../parts/Badges";
 import { FilterInput } from "../parts/Controls";
@@ -79,7 +78,6 @@ export const Card = memo(function Card({
         </span>
         <span className="card-facts">
           <span className="card-kind">
-            {card.kind === DATASET && `${TOOL} `}
             {spoken(card.kind)}
             {card.kind === "model" && card.materialized && ` · ${spoken(card.materialized)}`}
           </span>

@@ -152,7 +152,10 @@ fn read_folder(root: &Path, paths: &[PathBuf]) -> Result<Vec<Outlined>, ReadErro
     let model = |(folder, files): (&&Path, &Vec<&Path>)| {
         let parse = |path: &&Path| {
             let text = file_text(path)?;
-            let parsed = if has_ending(path, &["tmdl"]) {
+            let is_table = path.parent().is_some_and(|it| it.ends_with("tables"));
+            let parsed = if is_table && text.trim().is_empty() {
+                Err("it is empty".into())
+            } else if has_ending(path, &["tmdl"]) {
                 tmdl::parse(&text)
             } else {
                 tmdl::from_bim(&text)

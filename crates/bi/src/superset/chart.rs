@@ -19,6 +19,9 @@ const KNOWN_TYPES: &str = "ag-grid-table area bar big_number big_number_total bo
     sunburst sunburst_v2 table time_pivot time_table tree_chart treemap treemap_v2 waterfall word_cloud world_map";
 /// With no `x_axis`, these have time along it.
 const OVER_TIME: &str = "area bar big_number cal_heatmap compare dual_line horizon line mixed_timeseries paired_ttest rose time_pivot time_table";
+/// These ignore an `x_axis` that is left from an earlier type, though they obey other such settings.
+const WITHOUT_AXIS: &str = "big_number_total box_plot bubble_v2 funnel gauge_chart graph_chart histogram_v2 pie \
+    pivot_table_v2 radar sankey_v2 sunburst_v2 table tree_chart treemap_v2 word_cloud";
 const COLUMNS: &str = "x_axis groupby groupby_b groupbyRows groupbyColumns columns column all_columns all_columns_x all_columns_y \
     entity series source target source_category target_category start_time end_time y_axis tooltip_columns";
 const METRICS: &str =
@@ -61,6 +64,7 @@ pub(super) fn read(root: &Node) -> Board {
                     own.filter(|_| !is_open)
                 }
                 _ if is_off => None,
+                "x_axis" if is_among(kind, WITHOUT_AXIS) => None,
                 "order_by_cols" => {
                     unpacked(item).items().first().and_then(|it| query.column(key, it, Sort))
                 }

@@ -5,7 +5,7 @@ mod dashboard;
 mod dataset;
 mod jinja;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lineage_core::files::{Unreadable, has_ending};
 use lineage_core::{BiTool, Project, ProjectKind};
@@ -61,15 +61,15 @@ impl Tool for Superset {
 
     fn read(&self, files: Files, settings: &Settings) -> Result<Vec<Project>, ReadError> {
         outlined(files, ProjectKind::Superset, settings, |_, paths| {
-            paths.par_iter().map(read_file).collect()
+            paths.par_iter().map(|it| read_file(it)).collect()
         })
     }
 }
 
-fn read_file(path: &PathBuf) -> Result<Outlined, ReadError> {
+fn read_file(path: &Path) -> Result<Outlined, ReadError> {
     if !has_ending(path, &["zip"]) {
         let outline = outline(&file_text(path)?).map_err(|it| FORMAT.corrupt(path, it))?;
-        return Ok((path.clone(), vec![outline]));
+        return Ok((path.into(), vec![outline]));
     }
     let is_wanted = |(name, _): &(String, String)| name.split('/').any(|it| FOLDERS.contains(&it));
     let entry = |(entry, text): (String, String)| {
@@ -77,7 +77,7 @@ fn read_file(path: &PathBuf) -> Result<Outlined, ReadError> {
         Ok(Outline { entry, ..own })
     };
     let entries = FORMAT.unzipped(path, &["yaml", "yml"])?.into_par_iter().filter(is_wanted);
-    Ok((path.clone(), entries.map(entry).collect::<Result<_, ReadError>>()?))
+    Ok((path.into(), entries.map(entry).collect::<Result<_, ReadError>>()?))
 }
 
 fn outline(text: &str) -> Result<Outline, String> {

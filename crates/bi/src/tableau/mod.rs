@@ -6,7 +6,7 @@ mod sheets;
 mod source;
 mod xml;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use lineage_core::files::{Unreadable, has_ending};
 use lineage_core::{BiTool, Project, ProjectKind};
@@ -51,7 +51,7 @@ impl Tool for Tableau {
     }
 }
 
-fn read_file(root: &Path, path: &PathBuf) -> Result<Outlined, ReadError> {
+fn read_file(root: &Path, path: &Path) -> Result<Outlined, ReadError> {
     let texts = match has_ending(path, &PACKED) {
         true => FORMAT.unzipped(path, &PLAIN)?,
         false => vec![(String::new(), file_text(path)?)],
@@ -63,7 +63,7 @@ fn read_file(root: &Path, path: &PathBuf) -> Result<Outlined, ReadError> {
         .ok_or_else(|| FORMAT.corrupt(path, "it holds no .twb or .tds"))?;
     let outline =
         outline(&text, &within(root, path), &stem(path)).map_err(|it| FORMAT.corrupt(path, it))?;
-    Ok((path.clone(), vec![Outline { entry, ..outline }]))
+    Ok((path.into(), vec![Outline { entry, ..outline }]))
 }
 
 /// Every key starts with that of the file.

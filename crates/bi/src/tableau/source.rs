@@ -10,13 +10,12 @@ use super::xml::Element;
 use crate::outline::{Dataset, Field, Formula, Need, Outline, Read, Source, Term};
 
 /// Tableau makes these itself, of no one column.
-const GENERATED: [&str; 6] = [
+const GENERATED: [&str; 5] = [
     ":Measure Names",
     "Multiple Values",
     "Latitude (generated)",
     "Longitude (generated)",
     "Geometry (generated)",
-    "Number of Records",
 ];
 
 pub(super) fn published_key(name: &str) -> String {
@@ -93,8 +92,10 @@ impl<'a> Sources<'a> {
             None | Some("None" | "User") => how,
             Some(_) => how.max(Transformation),
         };
+        // Older versions supply this field to a data source that does not declare it.
+        let need = if column == "Number of Records" { Need::IfListed } else { Need::Required };
         (!is_table && !GENERATED.contains(&&*column))
-            .then(|| Term::column(how, self.dataset(source), &column))
+            .then(|| Term::column(how, self.dataset(source), &column).at_most(need))
     }
 
     /// The fields that are named anywhere in an element's attributes.

@@ -50,7 +50,11 @@ impl Question for Show {
                 .collect(),
         };
         let count = if key.is_some() { usage::usage } else { direct_usage };
-        let usage = with_logs(count(graph, &session.logs()?, query, selection), &mut Vec::new())?;
+        // The warehouse's logs know nothing of a BI tool's fields.
+        let usage = match session.lineage().node(node).info.kind.is_bi() {
+            true => None,
+            false => with_logs(count(graph, &session.logs()?, query, selection), &mut Vec::new())?,
+        };
         let why = with_logs(
             session.with_evidence(query, &[], selection, |it| why_of(it, &places))?,
             &mut notes,

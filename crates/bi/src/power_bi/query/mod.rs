@@ -280,7 +280,7 @@ impl<'a> Evaluator<'a> {
                 self.call(&Value::Library("Table.SelectColumns"), &[holder, names])
             }
             Expr::Item(parts) => match [&parts[0], &parts[1]].map(|it| self.eval(it, scope)) {
-                [Value::Place(ref place), ref key] if !place.is_table => place.entered(&key),
+                [Value::Place(ref place), ref key] if !place.is_table => place.entered(key),
                 [Value::List(ref items), Value::Number(at)]
                     if let Some(item) = items.get(at as usize) =>
                 {

@@ -149,6 +149,7 @@ fn a_corrupt_file_is_refused_by_its_name() {
         ("1.json", br#"{"dataset_query": {"#, "Metabase"),
         ("model.bim", br#"{"model": ["#, "Power BI"),
         ("t.tmdl", b"table T\n\tmeasure M = ```\n\t\t1", "never ends"),
+        ("tables/t.tmdl", b"", "empty"),
         ("r.pbix", b"PK", "Save as"),
     ] {
         let workspace = Workspace::new();
