@@ -83,8 +83,8 @@ FLAGS_faults := --sample 6
 FLAGS_manual := --quick
 FLAGS_rollback := --quick
 FLAGS_limits := --quick
-# Twelve tests run on both the server and the exported page. This keeps four for the latter.
-FLAGS_explorer := --grep-invert 'exported (?!a search|a diagram|the stale list|markup)'
+# Many tests run on both the server and the exported page. This keeps five for the latter.
+FLAGS_explorer := --grep-invert 'exported (?!a search|a diagram|a count|the stale list|markup)'
 EVERY := 5
 endif
 
@@ -116,7 +116,7 @@ dbt-postgres: $(VENV)/installed
 
 # Needs Chromium and Graphviz.
 check-explorer: test-binary web/node_modules/installed
-	$(TIMED) $(CHECKED) npm --prefix web test -- $(FLAGS_explorer)
+	$(TIMED) $(CHECKED) FULL=$(FULL) npm --prefix web test -- $(FLAGS_explorer)
 
 check-sqlmesh: test-binary $(SQLMESH_VENV)/installed
 	$(TIMED) $(CHECKED) $(SQLMESH_VENV)/bin/python -m checks.sqlmesh_export

@@ -7,6 +7,16 @@ import { defineConfig } from "@playwright/test";
 const onPath = (process.env.PATH ?? "").split(delimiter).map((it) => join(it, "chromium"));
 const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
 
+// With BROWSER=firefox, the Firefox that is installed is driven over WebDriver BiDi.
+const browser =
+  process.env.BROWSER === "firefox"
+    ? ({
+        browserName: "firefox",
+        channel: "moz-firefox",
+        launchOptions: { executablePath: process.env.FIREFOX },
+      } as const)
+    : { launchOptions: { executablePath } };
+
 export default defineConfig({
   testDir: "tests",
   workers: 1,
@@ -14,5 +24,5 @@ export default defineConfig({
   reporter: "list",
   timeout: 120_000,
   expect: { timeout: 20_000 },
-  use: { viewport: { width: 1600, height: 900 }, launchOptions: { executablePath } },
+  use: { viewport: { width: 1280, height: 800 }, ...browser },
 });

@@ -3,8 +3,8 @@ import { type ReactElement, useEffect, useRef, useState } from "react";
 
 import { queryClient, useStatus } from "./data/queries";
 import { IconButton, Logo } from "./parts/Controls";
-import { SearchBox } from "./parts/SearchBox";
-import { href, traceHref, useRoute } from "./routing";
+import { SearchBox, traceOfHit } from "./parts/SearchBox";
+import { href, useRoute } from "./routing";
 import { remember } from "./storage";
 
 export interface Tab {
@@ -23,14 +23,16 @@ function Palette({ onClose }: { onClose: () => void }): ReactElement {
       className="palette"
       aria-label="Search"
       onClose={onClose}
-      onClick={(event) => event.target === dialog.current && close()}
+      onClick={(event) =>
+        (event.target === dialog.current || event.target instanceof HTMLAnchorElement) && close()
+      }
     >
       <SearchBox
         text={text}
         onText={setText}
         showsAlways
         onPick={(hit) => {
-          location.hash = traceHref(hit.id, hit.column);
+          location.hash = traceOfHit(hit);
           close();
         }}
       />

@@ -17,16 +17,15 @@ function parse(hash: string): { page: string; values: Values } {
   return { page, values: Object.fromEntries(new URLSearchParams(query)) };
 }
 
+export const currentValues = (): Values => parse(location.hash).values;
+
 /** Changes some of this page's values. Typing should `replace`, or Back would undo each letter. */
 export function update(changes: Values, how: "push" | "replace" = "push"): void {
   const { page, values } = parse(location.hash);
   const target = href(page, { ...values, ...changes });
-  if (how === "push") {
-    location.hash = target;
-  } else {
-    history.replaceState(null, "", target);
-    dispatchEvent(new HashChangeEvent("hashchange"));
-  }
+  if (target === href(page, values)) return;
+  history[`${how}State`](history.state, "", target);
+  dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
 function subscribe(listener: () => void): () => void {

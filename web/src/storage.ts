@@ -18,3 +18,12 @@ export function remember(key: string, value: string | null): void {
     // `visit` has it.
   }
 }
+
+/** Calls back when another tab changes the value. */
+export function onChangeElsewhere(key: string, listener: () => void): void {
+  addEventListener("storage", (event) => {
+    if (event.key !== null && event.key !== `lineage.${key}`) return;
+    visit.delete(key);
+    listener();
+  });
+}

@@ -12,13 +12,13 @@ for (const mode of ["url", "site"]) {
     both("a search leads to a column, and its trace to a dashboard", async ({ page, home }) => {
       await page.goto(home);
       await expect(page.getByRole("link", { name: /Resolved/ })).toContainText("32 of 33 models");
-      await expect(page.getByRole("link", { name: /Broken in Looker/ })).toContainText("7");
+      await expect(page.getByRole("link", { name: /Broken in BI tools/ })).toContainText("7");
       await expect(page.getByRole("region", { name: "Most read" })).toContainText("fraud_alerts");
       await page.keyboard.type("raw.users.ctiy");
       await expect(page.getByRole("option").first()).toContainText("users.city");
       await page.keyboard.press("Escape");
       await page.keyboard.type("raw.users.city\n");
-      await expect(card(page, "users")).toContainText("address.city");
+      await expect(card(page, "stg_users")).toContainText("address.city");
       await expect(card(page, "dashboard.customers")).toBeAttached();
       await page.goBack();
       await expect(page.getByRole("combobox")).toHaveValue("raw.users.city");
@@ -50,6 +50,7 @@ for (const mode of ["url", "site"]) {
       async ({ page, home }) => {
         await page.goto(`${home}#/trace?model=model.bank.account_balances&column=balance`);
         const [source, joined] = [card(page, "raw.transactions"), card(page, "accounts")];
+        await card(page, "account_balances").getByRole("button", { name: "3 keys" }).click();
         await expect(joined).toBeAttached();
         await page.getByLabel("Follow").selectOption("direct");
         await expect(joined).toBeHidden();
@@ -95,7 +96,7 @@ for (const mode of ["url", "site"]) {
       }
     });
 
-    both("the stale list filters, sorts, says why and downloads", async ({ page, home }) => {
+    both("the stale list filters, sorts, says why and downloads", async ({ page, home, demo }) => {
       await page.goto(`${home}#/stale`);
       await page.getByLabel("Filter by name").fill("fax");
       await expect(rows(page)).toHaveCount(4);
@@ -106,11 +107,11 @@ for (const mode of ["url", "site"]) {
       await expect(panel(page)).toContainText("not_null_users_accepts_fax");
       await page.reload();
       await expect(panel(page)).toContainText("marketing_contacts.fax_allowed");
-      const lines = (await downloaded(page, "CSV")).trim().split("\r\n");
-      expect([lines.length, lines[1].split(",", 3)]).toEqual([
-        5,
-        ["model.bank.users", "accepts_fax", "unused"],
-      ]);
+      // An export makes up its readers' names anew.
+      const unnamed = (text) => text.replace(/user-\w+|[\w-]+@example.com/g, "");
+      expect(unnamed(await downloaded(page, "CSV"))).toBe(
+        unnamed(demo.run("stale", "--format=csv")),
+      );
     });
 
     both(
@@ -120,7 +121,7 @@ for (const mode of ["url", "site"]) {
         await expect(
           page.getByRole("region", { name: "Broken" }).getByRole("listitem"),
         ).toHaveCount(7);
-        await expect(page.getByText("It is likely")).toContainText("overdue_amount");
+        await expect(page.getByText("if that is what was meant")).toContainText("overdue_amount");
         await page.getByRole("link", { name: "Unresolved" }).click();
         await expect(
           page.getByRole("region", { name: "Gaps in the lineage" }).locator("mark"),
@@ -155,7 +156,7 @@ for (const mode of ["url", "site"]) {
       async ({ page, home }) => {
         await page.goto(`${home}#/trace?model=dashboard.risk`);
         await expect(
-          card(page, "dashboard.risk").getByRole("button", { name: "broken" }),
+          card(page, "dashboard.risk").getByRole("button", { name: ", broken" }),
         ).toHaveText([/Total overdue|Alerts by severity/, /Total overdue|Alerts by severity/]);
         await page.goto(`${home}#/stale?filter=by+tier`);
         await expect(rows(page)).toContainText(["Customers by tier"]);

@@ -7,7 +7,7 @@ import { expect } from "@playwright/test";
 import { Graph } from "../src/data/offline/graph";
 import { Index } from "../src/data/offline/search";
 import { canvas } from "../src/data/offline/trace";
-import { test } from "./product";
+import { ask, test } from "./product";
 
 function carried(site, name) {
   const parts = readFileSync(new URL(site), "utf8").matchAll(
@@ -17,8 +17,6 @@ function carried(site, name) {
 }
 
 const graphOf = (site) => new Graph(carried(site, "nodes").flatMap((it) => JSON.parse(it).nodes));
-const ask = async (url, route, parameters) =>
-  (await fetch(`${url}api/v1/${route}?${new URLSearchParams(parameters)}`)).json();
 
 function essence({ cards, edges }) {
   return {
@@ -70,6 +68,9 @@ test("it finds what the server finds", async ({ url, site }) => {
     "is:broken",
     "kind:field in:customers tier",
     "?!",
+    "dashboards",
+    "raw.transfers",
+    "acount_balances.balance",
   ];
   for (const q of texts)
     expect(found(index.search(q, 999)), q).toEqual(
@@ -79,7 +80,14 @@ test("it finds what the server finds", async ({ url, site }) => {
 
 test("with --anonymize-users it names no one", ({ demo, site }) => {
   const all = (it) =>
-    ["overview", "stale", "broken", "check", "nodes"].flatMap((name) => carried(it, name)).join();
+    ["overview", "catalog", "stale", "stale.csv", "stale.markdown", "broken", "check", "nodes"]
+      .flatMap((name) => carried(it, name))
+      .join();
   expect(all(site)).not.toContain("marketing-manager");
   expect(all(demo.export("named", "--name-users"))).toContain("marketing-manager@example.com");
+});
+
+test("its window is that of --days and --as-of", ({ demo }) => {
+  const [stale] = carried(demo.export("window", "--days=28", "--as-of=2025-05-31"), "stale");
+  expect(JSON.parse(stale).window).toMatchObject({ days: 28, to: "2025-05-31" });
 });

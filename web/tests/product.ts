@@ -16,8 +16,10 @@ export class Project {
   folder = mkdtempSync(join(tmpdir(), "explorer-"));
   servers = [];
 
-  constructor() {
-    this.run("demo");
+  /** With SQL, it has that and nothing of the demo. */
+  constructor(sql) {
+    if (sql) writeFileSync(join(this.folder, "own.sql"), sql);
+    this.run(...(sql ? ["ingest", "own.sql", "--dialect=bigquery"] : ["demo"]));
   }
 
   run(...flags) {
@@ -88,6 +90,11 @@ export const test = base.extend({
   /* eslint-disable no-empty-pattern */
   demo: [({}, use) => lend(withSecondSnapshot(new Project()), use), { scope: "worker" }],
   own: ({}, use) => lend(new Project(), use),
+  urlOf: async ({}, use) => {
+    const made = [];
+    await use((sql, ...flags) => made[made.push(new Project(sql)) - 1].serve(...flags));
+    for (const project of made) await lend(project, () => {});
+  },
   expectedErrors: ({}, use) => use([]),
   url: [async ({ demo }, use) => use(await demo.serve()), { scope: "worker" }],
   site: [({ demo }, use) => use(demo.export("site")), { scope: "worker" }],
@@ -107,6 +114,9 @@ export const test = base.extend({
 
 export const card = (page, label) =>
   page.getByRole("application").getByRole("region", { name: label, exact: true });
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+export const ask = async (url, route, parameters = {}) =>
+  (await fetch(`${url}api/v1/${route}?${new URLSearchParams(parameters)}`)).json();
 export const panel = (page) => page.getByRole("complementary", { name: "Details" });
 export const rows = (page) => page.getByRole("rowgroup").getByRole("row");
 

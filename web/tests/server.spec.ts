@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 import { expect } from "@playwright/test";
 
-import { card, panel, rows, test } from "./product";
+import { card, downloaded, panel, rows, test } from "./product";
 
 test("the side panel has the facts, the chart and the top readers", async ({ page, url }) => {
   await page.goto(
@@ -12,8 +12,8 @@ test("the side panel has the facts, the chart and the top readers", async ({ pag
   );
   await expect(panel(page)).toContainText(/Open, frozen or closed.*VARCHAR.*analytics-engineering/);
   await expect(panel(page).getByRole("img", { name: /Reads over time: 6, 5/ })).toBeVisible();
-  await expect(page.getByRole("region", { name: "Top readers" })).toContainText(
-    "product-manager@example.com110",
+  await expect(page.getByRole("region", { name: "Direct readers" })).toContainText(
+    /@example.com\d+2025-06-\d\d/,
   );
 });
 
@@ -81,6 +81,8 @@ test("past 200 models it says what is left out, and offers the table", async ({ 
   await page.goto(`${await own.serve()}#/trace?model=hub&column=a`);
   await expect(page.locator(".remarks")).toContainText("leaves out 31 nodes");
   await expect(page.locator(".card")).toHaveCount(200);
+  for (const name of ["Download SVG", "Download DOT"])
+    expect(await downloaded(page, name)).toContain("leaves out 31 nodes");
   await page.getByRole("button", { name: "See all in the table" }).click();
   await expect(page.getByText("230 edges")).toBeVisible();
   await expect(rows(page).first()).toContainText("hub.a");
@@ -100,8 +102,10 @@ test("a token is asked for once, and a link survives the sign-in", async ({
   await page.keyboard.press("Enter");
   await expect(page.getByRole("region", { name: "Broken" })).toBeVisible();
   await page.reload();
-  await page.getByRole("button", { name: "Sign out" }).click();
-  await expect(page.getByLabel("Token")).toBeVisible();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await other.getByRole("button", { name: "Sign out" }).click();
+  for (const tab of [other, page]) await expect(tab.getByLabel("Token")).toBeVisible();
 });
 
 test("the home page shows a failed run, a new snapshot and a lost server", async ({

@@ -6,7 +6,8 @@ use lineage_core::{Lineage, NodeId, Tables, text};
 use lineage_graph::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::stale::{Finding, Inputs, Stale, stale};
+use crate::cost::BuildCosts;
+use crate::stale::{Finding, Inputs, Keepers, Stale, stale_and_keepers};
 use crate::usage::{Counter, Usage, usage};
 use crate::{AnalysisError, Covered, Window};
 
@@ -20,7 +21,10 @@ pub struct Digest {
     /// The columns of an unused model are not among `unused_columns`.
     pub unused_models: usize,
     pub unused_columns: usize,
+    pub unused_in_bi: usize,
     pub unknown_columns: usize,
+    pub costs: BuildCosts,
+    pub keepers: Keepers,
     reads: FxHashMap<Place, Reads>,
     /// Nodes whose reads are counted with another's, because they are the same table.
     owners: FxHashMap<NodeId, NodeId>,
@@ -49,8 +53,11 @@ impl Digest {
         let lineage = inputs.graph.lineage();
         let usage = usage(inputs.graph, inputs.logs, inputs.query, inputs.selection)?;
         let mut digest = Self::from_usage(lineage, &usage);
-        match stale(inputs) {
-            Ok(found) => digest.add_states(lineage, &found),
+        match stale_and_keepers(inputs) {
+            Ok((found, keepers)) => {
+                digest.add_states(lineage, &found);
+                digest.keepers = keepers;
+            }
             Err(AnalysisError::NoProject) => {}
             Err(error) => return Err(error),
         }
@@ -72,7 +79,10 @@ impl Digest {
             total: Reads::of(usage, &usage.total),
             unused_models: 0,
             unused_columns: 0,
+            unused_in_bi: 0,
             unknown_columns: 0,
+            costs: usage.costs.clone(),
+            keepers: Keepers::default(),
             reads: reads.collect(),
             owners: owners.filter(|(node, owner)| node != owner).collect(),
             states: FxHashMap::default(),
@@ -95,6 +105,7 @@ impl Digest {
         let (unused, unknown): (Vec<&Finding>, Vec<_>) = found.columns.iter().partition(is_unused);
         self.unused_models = models.len();
         self.unused_columns = unused.iter().filter(|it| !models.contains(&it.place.node)).count();
+        self.unused_in_bi = found.bi.iter().filter(is_unused).count();
         self.unknown_columns = unknown.len();
     }
 

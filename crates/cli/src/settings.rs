@@ -160,6 +160,7 @@ impl File {
     fn options(self, anonymizes: bool, root: &Path) -> Options {
         let quiet_days = self.quiet_days.into_iter().map(|it| it.0).collect();
         Options {
+            chosen_as_of: None,
             days: self.days.map(|days| days.get().into()),
             as_of: self.as_of.map(|it| it.0),
             logs: LogSettings {

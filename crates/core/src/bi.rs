@@ -60,6 +60,9 @@ impl Node {
     }
 }
 
+/// How the reason ends if an extract or an import breaks.
+pub const FAILS_TO_REFRESH: &str = "fails to refresh";
+
 /// The tag of an explore or a dashboard that another extends.
 pub const EXTENDED_TAG: &str = "extended";
 

@@ -39,7 +39,7 @@ pub mod text;
 pub mod usage;
 mod validate;
 
-pub use bi::{BiTool, Breakage, BreakageCause, Declaration, EXTENDED_TAG, Visit};
+pub use bi::{BiTool, Breakage, BreakageCause, Declaration, EXTENDED_TAG, FAILS_TO_REFRESH, Visit};
 pub use bindings::Bindings;
 pub use builds::Builds;
 pub use code::{Binding, Code, Piece};

@@ -94,7 +94,9 @@ fn column_hint(name: &str, paths: &[String], is_complete: bool) -> String {
         None if is_complete && (1..=MOST_LISTED).contains(&paths.len()) => {
             format!("; the columns are `{}`", paths.join("`, `"))
         }
-        None if is_complete && !paths.is_empty() => "; `lineage export` lists the columns".into(),
+        None if is_complete && !paths.is_empty() => {
+            "; `lineage show -m NAME` lists the columns".into()
+        }
         None => "; leave out `-c` to ask about the whole node".into(),
     }
 }

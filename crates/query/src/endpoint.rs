@@ -34,7 +34,7 @@ pub struct Parameter {
     pub is_required: bool,
 }
 
-pub static ENDPOINTS: [Endpoint; 14] = [
+pub static ENDPOINTS: [Endpoint; 15] = [
     Endpoint::of::<Trace>("lineage", "Trace columns or models upstream and downstream."),
     Endpoint::of::<Impact>("impact", "What a change to a column, a key or some rows would do.")
         .slow(),
@@ -61,6 +61,8 @@ pub static ENDPOINTS: [Endpoint; 14] = [
     Endpoint::of::<Node>("nodes", "One node, as `export` has it, with its use and its code.")
         .unpaged(),
     Endpoint::of::<Overview>("overview", "The snapshot at a glance.").unpaged(),
+    Endpoint::of::<Catalog>("catalog", "Every node but tests, with its reads, size and cost.")
+        .slow(),
     Endpoint::of::<Canvas>("canvas", "The nearest 200 nodes of a trace, with all their columns.")
         .unpaged(),
 ];

@@ -1,10 +1,10 @@
 use std::io;
 
+use itertools::Itertools;
 use lineage_analysis::AnalysisError;
 use lineage_change::ChangeError;
 use lineage_graph::QueryError;
 use lineage_report::ReportError;
-use lineage_search::SearchError;
 use lineage_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -13,8 +13,6 @@ pub enum Error {
     Query(#[from] QueryError),
     #[error(transparent)]
     Store(#[from] StoreError),
-    #[error(transparent)]
-    Search(#[from] SearchError),
     /// This is only ever a failure of the output itself.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -90,10 +88,20 @@ impl Error {
             Self::Report(
                 ReportError::GraphvizMissing { .. } | ReportError::GraphvizFailed { .. },
             )
-            | Self::Search(_)
             | Self::Io(_) => ErrorKind::Other,
             Self::Report(_) => ErrorKind::Size,
         }
+    }
+
+    /// The message for those who give parameters, and no flags. A whole command stays as it is.
+    pub fn in_parameters(&self) -> String {
+        let message = self.to_string();
+        let piece = |(at, text): (usize, &str)| match at % 2 == 1 {
+            true if !text.starts_with('-') => format!("`{text}`"),
+            true => format!("`{}`", as_query(text)),
+            false => text.split(' ').map(as_parameter).join(" "),
+        };
+        message.split('`').enumerate().map(piece).collect()
     }
 
     /// The names that may have been meant.
@@ -103,4 +111,20 @@ impl Error {
             _ => &[],
         }
     }
+}
+
+fn parameter_of(flag: &str) -> Option<&str> {
+    let long = flag.strip_prefix("--").filter(|it| !it.is_empty());
+    long.or((flag == "-m").then_some("model")).or((flag == "-c").then_some("column"))
+}
+
+/// `-m a -c b` is `model=a&column=b`.
+fn as_query(flags: &str) -> String {
+    let word = |it: &str| parameter_of(it).map_or(format!("={it}"), |name| format!("&{name}"));
+    String::from_iter(flags.split(' ').map(word)).trim_start_matches(['&', '=']).into()
+}
+
+fn as_parameter(word: &str) -> String {
+    let flag = word.trim_end_matches([',', '.', ';']);
+    parameter_of(flag).map_or(word.into(), |name| format!("`{name}`{}", &word[flag.len()..]))
 }

@@ -14,7 +14,7 @@ use lineage_core::history::History;
 use lineage_core::usage::Day;
 use lineage_core::{Definition, Lineage, LoadError, Project};
 use lineage_engine::{DefinitionStore, Workspace};
-use lineage_graph::Graph;
+use lineage_graph::{Graph, Place};
 use lineage_report::explorer::ExplorerContext;
 use lineage_search::{Index, UsageFacts};
 use lineage_store::{DefinitionReader, Outdated, Snapshot, Store, outdated, unread_files};
@@ -30,6 +30,8 @@ const SEARCH_CACHE: &str = "search";
 pub struct Options {
     pub days: Option<u32>,
     pub as_of: Option<Day>,
+    /// A last day that was given for this run, where `as_of` may have been forgotten in a file.
+    pub chosen_as_of: Option<Day>,
     pub logs: LogSettings,
     pub keep: Vec<String>,
     pub ignore_users: Vec<String>,
@@ -176,7 +178,7 @@ impl Session {
     }
 
     pub fn log_query(&self, Reads { days, as_of, ignore_users }: Reads) -> LogQuery {
-        let options = &self.options;
+        let (options, as_of) = (&self.options, as_of.or(self.options.chosen_as_of));
         let ignored = if ignore_users.is_empty() { &options.ignore_users } else { &ignore_users };
         LogQuery {
             days: days.or(options.days).unwrap_or(DEFAULT_DAYS),
@@ -209,7 +211,7 @@ impl Session {
         }))
     }
 
-    pub(crate) fn context(&self) -> Result<ExplorerContext<'_>, Error> {
+    fn digest(&self) -> Result<Option<&Digest>, Error> {
         let digest = self.digest.get_or_try_init(|| -> Result<_, Error> {
             let query = self.log_query(Reads::default());
             match self.with_evidence(&query, &[], &Selection::default(), Digest::new)? {
@@ -217,33 +219,43 @@ impl Session {
                 digest => Ok(Some(digest?)),
             }
         })?;
+        Ok(digest.as_ref())
+    }
+
+    pub(crate) fn context(&self) -> Result<ExplorerContext<'_>, Error> {
         let inherit = |tag| Inheritance::new(self.graph(), tag);
         let inherit_all = || column_tags(self.lineage()).into_iter().map(inherit).collect();
         let tags = self.tags.get_or_init(inherit_all);
-        Ok(ExplorerContext { graph: self.graph(), digest: digest.as_ref(), tags })
+        Ok(ExplorerContext { graph: self.graph(), digest: self.digest()?, tags })
     }
 
     pub(crate) fn index(&self) -> Result<&Index, Error> {
         self.index.get_or_try_init(|| {
-            // Logs grow too old as the days pass, which changes the states that the index holds.
-            let (query, today) = (self.log_query(Reads::default()), Day::at(Timestamp::now()));
-            let (snapshot, keep) = (self.snapshot.fingerprint(), &self.options.keep);
-            let query = LogQuery { anonymizes: false, ..query };
-            let key = format!("{snapshot} {query:?} {keep:?} {today:?}");
-            let cached = self.store.cached(SEARCH_CACHE, &key).filter(|_| !self.is_chosen);
-            if let Some(index) = cached.and_then(|it| Index::from_bytes(&it)) {
-                return Ok(index);
-            }
-            let (lineage, digest) = (self.lineage(), self.context()?.digest);
-            let index = Index::build(self.graph(), &|place| UsageFacts {
-                reads: digest.and_then(|it| it.reads(lineage, place)).map_or(0, |it| it.count),
-                state: digest.and_then(|it| it.state(place)),
-            })?;
-            if let Some(bytes) = index.to_bytes().filter(|_| !self.is_chosen) {
-                self.store.keep_cached(SEARCH_CACHE, &key, bytes);
-            }
-            Ok(index)
+            let (lineage, facts) = (self.lineage(), self.usage_facts()?);
+            Ok(Index::build(self.graph(), &|place| facts[place.number(lineage)]))
         })
+    }
+
+    /// For each place, by its number. They take a pass over the logs, so the store keeps them.
+    fn usage_facts(&self) -> Result<Vec<UsageFacts>, Error> {
+        // Logs grow too old as the days pass, which changes the states.
+        let (query, today) = (self.log_query(Reads::default()), Day::at(Timestamp::now()));
+        let (snapshot, keep) = (self.snapshot.fingerprint(), &self.options.keep);
+        let query = LogQuery { anonymizes: false, ..query };
+        let key = format!("{snapshot} {query:?} {keep:?} {today:?}");
+        let cached = self.store.cached(SEARCH_CACHE, &key).filter(|_| !self.is_chosen);
+        if let Some(facts) = cached.and_then(|it| postcard::from_bytes(&it).ok()) {
+            return Ok(facts);
+        }
+        let (lineage, digest) = (self.lineage(), self.digest()?);
+        let facts = Vec::from_iter(Place::all(lineage).map(|place| UsageFacts {
+            reads: digest.and_then(|it| it.reads(lineage, place)).map_or(0, |it| it.count),
+            state: digest.and_then(|it| it.state(place)),
+        }));
+        if let Some(bytes) = postcard::to_stdvec(&facts).ok().filter(|_| !self.is_chosen) {
+            self.store.keep_cached(SEARCH_CACHE, &key, bytes);
+        }
+        Ok(facts)
     }
 
     /// Does now what the first questions would otherwise wait for.

@@ -27,6 +27,12 @@ pub(crate) fn noun(node: &Node, is_part: bool) -> &'static str {
     }
 }
 
+/// What a list of mixed nodes calls one: "model", or "Tableau sheet".
+pub(crate) fn full_noun(node: &Node) -> String {
+    let noun = crate::wording::spoken(noun(node, false));
+    node.bi_tool().map_or(noun.clone(), |tool| format!("{} {noun}", tool.name()))
+}
+
 /// What a count calls a node. A dataset has its tool too, since "view" and "table" mean much else.
 pub(crate) fn counted_noun(tool: Option<BiTool>, kind: NodeKind, is_part: bool) -> String {
     match (tool, kind) {

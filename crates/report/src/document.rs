@@ -92,22 +92,39 @@ impl Section {
     }
 }
 
-impl Render for Section {
-    fn render(&self) -> Markup {
+impl Section {
+    fn anchor(&self) -> String {
+        self.title.to_lowercase().replace(|it: char| !it.is_alphanumeric(), "-")
+    }
+
+    /// Its entry in a page's contents.
+    pub fn link(&self) -> Markup {
+        html! { @if !self.rows.is_empty() { li { a href={ "#" (self.anchor()) } { (self.title) } } } }
+    }
+
+    /// It stops after about so many bytes, and `rest` then says where the other rows are.
+    pub fn html_within(&self, mut room: usize, rest: &str) -> Markup {
+        let row = |row: &Row| html! { tr { @for cell in row { td { (with_breaks(cell.lines().map(with_code))) } } } };
+        let fits = |row: &Markup| room.checked_sub(row.0.len()).map(|left| room = left).is_some();
+        let rows = Vec::from_iter(self.rows.iter().map(row).take_while(fits));
+        let left_out = (self.rows.len() - rows.len()) as u64;
         html! {
             @if !self.rows.is_empty() {
-                h2 { (self.title) }
+                h2 id=(self.anchor()) { (self.title) }
                 @if !self.advice.is_empty() { p.summary { (self.advice) } }
                 table.findings {
                     thead { tr { @for heading in self.headings { th { (heading) } } } }
-                    tbody {
-                        @for row in &self.rows {
-                            tr { @for cell in row { td { (with_breaks(cell.lines().map(with_code))) } } }
-                        }
-                    }
+                    tbody { @for row in rows { (row) } }
                 }
+                @if left_out > 0 { p.note { "And " (number(left_out)) " more rows. " (with_code(rest)) } }
             }
         }
+    }
+}
+
+impl Render for Section {
+    fn render(&self) -> Markup {
+        self.html_within(usize::MAX, "")
     }
 }
 

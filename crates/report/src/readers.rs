@@ -32,6 +32,8 @@ pub(crate) struct Reader<'a> {
     last_read: String,
     columns: Vec<Reference<'a>>,
     documents: Vec<&'a str>,
+    /// For each document, its title if the store has that dashboard.
+    titles: Vec<Option<&'a str>>,
 }
 
 impl<'a> ReadersReport<'a> {
@@ -94,6 +96,11 @@ impl<'a> ReadersReport<'a> {
             last_read: user.last.timestamp().to_string(),
             columns: Reference::all(self.lineage, user.places.keys()),
             documents: user.documents.iter().map(String::as_str).collect(),
+            titles: user
+                .documents
+                .iter()
+                .map(|id| bi::logged_title(self.lineage, &user.tool, id))
+                .collect(),
         };
         self.users().iter().map(reader).collect()
     }

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::ColumnId;
 use lineage_graph::{Graph, Key};
-use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Detail {
     /// It is empty for a value of the column itself.
     pub key: String,

@@ -1,13 +1,13 @@
 //! Finds models, columns, fields and dashboards by their words. It knows nothing of SQL or files.
 //!
-//! Documents are indexed most used first. A search tries ever looser kinds of match, and takes the
-//! first documents of each, so it never scores all that match.
+//! Documents are indexed most used first. A search keeps the first documents of each kind of
+//! match, so it never scores or sorts.
 
 mod details;
 mod index;
-mod matches;
 mod request;
 mod search;
+mod texts;
 mod words;
 
 use lineage_core::usage::UseState;
@@ -16,12 +16,8 @@ use lineage_graph::Place;
 pub use details::Detail;
 pub use index::Index;
 
-#[derive(Debug, thiserror::Error)]
-#[error("the search index failed: {0}. This is a bug in lineage; please report it")]
-pub struct SearchError(#[from] tantivy::TantivyError);
-
 /// What the logs say of a node or a column.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct UsageFacts {
     pub reads: u64,
     pub state: Option<UseState>,

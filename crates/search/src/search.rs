@@ -1,19 +1,148 @@
-//! Tries each kind of match in turn, and takes the best documents of each.
+//! Goes through the documents once, and keeps the first few of each kind of match.
 
-use rustc_hash::FxHashSet;
-use tantivy::query::{AllQuery, BooleanQuery, EnableScoring, Occur, Query};
-use tantivy::{DocSet, TERMINATED};
+use lineage_core::{Lineage, NodeKind, text};
 
-use crate::matches::{ATTEMPTS, Boxed, any, term};
-use crate::request::{Filter, Request};
-use crate::{Found, Hit, Index, Match, SearchError};
+use crate::index::Document;
+use crate::request::Request;
+use crate::texts::{TextId, Words};
+use crate::words::{is_near, starts_near};
+use crate::{Found, Hit, Index, Match};
 
 /// Whoever types so many words of a name without a slip means that name.
 const WORDS_OF_A_SURE_NAME: usize = 3;
 
+type Test = fn(&Search, u32, &Document) -> bool;
+
+/// Best first.
+const ATTEMPTS: [(Match, Test); 11] = [
+    (Match::Exact, |it, at, own| it.is_long_name(at, own) && it.is_spelled_so(own)),
+    (Match::Exact, |it, _, own| {
+        [own.name, own.own_name].iter().any(|&name| it.joined(name) == it.whole)
+    }),
+    (Match::Exact, |it, at, own| it.is_long_name(at, own)),
+    (Match::Name, |it, _, own| {
+        it.words(own.name).whole == it.all
+            || [own.name, own.own_name].iter().any(|&name| it.joined(name).starts_with(&it.whole))
+    }),
+    (Match::Prefix, |it, _, own| it.words(own.name).started == it.all),
+    (Match::Qualified, |it, _, own| {
+        it.is_spread(it.words(own.name).started, it.words(own.holder).started)
+    }),
+    (Match::Text, |it, _, own| {
+        it.is_spread(
+            it.words(own.name).started | it.prose[own.prose as usize].started,
+            it.words(own.holder).started,
+        )
+    }),
+    (Match::Typo, |it, _, own| {
+        it.request.text.contains('.') && it.qualified(own).any(|name| is_near(&it.whole, &name))
+    }),
+    (Match::Typo, |it, _, own| {
+        [own.name, own.own_name].iter().any(|&name| is_near(&it.whole, it.joined(name)))
+    }),
+    (Match::Typo, |it, _, own| it.words(own.name).resembled == it.all),
+    (Match::Typo, |it, _, own| {
+        let found = it.words(own.name).resembled | it.prose[own.prose as usize].resembled;
+        it.is_spread(found, it.words(own.holder).resembled)
+    }),
+];
+
+struct Search<'a> {
+    index: &'a Index,
+    lineage: &'a Lineage,
+    request: &'a Request,
+    /// The typed words as one, and as one bit each.
+    whole: String,
+    all: u16,
+    /// These four have an entry for each text.
+    names: Vec<Words>,
+    prose: Vec<Words>,
+    resembles_whole: Vec<bool>,
+    /// It may be the model in `MODEL.COLUMN`.
+    starts_whole: Vec<bool>,
+    long_named: &'a [u32],
+}
+
+impl<'a> Search<'a> {
+    fn new(index: &'a Index, lineage: &'a Lineage, request: &'a Request) -> Self {
+        let whole = request.words.concat();
+        // A word that starts a word of some name is taken to be spelled right.
+        let typed = Vec::from_iter(
+            request.words.iter().map(|it| (&**it, !index.names.has_word_starting(it))),
+        );
+        let texts = || index.names.joined.iter();
+        Self {
+            index,
+            lineage,
+            request,
+            all: ((1u32 << typed.len()) - 1) as u16,
+            names: index.names.judge(&typed),
+            prose: index.prose.judge(&typed),
+            resembles_whole: texts()
+                .map(|it| it.starts_with(&whole) || is_near(&whole, it))
+                .collect(),
+            starts_whole: texts().map(|it| starts_near(&whole, it)).collect(),
+            long_named: index.by_long_name.get(&whole).map_or(&[], Vec::as_slice),
+            whole,
+        }
+    }
+
+    fn words(&self, name: TextId) -> Words {
+        self.names[name as usize]
+    }
+
+    fn joined(&self, name: TextId) -> &str {
+        &self.index.names.joined[name as usize]
+    }
+
+    /// Every word is somewhere, and not all are only in a model's name, or it would bring each column.
+    fn is_spread(&self, own: u16, in_holder: u16) -> bool {
+        own != 0 && own | in_holder == self.all
+    }
+
+    /// A column's name after each name of its model that what was typed may start with.
+    fn qualified(&self, own: &Document) -> impl Iterator<Item = String> {
+        let is_column = own.place.column.is_some() && own.detail.is_none();
+        let name = self.joined(own.name);
+        let is_likely = move |it: &TextId| {
+            is_column
+                && self.starts_whole[*it as usize]
+                && self.whole.len().abs_diff(self.joined(*it).len() + name.len())
+                    <= size_of::<char>()
+        };
+        [own.holder, own.label]
+            .into_iter()
+            .filter(is_likely)
+            .map(move |it| [self.joined(it), name].concat())
+    }
+
+    fn is_long_name(&self, at: u32, own: &Document) -> bool {
+        self.long_named.binary_search(&at).is_ok() || self.qualified(own).any(|it| it == self.whole)
+    }
+
+    /// `raw.transfers` and `raw_transfers` have the same words.
+    fn is_spelled_so(&self, Document { place, detail, .. }: &Document) -> bool {
+        let column = place.column.map(|it| format!(".{}", self.lineage.column_path(it)));
+        let name = self.lineage.node(place.node).info.label.clone() + &column.unwrap_or_default();
+        detail.is_none() && name.contains('.') && text::eq_ignore_case(&name, &self.request.text)
+    }
+
+    /// The position of the first attempt that it passes. Most documents fail the quick test.
+    fn attempt(&self, at: u32, own: &Document) -> Option<usize> {
+        let resembled = self.words(own.name).resembled | self.prose[own.prose as usize].resembled;
+        let may_match = self.is_spread(resembled, self.words(own.holder).resembled)
+            || self.resembles_whole[own.name as usize]
+            || self.resembles_whole[own.own_name as usize]
+            || self.starts_whole[own.holder as usize]
+            || self.starts_whole[own.label as usize]
+            || self.long_named.binary_search(&at).is_ok();
+        may_match.then(|| ATTEMPTS.iter().position(|(_, test)| test(self, at, own)))?
+    }
+}
+
 /// Whether matches of this kind would only be noise after these.
-fn is_settled(hits: &[Hit], next: Match, words: usize) -> bool {
-    match hits.first().map(|it| it.matched) {
+fn is_settled(hits: &[(&Document, Match)], next: Match, words: usize) -> bool {
+    match hits.first().map(|it| it.1) {
         Some(Match::Exact) if words >= WORDS_OF_A_SURE_NAME => next > Match::Name,
         Some(best) => best < Match::Text && next == Match::Typo,
         None => false,
@@ -21,67 +150,68 @@ fn is_settled(hits: &[Hit], next: Match, words: usize) -> bool {
 }
 
 impl Index {
-    pub fn search(&self, text: &str, limit: usize) -> Result<Found, SearchError> {
-        let request = Request::parse(text);
-        let mut found =
-            Found { notes: request.notes(), needs_logs: request.needs_logs(), ..Found::default() };
-        let wanted = limit.saturating_add(1);
-        if !request.has_text {
-            self.take(&request, Match::Filter, Box::new(AllQuery), wanted, &mut found.hits)?;
+    /// The graph must be the one that the index was built from.
+    pub fn search(&self, lineage: &Lineage, text: &str, limit: usize) -> Found {
+        let (request, wanted) = (&Request::parse(text), limit.saturating_add(1));
+        let mut hits = self.by_words(lineage, request, wanted);
+        // "dashboards" lists them, after anything that has that name.
+        let kind = request
+            .text
+            .to_lowercase()
+            .strip_suffix('s')
+            .and_then(|it| it.parse::<NodeKind>().ok());
+        if request.text.is_empty() || kind.is_some() {
+            let is_of_kind = |it: &Document| {
+                it.place.column.is_none() && Some(lineage.node(it.place.node).info.kind) == kind
+            };
+            let is_new = |it: &Document| !hits.iter().any(|hit| std::ptr::eq(hit.0, it));
+            let listed =
+                self.documents.iter().filter(|it| kind.is_none() || (is_of_kind(it) && is_new(it)));
+            let listed = listed.filter(|it| request.admits(self, lineage, it)).take(wanted);
+            let listed = Vec::from_iter(listed.map(|it| (it, Match::Filter)));
+            let place = hits.partition_point(|it| it.1 < Match::Text);
+            hits.splice(place..place, listed);
         }
-        for (matched, query) in ATTEMPTS.into_iter().filter(|_| !request.words.is_empty()) {
-            if found.hits.len() >= wanted || is_settled(&found.hits, matched, request.words.len()) {
-                break;
-            }
-            self.take(&request, matched, query(self, &request.words), wanted, &mut found.hits)?;
-        }
-        found.has_more = found.hits.len() > limit;
-        found.hits.truncate(limit);
-        Ok(found)
-    }
-
-    /// Adds the best that match and are not among the hits yet, until there are `wanted`.
-    fn take(
-        &self,
-        request: &Request,
-        matched: Match,
-        query: Boxed,
-        wanted: usize,
-        hits: &mut Vec<Hit>,
-    ) -> Result<(), SearchError> {
-        let weight = self
-            .filtered(request, query)
-            .weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
-        let known: FxHashSet<_> = hits.iter().map(|it| (it.place, it.detail.clone())).collect();
-        let (mut best, room) = (Vec::new(), wanted - hits.len());
-        for (number, segment) in self.searcher.segment_readers().iter().enumerate() {
-            let mut scorer = weight.scorer(segment, 1.0)?;
-            let documents = std::iter::successors(Some(scorer.doc()), |&it| {
-                (it != TERMINATED).then(|| scorer.advance())
-            });
-            let documents = documents
-                .take_while(|&it| it != TERMINATED)
-                .map(|it| self.document(number, it, matched));
-            best.extend(
-                documents
-                    .filter(|(_, it)| !known.contains(&(it.place, it.detail.clone())))
-                    .take(room),
-            );
-        }
-        best.sort_unstable_by_key(|&(rank, ..)| rank);
-        hits.extend(best.into_iter().take(room).map(|(_, hit)| hit));
-        Ok(())
-    }
-
-    fn filtered(&self, request: &Request, query: Boxed) -> BooleanQuery {
-        let clause = |Filter { key, values, is_negated }: &Filter| {
-            let facets = values.iter().map(|it| term(self.fields.facets, &format!("{key}:{it}")));
-            (if *is_negated { Occur::MustNot } else { Occur::Must }, any(facets))
+        let hit = |&(it, matched): &(&Document, Match)| Hit {
+            place: it.place,
+            detail: it.detail.map(|it| self.details[it as usize].clone()),
+            matched,
+            usage: it.usage,
         };
-        // Tests are named after what they test, and would bury it.
-        let has_kind = request.filters.iter().any(|it| it.key == "kind" && !it.is_negated);
-        let no_tests = (!has_kind).then(|| (Occur::MustNot, term(self.fields.facets, "kind:test")));
-        let clauses = request.filters.iter().map(clause).chain(no_tests);
-        BooleanQuery::new(clauses.chain([(Occur::Must, query)]).collect())
+        Found {
+            has_more: hits.len() > limit,
+            hits: hits.iter().take(limit).map(hit).collect(),
+            needs_logs: request.needs_logs(),
+            notes: request.notes(),
+        }
+    }
+
+    fn by_words(
+        &self,
+        lineage: &Lineage,
+        request: &Request,
+        wanted: usize,
+    ) -> Vec<(&Document, Match)> {
+        if request.words.is_empty() {
+            return Vec::new();
+        }
+        let (search, mut found) =
+            (Search::new(self, lineage, request), ATTEMPTS.map(|_| Vec::new()));
+        for (own, at) in self.documents.iter().zip(0..) {
+            let has_room =
+                |&attempt: &usize| found[..=attempt].iter().map(Vec::len).sum::<usize>() < wanted;
+            if let Some(attempt) = search.attempt(at, own).filter(has_room)
+                && request.admits(self, lineage, own)
+            {
+                found[attempt].push(own);
+            }
+        }
+        let mut hits = Vec::new();
+        for (documents, (matched, _)) in found.into_iter().zip(ATTEMPTS) {
+            if !is_settled(&hits, matched, request.words.len()) {
+                hits.extend(documents.into_iter().map(|it| (it, matched)));
+            }
+        }
+        hits
     }
 }

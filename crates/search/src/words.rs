@@ -26,3 +26,30 @@ pub(crate) fn joined(text: &str) -> String {
     words.retain(|letter| letter != ' ');
     words
 }
+
+/// In characters. A shorter word is one edit from too many others.
+const SHORTEST_WITH_TYPO: usize = 4;
+
+/// Whether it is within one insertion, deletion, change or swap of what was typed.
+pub(crate) fn is_near(typed: &str, word: &str) -> bool {
+    typed.len().abs_diff(word.len()) <= size_of::<char>()
+        && fits_after_an_edit(typed, word, |a, b| a == b)
+        && (typed == word || typed.chars().count() >= SHORTEST_WITH_TYPO)
+}
+
+/// Likewise for the start of what was typed.
+pub(crate) fn starts_near(typed: &str, word: &str) -> bool {
+    word.len() < typed.len() && fits_after_an_edit(typed, word, |a, b| a.starts_with(b))
+}
+
+fn fits_after_an_edit(typed: &str, word: &str, fits: fn(&str, &str) -> bool) -> bool {
+    let same =
+        typed.chars().zip(word.chars()).take_while(|(a, b)| a == b).map(|it| it.0.len_utf8()).sum();
+    let (typed, word) = (&typed[same..], &word[same..]);
+    let (mut a, mut b) = (typed.chars(), word.chars());
+    let firsts = (a.next(), b.next());
+    fits(a.as_str(), word)
+        || fits(typed, b.as_str())
+        || fits(a.as_str(), b.as_str())
+        || (firsts == (b.next(), a.next()) && fits(a.as_str(), b.as_str()))
+}

@@ -158,7 +158,7 @@ pub(crate) async fn answer(
             Err(HttpError::new(Code::Internal, "this is a bug in lineage; please report it"))
         }
         Err(_) => {
-            let advice = "ask for less, or raise the server's --timeout";
+            let advice = "ask for less, or ask whoever runs the server for a longer timeout";
             let message = format!("there was no answer in {} s; {advice}", timeout.as_secs());
             Err(HttpError::new(Code::Timeout, message))
         }

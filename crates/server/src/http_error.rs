@@ -80,7 +80,7 @@ impl From<Error> for HttpError {
             ErrorKind::Store => Code::Store,
             ErrorKind::Other => Code::Internal,
         };
-        Self::new(code, &error).suggesting(error.suggestions().into())
+        Self::new(code, error.in_parameters()).suggesting(error.suggestions().into())
     }
 }
 

@@ -30,7 +30,15 @@ const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg'
     %3Crect width='32' height='32' rx='8' fill='%234f46e5'/%3E%3Cpath d='M8 16c9 0 7-7 16-7M8 16c9 0 7 7 16 7' \
     fill='none' stroke='%23fff' stroke-width='3.5' stroke-linecap='round'/%3E%3C/svg%3E";
 /// What the static page has of the API, beside its nodes.
-const CARRIED: [&str; 4] = ["overview", "stale", "broken", "check"];
+const CARRIED: [(&str, Format); 7] = [
+    ("overview", Format::Json),
+    ("catalog", Format::Json),
+    ("broken", Format::Json),
+    ("check", Format::Json),
+    ("stale", Format::Json),
+    ("stale", Format::Csv),
+    ("stale", Format::Markdown),
+];
 
 fn document(head: Markup, body: Markup) -> String {
     let page = html! {
@@ -94,10 +102,11 @@ pub fn static_site(session: &Session) -> Result<String, ServerError> {
         answers.push(html! { script type="application/gzip" data-answer=(name) { (text) } });
         Ok(())
     };
-    for endpoint in CARRIED.into_iter().filter_map(Endpoint::called) {
-        let mut json = Vec::new();
-        match endpoint.ask(session, &[], Destination::Stream(Format::Json, &mut json)) {
-            Ok(_) => carry(endpoint.name, &json)?,
+    for (name, format) in CARRIED {
+        let (Some(endpoint), mut text) = (Endpoint::called(name), Vec::new()) else { continue };
+        match endpoint.ask(session, &[], Destination::Stream(format, &mut text)) {
+            Ok(_) if format == Format::Json => carry(name, &text)?,
+            Ok(_) => carry(&format!("{name}.{format}"), &text)?,
             Err(error) if error.kind() == ErrorKind::MissingInput => {}
             Err(error) => return Err(error.into()),
         }

@@ -1,5 +1,5 @@
 import { Background, MiniMap, Panel, ReactFlow, useReactFlow } from "@xyflow/react";
-import { Download, Maximize, Minus, Plus } from "lucide-react";
+import { Crosshair, Download, FoldHorizontal, Maximize, Minus, Plus } from "lucide-react";
 import {
   type FocusEvent,
   type KeyboardEvent,
@@ -15,17 +15,22 @@ import { download } from "../download";
 import { familyOf } from "../parts/Badges";
 import { IconButton } from "../parts/Controls";
 import { Failed, Loading } from "../parts/States";
-import { shortName } from "../words";
-import { Card, type CardNode } from "./Card";
+import { update } from "../routing";
+import { placeName } from "../words";
+import { Beyond } from "./Beyond";
+import { Card, type CardNode, FoldedStep, type FoldNode } from "./Card";
 import { dot, svg } from "./diagram";
-import { CARD_WIDTH, shapeOf, wiresOf } from "./geometry";
+import { type Box, type FoldShape, foldShape, shapeOf, wiresOf } from "./geometry";
 import { Legend } from "./Legend";
+import { narrowed, pictureOf } from "./picture";
 import { useLayout } from "./useLayout";
-import { SMALLEST_ZOOM, useFraming } from "./useFraming";
-import { type Selection, withoutRoles } from "./view";
+import { shiftInto, SMALLEST_ZOOM, useFraming } from "./useFraming";
+import { type Selection, type Toggle, toggle, useToggled } from "./view";
 import { Wires } from "./Wires";
 
-const NODE_TYPES = { card: Card };
+const NODE_TYPES = { card: Card, fold: FoldedStep };
+/** In pixels. A hand moves a little in any click. */
+const LONGEST_CLICK = 6;
 const PAN_KEYS: Record<string, [number, number]> = {
   ArrowLeft: [80, 0],
   ArrowRight: [-80, 0],
@@ -41,55 +46,97 @@ interface Props {
 }
 
 export function Canvas({ trace, request, hiddenRoles, selection }: Props): ReactElement {
-  const flow = useReactFlow();
-  const { cards, edges } = useMemo(
-    () => withoutRoles(trace, hiddenRoles, request),
-    [trace, hiddenRoles, request],
+  const [flow, frame] = [useReactFlow(), useRef<HTMLDivElement>(null)];
+  const [open, keys, unfolded] = [useToggled("open"), useToggled("keys"), useToggled("unfold")];
+  const shown = useMemo(
+    () =>
+      narrowed(
+        trace,
+        trace.edges.filter((it) => !hiddenRoles.includes(it.role)),
+      ),
+    [trace, hiddenRoles],
   );
-  // A model's own columns are listed from the start, so that one click traces any.
-  const [filters, setFilters] = useState(
-    new Map<string, string | undefined>(request.column ? [] : [[cards[0]?.id ?? "", ""]]),
+  // What a link selects must be drawn. What is clicked later already is.
+  const [linked] = useState(selection?.place.id ?? "");
+  const picture = useMemo(
+    () => pictureOf(shown, request, { keys, cards: [...unfolded, linked] }),
+    [shown, request, keys, unfolded, linked],
   );
+  const [filters, setFilters] = useState(new Map<string, string>());
   const [pointed, setPointed] = useState<Reference>();
-  const shapes = useMemo(
-    () => new Map(cards.map((it) => [it.id, shapeOf(it, filters.get(it.id))])),
-    [cards, filters],
-  );
-  const query = useLayout(shapes, edges);
+  const { shapes, folds, boxes } = useMemo(() => {
+    const shapes = picture.cards.map((card, at) => {
+      // A model's own columns are listed from the start, so that one click traces any.
+      const isOpen = open.includes(card.id) !== (at === 0 && !request.column);
+      return shapeOf(
+        card,
+        picture.titles.get(card.id)!,
+        isOpen ? (filters.get(card.id) ?? "") : undefined,
+      );
+    });
+    const folds = picture.folds.map(foldShape);
+    return {
+      shapes,
+      folds,
+      boxes: new Map<string, Box>([...shapes, ...folds].map((it) => [it.id, it])),
+    };
+  }, [picture, open, filters, request]);
+  const query = useLayout(boxes, picture.links);
   const layout = query.data;
-  const framing = useFraming(shapes, query.isPlaceholderData ? undefined : layout);
+  const framing = useFraming(boxes, query.isPlaceholderData ? undefined : layout, selection?.place);
   const wires = useMemo(
-    () => (layout ? wiresOf(edges, shapes, layout) : []),
-    [edges, shapes, layout],
+    () => (layout ? wiresOf(picture.links, boxes, layout) : []),
+    [picture, boxes, layout],
   );
 
   const { hold } = framing;
   const nodes = useMemo(() => {
-    const onOpen = (id: string, filter?: string) => {
-      if (shapes.get(id)?.isOpen !== (filter !== undefined)) hold(id);
-      setFilters((known) => new Map(known).set(id, filter));
-    };
-    return [...shapes].flatMap(([id, shape]): CardNode[] => {
+    const placed = ({ id, width, height }: Box) => {
       const position = layout?.corners.get(id);
-      const start = shape.card.distance === 0 ? { id, column: request.column ?? null } : undefined;
+      return position ? [{ id, position, width, height }] : [];
+    };
+    const actions = {
+      onToggle: (what: Toggle, id: string) => {
+        hold(id);
+        toggle(what, [id]);
+      },
+      onFilter: (id: string, text: string) => {
+        hold(id);
+        setFilters((known) => new Map(known).set(id, text));
+      },
+      onPoint: setPointed,
+    };
+    const onUnfold = ({ id, fold }: FoldShape) => {
+      const neighbours = picture.links.filter((it) => it.to.id === id).map((it) => it.from.id);
+      hold(neighbours[0] ?? "");
+      toggle(
+        "unfold",
+        fold.members.map((it) => it.id),
+      );
+      frame.current?.focus({ preventScroll: true });
+    };
+    const cards = shapes.flatMap((shape): CardNode[] => {
+      const { id, distance } = shape.card;
       const data = {
+        ...actions,
         shape,
-        start,
+        start: distance === 0 ? { id, column: request.column ?? null } : undefined,
         selected: selection?.place.id === id ? selection.place : undefined,
-        onOpen,
-        onPoint: setPointed,
+        keys: picture.keys.get(id) ?? 0,
+        showsKeys: keys.includes(id),
       };
-      return position
-        ? [{ id, type: "card", position, width: CARD_WIDTH, height: shape.height, data }]
-        : [];
+      return placed(shape).map((it) => ({ ...it, type: "card", data }));
     });
-  }, [shapes, layout, request, selection, hold]);
+    const steps = folds.flatMap((shape): FoldNode[] =>
+      placed(shape).map((it) => ({ ...it, type: "fold", data: { shape, onUnfold } })),
+    );
+    return [...cards, ...steps];
+  }, [shapes, folds, picture, keys, layout, request, selection, hold, frame]);
 
   // What led here, such as a hit or a row of the last trace, is gone, and took the focus with it.
-  const frame = useRef<HTMLDivElement>(null);
   useEffect(() => {
     if (document.activeElement === document.body) frame.current?.focus({ preventScroll: true });
-  }, []);
+  }, [frame]);
 
   const panBy = ([right, down]: [number, number]) => {
     const { x, y, zoom } = flow.getViewport();
@@ -113,16 +160,16 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
   };
   // Tab may land on a card that is out of view.
   const onFocus = ({ target, currentTarget }: FocusEvent) => {
+    if (!target.matches(".react-flow__node :focus-visible")) return;
+    // The browser has scrolled what must only be panned.
+    currentTarget.querySelector(".react-flow")?.scrollTo(0, 0);
     const [own, view] = [target.getBoundingClientRect(), currentTarget.getBoundingClientRect()];
-    const isInView =
-      own.left >= view.left &&
-      own.right <= view.right &&
-      own.top >= view.top &&
-      own.bottom <= view.bottom;
-    if (!isInView && target.matches(".card :focus-visible"))
-      panBy([view.x + view.width / 2 - own.x, view.y + view.height / 2 - own.y]);
+    panBy([
+      shiftInto(view.width, own.left - view.left, own.right - view.left),
+      shiftInto(view.height - own.height, own.top - view.top, own.bottom - view.top),
+    ]);
   };
-  const name = [shortName(request.id), request.column].filter(Boolean).join(".");
+  const name = placeName({ id: request.id, column: request.column ?? null });
 
   if (query.isError) return <Failed query={query} />;
   return (
@@ -131,7 +178,7 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
       className="canvas"
       role="group"
       tabIndex={0}
-      aria-label="Lineage. Arrow keys pan, plus and minus zoom, and 0 shows all."
+      aria-label="Lineage. Arrow keys pan, plus and minus zoom, 0 shows all, and P goes to the details."
       aria-busy={query.isFetching}
       onKeyDown={onKeyDown}
       onFocus={onFocus}
@@ -145,6 +192,7 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
         nodesConnectable={false}
         nodesFocusable={false}
         elementsSelectable={false}
+        paneClickDistance={LONGEST_CLICK}
         zoomOnDoubleClick={false}
         disableKeyboardA11y
         attributionPosition="bottom-center"
@@ -156,6 +204,14 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
             <IconButton icon={Plus} label="Zoom in" onClick={() => void flow.zoomIn()} />
             <IconButton icon={Minus} label="Zoom out" onClick={() => void flow.zoomOut()} />
             <IconButton icon={Maximize} label="Show all" onClick={framing.showAll} />
+            <IconButton icon={Crosshair} label="Back to the start" onClick={framing.showStart} />
+            {keys.length + unfolded.length > 0 && (
+              <IconButton
+                icon={FoldHorizontal}
+                label="Fold again"
+                onClick={() => update({ keys: null, unfold: null })}
+              />
+            )}
           </div>
           <Legend edges={trace.edges} hidden={hiddenRoles} />
         </Panel>
@@ -165,29 +221,36 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
             <button
               aria-label="Download SVG"
               onClick={() =>
-                download(`${name}.svg`, "image/svg+xml", svg([...shapes.values()], wires, layout))
+                download(
+                  `${name}.svg`,
+                  "image/svg+xml",
+                  svg({ shapes, folds, wires, layout }, trace),
+                )
               }
             >
               SVG
             </button>
             <button
               aria-label="Download DOT"
-              onClick={() =>
-                download(`${name}.dot`, "text/vnd.graphviz", dot([...shapes.values()], edges))
-              }
+              onClick={() => download(`${name}.dot`, "text/vnd.graphviz", dot(shown))}
             >
               DOT
             </button>
           </Panel>
         )}
-        <MiniMap<CardNode>
+        <MiniMap<CardNode | FoldNode>
           pannable
           zoomable
           nodeBorderRadius={12}
-          style={{ width: 160, height: 104 }}
-          nodeClassName={(node) => familyOf(node.data.shape.card.kind)}
+          style={{ width: 132, height: 72 }}
+          nodeClassName={(node) =>
+            node.type === "card" ? familyOf(node.data.shape.card.kind) : "plain"
+          }
         />
       </ReactFlow>
+      {layout && (
+        <Beyond boxes={boxes} links={picture.links} layout={layout} onReveal={framing.reveal} />
+      )}
       {!layout && (
         <div className="cover">
           <Loading doing="Laying out" />

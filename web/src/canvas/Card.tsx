@@ -1,55 +1,76 @@
 import type { Node, NodeProps } from "@xyflow/react";
-import { ChevronDown, ChevronUp } from "lucide-react";
+import { ChevronDown, ChevronUp, KeyRound } from "lucide-react";
 import { memo, type ReactElement } from "react";
 
 import type { Reference } from "../data/types";
 import { Badge, familyOf, InheritedTags, KindIcon, Marks, Reads, Tags } from "../parts/Badges";
 import { FilterInput } from "../parts/Controls";
-import { Squeezed } from "../parts/Text";
-import { counted, isBi, spoken, title } from "../words";
-import type { Shape } from "./geometry";
-import { select, traceFrom } from "./view";
+import { counted, partNoun, spoken } from "../words";
+import type { FoldShape, Shape } from "./geometry";
+import { select, type Toggle, traceFrom } from "./view";
 
-export type CardNode = Node<{
-  shape: Shape;
-  /** These two are absent unless they are of this card. */
-  start?: Reference;
-  selected?: Reference;
-  /** With the text of its filter, or with nothing to fold it. */
-  onOpen: (id: string, filter?: string) => void;
-  onPoint: (place?: Reference) => void;
-}>;
+export type CardNode = Node<
+  {
+    shape: Shape;
+    /** These two are absent unless they are of this card. */
+    start?: Reference;
+    selected?: Reference;
+    keys: number;
+    showsKeys: boolean;
+    onToggle: (what: Toggle, id: string) => void;
+    onFilter: (id: string, text: string) => void;
+    onPoint: (place?: Reference) => void;
+  },
+  "card"
+>;
+export type FoldNode = Node<{ shape: FoldShape; onUnfold: (shape: FoldShape) => void }, "fold">;
 
-function Foot({ shape, onOpen }: Pick<CardNode["data"], "shape" | "onOpen">): ReactElement | null {
-  const { card, isOpen, omitted, rows } = shape;
-  const all = counted(
-    card.columns.length,
-    card.kind === "dashboard" ? "tile" : isBi(card.kind) ? "field" : "column",
-  );
-  if (card.columns.length === 0) return null;
-  if (!isOpen && rows.length === card.columns.length) return <div className="card-foot">{all}</div>;
-  const Arrow = isOpen ? ChevronUp : ChevronDown;
-  const text = isOpen
-    ? omitted
-      ? `Fold · filter for ${omitted} more`
-      : "Fold"
-    : omitted
-      ? `${omitted} more traced · ${all}`
-      : all;
+function Lines({ lines }: { lines: string[] }): ReactElement {
   return (
-    <button
-      className="card-foot"
-      aria-expanded={isOpen}
-      onClick={() => onOpen(card.id, isOpen ? undefined : "")}
-    >
-      {text} <Arrow size={12} aria-hidden />
-    </button>
+    <>
+      {lines.map((line, at) => (
+        <span key={at} className="line">
+          {line}
+        </span>
+      ))}
+    </>
   );
 }
 
-export const Card = memo(function Card({
-  data: { shape, start, selected, onOpen, onPoint },
-}: NodeProps<CardNode>): ReactElement {
+function Foot({ shape, keys, showsKeys, onToggle }: CardNode["data"]): ReactElement | null {
+  const { card, isOpen, omitted, rows } = shape;
+  if (card.columns.length === 0) return null;
+  const [all, Arrow] = [
+    counted(card.columns.length, partNoun(card.kind)),
+    isOpen ? ChevronUp : ChevronDown,
+  ];
+  const folded = omitted ? `${omitted} more traced` : all;
+  return (
+    <div className="card-foot">
+      {!isOpen && rows.length === card.columns.length ? (
+        <span>{all}</span>
+      ) : (
+        <button aria-expanded={isOpen} onClick={() => onToggle("open", card.id)}>
+          {!isOpen ? folded : omitted ? `Fold · ${omitted} more` : "Fold"}{" "}
+          <Arrow size={12} aria-hidden />
+        </button>
+      )}
+      {keys > 0 && (
+        <button
+          className="card-keys auxiliary"
+          title="Columns that only decide rows, as in a join or a filter"
+          aria-pressed={showsKeys}
+          onClick={() => onToggle("keys", card.id)}
+        >
+          <KeyRound size={12} aria-hidden /> {counted(keys, "key")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export const Card = memo(function Card({ data }: NodeProps<CardNode>): ReactElement {
+  const { shape, start, selected, onFilter, onPoint } = data;
   const { card, rows, filter } = shape;
   const [{ id }, traced] = [card, new Set(card.traced)];
   const pointing = (column: string | null) => ({
@@ -66,19 +87,19 @@ export const Card = memo(function Card({
     <section className={`card ${marks.filter(Boolean).join(" ")}`} aria-label={card.label}>
       <button
         className="card-head"
-        title={card.label}
-        aria-label={`Details of ${card.label}`}
+        style={{ height: shape.head }}
+        title={`Details of ${card.label}`}
         {...pointing(null)}
         onClick={() => select({ place: { id, column: null } })}
         onDoubleClick={() => traceFrom({ id, column: null })}
       >
         <KindIcon kind={card.kind} />
         <span className="card-title">
-          <Squeezed text={title(card)} />
+          <Lines lines={shape.title} />
         </span>
         <span className="card-facts">
           <span className="card-kind">
-            {spoken(card.kind)}
+            {card.noun}
             {card.kind === "model" && card.materialized && ` · ${spoken(card.materialized)}`}
           </span>
           <Badge word={card.status} />
@@ -91,34 +112,54 @@ export const Card = memo(function Card({
           <FilterInput
             label="Filter columns"
             value={filter}
-            onChange={(text) => onOpen(id, text)}
+            onChange={(text) => onFilter(id, text)}
           />
         </div>
       )}
-      {rows.map(({ name, type, state, broken, reads, tags, inherited }) => (
-        <button
-          key={name}
-          aria-label={[name, broken && "broken", state].filter(Boolean).join(", ")}
-          className={traced.has(name) ? "card-row traced" : "card-row"}
-          title={`Trace ${name}${type ? ` (${type})` : ""}`}
-          aria-current={start?.column === name}
-          {...pointing(name)}
-          onClick={() => traceFrom({ id, column: name })}
-        >
-          <span className="card-column">
-            <Squeezed text={name} />
-          </span>
-          {/* A row has room for one, and the panel has all. */}
-          {inherited.length > 0 ? (
-            <InheritedTags tags={inherited.slice(0, 1)} />
-          ) : (
-            <Tags tags={tags.slice(0, 1)} />
-          )}
-          <Marks of={{ state, broken }} />
-          <Reads reads={reads} />
-        </button>
-      ))}
-      <Foot shape={shape} onOpen={onOpen} />
+      {rows.map(
+        ({ column: { name, type, state, broken, reads, tags, inherited }, lines, height }) => (
+          <button
+            key={name}
+            aria-label={[name, broken && "broken", state].filter(Boolean).join(", ")}
+            className={traced.has(name) ? "card-row traced" : "card-row"}
+            style={{ height }}
+            title={`Trace ${name}${type ? ` (${type})` : ""}`}
+            aria-current={start?.column === name}
+            {...pointing(name)}
+            onClick={() => traceFrom({ id, column: name })}
+          >
+            <span className="card-column">
+              <Lines lines={lines} />
+            </span>
+            {/* A row has room for one, and the panel has all. */}
+            {inherited.length > 0 ? (
+              <InheritedTags tags={inherited.slice(0, 1)} />
+            ) : (
+              <Tags tags={tags.slice(0, 1)} />
+            )}
+            <Marks of={{ state, broken }} />
+            <Reads reads={reads} />
+          </button>
+        ),
+      )}
+      <Foot {...data} />
     </section>
   );
 });
+
+export function FoldedStep({ data: { shape, onUnfold } }: NodeProps<FoldNode>): ReactElement {
+  const { text, members } = shape.fold;
+  const isBroken = members.some((it) =>
+    it.columns.some((own) => own.broken && it.traced.includes(own.name)),
+  );
+  return (
+    <button
+      className={`fold ${isBroken ? "bad" : familyOf(members[0]!.kind)}`}
+      title={`Show ${members.map((it) => it.label).join(", ")}${isBroken ? ". A part is broken" : ""}`}
+      aria-expanded={false}
+      onClick={() => onUnfold(shape)}
+    >
+      {text}
+    </button>
+  );
+}

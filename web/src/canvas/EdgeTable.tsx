@@ -9,26 +9,27 @@ import { Empty, WhenLoaded } from "../parts/States";
 import { type Heading, sorted, Table } from "../parts/Table";
 import { PlaceLink } from "../parts/Text";
 import { update, useRoute } from "../routing";
-import { counted, spoken } from "../words";
+import { counted, fullName, spoken } from "../words";
+import { Legend } from "./Legend";
 import { isSelected, selectEdge, type Selection } from "./view";
 
-const HEADINGS: Heading<Edge>[] = [
+const headingsOf = (titles: Map<string, string>): Heading<Edge>[] => [
   {
     name: "Steps",
     width: "72px",
     cell: (it) => it.distance,
-    sortBy: (it) => String(it.distance).padStart(6),
+    sortBy: (it) => it.distance,
   },
   {
     name: "From",
     width: "minmax(160px, 3fr)",
-    cell: (it) => <PlaceLink place={it.from} />,
+    cell: (it) => <PlaceLink place={it.from} label={titles.get(it.from.id)} />,
     sortBy: (it) => `${it.from.id} ${it.from.column}`,
   },
   {
     name: "To",
     width: "minmax(160px, 3fr)",
-    cell: (it) => <PlaceLink place={it.to} />,
+    cell: (it) => <PlaceLink place={it.to} label={titles.get(it.to.id)} />,
     sortBy: (it) => `${it.to.id} ${it.to.column}`,
   },
   {
@@ -57,15 +58,22 @@ const HEADINGS: Heading<Edge>[] = [
 
 export function EdgeTable({
   request,
+  hiddenRoles,
   selection,
 }: {
   request: TraceRequest;
+  hiddenRoles: string[];
   selection?: Selection;
 }): ReactElement {
   const { filter, sort } = useRoute().values;
-  const query = useQuery({ queryKey: ["edges", request], queryFn: () => source.edges(request) });
+  const query = useQuery({ queryKey: ["walk", request], queryFn: () => source.walk(request) });
+  const headings = useMemo(
+    () => headingsOf(new Map(query.data?.nodes.map((it) => [it.id, fullName(it)]))),
+    [query.data],
+  );
   const rows = useMemo(() => {
     const passes = (it: Edge) =>
+      !hiddenRoles.includes(it.role) &&
       passesFilter(
         filter,
         it.from.id,
@@ -75,11 +83,11 @@ export function EdgeTable({
         it.role,
         it.expression,
       );
-    return sorted(query.data?.filter(passes) ?? [], HEADINGS, sort ?? "Steps");
-  }, [query.data, filter, sort]);
+    return sorted(query.data?.edges.filter(passes) ?? [], headings, sort ?? "Steps");
+  }, [query.data, headings, hiddenRoles, filter, sort]);
   return (
     <WhenLoaded query={query} doing="Tracing">
-      {() => (
+      {({ edges }) => (
         <div className="page filling wide">
           <div className="controls">
             <FilterInput
@@ -87,6 +95,7 @@ export function EdgeTable({
               value={filter ?? ""}
               onChange={(it) => update({ filter: it }, "replace")}
             />
+            <Legend edges={edges} hidden={hiddenRoles} />
             <span className="faint">{counted(rows.length, "edge")}</span>
           </div>
           {rows.length === 0 ? (
@@ -94,7 +103,7 @@ export function EdgeTable({
           ) : (
             <Table
               label="Edges"
-              headings={HEADINGS}
+              headings={headings}
               rows={rows}
               sort={sort}
               onSort={(it) => update({ sort: it })}

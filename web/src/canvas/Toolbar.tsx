@@ -3,6 +3,7 @@ import type { ReactElement } from "react";
 import type { TracedCard, TraceRequest } from "../data/types";
 import { KindIcon } from "../parts/Badges";
 import { type Choice, Segmented, Select } from "../parts/Controls";
+import { Name } from "../parts/Text";
 import { update } from "../routing";
 import { counted, shortName, title } from "../words";
 import { traceFrom } from "./view";
@@ -31,12 +32,12 @@ export function Toolbar({
           title="Trace the whole node"
           onClick={() => traceFrom({ id, column: null })}
         >
-          {start ? title(start) : shortName(id)}
+          <Name text={start ? title(start) : shortName(id)} />
         </button>
         {column && (
           <>
             <span className="faint">/</span>
-            <span className="clipped">{column}</span>
+            <Name text={column} />
           </>
         )}
       </h1>

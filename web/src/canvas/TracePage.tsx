@@ -1,20 +1,22 @@
 import { useQuery } from "@tanstack/react-query";
 import { ReactFlowProvider } from "@xyflow/react";
-import { type ReactElement, useMemo, useState } from "react";
+import { type ReactElement, useEffect, useMemo, useState } from "react";
 
 import { source } from "../data/queries";
-import type { Canvas as Trace } from "../data/types";
+import { type Canvas as Trace, columnCalled } from "../data/types";
 import { NodePanel } from "../panel/NodePanel";
-import { SearchBox } from "../parts/SearchBox";
+import { usePanelKey } from "../panel/Panel";
+import { SearchBox, traceOfHit } from "../parts/SearchBox";
 import { PageHead } from "../parts/Sections";
 import { WhenLoaded } from "../parts/States";
 import { Prose } from "../parts/Text";
-import { traceHref, update, useRoute } from "../routing";
+import { update, useRoute } from "../routing";
 import { counted, number } from "../words";
 import { Canvas } from "./Canvas";
 import { EdgeTable } from "./EdgeTable";
+import { Summary } from "./Summary";
 import { Toolbar } from "./Toolbar";
-import { requestOf, selectionOf } from "./view";
+import { requestOf, select, selectionOf } from "./view";
 
 function Start(): ReactElement {
   const [text, setText] = useState("");
@@ -27,7 +29,7 @@ function Start(): ReactElement {
         text={text}
         onText={setText}
         showsAlways
-        onPick={(hit) => (location.hash = traceHref(hit.id, hit.column))}
+        onPick={(hit) => (location.hash = traceOfHit(hit))}
       />
     </div>
   );
@@ -77,13 +79,22 @@ function Tracing({ id }: { id: string }): ReactElement {
   );
   const hiddenRoles = useMemo(() => hide?.split(",") ?? [], [hide]);
   const query = useQuery({ queryKey: ["canvas", request], queryFn: () => source.canvas(request) });
+  const start = query.data?.cards[0];
+  // A typed link may have a name in another case, which the rest of the page would not find.
+  const spelled = start && column ? columnCalled(start, column)?.name : undefined;
+  useEffect(() => {
+    if (spelled && spelled !== column) update({ column: spelled }, "replace");
+  }, [spelled, column]);
+  usePanelKey(
+    () => start && !selection && select({ place: { id: start.id, column: column ?? null } }),
+  );
   return (
     <div className="filling">
-      <Toolbar request={request} start={query.data?.cards[0]} isTable={view === "table"} />
+      <Toolbar request={request} start={start} isTable={view === "table"} />
       <div className="split">
         <div className="filling">
           {view === "table" ? (
-            <EdgeTable request={request} selection={selection} />
+            <EdgeTable request={request} hiddenRoles={hiddenRoles} selection={selection} />
           ) : (
             <WhenLoaded query={query} doing="Tracing">
               {(trace) => (
@@ -99,6 +110,7 @@ function Tracing({ id }: { id: string }): ReactElement {
               )}
             </WhenLoaded>
           )}
+          {start && view !== "table" && <Summary request={request} start={start} />}
         </div>
         {selection && !query.isError && <NodePanel selection={selection} />}
       </div>

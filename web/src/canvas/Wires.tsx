@@ -2,26 +2,24 @@ import { ViewportPortal } from "@xyflow/react";
 import { memo, type ReactElement } from "react";
 
 import type { Reference } from "../data/types";
-import { shortName } from "../words";
+import { placeName } from "../words";
 import { arrowAt, type Wire } from "./geometry";
 import { ROLES } from "./roles";
 import { isSame, isSelected, selectEdge, type Selection } from "./view";
 
-const nameOf = ({ id, column }: Reference) => [shortName(id), column].filter(Boolean).join(".");
-
 const Line = memo(function Line({
-  wire: { edge, path, end },
+  wire: { edge, isInner, path, end },
   isLit,
 }: {
   wire: Wire;
   isLit: boolean;
 }): ReactElement {
-  const label = `${nameOf(edge.from)} to ${nameOf(edge.to)}, ${edge.uncertain ? "perhaps " : ""}${edge.role}`;
+  const label = `${placeName(edge.from)} to ${placeName(edge.to)}, ${edge.uncertain ? "perhaps " : ""}${edge.role}`;
   return (
     <g
-      className={`wire ${edge.role}${isLit ? " lit" : ""}${edge.uncertain ? " uncertain" : ""}`}
-      role="button"
-      aria-label={label}
+      className={`wire ${edge.role}${isLit ? " lit" : ""}${edge.uncertain ? " uncertain" : ""}${isInner ? " inner" : ""}`}
+      role={isInner ? undefined : "button"}
+      aria-label={isInner ? undefined : label}
       onClick={() => selectEdge(edge)}
     >
       <title>{[label, edge.expression ?? edge.reason].filter(Boolean).join("\n")}</title>

@@ -1,16 +1,8 @@
 // The canvas as a file.
-import type { Edge, Reference } from "../data/types";
+import type { Canvas, Reference } from "../data/types";
 import { type Family, familyOf } from "../parts/Badges";
-import { spoken, title } from "../words";
-import {
-  arrowAt,
-  CARD_WIDTH,
-  HEAD_HEIGHT,
-  ROW_HEIGHT,
-  rowsTop,
-  type Shape,
-  type Wire,
-} from "./geometry";
+import { counted, number } from "../words";
+import { arrowAt, type FoldShape, LINE_HEIGHT, type Shape, type Wire } from "./geometry";
 import type { Layout, Point } from "./layout.worker";
 import { ROLES } from "./roles";
 
@@ -22,46 +14,76 @@ const FILLS: Record<Family, string> = {
 };
 const FONT = "Helvetica,Arial,sans-serif";
 const MARGIN = 48;
-/** In characters. */
-const LONGEST_TEXT = 31;
+const FAINT = 'fill="#64748b" font-size="11"';
+/** It is more than a character of the caption takes on average. */
+const CAPTION_LETTER = 7;
 
 /** XML has no way to write a control character. */
 const escaped = (text: string) =>
   text
     .replace(/[\p{Cc}\uFFFE\uFFFF]/gu, "\uFFFD")
     .replace(/[&<>"'\]]/g, (it) => `&#${it.charCodeAt(0)};`);
-const shortened = (text: string) =>
-  [...text].length > LONGEST_TEXT ? `${[...text].slice(0, LONGEST_TEXT - 1).join("")}…` : text;
 
-function text(x: number, y: number, content: string, style = ""): string {
-  return `<text x="${x}" y="${y}" ${style}><title>${escaped(content)}</title>${escaped(shortened(content))}</text>`;
+function text(x: number, y: number, lines: string[], style = ""): string {
+  const spans = lines.map(
+    (it, at) => `<tspan x="${x}" y="${y + at * LINE_HEIGHT}">${escaped(it)}</tspan>`,
+  );
+  return `<text ${style}>${spans.join("")}</text>`;
+}
+
+/** What a reader of the file could not otherwise know is missing. */
+function caption({ cards, left_out: leftOut, is_cut_short: isCutShort }: Canvas): string {
+  const nearest = `Only the nearest ${number(cards.length)} are drawn, which leaves out ${counted(leftOut, "node")}.`;
+  return [leftOut && nearest, isCutShort && "There is more beyond this depth."]
+    .filter(Boolean)
+    .join(" ");
 }
 
 function stroke(role: string): string {
   return `fill="none" stroke="${ROLES[role]?.colour}" stroke-width="1.5" stroke-dasharray="${ROLES[role]?.dashes ?? "none"}"`;
 }
 
-function box(shape: Shape, { x, y }: Point): string {
-  const { card, rows, height } = shape;
-  const top = y + rowsTop(shape);
+function box({ card, title, rows, width, height, head }: Shape, { x, y }: Point): string {
   const others = card.columns.length - rows.length;
   return [
-    `<rect x="${x}" y="${y}" width="${CARD_WIDTH}" height="${height}" rx="8" fill="#fff" stroke="#94a3b8" stroke-width="${card.distance ? 1 : 2.5}"/>`,
-    `<rect x="${x + 2}" y="${y + 2}" width="${CARD_WIDTH - 4}" height="${HEAD_HEIGHT - 4}" rx="6" fill="${FILLS[familyOf(card.kind)]}"/>`,
-    text(x + 10, y + 21, title(card), 'font-weight="bold"'),
-    text(x + 10, y + 38, spoken(card.kind), 'fill="#64748b" font-size="11"'),
-    ...rows.map((row, at) => text(x + 10, top + (at + 0.68) * ROW_HEIGHT, row.name)),
-    others ? text(x + 10, y + height - 9, `${others} more`, 'fill="#64748b" font-size="11"') : "",
+    `<rect x="${x}" y="${y}" width="${width}" height="${height}" rx="8" fill="#fff" stroke="#94a3b8" stroke-width="${card.distance ? 1 : 2.5}"/>`,
+    `<rect x="${x + 2}" y="${y + 2}" width="${width - 4}" height="${head - 4}" rx="6" fill="${FILLS[familyOf(card.kind)]}"/>`,
+    text(x + 10, y + 21, title, 'font-weight="bold"'),
+    text(x + 10, y + head - 10, [card.noun], FAINT),
+    ...rows.map((row) => text(x + 10, y + row.top + LINE_HEIGHT, row.lines)),
+    others ? text(x + 10, y + height - 9, [`${others} more`], FAINT) : "",
   ].join("\n");
 }
 
-export function svg(shapes: Shape[], wires: Wire[], layout: Layout): string {
-  const placed = shapes.map((shape) => ({
+function pill({ fold, width, height }: FoldShape, { x, y }: Point): string {
+  const names = escaped(fold.members.map((it) => it.label).join(", "));
+  const frame = `<rect x="${x}" y="${y}" width="${width}" height="${height}" rx="12" fill="#fff" stroke="#94a3b8" stroke-dasharray="4 3"/>`;
+  const lines = fold.text.split(/ (?=steps?$)/);
+  const top = y + height / 2 + 4 - ((lines.length - 1) * LINE_HEIGHT) / 2;
+  return `<g><title>${names}</title>${frame}${text(x + width / 2, top, lines, `text-anchor="middle" ${FAINT}`)}</g>`;
+}
+
+interface Drawing {
+  shapes: Shape[];
+  folds: FoldShape[];
+  wires: Wire[];
+  layout: Layout;
+}
+
+export function svg({ shapes, folds, wires, layout }: Drawing, trace: Canvas): string {
+  const placed = [...shapes, ...folds].map((shape) => ({
     shape,
-    ...(layout.corners.get(shape.card.id) ?? { x: 0, y: 0 }),
+    x: 0,
+    y: 0,
+    ...layout.corners.get(shape.id),
   }));
+  const note = caption(trace);
   const roles = Object.keys(ROLES).filter((role) => wires.some((it) => it.edge.role === role));
-  const right = Math.max(roles.length * 110, ...placed.map((it) => it.x + CARD_WIDTH));
+  const right = Math.max(
+    roles.length * 110,
+    note.length * CAPTION_LETTER,
+    ...placed.map((it) => it.x + it.shape.width),
+  );
   const gaps = [...layout.gaps.values()].flat().map((it) => it.y);
   const bottom =
     gaps.concat(placed.map((it) => it.y + it.shape.height)).reduce((a, b) => Math.max(a, b)) +
@@ -74,18 +96,19 @@ export function svg(shapes: Shape[], wires: Wire[], layout: Layout): string {
       ({ edge, path, end }) =>
         `<path d="${path}" ${stroke(edge.role)}/><path d="${arrowAt(end)}" fill="${ROLES[edge.role]?.colour}"/>`,
     ),
-    ...placed.map((it) => box(it.shape, it)),
+    text(0, -MARGIN / 2, [note], 'font-weight="bold"'),
+    ...placed.map((it) => ("fold" in it.shape ? pill(it.shape, it) : box(it.shape, it))),
     ...roles.map(
       (role, at) =>
-        `<path d="M${at * 110},${bottom + 8}h28" ${stroke(role)}/>${text(at * 110 + 34, bottom + 12, role)}`,
+        `<path d="M${at * 110},${bottom + 8}h28" ${stroke(role)}/>${text(at * 110 + 34, bottom + 12, [role])}`,
     ),
     "</svg>\n",
   ].join("\n");
 }
 
 /** With every traced column, whatever is folded. */
-export function dot(shapes: Shape[], edges: Edge[]): string {
-  const cards = shapes.map((it) => it.card);
+export function dot(trace: Canvas): string {
+  const { cards, edges } = trace;
   const port = ({ id, column }: Reference) => {
     const at = cards.findIndex((it) => it.id === id);
     return `n${at}:p${cards[at]!.traced.indexOf(column ?? "") + 1}`;
@@ -106,7 +129,7 @@ export function dot(shapes: Shape[], edges: Edge[]): string {
   );
   return [
     "digraph lineage {",
-    "  rankdir=LR;",
+    `  rankdir=LR; labelloc=t; fontname="${FONT}"; label="${caption(trace)}";`,
     `  node [shape=plain, fontname="${FONT}", fontsize=11];`,
     ...nodes,
     ...arrows,

@@ -1,74 +1,130 @@
 // Where each row and wire goes. The canvas and its SVG are both drawn from this.
 import type { CardColumn, Edge, Reference, TracedCard } from "../data/types";
 import { passesFilter } from "../parts/Controls";
-import type { Layout, Point } from "./layout.worker";
+import type { Gap, Layout, Point } from "./layout.worker";
+import type { Fold, Link } from "./picture";
+import { ROW_FONT, TITLE_FONT, wrapped } from "./wrap";
 
 /** canvas.css has the same sizes. */
 export const CARD_WIDTH = 236;
-export const HEAD_HEIGHT = 48;
-export const ROW_HEIGHT = 24;
+export const LINE_HEIGHT = 16;
+const HEAD_PADDING = 32;
+const ROW_PADDING = 8;
 const FILTER_HEIGHT = 32;
 const FOOT_HEIGHT = 26;
+const TITLE_WIDTH = 178;
+const ROW_WIDTH = 212;
+const FOLD_WIDTH = 92;
+const FOLD_HEIGHT = 42;
 
 const MOST_FOLDED_ROWS = 10;
 const MOST_OPEN_ROWS = 24;
 const FEWEST_WITH_FILTER = 9;
-const LOOP_REACH = 36;
+const LOOP_REACH = 30;
 const LANE = 6;
 const WIDEST_BUNDLE = 24;
 
-export interface Shape {
+export interface Row {
+  column: CardColumn;
+  lines: string[];
+  top: number;
+  height: number;
+}
+
+/** A card or a fold, as far as wires and the layout care. */
+export interface Box {
+  id: string;
+  width: number;
+  height: number;
+  /** A card's filter leaves this as it is, so that typing moves no other card. */
+  room: number;
+  head: number;
+  rows: Row[];
+}
+
+export interface Shape extends Box {
   card: TracedCard;
+  title: string[];
   isOpen: boolean;
   /** Absent if it has no filter. */
   filter?: string;
-  rows: CardColumn[];
   /** The columns that it would list, if there were room. */
   omitted: number;
-  /** Its filter leaves this as it is, so that typing moves no other card. */
-  room: number;
-  height: number;
+}
+
+export interface FoldShape extends Box {
+  fold: Fold;
 }
 
 export interface Wire {
   edge: Edge;
+  /** It joins a struct to its field within a card, and continues that edge. */
+  isInner: boolean;
   path: string;
   end: Point;
 }
 
-export const rowsTop = (shape: Pick<Shape, "filter">): number =>
-  HEAD_HEIGHT + (shape.filter === undefined ? 0 : FILTER_HEIGHT);
+export function foldShape(fold: Fold): FoldShape {
+  const height = FOLD_HEIGHT;
+  return { id: fold.id, fold, width: FOLD_WIDTH, height, room: height, head: height, rows: [] };
+}
+
+function rowsOf(columns: CardColumn[], start: number): { rows: Row[]; end: number } {
+  let end = start;
+  const rows = columns.map((column) => {
+    const { tags, inherited, state, broken, reads } = column;
+    const badges =
+      (tags.length + inherited.length ? 46 : 0) + (state || broken ? 68 : 0) + (reads ? 48 : 0);
+    const lines = wrapped(column.name, ROW_FONT, Math.max(ROW_WIDTH - badges, ROW_WIDTH / 3));
+    const [top, height] = [end, lines.length * LINE_HEIGHT + ROW_PADDING];
+    end += height;
+    return { column, lines, top, height };
+  });
+  return { rows, end };
+}
 
 /** `opened` is the text of its filter, and absent while it is folded. */
-export function shapeOf(card: TracedCard, opened: string | undefined): Shape {
+export function shapeOf(card: TracedCard, name: string, opened: string | undefined): Shape {
   const [traced, isOpen] = [new Set(card.traced), opened !== undefined];
   const filter = isOpen && card.columns.length >= FEWEST_WITH_FILTER ? opened : undefined;
   const listed = isOpen ? card.columns : card.columns.filter((it) => traced.has(it.name));
-  const most = isOpen ? MOST_OPEN_ROWS : MOST_FOLDED_ROWS;
+  const first = (columns: CardColumn[]) => {
+    const tracedFirst = columns.toSorted(
+      (a, b) => Number(traced.has(b.name)) - Number(traced.has(a.name)),
+    );
+    const kept = new Set(tracedFirst.slice(0, isOpen ? MOST_OPEN_ROWS : MOST_FOLDED_ROWS));
+    return columns.filter((it) => kept.has(it));
+  };
+  const title = wrapped(name, TITLE_FONT, TITLE_WIDTH);
+  const head = title.length * LINE_HEIGHT + HEAD_PADDING;
+  const [top, foot] = [
+    head + (filter === undefined ? 0 : FILTER_HEIGHT),
+    card.columns.length ? FOOT_HEIGHT : 0,
+  ];
   const matching = listed.filter((it) => passesFilter(filter, it.name));
-  const tracedFirst = matching.toSorted(
-    (a, b) => Number(traced.has(b.name)) - Number(traced.has(a.name)),
-  );
-  const kept = new Set(tracedFirst.slice(0, most));
-  const rows = matching.filter((it) => kept.has(it));
-  const heightOf = (count: number) =>
-    rowsTop({ filter }) + count * ROW_HEIGHT + (card.columns.length ? FOOT_HEIGHT : 0);
+  const { rows, end } = rowsOf(first(matching), top);
+  const room = Math.max(end, filter ? rowsOf(first(listed), top).end : 0) + foot;
+  const omitted = matching.length - rows.length;
   return {
+    id: card.id,
     card,
+    title,
     isOpen,
     filter,
     rows,
-    omitted: matching.length - rows.length,
-    room: heightOf(Math.min(listed.length, most)),
-    height: heightOf(rows.length),
+    omitted,
+    head,
+    room,
+    width: CARD_WIDTH,
+    height: end + foot,
   };
 }
 
-/** A column that is not listed is at the foot of its card, and the node as a whole at its head. */
-function anchor(shape: Shape, place: Reference): number {
-  if (place.column === null) return HEAD_HEIGHT / 2;
-  const row = shape.rows.findIndex((it) => it.name === place.column);
-  return row < 0 ? shape.height - FOOT_HEIGHT / 2 : rowsTop(shape) + (row + 0.5) * ROW_HEIGHT;
+/** A column that is not listed is at its struct or the foot of its card, and a whole node at its head. */
+export function anchor({ head, rows, height }: Box, { column }: Reference): number {
+  if (column === null) return head / 2;
+  const row = rows.findLast((it) => `${column}.`.startsWith(`${it.column.name}.`));
+  return row ? row.top + row.height / 2 : height - FOOT_HEIGHT / 2;
 }
 
 function curve(from: Point, to: Point): string {
@@ -77,7 +133,7 @@ function curve(from: Point, to: Point): string {
 }
 
 interface Ends {
-  edge: Edge;
+  link: Link;
   /** Both are on the left sides of their cards. */
   from: Point;
   to: Point;
@@ -85,48 +141,51 @@ interface Ends {
 
 /** Within a card, it loops out to the left. */
 function loop({ from, to }: Ends): string {
-  const spread = from.y === to.y ? ROW_HEIGHT / 2 : 0;
+  const spread = from.y === to.y ? LINE_HEIGHT : 0;
   return `M${from.x},${from.y}C${from.x - LOOP_REACH},${from.y - spread} ${to.x - LOOP_REACH},${to.y + spread} ${to.x},${to.y}`;
 }
 
-function route({ from, to }: Ends, gaps: Point[], lane: number): string {
-  let at = { x: from.x + CARD_WIDTH, y: from.y };
+function route(from: Point, to: Point, gaps: Gap[], lane: number): string {
+  let at = from;
   let path = `M${at.x},${at.y}`;
-  for (const { x, y } of gaps) {
-    path += `${curve(at, { x, y: y + lane })}h${CARD_WIDTH}`;
-    at = { x: x + CARD_WIDTH, y: y + lane };
+  for (const { x, y, width } of gaps) {
+    path += `${curve(at, { x, y: y + lane })}h${width}`;
+    at = { x: x + width, y: y + lane };
   }
   return path + curve(at, to);
 }
 
 /** Edges that would be drawn on top of each other are one wire. Others have a lane each. */
-export function wiresOf(edges: Edge[], shapes: Map<string, Shape>, layout: Layout): Wire[] {
-  const links = new Map<string, Map<string, Ends>>();
-  for (const edge of edges) {
-    const [from, to] = [edge.from, edge.to].map((place) => {
-      const [shape, corner] = [shapes.get(place.id), layout.corners.get(place.id)];
-      return shape && corner && { x: corner.x, y: corner.y + anchor(shape, place) };
+export function wiresOf(links: Link[], boxes: Map<string, Box>, layout: Layout): Wire[] {
+  const bundles = new Map<string, Map<string, Ends>>();
+  for (const link of links) {
+    const [from, to] = [link.from, link.to].map((place) => {
+      const [box, corner] = [boxes.get(place.id), layout.corners.get(place.id)];
+      return box && corner && { x: corner.x, y: corner.y + anchor(box, place) };
     });
     // Most datasets have a field that uses another, which says nothing of the dataset as a whole.
     const isWithinView =
-      edge.from.id.startsWith("view.") && edge.from.id === edge.to.id && edge.from.column === null;
+      link.from.id.startsWith("view.") && link.from.id === link.to.id && link.from.column === null;
     if (!from || !to || isWithinView) continue;
-    const [link, own] = [`${edge.from.id}\0${edge.to.id}`, `${from.y} ${to.y} ${edge.role}`];
-    const known = links.get(link) ?? new Map<string, Ends>();
-    links.set(link, known.has(own) ? known : known.set(own, { edge, from, to }));
+    const [pair, own] = [`${link.from.id}\0${link.to.id}`, `${from.y} ${to.y} ${link.edge.role}`];
+    const known = bundles.get(pair) ?? new Map<string, Ends>();
+    bundles.set(pair, known.has(own) ? known : known.set(own, { link, from, to }));
   }
-  return [...links].flatMap(([link, known]) => {
+  return [...bundles].flatMap(([pair, known]) => {
     const all = [...known.values()].sort((a, b) => a.from.y - b.from.y || a.to.y - b.to.y);
     const lane = (at: number) =>
       (at - (all.length - 1) / 2) * Math.min(LANE, WIDEST_BUNDLE / all.length);
-    return all.map((it, at) => ({
-      edge: it.edge,
-      end: it.to,
-      path:
-        it.edge.from.id === it.edge.to.id
-          ? loop(it)
-          : route(it, layout.gaps.get(link) ?? [], lane(at)),
-    }));
+    return all.map((it, at) => {
+      const [{ link, from, to }, isLoop] = [it, it.link.from.id === it.link.to.id];
+      const exit = { ...from, x: from.x + boxes.get(link.from.id)!.width };
+      const path = isLoop ? loop(it) : route(exit, to, layout.gaps.get(pair) ?? [], lane(at));
+      return {
+        edge: link.edge,
+        isInner: isLoop && link.edge.from.id !== link.edge.to.id,
+        end: to,
+        path,
+      };
+    });
   });
 }
 

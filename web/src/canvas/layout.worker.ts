@@ -3,15 +3,21 @@ import dagre from "@dagrejs/dagre";
 
 /** With more, the better ranking takes many seconds. */
 const MOST_LINKS_TO_OPTIMISE = 350;
+/** It keeps the neighbours of the start beside it. */
+const WEIGHT_AT_START = 20;
 
 export interface Point {
   x: number;
   y: number;
 }
 
-export interface Task {
+export interface Gap extends Point {
   width: number;
-  heights: [id: string, height: number][];
+}
+
+export interface Task {
+  /** The start comes first. */
+  sizes: [id: string, width: number, height: number][];
   links: [from: string, to: string][];
 }
 
@@ -19,41 +25,36 @@ export interface Layout {
   /** Each card's top left. */
   corners: Map<string, Point>;
   /** For a link that passes other columns of cards, where it enters each. By its ends, joined by NUL. */
-  gaps: Map<string, Point[]>;
+  gaps: Map<string, Gap[]>;
 }
 
-function layOut({ width, heights, links }: Task): Layout {
+function layOut({ sizes, links }: Task): Layout {
   const graph = new dagre.graphlib.Graph();
   const ranker = links.length > MOST_LINKS_TO_OPTIMISE ? "tight-tree" : "network-simplex";
-  graph.setGraph({ rankdir: "LR", nodesep: 20, edgesep: 24, ranksep: 72, ranker });
+  graph.setGraph({ rankdir: "LR", nodesep: 18, edgesep: 18, ranksep: 52, ranker });
   // Numbers, because dagre keeps nodes in an object and an id could be `__proto__`.
-  const numbers = new Map(heights.map(([id], at) => [id, String(at)]));
-  heights.forEach(([id, height]) => graph.setNode(numbers.get(id)!, { width, height }));
-  links.forEach(([from, to]) => graph.setEdge(numbers.get(from)!, numbers.get(to)!, {}));
+  const numbers = new Map(sizes.map(([id], at) => [id, String(at)]));
+  const ends = (link: string[]) => link.map((it) => numbers.get(it)!) as [string, string];
+  sizes.forEach(([id, width, height]) => graph.setNode(numbers.get(id)!, { width, height }));
+  for (const link of links.map(ends))
+    graph.setEdge(...link, { weight: link.includes("0") ? WEIGHT_AT_START : 1 });
   dagre.layout(graph);
 
-  const corners = new Map(
-    heights.map(([id, height]) => {
-      const { x, y } = graph.node(numbers.get(id)!);
-      return [id, { x: Math.round(x - width / 2), y: Math.round(y - height / 2) }];
-    }),
-  );
-  const columns = new Set([...corners.values()].map((it) => it.x));
-  const gaps = new Map(
-    links.map(([from, to]) => {
-      const points: Point[] = graph.edge(numbers.get(from)!, numbers.get(to)!).points;
-      const entries = points
-        .slice(1, -1)
-        .map(({ x, y }) => ({ x: Math.round(x - width / 2), y: Math.round(y) }));
-      return [
-        `${from}\0${to}`,
-        entries.filter(
-          ({ x }) => columns.has(x) && x > corners.get(from)!.x && x < corners.get(to)!.x,
-        ),
-      ];
-    }),
-  );
-  return { corners, gaps };
+  const [corners, widths] = [new Map<string, Point>(), new Map<number, number>()];
+  for (const [id, width, height] of sizes) {
+    const { x, y } = graph.node(numbers.get(id)!);
+    corners.set(id, { x: Math.round(x - width / 2), y: Math.round(y - height / 2) });
+    widths.set(Math.round(x), Math.max(width, widths.get(Math.round(x)) ?? 0));
+  }
+  const gapsOf = (link: [string, string]): Gap[] => {
+    const points: Point[] = graph.edge(...ends(link)).points.slice(1, -1);
+    const [from, to] = ends(link).map((it) => graph.node(it).x);
+    return points.flatMap(({ x, y }) => {
+      const width = x > from && x < to ? widths.get(Math.round(x)) : undefined;
+      return width ? [{ x: Math.round(x - width / 2), y: Math.round(y), width }] : [];
+    });
+  };
+  return { corners, gaps: new Map(links.map((it) => [it.join("\0"), gapsOf(it)])) };
 }
 
 onmessage = (event: MessageEvent<Task>) => postMessage(layOut(event.data));

@@ -1,21 +1,24 @@
-// Where the canvas looks: at a new trace, and steadily at a card that is being opened.
+// Where the canvas looks: at a new trace, at what is selected, and steadily at a card that is opened.
 import { getViewportForBounds, useReactFlow, useStore } from "@xyflow/react";
 import { useCallback, useLayoutEffect, useRef } from "react";
 
-import { CARD_WIDTH, type Shape } from "./geometry";
+import type { Reference } from "../data/types";
+import { anchor, type Box } from "./geometry";
 import type { Layout, Point } from "./layout.worker";
 
-/** Any smaller and names cannot be read, so a larger trace is shown around its start. */
-const SMALLEST_LEGIBLE = 0.5;
-const AROUND_START = 0.75;
-const MARGIN = 40;
-/** The minimap and the legend lie over so much more of the bottom. */
-const COVERED = 84;
+/** The smallest text of a card is 12 px, and stays above 11. */
+const SMALLEST_LEGIBLE = 0.93;
+const MARGIN = 24;
+/** The zoom buttons and the legend lie over so much more of the bottom. */
+const COVERED = 40;
 
 export const SMALLEST_ZOOM = 0.03;
 
-interface Framing {
+export interface Framing {
   showAll: () => void;
+  showStart: () => void;
+  /** Pans no further than it takes to bring a card or its row into view. */
+  reveal: (place: Reference) => void;
   /** Keeps this card where it is on the screen through the next layout. */
   hold: (id: string) => void;
 }
@@ -26,32 +29,73 @@ function offsetFor(view: number, size: number, focus: number): number {
   return Math.max(view - size - MARGIN, Math.min(MARGIN, view / 2 - focus));
 }
 
-export function useFraming(shapes: Map<string, Shape>, layout: Layout | undefined): Framing {
+/** How far a span must move to be within the view. Its start matters more than its end. */
+export const shiftInto = (view: number, start: number, end: number): number =>
+  Math.max(MARGIN - start, Math.min(0, view - MARGIN - end));
+
+export function useFraming(
+  boxes: Map<string, Box>,
+  layout?: Layout,
+  selected?: Reference,
+): Framing {
   const flow = useReactFlow();
-  const [width, height] = [
-    useStore((it) => it.width),
-    useStore((it) => Math.max(it.height - COVERED, it.height * 0.75)),
-  ];
+  const [width, height] = [useStore((it) => it.width), useStore((it) => it.height - COVERED)];
   const isReady = useStore((it) => it.panZoom !== null) && width > 0;
-  const last = useRef<{ layout?: Layout; held?: { id: string; corner: Point } }>({});
+  const last = useRef<{ layout?: Layout; held?: { id: string; corner: Point }; view?: string }>({});
   const bounds = () => {
-    const corners = [...(layout?.corners ?? [])];
-    const right = Math.max(...corners.map(([, it]) => it.x + CARD_WIDTH));
-    return {
+    const placed = [...boxes].map(([id, box]) => ({
+      ...box,
       x: 0,
       y: 0,
-      width: right,
-      height: Math.max(...corners.map(([id, it]) => it.y + (shapes.get(id)?.height ?? 0))),
-    };
+      ...layout?.corners.get(id),
+    }));
+    const [right, bottom] = [
+      placed.map((it) => it.x + it.width),
+      placed.map((it) => it.y + it.height),
+    ];
+    return { x: 0, y: 0, width: Math.max(...right), height: Math.max(...bottom) };
   };
   const fitting = () =>
     getViewportForBounds(bounds(), width, height, SMALLEST_ZOOM, 1, `${MARGIN}px`);
+  const showStart = () => {
+    const [[start], all, zoom] = [
+      boxes.values(),
+      bounds(),
+      Math.max(fitting().zoom, SMALLEST_LEGIBLE),
+    ];
+    const corner = start && layout?.corners.get(start.id);
+    if (!corner) return;
+    const x = offsetFor(width, all.width * zoom, (corner.x + start.width / 2) * zoom);
+    const middle = corner.y * zoom + Math.min(start.height * zoom, height - 2 * MARGIN) / 2;
+    void flow.setViewport({ x, y: offsetFor(height, all.height * zoom, middle), zoom });
+  };
+  const reveal = (place: Reference) => {
+    const [box, corner, { x, y, zoom }] = [
+      boxes.get(place.id),
+      layout?.corners.get(place.id),
+      flow.getViewport(),
+    ];
+    if (!box || !corner) return;
+    const [left, top, bottom] = [
+      x + corner.x * zoom,
+      y + corner.y * zoom,
+      (anchor(box, place) + MARGIN) * zoom,
+    ];
+    const down = shiftInto(height, top + Math.max(0, bottom + 2 * MARGIN - height), top + bottom);
+    void flow.setViewport({
+      x: x + shiftInto(width, left, left + box.width * zoom),
+      y: y + down,
+      zoom,
+    });
+  };
 
   useLayoutEffect(() => {
-    const { held, layout: earlier } = last.current;
-    if (!layout || !isReady || layout === earlier) return;
-    last.current = { layout };
-    const moved = held && layout.corners.get(held.id);
+    if (!layout || !isReady) return;
+    const { held, layout: earlier, view: seen } = last.current;
+    // The panel takes its room from the canvas, so a change of size may hide what was selected.
+    const view = JSON.stringify([selected, width, height]);
+    last.current = { layout, view, held: layout === earlier ? held : undefined };
+    const moved = held && layout !== earlier && layout.corners.get(held.id);
     if (moved) {
       const { x, y, zoom } = flow.getViewport();
       void flow.setViewport({
@@ -61,19 +105,17 @@ export function useFraming(shapes: Map<string, Shape>, layout: Layout | undefine
       });
       return;
     }
-    const all = bounds();
-    const zoom = fitting().zoom < SMALLEST_LEGIBLE ? AROUND_START : fitting().zoom;
-    const [start = { x: 0, y: 0 }] = layout.corners.values();
-    const x = offsetFor(width, all.width * zoom, (start.x + CARD_WIDTH / 2) * zoom);
-    void flow.setViewport({
-      x,
-      y: offsetFor(height, all.height * zoom, (start.y + MARGIN) * zoom),
-      zoom,
-    });
+    if (layout !== earlier) showStart();
+    if (selected && (layout !== earlier || view !== seen)) reveal(selected);
   });
   const hold = useCallback((id: string) => {
     const corner = last.current.layout?.corners.get(id);
     last.current.held = corner && { id, corner };
   }, []);
-  return { showAll: () => void flow.setViewport(fitting(), { duration: 200 }), hold };
+  return {
+    showAll: () => void flow.setViewport(fitting(), { duration: 200 }),
+    showStart,
+    reveal,
+    hold,
+  };
 }

@@ -1,10 +1,10 @@
 import { keepPreviousData, useQuery, type UseQueryResult } from "@tanstack/react-query";
 import { useMemo } from "react";
 
-import type { Edge } from "../data/types";
-import { CARD_WIDTH, type Shape } from "./geometry";
+import type { Box } from "./geometry";
 import type { Layout, Task } from "./layout.worker";
 import LayoutWorker from "./layout.worker?worker&inline";
+import type { Link } from "./picture";
 
 function inWorker(task: Task, signal: AbortSignal): Promise<Layout> {
   const worker = new LayoutWorker();
@@ -18,9 +18,9 @@ function inWorker(task: Task, signal: AbortSignal): Promise<Layout> {
 }
 
 /** Until a new one is ready, it gives the last. */
-export function useLayout(shapes: Map<string, Shape>, edges: Edge[]): UseQueryResult<Layout> {
+export function useLayout(boxes: Map<string, Box>, all: Link[]): UseQueryResult<Layout> {
   const task = useMemo((): Task => {
-    const between = edges.filter((it) => it.from.id !== it.to.id);
+    const between = all.filter((it) => it.from.id !== it.to.id);
     const links = new Map(
       between.map(({ from, to }): [string, [string, string]] => [
         `${from.id}\0${to.id}`,
@@ -28,11 +28,10 @@ export function useLayout(shapes: Map<string, Shape>, edges: Edge[]): UseQueryRe
       ]),
     );
     return {
-      width: CARD_WIDTH,
-      heights: [...shapes].map(([id, it]) => [id, it.room]),
+      sizes: [...boxes].map(([id, it]) => [id, it.width, it.room]),
       links: [...links.values()],
     };
-  }, [shapes, edges]);
+  }, [boxes, all]);
   return useQuery({
     queryKey: ["layout", task],
     queryFn: ({ signal }) => inWorker(task, signal),

@@ -1,6 +1,8 @@
 // What the lineage page shows, as its URL says.
-import type { Canvas, Edge, Reference, TraceRequest } from "../data/types";
-import { update, type Values } from "../routing";
+import { useMemo } from "react";
+
+import type { Edge, Reference, TraceRequest } from "../data/types";
+import { currentValues, update, useRoute, type Values } from "../routing";
 import { isChartOrDashboard, kindOf } from "../words";
 
 const DEPTH_OF_MODELS = 2;
@@ -45,6 +47,8 @@ function valuesOf(selection?: Selection): Values {
     from: from?.id,
     fromField: from?.column,
     tab: from && "code",
+    file: null,
+    line: null,
   };
 }
 
@@ -56,34 +60,33 @@ export function selectEdge({ from, to }: Edge): void {
   select({ place: to, from });
 }
 
+/** What narrowed the last trace could leave this one empty, so none of it carries over. */
 export function traceFrom(place: Reference): void {
-  update({ ...valuesOf({ place }), model: place.id, column: place.column, depth: null });
+  const cleared = Object.fromEntries(Object.keys(currentValues()).map((it) => [it, null]));
+  const { view } = currentValues();
+  update({ ...cleared, ...valuesOf({ place }), model: place.id, column: place.column, view });
+}
+
+/** The lists of cards in the URL: those whose columns are open, whose keys are shown, and that are unfolded. */
+export type Toggle = "open" | "keys" | "unfold";
+
+const listOf = (text?: string | null) => text?.split("|") ?? [];
+
+export function useToggled(what: Toggle): string[] {
+  const text = useRoute().values[what];
+  return useMemo(() => listOf(text), [text]);
+}
+
+export function toggle(what: Toggle, ids: string[]): void {
+  const known = listOf(currentValues()[what]);
+  const next = [
+    ...known.filter((it) => !ids.includes(it)),
+    ...ids.filter((it) => !known.includes(it)),
+  ];
+  update({ [what]: next.join("|") }, "replace");
 }
 
 export const isSame = (a: Reference, b?: Reference): boolean =>
   a.id === b?.id && a.column === b.column;
 export const isSelected = (edge: Edge, selection?: Selection): boolean =>
   isSame(edge.from, selection?.from) && isSame(edge.to, selection?.place);
-
-/** Without the edges of these roles, and the cards and rows that only they led to. */
-export function withoutRoles(canvas: Canvas, hidden: string[], request: TraceRequest): Canvas {
-  if (hidden.length === 0) return canvas;
-  const edges = canvas.edges.filter((it) => !hidden.includes(it.role));
-  const ends = [
-    ...edges.flatMap((it) => [it.from, it.to]),
-    { id: request.id, column: request.column ?? null },
-  ];
-  const [nodes, columns] = [
-    new Set(ends.map((it) => it.id)),
-    new Set(ends.map((it) => `${it.id}\0${it.column}`)),
-  ];
-  const cards = canvas.cards.filter((it) => nodes.has(it.id) || it.distance === 0);
-  return {
-    ...canvas,
-    edges,
-    cards: cards.map((it) => ({
-      ...it,
-      traced: it.traced.filter((name) => columns.has(`${it.id}\0${name}`)),
-    })),
-  };
-}

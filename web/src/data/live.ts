@@ -35,6 +35,10 @@ export async function ask<T>(route: string, parameters: Parameters = {}): Promis
   return (await request(route, parameters)).json();
 }
 
+export async function askText(route: string, parameters: Parameters): Promise<string> {
+  return (await request(route, parameters)).text();
+}
+
 /** Joins the pages of a long answer, all from the snapshot that gave the first. */
 export async function askWhole<T extends { page?: Page }>(
   route: string,
@@ -70,8 +74,10 @@ export const live: Source = {
   search: (q, limit) => ask("search", { q, limit }),
   node: (id) => ask(`nodes/${encodeURIComponent(id)}`),
   canvas: (request) => ask("canvas", traceParameters(request)),
-  edges: async (request) => (await askWhole<Trace>("lineage", traceParameters(request))).edges,
-  stale: (days) => askWhole("stale", { days }),
+  walk: (request) => askWhole<Trace>("lineage", traceParameters(request)),
+  catalog: () => askWhole("catalog"),
+  stale: (window) => askWhole("stale", window),
+  staleAs: (format, window) => askText("stale", { ...window, format }),
   broken: () => askWhole("broken"),
   check: () => askWhole("check"),
 };

@@ -5,11 +5,12 @@ import {
   type UseQueryResult,
 } from "@tanstack/react-query";
 
-import { ask, live } from "./live";
+import { ask, askWhole, live, quoted } from "./live";
 import { isExport, offline } from "./offline/site";
-import type { Entry, Overview, Search, Status } from "./types";
+import type { Entry, Overview, Reference, Search, ShowColumn, Status, Usage } from "./types";
 
 const STATUS_EVERY_MS = 5000;
+const MOST_READERS = 1000;
 
 export const isLive = !isExport;
 export const source = isLive ? live : offline;
@@ -52,5 +53,27 @@ export function useSearch(text: string, limit: number, enabled: boolean): UseQue
     queryFn,
     enabled,
     placeholderData: keepPreviousData,
+  });
+}
+
+export function useUsage(place: Reference): UseQueryResult<Usage> {
+  const parameters = { model: quoted(place.id), column: place.column, limit: MOST_READERS };
+  return useQuery({
+    queryKey: ["usage", parameters],
+    queryFn: () => ask("usage", parameters),
+    enabled: isLive,
+  });
+}
+
+export function useShown(place: Reference): UseQueryResult<ShowColumn> {
+  const parameters = { model: quoted(place.id), column: place.column };
+  return useQuery({ queryKey: ["show", parameters], queryFn: () => askWhole("show", parameters) });
+}
+
+/** What one failure took down is seldom only one request. */
+export function retryFailed(): void {
+  void queryClient.refetchQueries({
+    type: "active",
+    predicate: (it) => it.state.status === "error",
   });
 }

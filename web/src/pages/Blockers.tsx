@@ -14,7 +14,7 @@ export function Blockers({
 }): ReactElement | null {
   if (blockers.length === 0) return null;
   return (
-    <details className="blockers warn" open>
+    <details className="blockers warn" open tabIndex={0}>
       <summary>What stands in the way</summary>
       <ul>
         {blockers.map((it) => (

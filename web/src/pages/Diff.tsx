@@ -3,16 +3,19 @@ import { ArrowRight, History } from "lucide-react";
 import type { ReactElement } from "react";
 
 import { askWhole } from "../data/live";
-import type { Change, Diff as Compared, Snapshot, Snapshots } from "../data/types";
+import type { Change, Diff as Compared, Rebuild, Snapshot, Snapshots } from "../data/types";
 import { Badge, KindIcon } from "../parts/Badges";
-import { BuildCommand, type Choice, Select } from "../parts/Controls";
-import { PageHead, Place, Readers, Section } from "../parts/Sections";
+import { type Choice, Select } from "../parts/Controls";
+import { Command } from "../parts/Copying";
+import { Excerpt, PageHead, Place, Readers, Section } from "../parts/Sections";
 import { Empty, WhenLoaded } from "../parts/States";
-import { Notes, PlaceLink, Prose, sentence } from "../parts/Text";
+import { Name, Notes, PlaceLink, Prose, sentence } from "../parts/Text";
 import { update, useRoute } from "../routing";
-import { counted, moment, shortName } from "../words";
+import { kindOf, moment, shortName } from "../words";
 
 const HARMLESS = ["cosmetic", "metadata"];
+/** The weightiest is first. */
+const CATEGORIES = ["removed", "breaking", "renamed", "forward-only", "non-breaking", "added"];
 
 function Entry({ change }: { change: Change }): ReactElement {
   const { id, kind, name, category } = change;
@@ -52,18 +55,55 @@ function Entry({ change }: { change: Change }): ReactElement {
             </p>
           ),
       )}
+      {[...change.expressions, ...change.filters].map((it, at) => (
+        <Excerpt key={at} file={"column" in it ? it.column : "A filter"} line={null}>
+          {[it.before && `− ${it.before}`, it.after && `+ ${it.after}`].filter(Boolean).join("\n")}
+        </Excerpt>
+      ))}
     </>
   );
 }
 
+function weightiestFirst<T>(items: T[], weight: (item: T) => number): T[] {
+  return items.toSorted((a, b) => weight(a) - weight(b));
+}
+
+/** What was itself edited comes first, then what gets other rows, and then what gets other values. */
+function Rebuilds({ diff }: { diff: Compared }): ReactElement {
+  const edited = new Map(diff.models.map((it) => [it.id, CATEGORIES.indexOf(it.category)]));
+  const weight = ({ id, changes_rows }: Rebuild) =>
+    (edited.get(id) ?? -1) >= 0 ? edited.get(id)! : CATEGORIES.length + Number(!changes_rows);
+  return (
+    <Section title="To rebuild" items={weightiestFirst(diff.rebuild_reasons, weight)}>
+      {({ id, reason, changes_rows }) => (
+        <>
+          <div className="entry-head">
+            <Badge word={changes_rows ? "rows" : "values"} />
+            <KindIcon kind={kindOf(id)} />
+            <PlaceLink place={{ id, column: null }} />
+          </div>
+          <p className="faint">
+            <Prose text={sentence(reason)} />
+          </p>
+        </>
+      )}
+    </Section>
+  );
+}
+
 function Report({ diff }: { diff: Compared }): ReactElement {
-  const changes = [...diff.sources, ...diff.models];
+  const changes = weightiestFirst([...diff.sources, ...diff.models, ...diff.metrics], (it) =>
+    CATEGORIES.indexOf(it.category),
+  );
   const isBreaking =
     diff.breaks.length > 0 ||
     changes.some((it) => ["breaking", "removed", "renamed"].includes(it.category));
   return (
     <>
-      <div className={isBreaking ? "verdict bad" : "verdict good"} role="status">
+      <div
+        className={`verdict ${isBreaking ? "bad" : diff.readers_known || diff.rebuild.length === 0 ? "good" : "warn"}`}
+        role="status"
+      >
         <p>
           <Prose text={diff.verdict} />
         </p>
@@ -78,7 +118,9 @@ function Report({ diff }: { diff: Compared }): ReactElement {
             <div className="entry-head">
               <Badge word="breaks" />
               <KindIcon kind={it.kind} />
-              <strong className="clipped">{shortName(it.id)}</strong>
+              <strong>
+                <Name text={shortName(it.id)} />
+              </strong>
             </div>
             <p className="faint">
               <Prose text={sentence(it.reason)} />
@@ -88,10 +130,13 @@ function Report({ diff }: { diff: Compared }): ReactElement {
         )}
       </Section>
       <Readers users={diff.users} />
+      <Rebuilds diff={diff} />
       {diff.selector && (
         <section className="box">
-          <h2>To rebuild {counted(diff.rebuild.length, "model")}</h2>
-          <BuildCommand selector={diff.selector} isFullRefresh />
+          <h2>The command that rebuilds them</h2>
+          <Command
+            words={["dbt", "build", "--full-refresh", "--select", ...diff.selector.split(" ")]}
+          />
         </section>
       )}
       <Section

@@ -1,16 +1,16 @@
 import { CircleAlert } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 
-import { LANGUAGE, TOOL } from "../bi";
 import { useOverview, useStatus } from "../data/queries";
 import type { Logs, Overview, Status } from "../data/types";
 import { KindIcon } from "../parts/Badges";
 import { Bars } from "../parts/Chart";
-import { SearchBox } from "../parts/SearchBox";
+import { SearchBox, traceOfHit } from "../parts/SearchBox";
 import { WhenLoaded } from "../parts/States";
-import { Prose, sentence } from "../parts/Text";
-import { href, traceHref, update, useRoute } from "../routing";
+import { Name, Prose, sentence } from "../parts/Text";
+import { href, update, useRoute } from "../routing";
 import { compact, counted, moment, number } from "../words";
+import { byKind } from "./findings";
 
 const NO_LOGS = "Add audit logs with `lineage ingest PATH`.";
 
@@ -53,8 +53,45 @@ function Coverage({ logs: { window, total } }: { logs: Logs }): ReactElement {
   );
 }
 
+function Unused({ logs }: { logs: Logs }): ReactElement {
+  const {
+    unused_columns: columns,
+    unused_models: models,
+    unused_in_bi: inBi,
+    unknown_columns: unknown,
+  } = logs;
+  const all = columns + models + inBi;
+  return (
+    <Tile
+      title="Stale"
+      figure={all || !unknown ? `${number(all)} unused` : "Unknown"}
+      link={href("stale")}
+      tone={all ? "warn" : undefined}
+    >
+      {all > 0 && `${byKind(columns, models, inBi)}. `}
+      {unknown > 0 && `The use of ${counted(unknown, "column")} is unknown.`}
+      {all + unknown === 0 && "Every column is in use."}
+    </Tile>
+  );
+}
+
+function Counts({ overview: { models, kinds, snapshot } }: { overview: Overview }): ReactElement {
+  const others = ["source", "dashboard", "exposure"].filter((it) => kinds[it]);
+  return (
+    <>
+      <a href={href("catalog", { kind: "model" })}>{counted(models, "model")}</a>
+      {others.map((kind) => (
+        <a key={kind} href={href("catalog", { kind })}>
+          {counted(kinds[kind]!, kind)}
+        </a>
+      ))}
+      <a href={href("catalog", { sort: "-Columns" })}>{counted(snapshot.columns, "column")}</a>
+    </>
+  );
+}
+
 function Tiles({ overview }: { overview: Overview }): ReactElement {
-  const { models, resolved, partial, opaque, logs, broken } = overview;
+  const { models, resolved, partial, opaque, logs, broken, unchecked } = overview;
   return (
     <div className="tiles">
       <Tile
@@ -74,32 +111,25 @@ function Tiles({ overview }: { overview: Overview }): ReactElement {
         </Tile>
       )}
       {logs ? (
-        <Tile
-          title="Stale"
-          figure={counted(logs.unused_columns, "column")}
-          link={href("stale")}
-          tone={logs.unused_columns ? "warn" : undefined}
-        >
-          and {counted(logs.unused_models, "model")} unused
-          {logs.unknown_columns > 0 && `; ${counted(logs.unknown_columns, "column")} unknown`}
-        </Tile>
+        <Unused logs={logs} />
       ) : (
         <Tile title="Stale" figure="Unknown">
           It takes logs to say what is unused.
         </Tile>
       )}
       {broken === null ? (
-        <Tile title={`Broken in ${TOOL}`} figure="Not checked">
-          The store has no {LANGUAGE}.
+        <Tile title="Broken in BI tools" figure="Not checked">
+          The store has no BI content.
         </Tile>
       ) : (
         <Tile
-          title={`Broken in ${TOOL}`}
+          title="Broken in BI tools"
           figure={number(broken)}
           link={href("broken")}
           tone={broken ? "bad" : undefined}
         >
-          Fields, joins and tiles that lead nowhere
+          Fields, joins and tiles that lead nowhere.
+          {unchecked > 0 && ` ${number(unchecked)} more could not be checked.`}
         </Tile>
       )}
     </div>
@@ -118,9 +148,9 @@ function Ranking<T extends { id: string; kind: string; label: string }>(props: {
       <ol className="ranking">
         {props.items.map((it) => (
           <li key={it.id}>
-            <a href={traceHref(it.id)} title={it.label}>
+            <a href={href("model", { model: it.id })}>
               <KindIcon kind={it.kind} />
-              <span className="clipped">{it.label}</span>
+              <Name text={it.label} />
               {props.children(it)}
             </a>
           </li>
@@ -181,23 +211,16 @@ function Imprint({
 
 export function Home(): ReactElement {
   const [{ values }, query, { data: status }] = [useRoute(), useOverview(), useStatus()];
-  const { models = 0, snapshot, kinds = {} } = query.data ?? {};
-  const boards =
-    (kinds.dashboard ?? 0) > 0 ? ` · ${counted(kinds.dashboard ?? 0, "dashboard")}` : "";
   return (
     <div className="page">
       {status && <Alarms status={status} />}
       <div className="hero">
         <h1>Where does it come from, and who reads it?</h1>
-        <p className="faint">
-          {snapshot
-            ? `${counted(models, "model")} · ${counted(snapshot.columns, "column")}${boards}`
-            : "\u00a0"}
-        </p>
+        <p className="counts">{query.data ? <Counts overview={query.data} /> : "\u00a0"}</p>
         <SearchBox
           text={values.q ?? ""}
           onText={(q) => update({ q }, "replace")}
-          onPick={(hit) => (location.hash = traceHref(hit.id, hit.column))}
+          onPick={(hit) => (location.hash = traceOfHit(hit))}
         />
       </div>
       <WhenLoaded query={query}>
@@ -226,9 +249,7 @@ export function Home(): ReactElement {
                   items={overview.hubs.filter((it) => it.children > 0)}
                 >
                   {(it) => (
-                    <span className="figure">
-                      {number(it.children)} {it.children === 1 ? "child" : "children"}
-                    </span>
+                    <span className="figure">{counted(it.children, "child", "children")}</span>
                   )}
                 </Ranking>
               </div>

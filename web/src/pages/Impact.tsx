@@ -2,15 +2,16 @@ import { useQuery } from "@tanstack/react-query";
 import { PencilLine, X } from "lucide-react";
 import { type ReactElement, useState } from "react";
 
-import { askWhole, quoted } from "../data/live";
+import { askText, askWhole, quoted } from "../data/live";
 import { useNode } from "../data/queries";
-import type { Impact as Answered } from "../data/types";
+import { columnCalled, type Hit, type Impact as Answered } from "../data/types";
 import { KindIcon } from "../parts/Badges";
 import { type Choice, IconButton, Segmented, Select } from "../parts/Controls";
-import { SearchBox } from "../parts/SearchBox";
+import { columnOfHit, SearchBox } from "../parts/SearchBox";
 import { PageHead } from "../parts/Sections";
 import { Empty, WhenLoaded } from "../parts/States";
-import { update, useRoute } from "../routing";
+import { Name } from "../parts/Text";
+import { update, useRoute, type Values } from "../routing";
 import { shortName } from "../words";
 import { ImpactReport } from "./ImpactReport";
 
@@ -19,36 +20,61 @@ const CHANGES: Choice<string>[] = [
   ["rename", "Rename"],
   ["retype", "Retype"],
   ["redefine", "Redefine", "Change what it holds"],
+  ["rows", "Stop rows", "An event, or other rows, stop arriving"],
 ];
-const NEEDS: Record<string, string> = { rename: "New name", retype: "New type" };
+const NEEDS: Record<string, string> = {
+  rename: "New name",
+  retype: "New type",
+  rows: "Rows that stop",
+};
+const EXAMPLES: Record<string, string> = {
+  "Rows that stop": "event_name = 'upgrade'",
+  "Key inside it": "Key inside it, such as plan",
+};
+/** The types of the columns that may have keys. */
+const HAS_KEYS = /^$|json|variant|super|map|object|hstore/i;
 
-function Target({ label, value }: { label: string; value: string }): ReactElement {
+function subjectOf(hit: Hit): Values {
+  const isEvent = hit.value && !hit.key;
+  const predicate = `${hit.column} = '${hit.value?.replaceAll("'", "''")}'`;
+  return isEvent
+    ? { model: hit.id, change: "rows", to: predicate }
+    : { model: hit.id, column: columnOfHit(hit) };
+}
+
+function Entry(props: {
+  label: string;
+  value: string;
+  isNeeded?: boolean;
+  onSubmit: (text: string) => void;
+}): ReactElement {
+  const { label, value, isNeeded = false } = props;
   const [text, setText] = useState(value);
   return (
     <form
       className="controls"
       onSubmit={(event) => {
         event.preventDefault();
-        update({ to: text.trim() });
+        props.onSubmit(text.trim());
       }}
     >
       <input
-        autoFocus={!value}
-        required
+        autoFocus={isNeeded && !value}
+        required={isNeeded}
         aria-label={label}
-        placeholder={label}
+        placeholder={EXAMPLES[label] ?? label}
         spellCheck={false}
         value={text}
         onChange={(event) => setText(event.target.value)}
       />
-      <button className="button primary">Check</button>
+      <button className={isNeeded ? "button primary" : "button"}>Check</button>
     </form>
   );
 }
 
 function Question({ model }: { model: string }): ReactElement {
   const { column, change: chosen, to } = useRoute().values;
-  const changes = CHANGES.filter(([name]) => column || !NEEDS[name]);
+  const changes = CHANGES.filter(([name]) => !NEEDS[name] || (name === "rows") === !column);
   const change = changes.find(([name]) => name === chosen)?.[0] ?? "drop";
   const [needed, card] = [NEEDS[change], useNode(model).data?.card];
   const parameters = { model: quoted(model), column, [change]: needed ? to : true };
@@ -60,12 +86,18 @@ function Question({ model }: { model: string }): ReactElement {
   const columns = (card?.columns.map((it) => it.name) ?? (column ? [column] : [])).map(
     (it): Choice<string> => [it, it],
   );
+  const own = card && column ? columnCalled(card, column) : undefined;
+  const holder = own ?? card?.columns.findLast((it) => column?.startsWith(`${it.name}.`));
+  const [key, label] = [
+    own || !holder ? "" : column!.slice(holder.name.length + 1),
+    card?.label ?? shortName(model),
+  ];
   return (
     <>
       <div className="controls">
         <span className="chip">
           <KindIcon kind={card?.kind ?? "model"} />
-          <span className="clipped">{card?.label ?? shortName(model)}</span>
+          <Name text={label} />
           <IconButton
             icon={X}
             label="Choose another"
@@ -74,17 +106,33 @@ function Question({ model }: { model: string }): ReactElement {
         </span>
         <Select
           label="Column"
-          value={column ?? ""}
+          value={holder?.name ?? column ?? ""}
           choices={[["", "The whole table"], ...columns]}
           onChange={(it) => update({ column: it, to: null })}
         />
+        {holder && (key || HAS_KEYS.test(holder.type ?? "")) && (
+          <Entry
+            key={column}
+            label="Key inside it"
+            value={key}
+            onSubmit={(it) => update({ column: it ? `${holder.name}.${it}` : holder.name })}
+          />
+        )}
         <Segmented
           label="Change"
           value={change}
           choices={changes}
           onChange={(it) => update({ change: it, to: null })}
         />
-        {needed && <Target key={`${change} ${to}`} label={needed} value={to ?? ""} />}
+        {needed && (
+          <Entry
+            key={`${change} ${to}`}
+            label={needed}
+            value={to ?? ""}
+            isNeeded
+            onSubmit={(it) => update({ to: it })}
+          />
+        )}
       </div>
       {needed && !to ? (
         <Empty icon={PencilLine} title={`Give the ${needed.toLowerCase()}`}>
@@ -92,7 +140,13 @@ function Question({ model }: { model: string }): ReactElement {
         </Empty>
       ) : (
         <WhenLoaded query={query} doing="Resolving what depends on it">
-          {(impact) => <ImpactReport impact={impact} />}
+          {(impact) => (
+            <ImpactReport
+              impact={impact}
+              label={label}
+              markdown={() => askText("impact", { ...parameters, format: "markdown" })}
+            />
+          )}
         </WhenLoaded>
       )}
     </>
@@ -113,9 +167,9 @@ export function Impact(): ReactElement {
           text={text}
           onText={setText}
           showsAlways
-          filters="kind:column,model,source,seed,snapshot,table"
-          placeholder="Which column or table would change?"
-          onPick={(hit) => update({ model: hit.id, column: hit.column })}
+          filters="kind:column,key,value,model,source,seed,snapshot,table"
+          placeholder="Which column, key, event or table would change?"
+          onPick={(hit) => update(subjectOf(hit))}
         />
       )}
     </div>

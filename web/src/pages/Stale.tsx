@@ -1,71 +1,72 @@
 import { useQuery } from "@tanstack/react-query";
-import { CircleCheck, Download, SearchX } from "lucide-react";
+import { CircleCheck, CircleHelp, SearchX } from "lucide-react";
 import { type ReactElement, useMemo } from "react";
 
-import { FINDINGS_KEY, TOOL } from "../bi";
+import { FINDINGS_KEY } from "../bi";
 import { isLive, source } from "../data/queries";
-import type { Finding, Stale as Report } from "../data/types";
-import { csv, download } from "../download";
+import type { Finding, Stale as Report, StaleWindow } from "../data/types";
+import { usePanelKey } from "../panel/Panel";
 import { Badge, KindIcon } from "../parts/Badges";
-import { type Choice, FilterInput, passesFilter, Segmented, Select } from "../parts/Controls";
+import {
+  type Choice,
+  Facet,
+  FilterInput,
+  passesFilter,
+  Segmented,
+  Select,
+} from "../parts/Controls";
+import { Command, TakeButton } from "../parts/Copying";
 import { PageHead } from "../parts/Sections";
 import { Empty, WhenLoaded } from "../parts/States";
 import { type Heading, sorted, Table } from "../parts/Table";
 import { Notes, PlaceName, Prose } from "../parts/Text";
 import { update, useRoute } from "../routing";
-import { counted, day, DAY_MS, fullName, number, shortName } from "../words";
+import { costOrder, counted, day, DAY_MS, fullName, number, placeName } from "../words";
 import { Blockers } from "./Blockers";
-import { Why } from "./Why";
+import { byKind, type Row, rowsOf } from "./findings";
+import { Why, windowFlags } from "./Why";
 
 const WINDOWS = [7, 28, 90, 180, 365];
-const COSTS = ["bytes_billed", "slot_ms", "run_ms", "credits", "money"] as const;
+const STATES = { unused: "Unused", unknown: "Unknown", star_only: "Only through *" };
 const nameOf = (it: Finding) => [fullName(it), it.column].filter(Boolean).join(".");
 /** The reasons of unused things all start alike. */
 function inBrief({ state, reason, feeds: [first, ...others], last_reader }: Finding): string {
   if (state !== "unused") return reason;
-  if (!first) return last_reader ? `Last read by ${last_reader}` : reason;
-  const name = [shortName(first.id), first.column].filter(Boolean).join(".");
-  return `Feeds only ${name}${others.length ? ` and ${others.length} more` : ""}`;
+  if (!first) return last_reader ? `Last read by ${last_reader}` : "Nothing uses it";
+  return `Feeds only ${placeName(first)}${others.length ? ` and ${others.length} more` : ""}`;
 }
 
 const isBuilt = (it: Finding) => !it.column && ["model", "snapshot", "seed"].includes(it.kind);
-/** Money counts first, then each measure. Rows are sorted as text, so the numbers are padded. */
-function costKey({ cost }: Finding): string {
-  if (!cost) return "";
-  const amounts = [cost.money, cost.credits, cost.bytes_billed, cost.slot_ms, cost.run_ms];
-  return amounts.map((it) => (it ?? 0).toFixed(6).padStart(28, "0")).join();
-}
 
-const HEADINGS: Heading<Finding>[] = [
+const HEADINGS: Heading<Row>[] = [
   {
     name: "Name",
-    width: "minmax(240px, 5fr)",
+    width: "minmax(220px, 6fr)",
     sortBy: nameOf,
     cell: (it) => (
       <span className="named" title={nameOf(it)}>
         <KindIcon kind={it.id.split(".")[0] ?? ""} isColumn={!!it.column} />
-        <span className="clipped">
-          <PlaceName place={{ id: it.id, column: it.column ?? null }} label={fullName(it)} />
-        </span>
+        <PlaceName place={{ id: it.id, column: it.column ?? null }} label={fullName(it)} />
       </span>
     ),
   },
   {
     name: "State",
-    width: "92px",
+    width: "76px",
     sortBy: (it) => it.state,
     cell: (it) => <Badge word={it.state} />,
   },
   {
     name: "Last read",
-    width: "112px",
+    width: "84px",
     sortBy: (it) => it.last_read ?? "",
     cell: (it) => (it.last_read ? day(it.last_read) : <span className="faint">not in logs</span>),
   },
   {
     name: "Build cost",
-    width: "minmax(110px, 3fr)",
-    sortBy: costKey,
+    width: "minmax(80px, 2fr)",
+    isAmount: true,
+    sortBy: (it) => costOrder(it.cost),
     cell: (it) =>
       it.cost ? (
         <span className="clipped" title={it.cost.summary}>
@@ -77,16 +78,25 @@ const HEADINGS: Heading<Finding>[] = [
   },
   {
     name: "Owner",
-    width: "minmax(90px, 2fr)",
+    width: "minmax(130px, 3fr)",
     sortBy: (it) => it.owner ?? "",
-    cell: (it) => it.owner,
+    cell: (it) => (
+      <>
+        {it.owner}
+        {it.waitsFor.length > 0 && (
+          <div className="faint">
+            <Badge word="waits" /> for {it.waitsFor.join(", ")}
+          </div>
+        )}
+      </>
+    ),
   },
   {
     name: "Why",
     width: "minmax(120px, 5fr)",
     sortBy: inBrief,
     cell: (it) => (
-      <span className="faint">
+      <span className={it.state === "unused" ? "faint" : "faint clipped"}>
         <Prose text={inBrief(it)} />
       </span>
     ),
@@ -96,34 +106,8 @@ const KINDS: Choice<string>[] = [
   ["", "Everything"],
   ["columns", "Columns"],
   ["models", "Models"],
-  [FINDINGS_KEY, `In ${TOOL}`],
+  [FINDINGS_KEY, "In BI tools"],
 ];
-
-function save(rows: Finding[]): void {
-  const cells = rows.map((it) => [
-    it.id,
-    it.column,
-    it.state,
-    it.reason,
-    it.kind,
-    it.owner,
-    it.file,
-    it.last_read,
-    it.last_reader,
-    ...[it.line, it.builds, ...COSTS.map((key) => it.cost?.[key])].map((cell) => cell?.toString()),
-  ]);
-  download(
-    "stale.csv",
-    "text/csv",
-    csv([
-      [
-        ...["id", "column", "state", "reason", "kind", "owner", "file", "last_read", "last_reader"],
-        ...["line", "builds", ...COSTS],
-      ],
-      ...cells,
-    ]),
-  );
-}
 
 /** With the longest for which no day's logs are missing, since only that can show a table unused. */
 function WindowChoice({ window }: { window: NonNullable<Report["window"]> }): ReactElement {
@@ -134,12 +118,24 @@ function WindowChoice({ window }: { window: NonNullable<Report["window"]> }): Re
   );
   const choices = lengths.map((it): Choice<string> => [String(it), counted(it, "day")]);
   return (
-    <Select
-      label="Window"
-      value={String(window.days)}
-      choices={choices}
-      onChange={(it) => update({ days: it })}
-    />
+    <>
+      <Select
+        label="Window"
+        value={String(window.days)}
+        choices={choices}
+        onChange={(it) => update({ days: it })}
+      />
+      <input
+        type="date"
+        aria-label="Last day"
+        title="The last day of the window"
+        key={window.to}
+        defaultValue={window.to}
+        min={window.logs_since}
+        max={day(window.newest_event)}
+        onChange={({ target }) => target.validity.valid && update({ as_of: target.value })}
+      />
+    </>
   );
 }
 
@@ -154,18 +150,40 @@ function Savings({ savings }: { savings: Report["savings"] }): ReactElement | nu
   );
 }
 
-function Findings({ report }: { report: Report }): ReactElement {
+function Nothing({ state, others }: { state: string; others: number }): ReactElement {
+  const { filter, owner, kind } = useRoute().values;
+  if (filter || owner || kind) return <Empty icon={SearchX} title="Nothing matches" />;
+  const titles: Record<string, string> = {
+    unknown: "Nothing is in doubt",
+    star_only: "Nothing is read only through SELECT *",
+  };
+  return (
+    <Empty
+      icon={others ? CircleHelp : CircleCheck}
+      title={titles[state] ?? "Nothing is known to be unused"}
+    >
+      {others > 0 && (
+        <button className="link" onClick={() => update({ state: "all" })}>
+          See the {number(others)} others
+        </button>
+      )}
+    </Empty>
+  );
+}
+
+function Findings({ report, window }: { report: Report; window: StaleWindow }): ReactElement {
   const { filter, sort, owner, kind, state: typed, model, column } = useRoute().values;
-  const state = typed === "unknown" || typed === "all" ? typed : "unused";
-  const all = useMemo(() => report.models.concat(report.columns, report[FINDINGS_KEY]), [report]);
-  const owners = useMemo(() => [...new Set(all.flatMap((it) => it.owner ?? []))].sort(), [all]);
+  const state = typed === "all" || Object.hasOwn(STATES, typed ?? "") ? typed! : "unused";
+  const all = useMemo(() => rowsOf(report), [report]);
+  const owners = useMemo(() => [...new Set(all.map((it) => it.owner))], [all]);
   const matching = useMemo(() => {
-    const ofKind =
-      kind === "columns" || kind === "models" || kind === FINDINGS_KEY ? report[kind] : all;
-    return ofKind.filter(
-      (it) => (!owner || it.owner === owner) && passesFilter(filter, nameOf(it), it.owner, it.file),
+    const isWanted = (it: Row) => (!kind || it.list === kind) && (!owner || it.owner === owner);
+    // The columns of an unused model go with it, and are listed only when they are looked for.
+    const isApart = (it: Row) => !it.goesWithModel || !!filter;
+    return all.filter(
+      (it) => isWanted(it) && isApart(it) && passesFilter(filter, nameOf(it), it.owner, it.file),
     );
-  }, [report, all, kind, owner, filter]);
+  }, [all, kind, owner, filter]);
   const rows = useMemo(
     () =>
       sorted(
@@ -175,21 +193,37 @@ function Findings({ report }: { report: Report }): ReactElement {
       ),
     [matching, state, sort],
   );
-  const unused = matching.filter((it) => it.state === "unused").length;
+  const count = (among: Row[], key: "state" | "list", value: string) =>
+    among.filter((it) => it[key] === value).length;
+  const states = Object.entries(STATES).map(([it, name]): Choice<string> => [
+    it,
+    `${name} ${number(count(matching, "state", it))}`,
+  ]);
   const isChosen = (it: Finding) => it.id === model && it.column === column;
   // A struct stands for its fields.
   const chosen =
     all.find(isChosen) ??
     all.find((it) => it.id === model && !!column?.startsWith(`${it.column}.`));
+  usePanelKey();
   return (
     <div className="split">
       <div className="page filling wide">
-        <PageHead title="Stale">
-          What nobody needed
-          {report.window && ` in the ${counted(report.window.days, "day")} to ${report.window.to}`}.
-          <Savings savings={report.savings} />
-          {!sort && " Each kind is in an order in which it can be deleted."}
-        </PageHead>
+        <div className="controls top">
+          <PageHead title="Stale">
+            What nobody needed
+            {report.window &&
+              ` in the ${counted(report.window.days, "day")} to ${report.window.to}`}
+            .
+            <Savings savings={report.savings} />
+          </PageHead>
+          <TakeButton
+            name="Report"
+            file="stale.md"
+            isCopy
+            text={() => source.staleAs("markdown", window)}
+          />
+          <TakeButton name="CSV" file="stale.csv" text={() => source.staleAs("csv", window)} />
+        </div>
         <Blockers blockers={report.blockers} hasCounts />
         <Notes notes={report.notes} />
         <div className="controls">
@@ -202,11 +236,7 @@ function Findings({ report }: { report: Report }): ReactElement {
             label="State"
             value={state}
             onChange={(it) => update({ state: it })}
-            choices={[
-              ["unused", `Unused ${number(unused)}`],
-              ["unknown", `Unknown ${number(matching.length - unused)}`],
-              ["all", "Both"],
-            ]}
+            choices={[...states, ["all", "All"]]}
           />
           <Select
             label="Kind"
@@ -214,59 +244,81 @@ function Findings({ report }: { report: Report }): ReactElement {
             choices={KINDS}
             onChange={(it) => update({ kind: it })}
           />
+          <Facet
+            label="Owner"
+            value={owner}
+            values={owners}
+            onChange={(it) => update({ owner: it })}
+          />
           {isLive && report.window && <WindowChoice window={report.window} />}
-          {owners.length > 0 && (
-            <Select
-              label="Owner"
-              value={owner ?? ""}
-              choices={[["", "Any owner"], ...owners.map((it): Choice<string> => [it, it])]}
-              onChange={(it) => update({ owner: it })}
-            />
-          )}
-          <button className="button aside" disabled={rows.length === 0} onClick={() => save(rows)}>
-            <Download size={14} aria-hidden /> CSV
-          </button>
         </div>
         {rows.length > 0 ? (
-          <Table
-            label="Findings"
-            headings={HEADINGS}
-            rows={rows}
-            sort={sort}
-            onSort={(it) => update({ sort: it })}
-            isChosen={isChosen}
-            onChoose={(it) => update({ model: it.id, column: it.column })}
-          />
-        ) : filter || owner || kind ? (
-          <Empty icon={SearchX} title="Nothing matches" />
+          <>
+            <Table
+              label="Findings"
+              headings={HEADINGS}
+              rows={rows}
+              sort={sort}
+              onSort={(it) => update({ sort: it })}
+              isChosen={isChosen}
+              onChoose={(it) => update({ model: it.id, column: it.column })}
+            />
+            <div className="controls">
+              <span className="faint" role="status">
+                {byKind(
+                  count(rows, "list", "columns"),
+                  count(rows, "list", "models"),
+                  count(rows, "list", FINDINGS_KEY),
+                )}
+                .{state === "unused" && !sort && " Each kind can be deleted in this order."}
+              </span>
+              {state === "unused" && (
+                <Command
+                  words={[
+                    "lineage",
+                    "remove",
+                    "--stale",
+                    owner && "--owner",
+                    owner,
+                    ...windowFlags(window),
+                  ]}
+                />
+              )}
+            </div>
+          </>
         ) : (
-          <Empty
-            icon={CircleCheck}
-            title={state === "unknown" ? "Nothing is in doubt" : "Nothing is known to be unused"}
-          >
-            {matching.length > 0 && (
-              <button className="link" onClick={() => update({ state: "all" })}>
-                See the {number(matching.length)} others
-              </button>
-            )}
-          </Empty>
+          <Nothing state={state} others={matching.length} />
         )}
       </div>
-      {chosen && <Why finding={chosen} onClose={() => update({ model: null, column: null })} />}
+      {chosen && (
+        <Why
+          finding={chosen}
+          window={window}
+          onClose={() => update({ model: null, column: null })}
+        />
+      )}
     </div>
   );
 }
 
 export function Stale(): ReactElement {
-  const { days } = useRoute().values;
+  const { days, as_of } = useRoute().values;
+  const window = { days, as_of };
   const query = useQuery({
-    queryKey: ["stale", days],
-    queryFn: () => source.stale(days),
+    queryKey: ["stale", window],
+    queryFn: () => source.stale(window),
     structuralSharing: false,
   });
   return (
-    <WhenLoaded query={query} doing="Following every read upstream">
-      {(report) => <Findings report={report} />}
-    </WhenLoaded>
+    <>
+      <WhenLoaded query={query} doing="Following every read upstream">
+        {(report) => <Findings report={report} window={window} />}
+      </WhenLoaded>
+      {query.isError && (days || as_of) && (
+        <button className="button way-back" onClick={() => update({ days: null, as_of: null })}>
+          Go back to the usual window
+        </button>
+      )}
+    </>
   );
 }

@@ -1,14 +1,14 @@
 import { useQuery } from "@tanstack/react-query";
-import { CircleCheck } from "lucide-react";
+import { CircleCheck, EyeOff } from "lucide-react";
 import type { ReactElement } from "react";
 
 import { source } from "../data/queries";
 import type { Check, NodeDiagnostic } from "../data/types";
 import { Badge, KindIcon } from "../parts/Badges";
-import { type Choice, FilterInput, passesFilter, Select } from "../parts/Controls";
+import { Facet, FilterInput, passesFilter } from "../parts/Controls";
 import { Excerpt, PageHead, Section } from "../parts/Sections";
 import { Empty, WhenLoaded } from "../parts/States";
-import { Prose, sentence } from "../parts/Text";
+import { Name, Prose, sentence } from "../parts/Text";
 import { traceHref, update, useRoute } from "../routing";
 import { counted, number } from "../words";
 
@@ -20,10 +20,10 @@ function Entry({ found }: { found: NodeDiagnostic }): ReactElement {
         <Badge word={found.severity} />
         <KindIcon kind={found.kind} />
         {found.kind === "test" ? (
-          <span className="clipped">{found.label}</span>
+          <Name text={found.label} />
         ) : (
           <a className="place" href={`${traceHref(found.id)}&tab=code`}>
-            {found.label}
+            <Name text={found.label} />
           </a>
         )}
         <Badge word={found.status} />
@@ -48,12 +48,11 @@ function Entry({ found }: { found: NodeDiagnostic }): ReactElement {
 function Diagnostics({ check }: { check: Check }): ReactElement {
   const { filter, code } = useRoute().values;
   const { diagnostics, models, resolved, partial, opaque } = check;
-  const codes = [...new Set(diagnostics.map((it) => it.code))]
-    .sort()
-    .map((it): Choice<string> => [it, it]);
   const matching = diagnostics.filter(
     (it) => (!code || it.code === code) && passesFilter(filter, it.label, it.message, it.file),
   );
+  if (diagnostics.length + models === 0)
+    return <Empty icon={EyeOff} title="The store has no models" />;
   if (diagnostics.length === 0)
     return (
       <Empty icon={CircleCheck} title="Everything is resolved">
@@ -68,10 +67,10 @@ function Diagnostics({ check }: { check: Check }): ReactElement {
           value={filter ?? ""}
           onChange={(it) => update({ filter: it }, "replace")}
         />
-        <Select
+        <Facet
           label="Code"
-          value={code ?? ""}
-          choices={[["", "Any code"], ...codes]}
+          value={code}
+          values={diagnostics.map((it) => it.code)}
           onChange={(it) => update({ code: it })}
         />
         {matching.length === 0 && <span className="faint">Nothing matches.</span>}

@@ -2,17 +2,27 @@ import { useQuery } from "@tanstack/react-query";
 import { Crosshair, Zap } from "lucide-react";
 import type { ReactElement, ReactNode } from "react";
 
-import { declarationsOf, LANGUAGE } from "../bi";
+import { declarationsOf } from "../bi";
 import { ask, quoted } from "../data/live";
 import { isLive } from "../data/queries";
-import type { Finding, Reference, StaleWhy } from "../data/types";
+import type { Reference, StaleWhy, StaleWindow } from "../data/types";
 import { Facts, Panel, Part } from "../panel/Panel";
 import { Badge, KindIcon } from "../parts/Badges";
+import { Command } from "../parts/Copying";
 import { Some } from "../parts/Sections";
+import { WhenLoaded } from "../parts/States";
 import { FileName, PlaceLink, PlaceName, Prose } from "../parts/Text";
-import { href, traceHref, useRoute } from "../routing";
+import { href, traceHref } from "../routing";
 import { day, fullName, isTable, shortName } from "../words";
 import { Blockers } from "./Blockers";
+import type { Row } from "./findings";
+
+export const windowFlags = ({ days, as_of }: StaleWindow): (string | null | undefined)[] => [
+  days && "--days",
+  days,
+  as_of && "--as-of",
+  as_of,
+];
 
 function Listed<T>({
   title,
@@ -25,46 +35,58 @@ function Listed<T>({
 }): ReactElement | null {
   return items.length ? (
     <Part title={title}>
-      <Some items={items}>{children}</Some>
+      <Some name={title} items={items}>
+        {children}
+      </Some>
     </Part>
   ) : null;
 }
 
 /** From what is in doubt, upstream to the finding. */
-function Doubt({ place }: { place: Reference }): ReactElement {
-  const { days } = useRoute().values;
-  const queryFn = () =>
-    ask<StaleWhy>("stale", { why: true, days, model: quoted(place.id), column: place.column });
-  const why = useQuery({ queryKey: ["why", place, days], queryFn }).data?.why[0];
-  const path = why?.path ?? [];
+function Doubt({ place, window }: { place: Reference; window: StaleWindow }): ReactNode {
+  const parameters = { ...window, why: true, model: quoted(place.id), column: place.column };
+  const query = useQuery({
+    queryKey: ["why", parameters],
+    queryFn: () => ask<StaleWhy>("stale", parameters),
+  });
   return (
-    <>
-      <Blockers blockers={why?.blockers ?? []} />
-      <Listed title="How the doubt reaches it" items={path.length > 1 ? path : []}>
-        {(step) => (
-          <>
-            <PlaceLink place={step} /> <span className="faint">{step.link}</span>
-          </>
-        )}
-      </Listed>
-    </>
+    <WhenLoaded query={query} isInline>
+      {({ why: [{ blockers, path } = { blockers: [], path: [] }] }) => (
+        <>
+          <Blockers blockers={blockers} />
+          <Listed title="How the doubt reaches it" items={path.length > 1 ? path : []}>
+            {(step) => (
+              <>
+                <PlaceLink place={step} /> <span className="faint">{step.link}</span>
+              </>
+            )}
+          </Listed>
+        </>
+      )}
+    </WhenLoaded>
   );
 }
 
-export function Why({ finding, onClose }: { finding: Finding; onClose: () => void }): ReactElement {
+export function Why({
+  finding,
+  window,
+  onClose,
+}: {
+  finding: Row;
+  window: StaleWindow;
+  onClose: () => void;
+}): ReactElement {
   const { id, state, last_read, ignored_read } = finding;
   const [place, kind] = [{ id, column: finding.column ?? null }, id.split(".")[0] ?? ""];
   const heading = (
     <>
       <KindIcon kind={kind} isColumn={place.column !== null} />
-      <span>
-        <PlaceName place={place} label={fullName(finding)} />
-      </span>
+      <PlaceName place={place} label={fullName(finding)} />
     </>
   );
   return (
     <Panel heading={heading} onClose={onClose}>
-      <div className="panel-body">
+      <div className="panel-body" tabIndex={0}>
         <p className="description">
           <Prose text={finding.reason} />
         </p>
@@ -83,6 +105,7 @@ export function Why({ finding, onClose }: { finding: Finding; onClose: () => voi
             ["Builds", finding.builds?.toLocaleString("en")],
             ["Build cost", finding.cost?.summary],
             ["Owner", finding.owner],
+            ["Waits for", finding.waitsFor.join(", ")],
             ["File", finding.file && <FileName file={finding.file} line={finding.line} />],
           ]}
         />
@@ -96,7 +119,20 @@ export function Why({ finding, onClose }: { finding: Finding; onClose: () => voi
             </a>
           )}
         </div>
-        {isLive && state === "unknown" && isTable(kind) && <Doubt place={place} />}
+        {isLive && state === "unknown" && isTable(kind) && <Doubt place={place} window={window} />}
+        {state === "unused" && isTable(kind) && kind !== "source" && (
+          <Command
+            words={[
+              "lineage",
+              "remove",
+              "-m",
+              finding.label,
+              place.column && "-c",
+              place.column,
+              ...windowFlags(window),
+            ]}
+          />
+        )}
         <Listed title="It feeds only these, which go first" items={finding.feeds}>
           {(it) => <PlaceLink place={it} />}
         </Listed>
@@ -111,7 +147,7 @@ export function Why({ finding, onClose }: { finding: Finding; onClose: () => voi
             </>
           )}
         </Listed>
-        <Listed title={`${LANGUAGE} to remove with it`} items={declarationsOf(finding)}>
+        <Listed title="BI content to remove with it" items={declarationsOf(finding)}>
           {(it) => (
             <>
               <PlaceName place={{ id: it.id, column: it.field }} />{" "}

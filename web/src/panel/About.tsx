@@ -1,25 +1,41 @@
-import { Crosshair, Zap } from "lucide-react";
+import { Crosshair, TableProperties, Zap } from "lucide-react";
 import type { ReactElement } from "react";
 
-import { TOOL } from "../bi";
 import { select, traceFrom } from "../canvas/view";
 import { isLive } from "../data/queries";
 import { type Entry, type Reference, ofColumn } from "../data/types";
 import { Badge, InheritedTags, Tags } from "../parts/Badges";
 import { Some } from "../parts/Sections";
-import { FileName, Notes, PlaceName, sentence } from "../parts/Text";
+import { FileName, Notes, PlaceName, Prose, sentence } from "../parts/Text";
 import { href, traceHref, useRoute } from "../routing";
-import { isTable, spoken } from "../words";
+import { isTable } from "../words";
 import { Facts, Part } from "./Panel";
 import { Usage } from "./Usage";
 import { usesBehind } from "./uses";
 
 const FIRST_SOURCES = 8;
 
+/** Whatever is not among a node's columns is a key inside one, or is not there at all. */
+function AboutKey({ entry, place }: { entry: Entry; place: Reference }): ReactElement {
+  const holder = entry.card.columns.findLast((it) => place.column?.startsWith(`${it.name}.`));
+  return (
+    <div className="panel-body" tabIndex={0}>
+      <p className="faint">
+        <Prose
+          text={holder ? `It is a key inside \`${holder.name}\`.` : "The node has no such column."}
+        />
+      </p>
+      {holder && isLive && <Usage entry={entry} place={place} />}
+    </div>
+  );
+}
+
 export function About({ entry, place }: { entry: Entry; place: Reference }): ReactElement {
   const [{ card, detail }, { values }] = [entry, useRoute()];
   const column = card.columns.find((it) => it.name === place.column);
+  if (place.column !== null && !column) return <AboutKey entry={entry} place={place} />;
   const { state, broken, tags, inherited } = column ?? card;
+  const kept = column ? ofColumn(detail.column_kept, column.name) : detail.kept;
   const description = column ? ofColumn(detail.descriptions, column.name) : detail.description;
   const isTraced = values.model === place.id && (values.column ?? null) === place.column;
   const sources: { from: Reference; role: string }[] = column
@@ -27,7 +43,7 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
     : detail.parents.map(({ id, role }) => ({ from: { id, column: null }, role }));
   const subject = { model: place.id, column: place.column };
   return (
-    <div className="panel-body">
+    <div className="panel-body" tabIndex={0}>
       <p className={description ? "description" : "faint"}>
         {description ?? "It has no description."}
       </p>
@@ -44,7 +60,7 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
           [
             "Kind",
             !column &&
-              [spoken(card.kind), card.materialized !== card.kind && card.materialized]
+              [card.noun, card.materialized !== card.kind && card.materialized]
                 .filter(Boolean)
                 .join(", "),
           ],
@@ -67,14 +83,13 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
             state && (
               <>
                 <Badge word={state} />{" "}
-                {state !== "star_only" && (
-                  <a href={href("stale", { ...subject, state: "all" })}>Why?</a>
-                )}
+                <a href={href("stale", { ...subject, state: "all" })}>Why?</a>
               </>
             ),
           ],
+          ["In use", kept && <Prose text={kept} />],
           [
-            TOOL,
+            "BI tool",
             broken && (
               <>
                 <Badge word="broken" /> <a href={href("broken", { filter: place.id })}>Why?</a>
@@ -91,6 +106,9 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
             <Crosshair size={14} aria-hidden /> Trace from here
           </button>
         )}
+        <a className="button" href={href("model", subject)}>
+          <TableProperties size={14} aria-hidden /> Open its page
+        </a>
         {isLive && isTable(card.kind) && (
           <a className="button" href={href("impact", subject)}>
             <Zap size={14} aria-hidden /> Check the impact
@@ -100,16 +118,14 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
       {isTable(card.kind) && <Usage entry={entry} place={place} />}
       {sources.length > 0 && (
         <Part title="Comes from">
-          <Some items={sources} first={FIRST_SOURCES}>
+          <Some name="sources of the selection" items={sources} first={FIRST_SOURCES}>
             {({ from, role }) => (
               <button
                 className="panel-row"
                 title="Show it in the code"
                 onClick={() => select({ place, from })}
               >
-                <span className="clipped">
-                  <PlaceName place={from} />
-                </span>
+                <PlaceName place={from} />
                 <span className={`role ${role}`}>{role}</span>
               </button>
             )}

@@ -1,14 +1,13 @@
 import { type ReactElement, useState } from "react";
 
-import { LANGUAGE } from "../bi";
 import { select, type Selection, traceFrom } from "../canvas/view";
 import { useNode } from "../data/queries";
-import { type Entry, ofColumn } from "../data/types";
+import { columnCalled, type Entry, ofColumn } from "../data/types";
 import { KindIcon, Marks, Reads } from "../parts/Badges";
 import { type Choice, FilterInput, passesFilter, Segmented } from "../parts/Controls";
 import { Some } from "../parts/Sections";
 import { WhenLoaded } from "../parts/States";
-import { PlaceName } from "../parts/Text";
+import { Name, PlaceName } from "../parts/Text";
 import { update, useRoute } from "../routing";
 import { isBi, title } from "../words";
 import { About } from "./About";
@@ -26,14 +25,14 @@ function Columns({ entry: { card, detail } }: { entry: Entry }): ReactElement {
       {columns.length === 0 && (
         <p className="faint">{filter ? "None matches." : "None is known."}</p>
       )}
-      <Some items={columns} first={200}>
+      <Some name="columns" items={columns} first={200}>
         {({ name, type, state, broken, reads }) => (
           <button
             className="panel-row"
             title={ofColumn(detail.descriptions, name)}
             onClick={() => traceFrom({ id: card.id, column: name })}
           >
-            <span className="clipped">{name}</span>
+            <Name text={name} />
             <span className="clipped faint mono">{type?.toLowerCase()}</span>
             <Marks of={{ state, broken }} />
             <Reads reads={reads} />
@@ -44,16 +43,23 @@ function Columns({ entry: { card, detail } }: { entry: Entry }): ReactElement {
   );
 }
 
-export function NodePanel({ selection }: { selection: Selection }): ReactElement {
-  const [{ tab }, { place }] = [useRoute().values, selection];
-  const query = useNode(place.id);
+export function NodePanel({
+  selection: { place: typed, from },
+}: {
+  selection: Selection;
+}): ReactElement {
+  const [{ tab }, query] = [useRoute().values, useNode(typed.id)];
   const card = query.data?.card;
+  const place = {
+    ...typed,
+    column: (card && typed.column && columnCalled(card, typed.column)?.name) || typed.column,
+  };
   const shown = tab === "code" || tab === "columns" ? tab : "about";
   const tabs: Choice<typeof shown>[] = isBi(card?.kind ?? "")
     ? [
         ["about", "About"],
         ["columns", card?.kind === "dashboard" ? "Tiles" : "Fields"],
-        ["code", LANGUAGE],
+        ["code", "Definition"],
       ]
     : [
         ["about", "About"],
@@ -63,9 +69,7 @@ export function NodePanel({ selection }: { selection: Selection }): ReactElement
   const heading = (
     <>
       <KindIcon kind={card?.kind ?? ""} isColumn={place.column !== null} />
-      <span>
-        <PlaceName place={place} label={card && title(card)} />
-      </span>
+      <PlaceName place={place} label={card && title(card)} />
     </>
   );
   return (
@@ -76,7 +80,13 @@ export function NodePanel({ selection }: { selection: Selection }): ReactElement
           ({
             about: <About entry={entry} place={place} />,
             columns: <Columns key={place.id} entry={entry} />,
-            code: <CodeTab entry={entry} selection={selection} />,
+            code: (
+              <CodeTab
+                key={JSON.stringify([place, from])}
+                entry={entry}
+                selection={{ place, from }}
+              />
+            ),
           })[shown]
         }
       </WhenLoaded>

@@ -1,5 +1,5 @@
 import { X } from "lucide-react";
-import { type ReactElement, type ReactNode, useEffect } from "react";
+import { type ReactElement, type ReactNode, useEffect, useRef } from "react";
 
 import { IconButton } from "../parts/Controls";
 
@@ -10,19 +10,57 @@ interface Props {
   children: ReactNode;
 }
 
-export function Panel({ heading, isWide = false, onClose, children }: Props): ReactElement {
+const panelElement = () => document.querySelector<HTMLElement>(".panel");
+
+/** P goes to the panel from anywhere on its page. `open` may first open one. */
+export function usePanelKey(open?: () => void): void {
   useEffect(() => {
-    const listen = ({ key, target }: KeyboardEvent) => {
-      if (key === "Escape" && !(target as Element).closest("dialog, input")) onClose();
+    const listen = ({ key, target, ctrlKey, metaKey, altKey }: KeyboardEvent) => {
+      if (
+        key !== "p" ||
+        ctrlKey ||
+        metaKey ||
+        altKey ||
+        (target as Element).closest("dialog, input, select")
+      )
+        return;
+      open?.();
+      requestAnimationFrame(() => panelElement()?.focus());
     };
     addEventListener("keydown", listen);
     return () => removeEventListener("keydown", listen);
-  }, [onClose]);
+  }, [open]);
+}
+
+export function Panel({ heading, isWide = false, onClose, children }: Props): ReactElement {
+  const cameFrom = useRef<HTMLElement>(null);
+  const close = () => {
+    const back = cameFrom.current?.isConnected ? cameFrom.current : document.getElementById("main");
+    if (panelElement()?.contains(document.activeElement)) back?.focus();
+    onClose();
+  };
+  useEffect(() => {
+    const listen = ({ key, target }: KeyboardEvent) => {
+      if (key === "Escape" && !(target as Element).closest("dialog, input")) close();
+    };
+    addEventListener("keydown", listen);
+    return () => removeEventListener("keydown", listen);
+  });
   return (
-    <aside className={isWide ? "panel wide" : "panel"} aria-label="Details">
+    <aside
+      className={isWide ? "panel wide" : "panel"}
+      aria-label="Details"
+      aria-keyshortcuts="P"
+      tabIndex={-1}
+      onFocus={({ currentTarget, relatedTarget }) => {
+        if (!currentTarget.contains(relatedTarget))
+          cameFrom.current = relatedTarget as HTMLElement | null;
+      }}
+    >
       <header>
         <h2>{heading}</h2>
-        <IconButton icon={X} label="Close" onClick={onClose} />
+        <kbd title="This key comes here, and Escape goes back">P</kbd>
+        <IconButton icon={X} label="Close" onClick={close} />
       </header>
       {children}
     </aside>

@@ -1,55 +1,65 @@
-import { useQuery } from "@tanstack/react-query";
-import type { ReactElement } from "react";
+import type { ReactElement, ReactNode } from "react";
 
-import { ask, quoted } from "../data/live";
-import { isLive, useOverview } from "../data/queries";
-import {
-  type Entry,
-  type Logs,
-  type Reference,
-  type Usage as UsageReport,
-  ofColumn,
-} from "../data/types";
+import { isLive, useOverview, useUsage } from "../data/queries";
+import { type Entry, type Logs, ofColumn, type Reference, type User } from "../data/types";
 import { Bars } from "../parts/Chart";
-import { Prose, sentence } from "../parts/Text";
+import { Some } from "../parts/Sections";
+import { Failed, WhenLoaded } from "../parts/States";
 import { counted, day, number } from "../words";
 import { Part } from "./Panel";
 
-const MOST_READERS = 6;
+const FIRST_READERS = 6;
 
-function TopReaders({ usage }: { usage: UsageReport }): ReactElement | null {
-  const readers = usage.users
-    .slice(0, MOST_READERS)
-    .map((it) => ({ ...it, all: it.reads_with_downstream ?? it.reads }));
-  const share = (reads: number) => ({ width: `${(100 * reads) / (readers[0]?.all ?? 1)}%` });
-  if (readers.length === 0) return null;
+function Readers({
+  title,
+  readers,
+}: {
+  title: string;
+  readers: [string, number, string | null][];
+}): ReactNode {
+  const ranked = readers.filter((it) => it[1] > 0).sort((a, b) => b[1] - a[1]);
   return (
-    <Part title="Top readers">
-      <ul className="readers">
-        {readers.map(({ user, reads, all }) => (
-          <li
-            key={user}
-            title={`${counted(reads, "read")} of it, and ${number(all)} with what it feeds`}
-          >
-            <span className="clipped">{user}</span>
-            <span className="share">
-              <i className="behind" style={share(all)} />
-              <i style={share(reads)} />
-            </span>
-            <span className="figure">{number(all)}</span>
-          </li>
-        ))}
-      </ul>
-      {usage.users.length > readers.length && (
-        <p className="faint">and {number(usage.users.length - readers.length)} more</p>
-      )}
-    </Part>
+    ranked.length > 0 && (
+      <Part title={title}>
+        <Some name={title} items={ranked} first={FIRST_READERS}>
+          {([user, reads, last]) => (
+            <div className="reader">
+              <span className="name">{user}</span>
+              <span className="figure" title={counted(reads, "read")}>
+                {number(reads)}
+              </span>
+              <time title="The last read">{last && day(last)}</time>
+            </div>
+          )}
+        </Some>
+      </Part>
+    )
+  );
+}
+
+function AllReaders({ users }: { users: User[] }): ReactElement {
+  const others = users.filter((it) => it.reads === 0);
+  return (
+    <>
+      <Readers
+        title="Direct readers"
+        readers={users.map((it) => [it.user, it.reads, it.last_read])}
+      />
+      <Readers
+        title="Readers only of what it feeds"
+        readers={others.map((it) => [
+          it.user,
+          it.reads_with_downstream ?? 0,
+          it.last_read_with_downstream,
+        ])}
+      />
+    </>
   );
 }
 
 /** Its own reads come with the node. Those of what it feeds, and by whom, take the server longer. */
 function Figures({
-  entry: { detail },
+  entry: { card, detail },
   place,
   logs,
 }: {
@@ -57,10 +67,10 @@ function Figures({
   place: Reference;
   logs: Logs;
 }): ReactElement {
-  const own = place.column === null ? detail.usage : ofColumn(detail.column_usage, place.column);
-  const queryFn = () =>
-    ask<UsageReport>("usage", { model: quoted(place.id), column: place.column, limit: 1000 });
-  const query = useQuery({ queryKey: ["usage", place], queryFn, enabled: isLive });
+  const query = useUsage(place);
+  const isKey = place.column !== null && !card.columns.some((it) => it.name === place.column);
+  const known = place.column === null ? detail.usage : ofColumn(detail.column_usage, place.column);
+  const own = isKey ? query.data?.total : known;
   const all = query.data?.total_with_downstream;
   return (
     <>
@@ -69,7 +79,7 @@ function Figures({
       >
         <div className="usage-figures">
           <p>
-            <strong>{number(own?.reads ?? 0)}</strong>
+            <strong>{isKey && !own ? "…" : number(own?.reads ?? 0)}</strong>
             <span>
               <i /> directly{own && `, by ${counted(own.users, "user")}`}
             </span>
@@ -97,24 +107,25 @@ function Figures({
           </>
         )}
         {own?.last_read && <p className="faint">Last read on {day(own.last_read)}.</p>}
-        {query.error && (
-          <p className="faint" role="alert">
-            <Prose text={sentence(query.error.message)} />
-          </p>
-        )}
+        {query.isError && <Failed query={query} isInline />}
       </Part>
-      {query.data && <TopReaders usage={query.data} />}
+      {query.data && <AllReaders users={query.data.users} />}
     </>
   );
 }
 
-export function Usage(props: { entry: Entry; place: Reference }): ReactElement | null {
-  const { data: overview } = useOverview();
-  if (!overview) return null;
-  if (overview.logs) return <Figures {...props} logs={overview.logs} />;
+export function Usage(props: { entry: Entry; place: Reference }): ReactNode {
   return (
-    <Part title="Reads">
-      <p className="faint">Unknown: the store has no audit logs.</p>
-    </Part>
+    <WhenLoaded query={useOverview()} isInline>
+      {({ logs }) =>
+        logs ? (
+          <Figures {...props} logs={logs} />
+        ) : (
+          <Part title="Reads">
+            <p className="faint">Unknown: the store has no audit logs.</p>
+          </Part>
+        )
+      }
+    </WhenLoaded>
   );
 }

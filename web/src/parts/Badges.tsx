@@ -17,7 +17,7 @@ import {
 } from "lucide-react";
 import type { ReactElement } from "react";
 
-import { CHART, DATASET, LANGUAGE, MODELLING_KINDS } from "../bi";
+import { CHART, DATASET, MODELLING_KINDS } from "../bi";
 import type { Inherited } from "../data/types";
 import { compact, counted, spoken } from "../words";
 
@@ -81,12 +81,13 @@ const WORDS: Record<string, [string, string]> = {
   used: ["good", "Someone needed it in the window"],
   partial: ["warn", "Some of its names could not be bound"],
   opaque: ["bad", "It has no SQL that can be read"],
-  breaks: ["bad", `Its SQL or ${LANGUAGE} fails`],
+  breaks: ["bad", "It fails"],
   reshaped: ["purple", "It still builds, with other columns"],
   values: ["info", "It has the same columns, with other values"],
   rows: ["teal", "It has the same columns, with other rows"],
   blocked: ["warn", "It depends on something that breaks"],
   broken: ["bad", "It leads nowhere"],
+  waits: ["purple", "Another owner must first remove what it feeds"],
   error: ["bad", ""],
   warning: ["warn", ""],
   breaking: ["bad", "A column was removed, renamed, retyped or redefined, or the rows may change"],
@@ -123,7 +124,7 @@ export function Reads({ reads }: { reads: number }): ReactElement | null {
   if (reads === 0) return null;
   return (
     <span className="reads" title={`${counted(reads, "read")} in the window`}>
-      <Eye size={11} aria-label="reads" />
+      <Eye size={11} role="img" aria-label="reads" />
       {compact(reads)}
     </span>
   );

@@ -5,7 +5,6 @@ import { Decoration, EditorView, lineNumbers } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { type ReactElement, useEffect, useRef } from "react";
 
-import { LANGUAGE } from "../bi";
 import type { Code } from "../data/types";
 
 const COLOURS = HighlightStyle.define([
@@ -64,7 +63,7 @@ export function CodeView({
         EditorState.readOnly.of(true),
         EditorView.editable.of(false),
         EditorView.lineWrapping,
-        EditorView.contentAttributes.of({ tabindex: "0", "aria-label": isSql ? "SQL" : LANGUAGE }),
+        EditorView.contentAttributes.of({ tabindex: "0", "aria-label": isSql ? "SQL" : "LookML" }),
         EditorView.decorations.of(
           Decoration.set(
             ranges.map(([start, end]) => MARK.range(start, end)),

@@ -1,5 +1,5 @@
-import { Check, Copy, type LucideIcon } from "lucide-react";
-import { type ReactElement, useState } from "react";
+import type { LucideIcon } from "lucide-react";
+import type { ReactElement } from "react";
 
 export function Logo(): ReactElement {
   return (
@@ -108,25 +108,25 @@ export function passesFilter(
     .every((word) => all.includes(word));
 }
 
-export function BuildCommand({
-  selector,
-  isFullRefresh = false,
-}: {
-  selector: string;
-  isFullRefresh?: boolean;
-}): ReactElement {
-  const [isCopied, setCopied] = useState(false);
-  const word = (term: string) =>
-    /^[\w./:+@-]+$/.test(term) ? term : `'${term.replaceAll("'", `'\\''`)}'`;
-  const flags = isFullRefresh ? "--full-refresh " : "";
-  const text = `dbt build ${flags}--select ${selector.split(" ").map(word).join(" ")}`;
-  const copy = () => void navigator.clipboard.writeText(text).then(() => setCopied(true));
-  return (
-    <div className="command">
-      <code>{text}</code>
-      {isSecureContext && (
-        <IconButton icon={isCopied ? Check : Copy} label="Copy the command" onClick={copy} />
-      )}
-    </div>
-  );
+/** A choice among the values that some rows have. With none, it is left out. */
+export function Facet(props: {
+  label: string;
+  value?: string | null;
+  values: (string | null | undefined)[];
+  name?: (value: string) => string;
+  onChange: (value: string) => void;
+}): ReactElement | null {
+  const { label, value, name = String } = props;
+  const known = [...new Set([value, ...props.values].flatMap((it) => it || []))];
+  const choices = known
+    .map((it): Choice<string> => [it, name(it)])
+    .sort((a, b) => a[1].localeCompare(b[1]));
+  return known.length ? (
+    <Select
+      label={label}
+      value={value ?? ""}
+      choices={[["", `Any ${label.toLowerCase()}`], ...choices]}
+      onChange={props.onChange}
+    />
+  ) : null;
 }

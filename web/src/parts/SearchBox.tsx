@@ -3,11 +3,14 @@ import { type KeyboardEvent, type ReactElement, useEffect, useId, useState } fro
 
 import { useSearch } from "../data/queries";
 import type { Hit } from "../data/types";
-import { fullName, isBi, spoken } from "../words";
+import { href, traceHref } from "../routing";
+import { fullName, isBi, partNoun } from "../words";
 import { KindIcon, Marks, Reads } from "./Badges";
-import { Notes, PlaceName, Prose, sentence } from "./Text";
+import { Failed } from "./States";
+import { Notes, PlaceName } from "./Text";
 
-const MOST_HITS = 40;
+const FIRST_HITS = 40;
+const MOST_HITS = 1000;
 
 interface Props {
   text: string;
@@ -20,18 +23,26 @@ interface Props {
   showsAlways?: boolean;
 }
 
+/** Its column, with any key inside that. */
+export const columnOfHit = ({ column, key }: Hit): string | null =>
+  key ? `${column}.${key}` : column;
+export const traceOfHit = (hit: Hit): string => traceHref(hit.id, columnOfHit(hit));
+
 function HitRow({ hit }: { hit: Hit }): ReactElement {
-  const kind =
-    hit.column === null
-      ? spoken(hit.kind)
+  const part = hit.value
+    ? "value"
+    : hit.key
+      ? "key"
       : isBi(hit.kind)
-        ? "field"
-        : (hit.type?.toLowerCase() ?? "column");
+        ? partNoun(hit.kind)
+        : hit.type?.toLowerCase();
+  const kind = hit.column === null ? hit.noun.replaceAll("_", " ") : (part ?? "column");
   return (
     <>
       <KindIcon kind={hit.kind} isColumn={hit.column !== null} />
       <span className="hit-name">
-        <PlaceName place={hit} label={fullName(hit)} />
+        <PlaceName place={{ id: hit.id, column: columnOfHit(hit) }} label={fullName(hit)} />
+        {hit.value && ` = '${hit.value}'`}
       </span>
       <span className="hit-text">{hit.description}</span>
       <Marks of={hit} />
@@ -50,7 +61,8 @@ export function SearchBox({
   showsAlways = false,
 }: Props): ReactElement {
   const [id, isOpen] = [useId(), showsAlways || text.trim() !== ""];
-  const query = useSearch(`${text} ${filters}`.trim(), MOST_HITS, isOpen);
+  const [limit, setLimit] = useState(FIRST_HITS);
+  const query = useSearch(`${text} ${filters}`.trim(), limit, isOpen);
   const [active, setActive] = useState(0);
   // Enter may come before the answer to the last letter.
   const [isEntered, setEntered] = useState(false);
@@ -68,6 +80,7 @@ export function SearchBox({
 
   const type = (typed: string) => {
     setActive(0);
+    setLimit(FIRST_HITS);
     setEntered(false);
     onText(typed);
   };
@@ -100,7 +113,13 @@ export function SearchBox({
       </label>
       {isOpen && (
         <div className="search-results">
-          <ul id={id} role="listbox" aria-label="Results" aria-busy={query.isFetching}>
+          <ul
+            id={id}
+            role="listbox"
+            aria-label="Results"
+            tabIndex={-1}
+            aria-busy={query.isFetching}
+          >
             {hits?.map((hit, at) => (
               <li
                 key={at}
@@ -115,17 +134,26 @@ export function SearchBox({
             ))}
           </ul>
           {query.isPending && <p className="search-note">Searching…</p>}
-          {query.error && (
-            <p className="search-note" role="alert">
-              <Prose text={sentence(query.error.message)} />
-            </p>
+          {query.isError && (
+            <div className="search-note">
+              <Failed query={query} isInline />
+            </div>
           )}
-          {hits?.length === 0 && <p className="search-note">Nothing matches.</p>}
+          {hits?.length === 0 && !query.isPlaceholderData && (
+            <p className="search-note">Nothing matches.</p>
+          )}
           <Notes notes={query.data?.notes ?? []} />
           <p className="search-help">
             <span>
               <kbd>↑</kbd> <kbd>↓</kbd> <kbd>Enter</kbd>{" "}
-              {query.data?.has_more && " There are more."}
+              {query.data?.has_more && limit < MOST_HITS && (
+                <button className="link" onClick={() => setLimit(limit * 5)}>
+                  Show more
+                </button>
+              )}{" "}
+              <a className="link" href={href("catalog", { kind: /\bkind:(\w+)/.exec(text)?.[1] })}>
+                Browse the catalog
+              </a>
             </span>
             <span>
               Narrow with <code>kind:model</code> <code>tag:</code> <code>owner:</code>{" "}

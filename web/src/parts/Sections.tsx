@@ -1,7 +1,9 @@
-import { type ReactElement, type ReactNode, useState } from "react";
+import type { ReactElement, ReactNode } from "react";
 
 import type { Location, Reader } from "../data/types";
-import { day, number } from "../words";
+import { grouped } from "../canvas/picture";
+import { useKeptCount } from "../place";
+import { counted, day, number } from "../words";
 import { Badge } from "./Badges";
 import { FileName } from "./Text";
 
@@ -25,15 +27,18 @@ export function PageHead({
 
 /** The first of a list, and a button for more. */
 export function Some<T>({
+  name,
   items,
   first = FIRST_SHOWN,
   children,
 }: {
+  /** How many are shown is kept under this name. */
+  name: string;
   items: T[];
   first?: number;
   children: (item: T) => ReactNode;
 }): ReactElement {
-  const [shown, setShown] = useState(first);
+  const [shown, setShown] = useKeptCount(name, first);
   return (
     <ul className="entries">
       {items.slice(0, shown).map((item, at) => (
@@ -61,7 +66,9 @@ export function Section<T>(props: {
       <h2>
         {props.title} <span className="count">{number(props.items.length)}</span>
       </h2>
-      <Some items={props.items}>{props.children}</Some>
+      <Some name={props.title} items={props.items}>
+        {props.children}
+      </Some>
     </section>
   );
 }
@@ -92,19 +99,36 @@ export function Place({ location }: { location: Location }): ReactElement {
   );
 }
 
+/** Each person once, however many tools they use, so that the counts are those of the verdict. */
 export function Readers({ users }: { users: Reader[] }): ReactElement {
-  return (
-    <Section title="Readers" items={users}>
-      {(it) => (
-        <div className="entry-head">
-          <Badge word={it.effect} />
-          <strong>{it.user || "(not logged)"}</strong>
-          <span className="faint">{it.tool}</span>
+  const people = [...grouped(users, (it) => it.user).values()];
+  const breaks = (uses: Reader[]) => uses.some((it) => it.effect === "breaks");
+  const person = (uses: Reader[]) => (
+    <>
+      <strong className="name">{uses[0]!.user || "(not logged)"}</strong>
+      {uses.map(({ effect, tool, documents, titles, reads, last_read }, at) => (
+        <div className="entry-head" key={at}>
+          <Badge word={effect} />
+          <span className="faint name">
+            {tool || "an unknown tool"}
+            {documents.length > 0 && `: ${documents.map((id, at) => titles[at] ?? id).join(", ")}`}
+          </span>
           <span className="aside">
-            {number(it.reads)} {it.reads === 1 ? "read" : "reads"}, last on {day(it.last_read)}
+            {counted(reads, "read")}, last on {day(last_read)}
           </span>
         </div>
-      )}
-    </Section>
+      ))}
+    </>
+  );
+  const others = people.filter((it) => !breaks(it));
+  return (
+    <>
+      <Section title="Readers whose queries break" items={people.filter(breaks)}>
+        {person}
+      </Section>
+      <Section title={others.length < people.length ? "Other readers" : "Readers"} items={others}>
+        {person}
+      </Section>
+    </>
   );
 }

@@ -2,6 +2,7 @@ import type { UseQueryResult } from "@tanstack/react-query";
 import { CircleAlert, DatabaseZap, type LucideIcon, SearchX } from "lucide-react";
 import { Component, type ReactElement, type ReactNode } from "react";
 
+import { retryFailed } from "../data/queries";
 import { Refusal } from "../data/types";
 import { Prose, sentence } from "./Text";
 
@@ -34,7 +35,13 @@ export function Empty({
   );
 }
 
-export function Failed({ query }: { query: UseQueryResult<unknown> }): ReactElement {
+export function Failed({
+  query,
+  isInline,
+}: {
+  query: UseQueryResult<unknown>;
+  isInline?: boolean;
+}): ReactElement {
   const code = query.error instanceof Refusal ? query.error.code : "internal";
   const [icon, title] =
     code === "unknown-name"
@@ -43,17 +50,21 @@ export function Failed({ query }: { query: UseQueryResult<unknown> }): ReactElem
         ? [DatabaseZap, "Nothing is known of this yet"]
         : [CircleAlert, "That did not work"];
   const mayPass = ["unreachable", "timeout", "store", "internal"].includes(code);
-  return (
+  const message = <Prose text={sentence(query.error?.message ?? "")} />;
+  const retry = mayPass && (
+    <button className={isInline ? "link" : "button"} onClick={retryFailed}>
+      Try again
+    </button>
+  );
+  return isInline ? (
+    <p role={mayPass ? "alert" : undefined} className="faint">
+      {message} {retry}
+    </p>
+  ) : (
     <div role="alert" className="centred">
       <Empty icon={icon} title={title}>
-        <p>
-          <Prose text={sentence(query.error?.message ?? "")} />
-        </p>
-        {mayPass && (
-          <button className="button" onClick={() => void query.refetch()}>
-            Try again
-          </button>
-        )}
+        <p>{message}</p>
+        {retry}
       </Empty>
     </div>
   );
@@ -62,14 +73,14 @@ export function Failed({ query }: { query: UseQueryResult<unknown> }): ReactElem
 export function WhenLoaded<T>(props: {
   query: UseQueryResult<T>;
   doing?: string;
+  /** It is a small part of a page, and waits or fails in one line. */
+  isInline?: boolean;
   children: (answer: T) => ReactNode;
 }): ReactNode {
-  if (props.query.isError) return <Failed query={props.query} />;
-  return props.query.data === undefined ? (
-    <Loading doing={props.doing} />
-  ) : (
-    props.children(props.query.data)
-  );
+  const { query, isInline } = props;
+  if (query.isError) return <Failed query={query} isInline={isInline} />;
+  if (query.data !== undefined) return props.children(query.data);
+  return isInline ? <p className="faint loading">Loading…</p> : <Loading doing={props.doing} />;
 }
 
 /** Keeps a fault in one page from blanking the whole window. */

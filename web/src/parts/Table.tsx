@@ -1,6 +1,8 @@
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ArrowUp } from "lucide-react";
-import { type KeyboardEvent, type ReactElement, type ReactNode, useRef } from "react";
+import { type KeyboardEvent, type ReactElement, type ReactNode, useEffect, useRef } from "react";
+
+import { keepPlace, keptPlace } from "../place";
 
 const ROW_HEIGHT = 38;
 
@@ -9,7 +11,10 @@ export interface Heading<T> {
   /** As in `grid-template-columns`. */
   width: string;
   cell: (row: T) => ReactNode;
-  sortBy?: (row: T) => string;
+  /** Rows for which it is not known come last. */
+  sortBy?: (row: T) => string | number | null | undefined;
+  /** The first click puts the largest first. */
+  isAmount?: boolean;
 }
 
 interface Props<T> {
@@ -26,26 +31,25 @@ interface Props<T> {
 export function sorted<T>(rows: T[], headings: Heading<T>[], sort: string | null | undefined): T[] {
   const key = headings.find((it) => it.name === sort?.replace(/^-/, ""))?.sortBy;
   if (!key) return rows;
-  const [sign, keyed] = [
-    sort?.startsWith("-") ? -1 : 1,
-    rows.map((row) => ({ row, key: key(row).toLowerCase() })),
-  ];
-  return keyed
-    .sort((a, b) => sign * (a.key < b.key ? -1 : a.key > b.key ? 1 : 0))
-    .map((it) => it.row);
+  const sign = sort?.startsWith("-") ? -1 : 1;
+  const folded = (it: ReturnType<typeof key>) => (typeof it === "string" ? it.toLowerCase() : it);
+  const order = <K,>(a: K, b: K) =>
+    a == null || b == null
+      ? Number(a == null) - Number(b == null)
+      : sign * (a < b ? -1 : Number(a > b));
+  const keyed = rows.map((row) => ({ row, key: folded(key(row)) }));
+  return keyed.sort((a, b) => order(a.key, b.key)).map((it) => it.row);
 }
 
 function HeadingCell<T>({
-  heading: { name, sortBy },
+  heading: { name, sortBy, isAmount },
   sort,
   onSort,
 }: { heading: Heading<T> } & Pick<Props<T>, "sort" | "onSort">): ReactElement {
-  const [order, next, Arrow] =
-    sort === name
-      ? (["ascending", `-${name}`, ArrowUp] as const)
-      : sort === `-${name}`
-        ? (["descending", null, ArrowDown] as const)
-        : ([undefined, name] as const);
+  const cycle = isAmount ? [`-${name}`, name, null] : [name, `-${name}`, null];
+  const next = cycle[cycle.indexOf(sort ?? "") + 1] ?? null;
+  const order = sort === name ? "ascending" : sort === `-${name}` ? "descending" : undefined;
+  const Arrow = order && (order === "ascending" ? ArrowUp : ArrowDown);
   return (
     <div role="columnheader" aria-sort={order}>
       {sortBy && onSort ? (
@@ -70,13 +74,31 @@ export function Table<T>({
   isChosen,
   onChoose,
 }: Props<T>): ReactElement {
-  const scroller = useRef<HTMLDivElement>(null);
+  const [scroller, hasMoved] = [useRef<HTMLDivElement>(null), useRef(false)];
   const view = useVirtualizer({
     count: rows.length,
     getScrollElement: () => scroller.current,
     estimateSize: () => ROW_HEIGHT,
     overscan: 12,
   });
+  // Rows differ in height, so the place is kept as the first that is in view.
+  const first = view.range?.startIndex;
+  const { scrollToIndex, isScrolling } = view;
+  const chosen = isChosen ? rows.findIndex(isChosen) : -1;
+  useEffect(() => {
+    const kept = keptPlace(label);
+    if (kept) scrollToIndex(kept, { align: "start" });
+  }, [label, scrollToIndex]);
+  useEffect(() => {
+    const { startIndex = 0, endIndex = 0 } = view.range ?? {};
+    const from = keptPlace(label) ?? startIndex;
+    if (chosen >= 0 && (chosen < from || chosen > from + endIndex - startIndex))
+      view.scrollToIndex(chosen, { align: "center" });
+  }, [chosen, label, view]);
+  useEffect(() => {
+    if (!isScrolling && first !== undefined && (first > 0 || hasMoved.current))
+      keepPlace(label, first);
+  }, [label, first, isScrolling, hasMoved]);
   const gridTemplateColumns = headings.map((it) => it.width).join(" ");
   const onKeyDown = (event: KeyboardEvent<HTMLElement>, row: T) => {
     const { nextElementSibling, previousElementSibling } = event.currentTarget;
@@ -94,6 +116,7 @@ export function Table<T>({
       aria-label={label}
       aria-rowcount={rows.length + 1}
       ref={scroller}
+      onScroll={() => (hasMoved.current = true)}
     >
       <div className="table-head" role="row" style={{ gridTemplateColumns }}>
         {headings.map((it) => (
@@ -106,13 +129,15 @@ export function Table<T>({
           return (
             <div
               key={index}
+              ref={view.measureElement}
+              data-index={index}
               role="row"
               tabIndex={0}
               aria-rowindex={index + 2}
               aria-current={isChosen?.(row)}
               style={{
                 gridTemplateColumns,
-                height: ROW_HEIGHT,
+                minHeight: ROW_HEIGHT,
                 transform: `translateY(${start}px)`,
               }}
               onKeyDown={(event) => onKeyDown(event, row)}

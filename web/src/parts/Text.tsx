@@ -1,17 +1,19 @@
 import { Info } from "lucide-react";
-import type { ReactElement } from "react";
+import { Fragment, type ReactElement } from "react";
 
+import { inControlWords } from "../controlWords";
 import type { Reference } from "../data/types";
 import { traceHref } from "../routing";
 import { shortName } from "../words";
 
-/** In characters. */
-const KEPT_END = 12;
-
 /** The server's messages have names in backticks. */
 export function Prose({ text }: { text: string }): ReactElement {
   return (
-    <>{text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}</>
+    <>
+      {inControlWords(text)
+        .split(/`([^`]+)`/)
+        .map((part, at) => (at % 2 ? <code key={at}>{part}</code> : part))}
+    </>
   );
 }
 
@@ -39,14 +41,16 @@ export function Notes({ notes }: { notes: string[] }): ReactElement | null {
   );
 }
 
-/** Long names mostly differ at their ends, so it is the middle that gives way. */
-export function Squeezed({ text }: { text: string }): ReactElement {
-  const letters = [...text];
-  const cut = Math.max(0, letters.length - KEPT_END);
+/** Any part of a name may be what tells it apart, so a long one takes more lines and is never cut. */
+export function Name({ text }: { text: string }): ReactElement {
   return (
-    <span className="squeezed">
-      <span className="clipped">{letters.slice(0, cut).join("")}</span>
-      <span>{letters.slice(cut).join("")}</span>
+    <span className="name">
+      {text.split(/(?<=[_./])(?!_)/).map((part, at) => (
+        <Fragment key={at}>
+          {at > 0 && <wbr />}
+          {part}
+        </Fragment>
+      ))}
     </span>
   );
 }
@@ -54,12 +58,15 @@ export function Squeezed({ text }: { text: string }): ReactElement {
 export function PlaceName({ place, label }: { place: Reference; label?: string }): ReactElement {
   const name = label ?? shortName(place.id);
   return place.column ? (
-    <>
-      <span className="faint holder">{name}.</span>
-      <span>{place.column}</span>
-    </>
+    <span>
+      <span className="faint">
+        <Name text={`${name}.`} />
+      </span>
+      <wbr />
+      <Name text={place.column} />
+    </span>
   ) : (
-    <span>{name}</span>
+    <Name text={name} />
   );
 }
 
@@ -81,12 +88,7 @@ export function FileName({
 }): ReactElement | null {
   return file ? (
     <span className="file">
-      {file.split(/(?<=\/)/).map((part, at) => (
-        <span key={at}>
-          {part}
-          <wbr />
-        </span>
-      ))}
+      <Name text={file} />
       {line ? `:${line}` : ""}
     </span>
   ) : null;

@@ -7,7 +7,7 @@ use lineage_graph::Place;
 use super::roots::{DoubtedParts, Roots};
 use super::sightings::Sightings;
 use super::visits::BiEvidence;
-use super::{Doubt, Root};
+use super::{Doubt, Keepers, Root};
 use crate::evidence::Rank;
 use crate::needs::{Needs, Part};
 use crate::{Cause, Link};
@@ -146,11 +146,23 @@ impl<'a, 'g> Marks<'a, 'g> {
 
     /// Gives the root that marked a place, and where that root is.
     pub fn root(&self, place: Place) -> Option<(Place, &Root)> {
+        self.root_number(place).map(|(start, root)| (start, &self.roots[root as usize]))
+    }
+
+    fn root_number(&self, place: Place) -> Option<(Place, u32)> {
         match self.trail(place).last()? {
-            (part, Source::Root(root)) => {
-                Some((self.needs.place(part), &self.roots[root as usize]))
-            }
+            (part, Source::Root(root)) => Some((self.needs.place(part), root)),
             (_, Source::Need(..)) => None,
+        }
+    }
+
+    pub fn keepers(&self) -> Keepers {
+        let keeper = |place| {
+            self.level(place).filter(|&it| it <= Level::Star).and_then(|_| self.root_number(place))
+        };
+        Keepers {
+            roots: self.roots.clone(),
+            by_place: Place::all(self.needs.lineage).map(keeper).collect(),
         }
     }
 

@@ -18,7 +18,7 @@ mod visits;
 
 use lineage_graph::Graph;
 
-pub use verdict::{Blocker, Doubt, Explanation, Finding, Root, Stale};
+pub use verdict::{Blocker, Doubt, Explanation, Finding, Keepers, Root, Stale};
 
 use crate::evidence::Evidence;
 use crate::needs::Needs;
@@ -39,6 +39,13 @@ pub struct Inputs<'a, 'g> {
 
 pub fn stale<'a>(inputs: &Inputs<'_, 'a>) -> Result<Stale<'a>, AnalysisError> {
     with_marks(inputs, |marks| sweep::sweep(marks, inputs.selection))
+}
+
+/// With what keeps each of the other places in use.
+pub fn stale_and_keepers<'a>(
+    inputs: &Inputs<'_, 'a>,
+) -> Result<(Stale<'a>, Keepers), AnalysisError> {
+    with_marks(inputs, |marks| Ok((sweep::sweep(marks, inputs.selection)?, marks.keepers())))
 }
 
 /// Explains each selected column or, if none is named, each selected model.

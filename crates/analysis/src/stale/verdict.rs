@@ -110,6 +110,21 @@ pub enum Root {
     Doubt(Cause),
 }
 
+/// For each place that is surely in use, the root that needs it and where that root is.
+#[derive(Debug, Default)]
+pub struct Keepers {
+    pub(super) roots: Vec<Root>,
+    /// By [`Place::number`], with a position in `roots`.
+    pub(super) by_place: Vec<Option<(Place, u32)>>,
+}
+
+impl Keepers {
+    pub fn of(&self, lineage: &lineage_core::Lineage, place: Place) -> Option<(Place, &Root)> {
+        let (start, root) = (*self.by_place.get(place.number(lineage))?)?;
+        Some((start, &self.roots[root as usize]))
+    }
+}
+
 #[derive(Debug)]
 pub struct Explanation<'a> {
     pub place: Place,

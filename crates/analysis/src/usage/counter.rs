@@ -25,7 +25,7 @@ pub struct Users {
     /// There is one bit for each user.
     seen: Vec<u64>,
     /// Reads by user are kept only for totals. For every column, they would take most memory.
-    reads: Option<FxHashMap<u32, u64>>,
+    reads: Option<FxHashMap<u32, (u64, Time)>>,
 }
 
 impl Users {
@@ -35,15 +35,21 @@ impl Users {
 
     /// Gives each user's reads, which only a total has.
     pub fn reads(&self) -> impl Iterator<Item = (u32, u64)> {
-        self.reads.iter().flatten().map(|(&user, &reads)| (user, reads))
+        self.reads.iter().flatten().map(|(&user, &(reads, _))| (user, reads))
     }
 
-    fn add(&mut self, user: u32, jobs: u64) {
+    /// Likewise for the time of each user's last read.
+    pub fn last_reads(&self) -> impl Iterator<Item = (u32, Time)> {
+        self.reads.iter().flatten().map(|(&user, &(_, last))| (user, last))
+    }
+
+    fn add(&mut self, user: u32, jobs: u64, last: Time) {
         let word = (user / u64::BITS) as usize;
         self.seen.resize(self.seen.len().max(word + 1), 0);
         self.seen[word] |= 1 << (user % u64::BITS);
         if let Some(reads) = &mut self.reads {
-            *reads.entry(user).or_default() += jobs;
+            let known = reads.entry(user).or_insert((0, last));
+            *known = (known.0 + jobs, known.1.max(last));
         }
     }
 }
@@ -74,7 +80,7 @@ impl Counter {
     pub(super) fn add(&mut self, samples: &[Sample], how: How) {
         for &Sample { reader: (user, tool), jobs, last, step } in samples {
             let jobs = u64::from(jobs);
-            user.into_iter().for_each(|user| self.users.add(user, jobs));
+            user.into_iter().for_each(|user| self.users.add(user, jobs, last));
             self.reads += jobs;
             self.star_reads += if how == How::Star { jobs } else { 0 };
             self.last = self.last.max(Some(last));

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use lineage_core::{NodeKind, Role, Span, Subtype, TableName};
+use lineage_core::{FAILS_TO_REFRESH, NodeKind, Role, Span, Subtype, TableName};
 use lineage_sql::{Name, OpenColumns, Schema, Type, Use};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -198,13 +198,33 @@ impl Lowering<'_> {
         let (own, title) =
             (self.datasets[position].1, self.title(self.context.first_node() + position));
         let consequence =
-            (!own.copy.is_empty()).then(|| format!(", so the {} fails to refresh", own.copy));
+            (!own.copy.is_empty()).then(|| format!(", so the {} {FAILS_TO_REFRESH}", own.copy));
         Part {
             title,
             dataset: Some(own.name.clone()),
             tells_cause: true,
             consequence,
             ..Part::default()
+        }
+    }
+
+    /// A table that no project has may be one of theirs, under another database or schema.
+    fn doubt_namesakes(&self, node: &mut Node) {
+        let warehouse = self.context.warehouse;
+        let unbound = node
+            .resolved
+            .tables
+            .iter()
+            .filter(|it| it.key.is_none() && !it.name.qualifiers().is_empty());
+        for name in Vec::from_iter(unbound.map(|it| it.name.clone())) {
+            let namesakes = warehouse.tables_called(&TableName::new([name.table()]));
+            if let Some(&first) = namesakes.first() {
+                let (title, tool) = (self.title(first), self.tool.key());
+                let message = format!(
+                    "its table `{name}` may be {title}; if so, say so under `[{tool}.names]` in lineage.toml"
+                );
+                node.leave_open(namesakes, &self.files[node.line.file].path, message);
+            }
         }
     }
 
@@ -289,6 +309,7 @@ impl Lowering<'_> {
                 "what it reads is not known".into(),
             );
         }
+        self.doubt_namesakes(&mut node);
         node.parts = parts;
         model::Dataset { node, fields, joins: Vec::new(), is_complete: columns.schema.complete }
     }

@@ -191,6 +191,18 @@ impl<'a> Instance<'a> {
             .map(|it| &it["id"])
     }
 
+    /// The fields through which Metabase shows a table's foreign keys by name: key, target and name.
+    pub fn display_fields(&self, table: &Value) -> impl Iterator<Item = Field> {
+        let fields = self.tables.get(&key(table)).into_iter().flat_map(|it| items(&it["fields"]));
+        let shown = fields.flat_map(|own| {
+            items(&own["dimensions"]).iter().map(move |it| (own, &it["human_readable_field_id"]))
+        });
+        let ids = shown
+            .filter(|it| !it.1.is_null())
+            .flat_map(|(own, name)| [&own["id"], &own["fk_target_field_id"], name]);
+        ids.filter_map(|it| self.field(it))
+    }
+
     pub fn field(&self, id: &Value) -> Option<Field> {
         let known = self.fields.get(&key(id)).copied();
         let target = known.map_or(Value::Null, |it| it["fk_target_field_id"].clone());

@@ -142,7 +142,14 @@ impl<'a> Evaluator<'a> {
                 ..Column::new(&name, vec![Term::column(how, source.clone(), &column)])
             })
         };
+        // They are joined in only where the key is shown, which the question's settings decide.
+        let display = |it: Field| {
+            Term::column(Subtype::Join, self.instance.table(&it.table), &it.column)
+                .at_most(Need::Unsure)
+        };
+        let rows = self.instance.display_fields(id).map(display).collect();
         Shape {
+            rows,
             columns: self.instance.fields_of(id).filter_map(column).collect(),
             ..Shape::of(source.clone())
         }

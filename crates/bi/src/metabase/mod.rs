@@ -57,6 +57,7 @@ impl Tool for Metabase {
         let has_all = |keys: &[&str]| keys.iter().all(|it| has_key(json, it));
         Ok(KEYS.iter().any(|it| has_key(json, it))
             || has_all(&["engine", "tables", "fields"])
+            || has_all(&["id", "name", "type", "display"])
             || has_all(&["creator_id", "archived", "entity_id"])
             || yaml.lines().any(|line| {
                 ["serdes/meta:", "dataset_query:", "dashcards:"]

@@ -270,7 +270,7 @@ impl Model<'_> {
                 .chain(kpis.filter_map(kpi)),
         );
         let at = table.all("partitions").next().map_or(line(first), line);
-        let steps = Formula::new("a step of its query", at, shape.checks.clone());
+        let steps = Formula::new("the Power Query step that names it", at, shape.checks.clone());
         // Without an import, each query of the table runs all its steps.
         let (checks, needed) =
             if is_import { (vec![steps], Vec::new()) } else { (Vec::new(), vec![steps]) };

@@ -113,7 +113,7 @@ pub(super) fn read(root: &Node) -> Vec<Dataset> {
 
 /// Superset pastes it into a query of the dataset's table, so it sees no calculated column.
 pub(super) fn sql_formula(dataset: &str, sql: &Node, how: Subtype) -> Formula {
-    let Rendered { branches, metrics, doubt } = jinja::render(sql.text());
+    let Rendered { branches, metrics, doubt, .. } = jinja::render(sql.text());
     let metrics = metrics.into_iter().map(|it| {
         Term::column(Subtype::Transformation, Source::Dataset(dataset.into()), &metric_key(&it))
             .through(how)

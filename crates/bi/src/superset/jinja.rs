@@ -16,6 +16,8 @@ pub(super) struct Rendered {
     pub metrics: Vec<String>,
     /// Why it may read more than its branches show.
     pub doubt: Option<String>,
+    /// The variables that it sets to words, each of which may be a column's name.
+    named: Vec<String>,
 }
 
 pub(super) fn render(template: &str) -> Rendered {
@@ -25,6 +27,13 @@ pub(super) fn render(template: &str) -> Rendered {
         return rendered;
     }
     let pieces = pieces(template, Language::Jinja);
+    let has_word =
+        |it: &&Piece| matches!(it.keyword(), "set" | "for") && it.strings().any(Dialect::is_word);
+    let is_plain = |it: &&Piece| called_names(&format!("{{{{ {} }}}}", it.code())).next().is_none();
+    let variables = pieces.iter().filter(has_word).filter(is_plain);
+    rendered
+        .named
+        .extend(variables.filter_map(|it| Some(it.code().split([' ', '=', ',']).nth(1)?.into())));
     // Each alternative is taken once, with the conditions around it, and the first of every other.
     let others = (0..pieces.len()).filter(|&it| matches!(pieces[it].keyword(), "elif" | "else"));
     let (arms, starts) = arms(&pieces);
@@ -101,7 +110,10 @@ impl Rendered {
         let unknown = called_names(&call)
             .find(|it| !VALUES.split(' ').any(|known| it.rsplit('.').next() == Some(known)));
         // Where a whole value stands by itself, a parameter may as well name a column or a table.
-        let may_be_name = matches!(&*previous, "select" | "from" | "join" | "by")
+        let may_be_name = matches!(
+            &*previous,
+            "select" | "from" | "join" | "by" | "where" | "having" | "on" | "when"
+        ) || self.named.iter().any(|it| it == piece.first_word())
             || before.ends_with(['.', '_', '"', '`']);
         if unknown.is_some() || may_be_name {
             self.doubt = Some(format!(
@@ -115,6 +127,7 @@ impl Rendered {
         match &*previous {
             _ if before.ends_with(['.', '_', '"', '`']) => "jinja".into(),
             "in" => "(null)".into(),
+            "from" | "join" => "jinja.unknown".into(),
             _ if !columns.is_empty() => format!("coalesce({}, null)", columns.join(", ")),
             _ => "null".into(),
         }
@@ -136,6 +149,14 @@ mod tests {
     #[test]
     fn what_may_be_a_name_is_in_doubt() {
         assert!(render("select {{ url_param('c') }} from t").doubt.is_some());
+        assert!(render("{% set c = 'cost' %}select a from t where 0 < {{ c }}").doubt.is_some());
+        assert!(
+            render("select a {% for c in ['x'] %}, {{ c }}{% endfor %} from t").doubt.is_some()
+        );
+        assert_eq!(
+            render("select a from {{ dataset(4) }}").branches,
+            ["select a from jinja.unknown"]
+        );
         assert!(render("select a, {{ label('b') }} from t").doubt.is_some());
         assert!(
             render("select a from t where b = '{{ label('b') }}' and c > {{ from_dttm }}")

@@ -34,6 +34,8 @@ struct Known<'a> {
     instances: FxHashMap<String, Element<'a>>,
     /// The columns that its sheets declare, of which some are only theirs.
     in_sheets: Vec<Element<'a>>,
+    /// The parameters that take their values from one of its fields, each with that field.
+    parameters: Vec<(Element<'a>, Vec<String>)>,
 }
 
 impl<'a> Sources<'a> {
@@ -41,12 +43,20 @@ impl<'a> Sources<'a> {
         let known = |source: Element<'a>| {
             let instances =
                 source.all("column-instance").map(|it| (name(it.get("name")), it)).collect();
-            (source.get("name"), Known { instances, in_sheets: Vec::new() })
+            (source.get("name"), Known { instances, ..Known::default() })
         };
         Self { file_key, known: all.into_iter().map(known).collect() }
     }
 
     pub fn add_sheets(&mut self, workbook: Element<'a>) {
+        for column in workbook.within("datasources", "datasource").flat_map(|it| it.all("column")) {
+            for (field, _) in
+                ["source-field", "default-value-field"].map(|it| formula::path(column.get(it)))
+            {
+                let known = field.first().and_then(|it| self.known.get_mut(it.as_str()));
+                known.into_iter().for_each(|it| it.parameters.push((column, field.clone())));
+            }
+        }
         for list in workbook
             .walk(&["datasources", "thumbnails"])
             .filter(|it| it.tag() == "datasource-dependencies")
@@ -237,8 +247,23 @@ impl<'a> Sources<'a> {
                 self.named_in(own, it, Filter),
             )
         });
+        // Whether a sheet needs one of these depends on what its viewer does.
+        let sorts = source
+            .all("default-sorts")
+            .flat_map(Element::children)
+            .map(|it| (it, formula::path(it.get("using")).0));
+        let parameters =
+            self.known.get(own).into_iter().flat_map(|it| it.parameters.iter().cloned());
+        let unsure = sorts.chain(parameters).filter_map(|(element, field)| {
+            let term = self.term(own, &field, Filter)?.at_most(Need::Unsure);
+            Some(Formula::new(
+                format!("{}: [{}]", element.tag(), field.last()?),
+                element.line(),
+                [term],
+            ))
+        });
         Dataset {
-            rows: self.joins(source, &relations).chain(filters).collect(),
+            rows: self.joins(source, &relations).chain(filters).chain(unsure).collect(),
             passes: relations.all.iter().filter(|_| is_published).cloned().collect(),
             inputs: relations.all.iter().unique().cloned().collect(),
             keys: vec![key],

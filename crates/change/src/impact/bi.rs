@@ -1,6 +1,6 @@
 //! Links BI content again, over the changed tables.
 
-use lineage_core::{BiTool, Breakage, Effect, Lineage, Node, NodeId, NodeKind};
+use lineage_core::{BiTool, Breakage, BreakageCause, Effect, Lineage, Node, NodeId, NodeKind};
 use lineage_edit::Location;
 
 use super::findings::{ImpactAnalysis, Spot};
@@ -12,6 +12,16 @@ impl ImpactAnalysis<'_> {
         let (graph, lineage) = (self.workspace.graph(), self.lineage());
         let changed: Vec<NodeId> =
             self.what_if.schemas.keys().chain(&self.what_if.dropped).copied().collect();
+        let unfollowed = lineage.breakages().filter(|it| it.cause == BreakageCause::MissingInput);
+        if let Some(first) = unfollowed
+            .map(|it| it.node)
+            .find(|&it| lineage.node(it).bi_tool() != Some(BiTool::Looker))
+        {
+            self.notes.push(format!(
+                "Some BI content, such as {}, could not be followed to its tables, so it may be affected too. `lineage broken` says why.",
+                self.title(first)
+            ));
+        }
         let mut children = changed.iter().flat_map(|&it| graph.children(it));
         if !children.any(|it| lineage.node(it.child).info.kind.is_bi()) {
             return Ok(());
@@ -32,6 +42,9 @@ impl ImpactAnalysis<'_> {
         }
         self.note_offered_fields();
         self.note_listed_fields();
+        for (node, breakage) in &breakages {
+            self.note_failed_dataset(*node, breakage);
+        }
         let is_reached = |it: &NodeId, analysis: &Self| {
             changed.contains(it) || analysis.findings.contains_key(it)
         };
@@ -66,6 +79,33 @@ impl ImpactAnalysis<'_> {
             }
             finding.columns.extend(lineage.columns_of(node).filter(is_broken));
             finding.spots.push(Spot::Known(location, Some(message)));
+        }
+    }
+
+    /// A failed refresh, relationship or security filter reaches every chart on the dataset.
+    fn note_failed_dataset(&mut self, dataset: NodeId, breakage: &Breakage) {
+        let (graph, lineage) = (self.workspace.graph(), self.lineage());
+        let own = lineage.node(dataset);
+        let is_whole =
+            breakage.field.is_none() || breakage.reason.ends_with(lineage_core::FAILS_TO_REFRESH);
+        if own.info.kind != NodeKind::Dataset
+            || own.bi_tool() == Some(BiTool::Looker)
+            || !is_whole
+            || breakage.cause.is_unknown()
+        {
+            return;
+        }
+        for node in graph.descendants([dataset]) {
+            if lineage.node(node).info.kind.is_chart_or_dashboard()
+                && !self.findings.contains_key(&node)
+            {
+                self.note(
+                    node,
+                    Effect::Blocked,
+                    [dataset],
+                    format!("it is built on {}, which breaks", self.title(dataset)),
+                );
+            }
         }
     }
 

@@ -245,6 +245,12 @@ pub struct Export {
     /// In HTML, show the real names of the accounts in the logs
     #[arg(long, conflicts_with = "anonymize_users")]
     pub name_users: bool,
+    /// The length of the window of the explorer's and Parquet's usage [default: 90]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
+    pub days: Option<u32>,
+    /// That window's last day, in UTC [default: that of the newest logged event]
+    #[arg(long, value_name = "DATE", value_parser = lineage_query::day)]
+    pub as_of: Option<lineage_core::usage::Day>,
 }
 
 #[derive(Args)]

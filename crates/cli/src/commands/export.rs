@@ -31,6 +31,9 @@ pub fn run(arguments: arguments::Export, mut settings: Settings) -> anyhow::Resu
     let exporter = choose_format("`export`", format, EXPORTERS)?;
     // A page is made to be passed around.
     settings.options.anonymizes |= format == Format::Html && !arguments.name_users;
+    let options = &mut settings.options;
+    options.days = arguments.days.or(options.days);
+    options.chosen_as_of = arguments.as_of;
     exporter(&super::snapshot::open(&settings)?, &settings.output, &arguments)?;
     Ok(Outcome::Done)
 }

@@ -198,7 +198,7 @@ fn redshift_text_that_is_cut_is_unknown_until_its_pieces_come() {
     assert_eq!(workspace.counts("unknown_reads"), "");
     assert_eq!(
         workspace.json("usage")["users"],
-        json!([{"user": "ann", "reads": 2, "reads_with_downstream": null}])
+        json!([{"user": "ann", "reads": 2, "reads_with_downstream": null, "last_read": "2026-03-01T12:00:00Z", "last_read_with_downstream": null}])
     );
 }
 

@@ -30,7 +30,10 @@ fn a_column_has_direct_reads_and_reads_through_its_descendants() {
         (&json!("2026-03-03T12:00:00Z"), &json!([1, 0, 1, 0]))
     );
     assert_eq!([&column["downstream"]["reads"], &usage["total_with_downstream"]["reads"]], [2, 3]);
-    assert_eq!(usage["users"][2], json!({"user": "eve", "reads": 0, "reads_with_downstream": 1}));
+    assert_eq!(
+        usage["users"][2],
+        json!({"user": "eve", "reads": 0, "reads_with_downstream": 1, "last_read": null, "last_read_with_downstream": "2026-03-03T12:00:00Z"})
+    );
     assert_eq!(usage["window"]["missing_days"], json!(["2026-03-02"]));
 }
 

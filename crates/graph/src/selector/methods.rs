@@ -97,7 +97,7 @@ impl<'a> Graph<'a> {
         if let Some((dot, _)) = with_column {
             hint = format!("; for a column, use `-m {} -c {}`", &value[..dot], &value[dot + 1..]);
         } else if hint.is_empty() {
-            hint = "; `lineage export` shows what was ingested".into();
+            hint = "; `lineage search WORDS` finds names".into();
         }
         let near = near.into_iter().map(Into::into).collect();
         Err(QueryError::NoMatch { sought, value: value.into(), hint, near })

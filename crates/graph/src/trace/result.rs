@@ -148,6 +148,16 @@ impl Place {
     pub fn of_column(lineage: &Lineage, column: ColumnId) -> Self {
         Self { node: lineage.column(column).node, column: Some(column) }
     }
+
+    /// Every node and then every column, in the order of their [`Place::number`].
+    pub fn all(lineage: &Lineage) -> impl Iterator<Item = Self> {
+        let columns = lineage.column_ids().map(|it| Self::of_column(lineage, it));
+        lineage.node_ids().map(Self::whole).chain(columns)
+    }
+
+    pub fn number(self, lineage: &Lineage) -> usize {
+        self.column.map_or(self.node.0 as usize, |it| lineage.nodes().len() + it.0 as usize)
+    }
 }
 
 impl Hop {

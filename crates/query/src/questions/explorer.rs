@@ -5,6 +5,7 @@ use lineage_change::listings;
 use lineage_core::{NodeId, did_you_mean, nearest};
 use lineage_graph::QueryError;
 use lineage_report::explorer::canvas::CanvasReport;
+use lineage_report::explorer::catalog::CatalogReport;
 use lineage_report::explorer::node::{self, NodeReport};
 use lineage_report::explorer::overview::OverviewReport;
 
@@ -24,6 +25,17 @@ impl Question for Overview {
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
         let snapshot = &snapshot_entry(&session.snapshot);
         reply.send(&OverviewReport { context: session.context()?, snapshot })
+    }
+}
+
+#[derive(Args)]
+pub struct Catalog {}
+
+impl Question for Catalog {
+    type Report = CatalogReport<'static>;
+
+    fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
+        reply.send(&CatalogReport { context: session.context()? })
     }
 }
 

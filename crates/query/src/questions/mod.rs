@@ -16,7 +16,7 @@ mod usage;
 pub use broken::Broken;
 pub use check::Check;
 pub use diff::{Diff, DiffOptions, snapshot_version, with_stored};
-pub use explorer::{Canvas, Node, Overview, every_node};
+pub use explorer::{Canvas, Catalog, Node, Overview, every_node};
 pub use impact::{Impact, path_of};
 pub use search::Search;
 pub use show::Show;

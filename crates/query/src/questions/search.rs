@@ -30,8 +30,11 @@ impl Question for Search {
 
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
         let offset = self.offset as usize;
-        let mut found =
-            session.index()?.search(&self.words.join(" "), offset + self.limit as usize)?;
+        let mut found = session.index()?.search(
+            session.lineage(),
+            &self.words.join(" "),
+            offset + self.limit as usize,
+        );
         found.hits.drain(..offset.min(found.hits.len()));
         if found.needs_logs && session.snapshot.usage_days().is_empty() {
             found.notes.push(

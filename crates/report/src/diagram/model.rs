@@ -6,7 +6,7 @@ use lineage_core::Role;
 
 use super::theme;
 
-pub(super) const LONGEST_LABEL: usize = 64;
+pub(super) const LONGEST_LABEL: usize = 128;
 pub(super) const LONGEST_TOOLTIP: usize = 300;
 
 /// All its text is printable and short, but not yet escaped for any format.

@@ -19,7 +19,9 @@ impl Diagram {
         verdict: &str,
     ) -> Self {
         let (boxes, shapes, arrows) = Default::default();
-        let caption = vec![shortened(verdict, 120)];
+        // Each clause has a line, so that a long verdict neither widens the picture nor is cut.
+        let caption = verdict.split_inclusive("; ").flat_map(|it| it.split_inclusive(". "));
+        let caption = caption.map(|it| shortened(it.trim(), LONGEST_TOOLTIP)).collect();
         let mut diagram =
             Self { of_columns: false, boxes, shapes, arrows, caption, palette: &theme::BY_EFFECT };
         let mut numbers: FxHashMap<NodeId, usize> = FxHashMap::default();

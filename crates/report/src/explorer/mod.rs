@@ -1,6 +1,7 @@
 //! The answers that the explorer needs beyond those of the commands.
 
 pub mod canvas;
+pub mod catalog;
 pub mod node;
 pub mod overview;
 
@@ -28,6 +29,8 @@ pub struct ExplorerContext<'a> {
 struct Card<'a> {
     id: &'a str,
     kind: &'static str,
+    /// What people call it, such as `Tableau sheet`.
+    noun: String,
     name: &'a str,
     label: &'a str,
     status: &'static str,
@@ -138,6 +141,7 @@ impl<'a> ExplorerContext<'a> {
         Card {
             id: &node.info.id,
             kind: node.info.kind.into_str(),
+            noun: crate::bi::full_noun(node),
             name: &node.info.name,
             label: &node.info.label,
             status: node.status.into_str(),

@@ -48,7 +48,12 @@ struct Detail<'a> {
     /// By column.
     descriptions: BTreeMap<String, &'a str>,
     column_usage: BTreeMap<String, ReadFigures<'a>>,
+    /// Why the node is in use, and why each column is. What is unused or unknown has no entry.
+    kept: Option<String>,
+    column_kept: BTreeMap<String, String>,
     code: Option<Code<'a>>,
+    /// The refinements and other places that add to a LookML node.
+    more_code: Vec<Code<'a>>,
     parents: Vec<Parent<'a>>,
     /// Every use that it makes of a column.
     uses: Vec<Use<'a>>,
@@ -58,6 +63,7 @@ struct Detail<'a> {
 /// Compiled SQL, or the part of a BI project's file that declares the node.
 #[derive(Serialize, JsonSchema)]
 struct Code<'a> {
+    file: Option<&'a str>,
     text: &'a str,
     first_line: u32,
 }
@@ -85,6 +91,9 @@ struct Use<'a> {
     fieldwise: bool,
     /// Where the expression starts and ends in the code, in bytes of UTF-8.
     span: Option<[u32; 2]>,
+    /// The span is in this one of `more_code`, and not in `code`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    in_more_code: Option<usize>,
 }
 
 fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listing>) -> Entry<'a> {
@@ -100,6 +109,21 @@ fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listi
         role: it.role.map_or("unknown", <&str>::from),
         takes_rows: it.takes_rows,
     };
+    let kept = |column| {
+        let (digest, place) = (context.digest?, Place { node: id, column });
+        Some(crate::stale::keeper(
+            lineage,
+            Some(digest.window),
+            place,
+            digest.keepers.of(lineage, place)?,
+        ))
+    };
+    let mut codes = listing.iter().flat_map(|it| &it.parts).map(|it| Code {
+        file: it.file.as_deref(),
+        text: &it.text,
+        first_line: it.first_line,
+    });
+    let span = |at: usize| *listing?.spans.get(at)?;
     let used = |(at, edge): (usize, &'a Edge)| Use {
         from: Reference::new(lineage, Place::of_column(lineage, edge.from)),
         to: edge.to_column.map(|it| lineage.column_path(it)),
@@ -109,7 +133,8 @@ fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listi
         condition: edge.condition.as_deref(),
         uncertain: edge.uncertain,
         fieldwise: edge.fieldwise,
-        span: listing.and_then(|it| *it.spans.get(at)?).map(|it| [it.start, it.end]),
+        span: span(at).map(|(_, it)| [it.start, it.end]),
+        in_more_code: span(at).and_then(|(part, _)| part.checked_sub(1)),
     };
     let detail = Detail {
         description: node.info.description.as_deref(),
@@ -121,7 +146,12 @@ fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listi
         usage: context.reads(Place::whole(id)).map(Into::into),
         descriptions: columns().filter_map(described).collect(),
         column_usage: columns().filter_map(read).collect(),
-        code: listing.map(|it| Code { text: &it.text, first_line: it.first_line }),
+        kept: kept(None),
+        column_kept: columns()
+            .filter_map(|it| Some((lineage.column_path(it), kept(Some(it))?)))
+            .collect(),
+        code: codes.next(),
+        more_code: codes.collect(),
         parents: context.graph.parents(id).map(parent).collect(),
         uses: context.graph.lineage().edges_into(id).iter().enumerate().map(used).collect(),
         diagnostics: node.diagnostics.iter().map(Into::into).collect(),

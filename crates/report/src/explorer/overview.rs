@@ -36,6 +36,8 @@ struct WireOverview<'a> {
     hubs: Vec<Hub<'a>>,
     /// Null without a BI project.
     broken: Option<usize>,
+    /// How many parts of BI content could not be checked.
+    unchecked: usize,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -47,6 +49,7 @@ struct Logs<'a> {
     unused_models: usize,
     /// Of models that are in use.
     unused_columns: usize,
+    unused_in_bi: usize,
     unknown_columns: usize,
 }
 
@@ -80,6 +83,7 @@ fn logs<'a>(context: ExplorerContext<'a>, digest: &'a Digest) -> Logs<'a> {
         most_read: most_read.collect(),
         unused_models: digest.unused_models,
         unused_columns: digest.unused_columns,
+        unused_in_bi: digest.unused_in_bi,
         unknown_columns: digest.unknown_columns,
     }
 }
@@ -109,13 +113,15 @@ impl Report for OverviewReport<'_> {
         let (lineage, mut kinds) = (context.lineage(), BTreeMap::new());
         lineage.nodes().for_each(|it| *kinds.entry(it.info.kind.into_str()).or_default() += 1);
         let has_bi = lineage.nodes().any(|it| it.info.kind.is_bi());
+        let faults = Broken::among(lineage, |_| true);
         WireOverview {
+            unchecked: faults.unknown.len(),
             snapshot,
             counts: Counts::of(lineage, &Vec::from_iter(lineage.node_ids())),
             kinds,
             logs: context.digest.map(|it| logs(context, it)),
             hubs: hubs(context),
-            broken: has_bi.then(|| Broken::among(lineage, |_| true).broken.len()),
+            broken: has_bi.then_some(faults.broken.len()),
         }
     }
 }

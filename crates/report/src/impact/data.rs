@@ -8,7 +8,7 @@ use lineage_core::{Caveat, Effect, NodeKind};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::report::ImpactReport;
+use super::report::{ImpactReport, caveat};
 use crate::coverage::WireWindow;
 use crate::json::Reference;
 use crate::location::{WireLocation, line_text};
@@ -47,6 +47,9 @@ struct WireAffected<'a> {
     #[schemars(with = "String")]
     kind: NodeKind,
     name: &'a str,
+    /// What its own tool shows it as, and what people call its kind.
+    title: &'a str,
+    noun: String,
     #[schemars(with = "String")]
     effect: Effect,
     reason: &'a str,
@@ -56,6 +59,8 @@ struct WireAffected<'a> {
     locations: Vec<AffectedLocation<'a>>,
     #[schemars(with = "Vec<String>")]
     caveats: Vec<Caveat>,
+    /// Each caveat in words.
+    caveat_notes: Vec<&'static str>,
     via: Vec<&'a str>,
     owner: Option<&'a str>,
 }
@@ -138,6 +143,9 @@ fn entry<'a>(report: &ImpactReport<'a>, affected: &'a Affected) -> WireAffected<
         id: &info.id,
         kind: info.kind,
         name: &info.label,
+        title: &info.name,
+        noun: crate::bi::full_noun(report.lineage.node(affected.node)),
+        caveat_notes: affected.caveats.iter().map(|&it| caveat(it)).collect(),
         effect: affected.effect,
         reason: &affected.reason,
         columns: &affected.columns,

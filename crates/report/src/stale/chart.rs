@@ -8,7 +8,6 @@ use lineage_core::NodeId;
 use maud::{Markup, html};
 
 use super::report::StaleReport;
-use crate::escape::shortened;
 
 const STATES: [(&str, &str); 4] = [
     ("unused", "#dc2626"),
@@ -17,10 +16,9 @@ const STATES: [(&str, &str); 4] = [
     ("in use", "#cbd5e1"),
 ];
 const MOST_BARS: usize = 15;
-/// These three are in the drawing's own units.
-const LEFT: f64 = 250.0;
-const LONGEST: f64 = 520.0;
-const ROW: usize = 24;
+/// These two are in the drawing's own units.
+const LONGEST: f64 = 720.0;
+const ROW: usize = 44;
 
 /// The models with the most findings, each with how many of its columns are in each of [`STATES`].
 fn bars(&StaleReport { lineage, stale, .. }: &StaleReport) -> Vec<(NodeId, [usize; 4])> {
@@ -50,24 +48,23 @@ pub(super) fn draw(report: &StaleReport) -> Markup {
     let key_width = |(state, _): &(&str, _)| 40.0 + 7.0 * state.len() as f64;
     html! {
         h2 { "Columns of the models with the most findings" }
-        svg.chart viewBox={ "0 0 896 " (ROW * (bars.len() + 2)) } role="img"
+        svg.chart viewBox={ "0 0 896 " (ROW * (bars.len() + 1)) } role="img"
             aria-label="Columns by model and state" {
             @for (at, (state, colour)) in STATES.iter().enumerate() {
-                @let x = LEFT + STATES[..at].iter().map(key_width).sum::<f64>();
+                @let x = STATES[..at].iter().map(key_width).sum::<f64>();
                 rect x=(x) y="12" width="12" height="12" fill=(colour) {}
                 text x=(x + 17.0) y="23" { (state) }
             }
             @for (row, (node, counts)) in bars.iter().enumerate() {
                 @let y = ROW * (row + 1) + 14;
-                @let label = shortened(&report.lineage.node(*node).info.label, 34);
-                text x=(LEFT - 8.0) y=(y + 13) text-anchor="end" { (label) }
+                text x="0" y=(y - 5) { (report.lineage.node(*node).info.label) }
                 @for (at, (state, colour)) in STATES.iter().enumerate().filter(|it| counts[it.0] > 0) {
-                    rect x=(tenths(LEFT + length(&counts[..at]))) y=(y)
+                    rect x=(tenths(length(&counts[..at]))) y=(y)
                         width=(tenths(length(&counts[at..=at]))) height="17" fill=(colour) {
                         title { (counts[at]) " " (state) }
                     }
                 }
-                text x=(tenths(LEFT + length(counts) + 8.0)) y=(y + 13) fill="#475569" {
+                text x=(tenths(length(counts) + 8.0)) y=(y + 13) fill="#475569" {
                     (counts[0]) " of " (counts.iter().sum::<usize>()) " unused"
                 }
             }

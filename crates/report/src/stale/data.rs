@@ -32,7 +32,7 @@ pub(super) struct WireStale<'a> {
     notes: Vec<String>,
     models: Vec<WireFinding<'a>>,
     columns: Vec<WireFinding<'a>>,
-    star_only: Vec<WireSighting<'a>>,
+    star_only: Vec<StarOnly<'a>>,
     #[serde(rename = "looker")]
     bi: Vec<WireFinding<'a>>,
 }
@@ -112,7 +112,7 @@ impl WireBlocker {
 
     /// "2 models and 10 columns"
     pub fn held_up(&self) -> String {
-        listed_counts(&[(self.models, "model"), (self.columns, "column"), (self.bi, "Looker item")])
+        listed_counts(&[(self.models, "model"), (self.columns, "column"), (self.bi, "BI item")])
     }
 }
 
@@ -162,6 +162,24 @@ pub(super) struct WireSighting<'a> {
     user: Option<&'a str>,
     tool: Option<&'a str>,
     document: Option<&'a str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct StarOnly<'a> {
+    #[serde(flatten)]
+    read: WireSighting<'a>,
+    /// These three are of the node.
+    label: &'a str,
+    owner: Option<&'a str>,
+    file: Option<&'a str>,
+}
+
+impl<'a> StarOnly<'a> {
+    fn new(lineage: &'a Lineage, place: Place, read: &'a Sighting) -> Self {
+        let (info, read) =
+            (&lineage.node(place.node).info, WireSighting::new(lineage, place, read));
+        Self { read, label: &info.label, owner: info.owner.as_deref(), file: info.file.as_deref() }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -264,7 +282,7 @@ impl<'a> WireStale<'a> {
             models: findings(&stale.models),
             columns: findings(&stale.columns),
             bi: findings(&stale.bi),
-            star_only: star_only.map(|(it, read)| WireSighting::new(lineage, *it, read)).collect(),
+            star_only: star_only.map(|(it, read)| StarOnly::new(lineage, *it, read)).collect(),
         }
     }
 }
@@ -308,7 +326,7 @@ pub(super) fn csv(report: &StaleReport, out: &mut dyn Write) -> io::Result<()> {
             &cost::cells(it.builds, it.cost.as_ref()),
         )?;
     }
-    for WireSighting { place, last_read, user, .. } in &stale.star_only {
+    for WireSighting { place, last_read, user, .. } in stale.star_only.iter().map(|it| &it.read) {
         let [column, user] = [place.column.as_deref(), *user].map(Option::unwrap_or_default);
         let reason = "It is read, but only through SELECT *.";
         csv.row(&[place.id, column, "star_only", reason, "", "", "", "", "", last_read, user])?;

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use itertools::Itertools;
 use lineage_analysis::cost::Total;
 use lineage_analysis::stale::Finding;
 use maud::html;
@@ -9,7 +10,7 @@ use maud::html;
 use super::report::StaleReport;
 use super::sentences::{self, declared_at, declared_kind, declared_name};
 use super::{chart, data};
-use crate::document::{Section, markdown_notes};
+use crate::document::{Section, code, markdown_notes};
 use crate::escape;
 use crate::table::optional;
 use crate::wording::{bytes, capitalised, first_few, number, only_if, place_name};
@@ -17,6 +18,10 @@ use crate::{bi, cost, page};
 
 const TITLE: &str = "Stale columns and models";
 const MOST_FOR_A_CAUSE: usize = 25;
+/// With more unused columns, a page has one row for all those of a model.
+const MOST_COLUMN_ROWS: usize = 500;
+/// The bytes that each section of [`findings`] may take on a page, which a browser then opens at once.
+const ROOM: [usize; 5] = [450_000, 950_000, 150_000, 150_000, 150_000];
 
 fn findings(report: &StaleReport) -> [Section; 5] {
     let (lineage, window) = (report.lineage, report.window());
@@ -77,6 +82,26 @@ fn findings(report: &StaleReport) -> [Section; 5] {
     ]
 }
 
+fn columns_by_model(report: &StaleReport) -> Section {
+    let (lineage, columns) = (report.lineage, report.unused_columns());
+    let row = |own: &[&Finding]| {
+        let info = &lineage.node(own[0].place.node).info;
+        let names = own.iter().filter_map(|it| sentences::column_name(lineage, it)).join(", ");
+        let model = format!("{}\n{}", code(&info.label), info.file.as_deref().unwrap_or_default());
+        vec![model, info.owner.clone().unwrap_or_default(), names.replace('`', "'")]
+    };
+    let rows = columns.chunk_by(|a, b| a.place.node == b.place.node).map(row);
+    Section::new(
+        &format!("{} columns", capitalised(report.state())),
+        &["Model", "Owner", "Columns"],
+        rows,
+    )
+    .advising(format!(
+        "{}. The CSV has the line and the evidence of each.",
+        capitalised(report.advice())
+    ))
+}
+
 fn blockers(report: &StaleReport) -> Section {
     let rows =
         data::blockers(report).into_iter().map(|it| vec![it.held_up(), it.summary, it.remedy]);
@@ -118,6 +143,12 @@ pub(super) fn html(report: &StaleReport, out: &mut dyn Write) -> io::Result<()> 
     let in_units = |(it, _)| Some(format!("{} {}", cost::amount(&built, it)?, cost::noun(it)));
     let spent = cost::money_of(&built, &report.stale.costs.prices);
     let spent = spent.or_else(|| built.cost.known().find_map(in_units));
+    let (mut findings, leading) =
+        (findings(report), [blockers(report)].into_iter().chain(by_owner(report)).collect_vec());
+    if report.unused_columns().len() > MOST_COLUMN_ROWS {
+        findings[1] = columns_by_model(report);
+    }
+    let rest = "`lineage stale -o stale.csv` lists every finding.";
     let content = html! {
         div.tiles {
             @for (count, what) in counts { div { b { (number(count as u64)) } (what) } }
@@ -126,10 +157,10 @@ pub(super) fn html(report: &StaleReport, out: &mut dyn Write) -> io::Result<()> 
             }
             @if let Some(spent) = spent { div { b { (spent) } "To build those models" } }
         }
-        @for section in by_owner(report) { (section) }
-        (blockers(report))
+        nav aria-label="Contents" { ul { @for section in leading.iter().chain(&findings) { (section.link()) } } }
+        @for section in &leading { (section) }
         (chart::draw(report))
-        @for section in findings(report) { (section) }
+        @for (section, room) in findings.iter().zip(ROOM) { (section.html_within(room, rest)) }
     };
     let summary = format!("{} {}", report.verdict(), summary(report));
     page::write(out, TITLE, &summary, &report.notes(), content)

@@ -16,7 +16,7 @@ use crate::{Format, Report, Writer, json};
 pub use report::StaleReport;
 pub use slack::slack_message;
 pub use why::WhyReport;
-pub(crate) use why::state_and_reason;
+pub(crate) use why::{keeper, state_and_reason};
 
 impl Report for StaleReport<'_> {
     const NAME: &'static str = "`stale`";

@@ -122,18 +122,26 @@ fn link(link: Link, place: Place) -> String {
     }
 }
 
+/// A sentence on why a place is in use.
+pub(crate) fn keeper(
+    lineage: &Lineage,
+    window: Option<Window>,
+    place: Place,
+    (start, origin): (Place, &Root),
+) -> String {
+    match root(lineage, window, origin) {
+        own if start == place => format!("{}.", capitalised(&own)),
+        other => format!("`{}` needs it: {other}.", place_name(lineage, start)),
+    }
+}
+
 fn why<'a>(lineage: &'a Lineage, window: Option<Window>, explanation: &'a Explanation) -> Why<'a> {
     let Explanation { place, finding, root: origin, path, blockers } = explanation;
     let start = path.first().map_or(*place, |(start, _)| *start);
     let reason = match (finding, origin) {
         (Some(finding), _) => sentences::reason(lineage, window, finding),
-        (None, Some(origin)) if start == *place => {
-            format!("{}.", capitalised(&root(lineage, window, origin)))
-        }
-        (None, origin) => {
-            let origin = origin.as_ref().map(|it| root(lineage, window, it)).unwrap_or_default();
-            format!("`{}` needs it: {origin}.", place_name(lineage, start))
-        }
+        (None, Some(origin)) => keeper(lineage, window, *place, (start, origin)),
+        (None, None) => String::new(),
     };
     let step = |&(place, how): &(Place, Option<Link<'a>>)| Step {
         place: Reference::new(lineage, place),

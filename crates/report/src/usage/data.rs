@@ -83,6 +83,8 @@ struct User<'a> {
     reads: u64,
     /// Absent if nothing was selected.
     reads_with_downstream: Option<u64>,
+    last_read: Option<String>,
+    last_read_with_downstream: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -158,8 +160,17 @@ pub(super) fn json<'a>(report: &UsageReport<'a>) -> WireUsage<'a> {
     let reach = usage.total_with_downstream.as_ref();
     let direct: rustc_hash::FxHashMap<_, _> =
         rankings::users(usage, &usage.total).into_iter().collect();
+    let last_reads = |counter: Option<&Counter>| {
+        let times = counter.into_iter().flat_map(|it| it.users.last_reads());
+        rustc_hash::FxHashMap::from_iter(
+            times.map(|(user, time)| (&*usage.users[user as usize], time)),
+        )
+    };
+    let last = [Some(&usage.total), reach].map(last_reads);
     let user = |(user, all)| User {
         user,
+        last_read: last[0].get(user).map(|it| it.timestamp().to_string()),
+        last_read_with_downstream: last[1].get(user).map(|it| it.timestamp().to_string()),
         reads: direct.get(user).copied().unwrap_or_default(),
         reads_with_downstream: reach.map(|_| all),
     };

@@ -48,7 +48,7 @@ function isNear(typed: string, word: string): boolean {
 }
 
 function documentsOf({ card, detail }: Entry): Document[] {
-  const { id, kind, label } = card;
+  const { id, kind, noun, label } = card;
   const shared = [
     ...facets("owner", card.owner),
     ...facets("package", detail.package),
@@ -60,6 +60,7 @@ function documentsOf({ card, detail }: Entry): Document[] {
     hit: {
       id,
       kind,
+      noun,
       label,
       column: null,
       type: null,
@@ -101,6 +102,7 @@ function documentsOf({ card, detail }: Entry): Document[] {
       hit: {
         id,
         kind,
+        noun,
         label,
         column: name,
         type,
@@ -133,7 +135,7 @@ function documentsOf({ card, detail }: Entry): Document[] {
 }
 
 /** `mistyped` are those of the words that start no word of any name. */
-function attempts(typed: string[], mistyped: string[]): [string, Test][] {
+function attempts(text: string, typed: string[], mistyped: string[]): [string, Test][] {
   const whole = typed.join("");
   const starts = (field: string, word: string) => field.includes(` ${word}`);
   const resembles = (field: string, word: string) =>
@@ -144,7 +146,14 @@ function attempts(typed: string[], mistyped: string[]): [string, Test][] {
     (it) =>
       typed.every((word) => has(own(it), word) || has(it.holder, word)) &&
       typed.some((word) => has(own(it), word));
+  const [spelled, isDotted] = [text.toLowerCase(), text.includes(".")];
+  const isColumn = (it: Document) => it.hit.column !== null;
   return [
+    [
+      "exact",
+      ({ hit }) =>
+        isDotted && [hit.label, hit.column ?? []].flat().join(".").toLowerCase() === spelled,
+    ],
     ["exact", (it) => it.whole === whole],
     ["exact", (it) => it.qualified.includes(whole)],
     [
@@ -153,14 +162,16 @@ function attempts(typed: string[], mistyped: string[]): [string, Test][] {
     ],
     ["prefix", (it) => typed.every((word) => starts(it.name, word))],
     ["qualified", spread((it) => it.name, starts)],
+    ["filter", (it) => !isColumn(it) && `${it.hit.kind}s` === spelled],
     ["text", spread((it) => it.name + it.text, starts)],
+    ["typo", (it) => isDotted && isColumn(it) && it.qualified.some((name) => isNear(whole, name))],
     ["typo", (it) => isNear(whole, it.whole)],
     ["typo", (it) => typed.every((word) => resembles(it.name, word))],
     ["typo", spread((it) => it.name + it.text, resembles)],
   ];
 }
 
-function parse(text: string): { typed: string[] | null; passes: Test } {
+function parse(text: string): { plain: string; typed: string[] | null; passes: Test } {
   const terms = text.match(/(?:"[^"]*"?|[^\s"])+/g) ?? [];
   const plain = terms.filter((it) => !FILTER.test(it));
   const [kinds, tests]: [string[], Test[]] = [[], []];
@@ -174,6 +185,7 @@ function parse(text: string): { typed: string[] | null; passes: Test } {
     kinds.length ? kinds.some((kind) => it.facets.includes(kind)) : it.hit.kind !== "test",
   );
   return {
+    plain: plain.join(" "),
     typed: plain.length ? words(plain.join(" ")) : null,
     passes: (it) => tests.every((test) => test(it)),
   };
@@ -198,13 +210,17 @@ export class Index {
   }
 
   search(text: string, limit: number): Search {
-    const { typed, passes } = parse(text);
+    const { plain, typed, passes } = parse(text);
     const mistyped = (typed ?? []).filter(
       (word) => !this.documents.some((it) => it.name.includes(` ${word}`)),
     );
     const found = new Map<Document, Hit>();
     const tries: [string, Test][] =
-      typed === null ? [["filter", () => true]] : typed.length ? attempts(typed, mistyped) : [];
+      typed === null
+        ? [["filter", () => true]]
+        : typed.length
+          ? attempts(plain, typed, mistyped)
+          : [];
     for (const [match, fits] of tries) {
       const best = found.values().next().value?.match;
       if (best === "exact" && match === "prefix" && (typed?.length ?? 0) >= WORDS_OF_A_SURE_NAME)

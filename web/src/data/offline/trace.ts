@@ -2,10 +2,12 @@
 import {
   type Canvas,
   type Card,
+  columnCalled,
   type Edge,
   type Reference,
   Refusal,
   type TraceRequest,
+  type Walk,
 } from "../types";
 import { type Graph, keyOf } from "./graph";
 import { type Position, Stepper, type Way } from "./steps";
@@ -69,25 +71,32 @@ class Walker {
   }
 }
 
-function columnCalled({ columns, label }: Card, typed: string): string {
-  const found =
-    columns.find((it) => it.name === typed) ??
-    columns.find((it) => it.name.toLowerCase() === typed.toLowerCase());
-  if (!found) throw new Refusal("unknown-name", `there is no column \`${typed}\` in \`${label}\``);
+function nameIn(card: Card, typed: string): string {
+  const found = columnCalled(card, typed);
+  if (!found)
+    throw new Refusal("unknown-name", `there is no column \`${typed}\` in \`${card.label}\``);
   return found.name;
 }
 
-export function trace(
+function trace(
   graph: Graph,
   request: TraceRequest,
 ): { nodes: Map<string, Reached>; edges: Edge[]; isCutShort: boolean } {
   const { card } = graph.called(request.id);
-  const column = request.column === undefined ? null : columnCalled(card, request.column);
+  const column = request.column === undefined ? null : nameIn(card, request.column);
   const walker = new Walker(graph, request);
   if (request.direction !== "up") walker.walk({ id: card.id, column }, "down");
   if (request.direction !== "down") walker.walk({ id: card.id, column }, "up");
 
   return { nodes: walker.nodes, edges: [...walker.edges.values()], isCutShort: walker.isCutShort };
+}
+
+export function walk(graph: Graph, request: TraceRequest): Walk {
+  const { nodes, edges } = trace(graph, request);
+  return {
+    edges,
+    nodes: [...nodes].map(([id, it]) => ({ ...graph.entry(id).card, ...it, columns: [] })),
+  };
 }
 
 export function canvas(graph: Graph, request: TraceRequest): Canvas {

@@ -1,5 +1,6 @@
 //! Finds the warehouse's tables and SQL behind Power Query's connectors. No host is kept.
 
+use itertools::Itertools;
 use lineage_core::TableName;
 
 use super::{Evaluator, HOLE, Value};
@@ -75,13 +76,28 @@ impl Place {
     }
 }
 
+/// Puts a null for each `@name` that is given a value, which some dialects would take for a column.
+fn without_parameters<'a>(sql: &Value<'a>, parameters: Option<&Value<'a>>) -> Value<'a> {
+    let (Value::Text(text), Some(Value::Record(given))) = (sql, parameters) else {
+        return sql.clone();
+    };
+    let longest_first = given.iter().map(|it| it.0).sorted_by_key(|it| std::cmp::Reverse(it.len()));
+    Value::Text(
+        longest_first
+            .fold(text.to_string(), |sql, name| sql.replace(&format!("@{name}"), "null"))
+            .into(),
+    )
+}
+
 impl<'a> Evaluator<'a> {
     /// It gives nothing if the function is no connector.
     pub(super) fn connect(&mut self, name: &str, arguments: &[Value<'a>]) -> Option<Value<'a>> {
         let second = arguments.get(1);
         match (name, arguments.first()) {
             ("Value.NativeQuery", Some(Value::Place(place))) => {
-                return Some(self.native_query(place, second?));
+                return Some(
+                    self.native_query(place, &without_parameters(second?, arguments.get(2))),
+                );
             }
             ("Value.NativeQuery", _) => {
                 return Some(Value::unknown("what its SQL runs on is not known"));

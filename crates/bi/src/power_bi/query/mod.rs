@@ -289,6 +289,12 @@ impl<'a> Evaluator<'a> {
                 [row @ (Value::Table(_) | Value::Place(_)), Value::Number(_)] => row,
                 both => self.made_of(&both, Identity),
             },
+            Expr::Optional(access) => match self.eval(access, scope) {
+                Value::Data(terms) if matches!(**access, Expr::Field(..)) => {
+                    Value::data(terms.iter().map(|it| it.clone().at_most(Need::Optional)))
+                }
+                other => other,
+            },
             Expr::Not(operand) => match self.eval(operand, scope) {
                 Value::Bool(value) => Value::Bool(!value),
                 other => self.made_of(&[other], Transformation),

@@ -4,9 +4,26 @@ use itertools::Itertools;
 use lineage_core::Subtype::{
     self, Aggregation, Conditional, Filter, GroupBy, Identity, Join, Transformation,
 };
+use lineage_core::TableName;
 
 use super::{Evaluator, Value};
-use crate::outline::{Column, Need, Shape};
+use crate::outline::{Column, Need, Shape, Source, Term};
+
+/// Connectors to PostgreSQL and SQL Server add a column for each foreign key, named after its table.
+fn navigated(shape: &Shape, name: &str) -> Option<Shape> {
+    let [Source::Table(connection, own)] = &shape.open[..] else { return None };
+    if shape.position(name).is_some()
+        || !["postgres", "sqlserver"].iter().any(|it| connection.contains(it))
+    {
+        return None;
+    }
+    let table = name.split('(').next()?;
+    let schema = own.qualifiers().iter().map(String::as_str).filter(|_| !table.contains('.'));
+    let other = Source::Table(connection.clone(), TableName::new(schema.chain(table.split('.'))));
+    let reason =
+        format!("it follows the foreign key `{name}`, whose columns only the database knows");
+    Some(Shape { rows: vec![Term::unknown(reason)], ..Shape::of(other) })
+}
 
 /// The rows of all these tables, with their columns paired by name.
 pub(in crate::power_bi) fn combined(tables: &[Shape]) -> Shape {
@@ -211,9 +228,14 @@ impl<'a> Evaluator<'a> {
                 let nested = shape
                     .find(old.first()?)
                     .and_then(|it| it.nested)
+                    .or_else(|| Some(navigated(shape, old.first()?)?.into()))
                     .filter(|_| verb.starts_with("Expand"));
                 let (terms, new) = (
-                    terms_of(shape, &old, Transformation),
+                    if nested.is_some() {
+                        Vec::new()
+                    } else {
+                        terms_of(shape, &old, Transformation)
+                    },
                     argument(2).texts().filter(|it| !it.is_empty()).or(parts.clone())?,
                 );
                 old.iter().for_each(|it| shape.remove(it));

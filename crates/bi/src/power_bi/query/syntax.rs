@@ -33,6 +33,8 @@ pub(super) enum Expr {
     Fields(Box<Expr>, Vec<String>),
     Item(Box<[Expr; 2]>),
     Not(Box<Expr>),
+    /// `row[a]?`
+    Optional(Box<Expr>),
     /// Operators of one precedence, from the left.
     Chain(Box<Expr>, Vec<(&'static str, Expr)>),
 }
@@ -179,7 +181,9 @@ impl<'a> Parser<'a> {
                 _ if self.eat("(") => Expr::Call(expr.into(), self.list(")", Self::expr)?),
                 _ if self.eat("[") => self.fields(expr)?,
                 _ if self.eat("{") => Expr::Item([expr, self.list("}", Self::expr)?.pop()?].into()),
-                _ if !self.skip_blanks().starts_with("??") && self.eat("?") => expr,
+                _ if !self.skip_blanks().starts_with("??") && self.eat("?") => {
+                    Expr::Optional(expr.into())
+                }
                 _ if self.eat("as") => self.skip_type().map(|()| expr)?,
                 _ if self.eat("is") => {
                     self.skip_type().map(|()| Expr::Chain(expr.into(), vec![("is", Expr::Null)]))?

@@ -153,3 +153,23 @@ fn the_older_formats_have_relationships_roles_and_aliases() {
     let edges = strings(&workspace.node(TABLE)["auxiliary"], "column");
     assert_eq!(edges, ["user_id", "status", "id"]);
 }
+
+#[test]
+fn what_only_looks_like_a_missing_column_is_not_broken() {
+    for query in [
+        r#"Table.AddColumn(Raw, "x", each [amount] + [gone]?)"#,
+        r#"Table.ExpandRecordColumn(Raw, "shop.users", {"name"}, {"x"})"#,
+        r#"Value.NativeQuery(PostgreSQL.Database("h", "db"), "select amount x from shop.orders where status = @s", [s = "a"])"#,
+    ] {
+        let workspace = ingested(&project(query, ""));
+        assert_eq!(workspace.json("broken")["broken"], json!([]), "{query}");
+        let expected = if query.contains("Expand") { "users.name" } else { "amount" };
+        assert!(with_effect(&workspace, "breaks", REPORT).contains(expected), "{query}");
+    }
+}
+
+#[test]
+fn a_failed_refresh_blocks_the_report() {
+    let query = r#"Table.RenameColumns(Table.RemoveColumns(Raw, "note"), {{"amount", "x"}})"#;
+    assert_eq!(with_effect(&ingested(&project(query, "")), "blocked", REPORT), "note");
+}

@@ -88,7 +88,7 @@ fn names_in_the_settings_bind_another_schema() {
     let files = export("", "pie", "{metric: total}", "")
         .map(|(name, text)| (name, text.replace("schema: shop", "schema: reporting")));
     let workspace = ingested(&files);
-    assert_eq!(feeding(&workspace, DASHBOARD), "");
+    assert_eq!(with_effect(&workspace, "unknown", DASHBOARD), "id user_id amount status day note");
     workspace.write("lineage.toml", "[superset.names]\nreporting = \"shop\"").succeed("ingest bi");
     assert_eq!(feeding(&workspace, DASHBOARD), "amount");
 }

@@ -77,3 +77,21 @@ fn custom_sql_and_published_sources_are_followed() {
     assert_eq!(feeding(&workspace, DASHBOARD), "amount status");
     assert_eq!(with_effect(&workspace, "breaks", DASHBOARD), "id amount status day note");
 }
+
+#[test]
+fn a_table_in_another_schema_leaves_its_namesake_unknown() {
+    let other = ORDERS.replace("[shop]", "[reporting]");
+    let workspace = ingested(&[("w.twb", workbook(&source(&other, ""), ""))]);
+    assert_eq!(unreferenced(&workspace), "users.country users.id users.name");
+    assert!(workspace.json("check").to_string().contains("[tableau.names]"));
+}
+
+#[test]
+fn parameters_and_default_sorts_leave_their_fields_in_doubt() {
+    let sort =
+        "<default-sorts><computed-sort column='[status]' using='[sum:note:qk]'/></default-sorts>";
+    let parameter =
+        "<datasource name='Parameters'><column name='[P]' source-field='[ds].[day]'/></datasource>";
+    let workspace = ingested(&[("w.twb", workbook(&(source(ORDERS, sort) + parameter), ""))]);
+    assert_eq!(unreferenced(&workspace), "id user_id users.country users.id users.name");
+}
