@@ -8,6 +8,7 @@ const onPath = (process.env.PATH ?? "").split(delimiter).map((it) => join(it, "c
 const executablePath = process.env.CHROMIUM ?? onPath.find(existsSync);
 
 // With BROWSER=firefox, the Firefox that is installed is driven over WebDriver BiDi.
+// Playwright is pinned, since from 1.65 it sends a command that Firefox 157 does not know.
 const browser =
   process.env.BROWSER === "firefox"
     ? ({
