@@ -21,7 +21,7 @@ INSTALL := pip install --quiet --no-compile --requirement
 export DO_NOT_TRACK := 1
 
 .PHONY: build dist demo test test-binary tools lint lint-rust lint-format lint-python lint-web \
-	all-targets check check-all check-recompile score fixtures bench bench-more bench-render \
+	all-targets check check-all check-recompile score fixtures bench bench-interfaces bench-more bench-render \
 	bench-tools dbt-postgres fuzz fuzzer
 
 build:
@@ -170,12 +170,17 @@ fuzzer:
 bench: bench-tools
 	export $(WITH_TOOLS); python -m checks.benchmark; missed=$$?; python -m checks.benchmark.growth && exit $$missed
 
+# Every command, route and MCP tool, on four projects.
+bench-interfaces: bench-tools
+	$(WITH_TOOLS) python -m checks.benchmark.interfaces
+
 # BI tools, impact and the server, on the same inputs. Needs wrk.
 bench-more: bench-tools
 	set -- $$($(WITH_TOOLS) python -m checks.benchmark.workload) && export $(WITH_TOOLS) && \
 	python -m checks.benchmark.bi $$1 && \
 	python -m checks.benchmark.impact $$1 && \
-	python -m checks.benchmark.serve $$1 $$2
+	python -m checks.benchmark.serve $$1 $$2 && \
+	python -m checks.benchmark.serve $$3/target $$3/logs
 
 bench-render: build $(VENV)/installed
 	$(WITH_TOOLS) python -m checks.benchmark.render

@@ -6,11 +6,22 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from checks.benchmark.timing import Command, Cost, measure, side_by_side, typical
 from checks.benchmark.workload import Workload
 from checks.product import ROOT, CheckError, binary
+
+# The most time that each may take on the deep project, as a share of its ingest.
+DEEP_SHARES = {
+    "impact -m l29_0 -c m0": 0.1,
+    "usage -m l2_0": 0.5,
+    "usage -c id": 2,
+    "stale --days 28": 0.3,
+    "search l2": 1,
+    "diff latest target": 1,
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,13 @@ def data_files(store: Path) -> list[str]:
     newest = json.loads(max((store / "commits").iterdir()).read_text())
     history = ("absences-", "former_tables-", "versions-")
     return [it["name"] for it in newest["files"] if not it["name"].startswith(history)]
+
+
+def traced(store: Path, model: str, column: str) -> Cost:
+    """Like dlin's cache, the store's index is made by the first trace."""
+    command: Command = [binary(), "-m", f"{model}+", "-c", column, "--store", store]
+    measure(command)
+    return measure(command)
 
 
 class Jobs:
@@ -82,8 +100,8 @@ class Jobs:
             self.full_ingest,
             lambda: self.dlin("upstream", "--no-cache", stdin=self.folder / "models.txt"),
         )
-        yield Row("Ingest into an empty store", own, "dlin", dlin, 8, 400)
-        yield Row("The same", own, "sqlglot", measure(self.workload.sqlglot()), 40, 400)
+        yield Row("Ingest into an empty store", own, "dlin", dlin, 16, dlin.megabytes)
+        yield Row("The same", own, "sqlglot", measure(self.workload.sqlglot()), 40)
 
     def trace(self) -> Iterator[Row]:
         self.require_dlin_traces()
@@ -92,9 +110,8 @@ class Jobs:
             asked = ("downstream", model, "--column", column)
             self.dlin(*asked)
             theirs.append(self.dlin(*asked))
-            trace: Command = [binary(), "-m", f"{model}+", "-c", column]
-            own.append(measure([*trace, "--store", self.with_project]))
-        yield Row("One column trace, cold", typical(own), "dlin, cached", typical(theirs), 8)
+            own.append(traced(self.with_project, model, column))
+        yield Row("One column trace, cold", typical(own), "dlin, cached", typical(theirs), 25)
 
     def second_ingest(self) -> Iterator[Row]:
         edited = self.folder / "edited"
@@ -105,13 +122,13 @@ class Jobs:
         )
         if data_files(self.store) != expected or expected == data_files(self.with_project):
             raise CheckError(f"after {self.survey['edited']} changed, the graph is not a new one's")
-        yield Row("Ingest after one model changed", own, "a full ingest", full, 2)
+        yield Row("Ingest after one model changed", own, "a full ingest", full, 4)
 
     def logs(self) -> Iterator[Row]:
         own, peer = side_by_side(
             self.runs, self.log_ingest, lambda: measure(self.workload.duckdb())
         )
-        yield Row("Audit logs", own, "DuckDB", peer, 1, peer.megabytes / 2)
+        yield Row("Audit logs", own, "DuckDB", peer, 2, peer.megabytes / 4)
 
     def removal(self) -> Iterator[Row]:
         checkout, store = self.workload.checkout(), self.folder / "with-files"
@@ -124,21 +141,42 @@ class Jobs:
             raise CheckError("the patch edits no file")
         yield Row("remove --stale", own, "a full ingest", full, 1 / 3)
 
-    def stale(self) -> Iterator[Row]:
-        self.log_ingest()
-        with_logs = self.store.rename(self.folder / "with-logs")
-        stale: Command = [binary(), "stale", "--days", "28", "--store", with_logs]
-        full, own = side_by_side(2 * self.runs - 1, self.full_ingest, lambda: measure(stale))
-        yield Row("stale --days 28", own, "a full ingest", full, 3)
-
     def more_models(self) -> Iterator[Row]:
         larger = self.workload.project(10)
         usual, own = side_by_side(self.runs, self.full_ingest, lambda: self.ingest(larger))
-        yield Row("Ten times the models", own, "the usual size", usual, 1 / 12)
+        yield Row("Ten times the models", own, "the usual size", usual, 1 / 12, 1200)
+        # The larger project has each model of the usual one.
+        smaller, large = (
+            typical([traced(store, *it) for it in self.survey["traces"]])
+            for store in (self.with_project, self.store)
+        )
+        yield Row("One trace among them", large, "the usual size", smaller, 1 / 2)
+        usual, own = (
+            measure([binary(), "diff", "latest", project, "--store", store])
+            for project, store in ((self.project, self.with_project), (larger, self.store))
+        )
+        yield Row("diff of them", own, "the usual size", usual, 1 / 12, 1500)
 
     def more_jobs(self) -> Iterator[Row]:
         usual, own = side_by_side(self.runs, self.log_ingest, lambda: self.log_ingest(10))
         yield Row("Ten times the jobs", own, "the usual size", usual, 1 / 12)
+
+    def deep(self) -> Iterator[Row]:
+        """Each as a share of the ingest. The first run of a question also indexes its logs."""
+        project, store = self.workload.deep(), self.folder / "deep"
+        measure([binary(), "ingest", project / "target", project / "logs", "--store", store])
+        for question, share in DEEP_SHARES.items():
+            words = [project / it if it == "target" else it for it in question.split()]
+
+            def ask(words: Command = words) -> Cost:
+                if words[0] == "search":
+                    shutil.rmtree(store / "cache")
+                    return measure([binary(), *words, "--store", store])
+                return measure([binary(), *words, "--as-of=2026-03-30", "--store", store])
+
+            ingest = partial(self.ingest, project / "target")
+            full, own = side_by_side(2 * self.runs - 1, ingest, ask)
+            yield Row(question, own, "its ingest", full, 1 / share)
 
     def parser_floor(self) -> float:
         """The CPU-seconds that sqlparser alone takes over the same SQL."""

@@ -1,4 +1,4 @@
-"""Load `lineage serve` with traces and searches, while an ingest publishes a new snapshot."""
+"""Load `lineage serve` with traces, searches and panels, while an ingest publishes a new snapshot."""
 
 import argparse
 import json
@@ -40,6 +40,7 @@ def paths(store: Path) -> dict[str, list[str]]:
     return {
         "column trace": [f"/api/v1/lineage?{it}" for it in traces],
         "search": [f"/api/v1/search?{it}" for it in searches],
+        "node's panel": [f"/api/v1/nodes/{node}" for node, _ in chosen],
     }
 
 
@@ -74,7 +75,7 @@ def main() -> int:
         try:
             assert server.stdout
             url = json.loads(server.stdout.readline())["url"]
-            each = arguments.connections // len(listings)
+            each = -(-arguments.connections // len(listings))
             loads = {
                 name: start_load(url, it, each, arguments.seconds) for name, it in listings.items()
             }
@@ -89,7 +90,7 @@ def main() -> int:
         finally:
             server.terminate()
             megabytes = os.wait4(server.pid, 0)[2].ru_maxrss / 1024
-    print(f"{arguments.connections} connections for {arguments.seconds} s")
+    print(f"{each * len(listings)} connections for {arguments.seconds} s")
     for name, it in results.items():
         times = ", ".join(f"{key} {it[key] / 1000:.1f} ms" for key in ("p50", "p99", "slowest"))
         print(f"{name:14}{it['requests']:8,} requests, {it['failed']} failed, {times}")

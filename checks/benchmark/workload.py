@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from checks.benchmark.timing import Command
-from checks.product import ROOT
+from checks.product import ROOT, CheckError
 
 SHARED = ROOT.parent / "shared" / "tools"
 FOLDER = ROOT / ".tools" / "bench"
@@ -40,6 +40,12 @@ class Workload:
         tile: Command = [sys.executable, SHARED / "tile_dbt.py", f"--copies={COPIES * times}"]
         return made(f"tiled-{times}", lambda it: [*tile, it])
 
+    def deep(self) -> Path:
+        """One connected project of 30 layers, with a year of logs."""
+        if not self.is_tiled:
+            raise CheckError("the deep project comes from ../shared/tools/deep_dbt.py")
+        return made("deep", lambda it: [sys.executable, SHARED / "deep_dbt.py", it])
+
     def checkout(self) -> Path:
         project = self.project()
         write: Command = [sys.executable, "-m", "checks.benchmark.checkout", project]
@@ -70,4 +76,4 @@ def usual() -> Workload:
 
 
 if __name__ == "__main__":
-    print(*(it.relative_to(ROOT) for it in (usual().project(), usual().logs())))
+    print(*(it.relative_to(ROOT) for it in (usual().project(), usual().logs(), usual().deep())))

@@ -5,7 +5,7 @@ import { pathToFileURL } from "node:url";
 
 import { expect } from "@playwright/test";
 
-import { panel, region, rows, test } from "./product";
+import { panel, region, rows, test, enter } from "./product";
 
 /** Gives what the button puts on the clipboard. */
 async function copied(page, button) {
@@ -94,7 +94,7 @@ test("Impact takes a key and an event", async ({ page, urlOf }) => {
     ["upgrade kind:value", "name = 'upgrade'"],
   ]) {
     await page.goto(`${url}#/impact`);
-    await page.getByRole("combobox", { name: "Search" }).fill(typed);
+    await enter(page.getByRole("combobox", { name: "Search" }), typed);
     await page.getByRole("option").filter({ hasText: words }).first().click();
     await expect(page.locator(".verdict")).toContainText(words);
     await expect(region(page, "Models").getByRole("link")).toHaveText(["upgrades"]);

@@ -3,7 +3,17 @@ import { execFileSync } from "node:child_process";
 
 import { expect } from "@playwright/test";
 
-import { card, clickWire, downloaded, MARKUP, panel, rows, test } from "./product";
+import {
+  card,
+  clickWire,
+  downloaded,
+  MARKUP,
+  panel,
+  rows,
+  test,
+  enter,
+  IS_FIREFOX,
+} from "./product";
 
 for (const mode of ["url", "site"]) {
   const both = test.extend({ home: ({ url, site }, use) => use({ url, site }[mode]) });
@@ -65,7 +75,7 @@ for (const mode of ["url", "site"]) {
         await page.getByRole("group", { name: "Roles" }).getByText("unknown").click();
         await expect(page.locator(".wires .unknown")).toHaveCount(0);
         await page.getByRole("button", { name: "Table", exact: true }).click();
-        await page.getByLabel("Filter edges").fill("balances_export");
+        await enter(page.getByLabel("Filter edges"), "balances_export");
         await expect(rows(page)).toHaveCount(1);
       },
     );
@@ -75,7 +85,7 @@ for (const mode of ["url", "site"]) {
       const users = card(page, "users");
       await expect(users.locator(".card-row")).toHaveCount(1);
       await users.getByRole("button", { name: /\d+ columns/ }).click();
-      await users.getByLabel("Filter columns").fill("fax");
+      await enter(users.getByLabel("Filter columns"), "fax");
       await expect(users.locator(".card-row")).toHaveText(["accepts_faxunused"]);
     });
 
@@ -98,7 +108,7 @@ for (const mode of ["url", "site"]) {
 
     both("the stale list filters, sorts, says why and downloads", async ({ page, home, demo }) => {
       await page.goto(`${home}#/stale`);
-      await page.getByLabel("Filter by name").fill("fax");
+      await enter(page.getByLabel("Filter by name"), "fax");
       await expect(rows(page)).toHaveCount(4);
       await page.getByRole("button", { name: "Name", exact: true }).click();
       await page.getByRole("button", { name: "Name", exact: true }).click();
@@ -132,7 +142,7 @@ for (const mode of ["url", "site"]) {
     both("markup in a description, a name or the SQL stays text", async ({ page, home }) => {
       await page.goto(home);
       await page.getByRole("combobox").press("Control+k");
-      await page.getByRole("dialog").getByRole("combobox").fill("merchants kind:model");
+      await enter(page.getByRole("dialog").getByRole("combobox"), "merchants kind:model");
       await page.getByRole("option", { name: MARKUP }).click();
       await expect(panel(page).locator(".description")).toHaveText(MARKUP);
       await card(page, "merchants").getByRole("button", { name: MARKUP }).click();
@@ -164,6 +174,7 @@ for (const mode of ["url", "site"]) {
     );
 
     both("the theme follows the system until one is chosen", async ({ page, home }) => {
+      test.skip(IS_FIREFOX, "its driver cannot change the system's theme");
       await page.emulateMedia({ colorScheme: "dark" });
       await page.goto(home);
       await page.getByRole("button", { name: "Light theme" }).click();

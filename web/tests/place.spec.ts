@@ -1,7 +1,7 @@
 // Keeping one's place, with a mouse, a keyboard and a phone.
 import { expect } from "@playwright/test";
 
-import { card, panel, rows, test } from "./product";
+import { card, panel, rows, test, enter } from "./product";
 
 const BALANCE = "#/trace?model=model.bank.account_balances&column=balance";
 const WHOLLY = { ratio: 0.99 };
@@ -130,10 +130,10 @@ test("search goes on past its first hits, and knows what was meant", async ({ pa
     ["acount_balances.balance", /^account_balances\.balance/],
     ["dashboards", /(dashboard|report)$/],
   ]) {
-    await box.fill(typed);
+    await enter(box, typed);
     await expect(hits.first()).toHaveText(first);
   }
-  await box.fill("kind:column");
+  await enter(box, "kind:column");
   await expect(hits).toHaveCount(40);
   await page.getByRole("button", { name: "Show more" }).click();
   await expect(hits).toHaveCount(200);
@@ -142,7 +142,7 @@ test("search goes on past its first hits, and knows what was meant", async ({ pa
 test("on a phone, search keeps a column's name and SQL gets the screen", async ({ page, url }) => {
   await page.setViewportSize({ width: 375, height: 700 });
   await page.goto(url);
-  await page.getByRole("combobox").fill("daily_balances.previous_activity_date");
+  await enter(page.getByRole("combobox"), "daily_balances.previous_activity_date");
   const name = page.getByRole("option").first().locator(".hit-name");
   await expect(name).toHaveText("daily_balances.previous_activity_date");
   expect(await name.evaluate((it) => it.scrollWidth <= it.clientWidth)).toBe(true);

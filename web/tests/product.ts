@@ -134,7 +134,29 @@ export async function clickWire(page, name) {
   await page.mouse.click(...point);
 }
 
+export const IS_FIREFOX = process.env.BROWSER === "firefox";
+
+/** Types as a person does. In Firefox, `fill` sets the value in a way that React does not see. */
+export async function enter(field, text) {
+  await field.press("ControlOrMeta+a");
+  await field.pressSequentially(text);
+}
+
 export async function downloaded(page, name) {
+  if (IS_FIREFOX) {
+    // Its driver does not report the download of a blob, so the blob is read as it is offered.
+    await page.evaluate(() => {
+      const original = URL.createObjectURL;
+      window.offered = new Promise((resolve) => {
+        URL.createObjectURL = (blob) => {
+          resolve(blob.text());
+          return original(blob);
+        };
+      });
+    });
+    await page.getByRole("button", { name }).click();
+    return page.evaluate(() => window.offered);
+  }
   const [download] = await Promise.all([
     page.waitForEvent("download"),
     page.getByRole("button", { name }).click(),

@@ -4,7 +4,7 @@ import { join } from "node:path";
 
 import { expect } from "@playwright/test";
 
-import { card, downloaded, panel, rows, test } from "./product";
+import { card, downloaded, panel, rows, test, enter } from "./product";
 
 test("the side panel has the facts, the chart and the top readers", async ({ page, url }) => {
   await page.goto(
@@ -19,7 +19,7 @@ test("the side panel has the facts, the chart and the top readers", async ({ pag
 
 test("an impact check says what each kind of change would do", async ({ page, url }) => {
   await page.goto(`${url}#/impact`);
-  await page.getByRole("combobox").fill("account_balances.balance");
+  await enter(page.getByRole("combobox"), "account_balances.balance");
   await page.keyboard.press("Enter");
   const [verdict, models] = [
     page.locator(".verdict"),
@@ -34,7 +34,7 @@ test("an impact check says what each kind of change would do", async ({ page, ur
     ["Retype", "New type", "double"],
   ]) {
     await page.getByRole("button", { name: change }).click();
-    await page.getByLabel(label).fill(value);
+    await enter(page.getByLabel(label), value);
     await page.keyboard.press("Enter");
     await expect(verdict).toContainText(value);
   }
@@ -95,10 +95,10 @@ test("a token is asked for once, and a link survives the sign-in", async ({
 }) => {
   expectedErrors.push("401");
   await page.goto(`${await demo.serve("--token=0123456789abcdef")}#/broken`);
-  await page.getByLabel("Token").fill("guess");
+  await enter(page.getByLabel("Token"), "guess");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("alert")).toHaveText("That is not this server's token.");
-  await page.getByLabel("Token").fill("0123456789abcdef");
+  await enter(page.getByLabel("Token"), "0123456789abcdef");
   await page.keyboard.press("Enter");
   await expect(page.getByRole("region", { name: "Broken" })).toBeVisible();
   await page.reload();

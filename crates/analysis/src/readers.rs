@@ -77,9 +77,9 @@ pub fn readers(
     let nodes: FxHashSet<NodeId> = exposed.keys().map(|place| place.node).collect();
     let mut users: BTreeMap<(String, String), User> = BTreeMap::new();
     let mut audit = Audit::new(evidence);
-    evidence.visit_days(audit.days(), |day| {
-        audit.add_day(day);
-        for jobs in day.jobs().filter(|_| evidence.counted_days().contains(&day.usage.day)) {
+    evidence.visit_periods(audit.days(), |period| {
+        audit.add_period(period);
+        for jobs in period.jobs().filter(|_| period.is_within(&evidence.counted_days())) {
             let hits = jobs.reads.iter().filter_map(|read| hit(graph, exposed, &nodes, read));
             let is_spared = |place: &Place| {
                 let mut own = keys.iter().filter(|it| place.column == Some(it.column)).peekable();
@@ -88,7 +88,7 @@ pub fn readers(
             let hits: Vec<(Place, Effect)> = hits.filter(|(place, _)| !is_spared(place)).collect();
             let Some(effect) = hits.iter().map(|&(_, effect)| effect).min() else { continue };
             for tally in jobs.of(Audience::Consumer) {
-                let reader = day.reader(tally);
+                let reader = period.reader(tally);
                 let key = (reader.user.clone(), reader.tool.clone());
                 let user = users.entry(key).or_insert_with_key(|(user, tool)| {
                     let (user, tool, places, documents) =

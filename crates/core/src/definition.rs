@@ -221,9 +221,9 @@ pub enum Logic {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeclaredColumn {
     /// The name is as the warehouse stores it. In docs it is as typed, unless `quoted` is set.
-    pub name: String,
+    pub name: Arc<str>,
     pub quoted: bool,
-    pub data_type: Option<String>,
-    pub description: Option<String>,
+    pub data_type: Option<Arc<str>>,
+    pub description: Option<Arc<str>>,
     pub tags: Vec<String>,
 }

@@ -41,6 +41,7 @@ pub struct LineageRows {
 
 /// A top-level column, or a field of a struct column.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize)]
 pub struct Column {
     pub node: NodeId,
     /// The struct that this is a field of.
@@ -63,6 +64,7 @@ pub struct Column {
 /// An edge that ends on a struct holds for each of its fields, and one that starts on a struct
 /// reads all of it, unless it is `fieldwise`.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize)]
 pub struct Edge {
     pub from: ColumnId,
     pub to_node: NodeId,
@@ -89,6 +91,7 @@ pub struct Edge {
 
 /// A node that another one reads, or declares as its parent. An incremental model may be its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize)]
 pub struct Dependency {
     pub parent: NodeId,
     pub child: NodeId,
@@ -99,6 +102,15 @@ pub struct Dependency {
     pub takes_rows: bool,
     /// The project knows of it, as through `ref`. Otherwise only the SQL names the table.
     pub is_declared: bool,
+}
+
+/// The nodes that have one of some [words](crate::NodeInfo::words), and those around them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Neighbourhood {
+    pub words: Vec<String>,
+    /// How many steps it reaches each way.
+    pub upstream: u32,
+    pub downstream: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -206,8 +218,12 @@ impl Lineage {
         self.rows.filter_values.iter()
     }
 
+    pub fn dependencies_of(&self, child: NodeId) -> &[Dependency] {
+        rows_of(&self.rows.dependencies, child, |it| it.child)
+    }
+
     pub fn dependency(&self, parent: NodeId, child: NodeId) -> Option<&Dependency> {
-        let own = rows_of(&self.rows.dependencies, child, |it| it.child);
+        let own = self.dependencies_of(child);
         Some(&own[own.binary_search_by_key(&parent, |it| it.parent).ok()?])
     }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -118,6 +119,16 @@ impl NodeInfo {
     /// How a table is materialized if no export says whether it is a view.
     pub const MAY_BE_VIEW: &str = "relation";
 
+    /// Each dotted part of each of its names, in lower case. Whatever names it ends with one of them.
+    pub fn words(&self) -> BTreeSet<String> {
+        let table = self.relation.as_ref().map(TableName::table);
+        let names = [&self.id, &self.name, &self.label].into_iter().chain(&self.fqn);
+        let parts = names.map(String::as_str).chain(table).flat_map(|it| it.split('.'));
+        let version = self.fqn.last_chunk::<2>().filter(|[name, _]| *name == self.name);
+        let version = version.map(|it| it.join("_"));
+        parts.chain(version.as_deref()).map(str::to_lowercase).collect()
+    }
+
     /// Whether the node holds its own rows, so that reading it reads nothing behind it.
     pub fn is_stored(&self) -> bool {
         matches!(self.materialized.as_deref(), Some("table" | "incremental" | "snapshot" | "seed"))
@@ -146,7 +157,10 @@ impl NodeInfo {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Serialize, Deserialize)]
 pub struct Node {
+    /// It leaves out empty fields, which only JSON can read back.
+    #[serde(skip)]
     pub info: NodeInfo,
     pub project: String,
     pub status: Status,

@@ -1,6 +1,7 @@
 //! What audit logs say was read. It is kept by table name and day, apart from the graph, so that
 //! it outlives models. It holds no SQL.
 
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use jiff::Timestamp;
@@ -27,6 +28,12 @@ pub struct Day(pub u32);
 impl Time {
     pub fn day(self) -> Day {
         Day(self.0 / SECONDS_A_DAY)
+    }
+
+    /// The nearest time on that day.
+    pub fn within(self, day: Day) -> Self {
+        let start = day.0.saturating_mul(SECONDS_A_DAY);
+        Self(self.0.clamp(start, start.saturating_add(SECONDS_A_DAY - 1)))
     }
 
     pub fn at(time: Timestamp) -> Self {
@@ -231,9 +238,33 @@ pub struct UsageDay {
     pub costs: Vec<Spent>,
 }
 
-impl UsageDay {
+/// The usage of some days in a row. Most jobs repeat from day to day, so a period has far fewer
+/// readers and sets than its days have together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UsagePeriod {
+    /// There are at most [`Self::MOST_DAYS`].
+    pub days: RangeInclusive<Day>,
+    pub readers: Vec<Reader>,
+    /// Each set is of one engine's jobs.
+    pub sets: ReadSets,
+    /// The tallies are sorted by set and then by day, which is the day of their last job.
+    pub tallies: Vec<Tally>,
+    pub costs: Vec<Spent>,
+}
+
+impl UsagePeriod {
+    pub const MOST_DAYS: u32 = u32::BITS;
+
     pub fn spent(&self, tally: &Tally) -> Option<&Spent> {
         self.costs.get(tally.cost.checked_sub(1)? as usize)
+    }
+
+    /// Keeps only these of its days.
+    pub fn narrow(&mut self, days: RangeInclusive<Day>) {
+        if days != self.days {
+            self.tallies.retain(|it| days.contains(&it.last.day()));
+            self.days = days;
+        }
     }
 }
 

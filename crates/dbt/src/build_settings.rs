@@ -48,7 +48,7 @@ fn is_true(value: &Value) -> bool {
 fn not_null(raw: &RawNode) -> Vec<String> {
     let among = |all| items(all).iter().filter(|it| it["type"] == "not_null");
     let columns = raw.columns.iter().filter(|(_, it)| among(&it.constraints).next().is_some());
-    let of_columns = columns.map(|(key, it)| it.name.as_ref().unwrap_or(key).clone());
+    let of_columns = columns.map(|(key, it)| it.name.as_ref().unwrap_or(key).0.to_string());
     of_columns.chain(among(&raw.constraints).flat_map(|it| scalars(&it["columns"]))).collect()
 }
 

@@ -1,9 +1,11 @@
 //! A node's columns, according to the catalog and to the docs.
 
-use lineage_core::{DeclaredColumn, Dialect, NamePart, NodeKind, TableName};
+use std::sync::Arc;
+
+use lineage_core::{DeclaredColumn, Dialect, Interned, NamePart, NodeKind, TableName};
 use rustc_hash::FxHashMap;
 
-use crate::info::{filled, merged_tags};
+use crate::info::merged_tags;
 use crate::json::{Catalog, CatalogTable, DocumentedColumn};
 use crate::nodes::{Node, Nodes};
 
@@ -51,9 +53,9 @@ impl<'a> CatalogIndex<'a> {
         let mut columns: Vec<_> = table.columns.iter().collect();
         columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
         let columns = columns.into_iter().map(|(key, column)| DeclaredColumn {
-            name: column.name.as_ref().unwrap_or(key).clone(),
-            data_type: filled(&column.data_type),
-            description: filled(&column.comment),
+            name: column.name.as_ref().unwrap_or(key).0.clone(),
+            data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
+            description: filled(column.comment.as_ref()),
             ..DeclaredColumn::default()
         });
         // BigQuery lists struct fields as if they were columns; their parent's type has them too.
@@ -87,17 +89,23 @@ pub(crate) fn documented(node: &Node) -> Vec<DeclaredColumn> {
     node.raw.columns.iter().map(|(key, column)| documented_column(key, column)).collect()
 }
 
-fn documented_column(key: &str, column: &DocumentedColumn) -> DeclaredColumn {
-    let typed = column.name.as_deref().unwrap_or(key);
+fn documented_column(key: &Interned, column: &DocumentedColumn) -> DeclaredColumn {
+    let typed = &column.name.as_ref().unwrap_or(key).0;
     let (name, quoted) = match NamePart::enclosed(typed, &['"', '`']) {
         Some((name, "")) => (name.unescaped().into(), true),
-        _ => (typed.into(), column.quote == Some(true)),
+        _ => (typed.clone(), column.quote == Some(true)),
     };
     DeclaredColumn {
         name,
         quoted,
-        data_type: filled(&column.data_type),
-        description: filled(&column.description),
+        data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
+        description: filled(column.description.as_ref()),
         tags: merged_tags(&column.tags, &column.config.tags),
     }
+}
+
+/// Shares the text, unless it has white space to trim.
+fn filled(text: Option<&Arc<str>>) -> Option<Arc<str>> {
+    let (text, trimmed) = text.map(|it| (it, it.trim())).filter(|it| !it.1.is_empty())?;
+    Some(if trimmed.len() == text.len() { Arc::clone(text) } else { trimmed.into() })
 }

@@ -51,7 +51,10 @@ pub(crate) fn of_settings(node: &Node) -> Vec<KeepSetting> {
     }
     let kept =
         raw.columns.iter().filter(|(_, it)| says_keep(&it.meta) || says_keep(&it.config.meta));
-    keep(KeepList, kept.map(|(key, column)| column.name.as_ref().unwrap_or(key).clone()).collect());
+    keep(
+        KeepList,
+        kept.map(|(key, column)| column.name.as_ref().unwrap_or(key).0.to_string()).collect(),
+    );
     keep_settings
 }
 

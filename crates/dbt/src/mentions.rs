@@ -34,7 +34,7 @@ pub(crate) fn of_settings(node: &Node) -> Vec<Mention> {
         add(KeepReason::Setting, key, all_texts(value), true);
     }
     for (key, column) in &raw.columns {
-        let name = || vec![column.name.as_ref().unwrap_or(key).clone()];
+        let name = || vec![column.name.as_ref().unwrap_or(key).0.to_string()];
         for (key, value) in unknown_settings(column) {
             add(KeepReason::Setting, key, [name(), all_texts(value)].concat(), true);
         }

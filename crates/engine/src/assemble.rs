@@ -170,8 +170,7 @@ impl<'a> Assembly<'a> {
             let Some(position) = tree.called(&docs.name) else { continue };
             let column =
                 &mut columns[start + (ids[position].0 - self.first_columns[node]) as usize];
-            column.description =
-                docs.description.as_deref().map(Into::into).or(column.description.take());
+            column.description = docs.description.clone().or(column.description.take());
             column.tags.extend_from_slice(&docs.tags);
         }
     }

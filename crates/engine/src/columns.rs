@@ -207,7 +207,7 @@ fn listed_columns<'a>(entry: &'a Registered) -> Cow<'a, [DeclaredColumn]> {
     entry.definition.catalog.as_deref().map(Cow::Borrowed).unwrap_or_else(|| {
         let mut seen = FxHashSet::default();
         let stored = |column: &DeclaredColumn| DeclaredColumn {
-            name: stored_name(entry.dialect(), &column.name, column.quoted).into_owned(),
+            name: stored_name(entry.dialect(), &column.name, column.quoted).into(),
             data_type: column.data_type.clone(),
             ..DeclaredColumn::default()
         };
@@ -219,11 +219,12 @@ fn listed_columns<'a>(entry: &'a Registered) -> Cow<'a, [DeclaredColumn]> {
 
 /// Gives the column's type and its text, which a plain type shares.
 fn type_of(column: &DeclaredColumn) -> (Type, Option<Arc<str>>) {
-    let Some(text) = column.data_type.as_deref() else { return Default::default() };
-    match Type::parse(text) {
-        Type::Scalar(own) if *own == *text => (Type::Scalar(Arc::clone(&own)), Some(own)),
-        other => (other, Some(text.into())),
-    }
+    let Some(text) = &column.data_type else { return Default::default() };
+    let ty = match Type::parse(text) {
+        Type::Scalar(own) if own == *text => Type::Scalar(Arc::clone(text)),
+        other => other,
+    };
+    (ty, Some(Arc::clone(text)))
 }
 
 /// Whether the only unknown columns are those of one star, which leaves them as they are.

@@ -78,6 +78,7 @@ impl<'a> Registered<'a> {
 impl<'a> NodeRegistry<'a> {
     pub fn new(projects: &'a [Project]) -> Self {
         let mut registry = Self::default();
+        registry.nodes.reserve(projects.iter().map(|it| it.definitions.len()).sum());
         let all = projects.iter().filter(|it| !it.kind.is_bi()).flat_map(|project| {
             project.definitions.iter().map(move |definition| (project, definition))
         });

@@ -5,6 +5,7 @@ use lineage_analysis::AnalysisError;
 use lineage_change::ChangeError;
 use lineage_graph::QueryError;
 use lineage_report::ReportError;
+use lineage_search::SearchError;
 use lineage_store::StoreError;
 
 #[derive(Debug, thiserror::Error)]
@@ -13,6 +14,8 @@ pub enum Error {
     Query(#[from] QueryError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error(transparent)]
+    Search(#[from] SearchError),
     /// This is only ever a failure of the output itself.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -88,6 +91,7 @@ impl Error {
             Self::Report(
                 ReportError::GraphvizMissing { .. } | ReportError::GraphvizFailed { .. },
             )
+            | Self::Search(_)
             | Self::Io(_) => ErrorKind::Other,
             Self::Report(_) => ErrorKind::Size,
         }

@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use lineage_report::json::Versioned;
 use lineage_report::{Format, Report};
+use lineage_store::{Snapshot, Store};
 
 use crate::error::Error;
 use crate::paging::{PagedText, PagedValues};
-use crate::session::Session;
+use crate::session::{Options, Session};
 
 pub trait Question: clap::Args + clap::FromArgMatches {
     /// The report that answers it, which has the command's name and its formats.
@@ -19,6 +20,11 @@ pub trait Question: clap::Args + clap::FromArgMatches {
     /// Whether it was asked to decide an exit code, which outdated inputs must not pass.
     fn is_gate(&self) -> bool {
         false
+    }
+
+    /// Opens the newest snapshot for this question alone.
+    fn load(&self, store: &Store, latest: Snapshot, options: &Options) -> Result<Session, Error> {
+        Session::load(store, latest, options)
     }
 
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error>;

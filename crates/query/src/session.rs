@@ -14,15 +14,19 @@ use lineage_core::history::History;
 use lineage_core::usage::Day;
 use lineage_core::{Definition, Lineage, LoadError, Project};
 use lineage_engine::{DefinitionStore, Workspace};
-use lineage_graph::{Graph, Place};
+use lineage_graph::{Graph, Place, TraceRequest};
 use lineage_report::explorer::ExplorerContext;
 use lineage_search::{Index, UsageFacts};
-use lineage_store::{DefinitionReader, Outdated, Snapshot, Store, outdated, unread_files};
+use lineage_store::{DefinitionReader, Excerpt, Outdated, Snapshot, Store, outdated, unread_files};
 use once_cell::sync::OnceCell;
 
 use crate::{Error, Reads};
 
 pub const DEFAULT_DAYS: u32 = 90;
+/// Parquet gives a whole graph as quickly as the index gives one in so many of its nodes.
+const EXCERPT_SHARE: usize = 8;
+/// A graph with a smaller share than this loads at once, and needs no index.
+const FEWEST_IN_EXCERPT: usize = 64;
 const SEARCH_CACHE: &str = "search";
 
 /// What holds for every question, from `lineage.toml` and the flags of every command.
@@ -80,6 +84,29 @@ impl Session {
         Ok(Self::with_lineage(store, snapshot.lineage()?, snapshot, options))
     }
 
+    /// Loads only what this trace needs, where the store's index can tell. It answers nothing else.
+    pub fn for_trace(
+        store: &Store,
+        snapshot: Snapshot,
+        options: &Options,
+        request: &TraceRequest,
+    ) -> Result<Self, Error> {
+        let most = snapshot.counts().nodes / EXCERPT_SHARE;
+        let parts = request.neighbourhoods().filter(|_| most >= FEWEST_IN_EXCERPT);
+        let excerpt = parts.map_or(Excerpt::TooLarge, |it| snapshot.excerpt(&it, most));
+        let lineage = match excerpt {
+            // Only the whole graph can suggest what a mistyped name was meant to be.
+            Excerpt::Found(part) if Graph::new(&part).can_trace(request) => *part,
+            Excerpt::Found(_) | Excerpt::TooLarge => snapshot.lineage()?,
+            Excerpt::NoIndex => {
+                let whole = snapshot.lineage()?;
+                snapshot.index_graph(&whole);
+                whole
+            }
+        };
+        Ok(Self::with_lineage(store, lineage, snapshot, options))
+    }
+
     /// `moment` is a snapshot's number, a date, or `latest`.
     pub fn at(store: &Store, moment: &str, options: &Options) -> Result<Self, Error> {
         Ok(Self { is_chosen: true, ..Self::load(store, store.at(moment)?, options)? })
@@ -122,11 +149,11 @@ impl Session {
         Ok(Logs {
             history: if coverage.is_empty() { History::default() } else { snapshot.history()? },
             coverage,
-            days: snapshot.usage_days(),
+            periods: snapshot.usage_periods(),
             left_out: snapshot.left_out()?,
             ingested,
             today: Day::at(Timestamp::now()).filter(|_| !self.is_chosen).unwrap_or(ingested),
-            load: Box::new(|day| Ok(snapshot.usage(day)?)),
+            load: Box::new(|days| Ok(snapshot.usage_period(days)?)),
             dbt_build_days: snapshot.dbt_build_days(),
             load_dbt_builds: Box::new(|day| Ok(snapshot.dbt_builds(day)?)),
         })
@@ -232,7 +259,7 @@ impl Session {
     pub(crate) fn index(&self) -> Result<&Index, Error> {
         self.index.get_or_try_init(|| {
             let (lineage, facts) = (self.lineage(), self.usage_facts()?);
-            Ok(Index::build(self.graph(), &|place| facts[place.number(lineage)]))
+            Ok(Index::build(self.graph(), &|place| facts[place.number(lineage)])?)
         })
     }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use crate::details::details;
 use crate::texts::{TextId, Texts, TextsBuilder};
 use crate::words::joined;
-use crate::{Detail, UsageFacts};
+use crate::{Detail, SearchError, UsageFacts};
 
 pub struct Index {
     /// In the order in which hits of one kind are given.
@@ -133,7 +133,7 @@ fn ranked(lineage: &Lineage, usage: &dyn Fn(Place) -> UsageFacts) -> Vec<(Place,
 }
 
 impl Index {
-    pub fn build(graph: &Graph, usage: &dyn Fn(Place) -> UsageFacts) -> Self {
+    pub fn build(graph: &Graph, usage: &dyn Fn(Place) -> UsageFacts) -> Result<Self, SearchError> {
         let (lineage, mut names) = (graph.lineage(), TextsBuilder::default());
         let holders =
             lineage.nodes().map(|it| [&it.info.name, &it.info.label].map(|it| names.add(&**it)));
@@ -158,12 +158,12 @@ impl Index {
                 long_names_of_detail(lineage, column, detail),
             );
         }
-        Self {
+        Ok(Self {
             documents,
-            names: builder.names.finish(),
-            prose: builder.prose.finish(),
+            names: builder.names.finish()?,
+            prose: builder.prose.finish()?,
             by_long_name,
             details,
-        }
+        })
     }
 }

@@ -16,6 +16,10 @@ use lineage_graph::Place;
 pub use details::Detail;
 pub use index::Index;
 
+#[derive(Debug, thiserror::Error)]
+#[error("the search index failed: {0}. This is a bug in lineage; please report it")]
+pub struct SearchError(#[from] tantivy::TantivyError);
+
 /// What the logs say of a node or a column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct UsageFacts {

@@ -6,7 +6,7 @@ use crate::index::Document;
 use crate::request::Request;
 use crate::texts::{TextId, Words};
 use crate::words::{is_near, starts_near};
-use crate::{Found, Hit, Index, Match};
+use crate::{Found, Hit, Index, Match, SearchError};
 
 /// Whoever types so many words of a name without a slip means that name.
 const WORDS_OF_A_SURE_NAME: usize = 3;
@@ -64,27 +64,34 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(index: &'a Index, lineage: &'a Lineage, request: &'a Request) -> Self {
-        let whole = request.words.concat();
+    fn new(
+        index: &'a Index,
+        lineage: &'a Lineage,
+        request: &'a Request,
+    ) -> Result<Self, SearchError> {
+        let (typed, whole) = (&request.words, request.words.concat());
+        let (mut names, mut prose) = (index.names.judge(typed)?, index.prose.judge(typed)?);
         // A word that starts a word of some name is taken to be spelled right.
-        let typed = Vec::from_iter(
-            request.words.iter().map(|it| (&**it, !index.names.has_word_starting(it))),
-        );
+        let right = names.iter().fold(0, |all, it| all | it.started);
+        for (at, word) in typed.iter().enumerate().filter(|(at, _)| right >> at & 1 == 0) {
+            index.names.forgive(at, word, &mut names)?;
+            index.prose.forgive(at, word, &mut prose)?;
+        }
         let texts = || index.names.joined.iter();
-        Self {
+        Ok(Self {
             index,
             lineage,
             request,
             all: ((1u32 << typed.len()) - 1) as u16,
-            names: index.names.judge(&typed),
-            prose: index.prose.judge(&typed),
+            names,
+            prose,
             resembles_whole: texts()
                 .map(|it| it.starts_with(&whole) || is_near(&whole, it))
                 .collect(),
             starts_whole: texts().map(|it| starts_near(&whole, it)).collect(),
             long_named: index.by_long_name.get(&whole).map_or(&[], Vec::as_slice),
             whole,
-        }
+        })
     }
 
     fn words(&self, name: TextId) -> Words {
@@ -151,9 +158,14 @@ fn is_settled(hits: &[(&Document, Match)], next: Match, words: usize) -> bool {
 
 impl Index {
     /// The graph must be the one that the index was built from.
-    pub fn search(&self, lineage: &Lineage, text: &str, limit: usize) -> Found {
+    pub fn search(
+        &self,
+        lineage: &Lineage,
+        text: &str,
+        limit: usize,
+    ) -> Result<Found, SearchError> {
         let (request, wanted) = (&Request::parse(text), limit.saturating_add(1));
-        let mut hits = self.by_words(lineage, request, wanted);
+        let mut hits = self.by_words(lineage, request, wanted)?;
         // "dashboards" lists them, after anything that has that name.
         let kind = request
             .text
@@ -178,12 +190,12 @@ impl Index {
             matched,
             usage: it.usage,
         };
-        Found {
+        Ok(Found {
             has_more: hits.len() > limit,
             hits: hits.iter().take(limit).map(hit).collect(),
             needs_logs: request.needs_logs(),
             notes: request.notes(),
-        }
+        })
     }
 
     fn by_words(
@@ -191,12 +203,12 @@ impl Index {
         lineage: &Lineage,
         request: &Request,
         wanted: usize,
-    ) -> Vec<(&Document, Match)> {
+    ) -> Result<Vec<(&Document, Match)>, SearchError> {
         if request.words.is_empty() {
-            return Vec::new();
+            return Ok(Vec::new());
         }
         let (search, mut found) =
-            (Search::new(self, lineage, request), ATTEMPTS.map(|_| Vec::new()));
+            (Search::new(self, lineage, request)?, ATTEMPTS.map(|_| Vec::new()));
         for (own, at) in self.documents.iter().zip(0..) {
             let has_room =
                 |&attempt: &usize| found[..=attempt].iter().map(Vec::len).sum::<usize>() < wanted;
@@ -212,6 +224,6 @@ impl Index {
                 hits.extend(documents.into_iter().map(|it| (it, matched)));
             }
         }
-        hits
+        Ok(hits)
     }
 }

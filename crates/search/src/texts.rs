@@ -1,28 +1,36 @@
-//! The distinct texts of a graph, and which of them have each word.
+//! The distinct texts of a graph, and a tantivy index of their words.
 //!
 //! A million columns have far fewer names, so a search judges each text once and documents only
 //! look the result up.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::ops::Bound;
 
 use rustc_hash::FxHashMap;
+use tantivy::directory::RamDirectory;
+use tantivy::query::{EnableScoring, FuzzyTermQuery, InvertedIndexRangeQuery, Query, TermQuery};
+use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
+use tantivy::{IndexSettings, ReloadPolicy, Searcher, TantivyDocument, Term};
 
-use crate::words::{is_near, spaced};
+use crate::SearchError;
+use crate::words::{may_be_mistyped, spaced};
 
+/// It is also the text's document in the one segment of the index.
 pub(crate) type TextId = u32;
+
+const WRITER_MEMORY: usize = 16 << 20;
+const WORDS: Field = Field::from_field_id(0);
 
 #[derive(Default)]
 pub(crate) struct TextsBuilder<'a> {
     numbers: FxHashMap<Cow<'a, str>, TextId>,
-    joined: Vec<String>,
-    words: FxHashMap<String, Vec<TextId>>,
+    spaced: Vec<String>,
 }
 
 pub(crate) struct Texts {
     /// The words of each text as one.
     pub joined: Vec<String>,
-    words: BTreeMap<String, Vec<TextId>>,
+    searcher: Searcher,
 }
 
 /// Each has one bit for each word that was typed.
@@ -37,51 +45,68 @@ pub(crate) struct Words {
 impl<'a> TextsBuilder<'a> {
     pub fn add(&mut self, text: impl Into<Cow<'a, str>>) -> TextId {
         *self.numbers.entry(text.into()).or_insert_with_key(|text| {
-            let (number, words) = (self.joined.len() as TextId, spaced(text));
-            for word in words.split_whitespace() {
-                match self.words.get_mut(word) {
-                    Some(known) => known.push(number),
-                    None => drop(self.words.insert(word.into(), vec![number])),
-                }
-            }
-            self.joined.push(words.replace(' ', ""));
-            number
+            self.spaced.push(spaced(text));
+            self.spaced.len() as TextId - 1
         })
     }
 
-    pub fn finish(self) -> Texts {
-        Texts { joined: self.joined, words: self.words.into_iter().collect() }
+    pub fn finish(mut self) -> Result<Texts, SearchError> {
+        let indexing = TextFieldIndexing::default()
+            .set_tokenizer("whitespace")
+            .set_fieldnorms(false)
+            .set_index_option(IndexRecordOption::Basic);
+        let mut schema = Schema::builder();
+        schema.add_text_field("words", TextOptions::default().set_indexing_options(indexing));
+        let settings =
+            IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
+        let index = tantivy::Index::builder().schema(schema.build()).settings(settings);
+        let mut writer =
+            index.single_segment_index_writer(RamDirectory::create(), WRITER_MEMORY)?;
+        for words in &mut self.spaced {
+            let mut document = TantivyDocument::with_capacity(words.len() + 8);
+            document.add_text(WORDS, &words);
+            writer.add_document(document)?;
+            words.retain(|it| it != ' ');
+        }
+        let reader = writer.finalize()?.reader_builder().reload_policy(ReloadPolicy::Manual);
+        Ok(Texts { joined: self.spaced, searcher: reader.try_into()?.searcher() })
     }
 }
 
 impl Texts {
-    fn starting<'a>(
-        &'a self,
-        start: &'a str,
-    ) -> impl Iterator<Item = (&'a String, &'a Vec<TextId>)> {
-        self.words.range(start.to_owned()..).take_while(move |(word, _)| word.starts_with(start))
-    }
-
-    pub fn has_word_starting(&self, start: &str) -> bool {
-        self.starting(start).next().is_some()
-    }
-
-    /// For each text, which of the typed words it has. Each word says whether it is mistyped.
-    pub fn judge(&self, typed: &[(&str, bool)]) -> Vec<Words> {
-        let mut found = vec![Words::default(); self.joined.len()];
-        for (at, &(own, is_mistyped)) in typed.iter().enumerate() {
-            for (word, texts) in self.starting(own) {
-                for &text in texts {
-                    let words = &mut found[text as usize];
-                    words.whole |= u16::from(word == own) << at;
-                    words.started |= 1 << at;
-                    words.resembled |= 1 << at;
-                }
-            }
-            let alike =
-                self.words.iter().take_while(|_| is_mistyped).filter(|it| is_near(own, it.0));
-            alike.flat_map(|it| it.1).for_each(|&text| found[text as usize].resembled |= 1 << at);
+    fn each(&self, query: &dyn Query, mut found: impl FnMut(usize)) -> Result<(), SearchError> {
+        let weight = query.weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
+        for segment in self.searcher.segment_readers() {
+            weight.for_each_no_score(segment, &mut |texts| {
+                texts.iter().for_each(|&text| found(text as usize));
+            })?;
         }
-        found
+        Ok(())
+    }
+
+    /// For each text, which of the typed words it has. This forgives no typo.
+    pub fn judge(&self, typed: &[String]) -> Result<Vec<Words>, SearchError> {
+        let mut found = vec![Words::default(); self.joined.len()];
+        for (at, word) in typed.iter().enumerate() {
+            let [own, end] = [word, &format!("{word}{}", char::MAX)];
+            let [own, end] = [own, end].map(|it| Term::from_field_text(WORDS, it));
+            let whole = TermQuery::new(own.clone(), IndexRecordOption::Basic);
+            self.each(&whole, |text| found[text].whole |= 1 << at)?;
+            let started = InvertedIndexRangeQuery::new(Bound::Included(own), Bound::Excluded(end));
+            self.each(&started, |text| {
+                found[text].started |= 1 << at;
+                found[text].resembled |= 1 << at;
+            })?;
+        }
+        Ok(found)
+    }
+
+    /// Adds the texts that have a word within one edit of the typed word at this position.
+    pub fn forgive(&self, at: usize, word: &str, found: &mut [Words]) -> Result<(), SearchError> {
+        if may_be_mistyped(word) {
+            let near = FuzzyTermQuery::new(Term::from_field_text(WORDS, word), 1, true);
+            self.each(&near, |text| found[text].resembled |= 1 << at)?;
+        }
+        Ok(())
     }
 }

@@ -29,12 +29,17 @@ pub(crate) fn joined(text: &str) -> String {
 
 /// In characters. A shorter word is one edit from too many others.
 const SHORTEST_WITH_TYPO: usize = 4;
+const LONGEST_WITH_TYPO: usize = 80;
+
+pub(crate) fn may_be_mistyped(typed: &str) -> bool {
+    (SHORTEST_WITH_TYPO..=LONGEST_WITH_TYPO).contains(&typed.chars().count())
+}
 
 /// Whether it is within one insertion, deletion, change or swap of what was typed.
 pub(crate) fn is_near(typed: &str, word: &str) -> bool {
     typed.len().abs_diff(word.len()) <= size_of::<char>()
         && fits_after_an_edit(typed, word, |a, b| a == b)
-        && (typed == word || typed.chars().count() >= SHORTEST_WITH_TYPO)
+        && (typed == word || may_be_mistyped(typed))
 }
 
 /// Likewise for the start of what was typed.

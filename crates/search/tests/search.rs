@@ -38,7 +38,7 @@ fn index() -> Index {
         "orders.status" => UsageFacts { reads: 0, state: Some(UseState::Unused) },
         _ => UsageFacts::default(),
     };
-    Index::build(&lineage_graph::Graph::new(&lineage), &usage)
+    Index::build(&lineage_graph::Graph::new(&lineage), &usage).unwrap()
 }
 
 fn names(found: &Found) -> String {
@@ -48,13 +48,13 @@ fn names(found: &Found) -> String {
 fn assert_hits(cases: &[(&str, &str)]) {
     let index = index();
     for (text, expected) in cases {
-        assert_eq!(names(&index.search(&shop(), text, 20)), *expected, "{text}");
+        assert_eq!(names(&index.search(&shop(), text, 20).unwrap()), *expected, "{text}");
     }
 }
 
 #[test]
 fn an_exact_name_comes_before_one_that_is_read_more() {
-    let found = index().search(&shop(), "status", 20);
+    let found = index().search(&shop(), "status", 20).unwrap();
     assert_eq!(names(&found), "refunds.status orders.status orders.status_code");
     let matches = Vec::from_iter(found.hits.iter().map(|it| it.matched));
     assert_eq!(matches, [Match::Exact, Match::Exact, Match::Name]);
@@ -81,15 +81,15 @@ fn tests_are_found_only_when_their_kind_is_asked_for() {
 
 #[test]
 fn a_filter_on_use_says_that_it_needs_logs() {
-    let unused = index().search(&shop(), "is:unused", 20);
+    let unused = index().search(&shop(), "is:unused", 20).unwrap();
     assert_eq!((&*names(&unused), unused.needs_logs), ("orders.status", true));
-    assert!(!index().search(&shop(), "kind:model", 20).needs_logs);
-    assert!(index().search(&shop(), "is:usued", 20).notes[0].contains("takes unused"));
+    assert!(!index().search(&shop(), "kind:model", 20).unwrap().needs_logs);
+    assert!(index().search(&shop(), "is:usued", 20).unwrap().notes[0].contains("takes unused"));
 }
 
 #[test]
 fn the_limit_says_whether_there_is_more() {
-    let has_more = |limit| index().search(&shop(), "status", limit).has_more;
+    let has_more = |limit| index().search(&shop(), "status", limit).unwrap().has_more;
     assert_eq!([0, 2, 3, usize::MAX].map(has_more), [true, true, false, false]);
 }
 
@@ -99,14 +99,17 @@ fn any_text_is_valid() {
     let odd = ["\"", "a:b:", "(*", "-", "AND XOR \\", "\u{10ffff}\u{202e}", &words, &word];
     assert_hits(&odd.map(|it| (it, "")));
     for empty in ["", "kind:"] {
-        assert!(names(&index().search(&shop(), empty, 20)).starts_with("orders "));
+        assert!(names(&index().search(&shop(), empty, 20).unwrap()).starts_with("orders "));
     }
 }
 
 #[test]
 fn a_typo_in_a_models_column_finds_that_one_first() {
     for text in ["refunds.statsu", "refnds.status"] {
-        assert!(names(&index().search(&shop(), text, 20)).starts_with("refunds.status"), "{text}");
+        assert!(
+            names(&index().search(&shop(), text, 20).unwrap()).starts_with("refunds.status"),
+            "{text}"
+        );
     }
 }
 

@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use crate::current::{Rendered, Served};
 use crate::http_error::{Code, HttpError, as_json};
+use crate::lanes::Lane;
 use crate::schedule::ScheduleStatus;
 use crate::shared::Shared;
 
@@ -89,10 +90,13 @@ impl Request {
         self.endpoint.is_paged && self.format == Format::Json
     }
 
-    fn is_slow(&self) -> bool {
-        self.endpoint.is_slow
-            || self.at.is_some()
-            || matches!(self.format, Format::Svg | Format::Png | Format::Html)
+    fn lane(&self) -> Lane {
+        let is_drawn = matches!(self.format, Format::Svg | Format::Png | Format::Html);
+        match self.endpoint.name {
+            _ if self.endpoint.is_slow || self.at.is_some() || is_drawn => Lane::Slow,
+            "lineage" | "canvas" => Lane::Trace,
+            _ => Lane::Quick,
+        }
     }
 
     fn answer(&self, shared: &Shared) -> Result<Response, Error> {
@@ -150,8 +154,8 @@ pub(crate) async fn answer(
     parameters: Vec<(String, String)>,
 ) -> Result<Response, HttpError> {
     let (request, timeout) = (Request::new(endpoint, parameters)?, shared.config.timeout);
-    let (is_slow, own) = (request.is_slow(), Arc::clone(&shared));
-    let work = shared.lanes.run(is_slow, move || request.answer(&own));
+    let (lane, own) = (request.lane(), Arc::clone(&shared));
+    let work = shared.lanes.run(lane, move || request.answer(&own));
     match tokio::time::timeout(timeout, work).await {
         Ok(Some(answer)) => Ok(answer?),
         Ok(None) => {

@@ -7,10 +7,18 @@ use lineage_core::cancel::Cancellation;
 use prometheus_client::metrics::counter::Counter;
 use tokio::sync::Semaphore;
 
-/// Slow answers queue apart, so that search stays quick.
+/// Each kind of answer queues apart, so that search stays quick.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Lane {
+    Quick,
+    /// Most traces are small, but one of a hub has thousands of nodes.
+    Trace,
+    Slow,
+}
+
 pub(crate) struct Lanes {
-    quick: Arc<Semaphore>,
-    slow: Arc<Semaphore>,
+    /// It is indexed by [`Lane`].
+    turns: [Arc<Semaphore>; 3],
     /// There is a thread for each answer that may run at once. More would only hold memory.
     pub threads: usize,
     pub abandoned: Counter,
@@ -35,11 +43,10 @@ impl Lanes {
     pub fn new() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         // A slow answer uses every core itself, and may take much memory.
-        let (quick, slow) = (2 * cores.max(2), 2);
+        let turns = [2 * cores.max(2), cores.div_ceil(2), 2];
         Self {
-            quick: Semaphore::new(quick).into(),
-            slow: Semaphore::new(slow).into(),
-            threads: quick + slow,
+            turns: turns.map(|it| Semaphore::new(it).into()),
+            threads: turns.iter().sum(),
             abandoned: Counter::default(),
         }
     }
@@ -47,16 +54,16 @@ impl Lanes {
     /// Gives nothing if the work panicked. The work keeps its turn until it has really stopped.
     pub async fn run<T: Send + 'static>(
         &self,
-        is_slow: bool,
+        lane: Lane,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Option<T> {
         let own = Cancellation::default();
         let mut waiting = Waiting { cancellation: Some(own.clone()), abandoned: &self.abandoned };
-        let turn = Arc::clone(if is_slow { &self.slow } else { &self.quick }).acquire_owned().await;
+        let turn = Arc::clone(&self.turns[lane as usize]).acquire_owned().await;
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             own.adopt();
-            if !is_slow {
+            if lane != Lane::Slow {
                 return Some(work());
             }
             // With a pool of its own, each of its threads can be told to stop.

@@ -341,8 +341,8 @@ impl<'a> Tables<'a> {
     pub fn into_definitions(mut self) -> Vec<Definition> {
         let tables = std::mem::take(&mut self.tables);
         let stored = |column: DeclaredColumn| DeclaredColumn {
-            name: stored_name(self.dialect, &column.name, column.quoted).into_owned(),
-            data_type: column.data_type.map(|text| self.types.expand(&text)),
+            name: stored_name(self.dialect, &column.name, column.quoted).into(),
+            data_type: column.data_type.map(|text| self.types.expand(&text).into()),
             ..column
         };
         let definition = |table: &Table| {

@@ -30,9 +30,9 @@ impl DdlTable {
             return self.columns.clone();
         }
         let declared = |field: &Field| DeclaredColumn {
-            name: field.name.to_string(),
+            name: field.name.as_str().into(),
             quoted: true,
-            data_type: field.ty.text(dialect),
+            data_type: field.ty.text(dialect).map(Into::into),
             ..DeclaredColumn::default()
         };
         self.schema.columns.iter().map(declared).collect()
@@ -160,7 +160,7 @@ impl DdlCatalog {
                 let mut names = table.schema.columns.iter().map(|it| it.name.as_str());
                 let position = names.position(|it| it == stored.as_str());
                 if let Some(typed) = position.and_then(|position| table.columns.get(position)) {
-                    parts[1].clone_from(&typed.name);
+                    parts[1] = typed.name.to_string();
                 }
             }
             (None, Some(_)) => {}

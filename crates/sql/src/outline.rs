@@ -330,8 +330,13 @@ impl Reader {
 
 /// The name is as typed.
 fn declared_as(name: &Ident, data_type: Option<String>) -> DeclaredColumn {
-    let (name, quoted) = (name.value.clone(), name.quote_style.is_some());
-    DeclaredColumn { name, quoted, data_type, ..DeclaredColumn::default() }
+    let (name, quoted) = (name.value.as_str().into(), name.quote_style.is_some());
+    DeclaredColumn {
+        name,
+        quoted,
+        data_type: data_type.map(Into::into),
+        ..DeclaredColumn::default()
+    }
 }
 
 fn declared(column: &ColumnDefinition) -> DeclaredColumn {

@@ -1,43 +1,125 @@
 //! What can be worked out again from a snapshot. Losing it costs only time, so nothing here fails.
+//!
+//! A cache file is a list of blocks, each with its own checksum, so that a reader pays only for the
+//! blocks that it needs. It starts with a table of where each lies.
 
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use std::{env, fs};
 
 use jiff::Timestamp;
-use lineage_core::InputFile;
+use lineage_core::{InputFile, digest};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::Store;
-use crate::commit::checksum;
+use crate::commit::DataFile;
+use crate::folder::Folder;
+
+/// A row of the table has a block's start, its length and its checksum.
+const ROW: u64 = 3 * size_of::<u64>() as u64;
+
+pub(crate) struct Cache {
+    path: PathBuf,
+    /// Every checksum depends on this, so a file that was made from something else fails them all.
+    seal: u64,
+}
+
+pub(crate) struct Blocks {
+    file: File,
+    size: u64,
+    seal: u64,
+}
+
+/// Two builds of one version may work things out differently, so the program's own file counts.
+static PROGRAM: LazyLock<String> =
+    LazyLock::new(|| match env::current_exe().and_then(|it| InputFile::of(&it)) {
+        Ok(InputFile { bytes, modified, .. }) => format!("{bytes} {modified}"),
+        Err(_) => Timestamp::now().to_string(),
+    });
+
+fn checksum(seal: u64, number: usize, block: &[u8]) -> u64 {
+    xxh3_64_with_seed(block, seal.wrapping_add(number as u64))
+}
+
+impl Cache {
+    fn new(folder: &Folder, name: &str, key: &impl std::hash::Hash) -> Self {
+        let seal = digest(&(env!("CARGO_PKG_VERSION"), &*PROGRAM, key)) as u64;
+        Self { path: folder.cache().join(name), seal }
+    }
+
+    /// An index of these files. It does not hold once one of them is touched, so that it never
+    /// hides damage.
+    pub fn of<'a>(folder: &Folder, name: &str, files: impl Iterator<Item = &'a DataFile>) -> Self {
+        let state = |file: &'a DataFile| {
+            let found = fs::metadata(folder.data_path(file)).ok();
+            (&file.name, found.map(|it| (it.len(), it.modified().ok())))
+        };
+        Self::new(folder, name, &Vec::from_iter(files.map(state)))
+    }
+
+    pub fn open(&self) -> Option<Blocks> {
+        let file = File::open(&self.path).ok()?;
+        Some(Blocks { size: file.metadata().ok()?.len(), file, seal: self.seal })
+    }
+
+    /// A reader or another writer may come between. A checksum then fails, and that is a miss.
+    pub fn keep(&self, blocks: &[Vec<u8>]) {
+        let write = || -> io::Result<()> {
+            let mut file = BufWriter::with_capacity(1 << 18, self.create()?);
+            let mut start = ROW * blocks.len() as u64;
+            for (number, block) in blocks.iter().enumerate() {
+                let row = [start, block.len() as u64, checksum(self.seal, number, block)];
+                file.write_all(row.map(u64::to_le_bytes).as_flattened())?;
+                start += block.len() as u64;
+            }
+            blocks.iter().try_for_each(|it| file.write_all(it))?;
+            file.flush()
+        };
+        let _ = write();
+    }
+
+    /// A store may be read-only. Asking this drops what was kept.
+    pub fn can_be_kept(&self) -> bool {
+        self.create().is_ok()
+    }
+
+    fn create(&self) -> io::Result<File> {
+        let _ = self.path.parent().map(fs::create_dir);
+        // Those who have the old file open keep reading that.
+        let _ = fs::remove_file(&self.path);
+        File::create(&self.path)
+    }
+}
+
+impl Blocks {
+    /// It gives nothing if the block is missing or damaged.
+    pub fn get(&mut self, number: usize) -> Option<Vec<u8>> {
+        let row = self.read(ROW * number as u64, ROW)?;
+        let &[start, length, sum] = row.as_chunks().0 else { return None };
+        let [start, length, sum] = [start, length, sum].map(u64::from_le_bytes);
+        self.read(start, length).filter(|it| checksum(self.seal, number, it) == sum)
+    }
+
+    fn read(&mut self, start: u64, length: u64) -> Option<Vec<u8>> {
+        let mut bytes =
+            vec![0; (start.checked_add(length)? <= self.size).then_some(length)? as usize];
+        self.file
+            .seek(SeekFrom::Start(start))
+            .and_then(|_| self.file.read_exact(&mut bytes))
+            .ok()?;
+        Some(bytes)
+    }
+}
 
 impl Store {
     /// What was last kept under this name, if that was with this key and is still whole.
     pub fn cached(&self, name: &str, key: &str) -> Option<Vec<u8>> {
-        let mut content = fs::read(self.cache_path(name)).ok()?;
-        let end = content.len().checked_sub(seal(key, &[]).len())?;
-        let found = content.split_off(end);
-        (found == seal(key, &content).as_bytes()).then_some(content)
+        Cache::new(&self.folder, name, &key).open()?.get(0)
     }
 
-    /// A reader or another writer may come between. The seal then fails, and that is a miss.
-    pub fn keep_cached(&self, name: &str, key: &str, mut content: Vec<u8>) {
-        content.extend(seal(key, &content).as_bytes());
-        let _ = fs::create_dir(self.cache_path(""));
-        let _ = fs::write(self.cache_path(name), content);
+    pub fn keep_cached(&self, name: &str, key: &str, content: Vec<u8>) {
+        Cache::new(&self.folder, name, &key).keep(&[content]);
     }
-
-    fn cache_path(&self, name: &str) -> PathBuf {
-        self.dir().join("cache").join(name)
-    }
-}
-
-/// Two builds of one version may work things out differently, so the program's own file is in it.
-fn seal(key: &str, content: &[u8]) -> String {
-    static PROGRAM: LazyLock<String> =
-        LazyLock::new(|| match env::current_exe().and_then(|it| InputFile::of(&it)) {
-            Ok(InputFile { bytes, modified, .. }) => format!("{bytes} {modified}"),
-            Err(_) => Timestamp::now().to_string(),
-        });
-    let version = env!("CARGO_PKG_VERSION");
-    checksum(format!("{version} {} {key}", *PROGRAM).as_bytes()) + &checksum(content)
 }

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use lineage_core::usage::Day;
 use lineage_core::{Lineage, Project, StatusCounts};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
@@ -76,6 +77,10 @@ impl Counts {
 }
 
 impl DataFile {
+    pub fn day(&self) -> Option<Day> {
+        Day::of(self.part.as_ref()?.parse().ok()?)
+    }
+
     pub fn describing(table: &str, part: Option<&str>, content: &[u8]) -> Self {
         let xxh3 = checksum(content);
         Self {

@@ -36,6 +36,10 @@ impl Folder {
         self.0.join("data")
     }
 
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
+    }
+
     pub fn commits(&self) -> PathBuf {
         self.0.join("commits")
     }

@@ -1,6 +1,6 @@
 //! The columns of the tables that hold usage. All but the last three have a file for each day.
 
-use arrow::array::StringArray;
+use arrow_array::StringArray;
 use lineage_core::cost::Measure;
 use lineage_core::usage::{
     Claim, Coverage, Entry, Failure, How, LeftOut, Quality, Read, ReadSets, Reader, SeenFile,

@@ -6,6 +6,7 @@ use lineage_core::cost::DbtBuild;
 use lineage_core::usage::{Coverage, Day, LeftOut, LogDay, LogIndex, SeenFile, UsageDay};
 
 use crate::columnar::Table;
+use crate::commit::DataFile;
 use crate::cost_tables::{Costs, DbtBuilds};
 use crate::log_tables::{
     self, Coverages, Entries, LeftOutReads, READ_SETS, Readers, SeenFiles, Tallies,
@@ -29,8 +30,7 @@ impl Snapshot {
 
     fn days_of(&self, table: &str) -> Vec<Day> {
         let files = self.commit.files.iter().filter(|file| file.table == table);
-        let mut days: Vec<Day> =
-            files.filter_map(|file| Day::of(file.part.as_ref()?.parse().ok()?)).collect();
+        let mut days: Vec<Day> = files.filter_map(DataFile::day).collect();
         days.sort_unstable();
         days
     }

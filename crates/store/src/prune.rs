@@ -95,6 +95,10 @@ impl Store {
         let bytes = unneeded.iter().filter_map(|it| it.metadata().ok()).map(|it| it.len()).sum();
         if !is_trial && !held.is_empty() {
             sync_folder(&self.folder.commits())?;
+            // What was worked out from the pruned files must not outlive them.
+            if !unneeded.is_empty() {
+                self.forget_usage_index();
+            }
             unneeded.into_iter().try_for_each(remove)?;
         }
         let snapshots = gone.difference(&in_use).copied().collect();

@@ -17,7 +17,8 @@ use super::builds::Builds;
 use super::namesakes::Namesakes;
 use super::undefined::UndefinedNames;
 use super::{
-    Audience, BoundDay, Cause, Covered, Doubts, Evidence, Jobs, ReadDays, Scope, Sighting, Target,
+    Audience, BoundPeriod, Cause, Covered, Doubts, Evidence, Jobs, ReadDays, Scope, Sighting,
+    Target,
 };
 
 /// Logs that ended longer ago say nothing of today.
@@ -76,44 +77,44 @@ impl<'a> Audit<'a> {
 
     /// The days that must be added. They start before a short window, to learn the week's pattern.
     pub fn days(&self) -> RangeInclusive<Day> {
-        self.read_days.start()..=*self.evidence.counted_days().end()
+        self.evidence.pattern_start()..=*self.evidence.counted_days().end()
     }
 
-    pub fn add_day(&mut self, day: &BoundDay) {
-        if !self.days().contains(&day.usage.day) {
+    pub fn add_period(&mut self, period: &BoundPeriod) {
+        if !period.is_within(&self.days()) {
             return;
         }
-        self.read_days.add(day);
-        for (database, engine) in &day.databases.read {
+        self.read_days.add(period);
+        for (database, engine) in &period.databases.read {
             self.engines.entry(database.clone()).or_default().insert(*engine);
         }
-        let counts = self.evidence.counted_days().contains(&day.usage.day);
-        for jobs in day.jobs() {
-            self.add_undefined(day, &jobs, counts);
+        let counts = period.is_within(&self.evidence.counted_days());
+        for jobs in period.jobs() {
+            self.add_undefined(period, &jobs, counts);
             if counts {
-                self.builds.add(day, &jobs);
-                self.namesakes.add(day, &jobs);
+                self.builds.add(period, &jobs);
+                self.namesakes.add(period, &jobs);
                 self.add_outdated_views(&jobs);
-                self.add_unplaced(day, &jobs);
+                self.add_unplaced(period, &jobs);
                 for tally in jobs.of(Audience::Backup) {
-                    *self.backups.entry(day.reader(tally).tool.clone()).or_default() +=
+                    *self.backups.entry(period.reader(tally).tool.clone()).or_default() +=
                         u64::from(tally.jobs);
                 }
             }
         }
     }
 
-    fn add_undefined(&mut self, day: &BoundDay, jobs: &Jobs, counts: bool) {
+    fn add_undefined(&mut self, period: &BoundPeriod, jobs: &Jobs, counts: bool) {
         for reads in jobs.undefined() {
             for (tally, audience) in jobs.all() {
                 let is_consumer = counts && audience == Audience::Consumer;
-                self.undefined.add_made(&self.evidence.binder, day, tally, reads, is_consumer);
+                self.undefined.add_made(&self.evidence.binder, period, tally, reads, is_consumer);
                 // A table that a model names is one of the project's inputs, and no hidden reader.
                 let is_build = counts
-                    && is_build(day, tally, audience)
-                    && day.nodes_of(reads[0].table).is_empty();
+                    && is_build(period, tally, audience)
+                    && period.nodes_of(reads[0].table).is_empty();
                 if is_consumer || is_build {
-                    self.undefined.add_use(day, tally, reads, is_consumer);
+                    self.undefined.add_use(period, tally, reads, is_consumer);
                 }
             }
         }
@@ -135,15 +136,15 @@ impl<'a> Audit<'a> {
         }
     }
 
-    fn add_unplaced(&mut self, day: &BoundDay, jobs: &Jobs) {
+    fn add_unplaced(&mut self, period: &BoundPeriod, jobs: &Jobs) {
         let is_unplaced =
             matches!(jobs.reads.last(), Some(it) if matches!(it.target, Target::AnyTable(_)));
         if !is_unplaced && self.hiders.is_empty() {
             return;
         }
         for (tally, audience) in jobs.all() {
-            let (reader, is_consumer) = (day.reader(tally), audience == Audience::Consumer);
-            if !is_consumer && !is_build(day, tally, audience) {
+            let (reader, is_consumer) = (period.reader(tally), audience == Audience::Consumer);
+            if !is_consumer && !is_build(period, tally, audience) {
                 continue;
             }
             for read in jobs.reads {
@@ -162,7 +163,7 @@ impl<'a> Audit<'a> {
                         continue;
                     }
                     Target::AnyTable(Some(word)) => {
-                        let word = day.usage.sets.columns[word as usize].to_lowercase();
+                        let word = period.usage.sets.columns[word as usize].to_lowercase();
                         self.words.entry(word).or_insert_with(new)
                     }
                     Target::AnyTable(None) => {
@@ -321,8 +322,8 @@ impl<'a> Audit<'a> {
 }
 
 /// A test needs nothing, so what it hides does not matter.
-fn is_build(day: &BoundDay, tally: &Tally, audience: Audience) -> bool {
-    audience == Audience::Own && !Ids::is_test(&day.reader(tally).dbt_node)
+fn is_build(period: &BoundPeriod, tally: &Tally, audience: Audience) -> bool {
+    audience == Audience::Own && !Ids::is_test(&period.reader(tally).dbt_node)
 }
 
 /// Reading a view, or calling a routine, runs those that it uses too.

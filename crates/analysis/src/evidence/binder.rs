@@ -1,15 +1,15 @@
-//! From the names in a day's usage to the graph's nodes and columns.
+//! From the names in a period's usage to the graph's nodes and columns.
 
 use std::collections::BTreeMap;
 
 use lineage_core::history::History;
-use lineage_core::usage::{Day, How, Read, Reader, UsageDay};
+use lineage_core::usage::{Day, How, Read, Reader, UsagePeriod};
 use lineage_core::{ColumnId, NodeId, NodeKind, Subtype, TableName, Tables};
 use lineage_graph::Graph;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::audience::{self, Audiences};
-use super::bound::{BoundDay, BoundRead, BoundSet, LoggedTable, Target};
+use super::audience::{self, Audience, Audiences};
+use super::bound::{BoundPeriod, BoundRead, BoundSet, LoggedTable, Target};
 use super::column_index::{ColumnIndex, PathId};
 use super::names::{Names, Referent};
 use super::stated::Stated;
@@ -27,7 +27,7 @@ pub(crate) struct Binder<'a> {
     columns: ColumnIndex,
 }
 
-/// One of the column names of a day.
+/// One of the column names of a period.
 struct LoggedColumn<'a> {
     position: u32,
     name: &'a str,
@@ -68,13 +68,13 @@ impl<'a> Binder<'a> {
         self.names.table(&self.tables, name, day)
     }
 
-    pub(super) fn bind(&self, usage: UsageDay) -> BoundDay {
+    pub(super) fn bind(&self, usage: UsagePeriod) -> BoundPeriod {
         let table = |name: &TableName| LoggedTable {
-            referent: self.referent(name, usage.day),
+            referent: self.referent(name, *usage.days.start()),
             routines: self.names.routines(name).collect(),
             stated: self.stated.of_object(name),
         };
-        let mut day = BoundDay {
+        let mut period = BoundPeriod {
             databases: Default::default(),
             audiences: usage.readers.iter().map(|reader| self.audiences.of(reader)).collect(),
             tables: usage.sets.tables.iter().map(table).collect(),
@@ -82,21 +82,21 @@ impl<'a> Binder<'a> {
             sets: Vec::new(),
             usage,
         };
-        self.separate_stated_users(&mut day.usage);
-        let columns = day.usage.sets.columns.iter().zip(0..).map(|(name, position)| LoggedColumn {
-            position,
-            name,
-            path: self.columns.id(&name.to_lowercase()),
+        self.separate_stated_users(&mut period.usage);
+        let columns = period.usage.sets.columns.iter().zip(0..).map(|(name, position)| {
+            LoggedColumn { position, name, path: self.columns.id(&name.to_lowercase()) }
         });
         let (columns, mut own): (Vec<LoggedColumn>, _) = (columns.collect(), Vec::new());
-        for tallies in day.usage.tallies.chunk_by(|a, b| a.set == b.set) {
-            let (set, reader) = (day.usage.sets.get(tallies[0].set), day.reader(&tallies[0]));
+        let proves = Vec::from_iter(period.usage.readers.iter().map(audience::proves_coverage));
+        let (first_day, mut end) = (*period.usage.days.start(), 0);
+        for tallies in period.usage.tallies.chunk_by(|a, b| a.set == b.set) {
+            let (set, reader) = (period.usage.sets.get(tallies[0].set), period.reader(&tallies[0]));
             let (mut has_undefined, mut has_other_views) = (false, false);
             for reads in set.chunk_by(|a, b| a.table == b.table) {
                 let position = reads[0].table as usize;
-                let (name, table) = (&day.usage.sets.tables[position], &day.tables[position]);
+                let (name, table) = (&period.usage.sets.tables[position], &period.tables[position]);
                 self.bind_table(name, table, reads, &columns, &reader.user, &mut own);
-                let is_undefined = day.is_undefined(reads, reader.engine);
+                let is_undefined = period.is_undefined(reads, reader.engine);
                 has_undefined |= is_undefined;
                 let may_be_view = reads
                     .iter()
@@ -113,31 +113,50 @@ impl<'a> Binder<'a> {
                 .iter()
                 .any(|it| it.how == How::Written && matches!(it.target, Target::Table(_)));
             views::explain(self.graph, &self.tables, reader.engine, has_other_views, &mut own);
-            day.reads.extend(own.drain(..).filter(|read| read.how != How::Written));
-            day.sets.push(BoundSet { end: day.reads.len(), is_build, writes, has_undefined });
+            period.reads.extend(own.drain(..).filter(|read| read.how != How::Written));
+            let (mut audiences, mut proven_days) = (0, 0);
+            for tally in tallies {
+                let audience = period.audience(tally, is_build);
+                let is_proof = audience == Audience::Consumer && proves[tally.reader as usize];
+                audiences |= 1 << audience as u8;
+                proven_days |= u32::from(is_proof) << (tally.last.day().0 - first_day.0);
+            }
+            end += tallies.len();
+            let ends = (period.reads.len(), end);
+            period.sets.push(BoundSet {
+                ends,
+                audiences,
+                proven_days,
+                is_build,
+                writes,
+                has_undefined,
+            });
         }
-        day.databases = databases::read_on(&day, self.graph.lineage());
+        period.databases = databases::read_on(&period, self.graph.lineage());
         // Only now, since an account is known to the settings by its real name.
         if self.anonymizes {
-            day.usage.readers.iter_mut().for_each(audience::anonymize);
+            period.usage.readers.iter_mut().for_each(audience::anonymize);
         }
-        day
+        period
     }
 
     /// What a hidden job reads depends on who ran it, so such an account gets sets of its own.
-    fn separate_stated_users(&self, UsageDay { readers, sets, tallies, .. }: &mut UsageDay) {
+    fn separate_stated_users(&self, UsagePeriod { readers, sets, tallies, .. }: &mut UsagePeriod) {
         let is_stated: Vec<bool> =
             readers.iter().map(|it| self.stated.of_user(&it.user).is_some()).collect();
         if !is_stated.contains(&true) {
             return;
         }
+        let mut copies = FxHashMap::default();
         for tally in tallies.iter_mut().filter(|it| is_stated[it.reader as usize]) {
-            let reads = sets.get(tally.set).to_vec();
-            sets.reads.extend(reads);
-            tally.set = sets.ends.len() as u32;
-            sets.ends.push(sets.reads.len() as u32);
+            tally.set = *copies.entry((tally.set, tally.reader)).or_insert_with(|| {
+                let reads = sets.get(tally.set).to_vec();
+                sets.reads.extend(reads);
+                sets.ends.push(sets.reads.len() as u32);
+                sets.ends.len() as u32 - 1
+            });
         }
-        tallies.sort_unstable();
+        tallies.sort_by_key(|it| it.set);
     }
 
     /// Binds one job's reads of the table with this name.

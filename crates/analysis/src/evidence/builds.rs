@@ -9,7 +9,7 @@ use lineage_graph::{Graph, Place};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::model_inputs::inputs_of;
-use super::{Audience, BoundDay, Cause, Doubts, Evidence, Jobs, Scope, Sighting, Target};
+use super::{Audience, BoundPeriod, Cause, Doubts, Evidence, Jobs, Scope, Sighting, Target};
 
 struct Explained {
     read: FxHashSet<Place>,
@@ -30,10 +30,10 @@ impl<'a> Builds<'a> {
         Self { evidence, models: FxHashMap::default(), beyond: BTreeMap::new() }
     }
 
-    pub fn add(&mut self, day: &BoundDay, jobs: &Jobs) {
+    pub fn add(&mut self, period: &BoundPeriod, jobs: &Jobs) {
         let (evidence, binder) = (self.evidence, &self.evidence.binder);
         for tally in jobs.of(Audience::Own) {
-            let reader = day.reader(tally);
+            let reader = period.reader(tally);
             let Some(model) = binder.built_by(reader) else { continue };
             let (explained, last) = self
                 .models

@@ -8,10 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use lineage_core::text;
 use lineage_core::usage::{Day, Time};
 
-use super::{BoundDay, Evidence, Window};
+use super::{BoundPeriod, Evidence, Window};
 
-/// A week's pattern is told from at least so many days, even for a shorter window.
-const PATTERN_DAYS: u32 = 28;
 const SATURDAY: usize = 5;
 /// Reads on fewer days of the week than the rest are one weekly job, and not a team at work.
 const MOST_QUIET_WEEKDAYS: usize = 4;
@@ -38,16 +36,10 @@ impl<'a> ReadDays<'a> {
         Self { evidence, by_database: BTreeMap::new() }
     }
 
-    /// The first day that must be added.
-    pub fn start(&self) -> Day {
-        let Window { from, to } = self.evidence.window;
-        from.min(Day((to.0 + 1).saturating_sub(PATTERN_DAYS)))
-    }
-
-    pub fn add(&mut self, day: &BoundDay) {
-        if (self.start()..=self.evidence.window.to).contains(&day.usage.day) {
-            for database in &day.databases.consumed {
-                self.by_database.entry(database.clone()).or_default().insert(day.usage.day);
+    pub fn add(&mut self, period: &BoundPeriod) {
+        if period.is_within(&(self.evidence.pattern_start()..=self.evidence.window.to)) {
+            for (database, &days) in &period.databases.consumed {
+                self.by_database.entry(database.clone()).or_default().extend(period.days_in(days));
             }
         }
     }
@@ -71,7 +63,7 @@ impl<'a> ReadDays<'a> {
         let Evidence { window: Window { from, to }, logs, query, .. } = *self.evidence;
         let spans = logs.coverage.iter().filter(|span| span.first.day() <= to);
         let since = spans.clone().map(|span| span.first.day()).min().unwrap_or(to);
-        let quiet = quiet_weekdays(read, since.max(self.start()), to);
+        let quiet = quiet_weekdays(read, since.max(self.evidence.pattern_start()), to);
         let is_empty = |day: Day| {
             !read.contains(&day)
                 && !quiet[day.weekday()]

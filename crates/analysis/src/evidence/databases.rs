@@ -1,18 +1,18 @@
-//! Which databases a day's logs show being read.
+//! Which databases a period's logs show being read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::usage::{How, Read};
 use lineage_core::{Dialect, Lineage};
 
-use super::bound::Databases;
-use super::{Audience, BoundDay, audience};
+use super::BoundPeriod;
+use super::bound::{Databases, DayBits};
 
-pub(super) fn read_on(day: &BoundDay, lineage: &Lineage) -> Databases {
-    let mut spelled = BTreeSet::new();
-    for ((engines, is_consumed), table) in readers_of_tables(day).iter().zip(0..) {
-        let name = &day.usage.sets.tables[table as usize];
-        let nodes = day.nodes_of(table).iter().map(|&it| lineage.node(it));
+pub(super) fn read_on(period: &BoundPeriod, lineage: &Lineage) -> Databases {
+    let mut spelled: BTreeMap<_, DayBits> = BTreeMap::new();
+    for ((engines, days), table) in readers_of_tables(period).iter().zip(0..) {
+        let name = &period.usage.sets.tables[table as usize];
+        let nodes = period.nodes_of(table).iter().map(|&it| lineage.node(it));
         let relations = nodes.filter_map(|it| it.info.relation.as_ref());
         let of_nodes = BTreeSet::from_iter(relations.map(|it| it.database().unwrap_or_default()));
         // A model's earlier table may be in another database, and a bare name in any of several.
@@ -21,35 +21,37 @@ pub(super) fn read_on(day: &BoundDay, lineage: &Lineage) -> Databases {
         let engines =
             engines.iter().filter(|&&it| !of_nodes.is_empty() || !name.is_system_table(it));
         for database in of_nodes.iter().copied().filter(is_sure).chain(name.database()) {
-            spelled.extend(engines.clone().map(|&engine| (database, engine, *is_consumed)));
+            engines.clone().for_each(|&it| *spelled.entry((database, it)).or_default() |= days);
         }
     }
     let mut all = Databases::default();
-    for (database, engine, is_consumed) in spelled {
+    for ((database, engine), days) in spelled {
         all.read.insert((database.to_lowercase(), engine));
-        all.consumed.extend(is_consumed.then(|| database.to_lowercase()));
+        if days != 0 {
+            *all.consumed.entry(database.to_lowercase()).or_default() |= days;
+        }
     }
     all
 }
 
-/// For each of the day's tables, the engines that read it, and whether a consumer took its data.
-fn readers_of_tables(day: &BoundDay) -> Vec<(Vec<Dialect>, bool)> {
-    let mut all: Vec<(Vec<Dialect>, bool)> = vec![Default::default(); day.usage.sets.tables.len()];
+/// For each table, the engines that read it, and the days on which a consumer took its data.
+fn readers_of_tables(period: &BoundPeriod) -> Vec<(Vec<Dialect>, DayBits)> {
+    let mut all = vec![(Vec::new(), 0); period.usage.sets.tables.len()];
     // A write says nothing of whether reads there are logged.
     let is_read = |it: &Read| it.how.is_read() && !matches!(it.how, How::Possible | How::Called);
-    for jobs in day.jobs() {
-        let is_consumer = jobs.logged().iter().all(|it| it.how != How::Probed)
-            && jobs.of(Audience::Consumer).any(|it| audience::proves_coverage(day.reader(it)));
+    for jobs in period.jobs() {
+        let is_probe = jobs.logged().iter().any(|it| it.how == How::Probed);
         let by_table = jobs.logged().chunk_by(|a, b| a.table == b.table);
         for reads in by_table.filter(|it| it.iter().any(is_read)) {
-            let (engines, is_consumed) = &mut all[reads[0].table as usize];
+            let (engines, days) = &mut all[reads[0].table as usize];
             // A loader reads the rows that it changes, and mentions the columns that it fills.
-            *is_consumed |= is_consumer
+            if !is_probe
                 && reads.iter().all(|it| it.how != How::Written)
-                && reads.iter().any(|it| is_read(it) && it.how != How::Mentioned);
-            for engine in jobs.all().map(|(tally, _)| day.reader(tally).engine) {
-                engines.extend((!engines.contains(&engine)).then_some(engine));
+                && reads.iter().any(|it| is_read(it) && it.how != How::Mentioned)
+            {
+                *days |= jobs.proven_days();
             }
+            engines.extend(Some(jobs.engine()).filter(|it| !engines.contains(it)));
         }
     }
     all

@@ -1,31 +1,33 @@
 //! The stored usage, and which of it a question is about.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use lineage_core::LoadError;
 use lineage_core::cost::DbtBuild;
 use lineage_core::history::History;
-use lineage_core::usage::{Coverage, Day, LeftOut, UsageDay};
+use lineage_core::usage::{Coverage, Day, LeftOut, UsagePeriod};
 
 use crate::cost::Prices;
 
-type Loader<'a, T> = Box<dyn Fn(Day) -> Result<T, LoadError> + Sync + 'a>;
+type Loader<'a, Key, T> = Box<dyn Fn(Key) -> Result<T, LoadError> + Sync + 'a>;
 
-/// A snapshot's usage. Each day is loaded when it is needed, and dropped again.
+/// A snapshot's usage. Each period is loaded when it is needed, and dropped again.
 pub struct Logs<'a> {
     /// The covered spans are in order of time.
     pub coverage: Vec<Coverage>,
-    pub days: Vec<Day>,
+    /// The periods that have usage, oldest first.
+    pub periods: Vec<RangeInclusive<Day>>,
     pub left_out: Vec<LeftOut>,
     pub history: History,
     /// When the snapshot was made. No event can be later, whatever its clock said.
     pub ingested: Day,
     /// The day that the answer is for: today, unless an earlier snapshot was asked for.
     pub today: Day,
-    pub load: Loader<'a, UsageDay>,
+    pub load: Loader<'a, RangeInclusive<Day>, UsagePeriod>,
     /// The days on which dbt's run results have builds, oldest first.
     pub dbt_build_days: Vec<Day>,
-    pub load_dbt_builds: Loader<'a, Vec<DbtBuild>>,
+    pub load_dbt_builds: Loader<'a, Day, Vec<DbtBuild>>,
 }
 
 /// Which reads count.

@@ -26,7 +26,7 @@ mod window;
 pub(crate) use audience::Audience;
 pub(crate) use audit::{Audit, AuditResult};
 pub(crate) use binder::Binder;
-pub(crate) use bound::{BoundDay, BoundRead, Jobs, Target};
+pub(crate) use bound::{BoundPeriod, BoundRead, Jobs, Target};
 pub use coverage::Covered;
 pub(crate) use coverage::ReadDays;
 pub(crate) use days::Evidence;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lineage_core::usage::How;
 use lineage_core::{NodeId, NodeKind, TableName};
 
-use super::{Audience, Binder, BoundDay, Cause, Doubts, Jobs, Scope, Target};
+use super::{Audience, Binder, BoundPeriod, Cause, Doubts, Jobs, Scope, Target};
 
 pub(super) struct Namesakes<'a> {
     binder: &'a Binder<'a>,
@@ -81,7 +81,7 @@ impl<'a> Namesakes<'a> {
         same.map(|&it| Scope::Column(it)).chain(rows).collect()
     }
 
-    pub fn add(&mut self, day: &BoundDay, jobs: &Jobs) {
+    pub fn add(&mut self, period: &BoundPeriod, jobs: &Jobs) {
         if self.ingested.is_empty() || jobs.of(Audience::Consumer).next().is_none() {
             return;
         }
@@ -95,7 +95,9 @@ impl<'a> Namesakes<'a> {
             let Some(namesake) = self.ingested.get_mut(&node) else { continue };
             namesake.columns.get_or_insert_default().extend(match read.target {
                 Target::Column(column) => Some(lineage.column_path(column).to_lowercase()),
-                Target::Unlisted(_, it) => Some(day.usage.sets.columns[it as usize].to_lowercase()),
+                Target::Unlisted(_, it) => {
+                    Some(period.usage.sets.columns[it as usize].to_lowercase())
+                }
                 _ => matches!(read.how, How::Unknown | How::Possible).then(String::new),
             });
         }

@@ -5,7 +5,7 @@ use lineage_core::cost::{DbtBuild, Measure, Spent};
 use lineage_core::usage::{Day, How, Time};
 use rustc_hash::FxHashMap;
 
-use super::{Audience, BoundDay, Evidence, Jobs, Target};
+use super::{Audience, BoundPeriod, Evidence, Jobs, Target};
 use crate::AnalysisError;
 use crate::cost::{BuildCosts, Built};
 
@@ -30,25 +30,25 @@ impl<'a> Spending<'a> {
         Self { evidence, days: FxHashMap::default() }
     }
 
-    pub fn add_day(&mut self, day: &BoundDay) {
-        if self.evidence.window.has(day.usage.day) {
-            day.jobs().for_each(|jobs| self.add(day, &jobs));
+    pub fn add_period(&mut self, period: &BoundPeriod) {
+        if self.evidence.window.has(*period.usage.days.start()) {
+            period.jobs().for_each(|jobs| self.add(period, &jobs));
         }
     }
 
-    fn add(&mut self, day: &BoundDay, jobs: &Jobs) {
+    fn add(&mut self, period: &BoundPeriod, jobs: &Jobs) {
         let binder = &self.evidence.binder;
         for tally in jobs.of(Audience::Own).filter(|it| it.jobs > 0) {
-            let (reader, logged) = (day.reader(tally), jobs.logged());
+            let (reader, logged) = (period.reader(tally), jobs.logged());
             let mut models = Vec::from_iter(binder.built_by(reader));
             if reader.dbt_node.is_empty() {
                 let written = logged.iter().filter(|it| it.how == How::Written);
-                models.extend(written.flat_map(|it| day.nodes_of(it.table)));
+                models.extend(written.flat_map(|it| period.nodes_of(it.table)));
                 models.sort_unstable();
                 models.dedup();
             }
             models.retain(|&it| binder.graph.lineage().node(it).info.has_builds());
-            let spent = match day.usage.spent(tally) {
+            let spent = match period.usage.spent(tally) {
                 // Nothing says how the cost of a job that fills several tables is shared.
                 Some(spent) if models.len() == 1 => *spent,
                 _ if logged.is_empty() => continue,
@@ -58,7 +58,7 @@ impl<'a> Spending<'a> {
             let fills = logged.iter().any(|it| it.how == How::Written);
             for model in models {
                 let is_other = |it| matches!(it, Target::Table(node) if node != model);
-                let own = self.days.entry((model, day.usage.day)).or_default();
+                let own = self.days.entry((model, tally.last.day())).or_default();
                 own.logged.add(&spent);
                 own.repeats = own.repeats.max(made);
                 if fills && jobs.reads.iter().any(|it| is_other(it.target)) {

@@ -6,7 +6,7 @@ use lineage_core::usage::{Day, How, Read, Tally};
 use lineage_core::{Dialect, NodeId, TableName, Tables};
 use rustc_hash::FxHashMap;
 
-use super::{Binder, BoundDay, Sighting, Undefined};
+use super::{Binder, BoundPeriod, Sighting, Undefined};
 
 /// dbt builds a table under this name, and then renames it.
 const DBT_SUFFIXES: [&str; 2] = ["__dbt_tmp", "__dbt_backup"];
@@ -48,32 +48,38 @@ impl UndefinedNames {
     pub fn add_made(
         &mut self,
         binder: &Binder,
-        day: &BoundDay,
+        period: &BoundPeriod,
         tally: &Tally,
         reads: &[Read],
         counts: bool,
     ) {
         let has = |how| reads.iter().any(|it| it.how == how);
         let is_made = has(How::Stored) || has(How::Defined) || has(How::Written);
-        let made = match binder.built_by(day.reader(tally)) {
+        let made = match binder.built_by(period.reader(tally)) {
             Some(model) if is_made && (has(How::Written) || reads.len() == 1) => Made::Model(model),
             _ if has(How::Stored) => Made::Table,
-            _ if has(How::Defined) && counts => Made::Definition(day.usage.day),
+            _ if has(How::Defined) && counts => Made::Definition(tally.last.day()),
             _ => return,
         };
-        let name = day.usage.sets.tables[reads[0].table as usize].to_lowercase();
+        let name = period.usage.sets.tables[reads[0].table as usize].to_lowercase();
         let table = DBT_SUFFIXES.iter().fold(name.table(), |it, end| it.trim_end_matches(end));
         let key = TableName::new(name.qualifiers().iter().map(String::as_str).chain([table]));
         let known = self.made.entry(table.into()).or_default().entry(key).or_insert(made);
         *known = made.min(*known);
     }
 
-    pub fn add_use(&mut self, day: &BoundDay, tally: &Tally, reads: &[Read], is_consumer: bool) {
+    pub fn add_use(
+        &mut self,
+        period: &BoundPeriod,
+        tally: &Tally,
+        reads: &[Read],
+        is_consumer: bool,
+    ) {
         let has = |how| reads.iter().any(|it| it.how == how);
         if !reads.iter().any(|it| it.how == How::Unlogged || it.how.is_read()) {
             return;
         }
-        let (sets, reader) = (&day.usage.sets, day.reader(tally));
+        let (sets, reader) = (&period.usage.sets, period.reader(tally));
         let (name, is_routine) = (&sets.tables[reads[0].table as usize], has(How::Called));
         let sighting = || Sighting::new(tally, reader, reads[0].how);
         let uses = self.uses.entry((name.to_lowercase(), is_routine)).or_insert_with(|| Uses {
@@ -101,7 +107,12 @@ impl UndefinedNames {
             if is_routine { log.logs_reads_of_routines } else { log.logs_reads_of_views };
         match sees_through && !has(How::Unlogged) {
             true => uses.traced.get_or_insert_default().extend(columns),
-            false => uses.untraced.get_or_insert((day.usage.day, Columns::new())).1.extend(columns),
+            false => {
+                let (first, known) =
+                    uses.untraced.get_or_insert((tally.last.day(), Columns::new()));
+                *first = tally.last.day().min(*first);
+                known.extend(columns);
+            }
         }
     }
 

@@ -38,19 +38,19 @@ pub struct Inputs<'a, 'g> {
 }
 
 pub fn stale<'a>(inputs: &Inputs<'_, 'a>) -> Result<Stale<'a>, AnalysisError> {
-    with_marks(inputs, |marks| sweep::sweep(marks, inputs.selection))
+    with_marks(inputs, true, |marks| sweep::sweep(marks, inputs.selection))
 }
 
-/// With what keeps each of the other places in use.
+/// With what keeps each of the other places in use. These findings lack their last reads.
 pub fn stale_and_keepers<'a>(
     inputs: &Inputs<'_, 'a>,
 ) -> Result<(Stale<'a>, Keepers), AnalysisError> {
-    with_marks(inputs, |marks| Ok((sweep::sweep(marks, inputs.selection)?, marks.keepers())))
+    with_marks(inputs, false, |marks| Ok((sweep::sweep(marks, inputs.selection)?, marks.keepers())))
 }
 
 /// Explains each selected column or, if none is named, each selected model.
 pub fn why<'a>(inputs: &Inputs<'_, 'a>) -> Result<(Window, Vec<Explanation<'a>>), AnalysisError> {
-    with_marks(inputs, |marks| {
+    with_marks(inputs, true, |marks| {
         Ok((
             marks.sightings.window,
             sweep::explain(marks, &sweep::selected(marks, inputs.selection)?),
@@ -63,11 +63,12 @@ pub fn why_of<'a>(
     inputs: &Inputs<'_, 'a>,
     places: &[lineage_graph::Place],
 ) -> Result<(Window, Vec<Explanation<'a>>), AnalysisError> {
-    with_marks(inputs, |marks| Ok((marks.sightings.window, sweep::explain(marks, places))))
+    with_marks(inputs, true, |marks| Ok((marks.sightings.window, sweep::explain(marks, places))))
 }
 
 fn with_marks<'a, T>(
     inputs: &Inputs<'_, 'a>,
+    recalls: bool,
     read: impl for<'m> FnOnce(&marks::Marks<'m, 'a>) -> Result<T, AnalysisError>,
 ) -> Result<T, AnalysisError> {
     let evidence = Evidence::new(inputs.graph, inputs.logs, inputs.query)?;
@@ -76,7 +77,7 @@ fn with_marks<'a, T>(
     }
     let needs =
         Needs { edits_queries: inputs.edits_queries, ..Needs::new(inputs.graph, &evidence.binder) };
-    let sightings = sightings::Sightings::gather(&evidence, &needs)?;
+    let sightings = sightings::Sightings::gather(&evidence, &needs, recalls)?;
     let roots = roots::Roots::find(inputs.keep, &inputs.logs.history, &needs, &sightings);
     read(&marks::Marks::spread(needs, sightings, roots))
 }

@@ -7,7 +7,7 @@ use lineage_core::usage::{Day, How, Reader, Tally, Time};
 use rustc_hash::FxBuildHasher;
 
 use crate::cost::BuildCosts;
-use crate::evidence::{Audience, Audit, AuditResult, BoundDay, Evidence, Spending, Target};
+use crate::evidence::{Audience, Audit, AuditResult, BoundPeriod, Evidence, Spending, Target};
 use crate::needs::{Needs, Part};
 use crate::{AnalysisError, Sighting, Window};
 
@@ -45,7 +45,12 @@ struct LastReads {
 }
 
 impl Sightings {
-    pub fn gather(evidence: &Evidence, needs: &Needs) -> Result<Self, AnalysisError> {
+    /// Only with `recalls` are the reads before the window looked for, which takes all the logs.
+    pub fn gather(
+        evidence: &Evidence,
+        needs: &Needs,
+        recalls: bool,
+    ) -> Result<Self, AnalysisError> {
         let seen = std::array::from_fn(|_| vec![Seen::default(); needs.count()]);
         let mut last = LastReads { seen, readers: IndexSet::default() };
         let (window, mut spending) = (evidence.window, Spending::new(evidence));
@@ -54,15 +59,16 @@ impl Sightings {
             return Ok(Self { window, audit, costs, is_without_logs: true, last });
         }
         let (mut audit, counted) = (Audit::new(evidence), evidence.counted_days());
-        evidence.visit_days(Day(0)..=*counted.end(), |day| {
+        let first = if recalls { Day(0) } else { *audit.days().start() };
+        evidence.visit_periods(first..=*counted.end(), |period| {
             let number = |reader: &Reader| {
                 let known = last.readers.get_index_of(reader);
                 known.unwrap_or_else(|| last.readers.insert_full(reader.clone().into()).0) as u32
             };
-            let readers: Vec<u32> = day.usage.readers.iter().map(number).collect();
-            last.add_day(day, counted.contains(&day.usage.day), &readers, needs);
-            audit.add_day(day);
-            spending.add_day(day);
+            let readers: Vec<u32> = period.usage.readers.iter().map(number).collect();
+            last.add_period(period, period.is_within(&counted), &readers, needs);
+            audit.add_period(period);
+            spending.add_period(period);
         })?;
         let (audit, costs) = (audit.finish(), spending.finish()?);
         Ok(Self { window, audit, costs, is_without_logs: false, last })
@@ -75,10 +81,17 @@ impl Sightings {
 }
 
 impl LastReads {
-    fn add_day(&mut self, day: &BoundDay, is_in_window: bool, readers: &[u32], needs: &Needs) {
-        for jobs in day.jobs() {
+    fn add_period(
+        &mut self,
+        period: &BoundPeriod,
+        is_in_window: bool,
+        readers: &[u32],
+        needs: &Needs,
+    ) {
+        for jobs in period.jobs() {
             let latest = |audience| {
-                let tally: &Tally = jobs.of(audience).max_by_key(|it| (it.last, day.reader(it)))?;
+                let tally: &Tally =
+                    jobs.of(audience).max_by_key(|it| (it.last, period.reader(it)))?;
                 Some(Seen { time: tally.last, reader: readers[tally.reader as usize], how: None })
             };
             let (consumer, ignored) =

@@ -1,15 +1,15 @@
-//! Adds up the jobs of each day.
+//! Adds up the jobs of each period.
 
 use std::collections::BTreeMap;
 
-use lineage_core::usage::{How, Tally};
+use lineage_core::usage::{Day, How, Tally};
 use lineage_core::{ColumnId, NodeId, TableName, cancel, text};
 
-use super::counter::{Counter, Names, Sample};
+use super::counter::{Counter, Names, Sample, Samples};
 use super::downstream::Downstream;
 use super::keys::KeyCount;
 use super::ranking::ReadTogether;
-use crate::evidence::{Audience, BoundDay, Target};
+use crate::evidence::{Audience, BoundPeriod, Target};
 use crate::needs::{Needs, Part};
 
 /// A model or a column.
@@ -88,11 +88,12 @@ impl<'a> Count<'a> {
                 rows.push(Used { node, column, column_id, downstream, ..Used::default() });
             }
         }
+        let subjects = rows.iter().filter(|it| asked_columns.is_empty() || it.column.is_some());
         Self {
             needs,
             asked_columns,
             is_narrowed,
-            downstream: goes_downstream.then(|| Downstream::new(needs, nodes)),
+            downstream: goes_downstream.then(|| Downstream::new(needs, nodes, subjects)),
             rows,
             row_of,
             keys: Vec::new(),
@@ -127,15 +128,24 @@ impl<'a> Count<'a> {
         }
     }
 
-    /// `step` counts back from the end of the window.
-    pub fn add_day(&mut self, day: &BoundDay, step: usize) {
+    /// Gives each row the reads of what depends on it, as far as they have been gathered.
+    pub fn add_downstream(&mut self) {
+        self.downstream.iter_mut().for_each(|it| it.hand_out(&mut self.rows));
+    }
+
+    /// A day's `step` counts back from the end of the window.
+    pub fn add_period(&mut self, period: &BoundPeriod, step: impl Fn(Day) -> usize) {
         let lineage = self.needs.lineage;
         let readers: Vec<_> =
-            day.usage.readers.iter().map(|reader| self.names.of(reader)).collect();
-        let (mut touched, mut samples, mut dependent) = (Vec::new(), Vec::new(), Vec::new());
-        let mut tables = Vec::new();
-        for jobs in day.jobs().filter(|jobs| !jobs.reads.is_empty()) {
+            period.usage.readers.iter().map(|reader| self.names.of(reader)).collect();
+        let (mut touched, mut samples, mut tables) = (Vec::new(), Samples::default(), Vec::new());
+        for jobs in period.jobs().filter(|jobs| !jobs.reads.is_empty()) {
             cancel::checkpoint();
+            tables.clear();
+            tables.extend(jobs.reads.iter().filter_map(|it| match (it.target, it.how) {
+                (Target::Table(node), How::Rows) => Some(node),
+                _ => None,
+            }));
             let sum = |audience| jobs.of(audience).map(|tally| u64::from(tally.jobs)).sum::<u64>();
             let (consumers, ignored) =
                 (sum(Audience::Consumer), sum(Audience::Ignored) + sum(Audience::Backup));
@@ -144,15 +154,9 @@ impl<'a> Count<'a> {
                 reader: readers[tally.reader as usize],
                 jobs: tally.jobs,
                 last: tally.last,
-                step,
+                step: step(tally.last.day()),
             };
-            samples.clear();
-            samples.extend(counted.clone().map(sample));
-            tables.clear();
-            tables.extend(jobs.reads.iter().filter_map(|it| match (it.target, it.how) {
-                (Target::Table(node), How::Rows) => Some(node),
-                _ => None,
-            }));
+            samples.refill(counted.clone().map(sample));
             match self.read_together.get_mut(&tables) {
                 Some(jobs) => *jobs += consumers,
                 None if consumers > 0 => drop(self.read_together.insert(tables.clone(), consumers)),
@@ -176,7 +180,7 @@ impl<'a> Count<'a> {
                     Target::Unlisted(node, column)
                         if self.row(Part::Rows(node)).is_some() && consumers > 0 =>
                     {
-                        let name = &day.usage.sets.columns[column as usize];
+                        let name = &period.usage.sets.columns[column as usize];
                         if is_wanted(name, self.asked_columns) {
                             let is_gone = lineage.node(node).columns_complete;
                             let new = || Used {
@@ -192,7 +196,7 @@ impl<'a> Count<'a> {
                         }
                     }
                     Target::Undeclared(table) if !self.is_narrowed && consumers > 0 => {
-                        let name = &day.usage.sets.tables[table as usize];
+                        let name = &period.usage.sets.tables[table as usize];
                         if matches!(read.how, How::Rows | How::Behind)
                             && !name.is_system_table(jobs.engine())
                         {
@@ -228,18 +232,9 @@ impl<'a> Count<'a> {
                 self.own_jobs += sum(Audience::Own);
                 self.ignored_jobs += ignored;
             }
-            if let Some(downstream) = self.downstream.as_mut().filter(|_| consumers > 0) {
-                downstream.rows_behind(jobs.reads, &self.row_of, &mut dependent);
-            }
-            let is_reached = is_read
-                || is_behind_key
-                || dependent.iter().any(|&row| self.is_subject(row as usize));
-            for row in dependent.drain(..) {
-                self.rows[row as usize]
-                    .downstream
-                    .get_or_insert_default()
-                    .add(&samples, How::Named);
-            }
+            let downstream = self.downstream.as_mut().filter(|_| consumers > 0);
+            let is_behind = downstream.is_some_and(|it| it.add(jobs.reads, &samples.sum));
+            let is_reached = is_read || is_behind_key || is_behind;
             if is_read {
                 let has_star = jobs.reads.iter().any(|read| read.how == How::Star);
                 self.total
@@ -247,14 +242,17 @@ impl<'a> Count<'a> {
             }
             if is_reached {
                 self.total_with_downstream.add(&samples, How::Named);
-                let readers = counted.map(|it| day.reader(it));
+                let readers = counted.map(|it| period.reader(it));
                 for (reader, &sample) in
-                    readers.zip(&samples).filter(|it| !it.0.document.is_empty())
+                    readers.zip(&samples.each).filter(|it| !it.0.document.is_empty())
                 {
                     let key = (reader.tool.clone(), reader.document.clone());
-                    self.documents.entry(key).or_default().add(&[sample], How::Named);
+                    self.documents.entry(key).or_default().add_one(sample);
                 }
             }
+        }
+        if self.downstream.as_ref().is_some_and(Downstream::is_full) {
+            self.add_downstream();
         }
     }
 }

@@ -43,14 +43,10 @@ impl Users {
         self.reads.iter().flatten().map(|(&user, &(_, last))| (user, last))
     }
 
-    fn add(&mut self, user: u32, jobs: u64, last: Time) {
+    fn add(&mut self, user: u32) {
         let word = (user / u64::BITS) as usize;
         self.seen.resize(self.seen.len().max(word + 1), 0);
         self.seen[word] |= 1 << (user % u64::BITS);
-        if let Some(reads) = &mut self.reads {
-            let known = reads.entry(user).or_insert((0, last));
-            *known = (known.0 + jobs, known.1.max(last));
-        }
     }
 }
 
@@ -77,20 +73,62 @@ impl Counter {
         (0..steps).rev().map(|step| self.trend.get(step).copied().unwrap_or_default())
     }
 
-    pub(super) fn add(&mut self, samples: &[Sample], how: How) {
-        for &Sample { reader: (user, tool), jobs, last, step } in samples {
-            let jobs = u64::from(jobs);
-            user.into_iter().for_each(|user| self.users.add(user, jobs, last));
-            self.reads += jobs;
-            self.star_reads += if how == How::Star { jobs } else { 0 };
-            self.last = self.last.max(Some(last));
-            match self.tools.iter_mut().find(|(own, _)| *own == tool) {
-                Some((_, reads)) => *reads += jobs,
-                None => self.tools.push((tool, jobs)),
+    pub(super) fn add(&mut self, samples: &Samples, how: How) {
+        self.merge(&samples.sum);
+        self.star_reads += if how == How::Star { samples.sum.reads } else { 0 };
+        if let Some(reads) = &mut self.users.reads {
+            for &Sample { reader: (user, _), jobs, last, .. } in &samples.each {
+                let Some(user) = user else { continue };
+                let known = reads.entry(user).or_insert((0, last));
+                *known = (known.0 + u64::from(jobs), known.1.max(last));
             }
-            self.trend.resize(self.trend.len().max(step + 1), 0);
-            self.trend[step] += jobs;
         }
+    }
+
+    /// Adds other jobs than its own. It leaves out the reads of each user.
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.reads += other.reads;
+        self.last = self.last.max(other.last);
+        combine(&mut self.users.seen, &other.users.seen, |own, bits| own | bits);
+        combine(&mut self.trend, &other.trend, |own, reads| own + reads);
+        other.tools.iter().for_each(|&(tool, reads)| self.add_to_tool(tool, reads));
+    }
+
+    pub(super) fn add_one(&mut self, Sample { reader: (user, tool), jobs, last, step }: Sample) {
+        user.into_iter().for_each(|user| self.users.add(user));
+        self.reads += u64::from(jobs);
+        self.last = self.last.max(Some(last));
+        self.add_to_tool(tool, jobs.into());
+        self.trend.resize(self.trend.len().max(step + 1), 0);
+        self.trend[step] += u64::from(jobs);
+    }
+
+    fn add_to_tool(&mut self, tool: u32, jobs: u64) {
+        match self.tools.iter_mut().find(|(own, _)| *own == tool) {
+            Some((_, reads)) => *reads += jobs,
+            None => self.tools.push((tool, jobs)),
+        }
+    }
+}
+
+fn combine(own: &mut Vec<u64>, other: &[u64], both: impl Fn(u64, u64) -> u64) {
+    own.resize(own.len().max(other.len()), 0);
+    own.iter_mut().zip(other).for_each(|(own, &other)| *own = both(*own, other));
+}
+
+/// The jobs that made one set of reads. They are added up once, however many things they read.
+#[derive(Default)]
+pub(super) struct Samples {
+    pub each: Vec<Sample>,
+    pub sum: Counter,
+}
+
+impl Samples {
+    pub fn refill(&mut self, samples: impl Iterator<Item = Sample>) {
+        self.each.clear();
+        self.each.extend(samples);
+        self.sum = Counter::default();
+        self.each.iter().for_each(|&it| self.sum.add_one(it));
     }
 }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lineage_core::usage::{Day, How, Time};
 use lineage_graph::{Graph, Place};
 
-use crate::evidence::{Audience, BoundDay, Evidence, Target};
+use crate::evidence::{Audience, BoundPeriod, Evidence, Target};
 use crate::{AnalysisError, LogQuery, Logs};
 
 #[derive(Debug)]
@@ -20,7 +20,7 @@ pub struct DailyReads {
     pub last: Time,
 }
 
-/// Gives each logged day's rows in turn, whatever the query's window.
+/// Gives the rows of some days at a time, in order, whatever the query's window.
 pub fn daily_reads(
     graph: &Graph,
     logs: &Logs,
@@ -28,17 +28,17 @@ pub fn daily_reads(
     mut take: impl FnMut(&[DailyReads]),
 ) -> Result<(), AnalysisError> {
     let evidence = Evidence::new(graph, logs, query)?;
-    evidence.visit_days(Day(0)..=evidence.window.to, |day| take(&rows_of(graph, day)))
+    evidence.visit_periods(Day(0)..=evidence.window.to, |period| take(&rows_of(graph, period)))
 }
 
-fn rows_of(graph: &Graph, day: &BoundDay) -> Vec<DailyReads> {
+fn rows_of(graph: &Graph, period: &BoundPeriod) -> Vec<DailyReads> {
     let lineage = graph.lineage();
     let shared = |it: &lineage_core::usage::Reader| {
         (Arc::<str>::from(&*it.user), Arc::<str>::from(&*it.tool))
     };
-    let readers = Vec::from_iter(day.usage.readers.iter().map(shared));
+    let readers = Vec::from_iter(period.usage.readers.iter().map(shared));
     let (mut sums, mut places) = (BTreeMap::new(), Vec::new());
-    for jobs in day.jobs() {
+    for jobs in period.jobs() {
         for read in
             jobs.reads.iter().filter(|it| matches!(it.how, How::Named | How::Star | How::Rows))
         {
@@ -58,14 +58,15 @@ fn rows_of(graph: &Graph, day: &BoundDay) -> Vec<DailyReads> {
         places.dedup();
         for place in places.drain(..) {
             for tally in jobs.of(Audience::Consumer).filter(|it| it.jobs > 0) {
-                let (reads, last): &mut (u64, Time) =
-                    sums.entry((place, &readers[tally.reader as usize])).or_default();
+                let (reads, last): &mut (u64, Time) = sums
+                    .entry((tally.last.day(), place, &readers[tally.reader as usize]))
+                    .or_default();
                 (*reads, *last) = (*reads + u64::from(tally.jobs), tally.last.max(*last));
             }
         }
     }
-    let rows = sums.into_iter().map(|((place, (user, tool)), (reads, last))| DailyReads {
-        day: day.usage.day,
+    let rows = sums.into_iter().map(|((day, place, (user, tool)), (reads, last))| DailyReads {
+        day,
         place,
         user: Arc::clone(user),
         tool: Arc::clone(tool),

@@ -1,86 +1,142 @@
-//! Which of the selected models and columns a read depends on.
+//! Gives each selected model and column the jobs that read what depends on it.
+//!
+//! Jobs are gathered by the parts that they read. One walk downstream then serves hundreds of the
+//! answer's rows, each as a bit.
 
-use std::mem::discriminant;
+use std::array;
 
 use lineage_core::NodeId;
 use lineage_core::usage::How;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
+use super::count::Used;
+use super::counter::Counter;
+use super::dependents::{Dependents, Reached};
 use crate::evidence::{BoundRead, Target};
-use crate::needs::{Link, Needs, Part};
+use crate::needs::{Needs, Part};
 
-/// Rows of the answer, each with its node.
-type Rows = Box<[(u32, NodeId)]>;
+/// This bounds the memory that logs take whose jobs all differ.
+const MOST_GROUPS: usize = 1 << 17;
+const ROWS_PER_WALK: usize = 256;
+
+type RowBits = [u64; ROWS_PER_WALK / 64];
+
+/// The nodes that have something which the question is about.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Subjects {
+    #[default]
+    None,
+    One(NodeId),
+    Several,
+}
 
 pub(super) struct Downstream<'a> {
     needs: &'a Needs<'a, 'a>,
-    /// The selected nodes and their descendants. No other node can lead to them.
-    is_within: Vec<bool>,
-    /// For each part that has been read, the rows that it depends on.
-    known: Vec<Option<Rows>>,
+    dependents: Dependents,
+    subjects: Vec<Reached<Subjects>>,
+    /// The jobs that read the parts at each list of positions.
+    groups: FxHashMap<Vec<usize>, Counter>,
+}
+
+fn part_of(row: &Used) -> Part {
+    row.column_id.map_or(Part::Rows(row.node), Part::Column)
+}
+
+fn union(a: RowBits, b: RowBits) -> RowBits {
+    array::from_fn(|word| a[word] | b[word])
+}
+
+fn bits(rows: impl IntoIterator<Item = usize>) -> RowBits {
+    let mut bits = RowBits::default();
+    rows.into_iter().for_each(|row| bits[row / 64] |= 1 << (row % 64));
+    bits
 }
 
 impl<'a> Downstream<'a> {
-    pub fn new(needs: &'a Needs<'a, 'a>, selected: &[NodeId]) -> Self {
-        let mut is_within = vec![false; needs.lineage.nodes().len()];
-        let mut waiting = selected.to_vec();
-        while let Some(node) = waiting.pop() {
-            if !std::mem::replace(&mut is_within[node.0 as usize], true) {
-                waiting.extend(needs.graph.children(node).map(|link| link.child));
-                waiting.extend(needs.binder.tables.sharers(node));
-            }
-        }
-        Self { needs, is_within, known: vec![None; needs.count()] }
+    /// `subjects` are those rows of the answer that the question is about.
+    pub fn new<'r>(
+        needs: &'a Needs<'a, 'a>,
+        selected: &[NodeId],
+        subjects: impl Iterator<Item = &'r Used>,
+    ) -> Self {
+        let dependents = Dependents::new(needs, selected);
+        let seeds = subjects.filter_map(|it| {
+            Some((dependents.position(needs, part_of(it))?, Subjects::One(it.node)))
+        });
+        let mut subjects = vec![Reached::default(); dependents.parts.len()];
+        dependents.spread(&mut subjects, seeds, |a, b| match (a, b) {
+            (Subjects::None, only) | (only, Subjects::None) => only,
+            _ if a == b => a,
+            _ => Subjects::Several,
+        });
+        Self { needs, dependents, subjects, groups: FxHashMap::default() }
     }
 
-    /// Puts in `rows` each row of the answer that these reads depend on, once.
-    pub fn rows_behind(
-        &mut self,
-        reads: &[BoundRead],
-        row_of: &[Option<u32>],
-        rows: &mut Vec<u32>,
-    ) {
-        for read in reads {
-            let start = match (read.target, read.how) {
-                (Target::Column(column), How::Named | How::Star) => Part::Values(column),
-                (Target::Table(node), How::Rows) => Part::Rows(node),
-                _ => continue,
-            };
-            let number = self.needs.number(start);
-            if self.known[number].is_none() {
-                self.known[number] = Some(self.walk(start, row_of));
-            }
-            let (own, all) = (self.needs.place(start).node, self.known[number].iter().flatten());
-            rows.extend(all.filter(|&&(_, node)| node != own).map(|&(row, _)| row));
+    /// Notes some jobs, and says whether they read another node that depends on a subject.
+    pub fn add(&mut self, reads: &[BoundRead], jobs: &Counter) -> bool {
+        let parts = reads.iter().filter_map(|read| match (read.target, read.how) {
+            (Target::Column(column), How::Named | How::Star) => Some(Part::Values(column)),
+            (Target::Table(node), How::Rows) => Some(Part::Rows(node)),
+            _ => None,
+        });
+        let positions =
+            Vec::from_iter(parts.filter_map(|it| self.dependents.position(self.needs, it)));
+        let has_subject = positions.iter().any(|&at| {
+            let part = self.dependents.parts[at];
+            let own = Subjects::One(self.needs.place(part).node);
+            ![Subjects::None, own].contains(&self.subjects[at].of(part))
+        });
+        if !positions.is_empty() {
+            self.groups.entry(positions).or_default().merge(jobs);
         }
-        rows.sort_unstable();
-        rows.dedup();
+        has_subject
     }
 
-    /// A column's walk leaves out what decides rows: that of its table, which is read too, has it.
-    fn walk(&self, start: Part, row_of: &[Option<u32>]) -> Rows {
-        let needs = self.needs;
-        let (mut waiting, mut seen, mut rows) = (vec![start], FxHashSet::default(), Vec::new());
-        while let Some(part) = waiting.pop() {
-            let (node, number) = (needs.place(part).node, needs.number(part));
-            if !self.is_within[node.0 as usize] || !seen.insert(number) {
-                continue;
+    pub fn is_full(&self) -> bool {
+        self.groups.len() > MOST_GROUPS
+    }
+
+    /// Adds each job that was noted to each row that it depends on, once. The rows are sorted by node.
+    pub fn hand_out(&mut self, rows: &mut [Used]) {
+        let Self { needs, ref dependents, .. } = *self;
+        let (groups, mut groups_at) =
+            (Vec::from_iter(self.groups.drain()), vec![Vec::new(); dependents.parts.len()]);
+        for (number, (positions, _)) in groups.iter().enumerate() {
+            positions.iter().for_each(|&at| groups_at[at].push(number));
+        }
+        let mut marks = vec![Reached::<RowBits>::default(); dependents.parts.len()];
+        let mut behind: FxHashMap<usize, RowBits> = FxHashMap::default();
+        for rows in rows.chunks_mut(ROWS_PER_WALK).filter(|_| !groups.is_empty()) {
+            let seeds = rows.iter().enumerate();
+            let seeds = seeds.filter_map(|(row, it)| {
+                Some((dependents.position(needs, part_of(it))?, bits([row])))
+            });
+            for at in dependents.spread(&mut marks, seeds, union) {
+                let (part, reached) = (dependents.parts[at], std::mem::take(&mut marks[at]));
+                if groups_at[at].is_empty() {
+                    continue;
+                }
+                // A read of a row's own node is no read of what is downstream of it.
+                let node = needs.place(part).node;
+                let own = bits(
+                    rows.partition_point(|it| it.node < node)
+                        ..rows.partition_point(|it| it.node <= node),
+                );
+                let others = array::from_fn(|word| reached.of(part)[word] & !own[word]);
+                for &group in &groups_at[at] {
+                    let known = behind.entry(group).or_default();
+                    *known = union(*known, others);
+                }
             }
-            let is_walked_alike = discriminant(&part) == discriminant(&start);
-            if let Some(known) = self.known[number].as_ref().filter(|_| is_walked_alike) {
-                rows.extend_from_slice(known);
-                continue;
-            }
-            rows.extend(row_of[number].map(|row| (row, node)));
-            if matches!(start, Part::Rows(_)) || !matches!(part, Part::Rows(_)) {
-                needs.each(part, |next, link| {
-                    waiting
-                        .extend((link.is_sure() && !matches!(link, Link::Kept(_))).then_some(next))
-                });
+            for (group, words) in behind.drain() {
+                for (rows, mut word) in rows.chunks_mut(64).zip(words) {
+                    while word != 0 {
+                        let row = &mut rows[word.trailing_zeros() as usize];
+                        row.downstream.get_or_insert_default().merge(&groups[group].1);
+                        word &= word - 1;
+                    }
+                }
             }
         }
-        rows.sort_unstable();
-        rows.dedup();
-        rows.into()
     }
 }

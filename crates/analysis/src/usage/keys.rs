@@ -6,7 +6,7 @@ use lineage_graph::{Follow, Graph, Key, Place, Reach};
 use rustc_hash::FxHashSet;
 
 use super::count::Used;
-use super::counter::{Counter, Sample};
+use super::counter::{Counter, Samples};
 use crate::evidence::{Jobs, Target};
 
 pub(super) struct KeyCount {
@@ -38,7 +38,7 @@ impl KeyCount {
     }
 
     /// It says whether these jobs name the key, and whether they read it or anything that depends on it.
-    pub fn add(&mut self, graph: &Graph, jobs: &Jobs, samples: &[Sample]) -> (bool, bool) {
+    pub fn add(&mut self, graph: &Graph, jobs: &Jobs, samples: &Samples) -> (bool, bool) {
         let lineage = graph.lineage();
         let reads = |wanted: ColumnId| {
             jobs.reads.iter().any(|it| match it.target {
@@ -57,9 +57,7 @@ impl KeyCount {
         match is_named {
             Some(true) => self.used.direct.add(samples, How::Named),
             Some(false) => {}
-            None => {
-                self.used.unknown_reads += samples.iter().map(|it| u64::from(it.jobs)).sum::<u64>()
-            }
+            None => self.used.unknown_reads += samples.sum.reads,
         }
         let has_dependent = jobs.reads.iter().any(|it| match (it.target, it.how) {
             (Target::Column(column), How::Named | How::Star) => lineage

@@ -3,6 +3,7 @@
 mod count;
 mod counter;
 mod daily;
+mod dependents;
 mod downstream;
 mod keys;
 mod ranking;
@@ -127,13 +128,14 @@ fn count_usage(
     let mut count = Count::new(&needs, &nodes, &asked, (is_narrowed, goes_downstream));
     count.keys = keys.iter().unique().map(|it| KeyCount::new(graph, it.clone())).collect();
     let (mut read_days, mut spending) = (ReadDays::new(&evidence), Spending::new(&evidence));
-    evidence.visit_days(read_days.start()..=window.to, |day| {
-        read_days.add(day);
-        spending.add_day(day);
-        if window.has(day.usage.day) {
-            count.add_day(day, ((window.to.0 - day.usage.day.0) / trend_step) as usize);
+    evidence.visit_periods(evidence.pattern_start()..=window.to, |period| {
+        read_days.add(period);
+        spending.add_period(period);
+        if window.has(*period.usage.days.start()) {
+            count.add_period(period, |day| ((window.to.0 - day.0) / trend_step) as usize);
         }
     })?;
+    count.add_downstream();
 
     let Count { rows, gone, total, total_with_downstream, undeclared, documents, names, .. } =
         count;

@@ -74,12 +74,12 @@ impl Warehouse {
         let today = Day::at(self.snapshot.created()).unwrap();
         Logs {
             coverage: self.snapshot.coverage().unwrap(),
-            days: self.snapshot.usage_days(),
+            periods: self.snapshot.usage_periods(),
             left_out: self.snapshot.left_out().unwrap(),
             history: self.snapshot.history().unwrap(),
             ingested: today,
             today,
-            load: Box::new(|day| Ok(self.snapshot.usage(day)?)),
+            load: Box::new(|days| Ok(self.snapshot.usage_period(days)?)),
             dbt_build_days: Vec::new(),
             load_dbt_builds: Box::new(|_| Ok(Vec::new())),
         }

@@ -55,6 +55,7 @@ impl Linking {
         self.declared.extend(field.declared.map(|(name, line)| (id, name, line)));
         let Field { name, description, tags, .. } = field;
         if description.is_some() || !tags.is_empty() {
+            let (name, description) = (name.into(), description.map(Into::into));
             self.documented.push(DeclaredColumn { name, description, tags, ..Default::default() });
         }
     }

@@ -1,5 +1,7 @@
 //! How a table that exists differs from what its model wants.
 
+use std::sync::Arc;
+
 use lineage_core::{DdlOptions, DeclaredColumn, Dialect, NodeId, NodeKind, TableName};
 use lineage_engine::Workspace;
 use lineage_sql::{Name, case_matters};
@@ -35,8 +37,9 @@ pub(super) fn columns(
 ) -> Vec<Column> {
     let as_it_is = |it: &DeclaredColumn| {
         let is_not_null = is_among(existing.not_null, &it.name);
-        let old = Some(Typed { name: it.name.clone(), ty: it.data_type.clone(), is_not_null });
-        Column { new: old.clone(), old, comment: it.description.clone(), ..Column::default() }
+        let old =
+            Some(Typed { name: it.name.to_string(), ty: text_of(&it.data_type), is_not_null });
+        Column { new: old.clone(), old, comment: text_of(&it.description), ..Column::default() }
     };
     let mut needs = Needs {
         workspace,
@@ -146,7 +149,7 @@ impl Needs<'_> {
 
     /// Append-only: a column's newest version, and the names of those before it.
     fn versions(&self, mut at: usize, name: &str) -> (usize, Vec<String>) {
-        let name_at = |at: usize| self.existing.columns[at].name.clone();
+        let name_at = |at: usize| self.existing.columns[at].name.to_string();
         let mut forebears =
             Vec::from_iter(self.find_before_rename(name).filter(|&it| it != at).map(name_at));
         let numbered = |number| {
@@ -173,15 +176,15 @@ impl Needs<'_> {
             let free = (2..).map(|it| version(name, it)).find(is_free).filter(|_| !is_renamed);
             let ty = if is_retyped { ty } else { old.data_type.as_deref() };
             let new = Some(self.fresh(free.as_deref().unwrap_or(name), ty));
-            forebears.push(old.name.clone());
+            forebears.push(old.name.to_string());
             let shown_as = Some(name.into());
             self.columns.push(Column { new, forebears, shown_as, ..Column::default() });
             return;
         }
         let was_not_null = is_among(self.existing.not_null, &old.name);
         let new = Some(Typed {
-            name: if is_renamed { name.into() } else { old.name.clone() },
-            ty: if is_retyped { self.fresh(name, ty).ty } else { old.data_type.clone() },
+            name: if is_renamed { name.into() } else { old.name.to_string() },
+            ty: if is_retyped { self.fresh(name, ty).ty } else { text_of(&old.data_type) },
             is_not_null: self.wants_not_null(name) && (self.is_strict || was_not_null),
         });
         let shown_as = (!forebears.is_empty()).then(|| name.into());
@@ -202,4 +205,8 @@ impl Needs<'_> {
             }
         }
     }
+}
+
+fn text_of(shared: &Option<Arc<str>>) -> Option<String> {
+    shared.as_deref().map(Into::into)
 }

@@ -58,7 +58,9 @@ fn ask<Q: Question>(
     settings.output.format_for::<Q::Report>()?;
     let session = match Q::IS_VERDICT {
         true => super::snapshot::open_for_verdict(settings, question.is_gate()),
-        false => super::snapshot::open(settings),
+        false => super::snapshot::open_with(settings, &|store, latest, options| {
+            question.load(store, latest, options)
+        }),
     }?;
     let outcome = reply(settings, webhook, |reply| question.answer(&session, reply));
     // The process is about to end, which frees it faster.

@@ -14,5 +14,9 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     let input = |name| versions::input(name, dialect.dialect, settings);
     let (before, after) = rayon::join(|| input(&before), || input(&after));
     let (both, stored) = (ProjectVersion::pair(before?, after?)?, snapshot::if_any(settings)?);
-    ask::reply(settings, None, |reply| options.compare(&both, stored.as_ref(), reply))
+    let outcome =
+        ask::reply(settings, None, |reply| options.compare(&both, stored.as_ref(), reply));
+    // The process is about to end, which frees them faster.
+    std::mem::forget((both, stored));
+    outcome
 }

@@ -15,6 +15,7 @@ mod evidence;
 mod help;
 mod history;
 mod hostile_text;
+mod indexes;
 mod log_counting;
 mod log_files;
 mod log_layouts;

@@ -153,10 +153,11 @@ fn columns_of(raw: &RawNode, is_named: &dyn Fn(&str) -> bool) -> String {
     dict(raw.columns.iter().map(|(key, column)| {
         let meta = meta_of([&column.meta, &column.config.meta], is_named);
         let tags = crate::info::merged_tags(&column.tags, &column.config.tags);
+        let [name, data_type] = [&column.name, &column.data_type].map(|it| Some(&it.as_ref()?.0));
         let own = json!({
-            "name": column.name, "data_type": column.data_type, "quote": column.quote,
+            "name": name, "data_type": data_type, "quote": column.quote,
             "tags": tags, "meta": meta, "config": {"meta": meta, "tags": tags},
         });
-        (&**key, from_json(&own, literal::string))
+        (&*key.0, from_json(&own, literal::string))
     }))
 }

@@ -1,6 +1,7 @@
 //! What dbt's JSON files have in common, and reading one from disk.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind};
 use std::path::Path;
 
 use lineage_core::{InputFile, read_json};
@@ -33,7 +34,7 @@ pub(crate) trait Artifact: DeserializeOwned {
     fn looks_right(&self) -> bool;
 
     /// It gives nothing if it has to be parsed in one pass.
-    fn parse_in_parallel(_json: &str) -> Option<Self> {
+    fn parse_in_parallel(_file: impl BufRead) -> Option<Self> {
         None
     }
 }
@@ -47,12 +48,18 @@ pub(crate) fn load<A: Artifact>(path: &Path) -> Result<(A, InputFile), DbtError>
     let wrong_kind = |found| DbtError::WrongKind { path: path.into(), expected, found };
     // Stamped first, so that a file which dbt rewrites meanwhile counts as changed.
     let stamp = InputFile::hashed(path).map_err(unreadable)?;
-    let json = read_json(path).map_err(unreadable)?;
-    let parsed = A::parse_in_parallel(&json).map_or_else(|| serde_json::from_str(&json), Ok);
-    let parsed = parsed.or_else(|cause| match without_non_numbers(&json) {
-        Some(mended) => serde_json::from_str(&mended),
-        None => Err(cause),
-    });
+    // A file without a hash is a pipe, which cannot be read again, or is too long.
+    let file = stamp.hash.and_then(|_| File::open(path).ok());
+    let parsed = match file.and_then(|it| A::parse_in_parallel(BufReader::new(it))) {
+        Some(artifact) => Ok(artifact),
+        None => {
+            let json = read_json(path).map_err(unreadable)?;
+            serde_json::from_str(&json).or_else(|cause| match without_non_numbers(&json) {
+                Some(mended) => serde_json::from_str(&mended),
+                None => Err(cause),
+            })
+        }
+    };
     let artifact: A = parsed.map_err(|cause| {
         if cause.is_eof() {
             return DbtError::Truncated { path: path.into(), expected };

@@ -1,3 +1,7 @@
+use std::io::BufRead;
+use std::sync::Arc;
+
+use lineage_core::Interned;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,7 +27,7 @@ pub(crate) struct CatalogTable {
     #[serde(deserialize_with = "nullable")]
     pub metadata: TableMetadata,
     #[serde(deserialize_with = "members")]
-    pub columns: Vec<(String, CatalogColumn)>,
+    pub columns: Vec<(Interned, CatalogColumn)>,
     #[serde(deserialize_with = "nullable")]
     stats: Stats,
 }
@@ -56,12 +60,12 @@ pub(crate) struct TableMetadata {
 
 #[derive(Deserialize)]
 pub(crate) struct CatalogColumn {
-    pub name: Option<String>,
+    pub name: Option<Interned>,
     #[serde(rename = "type")]
-    pub data_type: Option<String>,
+    pub data_type: Option<Interned>,
     /// Some adapters write it as a decimal.
     pub index: Option<f64>,
-    pub comment: Option<String>,
+    pub comment: Option<Arc<str>>,
 }
 
 impl Artifact for Catalog {
@@ -71,8 +75,8 @@ impl Artifact for Catalog {
         &self.metadata
     }
 
-    fn parse_in_parallel(json: &str) -> Option<Self> {
-        let (others, [nodes, sources]) = sections::parse(json)?;
+    fn parse_in_parallel(file: impl BufRead) -> Option<Self> {
+        let (others, [nodes, sources]) = sections::parse(file)?;
         Some(Self { nodes, sources, ..others })
     }
 

@@ -35,15 +35,16 @@ pub(super) fn code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<
 }
 
 /// Reads an object's members in the order written, and null as none.
-pub(super) fn members<'de, D, T>(deserializer: D) -> Result<Vec<(String, T)>, D::Error>
+pub(super) fn members<'de, D, K, T>(deserializer: D) -> Result<Vec<(K, T)>, D::Error>
 where
     D: Deserializer<'de>,
+    K: Deserialize<'de>,
     T: Deserialize<'de>,
 {
-    struct Members<T>(PhantomData<T>);
+    struct Members<K, T>(PhantomData<(K, T)>);
 
-    impl<'de, T: Deserialize<'de>> Visitor<'de> for Members<T> {
-        type Value = Vec<(String, T)>;
+    impl<'de, K: Deserialize<'de>, T: Deserialize<'de>> Visitor<'de> for Members<K, T> {
+        type Value = Vec<(K, T)>;
 
         fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
             f.write_str("an object")

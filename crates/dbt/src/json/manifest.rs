@@ -1,3 +1,7 @@
+use std::io::BufRead;
+use std::sync::Arc;
+
+use lineage_core::Interned;
 use lineage_template::quoted_strings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
@@ -85,7 +89,7 @@ pub(crate) struct RawNode {
     #[serde(deserialize_with = "nullable")]
     pub depends_on: DependsOn,
     #[serde(deserialize_with = "members")]
-    pub columns: Vec<(String, DocumentedColumn)>,
+    pub columns: Vec<(Interned, DocumentedColumn)>,
 
     pub constraints: Value,
     pub loaded_at_field: Value,
@@ -259,9 +263,9 @@ pub(crate) struct TestMetadata {
 pub(crate) struct DocumentedColumn {
     #[serde(skip)]
     pub others: Others,
-    pub name: Option<String>,
-    pub description: Option<String>,
-    pub data_type: Option<String>,
+    pub name: Option<Interned>,
+    pub description: Option<Arc<str>>,
+    pub data_type: Option<Interned>,
     pub quote: Option<bool>,
     pub constraints: Value,
     pub tags: Value,
@@ -305,8 +309,8 @@ impl Artifact for Manifest {
         &self.metadata
     }
 
-    fn parse_in_parallel(json: &str) -> Option<Self> {
-        let (others, [nodes, sources]) = sections::parse(json)?;
+    fn parse_in_parallel(file: impl BufRead) -> Option<Self> {
+        let (others, [nodes, sources]) = sections::parse(file)?;
         Some(Self { nodes, sources, ..others })
     }
 

@@ -1,9 +1,12 @@
-//! Parses the two long sections of an artifact on all cores.
+//! Parses the two long sections of an artifact on all cores, a few megabytes of its file at a time.
 //!
 //! Where an entry starts is only guessed. A guess counts once the piece before it has ended just
 //! there, so the result is that of one pass. What is in any way amiss is left to that pass, which
 //! can say what and where.
 
+use std::io::{BufRead, Read};
+
+use lineage_core::text;
 use memchr::memmem;
 use rayon::prelude::*;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -14,56 +17,102 @@ const ID_STARTS: [&str; 4] = ["\"model.", "\"test.", "\"source.", "\"seed."];
 
 type Entries<T> = Vec<(String, T)>;
 
+/// The next part of a file that is plain UTF-8.
+struct Window<R> {
+    file: R,
+    text: String,
+}
+
+impl<R: BufRead> Window<R> {
+    /// Drops what is before `start`, and reads on until it has at least `length` bytes or the file ends.
+    fn slide(&mut self, start: usize, length: usize) -> Option<()> {
+        let mut bytes = std::mem::take(&mut self.text).into_bytes();
+        bytes.drain(..start);
+        let missing = length.saturating_sub(bytes.len());
+        self.file.by_ref().take(missing as u64).read_to_end(&mut bytes).ok()?;
+        // This ends it between two characters, and never in a number.
+        self.file.read_until(b'"', &mut bytes).ok()?;
+        self.text = String::from_utf8(bytes).ok()?;
+        text::garbled_places(&self.text).next().is_none().then_some(())
+    }
+
+    /// Reads on until the window is long enough for `read`.
+    fn with<T>(&mut self, read: impl Fn(&str) -> Option<T>) -> Option<T> {
+        loop {
+            let (found, length) = (read(&self.text), self.text.len());
+            if found.is_some() {
+                return found;
+            }
+            self.slide(0, 2 * length + PIECE_BYTES).filter(|()| self.text.len() > length)?;
+        }
+    }
+}
+
 /// The artifact with those sections empty, and their entries.
-pub(super) fn parse<A, T>(json: &str) -> Option<(A, [Entries<T>; 2])>
+pub(super) fn parse<A, T>(file: impl BufRead) -> Option<(A, [Entries<T>; 2])>
 where
     A: DeserializeOwned,
     T: DeserializeOwned + Send,
 {
-    let (mut others, mut copied, mut sections) = (String::new(), 0, [None, None]);
-    let mut at = after(json, 0, '{')?;
+    let (mut window, mut others) = (Window { file, text: String::new() }, String::new());
+    let (mut sections, mut mark) = ([None, None], '{');
     while sections.iter().any(Option::is_none) {
-        let (name, colon) = value::<String>(json, at)?;
-        let start = after(json, colon, ':')?;
-        let end = match SECTIONS.iter().position(|it| *it == name) {
-            Some(position) => {
-                let (entries, end) = section(json, after(json, start, '{')?)?;
-                others.extend([&json[copied..start], "{}"]);
-                (sections[position], copied) = (Some(entries), end);
-                end
+        let member = window.with(|json| {
+            if mark == ',' && after(json, 0, '}').is_some() {
+                return Some(None);
             }
-            None => value::<IgnoredAny>(json, start)?.1,
-        };
-        let Some(next) = after(json, end, ',') else { break };
-        at = next;
+            let (name, colon) = value::<String>(json, after(json, 0, mark)?)?;
+            let start = after(json, colon, ':')?;
+            Some(Some(match SECTIONS.iter().position(|it| *it == name) {
+                None => (None, value::<IgnoredAny>(json, start)?.1),
+                position => (position, after(json, start, '{')?),
+            }))
+        })?;
+        let Some((position, end)) = member else { break };
+        others.push_str(&window.text[..end]);
+        window.slide(end, 0)?;
+        if let Some(position) = position {
+            sections[position] = Some(section(&mut window)?);
+            others.push('}');
+        }
+        mark = ',';
     }
-    others.push_str(&json[copied..]);
+    window.slide(0, usize::MAX)?;
+    others.push_str(&window.text);
     Some((serde_json::from_str(&others).ok()?, sections.map(Option::unwrap_or_default)))
 }
 
-/// `start` is inside its brace. Also gives the offset after it.
-fn section<T: DeserializeOwned + Send>(json: &str, start: usize) -> Option<(Entries<T>, usize)> {
-    let (mut entries, mut next) = (Vec::new(), Next::Entry(start));
-    if let Some(end) = after(json, start, '}') {
-        return Some((entries, end));
-    }
+/// The window starts inside the section's brace, and is left after its end.
+fn section<T: DeserializeOwned + Send>(window: &mut Window<impl BufRead>) -> Option<Entries<T>> {
+    let mut entries = Vec::new();
+    let mut next = after(&window.text, 0, '}').map_or(Next::Entry(0), Next::End);
     // A few at a time, since the section's end is not known and what follows it is not wanted.
     let count = 8 * rayon::current_num_threads();
     while let Next::Entry(first) = next {
-        let mut starts = vec![first];
-        starts.extend((1..=count).filter_map(|it| likely_entry(json, first + it * PIECE_BYTES)));
-        starts.extend((starts.len() == 1).then_some(first + PIECE_BYTES));
-        let pieces = starts.par_windows(2).with_max_len(1).map(|it| piece(json, it[0], it[1]));
-        for (piece, &start) in pieces.collect::<Vec<_>>().into_iter().zip(&starts) {
-            if next == Next::Entry(start) {
-                let (more, following) = piece?;
-                entries.extend(more);
-                next = following;
-            }
-        }
+        window.slide(first, (count + 2) * PIECE_BYTES)?;
+        let (more, following) = window.with(|json| pieces(json, count))?;
+        entries.extend(more);
+        next = following;
     }
     let Next::End(end) = next else { return None };
-    Some((entries, end))
+    window.slide(end, 0)?;
+    Some(entries)
+}
+
+/// The entries of up to so many pieces. It gives nothing if not even the first can be read.
+fn pieces<T: DeserializeOwned + Send>(json: &str, count: usize) -> Option<(Entries<T>, Next)> {
+    let mut starts = vec![0];
+    starts.extend((1..=count).filter_map(|it| likely_entry(json, it * PIECE_BYTES)));
+    starts.extend((starts.len() == 1).then_some(PIECE_BYTES));
+    let pieces = starts.par_windows(2).with_max_len(1).map(|it| piece(json, it[0], it[1]));
+    let (mut entries, mut next) = (Vec::new(), Next::Entry(0));
+    for (piece, &start) in pieces.collect::<Vec<_>>().into_iter().zip(&starts) {
+        if let Some((more, following)) = piece.filter(|_| next == Next::Entry(start)) {
+            entries.extend(more);
+            next = following;
+        }
+    }
+    (next != Next::Entry(0)).then_some((entries, next))
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -130,7 +179,7 @@ mod tests {
     }
 
     fn joined(json: &str) -> Option<Value> {
-        let (mut whole, sections) = parse::<Value, Value>(json)?;
+        let (mut whole, sections) = parse::<Value, Value>(json.as_bytes())?;
         for (name, entries) in SECTIONS.into_iter().zip(sections) {
             assert_eq!(whole[name], json!({}));
             whole[name] = Map::from_iter(entries).into();

@@ -118,5 +118,5 @@ pub fn relation(project: &Project, id: &str) -> Option<String> {
 }
 
 pub fn catalog<'a>(project: &'a Project, id: &str) -> Option<Vec<&'a str>> {
-    Some(node(project, id).catalog.as_ref()?.iter().map(|column| column.name.as_str()).collect())
+    Some(node(project, id).catalog.as_ref()?.iter().map(|column| &*column.name).collect())
 }

@@ -16,7 +16,7 @@ impl Graph<'_> {
     /// What the first reading gives, if the index can say.
     fn indexed(&self, value: &str, fqn: &FqnPattern) -> Option<NodeSet> {
         let is_word = !has_wildcard(value) && !value.contains('.');
-        let nodes = self.by_word.get()?.0.get(value).filter(|_| is_word)?;
+        let nodes = self.by_word.get()?.0.get(&value.to_lowercase()).filter(|_| is_word)?;
         let fitting =
             nodes.iter().copied().filter(|&it| fqn.matches(&self.lineage().node(it).info));
         Some(fitting.collect()).filter(|it: &NodeSet| !it.is_empty())

@@ -20,6 +20,10 @@ impl Graph<'_> {
         Ok(self.walk(&Plan::new(self, request)?, request.follow, !request.columns.is_empty()))
     }
 
+    pub fn can_trace(&self, request: &TraceRequest) -> bool {
+        Plan::new(self, request).is_ok()
+    }
+
     /// All that a column or a key comes from, and all that it feeds. Upstream it names the keys that are read.
     pub fn trace_around(&self, start: &Key, follow: Follow) -> Trace {
         self.walk(&Plan::around(Position::of_key(self, start)), follow, true)

@@ -12,7 +12,7 @@ use crate::graph::NodeSet;
 use crate::selector::{self, Exclusion, Operators, Term, UNLIMITED};
 use crate::{Graph, QueryError};
 
-const ONE_STEP_EACH_WAY: Operators =
+pub(super) const ONE_STEP_EACH_WAY: Operators =
     Operators { ancestors: Some(1), descendants: Some(1), ancestors_of_descendants: false };
 
 pub(super) struct Plan {

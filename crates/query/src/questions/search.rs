@@ -34,7 +34,7 @@ impl Question for Search {
             session.lineage(),
             &self.words.join(" "),
             offset + self.limit as usize,
-        );
+        )?;
         found.hits.drain(..offset.min(found.hits.len()));
         if found.needs_logs && session.snapshot.usage_days().is_empty() {
             found.notes.push(

@@ -2,8 +2,9 @@ use clap::Args;
 use lineage_graph::{Follow, TraceRequest};
 use lineage_report::Graphviz;
 use lineage_report::trace::TraceReport;
+use lineage_store::{Snapshot, Store};
 
-use crate::{Error, Question, Reply, Selection, Session, one_of};
+use crate::{Error, Options, Question, Reply, Selection, Session, one_of};
 
 #[derive(Args)]
 #[command(next_help_heading = "Tracing")]
@@ -27,15 +28,23 @@ impl Trace {
         select.is_empty() && exclude.is_empty() && columns.is_empty() && follow.is_none() && !all
     }
 
-    pub(super) fn walk(self, session: &Session) -> Result<lineage_graph::Trace, Error> {
+    fn request(&self) -> TraceRequest {
         let Self { selection: Selection { select, exclude }, columns, follow, all: _ } = self;
-        let follow = follow.unwrap_or_default();
-        Ok(session.graph().trace(&TraceRequest { select, exclude, columns, follow })?)
+        let (select, exclude, columns) = (select.clone(), exclude.clone(), columns.clone());
+        TraceRequest { select, exclude, columns, follow: follow.unwrap_or_default() }
+    }
+
+    pub(super) fn walk(self, session: &Session) -> Result<lineage_graph::Trace, Error> {
+        Ok(session.graph().trace(&self.request())?)
     }
 }
 
 impl Question for Trace {
     type Report = TraceReport<'static>;
+
+    fn load(&self, store: &Store, latest: Snapshot, options: &Options) -> Result<Session, Error> {
+        Session::for_trace(store, latest, options, &self.request())
+    }
 
     fn answer(self, session: &Session, reply: &mut Reply) -> Result<(), Error> {
         let (lineage, is_whole, trace) = (session.lineage(), self.all, &self.walk(session)?);

@@ -1,6 +1,7 @@
 #![cfg(test)]
 
 mod errors;
+mod excerpts;
 mod formats;
 mod history;
 mod paging;

@@ -4,7 +4,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
-use arrow::array::{
+use arrow_array::{
     Array, BooleanArray, Int32DictionaryArray, ListArray, RecordBatch, StringArray, UInt32Array,
     UInt64Array,
 };

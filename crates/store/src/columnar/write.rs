@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use arrow::array::{
-    Array, ArrayRef, BooleanArray, Int32DictionaryArray, ListBuilder, RecordBatch, StringArray,
-    StringBuilder, StringDictionaryBuilder, UInt32Array, UInt64Array,
+use arrow_array::builder::{ListBuilder, StringBuilder, StringDictionaryBuilder};
+use arrow_array::types::Int32Type;
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, Int32DictionaryArray, RecordBatch, StringArray, UInt32Array,
+    UInt64Array,
 };
-use arrow::datatypes::Int32Type;
 
 use super::error::DecodeError;
 

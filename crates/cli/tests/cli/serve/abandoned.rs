@@ -40,10 +40,12 @@ fn drawings<const N: usize>(workspace: &Workspace, server: &Server) -> ([TcpStre
 
 fn with_days_of_logs() -> Workspace {
     let workspace = Workspace::of(&shop());
-    let read = |day| {
-        job(&format!("{day}"), &format!("2026-03-{day:02}T12:00:00Z"), "select x from db.s.report")
+    // A month's days are read as one, so each of these is in a month of its own.
+    let read = |at: u32| {
+        let time = format!("{}-{:02}-01T12:00:00Z", 2023 + at / 12, 1 + at % 12);
+        job(&at.to_string(), &time, "select x from db.s.report")
     };
-    workspace.log(&Vec::from_iter((1..=31).map(read)));
+    workspace.log(&Vec::from_iter((0..36).map(read)));
     workspace
 }
 
@@ -85,12 +87,12 @@ fn abandoned_usage_reads_no_further_days() {
         let file = files.iter().find(|it| it["table"] == "usage" && it["part"] == day).unwrap();
         workspace.path(&format!(".lineage/data/{}", file["name"].as_str().unwrap()))
     };
-    let (first, last) = (usage_of("2026-03-01"), usage_of("2026-03-31"));
+    let (first, last) = (usage_of("2023-01-01"), usage_of("2025-12-01"));
     let content = fs::read(&first).unwrap();
     // Nothing writes to the second, so work that got so far would keep its turn for ever.
     [&first, &last].into_iter().for_each(|it| pipe_at(it));
     let _other_turn = drawings::<1>(&workspace, &server);
-    let request = server.begin("GET /api/v1/usage HTTP/1.1");
+    let request = server.begin("GET /api/v1/usage?days=1100 HTTP/1.1");
     let mut pipe = File::create(&first).unwrap();
     drop(request);
     let start = Instant::now();

@@ -1,0 +1,183 @@
+"""Time every command, route and MCP tool, on the demo and on three large projects.
+
+Exits 1 if a command's time or memory grows more than 12 times with ten times the models.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+from checks.benchmark.timing import Command, Cost, measure, side_by_side
+from checks.benchmark.workload import usual
+from checks.product import ROOT, CheckError, binary
+
+MOST_GROWTH = 12
+COMMANDS = (
+    "-m {model}+ -c {column}",
+    "-m +{model}+",
+    "show -m {model} -c {column}",
+    "impact -m {model} -c {column}",
+    "rename -m {model} -c {column} --to other",
+    "remove -m {model} -c {column}",
+    "usage",
+    "usage -m {model}",
+    "stale",
+    "stale --why -m {model} -c {column}",
+    "search {column}",
+    "broken",
+    "tags pii",
+    "check",
+    "snapshots",
+    "snapshots verify",
+    "diff latest {target}",
+    "migrate {target}",
+    "export --format json",
+)
+COLUMN = {"model": "{model}", "column": "{column}"}
+ROUTES: dict[str, dict[str, str]] = {
+    "lineage": {"model": "{model}+", "column": "{column}"},
+    "canvas": {"model": "+{model}+", "column": "{column}"},
+    "nodes/{id}": {},
+    "show": COLUMN,
+    "impact": COLUMN,
+    "usage": {"model": "{model}"},
+    "stale": {},
+    "search": {"q": "{column}"},
+    "broken": {},
+    "tags": {"tag": "pii"},
+    "check": {},
+    "snapshots": {},
+    "overview": {},
+    "catalog": {},
+    "diff": {"before": "1"},
+}
+TOOLS = {"trace": ROUTES["lineage"]} | {
+    it: ROUTES[it] for it in ("search", "show", "impact", "usage", "stale")
+}
+
+
+@dataclass(frozen=True)
+class Project:
+    target: Path
+    logs: Path
+    id: str
+    column: str
+
+    def filled(self, text: str) -> str:
+        model = self.id.rsplit(".", 1)[-1]
+        return text.format(model=model, column=self.column, id=self.id, target=self.target)
+
+    def arguments(self, given: dict[str, str]) -> dict[str, str]:
+        return {key: self.filled(it) for key, it in given.items()}
+
+
+def project_called(name: str) -> Project:
+    workload = usual()
+    if name == "demo":
+        bank = ROOT / "fixtures" / "bank"
+        return Project(bank / "target", bank / "audit_logs", "model.bank.accounts", "status")
+    if name == "deep":
+        deep = workload.deep()
+        return Project(deep / "target", deep / "logs", "model.deep.l15_0", "m0")
+    target = workload.project(10 if name == "48,070" else 1)
+    return Project(target, workload.logs(), "model.zendesk_source_c3.stg_zendesk__ticket_c3", "ticket_id")
+
+
+def commands(project: Project, store: Path, runs: int) -> Iterator[tuple[str, Cost]]:
+    for text in COMMANDS:
+        command: Command = [binary(), *map(project.filled, text.split()), "--store", store]
+        # `remove` refuses a column that is in use, once it has worked that out.
+        accepted = (0, 1, 2) if text.startswith("remove") else (0, 1)
+        yield text, side_by_side(runs, partial(measure, command, accepted=accepted))[0]
+
+
+def routes(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
+    """Each is asked once, since the server remembers slow answers."""
+    serve: Command = [binary(), "serve", "--port=0", "--format=json", "--store", store]
+    with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
+        try:
+            assert server.stdout
+            url = json.loads(server.stdout.readline())["url"]
+            for route, given in ROUTES.items():
+                path = f"{project.filled(route)}?{urlencode(project.arguments(given))}"
+                start = time.perf_counter()
+                with urlopen(f"{url}/api/v1/{path}") as answer:
+                    answer.read()
+                yield f"GET {route}", Cost(time.perf_counter() - start, 0, 0)
+        finally:
+            server.terminate()
+
+
+def tools(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
+    """The first call also loads the graph."""
+    command: Command = [binary(), "mcp", "--store", store]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as server:
+
+        def call(method: str, **params: object) -> float:
+            assert server.stdin
+            assert server.stdout
+            start = time.perf_counter()
+            message = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+            print(json.dumps(message), file=server.stdin, flush=True)
+            answer = json.loads(server.stdout.readline())
+            if "result" not in answer or answer["result"].get("isError"):
+                raise CheckError(f"{message} gave {answer}")
+            return time.perf_counter() - start
+
+        client = {"name": "benchmark", "version": "1"}
+        call("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo=client)
+        for tool, given in TOOLS.items():
+            seconds = call("tools/call", name=tool, arguments=project.arguments(given))
+            yield f"MCP {tool}", Cost(seconds, 0, 0)
+
+
+def costs(project: Project, runs: int) -> dict[str, Cost]:
+    with tempfile.TemporaryDirectory() as store:
+        found = {
+            "ingest TARGET": measure([binary(), "ingest", project.target, "--store", store]),
+            "ingest LOGS": measure([binary(), "ingest", project.logs, "--store", store]),
+        }
+        found.update(commands(project, Path(store), runs))
+        found.update(routes(project, Path(store)))
+        found.update(tools(project, Path(store)))
+    return found
+
+
+def main() -> int:
+    names = ("demo", "4,807", "48,070", "deep")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
+    parser.add_argument("--runs", type=int, default=3)
+    given = parser.parse_args()
+    if not usual().is_tiled:
+        raise CheckError("the large projects come from ../shared/tools")
+    found = {name: costs(project_called(name), given.runs) for name in given.only}
+    print(f"{'':44}" + "".join(f"{name:>20}" for name in found))
+    is_linear = True
+    for job in next(iter(found.values())):
+        cells = (it[job] for it in found.values())
+        line = "".join(
+            f"{1000 * it.seconds:,.0f} ms{f', {it.megabytes:,.0f} MB' * bool(it.megabytes)}".rjust(20)
+            for it in cells
+        )
+        if found.keys() >= {"4,807", "48,070"} and (small := found["4,807"][job]).megabytes:
+            large = found["48,070"][job]
+            growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
+            line += f"{growth:8.1f}x" + "  TOO MUCH" * (growth > MOST_GROWTH)
+            is_linear &= growth <= MOST_GROWTH
+        print(f"{job:44}{line}")
+    return 0 if is_linear else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
