@@ -59,7 +59,9 @@ def table(rows: Iterable[Row], is_share: bool) -> bool:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=(*JOBS, DEEP, FLOOR), default=(*JOBS, DEEP, FLOOR))
+    parser.add_argument(
+        "--only", nargs="+", choices=(*JOBS, DEEP, FLOOR), default=(*JOBS, DEEP, FLOOR)
+    )
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--generated", action="store_true", help="leave ../shared alone")
     given = parser.parse_args()

@@ -71,6 +71,10 @@ class Project:
     logs: Path
     id: str
     column: str
+    has_tags: bool = False
+
+    def allows(self, job: str) -> bool:
+        return self.has_tags or not job.startswith("tags")
 
     def filled(self, text: str) -> str:
         model = self.id.rsplit(".", 1)[-1]
@@ -84,16 +88,20 @@ def project_called(name: str) -> Project:
     workload = usual()
     if name == "demo":
         bank = ROOT / "fixtures" / "bank"
-        return Project(bank / "target", bank / "audit_logs", "model.bank.accounts", "status")
+        return Project(
+            bank / "target", bank / "audit_logs", "model.bank.accounts", "status", has_tags=True
+        )
     if name == "deep":
         deep = workload.deep()
         return Project(deep / "target", deep / "logs", "model.deep.l15_0", "m0")
     target = workload.project(10 if name == "48,070" else 1)
-    return Project(target, workload.logs(), "model.zendesk_source_c3.stg_zendesk__ticket_c3", "ticket_id")
+    return Project(
+        target, workload.logs(), "model.zendesk_source_c3.stg_zendesk__ticket_c3", "ticket_id"
+    )
 
 
 def commands(project: Project, store: Path, runs: int) -> Iterator[tuple[str, Cost]]:
-    for text in COMMANDS:
+    for text in filter(project.allows, COMMANDS):
         command: Command = [binary(), *map(project.filled, text.split()), "--store", store]
         # `remove` refuses a column that is in use, once it has worked that out.
         accepted = (0, 1, 2) if text.startswith("remove") else (0, 1)
@@ -107,8 +115,8 @@ def routes(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
         try:
             assert server.stdout
             url = json.loads(server.stdout.readline())["url"]
-            for route, given in ROUTES.items():
-                path = f"{project.filled(route)}?{urlencode(project.arguments(given))}"
+            for route in filter(project.allows, ROUTES):
+                path = f"{project.filled(route)}?{urlencode(project.arguments(ROUTES[route]))}"
                 start = time.perf_counter()
                 with urlopen(f"{url}/api/v1/{path}") as answer:
                     answer.read()
@@ -153,6 +161,13 @@ def costs(project: Project, runs: int) -> dict[str, Cost]:
     return found
 
 
+def shown(cost: Cost | None) -> str:
+    if not cost:
+        return "no tags"
+    memory = f", {cost.megabytes:,.0f} MB" if cost.megabytes else ""
+    return f"{1000 * cost.seconds:,.0f} ms{memory}"
+
+
 def main() -> int:
     names = ("demo", "4,807", "48,070", "deep")
     parser = argparse.ArgumentParser(description=__doc__)
@@ -165,12 +180,9 @@ def main() -> int:
     print(f"{'':44}" + "".join(f"{name:>20}" for name in found))
     is_linear = True
     for job in next(iter(found.values())):
-        cells = (it[job] for it in found.values())
-        line = "".join(
-            f"{1000 * it.seconds:,.0f} ms{f', {it.megabytes:,.0f} MB' * bool(it.megabytes)}".rjust(20)
-            for it in cells
-        )
-        if found.keys() >= {"4,807", "48,070"} and (small := found["4,807"][job]).megabytes:
+        line = "".join(shown(it.get(job)).rjust(20) for it in found.values())
+        small = found.get("4,807", {}).get(job)
+        if small and small.megabytes and "48,070" in found:
             large = found["48,070"][job]
             growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
             line += f"{growth:8.1f}x" + "  TOO MUCH" * (growth > MOST_GROWTH)

@@ -1,4 +1,4 @@
-"""Load `lineage serve` with traces, searches and panels, while an ingest publishes a new snapshot."""
+"""Load `lineage serve` with traces, searches and panels, while an ingest publishes a snapshot."""
 
 import argparse
 import json

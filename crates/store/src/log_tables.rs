@@ -166,7 +166,7 @@ pub(crate) fn encode_sets(sets: &ReadSets, part: &str) -> Result<Vec<u8>, Decode
 
 pub(crate) fn decode_sets(content: Vec<u8>) -> Result<ReadSets, DecodeError> {
     let mut sets = ReadSets::default();
-    columnar::each_batch(content, 1 << 20, |batch, _| {
+    columnar::each_batch(content, |batch, _| {
         let set = batch.number("set_id")?;
         let (table, tables) = batch.coded("table_name")?;
         let (column, columns) = batch.coded("column_name")?;

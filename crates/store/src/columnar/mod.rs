@@ -13,8 +13,12 @@ use std::hash::Hash;
 use bytes::Bytes;
 use groups::{Encoder, Group};
 use lineage_core::digest;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
 use parquet::basic::Compression;
+use parquet::column::page::PageReader;
+use parquet::file::metadata::ColumnChunkMetaData;
+use parquet::file::serialized_reader::SerializedPageReader;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -81,23 +85,47 @@ pub(crate) fn encode_again<T: Table<Row: Hash>>(
 
 pub(crate) fn decode<T: Table>(content: Vec<u8>) -> Result<Vec<T::Row>, DecodeError> {
     let mut rows = Vec::new();
-    each_batch(content, T::ROWS_PER_GROUP, |batch, all_rows| {
+    each_batch(content, |batch, all_rows| {
         rows.try_reserve_exact(all_rows.saturating_sub(rows.len()))?;
         T::decode(batch, &mut rows)
     })?;
     Ok(rows)
 }
 
-/// `read` is also told how many rows the whole file has.
+/// `read` is given each row group, and told how many rows the whole file has.
 pub(crate) fn each_batch(
     content: Vec<u8>,
-    rows_per_group: usize,
     mut read: impl FnMut(&Batch, usize) -> Result<(), DecodeError>,
 ) -> Result<(), DecodeError> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(Bytes::from(content))?;
-    let all_rows = builder.metadata().file_metadata().num_rows().try_into()?;
-    for batch in builder.with_batch_size(rows_per_group).build()? {
-        read(&Batch::new(batch?), all_rows)?;
+    let content = Bytes::from(content);
+    let file = ArrowReaderMetadata::load(&content, Default::default())?;
+    let all_rows = file.metadata().file_metadata().num_rows().try_into()?;
+    for (number, group) in file.metadata().row_groups().iter().enumerate() {
+        // The library is very slow to read a dictionary with no entries, whose rows are all null.
+        let (empty, filled): (Vec<usize>, Vec<usize>) = (0..group.num_columns())
+            .partition(|&it| has_empty_dictionary(&content, group.column(it)));
+        let nulls = empty
+            .iter()
+            .map(|&it| file.schema().field(file.parquet_schema().get_column_root_idx(it)));
+        let reader =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(content.clone(), file.clone())
+                .with_projection(ProjectionMask::leaves(file.parquet_schema(), filled))
+                .with_row_groups(vec![number])
+                .with_batch_size(group.num_rows().try_into()?);
+        for batch in reader.build()? {
+            read(&Batch::with_nulls(batch?, nulls.clone())?, all_rows)?;
+        }
     }
     Ok(())
+}
+
+fn has_empty_dictionary(content: &Bytes, column: &ColumnChunkMetaData) -> bool {
+    const LONGEST_EMPTY_PAGE: i64 = 32;
+    let start = column.dictionary_page_offset();
+    let first_page = || {
+        let pages = SerializedPageReader::new(content.clone().into(), column, 0, None);
+        pages.ok()?.get_next_page().ok()?
+    };
+    start.is_some_and(|it| column.data_page_offset().saturating_sub(it) <= LONGEST_EMPTY_PAGE)
+        && first_page().is_some_and(|it| it.is_dictionary_page() && it.num_values() == 0)
 }

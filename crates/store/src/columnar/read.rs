@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use arrow_array::{
     Array, BooleanArray, Int32DictionaryArray, ListArray, RecordBatch, StringArray, UInt32Array,
-    UInt64Array,
+    UInt64Array, new_null_array,
 };
+use arrow_schema::Field;
 use lineage_core::VariantNames;
 
 use super::error::{DecodeError, unknown_word};
@@ -17,6 +18,17 @@ pub(crate) struct Batch(RecordBatch);
 impl Batch {
     pub(super) fn new(batch: RecordBatch) -> Self {
         Self(batch)
+    }
+
+    /// Adds these columns, with every row null.
+    pub(super) fn with_nulls<'a>(
+        batch: RecordBatch,
+        fields: impl Iterator<Item = &'a Field>,
+    ) -> Result<Self, DecodeError> {
+        let names = batch.schema_ref().fields().iter().map(|it| it.name());
+        let nulls = fields.map(|it| (it.name(), new_null_array(it.data_type(), batch.num_rows())));
+        let columns = names.zip(batch.columns().iter().cloned());
+        Ok(Self(RecordBatch::try_from_iter(columns.chain(nulls))?))
     }
 
     pub fn rows(&self) -> std::ops::Range<usize> {
