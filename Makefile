@@ -20,7 +20,7 @@ INSTALL := pip install --quiet --no-compile --requirement
 
 export DO_NOT_TRACK := 1
 
-.PHONY: build dist demo test test-binary tools lint lint-rust lint-format lint-python lint-web \
+.PHONY: build dist demo demo-binary test test-binary tools lint lint-rust lint-format lint-python lint-web \
 	all-targets check check-all check-recompile score fixtures bench bench-interfaces bench-more bench-render \
 	bench-tools dbt-postgres fuzz fuzzer
 
@@ -31,11 +31,16 @@ dist: $(VENV)/installed
 	rm -rf dist
 	LINEAGE_REQUIRE_WEB=1 $(WITH_TOOLS) maturin build --release --out dist
 
-demo: build
+# An optimised build would take four times as long to make, and the demo is small.
+demo: LINEAGE := target/debug/lineage
+demo: demo-binary
 	$(LINEAGE) demo
 	$(LINEAGE) -m accounts+ -c account_id
 	$(LINEAGE) stale
 	@printf '\nTo open the explorer, run `$(LINEAGE) serve` and go to http://127.0.0.1:8730\n'
+
+demo-binary:
+	cargo build --locked
 
 test:
 	$(TIMED) cargo test --workspace --locked

@@ -91,7 +91,12 @@ impl ProjectVersion {
         Ok(Self::build(input, tables, None, false, &ResolveCache::default()))
     }
 
-    pub fn pair(mut base: Input, mut head: Input) -> Result<[Self; 2], ChangeError> {
+    /// `resolved` is what an ingest kept, which may be of much the same SQL.
+    pub fn pair(
+        mut base: Input,
+        mut head: Input,
+        resolved: Vec<u8>,
+    ) -> Result<[Self; 2], ChangeError> {
         let (earlier, later) = (base.dialect()?, head.dialect()?);
         let namesakes = head.projects.iter().filter(|it| !it.kind.is_bi()).filter_map(|own| {
             Some((base.projects.iter().find(|it| it.name == own.name)?.dialect, own.dialect))
@@ -107,7 +112,7 @@ impl ProjectVersion {
             base.projects.extend(head.projects.iter().filter(|it| it.kind.is_bi()).cloned());
         }
         // The head resolves only what differs from the base, and what that reaches.
-        let (cache, is_snapshot) = (ResolveCache::from_bytes(Vec::new()), base.is_snapshot);
+        let (cache, is_snapshot) = (ResolveCache::from_bytes(resolved), base.is_snapshot);
         let base = Self::build(base, old_tables, None, shares_vars, &cache);
         let shares_vars = head.borrow_from(base.workspace.projects(), is_snapshot);
         let cache = ResolveCache::from_bytes(cache.into_bytes()).read_only();

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod help;
 mod http;
 mod outcome;
 mod output;
@@ -12,7 +13,8 @@ mod webhook;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::Parser;
+use clap::error::ErrorKind;
 
 use arguments::Arguments;
 use outcome::{Outcome, is_closed_pipe};
@@ -24,7 +26,13 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const WORKER_STACK: usize = 64 << 20;
 
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    let arguments = Arguments::try_parse().unwrap_or_else(|error| match error.kind() {
+        ErrorKind::DisplayHelp | ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            help::command().try_get_matches().err().unwrap_or(error).exit()
+        }
+        _ => error.exit(),
+    });
+    match run(arguments) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Findings) => ExitCode::from(1),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -42,7 +50,7 @@ fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcom
         );
     }
     if command.is_none() && trace.is_empty() {
-        anstream::eprintln!("{}", Arguments::command().render_help().ansi());
+        anstream::eprintln!("{}", help::command().render_help().ansi());
         anyhow::bail!(
             "say what to trace with -m, or give a command. `lineage demo` sets up an example"
         );

@@ -90,6 +90,7 @@ impl Output {
             if format == Format::Png && io::stdout().is_terminal() {
                 bail!("a PNG cannot be shown in a terminal; write it to a file with -o");
             }
+            let render = |out: &mut dyn Write| render(&mut terminal::AfterSpinner::new(out));
             return match format {
                 Format::Text if io::stdout().is_terminal() => {
                     render(&mut anstream::stdout().lock())

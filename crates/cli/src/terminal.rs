@@ -1,14 +1,17 @@
 //! What goes to standard error: notes, errors and progress.
 
-use std::io::Write;
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+use std::thread;
+use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use lineage_report::printable;
 use lineage_report::style::{BAD, CAUTION, paint};
 
 /// A line that is already safe for a terminal. If standard error is closed, nothing can be done.
 pub fn styled(line: &str) {
-    let _ = writeln!(anstream::stderr(), "{line}");
+    let _ = SPINNER.suspend(|| writeln!(anstream::stderr(), "{line}"));
 }
 
 pub fn note(message: &str) {
@@ -24,11 +27,66 @@ pub fn error(message: &str) {
     styled(&format!("{} {}", paint(BAD.bold(), "error:"), lines.join("\n")));
 }
 
+/// A command that is quicker than this shows no spinner.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+static SPINNER: LazyLock<ProgressBar> = LazyLock::new(ProgressBar::hidden);
+
+/// Shows on a terminal that a slow command is at work, until it is dropped or the answer starts.
+pub struct Spinner;
+
+impl Spinner {
+    pub fn start() -> Self {
+        let show = || {
+            thread::sleep(PATIENCE);
+            if let Ok(style) = ProgressStyle::with_template("{spinner} Working… {elapsed}") {
+                SPINNER.set_style(style);
+                SPINNER.set_draw_target(ProgressDrawTarget::stderr());
+                SPINNER.enable_steady_tick(Duration::from_millis(100));
+            }
+        };
+        if io::stderr().is_terminal() {
+            // Its clock starts when it is first used.
+            LazyLock::force(&SPINNER);
+            let _ = thread::Builder::new().spawn(show);
+        }
+        Self
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        SPINNER.finish_and_clear();
+    }
+}
+
+/// Clears the spinner before the first byte of an answer.
+pub struct AfterSpinner<'a>(Option<Spinner>, &'a mut dyn Write);
+
+impl<'a> AfterSpinner<'a> {
+    pub fn new(out: &'a mut dyn Write) -> Self {
+        Self(Some(Spinner), out)
+    }
+}
+
+impl Write for AfterSpinner<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 = None;
+        self.1.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.1.flush()
+    }
+}
+
 /// Drawn only on a terminal, and cleared when it is dropped.
 pub struct Progress(ProgressBar);
 
 impl Progress {
+    /// It takes the spinner's place.
     pub fn new() -> Self {
+        SPINNER.finish_and_clear();
         Self(ProgressBar::no_length().with_finish(indicatif::ProgressFinish::AndClear))
     }
 

@@ -13,9 +13,6 @@ use crate::listings::update_listings;
 use crate::projects::{merge, needed_of, without};
 use crate::{IngestError, Inputs, ReadOptions, read};
 
-/// The name of the store's cache that has what the last ingest resolved.
-const RESOLVE_CACHE: &str = "resolved";
-
 #[derive(Clone, Copy, Default)]
 pub struct Mode<'a> {
     /// Publish nothing if any SQL of a project is not fully resolved.
@@ -68,8 +65,7 @@ pub fn ingest(
             let merged = merge(stored.unwrap_or_default(), fresh, options.project.as_deref())?;
             kept_sql = Some(merged.kept_sql);
             observer.stage("Resolving");
-            let earlier = store.cached(RESOLVE_CACHE, "").unwrap_or_default();
-            let cache = cache.insert(ResolveCache::from_bytes(earlier));
+            let cache = cache.insert(ResolveCache::from_bytes(store.last_resolved()));
             Workspace::resolve(merged.projects, &[], cache, progress).into_parts()
         }
     };
@@ -105,7 +101,7 @@ pub fn ingest(
     ingested.snapshot = Some(match cache {
         Some(cache) => {
             let snapshot = writer.publish(lineage, projects)?;
-            store.keep_cached(RESOLVE_CACHE, "", cache.into_bytes());
+            store.keep_resolved(cache.into_bytes());
             snapshot
         }
         None => writer.publish_usage()?,

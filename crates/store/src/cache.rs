@@ -114,6 +114,15 @@ impl Blocks {
 }
 
 impl Store {
+    /// What the last ingest resolved, or nothing.
+    pub fn last_resolved(&self) -> Vec<u8> {
+        self.cached("resolved", "").unwrap_or_default()
+    }
+
+    pub fn keep_resolved(&self, content: Vec<u8>) {
+        self.keep_cached("resolved", "", content);
+    }
+
     /// What was last kept under this name, if that was with this key and is still whole.
     pub fn cached(&self, name: &str, key: &str) -> Option<Vec<u8>> {
         Cache::new(&self.folder, name, &key).open()?.get(0)

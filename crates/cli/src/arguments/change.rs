@@ -14,8 +14,6 @@ pub struct Files {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, csv, markdown, html, mermaid, dot, svg, png
-
 Examples:
   lineage impact -m accounts -c status                     If this column is dropped
   lineage impact -m users -c address.city --rename town -o impact.md
@@ -32,7 +30,7 @@ pub struct Impact {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text (a unified diff), json
+The text format is a unified diff.
 
 Examples:
   lineage rename -m accounts -c status --to state          Downstream names stay

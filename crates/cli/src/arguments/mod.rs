@@ -33,7 +33,7 @@ Examples:
   lineage rename -m users -c email --to mail    The patch that renames it
   lineage diff prod/ target/                    What a pull request changes
   lineage stale                                 What can be deleted
-  lineage broken                                What leads nowhere in your BI tools")]
+  lineage broken                                What is broken in your BI tools")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -52,7 +52,7 @@ pub struct Shared {
     /// Answer from an earlier snapshot, by its number or a date
     #[arg(long, global = true, value_name = "SNAPSHOT|DATE")]
     pub at: Option<String>,
-    /// All commands have text and json; each has its own others [default: text]
+    /// The output format [default: text]
     #[arg(long, global = true, ignore_case = true, value_parser = one_of::<Format>())]
     pub format: Option<Format>,
     /// Write to this file, in the format that its ending implies
@@ -65,11 +65,11 @@ pub struct Shared {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Read dbt projects, SQL files, LookML and audit logs, and publish a snapshot
+    /// Read dbt projects, SQL files, BI content and audit logs into the store
     Ingest(Ingest),
     /// Show the lineage of one query or script, with no store
     Sql(Sql),
-    /// Show how much is resolved, and each gap in its SQL
+    /// List the SQL that could not be resolved, and say why
     Check(Check),
     /// Find models, columns, fields and dashboards
     Search(Search),
@@ -81,33 +81,33 @@ pub enum Command {
     Usage(Usage),
     /// List the columns and models that can be deleted
     Stale(StaleCommand),
-    /// List the fields, joins and charts in BI tools that lead nowhere
+    /// List the broken fields, joins and charts in BI tools
     Broken(Broken),
     /// Show every column and dashboard that the values of tagged columns reach
     Tags(Tags),
     /// Show what a change to a column, a JSON key or some rows would do
     Impact(Impact),
-    /// Print, or make, the edits that rename a column
+    /// Write the edits that rename a column
     Rename(Rename),
     /// Write the edits that delete unused columns and models
     Remove(Remove),
     /// Compare two versions of a project, and say what has to be rebuilt
     Diff(Diff),
-    /// Print the DDL that takes existing tables to what their SQL wants
+    /// Print the DDL that alters existing tables to match their models
     Migrate(Migrate),
     /// Say what to restore after a failed blue-green run of dbt
     Rollback(Rollback),
     /// List, restore, prune or verify the store's snapshots
     Snapshots(Snapshots),
-    /// Fetch from a Looker instance
+    /// Fetch dashboards and query history from Looker
     #[command(subcommand, after_help = "Example:\n  lineage looker pull looker-pull")]
     Looker(Looker),
-    /// Fetch from a Metabase instance
+    /// Fetch questions and dashboards from Metabase
     #[command(subcommand, after_help = "Example:\n  lineage metabase pull metabase-pull")]
     Metabase(Metabase),
-    /// Write out the whole graph
+    /// Export the graph as JSON, Parquet, OpenLineage or a static site
     Export(Export),
-    /// Serve search, show, trace, impact, usage and stale to an AI assistant, over standard input and output
+    /// Answer an AI assistant over the Model Context Protocol
     #[command(
         after_help = "Example, as the command in a client's settings:\n  lineage mcp --store /srv/lineage"
     )]
@@ -170,8 +170,6 @@ pub struct Sql {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, csv, markdown, html
-
 Examples:
   lineage stale -o stale.html
   lineage stale --without-logs                  What nothing in the projects reads
@@ -231,8 +229,6 @@ pub struct Demo {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, html, parquet, openlineage
-
 Examples:
   lineage export -o graph.json                  For programs, and for `ingest`
   lineage export -o explorer.html               The explorer, as one page that needs no server

@@ -14,8 +14,6 @@ use super::dialect::DialectChoice;
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, markdown, html
-
 Examples:
   lineage diff prod/ target/ --fail-on breaking -o diff.md
   lineage diff latest target/                   The store against this checkout
@@ -37,7 +35,7 @@ pub struct Diff {
 #[derive(Args)]
 #[command(override_usage = "lineage migrate [OPTIONS] [BEFORE] <AFTER>")]
 #[command(after_help = "\
-Formats: text or sql (a script), json. Exits 1 if a step is withheld or not possible.
+Exits 1 if a step is withheld or not possible.
 
 Examples:
   lineage migrate target/                       From its catalog to its SQL
@@ -73,7 +71,7 @@ pub struct Migrate {
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, sql. Exits 1 if publishing is withheld.
+Exits 1 if publishing is withheld.
 
 Examples:
   lineage rollback target/run_results.json

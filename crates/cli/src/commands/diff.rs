@@ -13,7 +13,8 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     settings.output.format_for::<DiffReport>()?;
     let input = |name| versions::input(name, dialect.dialect, settings);
     let (before, after) = rayon::join(|| input(&before), || input(&after));
-    let (both, stored) = (ProjectVersion::pair(before?, after?)?, snapshot::if_any(settings)?);
+    let both = ProjectVersion::pair(before?, after?, settings.store.last_resolved())?;
+    let stored = snapshot::if_any(settings)?;
     let outcome =
         ask::reply(settings, None, |reply| options.compare(&both, stored.as_ref(), reply));
     // The process is about to end, which frees them faster.

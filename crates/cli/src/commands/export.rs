@@ -26,6 +26,10 @@ const EXPORTERS: [(Format, Exporter); 5] = [
     (Format::OpenLineage, events),
 ];
 
+pub fn formats() -> Vec<Format> {
+    EXPORTERS.iter().map(|it| it.0).collect()
+}
+
 pub fn run(arguments: arguments::Export, mut settings: Settings) -> anyhow::Result<Outcome> {
     let format = settings.output.format()?;
     let exporter = choose_format("`export`", format, EXPORTERS)?;

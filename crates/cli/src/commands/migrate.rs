@@ -21,7 +21,11 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
     let input = |name| versions::input(name, arguments.dialect.dialect, settings);
     let (before, after) = match &arguments.after {
         Some(after) => {
-            let [before, after] = ProjectVersion::pair(input(&arguments.first)?, input(after)?)?;
+            let [before, after] = ProjectVersion::pair(
+                input(&arguments.first)?,
+                input(after)?,
+                settings.store.last_resolved(),
+            )?;
             (Some(before), after)
         }
         None => (None, ProjectVersion::alone(input(&arguments.first)?)?),

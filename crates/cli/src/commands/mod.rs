@@ -22,13 +22,19 @@ mod versions;
 
 use lineage_query::questions::Trace;
 
+pub use export::formats as export_formats;
+
 use crate::arguments::{Command, Looker, Metabase, Shared};
 use crate::outcome::Outcome;
 use crate::settings::Settings;
+use crate::terminal;
 
 /// Without a command, the flags ask for a trace.
 pub fn run(command: Option<Command>, trace: Trace, shared: Shared) -> anyhow::Result<Outcome> {
     let settings = Settings::load(shared.clone())?;
+    // These wait for a person or a client, and that is no work.
+    let waits = matches!(command, Some(Command::Sql(_) | Command::Mcp));
+    let _spinner = (!waits).then(terminal::Spinner::start);
     match command {
         None => ask::trace(trace, &settings),
         Some(Command::Ingest(arguments)) => ingest::run(arguments, settings),

@@ -8,7 +8,7 @@ use crate::{Error, Question, Reply, Selection, Session};
 
 #[derive(Args, Default)]
 #[command(after_help = "\
-Formats: text, json, csv, markdown, github. Exits 1 if anything is broken.
+Exits 1 if anything is broken.
 
 Examples:
   lineage broken

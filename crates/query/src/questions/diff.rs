@@ -40,7 +40,11 @@ impl Question for Diff {
             let chosen = moment.filter(|it| it != "latest");
             snapshot_version(&session.store, &chosen.unwrap_or(session.snapshot.id().to_string()))
         };
-        let versions = ProjectVersion::pair(version(Some(self.before))?, version(self.after)?)?;
+        let versions = ProjectVersion::pair(
+            version(Some(self.before))?,
+            version(self.after)?,
+            session.store.last_resolved(),
+        )?;
         self.options.compare(&versions, Some(session), reply)
     }
 }

@@ -14,8 +14,6 @@ const MOST_NAMES: usize = 5;
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json
-
 Examples:
   lineage show -m accounts                      Its columns, owner, parents and children
   lineage show -m account_balances -c balance   How that is calculated, and who reads it")]

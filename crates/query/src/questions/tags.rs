@@ -8,8 +8,6 @@ use crate::{Error, Question, Reply, Selection, Session};
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, csv
-
 Examples:
   lineage tags pii
   lineage tags pii -m tag:finance --fail-on-untagged --allow-masked")]

@@ -6,8 +6,6 @@ use crate::{Error, Question, Reads, Reply, Session, Subject, explained};
 
 #[derive(Args)]
 #[command(after_help = "\
-Formats: text, json, csv
-
 Examples:
   lineage usage                                 The most read models, top users, undeclared tables
   lineage usage -m accounts                     Each column, directly and through its descendants
