@@ -21,6 +21,7 @@ from checks.product import ROOT, binary, run_in_scratch
 
 # They are for the checkout. CI runs `make demo` and `make test`, and `checks.install` the rest.
 FOR_THE_CHECKOUT = ("make ", "cargo install ", "pip install ")
+RUNS_DBT = re.compile(r"^```sh\n[^`]*^dbt |^\$ dbt ", re.MULTILINE)
 
 
 def is_shown(out: str, shown: str) -> bool:
@@ -98,7 +99,7 @@ def main() -> int:
     given, every = parser.parse_args(), [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
     pages = [it.resolve() for it in given.pages] or every
     if given.quick:
-        pages = [page for page in pages if "\ndbt " not in page.read_text()]
+        pages = [page for page in pages if not RUNS_DBT.search(page.read_text())]
     check = partial(problems, pages)
     return run_in_scratch("manual", check, "every command does what its page says")
 

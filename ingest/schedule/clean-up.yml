@@ -49,6 +49,8 @@ jobs:
           tar -xf "$RUNNER_TEMP/state.tar" -C "$RUNNER_TEMP"
           dbt deps
           dbt docs generate
+          # On dbt v2, that command writes no catalog.
+          test -f target/catalog.json || dbt compile --write-catalog
           git diff --exit-code
           lineage ingest target
           lineage remove --stale --days 90 --write -o "$RUNNER_TEMP/stale.patch" 2>"$RUNNER_TEMP/summary" ||

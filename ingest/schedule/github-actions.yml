@@ -50,6 +50,8 @@ jobs:
           pip install dbt-bigquery
           dbt deps
           dbt docs generate
+          # On dbt v2, that command writes no catalog.
+          test -f target/catalog.json || dbt compile --write-catalog
 
       - name: Restore the store
         if: ${{ !inputs.first_run }}
