@@ -59,6 +59,9 @@ test("Stale has star-only columns, who must go first, its report and its command
   expect(await copied(page, page.getByRole("button", { name: "Copy the report" }))).toBe(
     demo.run("stale", "--days=60", "--format=markdown"),
   );
+  await page.goto(`${url}#/stale?filter=accepts_fax`);
+  await expect(page.getByText("Choose a row for the command that removes it.")).toBeVisible();
+  await expect(page.getByRole("button", { name: "Copy the command" })).toHaveCount(0);
   await page.goto(`${url}#/stale?state=star_only`);
   await expect(rows(page).first()).toContainText(/balances_export.*star only/);
 });
@@ -106,6 +109,13 @@ test("Diff lists what to rebuild, with what was edited first", async ({ page, ow
   own.publish((model) => (model("loans").compiled_code += "\nlimit 5"));
   await page.goto(`${await own.serve()}#/diff`);
   await expect(region(page, "To rebuild").getByRole("link")).toHaveText(["loans", /./, /./, /./]);
+  await expect(page.locator(".verdict")).toHaveClass(/warn/);
+});
+
+test("an exposure's page has its parents, and no empty list of columns", async ({ page, url }) => {
+  await page.goto(`${url}#/model?model=exposure.bank.deposit_insurance_report`);
+  await expect(page.getByRole("link", { name: "insured_deposits" })).toBeVisible();
+  await expect(page.getByLabel("Filter columns")).toHaveCount(0);
 });
 
 test("everything that is broken has a next step and a link to its line", async ({ page, url }) => {

@@ -92,18 +92,19 @@ function Rebuilds({ diff }: { diff: Compared }): ReactElement {
 }
 
 function Report({ diff }: { diff: Compared }): ReactElement {
-  const changes = weightiestFirst([...diff.sources, ...diff.models, ...diff.metrics], (it) =>
-    CATEGORIES.indexOf(it.category),
+  // Within a category, what was itself edited comes before what only follows from that.
+  const changes = weightiestFirst(
+    [...diff.sources, ...diff.models, ...diff.metrics],
+    (it) =>
+      2 * CATEGORIES.indexOf(it.category) + Number(it.expressions.length + it.filters.length === 0),
   );
-  const isBreaking =
-    diff.breaks.length > 0 ||
-    changes.some((it) => ["breaking", "removed", "renamed"].includes(it.category));
+  const fails = diff.breaks.length > 0 || diff.users.some((it) => it.effect === "breaks");
+  const isSafe =
+    (diff.readers_known || diff.rebuild.length === 0) &&
+    !changes.some((it) => ["breaking", "removed", "renamed"].includes(it.category));
   return (
     <>
-      <div
-        className={`verdict ${isBreaking ? "bad" : diff.readers_known || diff.rebuild.length === 0 ? "good" : "warn"}`}
-        role="status"
-      >
+      <div className={`verdict ${fails ? "bad" : isSafe ? "good" : "warn"}`} role="status">
         <p>
           <Prose text={diff.verdict} />
         </p>
@@ -135,7 +136,13 @@ function Report({ diff }: { diff: Compared }): ReactElement {
         <section className="box">
           <h2>The command that rebuilds them</h2>
           <Command
-            words={["dbt", "build", "--full-refresh", "--select", ...diff.selector.split(" ")]}
+            words={[
+              "dbt",
+              "build",
+              diff.full_refresh.length > 0 && "--full-refresh",
+              "--select",
+              ...diff.selector.split(" "),
+            ]}
           />
         </section>
       )}

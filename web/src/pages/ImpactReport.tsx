@@ -109,6 +109,7 @@ export function ImpactReport({ impact, label, markdown }: Props): ReactElement {
           {EFFECTS.filter(count).map((it) => (
             <Badge key={it} word={it} count={count(it)} />
           ))}
+          {affected.some((it) => it.kind === "test") && <span className="faint">with tests</span>}
           {subject && (
             <a
               className="button aside"

@@ -1,5 +1,5 @@
 import { Crosshair, SearchX, Zap } from "lucide-react";
-import type { ReactElement } from "react";
+import { Fragment, type ReactElement } from "react";
 
 import { isLive, useNode, useOverview } from "../data/queries";
 import { type CardColumn, type Entry, ofColumn } from "../data/types";
@@ -10,7 +10,9 @@ import { Empty, WhenLoaded } from "../parts/States";
 import { type Heading, sorted, Table } from "../parts/Table";
 import { FileName, Name, Notes, Prose, sentence } from "../parts/Text";
 import { href, traceHref, update, useRoute } from "../routing";
-import { counted, day, isTable, number, partNoun, title } from "../words";
+import { counted, day, isTable, number, partNoun, shortName, title } from "../words";
+
+const MOST_PARENTS = 8;
 
 /** Why it is in use, or a link to why it may not be. */
 function Use({
@@ -144,6 +146,19 @@ function Page({ entry, hasLogs }: { entry: Entry; hasLogs: boolean }): ReactElem
           ["Table", detail.relation && <span className="mono name">{detail.relation}</span>],
           ["File", detail.file && <FileName file={detail.file} />],
           ["Tags", card.tags.length > 0 && <Tags tags={card.tags} />],
+          [
+            "Parents",
+            detail.parents.length > 0 &&
+              detail.parents.slice(0, MOST_PARENTS).map(({ id }, at) => (
+                <Fragment key={id}>
+                  {at > 0 && ", "}
+                  <a href={href("model", { model: id })}>{shortName(id)}</a>
+                  {at === MOST_PARENTS - 1 &&
+                    detail.parents.length > MOST_PARENTS &&
+                    ` and ${detail.parents.length - MOST_PARENTS} more`}
+                </Fragment>
+              )),
+          ],
           ["Reads", isTable(card.kind) && reads],
           [
             "Use",
@@ -153,29 +168,33 @@ function Page({ entry, hasLogs }: { entry: Entry; hasLogs: boolean }): ReactElem
           ],
         ]}
       />
-      <div className="controls">
-        <FilterInput
-          label={`Filter ${noun}s`}
-          value={filter ?? ""}
-          onChange={(it) => update({ filter: it }, "replace")}
-        />
-        <span className="faint">{counted(matching.length, noun)}. Choose one to trace it.</span>
-      </div>
-      {matching.length > 0 ? (
-        <Table
-          label="Columns"
-          headings={headings}
-          rows={sorted(matching, headings, sort)}
-          sort={sort}
-          onSort={(it) => update({ sort: it })}
-          isChosen={(it) => it.name === column}
-          onChoose={(it) => (location.hash = traceHref(card.id, it.name))}
-        />
-      ) : (
-        <Empty
-          icon={SearchX}
-          title={filter ? "Nothing matches" : `None of its ${noun}s is known`}
-        />
+      {(card.columns.length > 0 || isTable(card.kind)) && (
+        <>
+          <div className="controls">
+            <FilterInput
+              label={`Filter ${noun}s`}
+              value={filter ?? ""}
+              onChange={(it) => update({ filter: it }, "replace")}
+            />
+            <span className="faint">{counted(matching.length, noun)}. Choose one to trace it.</span>
+          </div>
+          {matching.length > 0 ? (
+            <Table
+              label="Columns"
+              headings={headings}
+              rows={sorted(matching, headings, sort)}
+              sort={sort}
+              onSort={(it) => update({ sort: it })}
+              isChosen={(it) => it.name === column}
+              onChoose={(it) => (location.hash = traceHref(card.id, it.name))}
+            />
+          ) : (
+            <Empty
+              icon={SearchX}
+              title={filter ? "Nothing matches" : `None of its ${noun}s is known`}
+            />
+          )}
+        </>
       )}
     </div>
   );

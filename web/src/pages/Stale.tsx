@@ -105,7 +105,7 @@ const HEADINGS: Heading<Row>[] = [
 const KINDS: Choice<string>[] = [
   ["", "Everything"],
   ["columns", "Columns"],
-  ["models", "Models"],
+  ["models", "Models, seeds and sources"],
   [FINDINGS_KEY, "In BI tools"],
 ];
 
@@ -199,6 +199,13 @@ function Findings({ report, window }: { report: Report; window: StaleWindow }): 
     it,
     `${name} ${number(count(matching, "state", it))}`,
   ]);
+  const headings = useMemo(() => {
+    const isEmpty: Record<string, boolean> = {
+      Owner: !all.some((it) => it.owner),
+      "Build cost": !all.some((it) => it.cost),
+    };
+    return HEADINGS.filter((it) => !isEmpty[it.name]);
+  }, [all]);
   const isChosen = (it: Finding) => it.id === model && it.column === column;
   // A struct stands for its fields.
   const chosen =
@@ -256,7 +263,7 @@ function Findings({ report, window }: { report: Report; window: StaleWindow }): 
           <>
             <Table
               label="Findings"
-              headings={HEADINGS}
+              headings={headings}
               rows={rows}
               sort={sort}
               onSort={(it) => update({ sort: it })}
@@ -272,7 +279,11 @@ function Findings({ report, window }: { report: Report; window: StaleWindow }): 
                 )}
                 .{state === "unused" && !sort && " Each kind can be deleted in this order."}
               </span>
-              {state === "unused" && (
+              {/* The command can be narrowed by owner, but not as the other filters narrow the list. */}
+              {state === "unused" && (filter || kind) && (
+                <span className="faint">Choose a row for the command that removes it.</span>
+              )}
+              {state === "unused" && !filter && !kind && (
                 <Command
                   words={[
                     "lineage",

@@ -71,11 +71,11 @@ export function rowsOf(report: Stale): Row[] {
   return rows;
 }
 
-/** The home page and the Stale page count alike. */
+/** The home page and the Stale page count alike. Seeds and sources are among the `models`. */
 export function byKind(columns: number, models: number, inBi: number): string {
   return listed([
     columns && counted(columns, "column"),
-    models && counted(models, "model"),
+    models && counted(models, "table"),
     inBi && `${number(inBi)} in BI tools`,
   ]);
 }
