@@ -139,11 +139,11 @@ CASES = (
     large_sql("unions.sql", lambda: VIEW + "1 union select " * 1_000_000 + "1", "300000 tokens"),
     large_sql("statements.sql", lambda: "select 1;" * 1_600_000, "100000 semicolons"),
     large_sql("joins.sql", lambda: VIEW + "1 from t" + " join t" * 10_000, "1000 deep"),
-    large_sql("aliases.sql", lateral_aliases, "too much work"),
-    large_sql("ctes.sql", growing_ctes, "too much work"),
-    large_sql("names.sql", deep_names, "too much work"),
-    large_sql("window.sql", wide_window, "too much work"),
-    Case("eight", eight_files, "too much work", MOST_RESIDENT_FOR_SQL),
+    large_sql("aliases.sql", lateral_aliases, "too complex"),
+    large_sql("ctes.sql", growing_ctes, "too complex"),
+    large_sql("names.sql", deep_names, "too complex"),
+    large_sql("window.sql", wide_window, "too complex"),
+    Case("eight", eight_files, "too complex", MOST_RESIDENT_FOR_SQL),
 )
 # Each takes an unoptimised binary many seconds, and a quicker case meets the same limit.
 SLOW = {

@@ -37,7 +37,7 @@ LATE_COLUMN = "alter table w.m add column late integer default 42"
 NAMED = {it.name: it for it in CASES}
 # What has happened since the catalog was written, and must stop the script of that case.
 OBSTACLES = [
-    ("widen", "alter table w.m alter amount type decimal(12, 6)", "other types than its catalog"),
+    ("widen", "alter table w.m alter amount type decimal(12, 6)", "different column types"),
     ("add", "alter table w.m add column is_late boolean", "already exists"),
     ("all at once", "alter table w.m drop column note", "note"),
 ]
@@ -126,7 +126,7 @@ def protected(house: Warehouse) -> list[str]:
         sides = prepare(house, case, "w" if strategy == "alter" else "ci")
         if strategy == "replace":
             house.run(LATE_COLUMN)
-            reason = "other columns than its catalog"
+            reason = "different columns than the catalog"
             results[f"{name}, an old catalog"] = stopped(house, sides, strategy, reason)
             house.run("alter table w.m drop column late")
         results[name] = kept(house, case, sides, strategy)

@@ -10,8 +10,8 @@ pub enum AnalysisError {
     #[error(transparent)]
     Load(LoadError),
     #[error(
-        "the store has no audit logs, so nothing is known of what is read. \
-         Export some, and add them with `lineage ingest PATH`"
+        "the store has no audit logs, so usage is unknown. Export your warehouse's query log, and \
+         add it with `lineage ingest PATH`"
     )]
     NoLogs,
     #[error(

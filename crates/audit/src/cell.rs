@@ -63,7 +63,7 @@ impl<'a> Cell<'a> {
     pub fn micros(self) -> Result<i64, &'static str> {
         match self {
             Self::Time(micros) => Ok(micros),
-            _ if self.is_null() => Err("it has no time"),
+            _ if self.is_null() => Err("it has no timestamp"),
             other => time::parse(&other.text()),
         }
     }

@@ -17,13 +17,14 @@ pub enum AuditError {
     #[error("{path} is compressed in a way that cannot be read. Use Snappy, zstd, gzip or LZ4")]
     Codec { path: PathBuf },
     #[error(
-        "{path} has no column names, so its layout cannot be told. Export it again with them: \
-         HEADER = TRUE in Snowflake's COPY INTO, or header = true in BigQuery's EXPORT DATA"
+        "{path} has no column names, so its kind of log cannot be detected. Export it again with \
+         them: HEADER = TRUE in Snowflake's COPY INTO, or header = true in BigQuery's EXPORT \
+         DATA"
     )]
     Headerless { path: PathBuf },
     #[error(
         "{bad} of the {rows} rows of {path} cannot be read as {layout}, which is over \
-         {MOST_BAD_PERCENT}%: {}. Export it again, or mend those rows",
+         {MOST_BAD_PERCENT}%: {}. Export it again, or fix those rows",
         BadRow::listed(samples)
     )]
     TooManyBadRows {

@@ -117,7 +117,7 @@ impl<C: Collector> Output for Run<'_, C> {
         }
         match collector.add(&mut self.batch, &job) {
             true => self.report.reads += 1,
-            false if event.failure.is_some() => self.count("are of failed queries"),
+            false if event.failure.is_some() => self.count("record failed queries"),
             false if event.sql.is_some() => self.count("have SQL that reads no table"),
             false => self.count("have neither SQL nor a list of tables"),
         }

@@ -51,7 +51,10 @@ pub(crate) fn parse(text: &str) -> Result<i64, &'static str> {
         Some(civil) => civil,
         None => match (in_format("%m/%d/%Y"), in_format("%d/%m/%Y")) {
             (Some(one), Some(other)) if one != other => {
-                return Err("its date could have the day or the month first; write YYYY-MM-DD");
+                return Err(
+                    "its date is ambiguous, as the day or the month could come first; use \
+                     YYYY-MM-DD",
+                );
             }
             (one, other) => one.or(other).ok_or(UNREADABLE)?,
         },
@@ -59,7 +62,8 @@ pub(crate) fn parse(text: &str) -> Result<i64, &'static str> {
     zone.to_timestamp(civil).map(Timestamp::as_microsecond).map_err(|_| UNREADABLE)
 }
 
-pub(crate) const UNREADABLE: &str = "its time is not one such as 2026-03-01T09:30:00Z";
+pub(crate) const UNREADABLE: &str =
+    "its timestamp is not in a known format, such as 2026-03-01T09:30:00Z";
 
 /// Seconds, or thousandths, millionths or billionths of one: only one of them gives our times.
 fn of_number(text: &str) -> Option<i64> {

@@ -114,7 +114,7 @@ pub struct Files {
 pub enum ReadError {
     #[error(transparent)]
     Unreadable(#[from] Unreadable),
-    #[error("{path} is not a whole {expected}: {cause}. {remedy}")]
+    #[error("{path} is not a valid {expected}: {cause}. {remedy}")]
     Corrupt { path: PathBuf, expected: &'static str, cause: String, remedy: &'static str },
     #[error("{path} {}", crate::power_bi::NOT_A_PROJECT)]
     NotAProject { path: PathBuf },

@@ -91,8 +91,10 @@ impl<'a> Context<'a> {
         let moved = self.table_names().find(|it| text::eq_ignore_case(it.table(), table));
         let neighbours = self.table_names().filter(|it| schema_of(it).may_be(&schema));
         let renamed = || likely_name(table, neighbours.map(TableName::table));
-        let reason =
-            format!("the table `{name}` is gone: the schema `{schema}` is built here, without it");
+        let reason = format!(
+            "the table `{name}` is gone: your projects build the schema `{schema}`, but not this \
+             table"
+        );
         line.error(MissingTable, reason)
             .suggesting(|| moved.map(|it| it.to_string()).or_else(renamed))
     }

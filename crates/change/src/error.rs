@@ -14,28 +14,30 @@ pub enum ChangeError {
     Logs(#[from] AnalysisError),
     #[error(
         "`{selector}` selects no model, source, seed, snapshot or table. \
-         To see what follows from anything else, trace it with `lineage -m NAME+`"
+         For any other node, trace what is downstream with `lineage -m NAME+`"
     )]
     NoTable { selector: String },
     #[error("no model belongs to `{owner}`. {known}")]
     NoOwner { owner: String, known: String },
     #[error("say which column to {verb} with -c")]
     NoColumn { verb: &'static str },
-    #[error("a rename takes one column, and this is {}; narrow -m or -c", .found.join(", "))]
+    #[error("`rename` takes one column, but the selection matches {}; narrow -m or -c", .found.join(", "))]
     SeveralColumns { found: Vec<String> },
     #[error("`{name}` cannot be a column's name: {reason}")]
     BadName { name: String, reason: &'static str },
     #[error("`{text}` is not a type; write it as the warehouse does, such as 'numeric(12, 2)'")]
     BadType { text: String },
-    #[error("{engine} has no type `{name}`{hint}. Write a type of your own with its schema")]
+    #[error("{engine} has no type `{name}`{hint}. For a user-defined type, include its schema")]
     UnknownType { engine: &'static str, name: String, hint: String },
     #[error(
-        "`{name}` is a key inside a column, which SQL does not make. `lineage impact` lists what reads it"
+        "`{name}` is a JSON key, not a column that SQL defines. `lineage impact` lists what reads \
+         it"
     )]
     NotAColumn { name: String },
     #[error(
-        "--rows cannot read `{text}`. It takes `column = value` and `column in (value, …)`, joined by \
-        AND or OR, for up to 1,000 kinds of row. A value is a string in single quotes, a number, true or false"
+        "--rows cannot read `{text}`. It takes `column = value` and `column in (value, …)`, \
+         joined by AND or OR, with up to 1,000 combinations of values. A value is a string in \
+         single quotes, a number, true or false"
     )]
     BadPredicate { text: String },
     #[error("`{holder}` already has `{name}`; choose another name")]
@@ -63,17 +65,19 @@ pub enum ChangeError {
     )]
     NoModels { side: String },
     #[error(
-        "there is no catalog to say which columns the tables have now. Run `dbt docs \
-             generate` against them, or give production's artifacts as BEFORE"
+        "there is no catalog to say which columns the tables have now. Run `dbt docs generate` \
+         against them (on dbt v2, `dbt compile --write-catalog`), or give production's artifacts \
+         as BEFORE"
     )]
     NoCatalog,
     #[error(
-        "`migrate` writes no DDL for {0}; it knows BigQuery, Snowflake, PostgreSQL, \
+        "`migrate` cannot write DDL for {0}; it supports BigQuery, Snowflake, PostgreSQL, \
              Redshift, Databricks and DuckDB"
     )]
     NoDdl(lineage_core::Dialect),
     #[error(
-        "`rollback` writes no SQL for {0}; leave out --blue to list what to keep and what to restore"
+        "`rollback` cannot write SQL for {0}; leave out --blue to list what to keep and what to \
+         restore"
     )]
     NoRollback(&'static str),
     #[error(
@@ -86,7 +90,7 @@ pub enum ChangeError {
     )]
     OneDatabase { name: String },
     #[error(
-        "psql and pg_dump would not take `{name}` for the name of a database. Name others with \
+        "psql and pg_dump would not read `{name}` as a database name. Choose other databases with \
         --blue and --green"
     )]
     BadDatabase { name: String },

@@ -31,7 +31,7 @@ impl NewName {
         let reason = match typed {
             "" => Some("it is empty"),
             _ if typed.contains(|it: char| it.is_control() || "\"'`\\{}[]%#;:,".contains(it)) => {
-                Some("SQL, Jinja, YAML or LookML would misread its quotes, brackets or signs")
+                Some("SQL, Jinja, YAML or LookML would misread its quotes, brackets or punctuation")
             }
             _ if typed.contains('.') => {
                 Some("a rename cannot move a column into or out of a struct")
@@ -52,7 +52,7 @@ impl NewName {
         match siblings.find(|(_, other)| other.matches(&stored, case_matters(dialect))) {
             Some((taken, _)) if taken == column => Err(ChangeError::BadName {
                 name: text.into(),
-                reason: "to the warehouse, that is the name that it has",
+                reason: "the warehouse treats it as the column's current name",
             }),
             Some((taken, _)) => Err(ChangeError::Collision {
                 holder: lineage.node(own.node).info.label.clone(),

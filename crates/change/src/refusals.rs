@@ -39,7 +39,7 @@ fn refusal(Mismatch { own, used, .. }: &Mismatch, dialect: Dialect) -> Option<St
         }
         UsedAs::LikeString(_) if own.family() == Family::Time => return None,
         UsedAs::LikeString(_) => {
-            (Strictness::Literals, format!("{engine} does not take a string for {kind}"))
+            (Strictness::Literals, format!("{engine} does not accept a string in place of {kind}"))
         }
         UsedAs::ComparedWith(other) => (
             Strictness::Comparisons,
@@ -47,13 +47,13 @@ fn refusal(Mismatch { own, used, .. }: &Mismatch, dialect: Dialect) -> Option<St
         ),
         UsedAs::AlternativeTo(other) => (
             Strictness::Comparisons,
-            format!("{engine} has no type for both {kind} and {}", kind_of(*other)),
+            format!("{engine} has no common type for {kind} and {}", kind_of(*other)),
         ),
         UsedAs::Text(name) => {
-            (Strictness::Arguments, format!("`{name}` takes a text, and not {kind}"))
+            (Strictness::Arguments, format!("`{name}` takes a string, not {kind}"))
         }
         UsedAs::Number(name) => {
-            (Strictness::Arguments, format!("`{name}` takes a number, and not {kind}"))
+            (Strictness::Arguments, format!("`{name}` takes a number, not {kind}"))
         }
     };
     // An engine that casts a text to anything still has no cast between a time and a number.
@@ -74,7 +74,7 @@ fn kind_of(scalar: Scalar) -> &'static str {
         (Scalar::Integer(_), _) => "an integer",
         (Scalar::Date, _) => "a date",
         (_, Family::Number) => "a number",
-        (_, Family::Text) => "a text",
+        (_, Family::Text) => "a string",
         (_, Family::Boolean) => "a boolean",
         (_, Family::Time) => "a timestamp",
         (_, Family::Other) => "a value of that type",

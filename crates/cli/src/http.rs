@@ -129,7 +129,9 @@ fn distrust(error: &ureq::Error) -> Option<String> {
     };
     let rustls::Error::InvalidCertificate(fault) = cause else { return None };
     let fault = match fault {
-        rustls::CertificateError::UnknownIssuer => "no known authority signed it".into(),
+        rustls::CertificateError::UnknownIssuer => {
+            "no known certificate authority signed it".into()
+        }
         other => other.to_string(),
     };
     // A misspelt SSL_CERT_FILE is the likeliest cause of all.

@@ -46,7 +46,8 @@ fn main() -> ExitCode {
 fn run(Arguments { command, trace, shared }: Arguments) -> anyhow::Result<Outcome> {
     if command.is_some() && !trace.is_empty() {
         anyhow::bail!(
-            "-m, -c, --exclude and --follow trace columns; put a command's own flags after its name"
+            "-m, -c, --exclude and --follow cannot come before a command; put a command's own \
+             flags after its name"
         );
     }
     if command.is_none() && trace.is_empty() {

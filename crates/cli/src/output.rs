@@ -39,8 +39,9 @@ impl Output {
             (Some(format), _) => Ok(format),
             (None, Some(file)) if file.extension().is_some() => {
                 let (name, advice) = (file.display(), "choose one with --format");
-                Format::from_ending(file)
-                    .with_context(|| format!("the ending of {name} implies no format; {advice}"))
+                Format::from_ending(file).with_context(|| {
+                    format!("the extension of {name} is not a known format; {advice}")
+                })
             }
             (None, _) => Ok(Format::Text),
         }

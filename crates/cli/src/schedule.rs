@@ -53,7 +53,7 @@ fn read(own: &ScheduleSettings, settings: &Settings) -> anyhow::Result<Schedule>
     webhook.as_deref().map(Webhook::new).transpose()?;
     let report = settings.root.join(own.report.as_deref().unwrap_or(DEFAULT_REPORT.as_ref()));
     let format = Format::from_ending(&report)
-        .context("`report` needs an ending such as .html, .md or .csv")?;
+        .context("`report` needs a file extension such as .html, .md or .csv")?;
     StaleReport::writer(format)?;
     let minutes = own.timeout_minutes.map_or(DEFAULT_MINUTES, |it| it.get().into());
     let days = settings.options.days.map(|it| format!("--days={it}"));
@@ -111,7 +111,7 @@ impl Run {
         let older_than = format!("--older-than={}", days + 1);
         let mut prune = self.command("snapshots");
         finish(prune.args(["prune", "--thin", &older_than]), stop, deadline)
-            .context("old snapshots could not be thinned")
+            .context("old snapshots could not be pruned")
     }
 
     fn command(&self, name: &str) -> Command {
@@ -132,7 +132,7 @@ fn finish(command: &mut Command, stop: &AtomicBool, deadline: Instant) -> anyhow
         }
         if stop.load(Ordering::Relaxed) || Instant::now() > deadline {
             child.kill().and_then(|()| child.wait())?;
-            bail!("it was stopped before its end; if it needs longer, raise `timeout_minutes`");
+            bail!("it was stopped before it finished; if it needs longer, raise `timeout_minutes`");
         }
         thread::sleep(POLL);
     };

@@ -63,7 +63,7 @@ pub struct ScheduleSettings {
 }
 
 #[derive(Clone, Copy, Deserialize)]
-#[serde(untagged, expecting = "`retention` is a number of days, true or false")]
+#[serde(untagged, expecting = "`retention` must be a number of days, true or false")]
 pub enum Retention {
     Days(u16),
     IsOn(bool),

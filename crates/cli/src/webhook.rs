@@ -30,7 +30,8 @@ impl Webhook {
         if let Err(failure) = sent {
             let why = failure.with_remedy("Check the URL");
             bail!(
-                "the report is complete, but the webhook at {host} did not take its summary {why}"
+                "the report is complete, but the webhook at {host} did not accept its summary \
+                 {why}"
             );
         }
         terminal::note(&format!("Posted the summary to {host}."));

@@ -60,7 +60,10 @@ impl ArtifactKind {
 
     pub(crate) fn remedy(self) -> &'static str {
         match self {
-            Self::Catalog => "Run `dbt docs generate` to write it again, or remove it",
+            Self::Catalog => {
+                "Write it again with `dbt docs generate` (on dbt v2, `dbt compile \
+                 --write-catalog`), or remove it"
+            }
             Self::RunResults => "Give the run_results.json of `dbt run`, `dbt build` or `dbt test`",
             _ => "Run `dbt parse` and use the manifest.json that it writes",
         }

@@ -24,7 +24,7 @@ pub enum DbtError {
         Dialect::VARIANTS.join(", ")
     )]
     UnknownAdapter { path: PathBuf, adapter: Option<String> },
-    #[error("{path} is not valid YAML: {cause}. Mend it, and run `dbt parse`")]
+    #[error("{path} is not valid YAML: {cause}. Fix it, and run `dbt parse`")]
     BadSettings { path: PathBuf, cause: String },
     #[error("cannot read the vars: {cause}. Write them as for dbt, such as `{{region: eu}}`")]
     BadVars { cause: String },

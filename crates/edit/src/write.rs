@@ -14,9 +14,10 @@ pub enum WriteError {
         "{path} has changed since it was read, so nothing was edited. Let whatever is writing it finish, and try again"
     )]
     Outdated { path: PathBuf },
-    #[error("cannot write {path}: {cause}. Every file is as it was; check its permissions")]
+    #[error("cannot write {path}: {cause}. No file was changed; check its permissions")]
     Unwritable { path: PathBuf, cause: io::Error },
-    #[error("cannot write {path}: {cause}. Nor could {} be put back; take them from version control", .lost.join(", "))]
+    #[error("cannot write {path}: {cause}. The edits to {} could not be undone; restore from \
+        version control", .lost.join(", "))]
     HalfWritten { path: PathBuf, cause: io::Error, lost: Vec<String> },
 }
 

@@ -90,7 +90,9 @@ fn column_hint(name: &str, paths: &[String], is_complete: bool) -> String {
         .find_map(|(dot, _)| paths.iter().find(|path| text::eq_ignore_case(path, &name[..dot])));
     match holder {
         _ if !near.is_empty() => near,
-        Some(holder) => format!("; no such field of `{holder}` is known, so ask for all of it"),
+        Some(holder) => {
+            format!("; no such field of `{holder}` is known, so select the whole column")
+        }
         None if is_complete && (1..=MOST_LISTED).contains(&paths.len()) => {
             format!("; the columns are `{}`", paths.join("`, `"))
         }

@@ -238,7 +238,7 @@ impl<'a> Graph<'a> {
                 .iter()
                 .map(|(error, _)| {
                     format!(
-                        "N{}. Whatever takes the whole value may still read it.",
+                        "N{}. Anything that selects the whole value may still read it.",
                         &error.to_string()[1..]
                     )
                 })

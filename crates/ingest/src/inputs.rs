@@ -22,7 +22,7 @@ const DBT_FOLDERS: [&str; 6] =
 const DBT_FILES: [&str; 5] =
     ["manifest.json", "catalog.json", "run_results.json", "semantic_manifest.json", "sources.json"];
 
-const UNKNOWN: &str = "of no kind that can be ingested";
+const UNKNOWN: &str = "not a kind of file that can be ingested";
 
 #[derive(Debug, Default)]
 pub struct ReadOptions {

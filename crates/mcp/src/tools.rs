@@ -68,8 +68,8 @@ impl ToolSpec {
             required.extend(parameter.is_required.then(|| name.clone()));
             properties.insert(name, schema);
         }
-        let limit = json!({"type": "integer", "minimum": 1, "maximum": MOST_ITEMS, "default": USUAL_ITEMS, "description": "How many items each list has at most"});
-        let offset = json!({"type": "integer", "minimum": 0, "description": "How many items of each list to pass over"});
+        let limit = json!({"type": "integer", "minimum": 1, "maximum": MOST_ITEMS, "default": USUAL_ITEMS, "description": "The maximum number of items in each list"});
+        let offset = json!({"type": "integer", "minimum": 0, "description": "How many items of each list to skip"});
         properties.extend([("limit".into(), limit), ("offset".into(), offset)]);
         let schema = [
             ("type", json!("object")),
@@ -116,5 +116,5 @@ fn take_number(arguments: &mut Map<String, Value>, name: &str) -> Result<Option<
         value.as_u64().and_then(|it| it.try_into().ok()).or_else(|| value.as_str()?.parse().ok());
     number
         .map(Some)
-        .ok_or_else(|| Error::BadParameter(format!("`{name}` is a whole number, and not {value}")))
+        .ok_or_else(|| Error::BadParameter(format!("`{name}` must be a whole number, not {value}")))
 }

@@ -13,7 +13,7 @@ pub struct Selection {
     #[arg(short = 'm', long = "model", visible_alias = "select")]
     #[arg(value_name = "SELECTOR", num_args = 1..)]
     pub select: Vec<String>,
-    /// Leave these out
+    /// Leave out the nodes that match this selector
     #[arg(long, value_name = "SELECTOR", num_args = 1..)]
     pub exclude: Vec<String>,
 }
@@ -36,10 +36,10 @@ impl From<Subject> for lineage_analysis::usage::Selection {
 #[derive(Args, Default)]
 #[command(next_help_heading = "Which reads count")]
 pub struct Reads {
-    /// The length of the window [default: 90]
+    /// How many days of logs count [default: 90]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
     pub days: Option<u32>,
-    /// The window's last day, in UTC [default: that of the newest logged event]
+    /// The last of those days, in UTC [default: the day of the newest logged job]
     #[arg(long, value_name = "DATE", value_parser = day)]
     pub as_of: Option<Day>,
     /// An account whose reads do not count, such as '*@fivetran.*'. Can be repeated

@@ -49,7 +49,7 @@ pub static ENDPOINTS: [Endpoint; 15] = [
         "The columns and models that can be deleted, or why one cannot.",
     )
     .slow(),
-    Endpoint::of::<Broken>("broken", "The BI fields, joins and tiles that lead nowhere."),
+    Endpoint::of::<Broken>("broken", "The BI fields, joins and tiles that are broken."),
     Endpoint::of::<Diff>("diff", "What changed in meaning between two snapshots.").slow(),
     Endpoint::of::<Search>("search", "Find models, columns, fields and dashboards.").unpaged(),
     Endpoint::of::<Tags>(
@@ -132,7 +132,7 @@ impl Endpoint {
                 "" | "true" | "1" if is_switch(flag) => flags.push(format!("--{name}")),
                 "false" | "0" if is_switch(flag) => {}
                 _ if is_switch(flag) => {
-                    let reason = format!("`{name}` is true or false, and not `{value}`");
+                    let reason = format!("`{name}` must be true or false, not `{value}`");
                     return Err(Error::BadParameter(reason));
                 }
                 "" if flag.get_num_args().is_some_and(|it| it.min_values() == 0) => {
@@ -192,7 +192,7 @@ fn refusal(error: clap::Error) -> Error {
     let flag = error.get(ContextKind::InvalidArg).map(ToString::to_string).unwrap_or_default();
     if error.kind() == ErrorKind::MissingRequiredArgument {
         let name = flag.trim_start_matches('-').split(' ').next().unwrap_or_default();
-        return Error::BadParameter(format!("the parameter `{name}` is needed"));
+        return Error::BadParameter(format!("the parameter `{name}` is required"));
     }
     let text = error.to_string();
     let paragraph = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();

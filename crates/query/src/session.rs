@@ -181,8 +181,8 @@ impl Session {
             let more =
                 if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
             notes.push(format!(
-                "Not every file among the logs has been read, so readers may be missing: {}{more}. \
-                 Ingest each by name to see why, or move it away.",
+                "Some log files have not been read, so readers may be missing: {}{more}. \
+                 Ingest each by name to see why, or move it out of the logs folder.",
                 self.shown(first)
             ));
         }

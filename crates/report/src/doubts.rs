@@ -37,7 +37,7 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
     let label = |node: &NodeId| code(&lineage.node(*node).info.label);
     let undefined = |Undefined { name, jobs: _, last }: &Undefined, verb, guess| {
         let (name, when) = (code(&shown(name)), sighting(last));
-        format!("nothing defines {name}, which was {verb} {when} and {guess}")
+        format!("no project defines {name}, which was {verb} {when} and {guess}")
     };
     match cause {
         Cause::OldLogs(day) => {
@@ -60,10 +60,10 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
             sighting(read)
         ),
         Cause::CutQuery(job) if job.how == How::Incomplete => {
-            format!("a query {} is truncated, and its rest may read it", sighting(job))
+            format!("a query {} is truncated, and the missing part may read it", sighting(job))
         }
         Cause::CutQuery(job) => {
-            format!("a truncated or unreadable query {} has its name", sighting(job))
+            format!("a truncated or unreadable query {} contains its name", sighting(job))
         }
         Cause::HiddenJob(job) => format!("the log does not show what a job {} read", sighting(job)),
         Cause::UnplacedCopy(job) => {
@@ -71,7 +71,7 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
         }
         Cause::LeftOut(path) => {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            format!("rows of {} were left out as bad, and may have read it", code(&name))
+            format!("rows of {} could not be parsed, and may record a read of it", code(&name))
         }
         Cause::UndefinedRelation(it) => undefined(it, "read", "may be a view over it"),
         Cause::UndefinedRoutine(it) => undefined(it, "called", "may read it"),
@@ -186,30 +186,31 @@ pub(crate) fn summary_and_remedy(
             ),
         ),
         Cause::VagueRead(_) => (
-            format!("Some queries of {these} do not show which columns of a table they read"),
+            format!("Some queries by {these} do not show which columns of a table they read"),
             format!("Ingest their whole SQL and the definitions of the views that they use, {by_user}"),
         ),
         Cause::HiddenJob(_) => (
-            format!("Some jobs of {these} have no SQL in the logs, or run SQL that they compute"),
+            format!("Some jobs by {these} have no SQL in the logs, or run dynamic SQL"),
             format!("Export the logs as a role that sees all query text, {by_user}"),
         ),
         Cause::CutQuery(_) => (
-            format!("Some queries of {these} are truncated or cannot be read"),
+            format!("Some queries by {these} are truncated or cannot be read"),
             format!("Export their whole text, {by_user}"),
         ),
         Cause::UnplacedCopy(_) => (
             format!("The logs do not show which tables {these} copied or extracted"),
-            format!("Ingest BigQuery's audit logs, which do, {by_user}"),
+            format!("Ingest BigQuery's audit logs, which name the tables, {by_user}"),
         ),
         Cause::LeftOut(_) => (
-            format!("Bad rows were left out of {these}"),
-            "Mend those rows in place and ingest the file again; `lineage ingest --reread` names their lines".into(),
+            format!("Some rows of {these} could not be parsed"),
+            "Fix those rows in place and ingest the file again; `lineage ingest --reread` names \
+             their lines".into(),
         ),
-        Cause::UndefinedRelation(_) => (format!("Jobs read {these}, which nothing defines. A view could read any column"), define.into()),
-        Cause::UndefinedRoutine(_) => (format!("Jobs call {these}, which nothing defines"), define.into()),
+        Cause::UndefinedRelation(_) => (format!("Jobs read {these}, which no project defines. A view could read any column"), define.into()),
+        Cause::UndefinedRoutine(_) => (format!("Jobs call {these}, which no project defines"), define.into()),
         Cause::HiddenReads(_) => (
-            format!("Jobs use {these}, whose definition is withheld, out of date or computes its SQL"),
-            "Ingest a current one, or say what each reads under [reads] in lineage.toml".into(),
+            format!("Jobs use {these}, whose definition is hidden, is out of date or uses dynamic SQL"),
+            "Ingest a current definition, or say what each reads under [reads] in lineage.toml".into(),
         ),
         Cause::ReadInBuild(_) => (
             format!("The logged builds of {these} read more than the manifest's SQL does"),
@@ -250,10 +251,14 @@ fn jinja_remedy(lineage: &Lineage, causes: &[Cause]) -> String {
         let node = lineage.node(*node);
         Some(match (node.info.kind, &node.info.package) {
             (NodeKind::Operation, package) if **package != *node.project && !package.is_empty() => {
-                format!("Add `package:{package}` to `keep` in lineage.toml, since that package's own hook needs its tables")
+                format!(
+                    "Add `package:{package}` to `keep` in lineage.toml, since that package's own hook needs its tables"
+                )
             }
             (NodeKind::Operation, _) => "Delete any macro or hook that nobody runs".into(),
-            _ => "Compile against production, where incremental tables exist, and put what the Jinja does need on the keep-list".into(),
+            _ => "Compile against production, where incremental tables exist, and add the columns \
+                that the Jinja needs to the keep-list"
+                .into(),
         })
     };
     causes.iter().filter_map(remedy).sorted().dedup().join(". ")

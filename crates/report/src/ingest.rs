@@ -121,7 +121,7 @@ impl<'a> IngestReport<'a> {
 
     fn text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Some(snapshot) = self.snapshot else {
-            let reason = "--strict was given and there are gaps";
+            let reason = "--strict was given and some SQL is not fully resolved";
             return writeln!(out, "Nothing was published, because {reason}.");
         };
         if self.projects.is_empty() {
@@ -169,7 +169,7 @@ fn logs_text(logs: &LogCounts) -> String {
         (number(logs.unreadable_queries), count(logs.queries, "distinct query"));
     let sentences = [
         (logs.files > 0).then(|| format!("Read {rows} of {files}: {jobs}.")),
-        (logs.skipped_files > 0).then(|| format!("Passed over {skipped} ingested before.")),
+        (logs.skipped_files > 0).then(|| format!("Skipped {skipped} ingested before.")),
         (logs.unreadable_queries > 0)
             .then(|| format!("{unread} of {queries} could not be resolved.")),
         logs.from.as_ref().zip(logs.to.as_ref()).map(|(from, to)| {

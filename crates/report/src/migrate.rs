@@ -86,7 +86,7 @@ fn remarks(step: &Step) -> Vec<String> {
     }
     remarks.extend(step.forfeits.iter().map(|it| format!("LOSES {it}.")));
     remarks.extend(match &step.state {
-        State::Withheld => Some("WITHHELD: give --allow-data-loss to have its SQL.".into()),
+        State::Withheld => Some("WITHHELD: pass --allow-data-loss to print its SQL.".into()),
         State::Impossible(why) => Some(format!("NOT POSSIBLE: {why}.")),
         State::Ready | State::Reported => None,
     });

@@ -84,7 +84,7 @@ impl<'a> ReadersReport<'a> {
             cells.into()
         });
         Section::new("Readers", &["Effect", "User", "Tool", "Reads", "Last", "Of"], rows)
-            .advising("The effect is that on their own queries.")
+            .advising("Each effect is on that reader's own queries.")
     }
 
     pub fn wire(&self) -> Vec<Reader<'a>> {

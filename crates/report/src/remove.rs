@@ -121,7 +121,7 @@ impl RemovalReport<'_> {
             }
         }
         if !wider_tests.is_empty() {
-            comment(STRONG, "Tests: these go, though they also check columns that stay.")?;
+            comment(STRONG, "Tests: these are removed, though they also check columns that stay.")?;
         }
         for info in wider_tests.iter().map(|&it| &self.lineage.node(it).info) {
             comment(

@@ -78,7 +78,7 @@ impl SnapshotsReport {
                 let verb = if *dry_run { "Would remove" } else { "Removed" };
                 let (count, size) = (counted(pruned.len(), "snapshot"), bytes(*freed_bytes));
                 let which = only_if(!pruned.is_empty(), format!(" ({})", numbers(pruned)));
-                let left = "Left for a later prune, as a query or a server is reading";
+                let left = "Kept until a later prune, because a query or a server is reading them";
                 let left = only_if(!in_use.is_empty(), format!(" {left}: {}.", numbers(in_use)));
                 writeln!(out, "{verb} {count}{which}, and {size} of data.{left}")
             }
@@ -90,7 +90,7 @@ impl SnapshotsReport {
                 let errors = BTreeSet::from_iter(errors).into_iter().map(|it| format!("{it}."));
                 lines(out, "", PLAIN, errors)?;
                 let (count, which) = (damaged.len(), numbers(damaged));
-                line(out, "", BAD, format!("{count} of {all} cannot be read whole: {which}."))
+                line(out, "", BAD, format!("{count} of {all} cannot be read in full: {which}."))
             }
         }
     }

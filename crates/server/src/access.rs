@@ -55,7 +55,8 @@ impl Access {
             return Ok(());
         }
         let message = format!(
-            "this server is not called `{given}`; if it should be, start it with --allow-host"
+            "the host name `{given}` is not allowed; to allow it, start the server with \
+             --allow-host"
         );
         Err(HttpError::new(Code::ForbiddenHost, message))
     }

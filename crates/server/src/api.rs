@@ -58,7 +58,7 @@ impl Request {
         let mut parameters = Vec::new();
         for (name, value) in given {
             let wrong = |wanted: &str| {
-                let message = format!("`{name}` is {wanted}, and not `{value}`");
+                let message = format!("`{name}` must be {wanted}, not `{value}`");
                 HttpError::new(Code::BadParameter, message)
             };
             match &*name {
@@ -81,7 +81,10 @@ impl Request {
             }
         }
         if format != Format::Json && page.offset.or(page.limit).is_some() {
-            return Err(HttpError::new(Code::BadParameter, "only JSON comes in pages"));
+            return Err(HttpError::new(
+                Code::BadParameter,
+                "`limit` and `offset` work only with the JSON format",
+            ));
         }
         Ok(Self { endpoint, at, format, page, parameters })
     }

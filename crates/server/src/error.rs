@@ -12,12 +12,13 @@ pub enum ServerError {
     #[error("cannot listen on {address}: {cause}. Check --host and --port")]
     Listen { address: SocketAddr, cause: io::Error },
     #[error(
-        "others can reach {0}, so it needs a token. Set LINEAGE_TOKEN, for one to the output of \
-         `openssl rand -hex 24`, or leave out --host"
+        "other machines can reach {0}, so the server needs a token. Set LINEAGE_TOKEN, for \
+         example to the output of `openssl rand -hex 24`, or leave out --host"
     )]
     NeedsToken(IpAddr),
     #[error(
-        "a token can have only letters, digits and punctuation of ASCII, as it goes in a header"
+        "a token can have only ASCII letters, digits and punctuation, because it is sent in an \
+         HTTP header"
     )]
     BadToken,
     #[error("`{text}` is not a cron expression such as \"0 6 * * *\": {cause}")]
@@ -25,7 +26,8 @@ pub enum ServerError {
     #[error("`{0}` is not a time zone; give one such as Europe/Oslo")]
     BadZone(String),
     #[error(
-        "this build of lineage has no explorer, because Node.js was not there. Install Node.js 20, and build it again"
+        "this build of lineage has no explorer, because Node.js was missing when it was built. \
+         Install Node.js 20, and build it again"
     )]
     NoExplorer,
     #[error(transparent)]

@@ -102,13 +102,13 @@ fn parameters(endpoint: &Endpoint) -> Vec<Value> {
     let format = json!({"type": "string", "enum": formats, "default": "json"});
     let at = json!({"type": "string"});
     all.push(optional("at", "Answer from an earlier snapshot, by its number or a date", at));
-    all.push(optional("format", "How the answer is written", format));
+    all.push(optional("format", "The format of the response", format));
     if endpoint.is_paged {
         let limit =
             json!({"type": "integer", "minimum": 1, "maximum": MOST_ITEMS, "default": MOST_ITEMS});
         let offset = json!({"type": "integer", "minimum": 0});
-        all.push(optional("limit", "How many items each list has at most", limit));
-        all.push(optional("offset", "How many items of each list to pass over", offset));
+        all.push(optional("limit", "The maximum number of items in each list", limit));
+        all.push(optional("offset", "How many items of each list to skip", offset));
     }
     all
 }

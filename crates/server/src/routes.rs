@@ -96,12 +96,12 @@ fn screen(shared: &Shared, request: &Request) -> Result<(), HttpError> {
         access.check_token(request.headers())?;
     }
     if !matches!(*request.method(), Method::GET | Method::HEAD) {
-        Err(HttpError::new(Code::ReadOnly, "the API only reads; use GET"))
+        Err(HttpError::new(Code::ReadOnly, "the API is read-only; use GET"))
     } else if !request.body().is_end_stream() {
-        let message = "a request has no body; put parameters in its URL";
+        let message = "a request must not have a body; put parameters in its URL";
         Err(HttpError::new(Code::RequestTooLarge, message))
     } else if uri.path_and_query().is_some_and(|it| it.as_str().len() > LONGEST_URL) {
-        Err(HttpError::new(Code::UrlTooLong, format!("a URL has at most {LONGEST_URL} bytes")))
+        Err(HttpError::new(Code::UrlTooLong, format!("a URL can have at most {LONGEST_URL} bytes")))
     } else {
         Ok(())
     }

@@ -50,8 +50,9 @@ impl Schedule {
             zone.map(|name| TimeZone::get(name).map_err(|_| ServerError::BadZone(name.into())));
         let status = ScheduleStatus { cron: text.into(), ..ScheduleStatus::default() }.into();
         let schedule = Self { cron, zone: zone.transpose()?.unwrap_or(TimeZone::UTC), job, status };
-        let first =
-            schedule.after(Timestamp::now()).ok_or_else(|| bad("its time never comes".into()))?;
+        let first = schedule
+            .after(Timestamp::now())
+            .ok_or_else(|| bad("it never matches a date".into()))?;
         locked(&schedule.status).next_run = Some(first);
         Ok(schedule)
     }

@@ -46,7 +46,8 @@ impl Routines {
         let is_view = node.materialized.as_deref().is_some_and(|it| it.ends_with("view"));
         let mut parents = BTreeSet::new();
         let mut cause = is_withheld.then(|| {
-            "its definition is withheld, so it may read any table; export it again as its owner"
+            "the warehouse hid its definition from the export, so it may read any table; export \
+             it again as its owner"
                 .to_owned()
         });
         for (file, part) in parts {

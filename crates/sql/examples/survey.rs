@@ -42,7 +42,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             // What is computed when it runs, or is in another language, is unknown by design.
             let mut errors = whole.iter().filter_map(|it| it.error.as_ref()).filter(|it| {
                 it.code != DiagnosticCode::NotSql
-                    && !it.message.contains("runs SQL that cannot be read")
+                    && !it.message.contains("runs SQL that lineage cannot see")
             });
             let error = errors.next().filter(|_| {
                 !(words.contains(&"language".into())

@@ -39,7 +39,7 @@ pub(super) fn is_parquet(path: &Path) -> Result<bool, AuditError> {
             let cause = match magic[..] {
                 [] => "it is empty",
                 [0x1f, 0x8b, ..] => "it is gzipped, and Parquet must be unpacked to be read",
-                _ => "it does not start as Parquet does",
+                _ => "it does not start with a Parquet header",
             };
             Err(AuditError::corrupt(path, cause))
         }

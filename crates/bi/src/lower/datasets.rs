@@ -221,7 +221,8 @@ impl Lowering<'_> {
             if let Some(&first) = namesakes.first() {
                 let (title, tool) = (self.title(first), self.tool.key());
                 let message = format!(
-                    "its table `{name}` may be {title}; if so, say so under `[{tool}.names]` in lineage.toml"
+                    "its table `{name}` may be {title}; if it is, map the name under \
+                     `[{tool}.names]` in lineage.toml"
                 );
                 node.leave_open(namesakes, &self.files[node.line.file].path, message);
             }

@@ -186,7 +186,7 @@ impl Binder<'_> {
             match holder {
                 Holder::Table(node) => {
                     let reason = format!(
-                        "the columns of {} are not all known, and `{name}` is not among those that are",
+                        "`{name}` is not a known column of {}, whose column list is incomplete",
                         lowering.title(*node)
                     );
                     self.part.note(line.error(UnlistedColumn, reason));

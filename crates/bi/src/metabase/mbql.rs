@@ -80,14 +80,16 @@ impl<'a> Evaluator<'a> {
     pub fn card_source(&self, id: &str) -> Source {
         match self.instance.cards.contains_key(id) {
             true => Source::Dataset(self.instance.key_of("card", id)),
-            false => Source::Unknown(format!("no file has the question {id} that it is built on")),
+            false => {
+                Source::Unknown(format!("it is built on question {id}, which was not ingested"))
+            }
         }
     }
 
     pub fn query(&mut self, query: &'a Value, database: &Value) -> Shape {
         if !self.spend(100) {
             return Shape::of(Source::Unknown(
-                "the questions that it is built on go in a circle, or too deep".into(),
+                "the questions that it is built on form a cycle, or nest too deeply".into(),
             ));
         }
         self.depth += 1;
@@ -125,7 +127,7 @@ impl<'a> Evaluator<'a> {
             (Some(card), _) => self.card(&key(card), database),
             (_, Some(card)) => self.card(card.trim_start_matches("card__"), database),
             _ if table.is_null() => {
-                Shape::of(Source::Unknown("its query is in a form that is not known".into()))
+                Shape::of(Source::Unknown("its query is in an unsupported format".into()))
             }
             _ => self.table(table),
         }
@@ -284,7 +286,7 @@ impl<'a> Evaluator<'a> {
     /// All that an expression reads.
     pub fn terms(&mut self, value: &Value, shape: &Shape, how: Subtype) -> Vec<Term> {
         if !self.spend(1) {
-            return vec![Term::unknown("its expressions go in a circle, or too deep".into())];
+            return vec![Term::unknown("its expressions form a cycle, or nest too deeply".into())];
         }
         self.depth += 1;
         let terms = match clause(value) {
@@ -358,7 +360,7 @@ impl<'a> Evaluator<'a> {
             .or(listed.copied())
             .and_then(|it| stages(it).pop())
         else {
-            let unknown = Term::unknown(format!("no file has its {kind} {}", key(id)));
+            let unknown = Term::unknown(format!("its {kind} {} was not ingested", key(id)));
             return shape
                 .all_terms(Transformation, Need::Unsure)
                 .into_iter()

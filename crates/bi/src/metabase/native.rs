@@ -80,7 +80,7 @@ impl Evaluator<'_> {
                 {
                     Some(content) => self.filled(content, tags, dataset, rows, levels - 1) + "\n",
                     None => {
-                        rows.push(Term::unknown(format!("no file has its snippet `{name}`")));
+                        rows.push(Term::unknown(format!("its snippet `{name}` was not ingested")));
                         "null".into()
                     }
                 },

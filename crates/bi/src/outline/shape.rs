@@ -77,7 +77,7 @@ impl Shape {
 
     pub fn column(&self, name: &str) -> Column {
         let missing =
-            || Term::unknown(format!("it names `{name}`, which its earlier steps do not give"));
+            || Term::unknown(format!("it names `{name}`, which its earlier steps do not produce"));
         self.find(name).unwrap_or_else(|| Column::new(name, vec![missing()]))
     }
 

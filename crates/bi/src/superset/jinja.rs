@@ -117,7 +117,7 @@ impl Rendered {
             || before.ends_with(['.', '_', '"', '`']);
         if unknown.is_some() || may_be_name {
             self.doubt = Some(format!(
-                "what its Jinja `{}` gives is not known",
+                "the output of `{}` in its Jinja is not known",
                 unknown.unwrap_or(piece.first_word())
             ));
         }

@@ -99,7 +99,8 @@ fn outline(text: &str) -> Result<Outline, String> {
         needs(&["database_uuid"])?;
         outline.datasets = dataset::read(&root);
     } else {
-        needs(&["database_name"]).map_err(|_| "it is no chart, dashboard, dataset or database")?;
+        needs(&["database_name"])
+            .map_err(|_| "it is not a chart, dashboard, dataset or database")?;
         outline.connections.push(dataset::connection(&root));
     }
     Ok(outline)

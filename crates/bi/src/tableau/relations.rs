@@ -82,7 +82,7 @@ impl Relations {
                     Source::Dataset(query)
                 }
                 other => Source::Unknown(format!(
-                    "what its `{other}` relation `{alias}` reads is not known"
+                    "lineage cannot tell what its `{other}` relation `{alias}` reads"
                 )),
             };
             if outline.connections.iter().all(|it| it.key != connection_key)
@@ -99,9 +99,9 @@ impl Relations {
                 ));
                 // Initial SQL may fill the temporary tables that the rest reads.
                 if own.get("one-time-sql").to_lowercase().contains("select") {
-                    relations
-                        .all
-                        .push(Source::Unknown("what its initial SQL reads is not known".into()));
+                    relations.all.push(Source::Unknown(
+                        "lineage cannot tell what its initial SQL reads".into(),
+                    ));
                 }
             }
             relations.by_alias.insert(alias.into(), vec![source.clone()]);

@@ -226,7 +226,7 @@ fn require_known_grants(view: TableSql, options: &DdlOptions) -> Vec<String> {
         view.text(&name.table().to_lowercase()),
     );
     let message = "would not have the same owner and grants if it were created again. \
-                 Run this as its owner, list them in its grants config, or drop it first.";
+                 Run this as its owner, list the grants in its dbt config, or drop it first.";
     let mut statements = vec![format!("CREATE VIEW {} AS SELECT 1 AS one;", trial.name())];
     statements.extend(grants(&trial.name(), options));
     statements.extend([view.require(&are_same, message), view.require(&[is_alike], message)]);

@@ -144,7 +144,10 @@ fn has_type(table: TableSql, _: &str, ty: &str) -> String {
 
 fn replace_view(view: TableSql, query: &str) -> Statements {
     let is_plain = none_in(&format!("{} AND is_secure = 'YES'", view.rows_in("VIEWS")));
-    let guard = view.require(&[is_plain], "is secure, and would not stay so. Replace it by hand.");
+    let guard = view.require(
+        &[is_plain],
+        "is a secure view, and its replacement would not be. Replace it by hand.",
+    );
     vec![guard, format!("CREATE OR REPLACE VIEW {} COPY GRANTS AS {query}", view.name())]
 }
 
@@ -171,8 +174,8 @@ fn through_clone(
         // Snowflake cannot say which columns a key is on, so the keys are counted.
         let count =
             |it: TableSql| format!("(SELECT COUNT(*) FROM {})", it.rows_in("TABLE_CONSTRAINTS"));
-        let message =
-            "would lose a key. Drop its clone and that key, and add the key again afterwards.";
+        let message = "would lose a key constraint. Drop its clone and the constraint, and add \
+            the constraint again afterwards.";
         statements
             .push(table.require(&[format!("{} =\n  {}", count(table), count(copy))], message));
     }
@@ -201,7 +204,7 @@ fn require_cloneable(table: TableSql, options: &DdlOptions) -> Vec<String> {
         ),
         table.require(
             &[none_in(&is_referenced)],
-            "is named by a foreign key. Drop that first, and add it again afterwards.",
+            "is referenced by a foreign key. Drop the key first, and add it again afterwards.",
         ),
     ]
 }

@@ -49,7 +49,7 @@ const SYNTAX: Syntax = Syntax {
 };
 
 const UNCOUNTED: &str = "Publishing is withheld: Trino refills a table safely only if \
-    the number of its columns is known. List them all in the model's YAML, or add \
+    the number of its columns is known. List every column in the model's YAML, or add \
     --allow-data-loss to replace each table.";
 
 fn stages(plan: &Plan) -> Result<Vec<Stage>, ChangeError> {
@@ -82,7 +82,8 @@ fn publish(plan: &Plan) -> Vec<String> {
     statements.extend(refilled().map(|it| {
         plan.table(&it.green).require(
             &[format!("(SELECT COUNT(*) {}) = {}", plan.columns_of(&it.green), plan.width(it))],
-            "has other columns than the project shows. List exactly its own in the model's YAML.",
+            "has different columns than the project shows. List its exact columns in the model's \
+             YAML.",
         )
     }));
     statements.extend(plan.comment_checks(|view| {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::types::{Category, NodeChange};
 
-pub(super) const REORDERED: &str = "its columns come in another order";
+pub(super) const REORDERED: &str = "its columns are in a different order";
 
 type Columns = [(Name, Fingerprint)];
 

@@ -237,9 +237,9 @@ impl<'a> Comparison<'a> {
                 before.tokens(&self.moves) != after.tokens(&self.moves)
             });
             change.reasons.extend(change.changes_rows.then(|| match after.definition.info.kind {
-                NodeKind::Seed => "its file has other content".into(),
+                NodeKind::Seed => "its file's content has changed".into(),
                 NodeKind::Function => "its body has changed".into(),
-                _ => "its code has changed, and cannot be read on both sides".into(),
+                _ => "its code has changed, and at least one version cannot be analysed".into(),
             }));
             let is_listed = |it: Version| it.workspace.schema(it.node).complete;
             if is_listed(before) && is_listed(after) {
@@ -249,9 +249,13 @@ impl<'a> Comparison<'a> {
         };
         let has_same_rows = was.rows == is.rows;
         change.changes_rows = !has_same_rows;
-        change.reasons.extend(change.changes_rows.then(|| match was.is_coarse || is.is_coarse {
-            true => "its SQL has changed, and is a script, a recursion or a pipe, which are compared whole".into(),
-            false => "its rows may change".into(),
+        change.reasons.extend(change.changes_rows.then(|| {
+            match was.is_coarse || is.is_coarse {
+                true => "its SQL has changed; scripts, recursive queries and pipe syntax are not \
+                compared column by column"
+                    .into(),
+                false => "its rows may change".into(),
+            }
         }));
         let keyed = |fingerprints: Fingerprints| {
             Vec::from_iter(fingerprints.columns.into_iter().map(|(name, it)| {

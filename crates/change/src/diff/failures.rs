@@ -111,7 +111,7 @@ fn broken_metrics(
         }
     }
     for (node, _) in found.clone() {
-        let reason = format!("it stands on {}, which breaks", title(lineage, Place::whole(node)));
+        let reason = format!("it depends on {}, which breaks", title(lineage, Place::whole(node)));
         found.extend(graph.descendants([node]).into_iter().sorted().map(|it| (it, reason.clone())));
     }
     Ok(found)

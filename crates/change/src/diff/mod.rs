@@ -42,14 +42,19 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
     if after.borrowed_sql() > 0 {
         diff.notes.push(format!(
-            "dbt did not compile {} of the later models, whose files are unchanged. A \
-             change to their vars is not seen, since their Jinja could not be rendered as dbt did.",
+            "dbt did not compile {} of the unchanged models in AFTER, and lineage could not \
+             render their Jinja as dbt does. If a var that they use has changed, this diff misses \
+             it.",
             after.borrowed_sql()
         ));
     }
     if before.may_hide_edited_vars() || after.may_hide_edited_vars() {
-        diff.notes.push("Both sides were rendered with the vars of one dbt_project.yml, so an edited var is not seen. \
-            Put a copy of each side's own file beside its manifest.".into());
+        diff.notes.push(
+            "Both sides were rendered with the vars of one dbt_project.yml, so this \
+            diff misses any edited var. Put a copy of each side's dbt_project.yml beside its \
+            manifest."
+                .into(),
+        );
     }
     diff.changes.sort_by(|a, b| (a.category, &a.info.id).cmp(&(b.category, &b.info.id)));
     Ok(diff)

@@ -290,6 +290,12 @@ impl<'a> Spread<'a> {
         let names: Vec<String> =
             views.iter().take(8).map(|&it| title(lineage, Place::whole(it))).collect();
         let more = if views.len() > names.len() { " and more" } else { "" };
-        (!names.is_empty()).then(|| format!("This warehouse drops the views of a table that dbt replaces. Their data stays, but run these too: {}{more}.", names.join(", ")))
+        (!names.is_empty()).then(|| {
+            format!(
+                "When dbt replaces a table, this warehouse drops the \
+            views on it. Run these views too, to create them again: {}{more}.",
+                names.join(", ")
+            )
+        })
     }
 }

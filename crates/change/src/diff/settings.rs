@@ -54,10 +54,10 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let moved = parts(old).into_iter().zip(parts(new)).filter(|(old, new)| old != new);
     let moved =
         Vec::from_iter(moved.map(|(old, new)| format!("`{old}` is now `{new}`"))).join(", and ");
-    let [is_elsewhere, is_renamed] =
-        ["it is another table", "its table has another name"].map(|it| format!("{it}: {moved}"));
+    let [is_elsewhere, is_renamed] = ["it points to a different table", "its table is renamed"]
+        .map(|it| format!("{it}: {moved}"));
     let [was, is] = [old, new].map(|it| it.info.materialized.as_deref().unwrap_or("nothing"));
-    let is_built_otherwise = format!("it is materialized as {is}, and no longer as {was}");
+    let is_built_otherwise = format!("its materialization has changed from {was} to {is}");
     // Each with its category, and whether the data may change.
     let differences = [
         (has_other_branches, Breaking, true, "a Jinja branch that was not compiled has changed"),
@@ -65,7 +65,7 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             keeps_rows && has_other_keys,
             Breaking,
             true,
-            "it takes new rows by another key or strategy",
+            "its unique key or its incremental or snapshot strategy has changed",
         ),
         (
             differ(&[Setting]) && !is_source,
@@ -93,13 +93,13 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             differ(&[PartitionKey, ClusterKey]),
             NonBreaking,
             false,
-            "it is partitioned or clustered otherwise",
+            "its partitioning or clustering has changed",
         ),
         (
             old.build.not_null != new.build.not_null,
             NonBreaking,
             false,
-            "other columns must not be null",
+            "its not-null constraints have changed",
         ),
         (
             old.build.not_null == new.build.not_null

@@ -36,8 +36,9 @@ pub(super) fn add(new: &Workspace, diff: &mut Diff) {
             ) {
                 _ if diff.breaks.iter().any(|it| it.id == *id) => continue,
                 (Some(column), _) => {
-                    let reason =
-                        format!("it has rows with `{column}`, which `{label}` no longer has");
+                    let reason = format!(
+                        "its fixture rows include `{column}`, which `{label}` no longer has"
+                    );
                     diff.breaks.push(Break::new(lineage, test, reason, at(Some(&rows.file))));
                     continue;
                 }

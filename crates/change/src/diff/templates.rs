@@ -98,7 +98,9 @@ pub(super) fn compare_branches(
     let has_unknowns = was.is_some() || is.is_some();
     if !change.changes_rows && has_unknowns && (was != is || !edited(versions).is_empty()) {
         change.changes_rows = true;
-        change.reasons.push("Jinja that works on values that only dbt knows has changed".into());
+        change.reasons.push(
+            "its Jinja has changed, and uses values that are known only when dbt runs".into(),
+        );
     }
     // What these give is not known, so any change to one may change the node's rows.
     let unsure = |side: usize| {
@@ -120,9 +122,9 @@ pub(super) fn compare_branches(
     };
     if !change.changes_rows && unsure(0) != unsure(1) {
         change.changes_rows = true;
-        change
-            .reasons
-            .push("a query that its Jinja runs, or what depends on that, has changed".into());
+        change.reasons.push(
+            "a query that its Jinja runs, or the Jinja that uses the result, has changed".into(),
+        );
     }
 }
 

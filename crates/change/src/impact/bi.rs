@@ -179,7 +179,7 @@ impl ImpactAnalysis<'_> {
         for (from, to) in offered.into_iter().filter_map(|it| Some((it.from, it.to?))) {
             let (view, explore) = (lineage.column(from).node, lineage.column(to).node);
             if lineage.node(explore).info.kind == NodeKind::Explore {
-                let reason = format!("it offers fields of {} that break", self.title(view));
+                let reason = format!("it exposes fields of {} that would break", self.title(view));
                 self.note(explore, Effect::Blocked, [view], reason)
                     .into_iter()
                     .for_each(|it| _ = it.columns.insert(to));

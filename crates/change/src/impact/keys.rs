@@ -20,7 +20,8 @@ impl ImpactAnalysis<'_> {
             }
             Change::Redefine => "",
             _ => {
-                "A missing key reads as NULL, so the values change in silence unless a test catches them."
+                "A missing key reads as NULL, so the values change silently unless a test catches \
+                 them."
             }
         };
         self.notes.extend((!keys.is_empty() && !note.is_empty()).then(|| note.into()));
@@ -44,7 +45,7 @@ impl ImpactAnalysis<'_> {
                 let node = used.edge.to_node;
                 if far_key.is_empty() {
                     let source = if takes_parent {
-                        format!("a value that has {source}")
+                        format!("a value that contains {source}")
                     } else {
                         source.clone()
                     };

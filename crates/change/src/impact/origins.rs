@@ -29,7 +29,7 @@ impl ImpactAnalysis<'_> {
                 (Change::Retype(ty), Some(column))
                     if has_type(lineage.column(column).data_type.as_deref(), ty) =>
                 {
-                    self.notes.push(format!("{} is of that type already.", title(lineage, place)));
+                    self.notes.push(format!("{} already has that type.", title(lineage, place)));
                 }
                 (change, Some(column)) => {
                     if matches!(change, Change::Drop | Change::Rename(_)) {
@@ -236,7 +236,10 @@ impl ImpactAnalysis<'_> {
             unit_tests.dedup_by_key(|it| &it.test);
             let column_title = title(lineage, Place::of_column(lineage, column));
             self.notes.extend(unit_tests.iter().map(|it| {
-                format!("The unit test `{}` in {} has rows with {column_title}.", it.test, it.file)
+                format!(
+                    "The unit test `{}` in {} has fixture rows that include {column_title}.",
+                    it.test, it.file
+                )
             }));
             let is_needed = is_lost && !self.is_origin(node) && self.is_needed_by_config(column);
             let caveats = [
@@ -248,7 +251,8 @@ impl ImpactAnalysis<'_> {
             for (_, caveat) in caveats.into_iter().filter(|(applies, _)| *applies) {
                 if self.is_origin(node) {
                     let effect = if is_lost { Effect::Reshaped } else { Effect::Values };
-                    let finding = self.note(node, effect, [], "the change is made in it".into());
+                    let finding =
+                        self.note(node, effect, [], "it is the node being changed".into());
                     finding.into_iter().for_each(|it| _ = it.columns.insert(column));
                 }
                 self.add_caveat(node, caveat);

@@ -57,7 +57,10 @@ impl ImpactAnalysis<'_> {
         let edited: BTreeSet<String> =
             files.filter(|it| it.state == FileState::Changed).map(|it| it.file.file).collect();
         self.notes.extend(edited.iter().map(|file| {
-            format!("{file} has changed since it was compiled, and is judged as it was then.")
+            format!(
+                "{file} has changed since it was compiled, so this report uses the older, \
+                compiled version."
+            )
         }));
         Ok(())
     }

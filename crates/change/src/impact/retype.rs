@@ -33,7 +33,10 @@ impl ImpactAnalysis<'_> {
                 .is_some_and(|it| it.family() != Family::Other)
         };
         if !typed.schemas.keys().all(is_checked) {
-            self.notes.push(format!("SQL that uses the column may fail on `{name}`. Only numbers, texts, booleans, dates and timestamps are checked."));
+            self.notes.push(format!(
+                "SQL that uses the column may fail on `{name}`. Only numbers, \
+                strings, booleans, dates and timestamps are checked."
+            ));
         }
         let levels = self.levels.clone();
         let children =

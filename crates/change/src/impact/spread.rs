@@ -217,9 +217,9 @@ impl ImpactAnalysis<'_> {
                         format!("it depends on {name}, which breaks")
                     }
                     (Effect::Blocked, parent) => {
-                        format!("it depends on {parent}, which is held up")
+                        format!("it depends on {parent}, which is blocked by a failure upstream")
                     }
-                    (_, parent) => format!("it depends on {parent}, whose fate is unknown"),
+                    (_, parent) => format!("it depends on {parent}, where the effect is unknown"),
                 };
                 self.note(link.child, effect, [parent], reason);
                 let mut filters = edges.iter().filter(|it| it.subtype == Some(Subtype::Filter));

@@ -241,7 +241,10 @@ impl ImpactAnalysis<'_> {
             later.natural.iter().filter(|it| is_strict && !earlier.natural.contains(it));
         new_keys.find_map(|(span, [left, right])| {
             let (left, right) = (field(left)?, field(right)?);
-            let message = format!("its NATURAL JOIN would compare two types of `{}`", left.name);
+            let message = format!(
+                "its NATURAL JOIN would compare `{}` columns of different types",
+                left.name
+            );
             (family(left)? != family(right)?).then_some((*span, message))
         })
     }
@@ -293,7 +296,7 @@ impl ImpactAnalysis<'_> {
             lost.iter().map(|&it| shape::dotted(&path_of(lineage, it))).collect();
         let reason = match (removed.join("`, `"), added.join("`, `")) {
             (old, new) if old.is_empty() && new.is_empty() => {
-                "its columns come in another order".into()
+                "its columns are in a different order".into()
             }
             (old, new) if new.is_empty() => format!("it loses `{old}`"),
             (old, new) if old.is_empty() => format!("it gains `{new}`"),
@@ -325,14 +328,15 @@ impl ImpactAnalysis<'_> {
         for (path, spot) in columns {
             let Some(column) = column_at(self.workspace.graph(), node, &path) else { continue };
             self.values.insert(column, Effect::Values);
-            let reason = format!("`{}` would be made from other columns", shape::dotted(&path));
+            let reason =
+                format!("`{}` would be computed from different columns", shape::dotted(&path));
             if let Some(finding) = self.note(node, Effect::Values, causes.iter().copied(), reason) {
                 finding.spots.push(spot);
             }
         }
         if let Some(spot) = rows {
             self.rows.insert(node);
-            let reason = "other columns would decide its rows".into();
+            let reason = "different columns would decide its rows".into();
             let finding = self.note(node, Effect::Rows, causes.iter().copied(), reason);
             finding.into_iter().zip([spot]).for_each(|(it, spot)| it.spots.push(spot));
         }

@@ -6,7 +6,7 @@ use super::column::{Column, Typed, is_among};
 use super::rules::MigrationRules;
 use crate::ddl::table_sql::{TableSql, none_in};
 
-const REFRESH: &str = "Run dbt docs generate, and lineage migrate again.";
+const REFRESH: &str = "Run dbt docs generate, then run lineage migrate again.";
 
 impl MigrationRules {
     /// The table has these columns and no others.
@@ -22,7 +22,10 @@ impl MigrationRules {
         let condition = format!(
             "(SELECT COUNT(*) = {count} AND COUNT(CASE WHEN {is_old} THEN 1 END) = {count}\n  FROM {rows})"
         );
-        table.require(&[condition], &format!("has other columns than its catalog. {REFRESH}"))
+        table.require(
+            &[condition],
+            &format!("has different columns than the catalog lists. {REFRESH}"),
+        )
     }
 
     /// A cast that keeps every value of the catalog's type may round those of another. The caller
@@ -40,7 +43,7 @@ impl MigrationRules {
             Some(format!("(SELECT COUNT(*) FROM {rows}\n    AND {is_it} AND {has_type}) = 1"))
         };
         let conditions = Vec::from_iter(columns.iter().filter_map(condition));
-        let stale = format!("has other types than its catalog. {REFRESH}");
+        let stale = format!("has different column types than the catalog lists. {REFRESH}");
         table.require(&conditions, message.unwrap_or(&stale))
     }
 
@@ -50,8 +53,8 @@ impl MigrationRules {
         let rows = (self.rebuilding.as_ref()?.policies)(table, columns);
         Some(table.require(
             &Vec::from_iter(rows.iter().map(|it| none_in(it))),
-            "has a policy that a copy of its values would lack, or that hides some. \
-             Detach it first, and attach it again afterwards.",
+            "has a policy that would be lost, or would hide data, when its values are copied. \
+             Detach the policy first, and attach it again afterwards.",
         ))
     }
 

@@ -65,7 +65,7 @@ pub(super) fn columns(
         needs.columns.push(Column { new: Some(needs.fresh(name, ty)), ..Column::default() });
         notes.extend(needs.wants_not_null(name).then(|| {
             format!(
-                "`{label}.{name}` is added without NOT NULL, since the rows that are there have \
+                "`{label}.{name}` is added without NOT NULL, since existing rows have \
                  no value for it."
             )
         }));
@@ -73,14 +73,13 @@ pub(super) fn columns(
     let listed = |names: &[String]| format!("`{}`", names.join("`, `"));
     if !existing.redefined.is_empty() {
         let names = listed(existing.redefined);
-        notes.push(format!(
-            "`{label}` redefines {names}. The rows that are there keep their old values."
-        ));
+        notes.push(format!("`{label}` redefines {names}. Existing rows keep their old values."));
     }
     if !untyped.is_empty() && needs.is_strict {
         let names = listed(&untyped);
         notes.push(format!(
-            "The types that `{label}` wants for {names} are unknown, and are left as they are."
+            "The types that `{label}` gives {names} are unknown, so the table keeps its current \
+             types."
         ));
     }
     needs.settle_leftovers();

@@ -38,7 +38,7 @@ impl<'a> Planner<'a> {
         let (syntax, rules) = (engine.syntax, engine.migration.ok_or(ChangeError::NoDdl(dialect))?);
         if let Some(reason) = own.unknown_reason().filter(|_| !has_known_columns(own)) {
             self.notes.push(format!(
-                "`{}` is left as it is, since what it wants is not known: {reason}.",
+                "`{}` is not migrated, since the model's columns are not known: {reason}.",
                 info.label
             ));
             return Ok(());
@@ -106,13 +106,13 @@ impl<'a> Planner<'a> {
         let name = table.sql.beside(current_view::SUFFIX);
         let view = table.sql.syntax.table(&name);
         let statements = match self.relations().any(|it| it.may_be(&name)) {
-            true => Err("the project has a table or view of that name; give it another"),
+            true => Err("the project has a table or view of that name; rename that one"),
             false => current_view::query(table)
                 // An earlier migration may have made the view.
                 .map(|query| (table.rules.replace_view)(view, &query))
                 .ok_or("the catalog gives no exact type for a column's newest version"),
         };
-        let summary = format!("show each column's versions as one in `{}`", name.table());
+        let summary = format!("coalesce each column's versions in the view `{}`", name.table());
         Some(Step { table: name.clone(), ..table.step("create-view", None, summary, statements) })
     }
 

@@ -12,7 +12,7 @@ use super::table::{NOT_IN_PLACE, Table};
 use crate::ddl::table_sql::{TableSql, every_row};
 
 const BAD_KEYS: &str =
-    "its partition or cluster keys cannot be written again; build it with --full-refresh";
+    "its partition or cluster keys cannot be reproduced in DDL; build it with --full-refresh";
 
 impl Table<'_> {
     /// One step that does what all of these would.

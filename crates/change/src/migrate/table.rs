@@ -11,9 +11,10 @@ const NO_TYPE: &str =
     "its exact type is unknown; cast it in the model, or declare it in a contract";
 pub(super) const NOT_IN_PLACE: &str =
     "this warehouse cannot do that in place; use --strategy alter-replace";
-const ODD_TYPE: &str = "what the catalog gives as its type is not one; run `dbt docs generate`, or build it with --full-refresh";
+const ODD_TYPE: &str = "its type in the catalog is not valid; run `dbt docs generate` (on dbt v2, \
+    `dbt compile --write-catalog`), or build it with --full-refresh";
 const NO_CAST: &str =
-    "this warehouse cannot cast the one type to the other; build it with --full-refresh";
+    "this warehouse cannot cast the old type to the new one; build it with --full-refresh";
 
 pub(super) struct Table<'a> {
     pub info: &'a NodeInfo,

@@ -172,7 +172,7 @@ impl<'a> Views<'a> {
         let (info, (sql, rules, options)) = (self.info(view), self.sql_of(view)?);
         let mut statements = query.map(|_| (rules.before_each)(sql, options)).unwrap_or_default();
         statements.push(format!("DROP {} IF EXISTS {};", kind(info), sql.name()));
-        let summary = "drop this view, which is in the way".into();
+        let summary = "drop this view, which blocks a change to a table it reads".into();
         Some(Step::new(info, sql.table, "drop-view", summary, statements))
     }
 

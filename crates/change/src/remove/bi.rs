@@ -89,7 +89,7 @@ impl<'a> Job<'a> {
             self.block(
                 *place,
                 ManualReason::Package,
-                "its file is imported, is not at hand or is not UTF-8".into(),
+                "its file is imported from another project, cannot be found or is not UTF-8".into(),
                 None,
             );
         }
@@ -119,7 +119,7 @@ impl<'a> Job<'a> {
         }
         if let Some(&(node, breakage)) = breakages.first().filter(|_| self.setbacks() == setbacks) {
             let reason = format!(
-                "the patch would break {}, and it is not known why",
+                "the patch would break {}, for an unknown reason",
                 self.broken_part(node, breakage)
             );
             for place in read.into_iter().chain(fields.iter().map(|(it, _)| *it)) {

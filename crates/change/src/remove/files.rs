@@ -156,7 +156,7 @@ impl Job<'_> {
                 Some((_, spans)) => delete_in(patch, &at.project, &at.file, &file, spans),
                 None => refuse(
                     ManualReason::NoSafeEdit,
-                    "the rows of its file do not all fit its header".into(),
+                    "some rows of its CSV file do not match the header".into(),
                 ),
             }
         }
@@ -250,7 +250,9 @@ impl Job<'_> {
                 let Some(&word) = occurrences(&file.text, self.name(place)).first() else {
                     continue;
                 };
-                let reason = "a file that dbt does not build with these settings names it".into();
+                let reason =
+                    "it is named in a file that dbt does not build with the current settings"
+                        .into();
                 let location = Some(Location::from_file(project, name).at(&file.text, word));
                 setbacks
                     .push((place, Left { kind: ManualReason::UncompiledBranch, reason, location }));

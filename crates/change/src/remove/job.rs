@@ -167,7 +167,7 @@ impl<'a> Job<'a> {
     pub fn outdated(&self, project: &str, file: &str) -> ChangeError {
         let path =
             self.workspace.project_called(project).and_then(|it| self.checkout.path(it, file));
-        let remedy = "Run `dbt parse` if it is dbt's, then `lineage ingest`";
+        let remedy = "Run `dbt parse` if it is a dbt file, then `lineage ingest`";
         ChangeError::Outdated { path: path.unwrap_or(file.into()), since: "ingested", remedy }
     }
 }

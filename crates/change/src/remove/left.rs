@@ -36,7 +36,8 @@ impl Job<'_> {
                 {
                     (
                         NoSafeEdit,
-                        "it is a struct's field, which stored rows or a unit test's rows have too"
+                        "it is a struct field that also exists in the table's stored rows or in a \
+                         unit test's fixture"
                             .into(),
                     )
                 }
@@ -48,7 +49,8 @@ impl Job<'_> {
             self.block(
                 finding.place,
                 Reader,
-                "only fields are removed from a BI tool, so delete it there".into(),
+                "`remove` deletes only fields from BI content, so delete this in the BI tool"
+                    .into(),
                 None,
             );
         }
@@ -80,7 +82,7 @@ impl Job<'_> {
         if let Some(source) = self.source_of(place, round) {
             return left(
                 Source,
-                format!("it is the source's column {}, which a star passes on", self.title(source)),
+                format!("it comes through a star from the source column {}", self.title(source)),
             );
         }
         if let Some(&child) = round.pins.get(&place) {
@@ -91,33 +93,39 @@ impl Job<'_> {
                 _ if is_foreign => left(
                     Waits,
                     format!(
-                        "it must wait for a patch to {title}, which belongs to {}",
+                        "first remove its use in {title}, which belongs to {}",
                         owner.as_deref().unwrap_or("nobody")
                     ),
                 ),
                 Some(fed) if !self.scope.wanted.contains(fed) => left(
                     Waits,
                     format!(
-                        "it must wait for {}, which is outside the selection",
+                        "first remove {}, which it feeds and which is outside the selection",
                         self.title(*fed)
                     ),
                 ),
-                Some(fed) => {
-                    left(Needed, format!("it feeds {}, which is left too", self.title(*fed)))
-                }
+                Some(fed) => left(
+                    Needed,
+                    format!(
+                        "it feeds {}, which the patch does not remove either",
+                        self.title(*fed)
+                    ),
+                ),
                 None => left(Needed, format!("{title} still needs it")),
             };
         }
         if self.frozen.contains(&place.node) {
             return left(
                 NoSafeEdit,
-                "no edit could be proved to keep the model's rows and its other columns".into(),
+                "lineage found no edit that is sure to leave the model's rows and other columns \
+                 unchanged"
+                    .into(),
             );
         }
         if place.column.is_some() && self.scope.wanted.contains(&whole) {
             return left(
                 self.why_left(whole, round).kind,
-                "it goes with its model, which is left".into(),
+                "it would be removed with its model, which the patch does not remove".into(),
             );
         }
         let sources = place.column.into_iter().flat_map(|it| self.workspace.graph().sources_of(it));
@@ -127,7 +135,7 @@ impl Job<'_> {
         match sources.find(|it| !round.gone.contains(it)) {
             Some(source) => {
                 let why = match () {
-                    _ if self.scope.wanted.contains(&source) => "is left too",
+                    _ if self.scope.wanted.contains(&source) => "is not removed either",
                     _ if self.scope.unused.contains_key(&source) => "is outside this patch",
                     _ if self.scope.unknown.contains(&source) => "may be in use",
                     _ => "is in use",
@@ -137,7 +145,7 @@ impl Job<'_> {
                     format!("it comes through a star from {}, which {why}", self.title(source)),
                 )
             }
-            None => left(NoSafeEdit, "no text was found that makes it".into()),
+            None => left(NoSafeEdit, "the SQL that defines it was not found".into()),
         }
     }
 

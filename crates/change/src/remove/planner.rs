@@ -150,15 +150,17 @@ impl Planner<'_> {
             }
             Some(item) if query.liveness.live(asked, &[])[item] => (
                 ManualReason::Needed,
-                "its own query uses it, so the item that makes it has to stay",
+                "the model's own query uses it, so the expression that defines it has to stay",
             ),
             Some(item) if query.cut(item).is_none() => (
                 ManualReason::Macro,
-                "a macro or a loop makes it, from no list that serves only this column",
+                "a macro or a loop generates it, and there is no list entry to delete for this \
+                 column alone",
             ),
             _ => (
                 ManualReason::NoSafeEdit,
-                "no edit could be proved to keep the model's rows and its other columns",
+                "lineage found no edit that is sure to leave the model's rows and other columns \
+                 unchanged",
             ),
         };
         Left { kind, reason: reason.into(), location: None }

@@ -197,7 +197,7 @@ impl Pruner<'_> {
             Some(None) => self.refuse(
                 places,
                 ManualReason::SharedText,
-                "a YAML alias shares the text that names it",
+                "the YAML that names it is reused through an anchor and alias",
             ),
             Some(Some(spans)) => {
                 self.pruned.spans.extend(spans);
@@ -220,7 +220,7 @@ impl Pruner<'_> {
             None => self.refuse(
                 places,
                 ManualReason::SharedText,
-                "a YAML alias shares the text that names it",
+                "the YAML that names it is reused through an anchor and alias",
             ),
         }
     }
@@ -394,7 +394,7 @@ impl Pruner<'_> {
             self.refuse(
                 Vec::from_iter(places.filter(is_listed)),
                 ManualReason::Needed,
-                "the file of a unit test's fixture has it",
+                "a unit test's fixture file includes it",
             );
         }
         let rows = fixture.get("rows")?;
@@ -426,7 +426,7 @@ impl Pruner<'_> {
             None => self.refuse(
                 places,
                 ManualReason::Needed,
-                "the rows of a unit test have it, as SQL or as their only column",
+                "a unit test's fixture includes it, and is written in SQL or has no other column",
             ),
         }
         None

@@ -202,7 +202,7 @@ impl<'a> Job<'a> {
         if !shared.is_empty() {
             self.shared.extend(shared);
         } else if !changed.is_empty() && changed.iter().all(may_stay) {
-            let reason = "it comes from several tables, and not all of them can lose it";
+            let reason = "it comes from several tables, and cannot be removed from all of them";
             changed
                 .into_iter()
                 .for_each(|it| self.block(it, ManualReason::Star, reason.into(), None));

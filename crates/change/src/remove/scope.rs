@@ -121,7 +121,7 @@ fn nodes_of(lineage: &Lineage, owner: &str) -> Result<BTreeSet<NodeId>, ChangeEr
     }
     let known = BTreeSet::from_iter(lineage.node_ids().flat_map(names).map(|it| format!("`{it}`")));
     let known = match known.is_empty() {
-        true => "None has an owner: set `meta.owner` or a `group` in dbt".into(),
+        true => "No model has an owner: set `meta.owner` or a `group` in dbt".into(),
         false => {
             format!("The owners are {}", Vec::from_iter(known.into_iter().take(20)).join(", "))
         }

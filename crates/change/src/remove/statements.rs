@@ -46,7 +46,7 @@ impl Job<'_> {
             let (sql, loses_data) =
                 (vec![format!("DROP {} IF EXISTS {name};", kind.to_uppercase())], !is_view(info));
             let why =
-                if goes(node) { "" } else { ", which is in the way until dbt creates it again" };
+                if goes(node) { "" } else { ", which blocks the change; dbt will create it again" };
             let statement = Statement {
                 place: Place::whole(node),
                 summary: format!("drop the {kind} {table}{why}"),

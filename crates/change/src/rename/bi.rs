@@ -144,14 +144,18 @@ impl Job<'_> {
         let uses = self.columns().flat_map(|it| graph.uses_of(it));
         let uses = uses.filter(|it| it.edge.uncertain && children.contains(&it.edge.to_node));
         let unsure = uses.map(|it| {
-            (it.edge.to_node, it.to, format!("`{}` may mean the column", it.edge.expression))
+            (
+                it.edge.to_node,
+                it.to,
+                format!("`{}` may refer to the renamed column", it.edge.expression),
+            )
         });
         let unseen = children.iter().filter_map(|&child| {
             let why = lineage.node(child).unknown_reason()?;
             Some((
                 child,
                 None,
-                format!("it may use `{}` in ways that cannot be seen: {why}", self.old),
+                format!("it may use `{}` in ways that lineage cannot see: {why}", self.old),
             ))
         });
         for (node, column, reason) in Vec::from_iter(unsure.chain(unseen)) {
@@ -179,7 +183,7 @@ impl Job<'_> {
                     Location::from_file(&own.project, &declared.file).on_line(declared.line, "");
                 let (noun, name) = (tool.noun(own.info.kind), tool.name());
                 let reason = format!(
-                    "the {noun} `{}` lists `{}`; bring its columns up to date in {name}",
+                    "the {noun} `{}` lists `{}`; update its columns in {name}",
                     own.info.name, self.old
                 );
                 self.manual.add(Some(node), ManualReason::NoSafeEdit, Some(location), reason);

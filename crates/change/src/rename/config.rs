@@ -192,7 +192,8 @@ impl Job<'_> {
             for kept in kept_columns.filter(|it| !self.settings_seen.contains(&(node, it.reason))) {
                 let setting = kept.reason.into_str().replace('_', " ");
                 let reason = format!(
-                    "its {setting} `{}` is not written in its own files; look in dbt_project.yml",
+                    "its {setting} `{}` is not set in its own SQL or YAML file; look in \
+                     dbt_project.yml",
                     lineage_core::text::one_line(&kept.names, 60)
                 );
                 self.manual.add(node, ManualReason::Setting, self.file_of(node), reason);

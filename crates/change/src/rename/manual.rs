@@ -81,10 +81,12 @@ impl ManualList {
                 let (kind, why) = match (origin.state, source) {
                     (FileState::Installed, _) => (Package, ", in an installed package"),
                     (FileState::OtherEncoding, _) => (NoSafeEdit, ", in a file that is not UTF-8"),
-                    (_, None) if maker().is_some() => (Macro, " in the SQL that this generates"),
+                    (_, None) if maker().is_some() => {
+                        (Macro, " in the SQL that this Jinja generates")
+                    }
                     (_, None) => (Macro, " in SQL that could not be traced to this file's text"),
                     (_, Some(source)) if !readings.iter().all(|it| agrees(it, source)) => {
-                        (SharedText, ", but this text also stands for another column")
+                        (SharedText, ", but the same text also refers to another column")
                     }
                     (_, Some(source)) => {
                         traced.push((reading, source, &*edit.text));

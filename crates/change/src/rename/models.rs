@@ -17,7 +17,8 @@ use crate::origins::origins;
 use crate::shape::{self, Path};
 use crate::{ChangeError, columns};
 
-const EXPOSURE_MAY_READ: &str = "it may read the column; an exposure names none";
+const EXPOSURE_MAY_READ: &str =
+    "it may read the column, since exposures do not list the columns they use";
 
 impl Job<'_> {
     pub fn edit_models(&mut self, subjects: &[Place]) -> Result<(), ChangeError> {
@@ -29,7 +30,9 @@ impl Job<'_> {
         while let Some((_, node)) = waiting.pop_first() {
             if !seen.insert(node) {
                 let reason =
-                    "it is in a cycle, and reads a column that takes the new name later".into();
+                    "it is in a dependency cycle, and reads a column that is renamed later in \
+                     that cycle"
+                        .into();
                 self.manual.add(node, ManualReason::NoSafeEdit, self.file_of(node), reason);
                 continue;
             }
@@ -84,7 +87,7 @@ impl Job<'_> {
         let is_loaded = matches!(info.kind, NodeKind::Source | NodeKind::Seed | NodeKind::Table);
         if let Some(reason) = self.lineage().node(node).unknown_reason() {
             let unseen =
-                || format!("it may use `{}` in ways that cannot be seen: {reason}", self.old);
+                || format!("it may use `{}` in ways that lineage cannot see: {reason}", self.old);
             let (kind, reason) = match info.kind {
                 NodeKind::Exposure => (ManualReason::Exposure, EXPOSURE_MAY_READ.into()),
                 _ => (ManualReason::Unresolved, unseen()),
@@ -126,7 +129,8 @@ impl Job<'_> {
             let arguments = definition.and_then(|it| it.build.test_arguments.as_deref());
             if arguments.is_some_and(|it| !has_word(it, self.old.as_str())) {
                 let reason = format!(
-                    "the macro of the test `{}` names `{}`, and its arguments do not",
+                    "the macro of the test `{}` hard-codes `{}` instead of taking it as an \
+                     argument",
                     info.name, self.old
                 );
                 self.manual.add(node, ManualReason::Macro, self.file_of(node), reason);
@@ -244,7 +248,7 @@ impl Job<'_> {
             .and_then(|it| Some(format!(" ({}:{})", it.file, it.line()?)));
         let remedy = match follows {
             true => "Choose another name, or leave out --propagate",
-            false => "Choose another name, or first make that SQL say which column it means",
+            false => "Choose another name, or first qualify the column in that SQL",
         };
         let (name, place) = (self.new.typed.clone(), title + &line.unwrap_or_default());
         ChangeError::Clash { name, place, reason: doubt.message, remedy }

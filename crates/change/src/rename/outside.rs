@@ -33,19 +33,20 @@ impl Job<'_> {
                 || Tables::new(lineage).sharers(node).iter().any(is_built);
             if !has_builder {
                 let reason = format!(
-                    "no project builds {title}, so change what loads it, and the table: {statements}"
+                    "no project builds {title}, so update its loader and alter the table \
+                     yourself: {statements}"
                 );
                 self.manual.add(node, ManualReason::Warehouse, None, reason);
             }
         } else if info.kind == NodeKind::Snapshot {
             self.notes.push(format!(
-                "The snapshot {title} has its history under the old name. Before its next \
-             run: {statements}"
+                "The snapshot {title} stores its history under the old name. Before its next run, \
+                 execute: {statements}"
             ));
         } else if info.materialized.as_deref() == Some("incremental") {
             self.notes.push(format!(
-                "{title} is incremental. Build it with --full-refresh, or before its next \
-             run: {statements}"
+                "{title} is incremental. Build it with --full-refresh, or execute this before its \
+                 next run: {statements}"
             ));
         }
     }
@@ -70,7 +71,7 @@ impl Job<'_> {
                 places.clone().map(|(&it, _)| columns::title(lineage, it)).collect();
             let how = match user.effect {
                 Effect::Breaks => "names",
-                Effect::Reshaped => "takes all columns, and so gets another name for",
+                Effect::Reshaped => "selects all columns, and so will see the new name of",
                 _ => "may read",
             };
             let who = if user.user.is_empty() { "someone" } else { &user.user };

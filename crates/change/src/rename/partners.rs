@@ -38,8 +38,14 @@ impl Job<'_> {
         let titles = Vec::from_iter(partners.iter().map(|&it| columns::title(self.lineage(), it)));
         let (model, titles) = (self.title(model), titles.join(" and "));
         self.notes.push(match self.propagates {
-            true => format!("{model} pairs the column by name with {titles}, which the patch therefore renames too."),
-            false => format!("{model} pairs the column by name with {titles}. Pass --propagate to rename them together."),
+            true => format!(
+                "{model} matches the column by name with {titles}, so the patch \
+                renames them together."
+            ),
+            false => format!(
+                "{model} matches the column by name with {titles}. Pass --propagate \
+                to rename them together."
+            ),
         });
     }
 }

@@ -90,14 +90,18 @@ impl Job<'_> {
                     Err(_) => Err("it is not UTF-8; save it as UTF-8".into()),
                 };
                 if let Err(cause) = outcome {
-                    let reason = format!("it has `{}`, and could not be read: {cause}", self.old);
+                    let reason = format!(
+                        "this file mentions `{}`, but could not be read: {cause}",
+                        self.old
+                    );
                     self.manual.add(None, ManualReason::Unresolved, file.at(&text, first), reason);
                 }
             } else if let Some(table) = tables.find(|it| {
                 ['"', '\''].iter().any(|quote| text.contains(&format!("{quote}{it}{quote}")))
             }) {
                 let reason = format!(
-                    "it names `{table}` and `{}`, and is a macro or was not compiled",
+                    "this file names `{table}` and `{}`, but was not analysed, since it is a \
+                     macro or was not compiled",
                     self.old
                 );
                 self.manual.add(None, ManualReason::Macro, file.at(&text, first), reason);
@@ -114,7 +118,7 @@ impl Job<'_> {
         let read = path.as_ref().map(fs::read_to_string);
         let cause = match &read {
             Some(Err(cause)) if cause.kind() == std::io::ErrorKind::InvalidData => {
-                ", and it is not UTF-8"
+                ", but the file is not UTF-8"
             }
             _ => "",
         };
@@ -135,7 +139,7 @@ impl Job<'_> {
                 ));
             }
             (_, _, file) => {
-                let reason = format!("its header has `{}`{cause}", self.old);
+                let reason = format!("its CSV header needs `{}` renamed{cause}", self.old);
                 self.manual.add(node, ManualReason::NoSafeEdit, file, reason);
             }
         }

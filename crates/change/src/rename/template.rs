@@ -159,7 +159,7 @@ impl<'a> Job<'a> {
             if first.as_ref().is_some_and(|it| gives_columns && it.renamed != plan.renamed) {
                 return refusal(
                     ManualReason::NoSafeEdit,
-                    format!("it would have other columns{when}"),
+                    format!("it would have different columns{when}"),
                 );
             }
             // What is made from settings is edited with those.
@@ -197,7 +197,8 @@ impl<'a> Job<'a> {
         refusal(
             ManualReason::Macro,
             format!(
-                "its Jinja gives other SQL once `{}` is renamed, and no edit to its strings or vars restores that",
+                "its Jinja renders different SQL once `{}` is renamed, and editing its strings or \
+                 vars does not fix that",
                 self.old
             ),
         )

@@ -32,7 +32,8 @@ impl Job<'_> {
         self.templates.way = Way::Strings;
         if proof.is_some() {
             self.notes.push(format!(
-                "The edit to {} renames what a macro or a loop gives. It is proved for the project's vars, and no others.",
+                "The edit to {} renames a column that a macro or a loop generates. It was checked \
+                 only with the project's current vars.",
                 self.title(node)
             ));
         }

@@ -93,14 +93,14 @@ impl Job<'_> {
         if package != Some(&templates.project) {
             return Some((
                 ManualReason::Package,
-                format!("`{old}` is written in {what}, which is not the project's own"),
+                format!("`{old}` is written in {what}, which is defined outside this project"),
             ));
         }
         let is_frozen = self.templates.frozen.contains(&(origin.file.project.clone(), source));
         is_frozen.then(|| {
             (
                 ManualReason::SharedText,
-                format!("`{old}` is written in {what}, which may serve something else too"),
+                format!("`{old}` is written in {what}, which may also be used for something else"),
             )
         })
     }

@@ -149,7 +149,8 @@ impl Job<'_> {
                 _ => continue,
             };
             let reason = format!(
-                "this branch does not run with these vars and this target, so it is not known which `{old}` this is"
+                "this Jinja branch does not run with the current vars and target; check whether \
+                 this `{old}` is the renamed column"
             );
             self.manual.add(node, ManualReason::UncompiledBranch, location, reason);
         }

@@ -16,7 +16,8 @@ impl Job<'_> {
         let (old, Some(id)) = (self.old.as_str(), node) else { return };
         for span in uncompiled(origin, old, self.workspace.dialect(*id)) {
             let reason = format!(
-                "this text is not in the compiled SQL as it stands, so it is not known which `{old}` this is"
+                "this text does not appear in the compiled SQL; check whether this `{old}` is the \
+                 renamed column"
             );
             self.manual.add(*node, UncompiledBranch, origin.at(span), reason);
         }
@@ -70,7 +71,7 @@ impl Job<'_> {
             code.and_then(|it| it.rendering.as_ref()).is_some_and(|it| it.may_name_any);
         if may_name_any || (!is_whole && unseen.contains(&Name::new(ANY))) {
             let reason =
-                format!("a branch that was not compiled may use `{old}` without naming it");
+                format!("a Jinja branch that was not compiled may use `{old}` without naming it");
             self.manual.add(*node, UncompiledBranch, origin.file.clone(), reason);
         }
     }
@@ -89,7 +90,9 @@ impl Job<'_> {
                 ("elif" | "else", Some((has_others, _))) => *has_others = true,
                 ("endif", _) => {
                     if let Some((true, Some(span))) = open.pop() {
-                        let reason = "another branch may read another table here, for which the edits are wrong".into();
+                        let reason = "another branch of this `if` may read a different table, \
+                            where the column is not renamed; check the edits against that branch"
+                            .into();
                         self.manual.add(node, UncompiledBranch, origin.at(span), reason);
                     }
                 }
@@ -117,7 +120,9 @@ impl Job<'_> {
         let written_out =
             edits.iter().find(|it| it.span.of(sql).contains('*') && !it.text.contains('*'));
         if let Some((edit, _)) = written_out.zip(pieces.iter().find(is_left_out)) {
-            let reason = "this star is written out, and may have more columns in a branch that was not compiled".into();
+            let reason = "the patch expands this star into a column list, which may miss columns \
+                from a Jinja branch that was not compiled"
+                .into();
             self.manual.add(*node, UncompiledBranch, origin.place(edit.span, "*"), reason);
         }
     }
@@ -165,7 +170,8 @@ impl Job<'_> {
         let location = Location::from_file(&project.name, file).at(text, span);
         if !self.patch.edits_at(&location) {
             let reason = format!(
-                "this names `{}` and its table, outside any query that is resolved",
+                "this statement names `{}` and its table outside a resolved query, so it was not \
+                 edited",
                 self.old
             );
             self.manual.add(None, Unresolved, location, reason);

@@ -46,7 +46,8 @@ impl Plan<'_> {
         let checks = |view: &Model| {
             let blue = self.table(&view.blue);
             let table = format!("{} AND table_type <> 'VIEW'", blue.rows_in("TABLES"));
-            let message = "is a view only in green. Note its grants, and drop it from blue.";
+            let message = "is a view in green, but another kind of object in blue. Note its \
+                grants, and drop it from blue.";
             Some([
                 blue.require(&[none_in(&table)], message),
                 without_rows(view.trial_query.as_ref()?),

@@ -131,7 +131,9 @@ pub fn rollback<'a>(run: &'a Run, mode: Mode, stored: Option<&Graph>) -> Rollbac
         }));
     }
     if run.results.is_empty() {
-        warnings.push("The run has no results, so nothing shows that green is sound.".into());
+        warnings.push(
+            "The run has no results, so there is no evidence that green is safe to publish.".into(),
+        );
     }
     Rollback { mode, tables, degraded, has_only_tests, warnings }
 }

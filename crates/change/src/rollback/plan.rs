@@ -251,7 +251,7 @@ fn doubt(run: &Run, rollback: &Rollback) -> Option<&'static str> {
         );
     }
     rollback.has_only_tests.then_some(
-        "Publishing is withheld: the results of tests do not say what was built. Give the \
+        "Publishing is withheld: test results alone do not say what was built. Give the \
          build's results with --earlier, or add --allow-data-loss to publish every other model.",
     )
 }

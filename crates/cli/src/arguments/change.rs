@@ -7,7 +7,7 @@ use lineage_query::{Reads, Subject, questions};
 
 #[derive(Args)]
 pub struct Files {
-    /// Where a dbt or LookML project's files are, if not where it was ingested. Can be repeated
+    /// The folder of a dbt or LookML project, if it has moved since it was ingested. Can be repeated
     #[arg(long = "project-dir", value_name = "DIR")]
     pub project_dirs: Vec<PathBuf>,
 }
@@ -17,9 +17,9 @@ pub struct Files {
 Examples:
   lineage impact -m accounts -c status                     If this column is dropped
   lineage impact -m users -c address.city --rename town -o impact.md
-  lineage impact -m source:raw.transfers                   If this table goes
+  lineage impact -m source:raw.transfers                   If this table is dropped
   lineage impact -m raw.events -c payload.plan             If this JSON key stops arriving
-  lineage impact -m raw.events --rows \"name = 'upgrade'\"   If these rows do
+  lineage impact -m raw.events --rows \"name = 'upgrade'\"   If these rows stop arriving
   lineage impact -m loans -c principal --redefine --fail-on values,rows")]
 pub struct Impact {
     #[command(flatten)]
@@ -33,7 +33,7 @@ pub struct Impact {
 The text format is a unified diff.
 
 Examples:
-  lineage rename -m accounts -c status --to state          Downstream names stay
+  lineage rename -m accounts -c status --to state          Downstream columns keep their names
   lineage rename -m stg_users -c email --to mail --propagate --write
   lineage rename -m users -c address.city --to town -o town.patch")]
 pub struct Rename {
@@ -42,10 +42,10 @@ pub struct Rename {
     /// The new name
     #[arg(long, value_name = "NEW")]
     pub to: String,
-    /// Carry the new name through the columns that only pass it on
+    /// Also rename the downstream columns that pass this one through unchanged
     #[arg(long)]
     pub propagate: bool,
-    /// Edit the files: all of them, or none
+    /// Apply the edits. If one file cannot be written, none is changed
     #[arg(long)]
     pub write: bool,
     #[command(flatten)]
@@ -63,7 +63,7 @@ pub struct Rename {
 pub struct Remove {
     #[command(flatten)]
     pub subject: Subject,
-    /// Remove all that `stale` finds unused, or what -m and -c select of that
+    /// Remove everything that `stale` finds unused. Narrow it with -m and -c
     #[arg(long)]
     pub stale: bool,
     /// Edit only the models of this owner or group
@@ -72,10 +72,10 @@ pub struct Remove {
     /// Count this as in use: a selector, or `MODEL.COLUMN` with wildcards. Can be repeated
     #[arg(long, value_name = "ENTRY")]
     pub keep: Vec<String>,
-    /// Edit the files: all of them, or none
+    /// Apply the edits. If one file cannot be written, none is changed
     #[arg(long)]
     pub write: bool,
-    /// Print the statements that drop tables and their columns too
+    /// Also print the statements that drop tables and columns
     #[arg(long)]
     pub allow_data_loss: bool,
     #[command(flatten)]

@@ -55,10 +55,10 @@ pub struct Shared {
     /// The output format [default: text]
     #[arg(long, global = true, ignore_case = true, value_parser = one_of::<Format>())]
     pub format: Option<Format>,
-    /// Write to this file, in the format that its ending implies
+    /// Write to this file, in the format that its extension implies
     #[arg(short, long, global = true, value_name = "FILE")]
     pub output: Option<PathBuf>,
-    /// Show made-up names in place of those of the accounts in the logs
+    /// Replace the account names from the logs with pseudonyms
     #[arg(long, global = true)]
     pub anonymize_users: bool,
 }
@@ -126,10 +126,10 @@ Examples:
   lineage ingest sql/ --dialect snowflake       Plain SQL files, with any DDL or schema exports
   lineage ingest target ../looker               A project and the LookML on top of it
   lineage ingest target 'logs/2026-03-*.parquet'  A project and its warehouse's audit logs
-  lineage ingest --forget legacy                Without the project `legacy`, which was retired")]
+  lineage ingest --forget legacy                Remove the project `legacy` from the store")]
 pub struct Ingest {
     /// dbt projects, target folders or manifests; SQL files; exports of INFORMATION_SCHEMA.COLUMNS;
-    /// files of Looker, Tableau, Power BI, Metabase or Superset; audit logs; an export. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
+    /// files of Looker, Tableau, Power BI, Metabase or Superset; audit logs; JSON from `lineage export`. Files, folders or patterns [default: the inputs in lineage.toml, or this folder]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -148,7 +148,7 @@ pub struct Ingest {
     /// Publish nothing and exit 1 if any SQL is not fully resolved
     #[arg(long)]
     pub strict: bool,
-    /// Read even the log files that were ingested before. Nothing is counted twice
+    /// Read log files again, even if they were ingested before. Nothing is counted twice
     #[arg(long)]
     pub reread: bool,
 }
@@ -173,7 +173,7 @@ pub struct Sql {
 Examples:
   lineage stale -o stale.html
   lineage stale --without-logs                  What nothing in the projects reads
-  lineage stale --why -m accounts -c status     What keeps this column alive
+  lineage stale --why -m accounts -c status     Why this column counts as used
   lineage stale --since 2026-03-01 --fail-on-new --webhook \"$SLACK_URL\"")]
 pub struct StaleCommand {
     #[command(flatten)]
@@ -196,7 +196,7 @@ It signs in with METABASE_URL and METABASE_API_KEY.
 Example:
   lineage metabase pull metabase-pull && lineage ingest metabase-pull")]
 pub struct MetabasePull {
-    /// Where to put it. -o names the folder too [default: metabase-pull]
+    /// The folder to write to. -o does the same [default: metabase-pull]
     #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
 }
@@ -214,7 +214,7 @@ It signs in with LOOKERSDK_BASE_URL, LOOKERSDK_CLIENT_ID and LOOKERSDK_CLIENT_SE
 Example:
   lineage looker pull looker-pull && lineage ingest looker-pull")]
 pub struct LookerPull {
-    /// Where to put it. -o names the folder too [default: looker-pull]
+    /// The folder to write to. -o does the same [default: looker-pull]
     #[arg(value_name = "DIR")]
     pub folder: Option<PathBuf>,
 }
@@ -241,10 +241,10 @@ pub struct Export {
     /// In HTML, show the real names of the accounts in the logs
     #[arg(long, conflicts_with = "anonymize_users")]
     pub name_users: bool,
-    /// The length of the window of the explorer's and Parquet's usage [default: 90]
+    /// How many days of usage to include in HTML and Parquet [default: 90]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
     pub days: Option<u32>,
-    /// That window's last day, in UTC [default: that of the newest logged event]
+    /// The last of those days, in UTC [default: the day of the newest logged job]
     #[arg(long, value_name = "DATE", value_parser = lineage_query::day)]
     pub as_of: Option<lineage_core::usage::Day>,
 }
@@ -264,7 +264,7 @@ pub struct RenderFlags {
     /// Render dbt's templates for this target [default: the profile's]
     #[arg(long, value_name = "NAME")]
     pub target: Option<String>,
-    /// Render them with these vars, as dbt's flag of this name does
+    /// Render dbt's templates with these vars, like dbt's --vars
     #[arg(long, value_name = "YAML")]
     pub vars: Option<String>,
 }

@@ -16,13 +16,13 @@ use super::dialect::DialectChoice;
 #[command(after_help = "\
 Examples:
   lineage diff prod/ target/ --fail-on breaking -o diff.md
-  lineage diff latest target/                   The store against this checkout
+  lineage diff latest target/                   Compare the store with this checkout
   lineage diff 2026-03-01 latest
   lineage diff prod/ target/ --forward-only transactions")]
 pub struct Diff {
-    /// A dbt target folder, or a snapshot: its number, a date, or `latest`
+    /// The old version: a dbt target folder, or a snapshot's number, a date, or `latest`
     pub before: PathBuf,
-    /// Likewise
+    /// The new version, in any of the same forms
     pub after: PathBuf,
     #[command(flatten)]
     pub dialect: DialectChoice,
@@ -38,15 +38,15 @@ pub struct Diff {
 Exits 1 if a step is withheld or not possible.
 
 Examples:
-  lineage migrate target/                       From its catalog to its SQL
+  lineage migrate target/                       Alter the tables in its catalog to match its SQL
   lineage migrate prod/ target/ -m config.materialized:incremental -o migrate.sql
   lineage migrate prod/ target/ --policy strict --strategy alter-replace --allow-data-loss
   lineage migrate prod/ target/ --preview scratch")]
 pub struct Migrate {
-    /// Production's artifacts, whose catalog has the tables: a dbt target folder or a snapshot
+    /// Production's artifacts, whose catalog describes the existing tables: a dbt target folder or a snapshot
     #[arg(value_name = "BEFORE")]
     pub first: PathBuf,
-    /// The artifacts with the SQL that is wanted. Given alone, its own catalog has the tables
+    /// The artifacts with the new SQL. Without BEFORE, their catalog describes the existing tables
     pub after: Option<PathBuf>,
     #[command(flatten)]
     pub selection: Selection,
@@ -57,10 +57,10 @@ pub struct Migrate {
     /// Never drop, rename or retype: add `c_v2` beside `c`, and a view that coalesces them
     #[arg(long)]
     pub append_only: bool,
-    /// Try it on clones, or on empty copies, in this schema
+    /// Write the DDL for clones or empty copies in this schema, as a trial
     #[arg(long, value_name = "SCHEMA", value_parser = NonEmptyStringValueParser::new())]
     pub preview: Option<String>,
-    /// Print the SQL of steps that lose data or protection too
+    /// Also print the SQL of steps that lose data or protection, such as grants
     #[arg(long)]
     pub allow_data_loss: bool,
     #[command(flatten)]
@@ -82,7 +82,7 @@ pub struct Rollback {
     /// The results of `dbt run`, `dbt build` or `dbt test`
     #[arg(value_name = "RUN_RESULTS")]
     pub results: PathBuf,
-    /// The results of a command before it, such as `dbt run` before `dbt test`. Repeatable, oldest first
+    /// The results of an earlier dbt command, such as `dbt run` before `dbt test`. Repeatable, oldest first
     #[arg(long, value_name = "RUN_RESULTS")]
     pub earlier: Vec<PathBuf>,
     /// The manifest of the same run [default: the one beside the results]
@@ -90,13 +90,13 @@ pub struct Rollback {
     pub manifest: Option<PathBuf>,
     #[arg(long, default_value = "partial", value_parser = explained::<Mode>())]
     pub mode: Mode,
-    /// The database that is in production, and has the old data
+    /// The production database, which has the old data
     #[arg(long, value_name = "DATABASE", value_parser = NonEmptyStringValueParser::new())]
     pub blue: Option<String>,
-    /// The copy of it in which the run built [default: the manifest's]
+    /// The copy of production that the run built in [default: the manifest's]
     #[arg(long, value_name = "DATABASE", requires = "blue", value_parser = NonEmptyStringValueParser::new())]
     pub green: Option<String>,
-    /// Replace blue's tables and views whole, whatever columns, keys or grants only they have
+    /// Replace blue's tables and views outright, losing any columns, keys or grants that green lacks
     #[arg(long, requires = "blue")]
     pub allow_data_loss: bool,
     #[command(flatten)]
@@ -116,34 +116,34 @@ pub struct Snapshots {
 
 #[derive(Subcommand)]
 pub enum SnapshotsAction {
-    /// List them, oldest first. This is the default
+    /// List the snapshots, oldest first. This is the default
     #[command(after_help = "Example:\n  lineage snapshots list --format json")]
     List,
-    /// Publish an earlier one again, as the newest
+    /// Make an earlier snapshot current, by publishing it again
     #[command(after_help = "Example:\n  lineage snapshots restore 2026-03-01")]
     Restore {
         #[arg(value_name = "SNAPSHOT|DATE")]
         snapshot: String,
-        /// Keep the usage that has been ingested since. `--keep-logs=false` takes that back too
+        /// Keep the usage that has been ingested since. `--keep-logs=false` restores the old usage too
         #[arg(long, value_name = "BOOL", default_value_t = true, default_missing_value = "true")]
         #[arg(action = clap::ArgAction::Set, num_args = 0..=1, require_equals = true)]
         keep_logs: bool,
     },
-    /// Remove old ones. With both limits, one must be past both. The newest always stays
+    /// Remove old snapshots, never the newest. With --keep and --older-than, only those past both limits
     #[command(
         after_help = "Example:\n  lineage snapshots prune --older-than 90 --keep 10 --dry-run"
     )]
     Prune {
-        /// Keep so many of the newest
+        /// Keep the N newest snapshots
         #[arg(long, value_name = "N")]
         keep: Option<usize>,
-        /// Remove those from before so many days ago, or from before a date
+        /// Remove snapshots older than this many days, or than this date
         #[arg(long, value_name = "DAYS|DATE", value_parser = moment)]
         older_than: Option<Timestamp>,
-        /// Also keep the last of each month, and the one that was current at --older-than
+        /// Also keep the last snapshot of each month, and the one that was current at --older-than
         #[arg(long, requires = "older_than")]
         thin: bool,
-        /// Only say what would go
+        /// Show what would be removed, and remove nothing
         #[arg(long)]
         dry_run: bool,
     },

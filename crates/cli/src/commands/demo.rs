@@ -23,7 +23,7 @@ const SUGGESTIONS: [(&str, &str); 13] = [
     ("rename -m users -c handle --to login", "the patch that renames it"),
     ("stale", "what can be deleted"),
     ("-m +dashboard:deposits", "what a dashboard is built on"),
-    ("broken", "what leads nowhere in the BI tools"),
+    ("broken", "what is broken in the BI tools"),
     ("tags pii", "where personal data ends up"),
     ("check", "how much is resolved"),
     ("search account balance", "find a model, a column or a dashboard"),

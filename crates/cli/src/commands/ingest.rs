@@ -63,7 +63,7 @@ pub fn ingest(
     ingested.logs.iter().for_each(logs::warn);
     logs::warn_of_each(ingested.warnings.clone());
     let skipped =
-        |path: &PathBuf| format!("skipped {}, which is of no known layout.", path.display());
+        |path: &PathBuf| format!("skipped {}, whose format was not recognised.", path.display());
     logs::warn_of_each(ingested.skipped.iter().map(skipped).collect());
     if let Some(kept_sql) = ingested.kept_sql {
         tell_of_uncompiled(&ingested.lineage, kept_sql);
@@ -101,7 +101,7 @@ fn tell_of_unparsed(lineage: &Lineage) {
         let place = error.excerpt.as_ref().map(|it| format!(":{}:{}", it.line, it.column));
         let file = error.file.as_deref().unwrap_or_default();
         let (place, message) = (place.unwrap_or_default(), &error.message);
-        format!("{file}{place}: {message}. What the file declares is unknown until that is mended.")
+        format!("{file}{place}: {message}. What the file declares is unknown until that is fixed.")
     };
     logs::warn_of_each(errors.map(warning).collect());
 }

@@ -38,7 +38,7 @@ pub fn warn(summary: &LogSummary) {
         let reasons = file.passed.iter().map(|(why, rows)| format!("rows that {why}: {rows}"));
         let reasons = match reasons.collect::<Vec<_>>().join("; ") {
             _ if file.rows == 0 => "it has no rows".into(),
-            none if none.is_empty() => "its rows are only pieces of entries".into(),
+            none if none.is_empty() => "its rows are only fragments of log entries".into(),
             reasons => reasons,
         };
         let (path, layout) = (file.path.display(), &file.layout);

@@ -39,7 +39,7 @@ pub fn next_step(files: &[FileChange], is_written: bool, base: &Path) -> String 
         false if std::env::current_dir().is_ok_and(|it| it == base) => {
             " --write applies it.".into()
         }
-        false => format!(" Its paths are from {}; --write applies it.", base.display()),
+        false => format!(" Its paths are relative to {}; --write applies it.", base.display()),
     }
 }
 

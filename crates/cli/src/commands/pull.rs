@@ -43,7 +43,8 @@ fn warn_of_skipped(tool: BiTool, skipped: &[String]) {
     if let Some(first) = skipped.first() {
         let (name, count) = (tool.name(), counted(skipped.len(), "item"));
         terminal::warning(&format!(
-            "{name} would not show {count}, such as {first}. What they use is not seen."
+            "{name} did not return {count}, such as {first}. What they use is missing from the \
+             lineage."
         ));
     }
 }

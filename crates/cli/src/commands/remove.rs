@@ -103,7 +103,7 @@ fn require_unused(
     );
     WhyReport::writer(Format::Text)?(&report, &mut text)?;
     bail!(
-        "nothing was removed, since only what is unused can be.\n\n{}",
+        "nothing was removed, because `remove` deletes only what is unused.\n\n{}",
         anstream::adapter::strip_str(String::from_utf8_lossy(&text).trim_end())
     )
 }

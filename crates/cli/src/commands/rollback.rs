@@ -11,7 +11,7 @@ use crate::{arguments, terminal};
 pub fn run(arguments: arguments::Rollback, settings: &Settings) -> anyhow::Result<Outcome> {
     let arguments::Rollback { results, earlier, manifest, mode, blue, green, .. } = arguments;
     if settings.output.format_for::<RollbackReport>()? == Format::Sql && blue.is_none() {
-        bail!("the SQL needs the databases; name them with --blue and --green");
+        bail!("to write SQL, name the two databases with --blue and --green");
     }
     if mode == Mode::Direct && blue.is_some() {
         bail!("a direct run has no old database to restore from; leave out --blue and --green");

@@ -18,7 +18,7 @@ pub fn run(arguments: arguments::Serve, mut settings: Settings) -> anyhow::Resul
     let (address, token) = (address(&host, port)?, token.filter(|it| !it.trim().is_empty()));
     if token.as_ref().is_some_and(|it| it.len() < SHORTEST_SOUND_TOKEN) {
         terminal::warning(
-            "so short a token can be guessed; `openssl rand -hex 24` makes a sound one.",
+            "this token is short enough to guess; `openssl rand -hex 24` makes a strong one.",
         );
     }
     let config = Config {

@@ -31,7 +31,7 @@ pub fn open_with(settings: &Settings, load: Load) -> anyhow::Result<Session> {
 pub fn open_for_verdict(settings: &Settings, must_be_current: bool) -> anyhow::Result<Session> {
     let Some(session) = if_any(settings)? else { return ingest_first(settings) };
     if must_be_current && let Some(outdated) = session.outdated()? {
-        bail!("{outdated} To go by the store as it is, add `--at latest`");
+        bail!("{outdated} To use the store anyway, add `--at latest`");
     }
     Ok(session)
 }

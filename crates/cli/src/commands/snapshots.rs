@@ -25,7 +25,7 @@ pub fn run(Snapshots { action }: Snapshots, settings: &Settings) -> anyhow::Resu
             let [restored, logs, snapshot] = store.restore(&snapshot, keep_logs)?.map(|it| it.id());
             if keep_logs && logs + 1 < snapshot {
                 terminal::warning(&format!(
-                    "the usage is that of snapshot {logs}, because later ones are damaged. \
+                    "usage was taken from snapshot {logs}, because later ones are damaged. \
                      Ingest the logs since then again."
                 ));
             }

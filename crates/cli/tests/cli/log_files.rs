@@ -107,7 +107,7 @@ fn a_bad_file_is_refused_by_name_and_nothing_is_published() {
         (
             "times.csv",
             "time,user,sql\nsoon,a,select 1\n,a,select 1\n".into(),
-            "line 2: its time is not one such as",
+            "line 2: its timestamp is not in a known format",
         ),
         ("noise.jsonl", "{oops\n{\"oops\n".into(), "no complete JSON record"),
     ];
@@ -140,7 +140,7 @@ fn a_file_of_no_known_layout_is_refused_alone_and_named_among_others() {
     let workspace = Workspace::of(&shop());
     workspace.write("logs/prices.csv", "item,price\ntea,2\n");
     assert!(workspace.refuse("ingest logs/prices.csv").contains("time, user and sql"));
-    assert!(workspace.refuse("ingest logs").contains("prices.csv is of no kind"));
+    assert!(workspace.refuse("ingest logs").contains("prices.csv is not a kind of file"));
     assert!(workspace.refuse("ingest logs/*.json").contains("no file matches"));
     assert!(
         workspace
@@ -158,8 +158,8 @@ fn a_few_bad_rows_are_counted_and_sampled() {
     let run = workspace
         .write("q.csv", format!("time,user,sql\nnever,ann,select 'secret'\n{good}2026-03-01,ann\n"))
         .succeed("ingest q.csv");
-    let expected = "warning: left out 2 bad rows of 42 in q.csv: line 2: its time is not one such as \
-                    2026-03-01T09:30:00Z; line 43: it has 2 cells instead of 3.\n";
+    let expected = "warning: left out 2 bad rows of 42 in q.csv: line 2: its timestamp is not in a known \
+                    format, such as 2026-03-01T09:30:00Z; line 43: it has 2 cells instead of 3.\n";
     assert_eq!((&*run.err, &*workspace.reads()), (expected, "orders.a=1"));
 }
 

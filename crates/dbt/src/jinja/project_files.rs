@@ -115,6 +115,6 @@ pub(super) fn from_flag(text: &str) -> Result<Vec<Var>, DbtError> {
         value: Some(literal::var_template(value, text)),
         ..Var::default()
     };
-    let vars = vars.ok_or_else(|| refusal("they are no mapping".into()))?;
+    let vars = vars.ok_or_else(|| refusal("they are not a YAML mapping".into()))?;
     Ok(in_order(vars).into_iter().map(var).collect())
 }

@@ -23,7 +23,7 @@ pub(crate) fn metric<'a>(
         None => old_metric(node, layer.nodes),
     };
     code.map_err(|reason| {
-        diagnostics::not_sql(format!("this metric's columns cannot be told: {reason}"))
+        diagnostics::not_sql(format!("this metric's columns cannot be determined: {reason}"))
     })
 }
 
@@ -37,7 +37,7 @@ pub(crate) fn saved_query<'a>(
     let code =
         if outputs.is_empty() { Err("it names no metric".into()) } else { query.finish(&outputs) };
     code.map_err(|reason| {
-        diagnostics::not_sql(format!("this query's columns cannot be told: {reason}"))
+        diagnostics::not_sql(format!("this query's columns cannot be determined: {reason}"))
     })
 }
 

@@ -28,7 +28,7 @@ pub(super) fn old_metric<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Result<Code,
             let value = call("derived", &inputs.collect::<Vec<_>>());
             format!("select {value} as {name}\nfrom {}", from.join("\ncross join "))
         }
-        _ => return Err("it rests neither on one model nor on other metrics".into()),
+        _ => return Err("it is not based on a single model or on other metrics".into()),
     };
     if has_jinja(&sql) {
         return Err("its expression or a filter holds Jinja".into());

@@ -93,7 +93,7 @@ impl Case<'_> {
             Some(it) if it.message.contains("var") && it.is_ours => {
                 "set it in dbt_project.yml or with --vars"
             }
-            Some(it) if !it.is_ours => "mend the template, or run `dbt compile`",
+            Some(it) if !it.is_ours => "fix the template, or run `dbt compile`",
             _ => "run `dbt compile`",
         };
         let message = format!("its Jinja cannot be rendered: {}; {remedy}", self.failure(&ours));
@@ -175,8 +175,9 @@ impl Case<'_> {
                 ours,
                 Rendering { status: RenderStatus::Unbuilt, compiled, ..Rendering::default() },
             );
-            let message = "dbt compiled it while its parents' tables were missing or out of date, so \
-                its template was rendered over the columns that a build will give them";
+            let message = "dbt compiled it while its parents' tables were missing or out of date, \
+                so lineage rendered its Jinja with the columns that the parents will have once \
+                built";
             judged.diagnostics.push(self.diagnostic(
                 DiagnosticCode::UnbuiltParents,
                 message.into(),
@@ -193,7 +194,9 @@ impl Case<'_> {
             None if templates.configured.is_empty() => {
                 "dbt_project.yml was not found, so its vars are not known".into()
             }
-            None => "dbt compiled other SQL, perhaps with other vars or for another target".into(),
+            None => {
+                "dbt compiled different SQL, perhaps with other vars or for another target".into()
+            }
         };
         self.with_theirs(dbts, ours, why)
     }

@@ -36,7 +36,10 @@ fn of_graph(graph: &Graph, plan: &Plan, findings: &Findings, trace: &Trace) -> V
         }));
         notes.dedup();
         if dead_ends.len() > MOST_DEAD_ENDS {
-            notes.push(format!("{} more starts lead nowhere.", dead_ends.len() - MOST_DEAD_ENDS));
+            notes.push(format!(
+                "{} more starting points have nothing to trace.",
+                dead_ends.len() - MOST_DEAD_ENDS
+            ));
         }
 
         if !trace.downstream.stops.is_empty() {
@@ -45,7 +48,9 @@ fn of_graph(graph: &Graph, plan: &Plan, findings: &Findings, trace: &Trace) -> V
     }
     if !plan.may_have_column.is_empty() {
         let names = list(graph, &plan.may_have_column);
-        notes.push(format!("Not all columns of {names} are known, so there may be other starts."));
+        notes.push(format!(
+            "Not all columns of {names} are known, so the trace may be missing starting columns."
+        ));
     }
     notes
 }
@@ -62,7 +67,7 @@ fn of_selection(graph: &Graph, plan: &Plan, findings: &Findings, trace: &Trace) 
         notes.push(format!("Part of `--exclude` has no effect: {error}{end}"));
     }
     if trace.nodes.is_empty() && findings.hidden.is_empty() {
-        notes.push("No node matches every term; a comma intersects, a space unites.".into());
+        notes.push("No node matches every term; a comma means AND, and a space means OR.".into());
     }
     notes
 }
@@ -107,9 +112,11 @@ fn why_no_sources(graph: &Graph, start: Place) -> String {
 
 fn depth_limit(findings: &Findings) -> Option<&'static str> {
     Some(match (findings.cut_upstream, findings.cut_downstream) {
-        (true, true) => "More lies beyond the depth limit; `+NAME+` goes all the way.",
-        (true, false) => "More lies upstream of the depth limit; `+NAME` goes all the way.",
-        (false, true) => "More lies downstream of the depth limit; `NAME+` goes all the way.",
+        (true, true) => "The depth limit cut the trace short; `+NAME+` goes all the way.",
+        (true, false) => "The depth limit cut the trace short upstream; `+NAME` goes all the way.",
+        (false, true) => {
+            "The depth limit cut the trace short downstream; `NAME+` goes all the way."
+        }
         (false, false) => return None,
     })
 }
@@ -122,7 +129,10 @@ fn unattached_readers(graph: &Graph) -> Option<String> {
     };
     let nodes: Vec<NodeId> = graph.lineage().node_ids().filter(is_unattached).collect();
     (!nodes.is_empty()).then(|| {
-        format!("{} may read any table, unseen; `lineage check` says why.", list(graph, &nodes))
+        format!(
+            "{} could not be analysed, and may read any table; `lineage check` says why.",
+            list(graph, &nodes)
+        )
     })
 }
 

@@ -157,7 +157,7 @@ fn an_empty_or_shortened_answer_says_why() {
         ("+accounts -c version", "made of literals or counts rows"),
         ("stg_accounts+ -c status --follow direct", "is used, but never directly"),
         ("+accounts -c tier --follow direct", "has no direct source"),
-        ("accounts+0", "More lies downstream of the depth limit"),
+        ("accounts+0", "The depth limit cut the trace short downstream"),
         ("ranking+ --exclude ranking", "The selection hides `ranking`."),
         ("ranking+ --exclude rankng", "did you mean `ranking`?"),
         ("tag:daily,scores -c score", "No node matches every term"),
@@ -171,6 +171,6 @@ fn an_empty_or_shortened_answer_says_why() {
 #[test]
 fn unreadable_sql_without_parents_may_read_anything() {
     let lineage = warehouse("model a: x\nopaque script: y");
-    assert!(trace(&lineage, "a+ -c x").notes[1].starts_with("`script` may read any table"));
+    assert!(trace(&lineage, "a+ -c x").notes[1].starts_with("`script` could not be analysed"));
     assert!(trace(&lineage, "+script -c y").notes[0].contains("unknown: it is written in Python"));
 }

@@ -9,10 +9,10 @@ use crate::{Error, Question, Reads, Reply, Session, one_of};
 /// Compares two snapshots. The command takes folders too.
 #[derive(Args)]
 pub struct Diff {
-    /// A snapshot: its number, a date, or `latest`
+    /// The old snapshot: its number, a date, or `latest`
     #[arg(long, value_name = "SNAPSHOT|DATE")]
     pub before: String,
-    /// Likewise [default: the one that is served]
+    /// The new snapshot, in the same forms [default: the one that is served]
     #[arg(long, value_name = "SNAPSHOT|DATE")]
     pub after: Option<String>,
     #[command(flatten)]
@@ -24,7 +24,7 @@ pub struct DiffOptions {
     /// Exit 1 on these categories. `breaks` is only what will stop working. `breaking` is any change to existing data, and includes `removed` and `renamed`
     #[arg(long, value_name = "CATEGORY", value_delimiter = ',', value_parser = one_of::<Gate>())]
     pub fail_on: Vec<Gate>,
-    /// Do not backfill the changes to these models or, with no selector, to any
+    /// Do not backfill the changes to these models. With no selector, backfill none
     #[arg(long, value_name = "SELECTOR", num_args = 0..)]
     pub forward_only: Option<Vec<String>>,
     #[command(flatten)]

@@ -17,7 +17,7 @@ pub struct Impact {
     /// Exit 1 if a node, a logged reader or the keep-list has any of these effects, or `unknown`
     #[arg(long, value_name = "EFFECT", value_delimiter = ',', value_parser = one_of::<Effect>())]
     pub fail_on: Vec<Effect>,
-    /// With --fail-on, let `unknown` pass
+    /// With --fail-on, do not fail on `unknown`
     #[arg(long)]
     pub allow_unknown: bool,
     #[command(flatten)]
@@ -36,10 +36,10 @@ pub struct Kind {
     /// Give the column this type
     #[arg(long, value_name = "TYPE", value_parser = NonEmptyStringValueParser::new())]
     retype: Option<String>,
-    /// Change what the column or, without -c, the model holds
+    /// Change the column's values or, without -c, the model's data
     #[arg(long)]
     redefine: bool,
-    /// Stop the rows that pass this, such as "event_name = 'upgrade'"
+    /// Stop the rows that match this condition, such as "event_name = 'upgrade'"
     #[arg(long, value_name = "PREDICATE", conflicts_with = "columns")]
     rows: Option<String>,
 }

@@ -6,7 +6,7 @@ use crate::{Error, MOST_ITEMS, Question, Reply, Session};
 #[derive(Args)]
 #[command(after_help = "\
 Filters: kind:, tag:, owner:, in:MODEL, package:, project:, and is: with unused, unknown,
-star_only, read, broken, resolved, partial, opaque or documented. `a,b` is either. `-` before a
+star_only, read, broken, resolved, partial, opaque or documented. `a,b` means a or b. `-` before a
 filter negates it, within a quoted search.
 
 Examples:
@@ -17,10 +17,10 @@ pub struct Search {
     /// Words of a name, a description, a tag or an owner, and filters such as `kind:model`
     #[arg(id = "q", value_name = "WORDS")]
     pub words: Vec<String>,
-    /// How many hits to give
+    /// How many results to show
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..=MOST_ITEMS as i64))]
     pub limit: u32,
-    /// How many of the best to pass over
+    /// How many results to skip
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub offset: u32,
 }

@@ -24,7 +24,7 @@ pub struct Show {
     /// A column, or a struct's field or a JSON key as `a.b`
     #[arg(short, long, value_name = "COLUMN")]
     pub column: Option<String>,
-    /// List every step, filter and name in the text, and not only the first of a long list
+    /// Show every step, filter and name, instead of shortening long lists
     #[arg(long)]
     pub all: bool,
     #[command(flatten)]

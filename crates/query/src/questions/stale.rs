@@ -24,16 +24,16 @@ pub struct Stale {
     /// List only what was not yet unused in this snapshot
     #[arg(long, value_name = "SNAPSHOT|DATE")]
     pub since: Option<String>,
-    /// Exit 1 if anything is newly unused, since --since or else the previous snapshot
+    /// Exit 1 if anything is newly unused, compared with --since or the previous snapshot
     #[arg(long)]
     pub fail_on_new: bool,
-    /// Judge by the projects and BI content alone, and list what nothing there reads
+    /// Ignore the audit logs, and list what nothing in the projects or BI content reads
     #[arg(long)]
     pub without_logs: bool,
     /// The order of the findings [default: deletion]
     #[arg(long, value_name = "ORDER", value_parser = explained::<Order>(), conflicts_with = "why")]
     pub sort: Option<Order>,
-    /// List every finding in the text, and not only the top of a long list
+    /// Show every finding, instead of shortening long lists
     #[arg(long)]
     pub all: bool,
     #[arg(skip)]
@@ -45,9 +45,9 @@ pub struct Stale {
 #[derive(Clone, Copy, PartialEq, Eq, EnumString, EnumMessage, VariantNames)]
 #[strum(serialize_all = "kebab-case")]
 pub enum Order {
-    /// The costliest first, but each after all that read it.
+    /// The costliest first, but each after everything that reads it.
     Deletion,
-    /// The costliest first, whatever reads it.
+    /// The costliest first, regardless of what reads it.
     Cost,
 }
 

@@ -20,7 +20,7 @@ pub struct Tags {
     /// Exit 1 if its values reach, or may reach, a model's column that lacks the tag
     #[arg(long)]
     pub fail_on_untagged: bool,
-    /// With --fail-on-untagged, let values pass that were hashed or aggregated on the way
+    /// With --fail-on-untagged, allow values that were hashed or aggregated on the way
     #[arg(long, requires = "fail_on_untagged")]
     pub allow_masked: bool,
 }

@@ -14,10 +14,10 @@ pub struct Trace {
     /// A column, or a struct's field or a JSON key as `a.b`. Without one, whole models are traced
     #[arg(short, long = "column", value_name = "COLUMN")]
     pub columns: Vec<String>,
-    /// Which edges to continue along [default: indirect]
+    /// Which kinds of edge to follow [default: indirect]
     #[arg(long, value_parser = one_of::<Follow>())]
     pub follow: Option<Follow>,
-    /// List each column that only decides rows, which text and diagrams otherwise fold
+    /// List each column that only decides rows, as in a filter or join. Text and diagrams otherwise collapse them
     #[arg(long)]
     pub all: bool,
 }

@@ -24,8 +24,8 @@ fn a_bad_parameter_is_named_without_the_dashes_of_a_flag() {
     for (question, words) in [
         ("lineage models=paid", "`lineage` has no parameter `models`"),
         ("lineage model=paid follow=sideways", "invalid value 'sideways' for 'follow"),
-        ("check strict=maybe", "`strict` is true or false, and not `maybe`"),
-        ("diff after=1", "the parameter `before` is needed"),
+        ("check strict=maybe", "`strict` must be true or false, not `maybe`"),
+        ("diff after=1", "the parameter `before` is required"),
     ] {
         let error = error(&shop.newest(), question);
         assert_eq!(error.kind(), ErrorKind::Parameter, "{error}");

@@ -142,7 +142,7 @@ impl DiffReport<'_> {
             Some(Section::new("What will fail", &["Name", "Why"], breaks)),
             readers().filter(|_| break_readers),
             Some(changes("What changes existing data", grave)),
-            Some(Section::new("What gets other data", &["Name", "Why"], reached)),
+            Some(Section::new("What gets different data", &["Name", "Why"], reached)),
             Some(if has_more {
                 changes("Models that change with their parents", following).folded()
             } else {
@@ -154,7 +154,10 @@ impl DiffReport<'_> {
             } else {
                 changes("Changes", others)
             }),
-            Some(Section::new("History that stays old", &["Model", "Columns"], history).folded()),
+            Some(
+                Section::new("History that is not backfilled", &["Model", "Columns"], history)
+                    .folded(),
+            ),
             Some(Section::new("Rebuild", &["Model", "Why"], rebuild).folded()),
         ];
         sections.into_iter().flatten().collect()

@@ -55,7 +55,7 @@ fn sections(report: &ImpactReport) -> Vec<Section> {
 
 fn basis(report: &ImpactReport) -> Option<String> {
     let window = report.impact.readers.as_ref()?.window;
-    Some(format!("Readers are those of {}.", coverage::span(window)))
+    Some(format!("Readers are counted over {}.", coverage::span(window)))
 }
 
 pub(super) fn markdown(report: &ImpactReport, out: &mut dyn Write) -> io::Result<()> {

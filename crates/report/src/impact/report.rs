@@ -51,7 +51,7 @@ pub(super) fn caveat(caveat: Caveat) -> &'static str {
         }
         Caveat::UncompiledBranch => "a Jinja branch that was not compiled may name the column",
         Caveat::Setting => "its config names a column that it would lose",
-        Caveat::UnitTest => "a unit test has rows with a column that it would lose",
+        Caveat::UnitTest => "a unit test's fixture includes a column that it would lose",
         Caveat::Contract => "it would no longer match its enforced contract",
         Caveat::UncheckedType => {
             "it may now compute with another type, which the warehouse may refuse"
@@ -185,7 +185,7 @@ impl ImpactReport<'_> {
         }
         if !self.impact.kept.is_empty() {
             let kept = self.names(&self.impact.kept, 2);
-            clauses.push(format!("breaks the keep-list, which has {kept}"));
+            clauses.push(format!("breaks {kept} on the keep-list"));
         }
         let clause = |(effects, verb): (&[Effect], &str)| {
             Some(format!("{verb} {}", self.tally(|it| effects.contains(&it.effect))?))

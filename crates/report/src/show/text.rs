@@ -95,8 +95,9 @@ impl ShowReport<'_> {
         write_state(out, usage)?;
         let Some(reads) = usage.reads else { return Ok(()) };
         let last = usage.last_read.as_ref().map(|it| format!(", last on {it}")).unwrap_or_default();
-        let behind = downstream
-            .map(|it| format!(", and {} of what is made from it", counted(it as usize, "read")));
+        let behind = downstream.map(|it| {
+            format!(", and {} of what is downstream of it", counted(it as usize, "read"))
+        });
         line(
             out,
             "  ",
@@ -126,7 +127,7 @@ impl ShowReport<'_> {
         )?;
         lines(out, "", PLAIN, info.description.iter().flat_map(|it| it.trim().lines()))?;
         lines(out, "", PLAIN, info.owner.iter().map(|it| format!("Owner: {it}")))?;
-        heading(out, "Columns", &only_if(!node.columns_complete, "it may have others too"))?;
+        heading(out, "Columns", &only_if(!node.columns_complete, "this list may be incomplete"))?;
         let is_shown = [
             true,
             true,

@@ -78,7 +78,7 @@ fn findings(report: &StaleReport) -> [Section; 5] {
         Section::new("Read only through SELECT *", &["Model", "Columns", "Last read"], stars)
             .advising("Ask the reader before deleting these."),
         Section::new("Unknown", &["Why", "What"], unknown)
-            .advising("These are not safe to delete. What feeds them is listed with them."),
+            .advising("These are not safe to delete. Each list includes what feeds them."),
     ]
 }
 
@@ -105,8 +105,9 @@ fn columns_by_model(report: &StaleReport) -> Section {
 fn blockers(report: &StaleReport) -> Section {
     let rows =
         data::blockers(report).into_iter().map(|it| vec![it.held_up(), it.summary, it.remedy]);
-    Section::new(sentences::BLOCKERS, &["Holds up", "Why", "What to do"], rows)
-        .advising("The largest is first. One finding may wait on several.")
+    Section::new(sentences::BLOCKERS, &["Holds up", "Why", "What to do"], rows).advising(
+        "The blocker that holds up the most is first. One finding may have several blockers.",
+    )
 }
 
 fn summary(report: &StaleReport) -> String {

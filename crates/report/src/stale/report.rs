@@ -97,7 +97,7 @@ impl<'a> StaleReport<'a> {
     pub(super) fn advice(&self) -> &'static str {
         match self.is_by_cost {
             _ if self.stale.is_without_logs => "only logs can show that nobody queries these",
-            true => "costliest first; what one feeds must go before it",
+            true => "costliest first; delete what each one feeds before deleting it",
             false => "delete from the top down",
         }
     }
@@ -169,13 +169,13 @@ impl<'a> StaleReport<'a> {
         let mut notes = self.outdated.to_vec();
         let is_told = stale.blockers.iter().any(|it| matches!(it.causes[0], Cause::OldLogs(_)));
         if self.age > OLD_LOGS && !is_told && !stale.is_without_logs {
-            notes.push(format!("The logs end on {end}. What was read since then is not seen."));
+            notes.push(format!("The logs end on {end}. Later reads are not counted."));
         }
         notes.extend(self.history_note());
         if let count @ 1.. = stale.unfollowed_dashboards {
             notes.push(format!(
                 "{count} of the dashboards and {}s in use could not be followed to their tables, \
-                 so only the logs speak for what they read. `lineage broken` says why.",
+                 so only the logs can show what they read. `lineage broken` says why.",
                 bi::chart(self.lineage)
             ));
         }
@@ -203,7 +203,7 @@ impl<'a> StaleReport<'a> {
         doubts.find(|it| it.cause == Cause::NoHistory)?;
         let remedy = match until < self.stale.window.to {
             true => "Pull it again",
-            false => "Use fewer `--days`; it grows with each pull",
+            false => "Use fewer `--days`; the history grows with each pull",
         };
         Some(format!(
             "Looker's query history runs from {since} to {until}, which is not the whole window. {remedy}."

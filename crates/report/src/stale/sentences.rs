@@ -30,7 +30,7 @@ pub(super) fn reason(lineage: &Lineage, window: Option<Window>, finding: &Findin
     match doubt.place {
         place if place == finding.place => format!("{cause}."),
         place if place.node == finding.place.node => {
-            format!("That is unknown of `{}`. {cause}.", place_name(lineage, place))
+            format!("It is unknown whether `{}` is in use. {cause}.", place_name(lineage, place))
         }
         place => {
             format!("It feeds `{}`, which may be in use. {cause}.", place_name(lineage, place))

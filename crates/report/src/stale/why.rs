@@ -83,7 +83,10 @@ fn root(lineage: &Lineage, window: Option<Window>, root: &Root) -> String {
             format!("opened in {} on {}", bi::tools(lineage), time.day())
         }
         Root::Dashboard(None) => {
-            format!("saved in {}, and no view data shows it unopened", bi::tools(lineage))
+            format!(
+                "saved in {}, with no view counts to show that it is unused",
+                bi::tools(lineage)
+            )
         }
         Root::Queried(time) => format!("queried in {} on {}", bi::tools(lineage), time.day()),
         Root::Kept(None) => "kept by its dbt meta".into(),
@@ -110,7 +113,7 @@ fn link(link: Link, place: Place) -> String {
         Link::Kept(Setting) => "named in its settings".into(),
         Link::Kept(Distinct) => "part of a DISTINCT or a distinct set operation".into(),
         Link::Kept(Position) => {
-            "paired by position, so that removing it would misalign others".into()
+            "matched by position, so removing it would misalign other columns".into()
         }
         Link::Kept(RowCount) => "decides how many rows there are".into(),
         Link::Kept(Alias) => "used by its alias in the same query".into(),

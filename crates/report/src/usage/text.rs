@@ -26,7 +26,7 @@ pub(super) fn write(report: &UsageReport, out: &mut dyn Write) -> io::Result<()>
     writeln!(out, "{} in {}.", paint(STRONG, by(&usage.total)), coverage::span(usage.window))?;
     let reach = usage.total_with_downstream.as_ref();
     if let Some(reach) = reach.filter(|reach| reach.reads > usage.total.reads) {
-        writeln!(out, "With what depends on it, {}.", paint(STRONG, by(reach)))?;
+        writeln!(out, "Including everything downstream, {}.", paint(STRONG, by(reach)))?;
     }
 
     match reach {

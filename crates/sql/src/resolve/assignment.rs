@@ -52,8 +52,8 @@ impl<'a> Resolver<'a> {
         let declared = Rc::clone(&target.declared);
         if listed.is_empty() && !declared.open.is_empty() {
             let message = format!(
-                "the columns of {} are not known, so they are taken to have the query's names; \
-                 list them, or supply its DDL",
+                "the columns of {} are not known, so they are assumed to match the query's column \
+                 names; list them, or supply its DDL",
                 target.name
             );
             if !source.columns().is_empty() || !source.open.is_empty() {

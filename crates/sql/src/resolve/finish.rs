@@ -36,7 +36,7 @@ impl Resolver<'_> {
             self.diagnostics.push(too_complex(whole));
         } else if output.is_none() && !self.diagnostics.iter().any(|error| error.code.is_gap()) {
             let unreadable = self.session.functions.iter().find_map(|(_, function)| function.err());
-            let message = "there is no query or write here";
+            let message = "there is no query here, and no statement that writes to a table";
             let nothing = || SqlDiagnostic::new(DiagnosticCode::NoQuery, message, whole);
             self.diagnostics.push(unreadable.cloned().unwrap_or_else(nothing));
         }
@@ -311,7 +311,7 @@ impl Resolver<'_> {
 }
 
 fn too_complex(span: Span) -> SqlDiagnostic {
-    let message = "this takes too much work to resolve; split it into smaller models";
+    let message = "this SQL is too complex to resolve; split it into smaller models";
     SqlDiagnostic::new(DiagnosticCode::TooComplex, message, span)
 }
 

@@ -277,7 +277,8 @@ impl<'a> Resolver<'a> {
             }
             relation = next;
         }
-        let message = "the columns of this recursive CTE never settle";
+        let message =
+            "this recursive CTE is too complex to resolve: its columns change with every pass";
         self.report(DiagnosticCode::TooComplex, message, byte_span(alias.name.span));
         relation
     }

@@ -327,8 +327,8 @@ impl<'a> Resolver<'a> {
     pub fn report_unlisted(&mut self, open: &Open) {
         if let Some(owner) = &open.owner {
             let message = format!(
-                "the columns of {owner} are not known, so neither are these; supply a catalog \
-                 (`dbt docs generate`) or the table's DDL"
+                "the columns of {owner} are not known, so the columns here are unknown too; \
+                 supply a catalog (`dbt docs generate`) or the table's DDL"
             );
             self.report_around(DiagnosticCode::UnknownSchema, message, open.anchor);
         }

@@ -99,7 +99,8 @@ impl<'a> Resolver<'a> {
         }
         if let Some(span) = read {
             let message = format!(
-                "nothing describes the table {name}, so only the columns named here are known"
+                "no catalog or DDL describes the table {name}, so only the columns named here are \
+                 known"
             );
             self.report(DiagnosticCode::UnknownTable, message, span);
         }

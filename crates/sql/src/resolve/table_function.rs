@@ -131,7 +131,8 @@ impl<'a> Resolver<'a> {
         if call.name.starts_with("crosstab") || matches!(call.name.as_str(), "query" | "dblink") {
             self.unsupported("SQL in a string", call.span);
         } else if !is_builtin {
-            let message = format!("what the table function {name} reads and gives is not known");
+            let message =
+                format!("the inputs and output columns of the table function {name} are not known");
             self.report(DiagnosticCode::UnknownSchema, message, call.span);
             unlisted.open.iter_mut().for_each(|open| open.owner = None);
         }

@@ -118,7 +118,7 @@ impl Reader<'_> {
 pub(super) fn not_followed(span: Span) -> SqlDiagnostic {
     SqlDiagnostic::new(
         DiagnosticCode::NotSql,
-        "what this does with its tables is not followed",
+        "lineage cannot follow what this statement does with its tables",
         span,
     )
 }

@@ -413,8 +413,7 @@ fn is_no_column(tokens: &[Tok]) -> bool {
 }
 
 pub(super) fn unreadable(verb: &Tok) -> SqlDiagnostic {
-    let message =
-        format!("{} runs SQL that cannot be read from here", verb.to_string().to_uppercase());
+    let message = format!("{} runs SQL that lineage cannot see", verb.to_string().to_uppercase());
     SqlDiagnostic::unsupported(message, verb.bytes())
 }
 

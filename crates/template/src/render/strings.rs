@@ -164,7 +164,7 @@ impl<'a> Evaluator<'a> {
             }
             (_, Some(at)) => Ok(Value::Int(text[..at].chars().count() as i64)),
             ("find" | "rfind", None) => Ok(Value::Int(-1)),
-            _ => fail(format!("`{name}` is given a string that is not there")),
+            _ => fail(format!("`{name}` did not find the substring")),
         }
     }
 

@@ -142,7 +142,7 @@ fn table_read<'a>(
 ) -> Result<(), RowError> {
     let Some(table) = table_of(resource) else {
         if !resource.contains("/tables/") {
-            return Err("its resourceName is not a table's".into());
+            return Err("its resourceName does not name a table".into());
         }
         out.pass(event.time, "only fetch a query's results");
         return Ok(());

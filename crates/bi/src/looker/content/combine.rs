@@ -72,7 +72,8 @@ fn add_diagnostics(content: &Content, file: &mut File) {
     if let [line, ref others @ ..] = content.unread_lines[..] {
         let more = (!others.is_empty()).then(|| format!(", like {} more,", others.len()));
         let message = format!(
-            "this record{} is no dashboard, Look, query or row of history, so the fields that it uses are not known",
+            "this record{} is not a dashboard, Look, query or history row, so the fields that it \
+             uses are not known",
             more.unwrap_or_default()
         );
         let excerpt = Excerpt { line, ..text::excerpt("", Span::default()) };

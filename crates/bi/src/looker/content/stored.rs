@@ -101,8 +101,7 @@ impl Content {
 
     pub fn from_stored(text: &str) -> Self {
         serde_json::from_str(text).unwrap_or_else(|cause| {
-            let message =
-                format!("what was stored of it cannot be read ({cause}); ingest it again");
+            let message = format!("its stored copy cannot be read ({cause}); ingest it again");
             Self::unparsed(message, "", 0)
         })
     }

@@ -12,7 +12,7 @@ use crate::looker::content::stored;
 use crate::model::{Chart, Dashboard, FieldUse, Node, Part, Query, Visits};
 
 const NOT_INCLUDED: &str = "no model that was ingested includes its dashboard";
-const UNKNOWN_QUERY: &str = "its query is SQL of its own, or Looker did not give it";
+const UNKNOWN_QUERY: &str = "its query is custom SQL, or Looker's API did not return it";
 
 impl Lowering<'_> {
     pub fn dashboard(&self, file: usize, own: &stored::Dashboard) -> Dashboard {

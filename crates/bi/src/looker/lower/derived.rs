@@ -186,7 +186,7 @@ impl Lowering<'_> {
                 errors.push(line.error(UnreadSql, format!("its SQL could not be read: {message}")));
             }
             let is_in_branch = sql.variants.len() > 1 && code == UnknownColumn;
-            let start = if is_in_branch { "in one mix of Liquid branches, " } else { "" };
+            let start = if is_in_branch { "in one combination of Liquid branches, " } else { "" };
             let found = self.looker.file(at).diagnostic(code, format!("{start}{message}"), at.span);
             diagnostics.extend((!diagnostics.contains(&found)).then_some(found));
         }

@@ -42,7 +42,8 @@ impl<'a> Lowering<'a> {
             self.add_mention(&mut node, name, &fields, Role::Mentioned);
         }
         if let Some(doubt) = self.doubt(None, model, &format!("+{name}")) {
-            let message = format!("the explore may be refined, since {doubt}");
+            let message =
+                format!("the explore may have a refinement that was not read, since {doubt}");
             node.leave_open(self.unread_nodes([model]), self.looker.file(explore.at).path, message);
         }
         let joins = explore.joins.iter().enumerate().map(|(part, join)| model::Join {

@@ -60,7 +60,7 @@ pub(super) fn worst_of_variants(
     LinkError::worst(outcomes.into_iter().flatten().map(|mut error| {
         if are_speculative && !is_always_broken && error.cause == MissingColumn {
             (error.cause, error.suggestion) = (UnreadSql, None);
-            error.reason += ", in a mix of Liquid branches that may never occur";
+            error.reason += ", in a combination of Liquid branches that may never occur";
         } else if works_in_some && !error.is_unknown() {
             error.reason += ", in one of its Liquid branches";
         }
@@ -283,7 +283,7 @@ impl SqlReader<'_, '_> {
         let resolved = self.lowering.resolved(node)?;
         (!resolved.schema.complete && resolved.tree.find(None, column).is_none()).then(|| {
             let reason = format!(
-                "the columns of {} are not all known, and `{column}` is not among those that are",
+                "`{column}` is not a known column of {}, whose column list is incomplete",
                 self.lowering.table_title(node)
             );
             self.line(column.as_str()).error(UnlistedColumn, reason)
@@ -321,9 +321,8 @@ impl SqlReader<'_, '_> {
                 );
                 line.error(UnreadSql, reason)
             }
-            _ if name.contains('.') && is_bare => {
-                line.error(UnreadSql, format!("`{name}` starts with no table that is known here"))
-            }
+            _ if name.contains('.') && is_bare => line
+                .error(UnreadSql, format!("`{name}` does not start with a known table or alias")),
             (_, &[only]) => {
                 let title = lowering.table_title(only);
                 line.error(MissingColumn, format!("{title} has no column `{name}`"))

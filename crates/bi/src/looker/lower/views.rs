@@ -55,7 +55,8 @@ impl Lowering<'_> {
         }
         if let Some(doubt) = self.doubt_of_view(number) {
             let unread = self.unread_nodes(self.looker.models_of(view));
-            let message = format!("the view may be refined, since {doubt}");
+            let message =
+                format!("the view may have a refinement that was not read, since {doubt}");
             node.leave_open(unread, self.looker.file(view.at).path, message);
         }
         Dataset { node, fields, joins: Vec::new(), is_complete: error.is_none() }

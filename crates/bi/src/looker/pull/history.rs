@@ -69,7 +69,9 @@ impl History {
             let Some(rows) = page(client, from, until)? else {
                 ensure!(
                     !had_history,
-                    "Looker gave no query history, and that of the last pull would be lost. Try again, check that the API key's user has `see_system_activity`, or pull into another folder"
+                    "Looker returned no query history, so this pull would erase the history from \
+                     the last one. Try again, check that the API key's user has \
+                     `see_system_activity`, or pull into another folder"
                 );
                 return Ok(None);
             };

@@ -71,7 +71,7 @@ impl Place {
         place.is_table = key.get("Item").is_some() || matches!(kind, Some("Table" | "View"));
         match key {
             Value::Record(_) => Value::Place(place.into()),
-            _ => Value::unknown("it takes a table by its position"),
+            _ => Value::unknown("it picks a table by position instead of by name"),
         }
     }
 }
@@ -100,7 +100,7 @@ impl<'a> Evaluator<'a> {
                 );
             }
             ("Value.NativeQuery", _) => {
-                return Some(Value::unknown("what its SQL runs on is not known"));
+                return Some(Value::unknown("the database that its SQL runs on is not known"));
             }
             ("Odbc.Query" | "OleDb.Query", _) => {
                 return Some(self.native_query(&Place::default(), second?));
@@ -117,9 +117,9 @@ impl<'a> Evaluator<'a> {
             ..Place::default()
         };
         Some(match option("Query") {
-            Some(_) if engine == MODEL => {
-                Value::unknown("its query of another model is not followed")
-            }
+            Some(_) if engine == MODEL => Value::unknown(
+                "it queries another semantic model, and lineage cannot follow that query",
+            ),
             Some(sql) => self.native_query(&place, sql),
             None => Value::Place(place.into()),
         })
@@ -138,7 +138,7 @@ impl<'a> Evaluator<'a> {
 
     pub(super) fn table_at(&mut self, place: &Place) -> Source {
         let Some(table) = place.path.last().filter(|it| !it.is_empty()) else {
-            return Source::Unknown("the name of its table is not constant".into());
+            return Source::Unknown("its table name is computed at refresh time".into());
         };
         if place.engine == MODEL {
             return Source::Dataset(key(&place.database, table));
@@ -160,7 +160,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn native_query(&mut self, place: &Place, sql: &Value<'a>) -> Value<'a> {
-        let Value::Text(text) = sql else { return Value::unknown("its SQL is not constant") };
+        let Value::Text(text) = sql else {
+            return Value::unknown("its SQL is computed at refresh time");
+        };
         let mut names =
             [&place.database].into_iter().filter(|it| !it.is_empty()).chain(&place.path);
         let connection = self.connection(&place.engine, names.next().map_or("", |it| it));
@@ -170,7 +172,11 @@ impl<'a> Evaluator<'a> {
         };
         let is_sure = text.match_indices(HOLE).all(|(at, _)| is_value(&text[..at]));
         let doubt = (!is_sure).then(|| {
-            Formula::new("", 1, [Term::unknown("a part of its SQL is not constant".into())])
+            Formula::new(
+                "",
+                1,
+                [Term::unknown("part of its SQL is computed at refresh time".into())],
+            )
         });
         let sql = Sql {
             connection,

@@ -80,7 +80,7 @@ impl<'a> Evaluator<'a> {
             let others = Vec::from_iter(rest.iter().flat_map(|it| self.terms(it, Filter)));
             shape = before;
             shape.decide_rows(Filter, others);
-            shape.doubt(format!("what its step `{name}` does here is not known"));
+            shape.doubt(format!("this use of `{name}` in its Power Query is not supported"));
         }
         Some(Value::Table(shape.into()))
     }

@@ -81,7 +81,7 @@ impl Editor<'_, '_> {
     fn leave_if_shared(&mut self, scalar: &Node, node: NodeId) -> bool {
         let others = match () {
             _ if self.is_of_all_versions => "the model's other versions share it",
-            _ if self.document.is_shared(scalar) => "a YAML alias uses it again",
+            _ if self.document.is_shared(scalar) => "a YAML alias reuses this text",
             _ => return false,
         };
         let reason =

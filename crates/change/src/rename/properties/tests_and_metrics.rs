@@ -47,7 +47,8 @@ impl Editor<'_, '_> {
                     let named = scalars.find(|(_, it)| has_word(it.text(), old.as_str()));
                     if let Some(((_, scalar), node)) = named.zip(own.or(other)) {
                         let reason = format!(
-                            "the test's argument `{}` has `{old}`, and only its macro knows what for",
+                            "the test's argument `{}` mentions `{old}`; check whether the test's \
+                             macro uses it as this column",
                             key.text()
                         );
                         self.leave(scalar, node, ManualReason::Macro, reason);
@@ -74,7 +75,7 @@ impl Editor<'_, '_> {
         let (old, new) = (self.job.old.clone(), self.job.new.typed.clone());
         let is_top_level = self.job.renamed[&node].iter().all(|it| it.len() == 1);
         if let Some(file) = fixture.get("fixture") {
-            let reason = format!("the fixture `{}` may have `{old}`", file.text());
+            let reason = format!("the fixture file `{}` may include `{old}`", file.text());
             self.leave(file, node, ManualReason::NoSafeEdit, reason);
         }
         let Some(rows) = fixture.get("rows") else { return };
@@ -95,7 +96,7 @@ impl Editor<'_, '_> {
             .into_iter()
             .find(|(key, it)| has_word(it.text(), old.as_str()) || *key == Some(old.as_str()))
         {
-            let reason = format!("these rows of a unit test have `{old}`");
+            let reason = format!("these fixture rows of a unit test mention `{old}`");
             self.leave(scalar, node, ManualReason::NoSafeEdit, reason);
         }
     }

@@ -76,8 +76,13 @@ impl Planner<'_, '_> {
             doubt(it.span, format!("`{}` here could belong to another table", self.query.old))
         });
         let exposed = self.naming.exposed.iter().filter(|(_, namer)| self.is_renamed_column(namer));
-        let exposed = exposed
-            .map(|&(span, _)| doubt(span, "the column's name may end up in data here".into()));
+        let exposed = exposed.map(|&(span, _)| {
+            doubt(
+                span,
+                "the column's name may become a value here, so renaming it could change the data"
+                    .into(),
+            )
+        });
         unsure.chain(exposed).collect()
     }
 }

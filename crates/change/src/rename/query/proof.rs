@@ -63,11 +63,12 @@ impl Planner<'_, '_> {
             return Err(doubt(edited.earlier_offset(diagnostic.span.start), message, is_clash));
         }
         if let Some(offset) = self.captured(&edited, &after, &naming) {
-            let message = format!("`{}` here would mean another column", self.query.new.typed);
+            let message =
+                format!("`{}` here would refer to a different column", self.query.new.typed);
             return Err(doubt(offset, message, true));
         }
         if let Some(offset) = self.rejoined(&edited, &naming) {
-            return Err(doubt(offset, "this would join or pair other columns".into(), false));
+            return Err(doubt(offset, "this would join or match different columns".into(), false));
         }
         let (Some(was), Some(is)) = (&self.resolution.output, &after.output) else {
             return Ok(Vec::new());
@@ -81,9 +82,9 @@ impl Planner<'_, '_> {
         let difference = resolution_diff::difference(self.resolution, &after, Some(synonyms));
         let (span, message) = match (difference.columns.first(), difference.rows) {
             (Some((path, span)), _) => {
-                (*span, format!("`{}` would be made from other columns", dotted(path)))
+                (*span, format!("`{}` would be computed from different columns", dotted(path)))
             }
-            (None, Some(span)) => (span, "other columns would decide its rows".into()),
+            (None, Some(span)) => (span, "different columns would decide its rows".into()),
             (None, None) => return Ok(renamed),
         };
         Err(doubt(span.start, message, false))
@@ -179,7 +180,7 @@ impl Planner<'_, '_> {
                 return Err(doubt(old, message, true));
             } else if !may_change || now.is_none_or(|it| *it != self.new) {
                 let message =
-                    format!("its column `{}` would not keep its name and place", dotted(old));
+                    format!("its column `{}` would change its name or position", dotted(old));
                 return Err(doubt(old, message, false));
             }
             renamed.push(old.clone());
@@ -194,14 +195,19 @@ impl Planner<'_, '_> {
         };
         let message = match &path[..] {
             [holder @ .., _] if !holder.is_empty() => format!(
-                "`{}` would keep its field, since the struct is not built here; rename the field where it is",
+                "`{}` would keep the old field name, since the struct is not built here; rename \
+                 the field where the struct is built",
                 dotted(holder)
             ),
             _ if self.naming.stars.is_empty() => {
-                format!("`{}` would keep its name, since no alias here gives it", dotted(path))
+                format!(
+                    "`{}` would keep its name, since it has no alias here to edit",
+                    dotted(path)
+                )
             }
             _ => format!(
-                "`{}` would keep its name, since it comes through a star that cannot be written out; rename it where it is made, with --propagate",
+                "`{}` would keep its name, since it comes through a star that cannot be expanded; \
+                 rename it in the model that defines it, with --propagate",
                 dotted(path)
             ),
         };

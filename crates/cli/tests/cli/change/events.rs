@@ -133,7 +133,7 @@ fn a_key_is_followed_through_its_parents_and_whatever_takes_the_whole_may_read_i
     assert_eq!(workspace.effects("-m events -c payload->'user'->>'plan' --rename tier"), expected);
     let answer = workspace.json("impact -m events -c payload.user.plan");
     assert_eq!(answer["subjects"][0]["column"], "payload.user.plan");
-    assert!(answer["notes"].to_string().contains("change in silence"));
+    assert!(answer["notes"].to_string().contains("change silently"));
     assert_eq!(
         workspace.affected("-m events -c payload.user.plan", "staged")["columns"],
         json!(["person", "raw"])
@@ -148,9 +148,7 @@ fn a_key_is_followed_through_its_parents_and_whatever_takes_the_whole_may_read_i
     assert!(workspace.succeed("search user.plan").out.contains("payload.user.plan"));
     assert!(workspace.succeed("search pro").out.contains("paid"));
     assert!(
-        workspace
-            .refuse("rename -m events -c payload.user --to who")
-            .contains("is a key inside a column")
+        workspace.refuse("rename -m events -c payload.user --to who").contains("is a JSON key")
     );
 }
 

@@ -143,7 +143,7 @@ fn a_preview_touches_only_its_own_schema() {
 #[test]
 fn what_cannot_be_planned_is_refused() {
     assert!(super::base().beside(&super::base()).refuse("migrate new").contains("no catalog"));
-    assert!(selecting("trino", "a").refuse("migrate new").contains("no DDL for trino"));
+    assert!(selecting("trino", "a").refuse("migrate new").contains("cannot write DDL for trino"));
 }
 
 #[test]
@@ -153,9 +153,7 @@ fn a_cast_that_the_engine_lacks_is_not_possible() {
         steps(&workspace, "old new --allow-data-loss"),
         ("retype-column b impossible".into(), 1)
     );
-    assert!(
-        workspace.run("migrate old new").out.contains("m redefines b. The rows that are there")
-    );
+    assert!(workspace.run("migrate old new").out.contains("m redefines b. Existing rows"));
 }
 
 #[test]

@@ -92,8 +92,8 @@ fn every_table_is_checked_before_the_first_changes_where_ddl_cannot_be_undone() 
         let workspace = with_n(before, "a, b").beside(&with_n(after, AS_TEXT));
         let sql = script(&workspace, &format!("{REBUILD} --allow-data-loss")).to_lowercase();
         let first = ["\nalter ", "\ncreate "].iter().filter_map(|it| sql.find(it)).min().unwrap();
-        assert_in_order(&sql[..first], &["s.m has other columns", "s.m has a value that"]);
-        assert_in_order(&sql[..first], &["s.n has other columns", "s.n has a value that"]);
+        assert_in_order(&sql[..first], &["s.m has different columns", "s.m has a value that"]);
+        assert_in_order(&sql[..first], &["s.n has different columns", "s.n has a value that"]);
     }
 }
 
@@ -200,7 +200,7 @@ fn a_copy_is_withheld_and_has_the_layout_of_the_config() {
         );
         assert!(workspace.run(&format!("migrate {REBUILD}")).out.contains("-- LOSES its "));
         let sql = script(&workspace, &format!("{REBUILD} --allow-data-loss"));
-        assert_in_order(&sql, &[&["other columns than its catalog"], parts].concat());
+        assert_in_order(&sql, &[&["different columns than the catalog"], parts].concat());
     }
 }
 

@@ -157,9 +157,9 @@ fn a_name_that_collides_or_captures_is_refused() {
         (
             "select 1 as x from db.s.u where exists (select 1 from db.s.t where k = 1)",
             "--to k",
-            "another column",
+            "a different column",
         ),
-        ("select b as z from db.s.t order by a", "--to z", "another column"),
+        ("select b as z from db.s.t order by a", "--to z", "a different column"),
         ("select a, b as z from db.s.t", "--to z --propagate", "leave out --propagate"),
         ("select b from db.s.t", "--to a'b", "cannot be a column's name"),
     ] {

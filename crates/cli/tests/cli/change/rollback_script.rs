@@ -126,7 +126,7 @@ fn all_that_can_be_tried_comes_before_the_first_refill() {
         let sql = sql.to_lowercase().replace(['"', '`'], "");
         let (before, rest) = sql.split_once(refill).unwrap();
         assert_has(before, "differ in the columns of s.");
-        assert_has(before, "prod.s.shown is a view only in green");
+        assert_has(before, "prod.s.shown is a view in green");
         assert_has(before, "select x from db.s.good join prod.s.unbuilt");
         assert_has(before, trial.unwrap_or("begin transaction"));
         assert_has(rest, "select x from prod.s.good join prod.s.unbuilt");

@@ -119,7 +119,7 @@ fn a_skipped_file_among_the_logs_is_named_until_it_is_gone() {
     for name in ["logs/b.csv", "logs/c.log"] {
         std::fs::remove_file(workspace.path(name)).unwrap();
     }
-    assert!(notes().iter().all(|it| !it.contains("among the logs")), "{:?}", notes());
+    assert!(notes().iter().all(|it| !it.contains("Some log files")), "{:?}", notes());
 }
 
 #[test]

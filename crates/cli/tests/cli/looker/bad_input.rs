@@ -68,5 +68,5 @@ fn an_export_that_is_cut_short_is_refused() {
     let error = workspace
         .write("cut.json", r#"[{"id": "1", "dashboard_elements": [{"ti"#)
         .refuse("ingest cut.json");
-    assert!(error.contains("cut.json is not a whole Looker export"), "{error}");
+    assert!(error.contains("cut.json is not a valid Looker export"), "{error}");
 }

@@ -117,7 +117,7 @@ fn a_failed_pull_leaves_the_last_one_whole() {
         ("wrong", vec![], "refused the login"),
         (SECRET, vec![("/looks/6", 502); 6], "failed /looks/6 in 6 attempts"),
         (SECRET, vec![("/looks/6", 401); 2], "401 Unauthorized"),
-        (SECRET, vec![("/queries/run", 403)], "would be lost"),
+        (SECRET, vec![("/queries/run", 403)], "would erase the history"),
         (SECRET, vec![("/looks/search", 200)], "with Looker's JSON"),
     ] {
         mock.state().failures = failures;

@@ -107,7 +107,7 @@ fn no_run_starts_during_another_and_sigterm_ends_it() {
 fn a_wrong_schedule_is_refused_at_the_start() {
     for (settings, expected) in [
         ("cron = 'daily'", "`daily` is not a cron expression"),
-        ("cron = '0 0 30 2 *'", "its time never comes"),
+        ("cron = '0 0 30 2 *'", "it never matches a date"),
         ("cron = '0 6 * * *'\ntimezone = 'Mars/Olympus'", "not a time zone"),
         ("cron = '0 6 * * *'\nreport = 'stale.png'", "has no png format"),
         ("cron = '0 6 * * *'\nwebhook = 'SECRET'", "https://"),

@@ -51,7 +51,7 @@ impl<'a> Evaluator<'a> {
             | "validation"
             | "selected_resources"
             | "dbt_metadata_envs" => self.unknown(&format!("`{name}`")),
-            UNKNOWN => self.unknown("a setting that was not kept"),
+            UNKNOWN => self.unknown("a setting that lineage does not store"),
             _ => {
                 let function =
                     || FUNCTIONS.iter().find(|it| **it == name).map(|it| Value::Function(it));

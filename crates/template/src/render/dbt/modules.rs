@@ -66,7 +66,7 @@ impl<'a> Evaluator<'a> {
         };
         let text = self.string_argument(args, text_at, "string")?;
         let Some(regex) = compile(&pattern, name, args.int(flags_at, "flags").unwrap_or(0)) else {
-            return Ok(self.unknown("the result of a regular expression that we cannot run"));
+            return Ok(self.unknown("the result of a regular expression that lineage cannot run"));
         };
         let count = match name {
             "sub" => args.int(3, "count").filter(|it| *it > 0).unwrap_or(i64::MAX),

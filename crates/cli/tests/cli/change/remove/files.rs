@@ -186,10 +186,7 @@ fn one_owner_s_patch_leaves_what_waits_for_another_s() {
     let workspace = with_files(owned, &[]);
     let answer = workspace.remove("--stale --owner Data");
     assert_eq!([&answer["removed"], &answer["manual"]].map(places), ["t.c", "t.b:waits"]);
-    assert_eq!(
-        answer["manual"][0]["reason"],
-        "it must wait for a patch to `m`, which belongs to risk"
-    );
+    assert_eq!(answer["manual"][0]["reason"], "first remove its use in `m`, which belongs to risk");
     assert_eq!(places(&workspace.remove("--stale --owner risk")["removed"]), "m.b");
     assert!(workspace.refuse("remove --stale --days 1 --owner nobody").contains("`data`, `risk`"));
 }
