@@ -141,16 +141,17 @@ fn resolve_code(
     let attempt = |own: &dyn Fn() -> Arc<Schema>, round: u8| {
         let nodes = InBuild { registry, node, schemas, own, awaited: Default::default() };
         let (info, catalog) = (&entry.definition.info, NodeCatalog { bindings, nodes: &nodes });
-        let is_final = || nodes.awaited.borrow().is_empty();
-        let resolve = |sql: &str, kind| {
+        let resolve = |sql: &str, kind, may_be_kept: bool| {
             let goal =
                 if kind == BranchKind::Query { goal(entry.project.kind, info) } else { Goal::Last };
-            cache.resolve((&info.id, round), (sql, entry.dialect(), goal), &catalog, is_final)
+            let is_kept = || may_be_kept && nodes.awaited.borrow().is_empty();
+            cache.resolve((&info.id, round), (sql, entry.dialect(), goal), &catalog, is_kept)
         };
-        let mut resolution = resolve(&code.sql, BranchKind::Query);
+        let mut resolution = resolve(&code.sql, BranchKind::Query, true);
         let mut understood = Understood { queries: true, hooks: true, names: true };
-        for ((offset, _), query) in code.branches().zip(&judged.branches) {
-            let branch = resolve(&query.sql, query.kind);
+        for ((offset, stored), query) in code.branches().zip(&judged.branches) {
+            // The cache is in the store too, so it must not have what is masked there.
+            let branch = resolve(&query.sql, query.kind, stored.sql == query.sql);
             understood.names &= query.kind != BranchKind::SideQuery
                 || query.unknown_name.is_none()
                 || branch.tables.iter().all(|it| it.key.is_none());

@@ -111,7 +111,7 @@ export function Broken(): ReactElement {
   return (
     <div className="page narrow">
       <PageHead title="Broken in BI tools">
-        Fields, joins and tiles that lead nowhere. Causes come before what they break.
+        Fields, joins and tiles that are broken. Causes come before what they break.
       </PageHead>
       <WhenLoaded query={useOverview()}>
         {({ broken }) =>

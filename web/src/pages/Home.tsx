@@ -128,7 +128,7 @@ function Tiles({ overview }: { overview: Overview }): ReactElement {
           link={href("broken")}
           tone={broken ? "bad" : undefined}
         >
-          Fields, joins and tiles that lead nowhere.
+          Fields, joins and tiles that are broken.
           {unchecked > 0 && ` ${number(unchecked)} more could not be checked.`}
         </Tile>
       )}

@@ -86,7 +86,7 @@ const WORDS: Record<string, [string, string]> = {
   values: ["info", "It has the same columns, with other values"],
   rows: ["teal", "It has the same columns, with other rows"],
   blocked: ["warn", "It depends on something that breaks"],
-  broken: ["bad", "It leads nowhere"],
+  broken: ["bad", "It refers to something that is not there"],
   waits: ["purple", "Another owner must first remove what it feeds"],
   error: ["bad", ""],
   warning: ["warn", ""],

@@ -156,7 +156,9 @@ impl<'a> Comparison<'a> {
         let mut change =
             NodeChange { before: Some(before.node), ..after.change(Category::Cosmetic) };
         let (old, new) = (before.definition, after.definition);
-        change.is_edited = old.checksum != new.checksum;
+        // Only dbt gives checksums.
+        change.is_edited = old.checksum != new.checksum
+            || (new.info.is_of_warehouse() && before.sql() != after.sql());
         let has_other_parents = old.parents != new.parents
             || self.new.graph().parents(after.node).any(|it| self.reshaped.contains(&it.parent));
         let versions = [before, after];

@@ -59,7 +59,7 @@ pub struct Rename {
 #[command(after_help = "Examples:
   lineage remove -m accounts -c legacy_code       That column, and the unused ones that it feeds
   lineage remove --stale --owner risk -o risk.patch
-  lineage remove --stale -m tag:staging --write")]
+  lineage remove --stale -m path:models/staging --write")]
 pub struct Remove {
     #[command(flatten)]
     pub subject: Subject,

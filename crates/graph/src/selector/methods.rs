@@ -92,8 +92,9 @@ impl<'a> Graph<'a> {
         let known: FxHashSet<_> = self.lineage().nodes().flat_map(|n| words(&n.info)).collect();
         let near = nearest(value, known);
         let mut hint = did_you_mean(value, near.iter().copied());
+        // A package or a folder names many nodes, and is not followed by a column.
         let with_column =
-            value.match_indices('.').rfind(|&(dot, _)| !self.named(&value[..dot]).is_empty());
+            value.match_indices('.').rfind(|&(dot, _)| self.named(&value[..dot]).len() == 1);
         if let Some((dot, _)) = with_column {
             hint = format!("; for a column, use `-m {} -c {}`", &value[..dot], &value[dot + 1..]);
         } else if hint.is_empty() {

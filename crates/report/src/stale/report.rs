@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use lineage_analysis::stale::{Finding, Stale};
 use lineage_analysis::{Cause, Sighting, Window};
 use lineage_core::{Declaration, Lineage, NodeId};
@@ -123,7 +124,11 @@ impl<'a> StaleReport<'a> {
         let nothing = if in_bi.is_empty() { "Nothing is" } else { "No model or column is" };
         let listed = [self.unused_models(), self.unused_columns()];
         let in_state = |state| {
-            both(listed.each_ref().map(|all| all.iter().filter(|it| it.state() == state).count()))
+            let [tables, columns] =
+                listed.each_ref().map(|all| all.iter().filter(|it| it.state() == state));
+            let kinds = tables.counts_by(|it| self.lineage.node(it.place.node).info.kind);
+            let kinds = kinds.into_iter().sorted().map(|(kind, count)| (count, kind.into_str()));
+            tally(&Vec::from_iter(kinds.chain([(columns.count(), "column")])))
         };
         let (state, unused) = (self.state(), in_state(self.state()));
         let newly = only_if(self.since.is_some(), "newly ");

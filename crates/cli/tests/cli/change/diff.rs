@@ -440,3 +440,14 @@ fn a_removed_model_of_plain_sql_is_seen_though_its_table_is_still_read() {
     assert!(changes(&answer).contains("a:removed"), "{answer}");
     assert_eq!(answer["breaks"][0]["id"], "table.m.b");
 }
+
+#[test]
+fn an_edited_view_of_plain_sql_is_not_said_to_follow_its_parents() {
+    let script = |factor| {
+        format!("create table t (a int); create view sales as select a * {factor} as a from t;")
+    };
+    let workspace = Workspace::new();
+    workspace.write("old/all.sql", script(1)).write("new/all.sql", script(2));
+    let report = workspace.succeed("diff old new --dialect postgres").out;
+    assert!(report.contains("sales") && !report.contains("with their parents"), "{report}");
+}

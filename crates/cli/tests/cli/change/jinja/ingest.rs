@@ -187,6 +187,7 @@ fn no_secret_is_shown_and_only_what_models_reach_is_stored() {
         )
         .with_macro("unreached", "() %}in-operation")
         .parsed("salted", "select a || {{ salt() }} as a from {{ ref('t') }}")
+        .parsed("filtered", "select a from {{ ref('t') }} where a = {{ salt() }}")
         .compiled(
             "same",
             "select a || '{{ env_var('K') }}' as a from {{ ref('t') }}",
@@ -203,6 +204,8 @@ fn no_secret_is_shown_and_only_what_models_reach_is_stored() {
     let snapshot = lineage_store::Store::new(workspace.path(".lineage")).latest().unwrap().unwrap();
     let stored = format!("{:?}", snapshot.project("p").unwrap());
     assert!(stored.contains("in-branch"));
+    let cached = std::fs::read(workspace.path(".lineage/cache/resolved")).unwrap();
+    assert!(!String::from_utf8_lossy(&cached).contains("in-"));
     assert!(["in-env", "in-var", "in-operation"].iter().all(|it| !stored.contains(it)));
     let before = workspace.json("export")["nodes"].clone();
     workspace.write("graph.json", export).succeed("ingest graph.json --store other");
