@@ -136,8 +136,9 @@ export async function clickWire(page, name) {
 
 export const IS_FIREFOX = process.env.BROWSER === "firefox";
 
-/** Types as a person does. In Firefox, `fill` sets the value in a way that React does not see. */
+/** In Firefox, `fill` sets the value in a way that React does not see, so it is typed there. */
 export async function enter(field, text) {
+  if (!IS_FIREFOX) return field.fill(text);
   await field.press("ControlOrMeta+a");
   await field.pressSequentially(text);
 }
@@ -149,7 +150,7 @@ export async function downloaded(page, name) {
       const original = URL.createObjectURL;
       window.offered = new Promise((resolve) => {
         URL.createObjectURL = (blob) => {
-          resolve(blob.text());
+          if (!blob.type.includes("javascript")) resolve(blob.text());
           return original(blob);
         };
       });

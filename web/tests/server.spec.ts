@@ -57,7 +57,7 @@ test("two snapshots are compared", async ({ page, url }) => {
     /stg_cardsAddsextra/,
   );
   await expect(page.getByRole("region", { name: "Left broken" })).toContainText("oops");
-  await expect(page.getByText("dbt build --full-refresh --select")).toBeVisible();
+  await expect(page.getByText("dbt build --select")).toBeVisible();
   await page.getByLabel("Before").selectOption("2");
   await expect(page.getByRole("region", { name: "Left broken" })).toBeHidden();
 });

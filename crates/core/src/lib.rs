@@ -65,7 +65,7 @@ pub use lineage::{Column, Dependency, Edge, Lineage, LineageRows, Neighbourhood,
 pub use mention::{Mention, short_hash};
 pub use node::{Node, NodeInfo, NodeKind, Status};
 pub use query_summary::{ColumnSummary, QuerySummary};
-pub use rendering::{Branch, BranchKind, RenderStatus, Rendering};
+pub use rendering::{Branch, BranchKind, RenderStatus, Rendering, UNKNOWN};
 pub use role::{Mask, Role, Subtype};
 /// Gives an enum's `VARIANTS`, as they are spelled in JSON, in the store and on the command line.
 pub use strum::VariantNames;

@@ -86,3 +86,6 @@ impl Rendering {
         self.may_name_any || (!self.unrendered.is_empty() && has_marks_of(&self.unrendered, column))
     }
 }
+
+/// This is written in place of a value that is not known.
+pub const UNKNOWN: &str = "__unknown__";

@@ -16,6 +16,7 @@ pub use error::IngestError;
 pub use inputs::{Inputs, ReadOptions, dbt_manifest, read};
 pub use lineage_audit::{BadRow, FileReport};
 pub use lineage_dbt::RenderOptions;
+pub use lineage_dbt::edited_model;
 pub use lineage_sql_files::export_as_ddl;
 pub use lineage_usage::LogSummary;
 pub use transaction::{Ingested, Mode, ingest};

@@ -241,7 +241,7 @@ pub struct Export {
     /// In HTML, show the real names of the accounts in the logs
     #[arg(long, conflicts_with = "anonymize_users")]
     pub name_users: bool,
-    /// How many days of usage to include in HTML and Parquet [default: 90]
+    /// How many days of usage to show in HTML [default: 90]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=65_535))]
     pub days: Option<u32>,
     /// The last of those days, in UTC [default: the day of the newest logged job]

@@ -14,6 +14,7 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     let input = |name| versions::input(name, dialect.dialect, settings);
     let (before, after) = rayon::join(|| input(&before), || input(&after));
     let both = ProjectVersion::pair(before?, after?, settings.store.last_resolved())?;
+    versions::warn_of_edited_models(both[1].workspace.projects());
     let stored = snapshot::if_any(settings)?;
     let outcome =
         ask::reply(settings, None, |reply| options.compare(&both, stored.as_ref(), reply));

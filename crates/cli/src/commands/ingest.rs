@@ -57,6 +57,7 @@ pub fn ingest(
     mode: Mode,
 ) -> anyhow::Result<Ingested> {
     let ingested = lineage_ingest::ingest(store, paths, options, mode, &Progress::new())?;
+    super::versions::warn_of_edited_models(&ingested.projects);
     if ingested.snapshot.is_some() && !mode.forget.is_empty() {
         terminal::note(&format!("Forgot {}.", mode.forget.join(", ")));
     }

@@ -4,11 +4,12 @@ use std::path::Path;
 
 use anyhow::bail;
 use lineage_change::Input;
-use lineage_core::Dialect;
+use lineage_core::{Dialect, Project};
 use lineage_ingest::read;
 use lineage_query::questions::snapshot_version;
 
 use crate::settings::Settings;
+use crate::terminal;
 
 /// A path comes before a snapshot of the same name.
 pub fn input(name: &Path, dialect: Option<Dialect>, settings: &Settings) -> anyhow::Result<Input> {
@@ -24,4 +25,12 @@ pub fn input(name: &Path, dialect: Option<Dialect>, settings: &Settings) -> anyh
         );
     }
     Ok(snapshot_version(&settings.store, &text)?)
+}
+
+pub fn warn_of_edited_models(projects: &[Project]) {
+    for file in projects.iter().filter_map(lineage_ingest::edited_model) {
+        terminal::warning(&format!(
+            "{file} has changed since dbt wrote the manifest; run `dbt parse`, and then this again."
+        ));
+    }
 }

@@ -353,6 +353,11 @@ impl Resolver<'_> {
         }
         let names = among.iter().flat_map(|relation| relation.columns()).map(|c| c.name.as_str());
         let name = &ident.value;
+        if names.clone().any(|it| it.to_ascii_lowercase().contains(lineage_core::UNKNOWN)) {
+            let message =
+                format!("`{name}` may be one of the columns that its Jinja leaves unknown");
+            return self.report(DiagnosticCode::UnknownValue, message, byte_span(ident.span));
+        }
         let hint = match names.clone().any(|it| it == name) {
             true => format!(
                 "; without quotes it is read in another letter case, so write {}",

@@ -6,8 +6,7 @@ use std::sync::Arc;
 use lineage_core::{Referable, Span, Template};
 use lineage_sql::{Schema, words};
 
-/// This is written in place of a value that is not known.
-pub const UNKNOWN: &str = "__unknown__";
+pub use lineage_core::UNKNOWN;
 
 /// A text that Jinja is written in. A number is a position among the project's macros or vars.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

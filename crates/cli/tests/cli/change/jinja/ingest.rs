@@ -179,6 +179,31 @@ fn a_var_s_default_is_not_trusted_without_the_project_s_settings() {
 }
 
 #[test]
+fn a_column_that_an_unknown_value_may_name_is_not_called_missing() {
+    let template = |last| {
+        format!(
+            "with c as (select {{{{ env_var('COLUMNS') }}}} from {{{{ ref('t') }}}}) \
+             select c.x, y from c where exists (select t.{last} from {{{{ ref('t') }}}} t)"
+        )
+    };
+    assert_eq!(shop().parsed("m", &template("a")).with_vars("{}").codes(), ["unknown-value"]);
+    let codes = shop().parsed("m", &template("gone")).with_vars("{}").codes();
+    assert_eq!(codes.iter().filter(|it| *it == "unknown-column").count(), 1);
+}
+
+#[test]
+fn a_model_that_was_edited_since_dbt_parsed_it_is_warned_of() {
+    let workspace = shop().parsed("m", "select a from {{ ref('t') }}").with_vars("{}");
+    std::thread::sleep(std::time::Duration::from_millis(20));
+    workspace.write("models/m.sql", "select a from {{ ref('t') }}\r\n");
+    assert!(!workspace.succeed("ingest").err.contains("dbt parse"));
+    workspace.write("models/m.sql", "select b from {{ ref('t') }}");
+    for command in ["ingest", "diff latest target"] {
+        assert!(workspace.succeed(command).err.contains("models/m.sql has changed"), "{command}");
+    }
+}
+
+#[test]
 fn no_secret_is_shown_and_only_what_models_reach_is_stored() {
     let workspace = shop()
         .with_macro(
