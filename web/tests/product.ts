@@ -100,7 +100,12 @@ export const test = base.extend({
   site: [({ demo }, use) => use(demo.export("site")), { scope: "worker" }],
   page: async ({ page, expectedErrors }, use) => {
     const errors = [];
-    page.on("console", (it) => ["error", "warning"].includes(it.type()) && errors.push(it.text()));
+    page.on(
+      "console",
+      (it) =>
+        ["error", "warning"].includes(it.type()) &&
+        errors.push(`${it.text()} ${it.location().url}`),
+    );
     page.on("pageerror", (it) => errors.push(it.message));
     page.on(
       "request",

@@ -158,7 +158,7 @@ export function Impact(): ReactElement {
   return (
     <div className="page narrow">
       <PageHead title="Impact">
-        What a change would break, what it would alter in silence, and whom to tell.
+        What a change would break, what it would silently alter, and whom to tell.
       </PageHead>
       {values.model ? (
         <Question model={values.model} />
