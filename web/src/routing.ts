@@ -28,12 +28,20 @@ export function update(changes: Values, how: "push" | "replace" = "push"): void 
   dispatchEvent(new HashChangeEvent("hashchange"));
 }
 
+// The browser changes the hash before it says so. A part that read it in between would mix two routes.
+let announced = location.hash;
+const listeners = new Set<() => void>();
+addEventListener("hashchange", () => {
+  announced = location.hash;
+  listeners.forEach((it) => it());
+});
+
 function subscribe(listener: () => void): () => void {
-  addEventListener("hashchange", listener);
-  return () => removeEventListener("hashchange", listener);
+  listeners.add(listener);
+  return () => listeners.delete(listener);
 }
 
 export function useRoute(): { page: string; values: Values } {
-  const hash = useSyncExternalStore(subscribe, () => location.hash);
+  const hash = useSyncExternalStore(subscribe, () => announced);
   return useMemo(() => parse(hash), [hash]);
 }
