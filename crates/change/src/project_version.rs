@@ -112,11 +112,15 @@ impl ProjectVersion {
             base.projects.extend(head.projects.iter().filter(|it| it.kind.is_bi()).cloned());
         }
         // The head resolves only what differs from the base, and what that reaches.
-        let (cache, is_snapshot) = (ResolveCache::from_bytes(resolved), base.is_snapshot);
-        let base = Self::build(base, old_tables, None, shares_vars, &cache);
-        let shares_vars = head.borrow_from(base.workspace.projects(), is_snapshot);
-        let cache = ResolveCache::from_bytes(cache.into_bytes()).read_only();
-        let head = Self::build(head, new_tables, Some(&base), shares_vars, &cache);
+        let is_snapshot = base.is_snapshot;
+        let (base, head) = ResolveCache::twice(
+            resolved,
+            |cache| Self::build(base, old_tables, None, shares_vars, cache),
+            |base, cache| {
+                let shares_vars = head.borrow_from(base.workspace.projects(), is_snapshot);
+                Self::build(head, new_tables, Some(base), shares_vars, cache)
+            },
+        );
         Ok([base, head])
     }
 

@@ -2,6 +2,7 @@
 //!
 //! An answer is used again only if the SQL is the same and the catalog says the same to all that
 //! the resolver asked of it. So the graph is the one that resolving everything would give.
+//! `render/memo.rs` does the same for templates.
 
 use std::cell::RefCell;
 use std::hash::Hash;
@@ -21,6 +22,8 @@ pub struct ResolveCache {
     places: FxHashMap<u128, Range<usize>>,
     /// What this build has needed. Absent if none will follow it.
     kept: Option<Mutex<Vec<u8>>>,
+    /// The next build gets all of `earlier` too, so only what is new is kept.
+    forgets_nothing: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -60,15 +63,25 @@ impl ResolveCache {
             places.insert(key, end - content.len()..end);
             rest = after;
         }
-        Self { kept: Some(Vec::with_capacity(earlier.len()).into()), earlier, places }
+        Self { kept: Some(Mutex::default()), earlier, places, forgets_nothing: false }
     }
 
-    /// For a build that none will follow, so that nothing is kept of it.
-    pub fn read_only(self) -> Self {
-        Self { kept: None, ..self }
+    /// For two builds in a row. The second can use all that `earlier` has and all that the first
+    /// adds, and nothing is kept of it.
+    pub fn twice<A, B>(
+        earlier: Vec<u8>,
+        first: impl FnOnce(&Self) -> A,
+        second: impl FnOnce(&A, &Self) -> B,
+    ) -> (A, B) {
+        let mut cache = Self { forgets_nothing: true, ..Self::from_bytes(earlier) };
+        let first = first(&cache);
+        let mut both = std::mem::take(&mut cache.earlier);
+        both.extend(cache.into_bytes());
+        let second = second(&first, &Self { kept: None, ..Self::from_bytes(both) });
+        (first, second)
     }
 
-    fn is_off(&self) -> bool {
+    pub(crate) fn is_off(&self) -> bool {
         self.kept.is_none() && self.places.is_empty()
     }
 
@@ -76,9 +89,17 @@ impl ResolveCache {
         self.kept.unwrap_or_default().into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn load<T: DeserializeOwned>(&self, key: u128) -> Option<(T, &[u8])> {
+    /// What was stored under this key, if it still `holds`.
+    pub(crate) fn recall<T>(&self, key: u128, holds: impl FnOnce(&T) -> bool) -> Option<T>
+    where
+        T: DeserializeOwned,
+    {
         let content = &self.earlier[self.places.get(&key)?.clone()];
-        Some((postcard::from_bytes(content).ok()?, content))
+        let value = postcard::from_bytes(content).ok().filter(holds)?;
+        if !self.forgets_nothing {
+            self.keep(key, content);
+        }
+        Some(value)
     }
 
     fn keep(&self, key: u128, content: &[u8]) {
@@ -88,7 +109,7 @@ impl ResolveCache {
         kept.extend_from_slice(content);
     }
 
-    fn store(&self, key: u128, value: &impl Serialize) {
+    pub(crate) fn store(&self, key: u128, value: &impl Serialize) {
         if self.kept.is_none() {
             return;
         }
@@ -106,13 +127,11 @@ impl ResolveCache {
             return work();
         }
         let key = digest(inputs);
-        let Some((value, content)) = self.load(key) else {
+        self.recall(key, |_| true).unwrap_or_else(|| {
             let value = work();
             self.store(key, &value);
-            return value;
-        };
-        self.keep(key, content);
-        value
+            value
+        })
     }
 
     /// `occasion` tells apart the times that one text is resolved in a build. The answer is kept
@@ -128,17 +147,12 @@ impl ResolveCache {
             return resolve(sql, dialect, catalog, goal);
         }
         let key = digest(&(occasion, sql, dialect, goal));
-        if let Some((earlier, content)) = self.load::<Resolved>(key) {
-            let mut replies = Replies::default();
-            // It stops where the resolver would first have got another reply.
-            let is_same =
-                |(lookup, reply): &(Lookup, u128)| replies.add(&lookup.run(catalog)) == *reply;
-            if earlier.lookups.iter().all(is_same) {
-                if is_final() {
-                    self.keep(key, content);
-                }
-                return renumbered(earlier.resolution, |it| replies.keys.get(it).copied());
-            }
+        let mut replies = Replies::default();
+        // It stops where the resolver would first have got another reply.
+        let is_same =
+            |(lookup, reply): &(Lookup, u128)| replies.add(&lookup.run(catalog)) == *reply;
+        if let Some(earlier) = self.recall(key, |it: &Resolved| it.lookups.iter().all(is_same)) {
+            return renumbered(earlier.resolution, |it| replies.keys.get(it).copied());
         }
         let recorder = Recorder { catalog, recorded: RefCell::default() };
         let resolution = resolve(sql, dialect, &recorder, goal);
@@ -153,7 +167,7 @@ impl ResolveCache {
 }
 
 /// Writing plain data to memory cannot fail.
-fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
+pub(crate) fn append(bytes: &mut Vec<u8>, value: &impl Serialize) {
     *bytes = postcard::to_extend(value, std::mem::take(bytes)).unwrap_or_default();
 }
 
@@ -253,6 +267,17 @@ mod tests {
     fn other_sql_or_other_columns_are_resolved_anew() {
         assert_eq!(outcome(&doctored(), &format!("{SQL} "), OneTable(4, "a")).0, "a worked");
         assert_eq!(outcome(&doctored(), SQL, OneTable(4, "A")).0, "A worked");
+    }
+
+    #[test]
+    fn a_second_build_has_what_the_first_added_and_what_it_did_not_need() {
+        let other = "select 2 as added from t";
+        let (_, (earlier, has_added)) = ResolveCache::twice(
+            doctored().earlier,
+            |cache| outcome(cache, other, OneTable(4, "a")),
+            |_, cache| (outcome(cache, SQL, OneTable(4, "a")).0, cache.places.len() == 2),
+        );
+        assert_eq!((&*earlier, has_added), ("a reused", true));
     }
 
     #[test]

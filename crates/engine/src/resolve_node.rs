@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use lineage_core::{
     Bindings, BranchKind, Code, Diagnostic, DiagnosticCode, Logic, NodeKind, Project, ProjectKind,
-    RenderStatus, TableName, text,
+    RenderStatus, TableName, digest, text,
 };
 use lineage_sql::{Field, Goal, ResolvedNode, Schema, SqlDiagnostic};
 use lineage_template::Renderer;
@@ -15,7 +15,7 @@ use crate::catalog::{NodeCatalog, VisibleNodes, goal};
 pub(crate) use crate::columns::declared;
 use crate::columns::from_resolution;
 use crate::registry::{NodeRegistry, Registered};
-use crate::render::{self, BuiltTables, Inferred, Judged, listed_schema};
+use crate::render::{self, BuiltTables, Inferred, Judged, Surroundings, listed_schema};
 
 /// What all the nodes of one build share.
 #[derive(Clone, Copy)]
@@ -29,6 +29,7 @@ pub(crate) struct Build<'a> {
 pub(crate) struct ProjectRenderer<'a> {
     project: &'a str,
     renderer: Renderer,
+    library: u128,
     has_catalog: bool,
 }
 
@@ -40,7 +41,8 @@ impl<'a> ProjectRenderer<'a> {
             .filter(|it| matches!(it.info.kind, NodeKind::Source | NodeKind::Seed));
         let has_catalog = { loaded }.any(|it| it.catalog.is_some());
         let renderer = Renderer::new(project.templates.clone()?, project.dialect);
-        Some(Self { project: &project.name, renderer, has_catalog })
+        let library = digest(renderer.templates());
+        Some(Self { project: &project.name, renderer, library, has_catalog })
     }
 }
 
@@ -59,12 +61,24 @@ pub(crate) fn resolve_node(
     node: usize,
     schemas: &Schemas,
 ) -> Result<Outcome, Vec<usize>> {
+    render_and_resolve(build, node, schemas, build.cache)
+}
+
+/// `renders` is the cache for its template, and the build's is that for its SQL.
+fn render_and_resolve(
+    build: Build,
+    node: usize,
+    schemas: &Schemas,
+    renders: &ResolveCache,
+) -> Result<Outcome, Vec<usize>> {
     let entry = &build.registry.nodes[node];
     let listed = LazyCell::new(|| match entry.definition.catalog {
         Some(_) => declared(entry).schema,
         None => Arc::default(),
     });
-    let Some(mut judged) = judge(build, node, schemas, &|| Arc::clone(&listed))? else {
+    let Some(mut judged) =
+        judge(Build { cache: renders, ..build }, node, schemas, &|| Arc::clone(&listed))?
+    else {
         let Some(code) = entry.code() else {
             return Ok(Outcome { node: declared(entry), rendered: None });
         };
@@ -84,6 +98,9 @@ pub(crate) fn resolve_node(
     };
     let (resolved, understood) =
         resolve_code(build, node, schemas, (&code, &judged), &|| Arc::clone(&listed))?;
+    if judged.lacks_origins && !resolved.diagnostics.is_empty() {
+        return render_and_resolve(build, node, schemas, &ResolveCache::default());
+    }
     if let Some(rendering) = &mut code.rendering {
         rendering.is_whole &= understood.queries;
         rendering.has_all_hooks &= understood.hooks;
@@ -102,21 +119,24 @@ fn judge(
 ) -> Result<Option<Judged>, Vec<usize>> {
     let (registry, entry) = (build.registry, &build.registry.nodes[node]);
     let renderer = build.renderers.iter().find(|it| it.project == entry.project.name);
-    let Some((ProjectRenderer { renderer, has_catalog, .. }, (frame, _))) =
+    let Some((ProjectRenderer { renderer, library, has_catalog, .. }, (frame, _))) =
         renderer.zip(render::subject(&entry.definition))
     else {
         return Ok(None);
     };
     let nodes = InBuild { registry, node, schemas, own, awaited: Default::default() };
     let catalog = NodeCatalog { bindings: &Bindings::new(&frame.bindings), nodes: &nodes };
-    let warehouse = Inferred { catalog, dialect: entry.dialect(), has_catalog: *has_catalog };
+    let dialect = entry.dialect();
+    let warehouse = &Inferred { catalog, dialect, has_catalog: *has_catalog };
     let in_catalog = |id: &str| {
         Some(listed_schema(
             registry.nodes[registry.find(entry.project, id)?].definition.catalog.as_ref()?,
         ))
     };
     let built = if build.built.is_empty() { &[&in_catalog as BuiltTables] } else { build.built };
-    let judged = render::judge(&entry.definition, renderer, &warehouse, built);
+    let surroundings = Surroundings { renderer, library: *library, dialect, warehouse, built };
+    let is_final = || nodes.awaited.borrow().is_empty();
+    let judged = surroundings.judge((&entry.definition, frame), build.cache, is_final);
     let awaited = nodes.awaited.take();
     if awaited.is_empty() { Ok(judged) } else { Err(awaited) }
 }

@@ -72,6 +72,40 @@ fn a_change_reaches_every_model_that_it_bears_on() {
 }
 
 #[test]
+fn a_template_is_rendered_again_when_anything_that_it_sees_has_changed() {
+    const STAR: &str =
+        "(it) %}{{ adapter.get_columns_in_relation(it) | map(attribute='name') | join(', ') }}";
+    let project = |columns: &str, star: &str, staging: &str| {
+        let template = "select {{ star(ref('staged')) }} from {{ ref('staged') }}";
+        let later = "select id from {{ ref('staged') }} \
+            {% if is_incremental() %} where total > 0 {% endif %}";
+        Dbt::new("p")
+            .source("raw.orders")
+            .columns("orders", columns)
+            .model("s.staged", &["orders"], staging)
+            .with_macro("star", star)
+            .parsed("listed", template)
+            .compiled("compiled", template, "select id, total from db.s.staged")
+            .parsed("later", later)
+            .parsed("named", "select {{ 'to' ~ 'tal' }} from {{ ref('staged') }}")
+            .parsed("of_unknown", "select id from {{ ref(['other'][0]) }}")
+    };
+    let (all, columns) = ("select * from db.raw.orders", "id total");
+    assert_each_is_as_if_new(&[
+        project(columns, STAR, all),
+        project(columns, STAR, "select id, total from db.raw.orders"),
+        project("id total tax", STAR, all),
+        // Two models that are not edited now have an error, which is shown in their templates.
+        project("id tax", STAR, all),
+        project("id tax", STAR, "select id, tax from db.raw.orders"),
+        project(columns, STAR, all),
+        project(columns, "(it) %}id", all),
+        project(columns, STAR, all).model("s.other", &[], "select 1 as id"),
+        project(columns, STAR, all).columns("staged", "id"),
+    ]);
+}
+
+#[test]
 fn definitions_that_are_copied_from_the_last_file_are_the_right_ones() {
     let project = |numbers: std::ops::Range<u32>, edited: u32| {
         numbers.fold(Dbt::new("p"), |project, number| {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lineage_core::{Referable, short_hash};
 use lineage_sql::{Schema, spelled_words};
-use lineage_template::{Source, Warehouse, written_text};
+use lineage_template::{Source, written_text};
 use rustc_hash::FxHashSet;
 
 use super::explore::Exploration;

@@ -1,16 +1,19 @@
 //! Decides whether a node's lineage comes from dbt's SQL or from our render of its template.
 
+use std::sync::Arc;
+
 use lineage_core::{
     Branch, BranchKind, Code, Definition, Diagnostic, DiagnosticCode, Dialect, Referable,
     RenderStatus, Rendering, Span, text,
 };
+use lineage_sql::Schema;
 use lineage_template::{Job, Origin, Renderer, Scenario, Source, Subject, Warehouse};
 
 use super::compare::{as_rendered, is_var};
 use super::explore::{Exploration, described, explore};
 use super::query::RenderedQuery;
 use super::secrets::masked;
-use super::warehouse::{BuiltTables, Earlier, Inferred};
+use super::warehouse::Earlier;
 use super::{hooks, subject};
 
 /// What `flags.WHICH` is when dbt writes a compiled manifest without running anything.
@@ -27,6 +30,8 @@ pub(crate) struct Judged {
     pub diagnostics: Vec<Diagnostic>,
     /// The vars that it read, also if it failed.
     pub vars: Vec<u32>,
+    /// Our SQL in it comes from the cache, so a problem there cannot be led back to the template.
+    pub lacks_origins: bool,
 }
 
 /// One node, and all that it takes to render it.
@@ -37,16 +42,16 @@ pub(super) struct Case<'a> {
     frame: &'a Code,
     file: Option<&'a str>,
     pub dialect: Dialect,
-    pub warehouse: &'a Inferred<'a>,
+    pub warehouse: &'a dyn Warehouse,
     base: Scenario,
 }
 
 /// It gives nothing for a node that has no template.
-pub(crate) fn judge(
+pub(super) fn judge(
     definition: &Definition,
     renderer: &Renderer,
-    warehouse: &Inferred,
-    built: &[BuiltTables],
+    (warehouse, dialect): (&dyn Warehouse, Dialect),
+    built: &[impl Fn(&str) -> Option<Arc<Schema>>],
 ) -> Option<Judged> {
     let (frame, subject) = subject(definition)?;
     let compiled = definition.code().and_then(Code::compiled);
@@ -57,7 +62,7 @@ pub(crate) fn judge(
         subject,
         frame,
         file: definition.info.file.as_deref(),
-        dialect: warehouse.dialect,
+        dialect,
         warehouse,
         base: Scenario { target, is_compiled, ..Scenario::default() },
     };
@@ -109,7 +114,12 @@ impl Case<'_> {
         error.unwrap_or("it has too many branches that depend on unknown values".into())
     }
 
-    fn against(&self, dbts: Code, mut ours: Exploration, built: &[BuiltTables]) -> Judged {
+    fn against(
+        &self,
+        dbts: Code,
+        mut ours: Exploration,
+        built: &[impl Fn(&str) -> Option<Arc<Schema>>],
+    ) -> Judged {
         if ours.base().is_none() {
             let why = self.failure(&ours);
             return self.with_theirs(dbts, ours, why);

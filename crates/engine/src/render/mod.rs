@@ -3,13 +3,15 @@
 //! `explore` renders every branch that can run, and `query` says where each piece of one came from.
 //! `judge` compares those with dbt's SQL through `compare`, and decides which to use. `hooks` adds
 //! a model's hooks, `doubts` finds what no render shows, `secrets` masks what must not be stored,
-//! and `merge` joins the branches' lineage to the model's own.
+//! and `merge` joins the branches' lineage to the model's own. `memo` saves all but that last step
+//! for a template that has not changed.
 
 mod compare;
 mod doubts;
 mod explore;
 mod hooks;
 mod judge;
+mod memo;
 mod merge;
 mod query;
 mod secrets;
@@ -18,7 +20,8 @@ mod warehouse;
 pub use compare::{closer, own_parts};
 pub use explore::Exploration;
 pub(crate) use explore::{described, explore};
-pub(crate) use judge::{Judged, judge};
+pub(crate) use judge::Judged;
+pub(crate) use memo::Surroundings;
 pub(crate) use merge::{add_branch, without_unknown_names};
 pub use query::RenderedQuery;
 pub(crate) use warehouse::Inferred;

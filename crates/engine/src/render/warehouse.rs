@@ -37,7 +37,7 @@ impl Warehouse for Inferred<'_> {
 /// The tables as they were at some earlier time.
 pub(super) struct Earlier<'a> {
     pub tables: &'a dyn Fn(&Referable) -> Option<Arc<Schema>>,
-    pub now: &'a Inferred<'a>,
+    pub now: &'a dyn Warehouse,
 }
 
 impl Warehouse for Earlier<'_> {

@@ -31,7 +31,7 @@ pub(super) fn shop() -> Dbt {
 
 impl Dbt {
     /// `rest` runs from its parameters to the end of its body.
-    pub(super) fn with_macro(mut self, name: &str, rest: &str) -> Self {
+    pub(crate) fn with_macro(mut self, name: &str, rest: &str) -> Self {
         let text = format!("{{% macro {name}{rest}{{% endmacro %}}");
         let macros = self.sections.entry("macros").or_insert(json!({}));
         macros[format!("macro.p.{name}")] =
@@ -40,7 +40,7 @@ impl Dbt {
     }
 
     /// A model that dbt has not compiled, whose parents are those of its calls of `ref`.
-    pub(super) fn parsed(self, name: &str, template: &str) -> Self {
+    pub(crate) fn parsed(self, name: &str, template: &str) -> Self {
         let parents =
             Vec::from_iter(template.split("ref('").skip(1).filter_map(|it| it.split('\'').next()));
         let project = self.model(&format!("s.{name}"), &parents, template).with(
@@ -52,7 +52,7 @@ impl Dbt {
         project.with(name, "config.materialized", kind.into())
     }
 
-    pub(super) fn compiled(self, name: &str, template: &str, sql: &str) -> Self {
+    pub(crate) fn compiled(self, name: &str, template: &str, sql: &str) -> Self {
         self.parsed(name, template).with(name, "compiled_code", sql.into())
     }
 
