@@ -37,7 +37,7 @@ pub fn origins(workspace: &Workspace, checkout: &Checkout, node: NodeId) -> Vec<
         Some(Some(_)) => FileState::Current,
     };
     let (region, text) =
-        found.flatten().unwrap_or_else(|| (Span::new(0, template.len()), template.clone()));
+        found.flatten().unwrap_or_else(|| (Span::new(0, template.len()), template.to_string()));
     let own = own_parts(code, project.dialect);
     let map = SourceMap::from_template(&text, region, Language::Jinja, &code.sql, own);
     vec![Origin::new(

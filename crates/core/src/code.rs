@@ -1,5 +1,7 @@
 //! A node's SQL, and the files that it came from.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Branch, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span, TableName, text};
@@ -9,7 +11,7 @@ use crate::{Branch, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span, T
 pub struct Code {
     pub sql: String,
     /// The template that `sql` was compiled from.
-    pub source: Option<String>,
+    pub source: Option<Arc<str>>,
     /// Where each part of `sql` came from, in order.
     pub pieces: Vec<Piece>,
     /// The names by which this SQL calls other nodes.

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use lineage_core::{DeclaredColumn, Dialect, Interned, NamePart, NodeKind, TableName};
 use rustc_hash::FxHashMap;
 
-use crate::info::merged_tags;
-use crate::json::{Catalog, CatalogTable, DocumentedColumn};
+use crate::json::{Catalog, CatalogColumn, CatalogTable, DocumentedColumn};
 use crate::nodes::{Node, Nodes};
 
 /// Finds a node's entry, even in a catalog from another run.
@@ -52,15 +51,16 @@ impl<'a> CatalogIndex<'a> {
     pub fn columns(&self, table: &CatalogTable) -> Vec<DeclaredColumn> {
         let mut columns: Vec<_> = table.columns.iter().collect();
         columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
-        let columns = columns.into_iter().map(|(key, column)| DeclaredColumn {
+        let declared = |(key, column): &(Interned, CatalogColumn)| DeclaredColumn {
             name: column.name.as_ref().unwrap_or(key).0.clone(),
             data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
             description: filled(column.comment.as_ref()),
             ..DeclaredColumn::default()
-        });
+        };
+        let mut columns = Vec::from_iter(columns.into_iter().map(declared));
         // BigQuery lists struct fields as if they were columns; their parent's type has them too.
-        let lists_fields = self.dialect == Dialect::BigQuery;
-        columns.filter(|column| !(lists_fields && column.name.contains('.'))).collect()
+        columns.retain(|column| self.dialect != Dialect::BigQuery || !column.name.contains('.'));
+        columns
     }
 }
 
@@ -100,7 +100,7 @@ fn documented_column(key: &Interned, column: &DocumentedColumn) -> DeclaredColum
         quoted,
         data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
         description: filled(column.description.as_ref()),
-        tags: merged_tags(&column.tags, &column.config.tags),
+        tags: column.tags(),
     }
 }
 

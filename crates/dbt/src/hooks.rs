@@ -2,6 +2,7 @@
 
 use lineage_core::{Definition, KeepReason, Mention, NodeInfo, NodeKind};
 use lineage_template::has_jinja;
+use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::info::package;
@@ -82,7 +83,7 @@ fn meta_read_by<'a>(node: &Node, templates: impl Iterator<Item = &'a str>) -> Ve
 /// A node for each macro that only `dbt run-operation` could run.
 pub(crate) fn operations(nodes: &Nodes, macros: &Macros) -> Vec<Definition> {
     let calls = |node| [macros.called_by(node), macros.called_in(&script(node))].concat();
-    let called = nodes.all().iter().flat_map(calls).collect();
+    let called = nodes.all().par_iter().flat_map_iter(calls).collect();
     let operation = |(name, defined): (_, &Defined)| {
         let text = with_texts("", &macros.own(&[name], defined.package));
         let mention = Mention {

@@ -12,7 +12,7 @@ const SNAPSHOT_COLUMNS: [&str; 5] =
 pub(crate) fn of_settings(node: &Node) -> Vec<KeepSetting> {
     use KeepReason::*;
     let (raw, config) = (node.raw, &node.raw.config);
-    let settings = [
+    let settings: [(_, &Value); _] = [
         (UniqueKey, &config.unique_key),
         (PartitionKey, &config.partition_by),
         (PartitionKey, &config.partitioned_by),
@@ -49,8 +49,7 @@ pub(crate) fn of_settings(node: &Node) -> Vec<KeepSetting> {
     if [&raw.meta, &config.meta, &raw.source_meta].into_iter().any(says_keep) {
         keep(KeepList, vec![KeepSetting::EVERY_COLUMN.into()]);
     }
-    let kept =
-        raw.columns.iter().filter(|(_, it)| says_keep(&it.meta) || says_keep(&it.config.meta));
+    let kept = raw.columns.iter().filter(|(_, it)| it.metas().any(says_keep));
     keep(
         KeepList,
         kept.map(|(key, column)| column.name.as_ref().unwrap_or(key).0.to_string()).collect(),

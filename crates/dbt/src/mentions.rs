@@ -51,7 +51,7 @@ pub(crate) fn of_settings(node: &Node) -> Vec<Mention> {
 }
 
 fn unknown_settings(column: &DocumentedColumn) -> impl Iterator<Item = &(String, Value)> {
-    let settings = column.others.iter().chain(&column.config.others);
+    let settings = column.others.iter().chain(column.config.iter().flat_map(|it| &it.others));
     settings.filter(|(_, value)| *value == true || !all_texts(value).is_empty())
 }
 

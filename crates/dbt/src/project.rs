@@ -43,8 +43,8 @@ pub(crate) fn project_of(
     let (macros, tables) =
         (Macros::new(&manifest, &name, dialect), CatalogIndex::new(&catalog, &nodes));
     let mut definitions = definitions(&manifest, &nodes, &tables, (&macros, &templates), |_| true);
-    let rendered = definitions.iter().filter(|it| it.template.is_some());
-    let rendered = Vec::from_iter(rendered.filter_map(|it| nodes.get(&it.info.id)));
+    let rendered = definitions.par_iter().filter(|it| it.template.is_some());
+    let rendered: Vec<_> = rendered.filter_map(|it| nodes.get(&it.info.id)).collect();
     jinja::add_library(&mut templates, &rendered, &nodes, &macros, root);
     if let Some(root) = root {
         build_settings::add_digests(&mut definitions, &name, root);
@@ -63,7 +63,7 @@ pub(crate) fn definitions<'a>(
     nodes: &Nodes<'a>,
     catalog: &CatalogIndex,
     (macros, settings): (&Macros<'a>, &Templates),
-    is_wanted: impl Fn(&Node) -> bool + Sync,
+    is_wanted: impl Fn(&Node) -> bool,
 ) -> Vec<Definition> {
     let semantic_layer = SemanticLayer::new(nodes);
     let unit_tests = UnitTests::new(nodes);
@@ -104,18 +104,26 @@ pub(crate) fn definitions<'a>(
             (!columns.is_empty()).then(|| time_spine(node, &definition, &columns, nodes.dialect));
         let keep = |names| KeepSetting { reason: KeepReason::Setting, names };
         definition.keep_settings.extend(columns.into_iter().map(keep));
-        [definition].into_iter().chain(spine)
+        (definition, spine.map(Box::new))
     };
-    let wanted = nodes.all().par_iter().with_max_len(64).filter(|it| is_wanted(it));
-    let mut definitions: Vec<Definition> = wanted.flat_map_iter(define).collect();
-    definitions.extend(hooks::operations(nodes, macros));
+    let wanted = Vec::from_iter(nodes.all().iter().filter(|it| is_wanted(it)));
+    let (operations, mut spines) = (hooks::operations(nodes, macros), Vec::new());
+    // Definitions are large, so each is made in its place.
+    let mut definitions = Vec::with_capacity(wanted.len() + operations.len());
+    wanted
+        .into_par_iter()
+        .with_max_len(64)
+        .map(define)
+        .unzip_into_vecs(&mut definitions, &mut spines);
+    definitions.extend(spines.into_iter().flatten().map(|it| *it).chain(operations));
     sort_by_id(&mut definitions);
     definitions
 }
 
 /// Of two with one id, the first stays.
 pub(crate) fn sort_by_id(definitions: &mut Vec<Definition>) {
-    definitions.sort_by(|a, b| a.info.id.cmp(&b.info.id));
+    // This sorts the ids, and then moves each definition once.
+    definitions.sort_by_cached_key(|it| it.info.id.clone());
     definitions.dedup_by(|a, b| a.info.id == b.info.id);
 }
 

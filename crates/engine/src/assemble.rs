@@ -34,29 +34,44 @@ pub(crate) fn assemble(
     let mut order: Vec<usize> = (0..resolved_nodes.len()).collect();
     order.par_sort_unstable_by_key(|&node| &registry.nodes[node].definition.info.id);
     let assembly = Assembly::new(registry, &resolved_nodes, &order);
-    let part = |nodes: &[usize]| {
+    // The columns are most of a graph, and their number is known, so each is made in its place.
+    let count =
+        |nodes: &[usize]| nodes.iter().map(|&it| resolved_nodes[it].tree.columns.len()).sum();
+    let mut columns: Vec<Column> =
+        rayon::iter::repeat_n(Column::default(), count(&order)).collect();
+    let mut rest = &mut columns[..];
+    let tasks = order.chunks(NODES_PER_TASK);
+    let tasks = tasks.filter_map(|nodes| Some((nodes, rest.split_off_mut(..count(nodes))?)));
+    let part = |(nodes, mut columns): (&[usize], &mut [Column])| {
         let mut part = LineageRows::default();
-        part.columns
-            .reserve_exact(nodes.iter().map(|&it| resolved_nodes[it].tree.columns.len()).sum());
-        nodes.iter().for_each(|&node| assembly.add_node(node, cache, &mut part));
+        for &node in nodes {
+            assembly.add_node(node, cache, &mut part);
+            assembly
+                .fill_columns(node, columns.split_off_mut(..count(&[node])).unwrap_or_default());
+        }
+        part.edges.shrink_to_fit();
         part
     };
     let mut parts: Vec<LineageRows> =
-        order.par_chunks(NODES_PER_TASK).with_max_len(1).map(part).collect();
+        Vec::from_iter(tasks).into_par_iter().with_max_len(1).map(part).collect();
+    let found = assembly.numbered(findings);
+    // These go first, so that the joined lists can take their room.
+    drop(assembly);
+    resolved_nodes.into_par_iter().for_each(drop);
     let mut lineage = LineageRows {
         nodes: joined(&mut parts, |it| &mut it.nodes),
-        columns: joined(&mut parts, |it| &mut it.columns),
+        columns,
         edges: joined(&mut parts, |it| &mut it.edges),
         key_edges: joined(&mut parts, |it| &mut it.key_edges),
         filter_values: joined(&mut parts, |it| &mut it.filter_values),
         dependencies: joined(&mut parts, |it| &mut it.dependencies),
         kept_columns: joined(&mut parts, |it| &mut it.kept_columns),
-        ..LineageRows::default()
+        breakages: found.breakages,
+        declarations: found.declarations,
+        visits: found.visits,
     };
     lineage.filter_values.sort_unstable();
     lineage.filter_values.dedup();
-    assembly.add_findings(findings, &mut lineage);
-    rayon::spawn(|| drop(resolved_nodes));
     tell_labels_apart(&mut lineage.nodes);
     lineage.into()
 }
@@ -125,12 +140,11 @@ impl<'a> Assembly<'a> {
         });
         let roles = self.add_edges(node, lineage);
         lineage.filter_values.extend(self.filter_values(node));
-        self.add_columns(node, &mut lineage.columns);
         lineage.dependencies.extend(self.dependencies(node, &roles));
         lineage.kept_columns.extend(self.kept_columns(node, cache));
     }
 
-    fn add_findings(&self, mut findings: Findings, lineage: &mut LineageRows) {
+    fn numbered(&self, mut findings: Findings) -> Findings {
         let number = |node: &mut NodeId, column: &mut Option<ColumnId>| {
             *column = column.map(|it| self.column_ids[node.0 as usize][it.0 as usize]);
             *node = self.node_ids[node.0 as usize];
@@ -142,17 +156,16 @@ impl<'a> Assembly<'a> {
         findings.breakages.dedup();
         findings.declarations.sort_unstable();
         findings.visits.sort_unstable();
-        (lineage.breakages, lineage.declarations, lineage.visits) =
-            (findings.breakages, findings.declarations, findings.visits);
+        findings
     }
 
-    fn add_columns(&self, node: usize, columns: &mut Vec<Column>) {
+    fn fill_columns(&self, node: usize, columns: &mut [Column]) {
         let (entry, tree) = (&self.registry.nodes[node], &self.resolved_nodes[node].tree);
-        let (definition, ids, start) = (&entry.definition, &self.column_ids[node], columns.len());
-        columns.extend(tree.in_order().into_iter().map(|(position, parent)| {
+        let (definition, ids) = (&entry.definition, &self.column_ids[node]);
+        for (place, (position, parent)) in columns.iter_mut().zip(tree.in_order()) {
             let column = &tree.columns[position];
             let inferred_type = || column.ty.text(entry.dialect()).map(Into::into);
-            Column {
+            *place = Column {
                 node: self.node_ids[node],
                 parent: parent.map(|parent| ids[parent]),
                 name: column.name.as_str().into(),
@@ -162,14 +175,13 @@ impl<'a> Assembly<'a> {
                 inferred: column.inferred,
                 array_depth: column.ty.array_depth() as u32,
                 is_scalar: !column.ty.may_have_fields(),
-            }
-        }));
+            };
+        }
         // The docs come last, so that they replace the warehouse's comments.
         let described = definition.catalog.iter().flatten().chain(&definition.documented);
         for docs in described.filter(|it| it.description.is_some() || !it.tags.is_empty()) {
             let Some(position) = tree.called(&docs.name) else { continue };
-            let column =
-                &mut columns[start + (ids[position].0 - self.first_columns[node]) as usize];
+            let column = &mut columns[(ids[position].0 - self.first_columns[node]) as usize];
             column.description = docs.description.clone().or(column.description.take());
             column.tags.extend_from_slice(&docs.tags);
         }

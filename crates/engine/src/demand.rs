@@ -1,12 +1,10 @@
 //! Tables and columns that are known only because some SQL asks for them.
 
-use std::borrow::Cow;
-
 use lineage_core::{Definition, NodeInfo, NodeKind, TableIndex, TableName};
 use lineage_sql::{Certainty, Name, ResolvedNode, Type, Use};
 use rayon::prelude::*;
 
-use crate::registry::{NodeRegistry, Registered};
+use crate::registry::{Held, NodeRegistry, Registered};
 use crate::resolve_node::declared;
 
 /// A model that reads a field of its own column could otherwise ask for ever deeper ones.
@@ -41,7 +39,7 @@ pub(crate) fn add_unknown_tables(
                 relation: Some(name.clone()),
                 ..NodeInfo::default()
             };
-            let definition = Cow::Owned(Definition { info, ..Definition::default() });
+            let definition = Held::Owned(Definition { info, ..Definition::default() }.into());
             let entry = Registered::new(definition, project);
             resolved_nodes.push(declared(&entry));
             index.insert(name, resolved_nodes.len() - 1);

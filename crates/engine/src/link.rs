@@ -1,12 +1,10 @@
 //! Finishes the graph once the warehouse's SQL is resolved, by linking each BI tool to it.
 
-use std::borrow::Cow;
-
 use lineage_bi::{Context, Findings, LinkOptions, LinkedNode, Snippet, TOOLS, Warehouse};
 use lineage_core::{Dialect, Lineage, NodeInfo, Project, TableName};
 use lineage_sql::ResolvedNode;
 
-use crate::registry::{NodeRegistry, Registered};
+use crate::registry::{Held, NodeRegistry, Registered};
 use crate::{ResolveCache, assemble, demand};
 
 pub struct Linked {
@@ -30,7 +28,7 @@ pub(crate) fn link<'a>(
         let context = Context::new(&warehouse, projects, options);
         let linked = lineage_bi::link(tool.lower(&context), &context, &mut findings);
         for LinkedNode { project, definition, resolved } in linked {
-            let definition = Cow::Owned(definition);
+            let definition = Held::Owned(definition.into());
             registry.push(Registered::new(definition, &projects[project]));
             nodes.push(resolved);
         }

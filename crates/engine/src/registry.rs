@@ -1,6 +1,6 @@
 //! The nodes of all projects, joined by id and by table name.
 
-use std::borrow::Cow;
+use std::ops::Deref;
 
 use lineage_core::{
     Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic, NodeInfo,
@@ -10,10 +10,35 @@ use lineage_sql::{Name, words};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) struct Registered<'a> {
-    pub definition: Cow<'a, Definition>,
+    pub definition: Held<'a>,
     pub project: &'a Project,
     /// What rendering gave, in place of the definition's own.
     pub rendered: Option<&'a Logic>,
+}
+
+/// Like a `Cow`, but small: a definition is large, and few are the registry's own.
+pub(crate) enum Held<'a> {
+    Borrowed(&'a Definition),
+    Owned(Box<Definition>),
+}
+
+impl Deref for Held<'_> {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        match self {
+            Self::Borrowed(definition) => definition,
+            Self::Owned(definition) => definition,
+        }
+    }
+}
+
+impl Held<'_> {
+    fn edit(&mut self, change: impl FnOnce(&mut Definition)) {
+        let mut own = Box::new(Definition::clone(self));
+        change(&mut own);
+        *self = Self::Owned(own);
+    }
 }
 
 #[derive(Default)]
@@ -27,7 +52,7 @@ pub(crate) struct NodeRegistry<'a> {
 }
 
 impl<'a> Registered<'a> {
-    pub fn new(definition: Cow<'a, Definition>, project: &'a Project) -> Self {
+    pub fn new(definition: Held<'a>, project: &'a Project) -> Self {
         Self { definition, project, rendered: None }
     }
 
@@ -78,7 +103,9 @@ impl<'a> Registered<'a> {
 impl<'a> NodeRegistry<'a> {
     pub fn new(projects: &'a [Project]) -> Self {
         let mut registry = Self::default();
-        registry.nodes.reserve(projects.iter().map(|it| it.definitions.len()).sum());
+        let count = projects.iter().map(|it| it.definitions.len()).sum();
+        registry.nodes.reserve(count);
+        registry.by_id.reserve(count);
         let all = projects.iter().filter(|it| !it.kind.is_bi()).flat_map(|project| {
             project.definitions.iter().map(move |definition| (project, definition))
         });
@@ -108,7 +135,7 @@ impl<'a> NodeRegistry<'a> {
     }
 
     fn add(&mut self, project: &'a Project, definition: &'a Definition) {
-        let mut entry = Registered::new(Cow::Borrowed(definition), project);
+        let entry = Registered::new(Held::Borrowed(definition), project);
         let id = &definition.info.id;
         let Some(&position) = self.by_id.get(id) else {
             self.push(entry);
@@ -133,7 +160,7 @@ impl<'a> NodeRegistry<'a> {
         if is_same || entry.is_stand_in() {
             return;
         }
-        let own = entry.definition.to_mut();
+        let mut own = definition.clone();
         own.info.id = format!("{id}@{}", project.name);
         let message = format!(
             "the project {} has a different node with this id, so this one is {}",
@@ -143,7 +170,7 @@ impl<'a> NodeRegistry<'a> {
         own.diagnostics.push(Diagnostic { code, message, file, excerpt: None });
         if !self.by_id.contains_key(&own.info.id) {
             self.by_id_in_project.insert((&project.name, id), self.nodes.len());
-            self.push(entry);
+            self.push(Registered::new(Held::Owned(own.into()), project));
         }
     }
 
@@ -233,12 +260,14 @@ impl<'a> NodeRegistry<'a> {
                     if self.nodes[earlier].definition.info.materialized.as_deref()
                         == Some(NodeInfo::MAY_BE_VIEW)
                     {
-                        let info = &mut self.nodes[earlier].definition.to_mut().info;
-                        info.materialized.clone_from(&definition.info.materialized);
+                        let materialized = definition.info.materialized.clone();
+                        self.nodes[earlier]
+                            .definition
+                            .edit(|it| it.info.materialized = materialized);
                     }
                 }
                 None => {
-                    let position = self.push(Registered::new(Cow::Borrowed(definition), project));
+                    let position = self.push(Registered::new(Held::Borrowed(definition), project));
                     self.index_table(position);
                 }
             }
@@ -247,7 +276,7 @@ impl<'a> NodeRegistry<'a> {
 
     fn lend_columns(&mut self, node: usize, columns: &Option<Vec<DeclaredColumn>>) {
         if self.nodes[node].definition.catalog.is_none() && columns.is_some() {
-            self.nodes[node].definition.to_mut().catalog.clone_from(columns);
+            self.nodes[node].definition.edit(|it| it.catalog.clone_from(columns));
         }
     }
 
@@ -277,8 +306,8 @@ impl<'a> NodeRegistry<'a> {
             }
             let node = builder.definition.info.id.clone();
             let code = Code::from_same_table(node.clone());
-            let source = self.nodes[position].definition.to_mut();
-            (source.logic, source.parents) = (Logic::Sql(code), vec![node]);
+            let source = &mut self.nodes[position].definition;
+            source.edit(|it| (it.logic, it.parents) = (Logic::Sql(code), vec![node]));
         }
     }
 

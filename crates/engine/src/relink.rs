@@ -1,13 +1,11 @@
 //! Links the BI tools again, over a warehouse as a change would leave it.
 
-use std::borrow::Cow;
-
 use lineage_bi::LinkOptions;
 use lineage_core::{Definition, Project};
 use lineage_sql::{ResolvedNode, Schema};
 
 use crate::link::{Linked, link};
-use crate::registry::{NodeRegistry, Registered};
+use crate::registry::{Held, NodeRegistry, Registered};
 use crate::{ResolveCache, WhatIf, Workspace};
 
 impl Workspace {
@@ -23,7 +21,7 @@ impl Workspace {
                 dropped.push(table.clone());
             } else if let Some(project) = projects.iter().find(|it| it.name == node.project) {
                 let definition = Definition { info: node.info.clone(), ..Definition::default() };
-                nodes.push(Registered::new(Cow::Owned(definition), project));
+                nodes.push(Registered::new(Held::Owned(definition.into()), project));
                 let schema = what_if.schemas.get(&id).cloned();
                 let schema = schema.unwrap_or_else(|| Schema::from_node(graph, id).into());
                 resolved.push(ResolvedNode::from_schema(schema));

@@ -150,7 +150,9 @@ fn code_length(code: &str, closer: &str) -> Option<usize> {
         match (quote, byte) {
             (Some(_), b'\\') => at += 1,
             (Some(open), _) => quote = quote.filter(|_| open != byte),
-            _ if depth == 0 && bytes[at..].starts_with(closer.as_bytes()) => return Some(at),
+            (_, b'}' | b'%' | b'#') if depth == 0 && bytes[at..].starts_with(closer.as_bytes()) => {
+                return Some(at);
+            }
             (_, b'\'' | b'"') => quote = Some(byte),
             (_, b'{') => depth += 1,
             (_, b'}') => depth = depth.saturating_sub(1),

@@ -9,6 +9,7 @@ mod project_files;
 use std::path::Path;
 
 use lineage_core::{InputFile, NodeKind, Referable, Templates};
+use rayon::prelude::*;
 
 use crate::json::Manifest;
 use crate::macros::Macros;
@@ -65,15 +66,13 @@ pub(crate) fn add_library<'a>(
     macros: &Macros<'a>,
     root: Option<&Path>,
 ) {
-    templates.relations = nodes.all().iter().filter_map(|it| referable(it, nodes)).collect();
+    templates.relations = nodes.all().par_iter().filter_map(|it| referable(it, nodes)).collect();
     let in_vars = templates.vars.iter().filter_map(|it| it.value.as_deref());
     let mut called = Vec::from_iter(in_vars.flat_map(|it| macros.called_in(it)));
     called.extend(macros.overrides());
-    let mut in_hooks = Vec::new();
-    for node in rendered {
-        called.extend(node::called_by(node, macros));
-        in_hooks.extend(hooks::texts(node).flat_map(|it| macros.called_in(it)));
-    }
+    called.par_extend(rendered.par_iter().flat_map_iter(|it| node::called_by(it, macros)));
+    let hooks = rendered.iter().flat_map(|it| hooks::texts(it));
+    let in_hooks = Vec::from_iter(hooks.flat_map(|it| macros.called_in(it)));
     // Only an error shows a line, and only an uncompiled node has errors.
     let root = root.filter(|_| rendered.iter().any(|it| it.raw.compiled().is_none()));
     templates.macros = macros.definitions(&called, &in_hooks, root);

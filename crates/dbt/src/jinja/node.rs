@@ -113,7 +113,7 @@ fn context(node: &Node, readers: &[&str]) -> (String, String) {
     };
     let joined =
         |entries: &[(String, String)]| dict(entries.iter().map(|(key, it)| (&**key, it.clone())));
-    let meta = meta_of([&raw.meta, &raw.config.meta], &is_named);
+    let meta = meta_of([&raw.meta, &raw.config.meta].into_iter(), &is_named);
     let mut config = written(raw.config.entries().chain([("meta", meta.clone())]).collect());
     // The manifest's reader skips these, so their values are not known.
     let skipped =
@@ -141,8 +141,11 @@ fn context(node: &Node, readers: &[&str]) -> (String, String) {
 }
 
 /// The entries that are named, or all of them if none is.
-fn meta_of(all: [&Meta; 2], is_named: &dyn Fn(&str) -> bool) -> Value {
-    let entries = || all.into_iter().flat_map(Meta::entries);
+fn meta_of<'a>(
+    all: impl Iterator<Item = &'a Meta> + Clone,
+    is_named: &dyn Fn(&str) -> bool,
+) -> Value {
+    let entries = || all.clone().flat_map(Meta::entries);
     let takes_all = !entries().any(|(key, _)| is_named(key));
     let taken = entries().filter(|(key, _)| takes_all || is_named(key));
     Value::Object(taken.map(|(key, value)| (key.into(), value)).collect())
@@ -151,8 +154,7 @@ fn meta_of(all: [&Meta; 2], is_named: &dyn Fn(&str) -> bool) -> Value {
 /// JSON's own objects are sorted, and these must keep their order.
 fn columns_of(raw: &RawNode, is_named: &dyn Fn(&str) -> bool) -> String {
     dict(raw.columns.iter().map(|(key, column)| {
-        let meta = meta_of([&column.meta, &column.config.meta], is_named);
-        let tags = crate::info::merged_tags(&column.tags, &column.config.tags);
+        let (meta, tags) = (meta_of(column.metas(), is_named), column.tags());
         let [name, data_type] = [&column.name, &column.data_type].map(|it| Some(&it.as_ref()?.0));
         let own = json!({
             "name": name, "data_type": data_type, "quote": column.quote,

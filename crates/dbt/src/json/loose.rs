@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 /// Any JSON, for a key that most objects lack. It takes little room then.
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 pub(crate) struct Seldom(Option<Box<Value>>);
 
 impl Deref for Seldom {
@@ -27,6 +27,20 @@ where
     T: Deserialize<'de> + Default,
 {
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
+}
+
+/// Reads null and the default as nothing, which takes little room.
+pub(super) fn unless_empty<'de, D, T>(deserializer: D) -> Result<Option<Box<T>>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de> + Default + PartialEq,
+{
+    Ok(Option::deserialize(deserializer)?.filter(|it| *it != T::default()).map(Box::new))
+}
+
+/// Reads [`scalars`].
+pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Value::deserialize(deserializer).map(|it| scalars(&it))
 }
 
 /// dbt keeps a file's line ends, and those may be carriage returns.

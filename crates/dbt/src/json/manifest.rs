@@ -1,13 +1,14 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use lineage_core::Interned;
 use lineage_template::quoted_strings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::artifact::{Artifact, Metadata};
-use super::loose::{Seldom, code, members, nullable, scalar};
+use super::loose::{Seldom, code, members, nullable, scalar, texts, unless_empty};
 use super::open::{Others, keep_others};
 use super::semantics::{Element, MetricParams};
 use super::{irrelevant, sections};
@@ -182,7 +183,7 @@ pub(crate) struct Config {
     #[serde(rename = "where")]
     pub row_filter: Value,
     pub on_schema_change: Value,
-    pub incremental_strategy: Value,
+    pub incremental_strategy: Seldom,
     pub full_refresh: Value,
     pub column_types: Value,
     pub contract: Value,
@@ -191,35 +192,35 @@ pub(crate) struct Config {
     pub latest_version_pointer: Seldom,
 
     // Keys, as the adapters call them.
-    pub unique_key: Value,
-    pub partition_by: Value,
-    pub partitioned_by: Value,
-    pub properties: Value,
-    pub event_time: Value,
+    pub unique_key: Seldom,
+    pub partition_by: Seldom,
+    pub partitioned_by: Seldom,
+    pub properties: Seldom,
+    pub event_time: Seldom,
     pub cluster_by: Value,
-    pub clustered_by: Value,
+    pub clustered_by: Seldom,
     pub liquid_clustered_by: Value,
-    pub zorder: Value,
-    pub sort: Value,
-    pub dist: Value,
+    pub zorder: Seldom,
+    pub sort: Seldom,
+    pub dist: Seldom,
     pub sort_type: Seldom,
-    pub indexes: Value,
-    pub incremental_predicates: Value,
-    pub merge_update_columns: Value,
+    pub indexes: Seldom,
+    pub incremental_predicates: Seldom,
+    pub merge_update_columns: Seldom,
 
     // Snapshots.
     pub strategy: Value,
-    pub updated_at: Value,
-    pub check_cols: Value,
+    pub updated_at: Seldom,
+    pub check_cols: Seldom,
     pub hard_deletes: Value,
-    pub snapshot_meta_column_names: Value,
+    pub snapshot_meta_column_names: Seldom,
 
     // What a rollback repeats when it creates the table or view.
     pub table_format: Seldom,
     pub view_security: Seldom,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, remote = "Self")]
 pub(crate) struct Meta {
     #[serde(skip)]
@@ -268,19 +269,22 @@ pub(crate) struct DocumentedColumn {
     pub data_type: Option<Interned>,
     pub quote: Option<bool>,
     pub constraints: Value,
-    pub tags: Value,
-    #[serde(deserialize_with = "nullable")]
-    pub meta: Meta,
-    #[serde(deserialize_with = "nullable")]
-    pub config: ColumnConfig,
+    #[serde(deserialize_with = "texts")]
+    tags: Vec<String>,
+    /// A manifest has these two for every column, and nearly all are empty.
+    #[serde(deserialize_with = "unless_empty")]
+    meta: Option<Box<Meta>>,
+    #[serde(deserialize_with = "unless_empty")]
+    pub config: Option<Box<ColumnConfig>>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, PartialEq, Deserialize)]
 #[serde(default, remote = "Self")]
 pub(crate) struct ColumnConfig {
     #[serde(skip)]
     pub others: Others,
-    pub tags: Value,
+    #[serde(deserialize_with = "texts")]
+    pub tags: Vec<String>,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
 }
@@ -346,6 +350,17 @@ impl Meta {
         let others = self.others.iter().map(|(key, value)| (&**key, value));
         let all = [("owner", &*self.owner), ("keep", &self.keep)].into_iter().chain(others);
         all.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, value.clone()))
+    }
+}
+
+impl DocumentedColumn {
+    pub fn tags(&self) -> Vec<String> {
+        let configured = self.config.iter().flat_map(|it| &it.tags);
+        self.tags.iter().chain(configured).sorted().dedup().cloned().collect()
+    }
+
+    pub fn metas(&self) -> impl Iterator<Item = &Meta> + Clone {
+        self.meta.as_deref().into_iter().chain(self.config.iter().map(|it| &it.meta))
     }
 }
 

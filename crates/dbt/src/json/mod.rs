@@ -16,7 +16,7 @@ mod semantics;
 mod unknown_sections;
 
 pub(crate) use artifact::load;
-pub(crate) use catalog::{Catalog, CatalogTable};
+pub(crate) use catalog::{Catalog, CatalogColumn, CatalogTable};
 pub(crate) use loose::{items, scalar, scalars};
 pub(crate) use manifest::{DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata};
 pub(crate) use run_results::RunResults;

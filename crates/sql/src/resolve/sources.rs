@@ -137,8 +137,9 @@ impl Sources {
     }
 
     pub fn path(&self, id: SourceId) -> Vec<Name> {
-        let mut path: Vec<Name> =
-            self.outwards(id).filter_map(|id| self.name(id).cloned()).collect();
+        // Every use keeps its path, and nearly all are one name long.
+        let mut path = Vec::with_capacity(1);
+        path.extend(self.outwards(id).filter_map(|id| self.name(id).cloned()));
         path.reverse();
         path
     }
