@@ -84,7 +84,9 @@ fn broken_metrics(
     );
     let names_lost = |node: NodeId| {
         let own = Some(lineage.node(node)).filter(|it| it.info.kind.is_consumer())?;
-        let why = own.diagnostics.iter().map(|it| it.message.replace("__", " ")).join(" ");
+        // Only what a message quotes is the metric's own text.
+        let quoted = own.diagnostics.iter().flat_map(|it| it.message.split('`').skip(1).step_by(2));
+        let why = quoted.map(|it| it.replace("__", " ")).join(" ");
         let (name, model) = lost.iter().find(|(name, _)| has_word(&why, name))?;
         Some((node, format!("it names `{name}`, which `{model}` no longer has")))
     };

@@ -267,6 +267,17 @@ fn a_metric_breaks_with_its_measure_or_its_dimension() {
         strings(&renamed.json("diff old new")["breaks"], "reason"),
         ["it names `status`, which `sales` no longer has"]
     );
+    // Our message about this metric has the word `filter`, which the metric itself does not name.
+    let unrelated = edited("select a, b from db.s.t", |it, side| {
+        let mut project = with_metric(it, measure.clone(), "{{ Dimension(chosen) }} = 1");
+        let model = &mut project.sections["semantic_models"]["semantic_model.p.sales"];
+        let name = ["filter", "state"][side];
+        model["dimensions"] = json!([{"name": name, "expr": "a"}]);
+        project
+    });
+    unrelated.succeed("ingest new");
+    assert!(unrelated.succeed("check").out.contains("its filter on"));
+    assert_eq!(strings(&unrelated.json("diff old new")["breaks"], "reason"), [""; 0]);
 }
 
 #[test]
