@@ -1,5 +1,7 @@
 //! What one node's template can read of the node itself.
 
+use std::borrow::Cow;
+
 use lineage_core::{Code, NodeKind, Template, Templates};
 use lineage_sql::spelled_words;
 use lineage_template::{Kind, Language, Piece, UNKNOWN, has_jinja, pieces, quoted_strings};
@@ -51,10 +53,31 @@ fn hooks_of(node: &Node) -> Vec<(&'static str, String)> {
     hooks::of(node).filter(may_query).map(|(kind, sql)| (kind, sql.into())).collect()
 }
 
+/// Its template without the hooks in its calls of `config`, since a render of it runs no hook.
+fn without_hooks<'t>(node: &Node<'t>, macros: &Macros) -> Cow<'t, str> {
+    let template = node.raw.template().unwrap_or_default();
+    let in_hooks = Vec::from_iter(hooks::texts(node).flat_map(|it| macros.called_in(it)));
+    if in_hooks.is_empty() {
+        return template.into();
+    }
+    // A hook is told by what it calls, since it may be written with escapes or in parts.
+    let is_hook = |text: &&str| {
+        has_jinja(text) && macros.called_in(text).iter().all(|it| in_hooks.contains(it))
+    };
+    let mut text = template.to_owned();
+    let tags = pieces(template, Language::Jinja).into_iter().rev();
+    for tag in tags.filter(|it| it.kind == Kind::Expression && it.first_word() == "config") {
+        let hooks = quoted_strings(tag.text).filter(is_hook);
+        let rest = hooks.fold(tag.text.to_owned(), |text, hook| text.replace(hook, ""));
+        text.replace_range(tag.span.start as usize..tag.span.end as usize, &rest);
+    }
+    text.into()
+}
+
 /// The macros that its template, or the arguments of a generic test, call.
 pub(super) fn called_by<'a>(node: &Node, macros: &Macros<'a>) -> Vec<&'a str> {
     let arguments = node.raw.test_metadata.iter().flat_map(|it| it.kwargs.values());
-    let mut called = macros.called_in(node.raw.template().unwrap_or_default());
+    let mut called = macros.called_in(&without_hooks(node, macros));
     called.extend(arguments.filter_map(Value::as_str).flat_map(|it| macros.called_in(it)));
     called
 }

@@ -211,6 +211,9 @@ fn no_secret_is_shown_and_only_what_models_reach_is_stored() {
             "() %}{# in-comment #}{% if target.name == 'prod' %}'in-branch'{% else %}''{% endif %}",
         )
         .with_macro("unreached", "() %}in-operation")
+        .with_macro("grant", "() %}select 'in-hook'")
+        .parsed("hooked", "{{ config(post_hook=\"{{ grant() }}\") }} select a from {{ ref('t') }}")
+        .with("hooked", "config.post-hook", json!([{"sql": "{{ grant() }}"}]))
         .parsed("salted", "select a || {{ salt() }} as a from {{ ref('t') }}")
         .parsed("filtered", "select a from {{ ref('t') }} where a = {{ salt() }}")
         .compiled(
@@ -231,7 +234,7 @@ fn no_secret_is_shown_and_only_what_models_reach_is_stored() {
     assert!(stored.contains("in-branch"));
     let cached = std::fs::read(workspace.path(".lineage/cache/resolved")).unwrap();
     assert!(!String::from_utf8_lossy(&cached).contains("in-"));
-    assert!(["in-env", "in-var", "in-operation"].iter().all(|it| !stored.contains(it)));
+    assert!(["in-env", "in-var", "in-operation", "in-hook"].iter().all(|it| !stored.contains(it)));
     let before = workspace.json("export")["nodes"].clone();
     workspace.write("graph.json", export).succeed("ingest graph.json --store other");
     assert_eq!(workspace.json("export --store other")["nodes"], before);
