@@ -25,8 +25,7 @@ pub(crate) type Members<Part> = Vec<(String, Member<Part>)>;
 pub(crate) trait Encoder {
     type Part;
 
-    /// `depth` is 1 for a member, and 2 for an item of a list.
-    fn encode<T: Serialize + ?Sized>(&mut self, value: &T, depth: usize) -> Result<Self::Part>;
+    fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Self::Part>;
 }
 
 /// Each list keeps only its items at the `wanted` positions. The answer must serialize as a map,
@@ -67,7 +66,7 @@ impl<E: Encoder> SerializeMap for &mut Splitter<'_, E> {
         let (items, total) = (std::mem::take(&mut self.items), std::mem::take(&mut self.total));
         let member = match is_list {
             true => Member::List { items, total },
-            false => Member::Whole(self.encoder.encode(value, 1)?),
+            false => Member::Whole(self.encoder.encode(value)?),
         };
         self.members.push((self.key.take().unwrap_or_default(), member));
         Ok(())
@@ -84,7 +83,7 @@ impl<E: Encoder> SerializeSeq for &mut Splitter<'_, E> {
 
     fn serialize_element<T: Serialize + ?Sized>(&mut self, item: &T) -> Result<()> {
         if self.wanted.contains(&self.total) {
-            self.items.push(self.encoder.encode(item, 2)?);
+            self.items.push(self.encoder.encode(item)?);
         }
         self.total += 1;
         Ok(())

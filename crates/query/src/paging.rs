@@ -7,8 +7,7 @@ use std::ops::Range;
 use lineage_report::json::EscapingControls;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::ser::{Formatter, PrettyFormatter};
-use serde_json::{Result, Serializer, Value};
+use serde_json::{Result, Value};
 
 use crate::members::{Encoder, Member, Members, split};
 
@@ -52,16 +51,12 @@ pub struct PagedText {
     members: Members<Range<usize>>,
 }
 
-/// Appends each part, indented as it is in the whole answer.
 impl Encoder for Vec<u8> {
     type Part = Range<usize>;
 
-    fn encode<T: Serialize + ?Sized>(&mut self, value: &T, depth: usize) -> Result<Range<usize>> {
-        let (start, mut indented) = (self.len(), PrettyFormatter::new());
-        (0..depth)
-            .try_for_each(|_| indented.begin_array(&mut io::sink()))
-            .map_err(serde_json::Error::io)?;
-        value.serialize(&mut Serializer::with_formatter(&mut *self, indented))?;
+    fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Range<usize>> {
+        let start = self.len();
+        serde_json::to_writer(&mut *self, value)?;
         Ok(start..self.len())
     }
 }
@@ -77,37 +72,33 @@ impl PagedText {
         self.text.len()
     }
 
-    /// An answer that needs no paging is exactly what the command prints. A page has its keys in
-    /// alphabetical order, and no white space between its parts.
+    /// An answer that needs no paging is what the command prints, less the indentation, which is
+    /// nearly half of a large one.
     pub fn page(&self, page: Page) -> io::Result<Vec<u8>> {
         let (offset, limit) = (page.offset.unwrap_or(0), page.limit.unwrap_or(MOST_ITEMS));
         let note = PageNote::new(&self.members, offset, limit);
         let is_paged = page.offset.or(page.limit).or(note.next_offset).is_some();
-        let mut members = Vec::from_iter(self.members.iter().map(|(key, it)| (&**key, Some(it))));
-        if is_paged {
-            members.push(("page", None));
-            members.sort_by_key(|&(key, _)| key);
-        }
-        let [space, line, member_line, item_line] =
-            if is_paged { [""; 4] } else { [" ", "\n", "\n  ", "\n    "] };
         let mut bytes = Vec::new();
         let out = &mut EscapingControls(&mut bytes);
-        for (at, (key, member)) in members.into_iter().enumerate() {
-            write!(out, "{}{member_line}\"{key}\":{space}", if at == 0 { '{' } else { ',' })?;
+        for (at, (key, member)) in self.members.iter().enumerate() {
+            write!(out, "{}\"{key}\":", if at == 0 { '{' } else { ',' })?;
             match member {
-                None => serde_json::to_writer(&mut *out, &note)?,
-                Some(Member::Whole(part)) => out.write_all(&self.text[part.clone()])?,
-                Some(Member::List { items, .. }) if items.len() <= offset => write!(out, "[]")?,
-                Some(Member::List { items, .. }) => {
+                Member::Whole(part) => out.write_all(&self.text[part.clone()])?,
+                Member::List { items, .. } => {
+                    out.write_all(b"[")?;
                     for (at, part) in items.iter().skip(offset).take(limit).enumerate() {
-                        write!(out, "{}{item_line}", if at == 0 { '[' } else { ',' })?;
+                        out.write_all(if at == 0 { b"" } else { b"," })?;
                         out.write_all(&self.text[part.clone()])?;
                     }
-                    write!(out, "{member_line}]")?;
+                    out.write_all(b"]")?;
                 }
             }
         }
-        write!(out, "{line}}}{line}")?;
+        if is_paged {
+            out.write_all(b",\"page\":")?;
+            serde_json::to_writer(&mut *out, &note)?;
+        }
+        out.write_all(b"}\n")?;
         Ok(bytes)
     }
 }
@@ -124,7 +115,7 @@ struct ToValue;
 impl Encoder for ToValue {
     type Part = Value;
 
-    fn encode<T: Serialize + ?Sized>(&mut self, value: &T, _: usize) -> Result<Value> {
+    fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Value> {
         serde_json::to_value(value)
     }
 }

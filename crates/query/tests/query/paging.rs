@@ -24,9 +24,9 @@ fn every_paged_answer_is_the_commands_json_until_a_page_is_asked_for() {
     for question in ENDPOINTS.iter().filter(|it| it.is_paged).map(|it| demo_question(it.name)) {
         let (pages, whole) =
             (paged(&session, &question), written(&session, &question, Format::Json).unwrap());
-        assert_eq!(String::from_utf8(pages.page(Page::default()).unwrap()).unwrap(), whole);
-
+        let unpaged: Value = serde_json::from_slice(&pages.page(Page::default()).unwrap()).unwrap();
         let (whole, second) = (serde_json::from_str::<Value>(&whole).unwrap(), page(&pages, 1, 2));
+        assert_eq!(unpaged, whole, "{question}");
         for (key, member) in whole.as_object().unwrap() {
             match member.as_array().filter(|_| !["notes", "blockers"].contains(&&**key)) {
                 Some(items) => {

@@ -41,8 +41,8 @@ fn each_route_answers_as_its_command_does() {
             workspace.run(&format!("{command} --format json")),
         );
         assert_eq!(
-            (reply.text(), reply.header("lineage-findings")),
-            (&*run.out, &*(run.code == 1).to_string()),
+            (reply.json(), reply.header("lineage-findings")),
+            (serde_json::from_str(&run.out).unwrap(), &*(run.code == 1).to_string()),
             "{route}"
         );
     }
