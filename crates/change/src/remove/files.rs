@@ -206,7 +206,7 @@ impl Job<'_> {
             round.tests.iter().filter(|(it, _)| in_yaml(it) && !found.contains(it))
         {
             let reason = format!(
-                "the test {} would have to go too, but its YAML entry was not found",
+                "the test {} needs it, and cannot be deleted automatically; edit that test by hand",
                 self.title(Place::whole(test))
             );
             let left = Left { kind: ManualReason::Needed, reason, location: self.file_of(test) };
