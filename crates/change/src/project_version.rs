@@ -42,6 +42,7 @@ impl Input {
         let table = |it: &mut Definition| {
             let columns =
                 if it.logic == Logic::Opaque { it.catalog.clone() } else { it.catalog.take() };
+            forget_built_types(it);
             Some((it.info.id.clone(), columns?))
         };
         built.filter_map(table).collect()
@@ -68,6 +69,7 @@ impl Input {
                     Logic::Sql(_) => None,
                     _ => own.catalog.take().or_else(|| same?.catalog.clone()),
                 };
+                forget_built_types(own);
             }
         }
         let is_missing = |theirs: &&Project| {
@@ -142,15 +144,16 @@ impl ProjectVersion {
         Self { workspace, tables, shares_vars }
     }
 
-    /// How many of its models have the other version's SQL, and not our render of their own template.
-    pub(crate) fn borrowed_sql(&self) -> usize {
+    /// The labels of its models that have the other version's SQL, and not our render of their own template.
+    pub(crate) fn borrowed_sql(&self) -> Vec<&str> {
         let is_borrowed = |it: &&Definition| {
             let is_trusted = it.code().is_some_and(|it| it.trusted().is_some());
             it.info.kind == NodeKind::Model
                 && !is_trusted
                 && it.template.as_ref().is_some_and(|it| it.has_borrowed_sql)
         };
-        self.workspace.projects().iter().flat_map(|it| &it.definitions).filter(is_borrowed).count()
+        let all = self.workspace.projects().iter().flat_map(|it| &it.definitions);
+        all.filter(is_borrowed).map(|it| &*it.info.label).collect()
     }
 
     /// Whether some model was rendered with vars that may be only the other version's.
@@ -159,6 +162,14 @@ impl ProjectVersion {
         let mut renderings = all.filter_map(|it| it.code()?.trusted());
         self.shares_vars
             && renderings.any(|it| it.status == RenderStatus::Uncompiled && !it.vars.is_empty())
+    }
+}
+
+/// A model that is yet to be rendered has its table's columns only in case that fails. The types
+/// would hide those that its SQL now gives.
+fn forget_built_types(definition: &mut Definition) {
+    if definition.template.is_some() {
+        definition.catalog.iter_mut().flatten().for_each(|it| it.data_type = None);
     }
 }
 

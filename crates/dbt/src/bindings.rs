@@ -24,6 +24,11 @@ pub(crate) fn of_table(node: &Node) -> Option<Binding> {
     Some(Binding { name, node: node.id.into(), inlined: false })
 }
 
+/// Whether it is the name of an ephemeral model, though the CTE itself may be in other SQL.
+pub(crate) fn is_cte(binding: &Binding) -> bool {
+    binding.inlined || CTE_PREFIXES.iter().any(|it| binding.name.table().starts_with(it))
+}
+
 /// Ephemeral parents, their ephemeral parents, and so on, nearest first.
 fn inlined_ancestors<'n, 'a>(node: &'n Node<'a>, nodes: &'n Nodes<'a>) -> Vec<&'n Node<'a>> {
     let mut found = vec![node];

@@ -1,7 +1,9 @@
 //! Everyday target folders, in which dbt's last command compiled only some of the project.
 
-use lineage_core::{BranchKind, Definition, DiagnosticCode, Logic, NodeKind, Project};
-use rustc_hash::FxHashMap;
+use lineage_core::{Binding, BranchKind, Definition, DiagnosticCode, Logic, NodeKind, Project};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::bindings::is_cte;
 
 /// Gives each uncompiled node the SQL that `previous` has for it, if nothing says that it changed,
 /// and returns how many took it. A project with no catalog also keeps the previous one's columns.
@@ -14,6 +16,8 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
     let stored: FxHashMap<&str, &Definition> =
         previous.definitions.iter().map(|old| (old.info.id.as_str(), old)).collect();
     let has_catalog = has_catalog(project);
+    let ephemeral = project.definitions.iter().filter(|it| it.info.is_ephemeral());
+    let ephemeral = FxHashSet::from_iter(ephemeral.map(|it| it.info.id.clone()));
     let mut kept = 0;
     for new in &mut project.definitions {
         let Some(old) = stored.get(new.info.id.as_str()) else { continue };
@@ -22,7 +26,12 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
             new.info.stored_bytes = old.info.stored_bytes;
         }
         let Some(code) = old.code().filter(|_| has_compiled_sql(old)) else { continue };
-        if lacks_compiled_sql(new) && is_unchanged(new, old) {
+        // dbt pastes in an ephemeral model, and names the table of any other.
+        let has_same_form = |it: &Binding| is_cte(it) == ephemeral.contains(&it.node);
+        if lacks_compiled_sql(new)
+            && is_unchanged(new, old)
+            && code.bindings.iter().all(has_same_form)
+        {
             let mut code = code.clone();
             // The hooks are rendered anew, since they may have changed.
             code.rendering

@@ -235,9 +235,12 @@ impl<'a> Comparison<'a> {
             .filter(|_| after.definition.info.kind != NodeKind::Function && !has_unknown_names)
             .zip(after.fingerprints(&self.moves, &self.renames));
         let Some((was, is)) = fingerprints else {
-            change.changes_rows = before.sql().zip(after.sql()).map_or(change.is_edited, |_| {
-                before.tokens(&self.moves) != after.tokens(&self.moves)
-            });
+            change.changes_rows = match (before.sql(), after.sql()) {
+                (Some(_), Some(_)) => before.tokens(&self.moves) != after.tokens(&self.moves),
+                (None, None) => change.is_edited,
+                // The other side's SQL would have been taken, had nothing changed.
+                _ => true,
+            };
             change.reasons.extend(change.changes_rows.then(|| match after.definition.info.kind {
                 NodeKind::Seed => "its file's content has changed".into(),
                 NodeKind::Function => "its body has changed".into(),

@@ -1,9 +1,11 @@
 //! What a change leaves broken, and whose queries it reaches.
 
 use lineage_analysis::readers::{Exposed, readers};
-use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind, Severity};
+use lineage_core::{
+    Diagnostic, DiagnosticCode, Effect, Lineage, Node, NodeId, NodeKind, RenderStatus, Severity,
+};
 use lineage_edit::Location;
-use lineage_engine::{WhatIf, Workspace};
+use lineage_engine::{WhatIf, Workspace, template_fault};
 use lineage_graph::Place;
 
 use super::types::{Break, Category, Diff, NodeChange, Reached, Stored};
@@ -20,13 +22,15 @@ pub(super) fn add_breaks(
 ) -> Result<(), ChangeError> {
     let later = new.lineage();
     for node in later.node_ids().filter(|&it| !later.node(it).info.kind.is_bi()) {
-        let (own, first) = (later.node(node), new_error(old.lineage(), later, node));
+        let own = later.node(node);
+        let first = new_error(old.lineage(), later, node)
+            .or_else(|| new_template_fault(old.lineage(), own));
         let location = first.and_then(|it| {
             let file = Location::from_file(&own.project, it.file.as_ref()?);
             Some(Location { excerpt: it.excerpt.clone(), ..file })
         });
         let reason = first
-            .map(|it| resolution_diff::without_hint(&it.message))
+            .map(|it| resolution_diff::without_hint(template_fault(it).unwrap_or(&it.message)))
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
         let location =
             location.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
@@ -119,6 +123,13 @@ fn new_error<'a>(earlier: &Lineage, later: &'a Lineage, node: NodeId) -> Option<
             && it.code.severity() == Severity::Error
     });
     errors.find(|new| known.iter().all(|old| key(old) != key(new)))
+}
+
+/// A template that we could not render before may only need something that we lack.
+fn new_template_fault<'a>(earlier: &Lineage, node: &'a Node) -> Option<&'a Diagnostic> {
+    let fault = node.diagnostics.iter().find(|it| template_fault(it).is_some())?;
+    let status = earlier.node(earlier.find_node(&node.info.id)?).render_status;
+    (!matches!(status, Some(RenderStatus::Different | RenderStatus::Failed))).then_some(fault)
 }
 
 /// dbt refuses a `ref` to a model that is gone, but not the name of its table.

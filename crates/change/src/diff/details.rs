@@ -109,6 +109,13 @@ fn changed_filters(
             .iter()
             .position(|(it, _)| subject(it) == subject(&after))
             .map(|at| old.remove(at).0);
+        // Only what its names mean has changed, and two equal lines would not show that.
+        if before
+            .as_ref()
+            .is_some_and(|it| (it.clause, &it.expression) == (after.clause, &after.expression))
+        {
+            continue;
+        }
         found.push(FilterChange {
             before,
             after: Some(after),

@@ -40,12 +40,15 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     failures::add(old, new, &mut diff)?;
     consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
     consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
-    if after.borrowed_sql() > 0 {
+    if let [first, others @ ..] = &after.borrowed_sql()[..] {
+        let more = match others.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
         diff.notes.push(format!(
-            "dbt did not compile {} of the unchanged models in AFTER, and lineage could not \
-             render their Jinja as dbt does. If a var that they use has changed, this diff misses \
-             it.",
-            after.borrowed_sql()
+            "dbt did not compile `{first}`{more} in AFTER, and lineage could not render the Jinja \
+             as dbt does, so the SQL is taken from BEFORE. If a var that it uses has changed, this \
+             diff misses it. Run `dbt compile` to be sure."
         ));
     }
     if before.may_hide_edited_vars() || after.may_hide_edited_vars() {

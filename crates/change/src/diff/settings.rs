@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{Definition, KeepReason, Mention, NodeKind};
+use lineage_core::{BranchKind, Definition, KeepReason, Macro, Mention, NodeKind};
+use lineage_edit::has_word;
 use lineage_template::uncompiled_text;
 
 use super::identity::Moves;
@@ -28,6 +29,8 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let hidden = |it: &Definition| {
         BTreeSet::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()))
     };
+    let has_other_hooks = differ(&[Setting]);
+    let runs_other_sql = !has_other_hooks && runs_other_sql([before, after], moves);
     let is_edited = before.template() != after.template();
     let has_other_branches = match [old, new]
         .map(|it| it.code().filter(|it| it.is_whole()).and_then(|it| it.trusted()))
@@ -60,7 +63,18 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let is_built_otherwise = format!("its materialization has changed from {was} to {is}");
     // Each with its category, and whether the data may change.
     let differences = [
-        (has_other_branches, Breaking, true, "a Jinja branch that was not compiled has changed"),
+        (
+            runs_other_sql,
+            Breaking,
+            true,
+            "a macro or var that its hooks or materialization use has changed",
+        ),
+        (
+            has_other_branches && !runs_other_sql,
+            Breaking,
+            true,
+            "a Jinja branch that was not compiled has changed",
+        ),
         (
             keeps_rows && has_other_keys,
             Breaking,
@@ -68,15 +82,13 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             "its unique key or its incremental or snapshot strategy has changed",
         ),
         (
-            differ(&[Setting]) && !is_source,
+            has_other_hooks && !is_source,
             Breaking,
             true,
             "its hooks, predicates, indexes or constraints have changed",
         ),
         (
-            !is_source
-                && !differ(&[Setting])
-                && mentions(before, Setting) != mentions(after, Setting),
+            !is_source && !has_other_hooks && mentions(before, Setting) != mentions(after, Setting),
             Breaking,
             true,
             "a setting that names one of its columns has changed",
@@ -116,6 +128,34 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         change.is_edited |= category != Metadata;
         change.reasons.push(reason.into());
     }
+}
+
+/// Whether what dbt runs beside the node's query differs, though the node's settings do not.
+fn runs_other_sql(versions: [Version; 2], moves: &Moves) -> bool {
+    let [old, new] = versions.map(|it| it.definition);
+    let is_edited = |own: &Macro| {
+        let same =
+            old.build.macros.iter().find(|it| (&it.name, &it.file) == (&own.name, &own.file));
+        own.runs_beside && same.is_some_and(|it| it.mark != own.mark && it.branches != own.branches)
+    };
+    // Only the project's own macros are among those above.
+    let is_upgraded = |(name, mark): &(String, u32)| {
+        let mut hooks = new.keep_settings.iter().filter(|it| it.reason == KeepReason::Setting);
+        old.build.calls.iter().any(|it| it.0 == *name && it.1 != *mark)
+            && hooks.any(|it| has_word(&it.names, name))
+    };
+    let [was, is] = versions.map(|version| {
+        let rendering =
+            version.definition.code()?.rendering.as_deref().filter(|it| it.has_all_hooks)?;
+        let hooks = rendering.branches.iter().filter(|it| it.kind == BranchKind::Hook);
+        let tokens =
+            hooks.flat_map(|it| Version { rendered: Some(&it.sql), ..version }.tokens(moves));
+        // A string may be masked on one side alone, or hold the name of the target's table.
+        Some(Vec::from_iter(tokens.filter(|it| !it.ends_with('\''))))
+    });
+    new.build.macros.iter().any(is_edited)
+        || new.build.calls.iter().any(is_upgraded)
+        || was.zip(is).is_some_and(|(was, is)| was != is)
 }
 
 /// The mentions that name a column. The text of a foreign key has the target's schema, so it is

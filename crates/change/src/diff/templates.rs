@@ -72,7 +72,6 @@ pub(super) fn compare_branches(
         if old.sql == new.sql || !seen.insert([&old.sql, &new.sql]) {
             continue;
         }
-        let condition = condition.replace('`', "");
         let pair = fingerprints(0, old).zip(fingerprints(1, new));
         if !change.changes_rows && pair.as_ref().is_none_or(|(was, is)| was.rows != is.rows) {
             change.changes_rows = true;

@@ -34,7 +34,8 @@ pub(super) fn read(root: &Path, name: &str, templates: &mut Templates) -> Option
     let output = profile.get("outputs")?.get(templates.target.as_deref()?)?;
     for (key, spellings) in SETTINGS {
         let value = spellings.iter().find_map(|it| output.get(it)).map(|it| it.text());
-        let value = value.filter(|it| !has_jinja(it));
+        let is_duckdb_schema = (key, output.text_at("type")) == ("schema", "duckdb");
+        let value = value.or(is_duckdb_schema.then_some("main")).filter(|it| !has_jinja(it));
         templates.target_settings.extend(value.map(|it| (key.into(), it.into())));
     }
     Some(())

@@ -106,7 +106,7 @@ fn condition(
         scenario.has_own_table.then(|| later_run.to_owned()),
         target,
         scenario.command.map(|it| format!("flags.WHICH == '{it}'")),
-        chance.map(|it| format!("a test of {it}")),
+        chance.map(|it| format!("a test of {}", it.replace('`', ""))),
     ];
     parts.into_iter().flatten().reduce(|all, part| format!("{all} and {part}"))
 }

@@ -19,6 +19,15 @@ use super::{hooks, subject};
 /// What `flags.WHICH` is when dbt writes a compiled manifest without running anything.
 const COMPILING_COMMANDS: [&str; 2] = ["compile", "generate"];
 
+/// This ends the message of a template that would fail in dbt too.
+const FIX_TEMPLATE: &str = "; fix the template, or run `dbt compile`";
+
+/// The cause, if this says that a template fails for a reason that would also stop dbt.
+pub fn template_fault(diagnostic: &Diagnostic) -> Option<&str> {
+    let is_of_template = diagnostic.code == DiagnosticCode::TemplateError;
+    diagnostic.message.strip_suffix(FIX_TEMPLATE).filter(|_| is_of_template)
+}
+
 #[derive(Default)]
 pub(crate) struct Judged {
     /// It is absent if there is no SQL at all.
@@ -96,12 +105,12 @@ impl Case<'_> {
         let error = ours.base_error();
         let remedy = match error {
             Some(it) if it.message.contains("var") && it.is_ours => {
-                "set it in dbt_project.yml or with --vars"
+                "; set it in dbt_project.yml or with --vars"
             }
-            Some(it) if !it.is_ours => "fix the template, or run `dbt compile`",
-            _ => "run `dbt compile`",
+            Some(it) if !it.is_ours => FIX_TEMPLATE,
+            _ => "; run `dbt compile`",
         };
-        let message = format!("its Jinja cannot be rendered: {}; {remedy}", self.failure(&ours));
+        let message = format!("its Jinja cannot be rendered: {}{remedy}", self.failure(&ours));
         let place =
             error.and_then(|it| it.trace.first()).filter(|(source, _)| *source == Source::Node);
         let place = place.map(|&(_, start)| Span { start, end: start + 1 });
@@ -120,6 +129,13 @@ impl Case<'_> {
         mut ours: Exploration,
         built: &[impl Fn(&str) -> Option<Arc<Schema>>],
     ) -> Judged {
+        // An earlier compile cannot show an edited var, or a parent's new column.
+        let may_be_outdated = self.subject.template.has_borrowed_sql
+            && self.frame.rendering.as_ref().is_none_or(|it| it.is_trusted())
+            && !self.renderer.templates().configured.is_empty();
+        if may_be_outdated && ours.base_error().is_some_and(|it| !it.is_ours) {
+            return self.alone(ours);
+        }
         if ours.base().is_none() {
             let why = self.failure(&ours);
             return self.with_theirs(dbts, ours, why);
@@ -159,12 +175,7 @@ impl Case<'_> {
         };
         let only_sources =
             |it: &Referable| it.source.as_ref().and_then(|_| self.warehouse.columns(it));
-        let is_outdated = self.subject.template.has_borrowed_sql
-            && unknown.is_none()
-            && self.frame.rendering.as_ref().is_none_or(|it| it.is_trusted())
-            && !self.renderer.templates().configured.is_empty();
-        // An earlier compile cannot show an edited var, or a parent's new column.
-        if is_outdated {
+        if may_be_outdated && unknown.is_none() {
             return self.alone(ours);
         }
         // Where the tables were there, dbt's SQL knows what a query gave, and ours does not.

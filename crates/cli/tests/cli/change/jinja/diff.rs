@@ -1,10 +1,10 @@
 //! `diff` compares our renders of two versions.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::super::diff::changes;
 use super::shop;
-use crate::workspace::Dbt;
+use crate::workspace::{Dbt, strings};
 
 fn diff(sides: [(&Dbt, &str); 2]) -> Value {
     let workspace = sides[0].0.beside(sides[1].0);
@@ -78,4 +78,67 @@ fn an_edit_to_what_no_render_shows_is_a_change() {
             "{condition}"
         );
     }
+}
+
+#[test]
+fn a_template_that_now_fails_is_a_break_though_it_is_unchanged_and_was_compiled() {
+    let template = "{% if 'b' not in names(ref('t')) %}{{ exceptions.raise_compiler_error('no b') }}\
+        {% endif %}select a from {{ ref('t') }}";
+    let production = shop().compiled("m", template, "select a from db.s.t");
+    let reasons =
+        |head: Dbt| strings(&diff([(&production, "{}"), (&head, "{}")])["breaks"], "reason");
+    let unchanged = || shop().parsed("m", template);
+    assert_eq!(reasons(unchanged()), [""; 0]);
+    let narrowed = unchanged().and("t", "select 1 as a");
+    assert!(changes(&diff([(&production, "{}"), (&narrowed, "{}")])).starts_with("m:breaking"));
+    let broken = reasons(narrowed);
+    assert!(matches!(&broken[..], [only] if only.ends_with("no b")), "{broken:?}");
+    // A macro that we lack may be one that dbt has.
+    assert_eq!(reasons(shop().parsed("m", "select {{ nowhere() }} from {{ ref('t') }}")), [""; 0]);
+}
+
+#[test]
+fn what_a_hook_runs_changes_with_its_macros_and_vars() {
+    let project = |body: &str| {
+        shop()
+            .with_macro("tidy", &format!("() %}}{body}"))
+            .parsed("m", "select a from {{ ref('t') }}")
+            .with("m", "config.post-hook", json!([{"sql": "{{ tidy() }}"}]))
+    };
+    let deleting = project("delete from {{ this }} where a < {{ var('least') }}");
+    let from = |head: &Dbt, vars| changes(&diff([(&deleting, "{least: 1}"), (head, vars)]));
+    assert_eq!(from(&deleting, "{least: 1}"), "");
+    assert_eq!(from(&deleting, "{least: 2}"), "m:breaking rows");
+    let audit = project("insert into audit values ('{{ this }}')");
+    let in_ci = audit.clone().with("m", "schema", "pull_request".into()).with(
+        "m",
+        "relation_name",
+        "db.pull_request.m".into(),
+    );
+    assert!(!changes(&diff([(&audit, "{}"), (&in_ci, "{}")])).contains("breaking"));
+    assert_eq!(from(&project("truncate table {{ this }}"), "{least: 1}"), "m:breaking rows");
+}
+
+#[test]
+fn an_old_catalog_does_not_hide_the_type_that_a_template_now_gives() {
+    let project =
+        |value: &str| shop().parsed("m", &format!("select {value} as x")).columns("m", "x=text");
+    let answer = diff([(&project("'a'::text"), "{}"), (&project("1::integer"), "{}")]);
+    assert_eq!(answer["models"][0]["retyped"], json!(["x"]));
+}
+
+#[test]
+fn earlier_sql_is_not_kept_once_a_model_that_was_pasted_into_it_is_gone() {
+    let ephemeral = |project: Dbt, name: &str, template: &str| {
+        project.parsed(name, template).with(name, "config.materialized", "ephemeral".into())
+    };
+    let (outer, pasted) = (
+        "select * from {{ ref('near') }}",
+        "with __dbt__cte__far as (select a from db.s.v), \
+         __dbt__cte__near as (select a from __dbt__cte__far) select * from __dbt__cte__near",
+    );
+    let old = ephemeral(shop().parsed("v", "select 1 as a"), "far", "select a from {{ ref('v') }}");
+    let old = ephemeral(old, "near", "select a from {{ ref('far') }}").compiled("m", outer, pasted);
+    let new = ephemeral(shop(), "near", "select 1 as a").parsed("m", outer);
+    assert_eq!(diff([(&old, "{}"), (&new, "{}")])["breaks"], json!([]));
 }

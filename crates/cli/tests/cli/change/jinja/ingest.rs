@@ -301,3 +301,15 @@ fn a_formula_has_the_steps_of_each_branch() {
     assert_eq!(steps[1]["condition"], "is_incremental()");
     assert_eq!(workspace.json("show -m m -c w")["steps"].as_array().unwrap().len(), 2);
 }
+
+#[test]
+fn a_duckdb_profile_without_a_schema_builds_in_main() {
+    let template = "select {{ 'b' if target.schema == 'other' else 'a' }} as x from {{ ref('t') }}";
+    let workspace = shop().parsed("m", template).with_vars("{}");
+    workspace.write("profiles.yml", "p: {target: dev, outputs: {dev: {type: duckdb}}}");
+    workspace.succeed("ingest");
+    assert_eq!(
+        uses(&workspace, "m"),
+        ["a direct [-]", "b direct [a test of where it is deployed]"]
+    );
+}
