@@ -146,12 +146,8 @@ impl ProjectVersion {
 
     /// The labels of its models that have the other version's SQL, and not our render of their own template.
     pub(crate) fn borrowed_sql(&self) -> Vec<&str> {
-        let is_borrowed = |it: &&Definition| {
-            let is_trusted = it.code().is_some_and(|it| it.trusted().is_some());
-            it.info.kind == NodeKind::Model
-                && !is_trusted
-                && it.template.as_ref().is_some_and(|it| it.has_borrowed_sql)
-        };
+        let is_borrowed =
+            |it: &&Definition| it.info.kind == NodeKind::Model && has_borrowed_sql(it);
         let all = self.workspace.projects().iter().flat_map(|it| &it.definitions);
         all.filter(is_borrowed).map(|it| &*it.info.label).collect()
     }
@@ -163,6 +159,12 @@ impl ProjectVersion {
         self.shares_vars
             && renderings.any(|it| it.status == RenderStatus::Uncompiled && !it.vars.is_empty())
     }
+}
+
+/// Whether it has the other version's SQL, and not our render of its own template.
+pub(crate) fn has_borrowed_sql(definition: &Definition) -> bool {
+    definition.code().is_none_or(|it| it.trusted().is_none())
+        && definition.template.as_ref().is_some_and(|it| it.has_borrowed_sql)
 }
 
 /// A model that is yet to be rendered has its table's columns only in case that fails. The types

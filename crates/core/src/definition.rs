@@ -148,6 +148,9 @@ pub struct BuildSettings {
     /// 0 where those all come with dbt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<(String, u32)>,
+    /// A hash of the settings that decide its data outside its SQL, such as a seed's delimiter.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings_mark: Option<u32>,
     pub unit_tests: Vec<UnitTestRows>,
     /// Each measure, dimension, entity or metric that it defines, with that definition on one line.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -65,6 +65,8 @@ pub enum DiagnosticCode {
     UnknownValue,
     /// dbt compiled a template while the tables that it asks about were missing or out of date.
     UnbuiltParents,
+    /// The SQL is from an earlier compile, and what its template works from has changed since.
+    OutdatedSql,
     NotSql,
     /// A dbt hook uses tables, and dbt does not compile hooks into the manifest.
     UnreadHook,
@@ -101,6 +103,7 @@ impl DiagnosticCode {
             | Self::TemplateError
             | Self::UnknownValue
             | Self::UnbuiltParents
+            | Self::OutdatedSql
             | Self::NotSql
             | Self::UnreadHook
             | Self::HiddenReads

@@ -37,7 +37,8 @@ pub enum KeepReason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct KeptColumn {
     pub node: NodeId,
-    /// The column may be another node's. There is none where the keep-list has the whole node.
+    /// The column may be another node's. There is none where the keep-list has the whole node, or
+    /// where the node's hook writes another table.
     pub column: Option<ColumnId>,
     pub reason: KeepReason,
 }

@@ -46,6 +46,14 @@ impl Mention {
     /// The `place` of a template that refers to tables which only other vars make its parents.
     pub const OTHER_VARS: &str = "a branch for other vars";
 
+    /// These two are the `place`s of a test's settings that no patch edits.
+    pub const FAIL_CALC: &str = "fail_calc";
+    pub const OVERRIDES: &str = "overrides";
+
+    pub fn is_test_setting(&self) -> bool {
+        [Self::FAIL_CALC, Self::OVERRIDES].contains(&&*self.place)
+    }
+
     pub fn is_about_template(&self) -> bool {
         self.place == Self::TEMPLATE
     }

@@ -77,6 +77,9 @@ pub enum BranchKind {
 }
 
 impl Rendering {
+    /// This starts a `difference`, and what is not known follows it.
+    pub const UNKNOWN_NAMES: &str = "names in its SQL depend on ";
+
     /// Whether rendering it again gives what dbt would.
     pub fn is_trusted(&self) -> bool {
         !matches!(self.status, RenderStatus::Different | RenderStatus::Failed)

@@ -1,10 +1,12 @@
 //! SQL that dbt runs without compiling it into a model: hooks, and macros for `dbt run-operation`.
 
+use itertools::Itertools;
 use lineage_core::{Definition, KeepReason, Mention, NodeInfo, NodeKind};
 use lineage_template::has_jinja;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use crate::build_settings::settings_mark;
 use crate::info::package;
 use crate::macros::{Defined, Macros};
 use crate::mentions::all_texts;
@@ -36,7 +38,7 @@ fn script(node: &Node) -> String {
 }
 
 /// Adds the macros that a node calls, and what its hooks name.
-pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) {
+pub(crate) fn add_to(definition: &mut Definition, node: &Node, nodes: &Nodes, macros: &Macros) {
     let (script, called) = (script(node), macros.called_by(node));
     let is_operation = node.kind == NodeKind::Operation;
     let mut run = if is_operation { called.clone() } else { macros.called_in(&script) };
@@ -46,6 +48,12 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) 
             false => ("hooks", Vec::new()),
         };
         let whole = with_texts(&script, &macros.own(&run, package(node)));
+        // It may go through `results` or `graph`, and so read any node's `meta`.
+        if is_operation && whole.contains("meta") {
+            let all =
+                nodes.all().iter().flat_map(meta_of).filter(|(key, _)| names_key(&whole, key));
+            definition.build.meta = all.flat_map(|(_, value)| all_texts(value)).unique().collect();
+        }
         definition.mentions.extend([
             Mention::new(KeepReason::Setting, place, script.clone(), tables.clone()),
             Mention {
@@ -55,9 +63,11 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) 
         ]);
     }
     if !is_operation {
+        let all = Vec::from_iter(called.iter().chain(&run).copied().sorted_unstable().dedup());
+        definition.build.calls = macros.marks(&all);
         run.extend(macros.builders_of(node));
         definition.build.macros = macros.hidden(node, &called, &run);
-        definition.build.calls = macros.marks(&called);
+        definition.build.settings_mark = Some(settings_mark(node, &definition.build.macros));
         let own = definition.build.macros.iter().map(|it| &*it.template);
         definition.build.meta =
             meta_read_by(node, own.chain([&*script]).chain(node.raw.template()));
@@ -66,18 +76,25 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, macros: &Macros) 
 
 /// The texts of the entries of a node's `meta` that these templates name, or of all if they name none.
 fn meta_read_by<'a>(node: &Node, templates: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let all = || node.raw.meta.others.iter().chain(&node.raw.config.meta.others);
+    let all = || meta_of(node);
     if all().next().is_none() {
         return Vec::new();
     }
     let readers = Vec::from_iter(templates.filter(|it| it.contains("meta")));
-    let is_named = |key: &str| {
-        let spellings = [format!("'{key}'"), format!("\"{key}\""), format!(".{key}")];
-        readers.iter().any(|text| spellings.iter().any(|it| text.contains(it)))
-    };
+    let is_named = |key: &str| readers.iter().any(|text| names_key(text, key));
     let takes_all = !readers.is_empty() && !all().any(|(key, _)| is_named(key));
     let read = all().filter(|(key, _)| takes_all || is_named(key));
     read.flat_map(|(key, value)| [vec![key.clone()], all_texts(value)].concat()).collect()
+}
+
+fn meta_of<'a>(node: &Node<'a>) -> impl Iterator<Item = &'a (String, Value)> + use<'a> {
+    node.raw.meta.others.iter().chain(&node.raw.config.meta.others)
+}
+
+fn names_key(template: &str, key: &str) -> bool {
+    [format!("'{key}'"), format!("\"{key}\""), format!(".{key}")]
+        .iter()
+        .any(|it| template.contains(it))
 }
 
 /// A node for each macro that only `dbt run-operation` could run.

@@ -15,6 +15,9 @@ const KNOWN_LAYOUTS: [&str; 2] = ["freshness", "external"];
 pub(crate) fn of_settings(node: &Node) -> Vec<Mention> {
     use NodeKind::*;
     let (raw, mut found) = (node.raw, Vec::new());
+    if node.kind == Test {
+        return of_test(node);
+    }
     if !matches!(node.kind, Model | Source | Seed | Snapshot) {
         return found;
     }
@@ -48,6 +51,16 @@ pub(crate) fn of_settings(node: &Node) -> Vec<Mention> {
         add(KeepReason::Constraint, "constraints", other_side(constraint), false);
     }
     found
+}
+
+/// `fail_calc` is SQL over the test's result, which may have its parents' columns.
+fn of_test(node: &Node) -> Vec<Mention> {
+    let own = node.raw.config.others.iter().find(|(key, _)| key == Mention::FAIL_CALC);
+    let sql = own.and_then(|(_, it)| scalar(it)).filter(|it| it != "count(*)");
+    let parents = || node.parents.iter().map(|&it| it.into()).collect();
+    Vec::from_iter(
+        sql.map(|it| Mention::new(KeepReason::Setting, Mention::FAIL_CALC, it, parents())),
+    )
 }
 
 fn unknown_settings(column: &DocumentedColumn) -> impl Iterator<Item = &(String, Value)> {

@@ -14,6 +14,8 @@ pub(crate) struct Node<'a> {
     pub relation: Option<Relation>,
     /// Sorted. One may be missing from the manifest, if another project has it.
     pub parents: Vec<&'a str>,
+    /// It is a generic test whose macro the project has one of its own for.
+    pub is_overridden: bool,
 }
 
 pub(crate) struct Nodes<'a> {
@@ -34,6 +36,7 @@ impl<'a> Nodes<'a> {
         all.sort_by_key(|node| node.id);
         all.dedup_by_key(|node| node.id);
         add_functions_called_by_name(&mut all);
+        mark_overridden_tests(&mut all, manifest);
         let ctes = all.iter().flat_map(|node| &node.raw.extra_ctes);
         let injected = ctes.filter_map(|cte| cte.id.as_deref().zip(cte.sql.as_deref())).collect();
         Self { dialect, all, injected }
@@ -75,7 +78,21 @@ impl<'a> Node<'a> {
         let parents = raw.depends_on.nodes.iter().map(String::as_str);
         let parents = parents.filter(|&it| kind_of(it).is_some() && !disabled.contains(it));
         let relation = has_table.then(|| Relation::of(raw, dialect));
-        Some(Self { id, kind, raw, relation, parents: parents.sorted_unstable().dedup().collect() })
+        let parents = parents.sorted_unstable().dedup().collect();
+        Some(Self { id, kind, raw, relation, parents, is_overridden: false })
+    }
+}
+
+fn mark_overridden_tests(all: &mut [Node], manifest: &Manifest) {
+    let Some(project) = &manifest.metadata.project_name else { return };
+    let own = format!("macro.{project}.");
+    let macros = manifest.macros.iter().filter_map(|(id, _)| id.strip_prefix(&own));
+    // `default__test_unique` answers a call of `test_unique`.
+    let tests = macros.filter_map(|it| it.rsplit("__").next()?.strip_prefix("test_"));
+    let tests = FxHashSet::from_iter(tests);
+    for node in all {
+        node.is_overridden =
+            node.raw.test_metadata.as_ref().is_some_and(|it| tests.contains(&*it.name));
     }
 }
 

@@ -96,7 +96,7 @@ pub(crate) fn definitions<'a>(
         }
         definition.diagnostics.extend(logic::unread_hook(node));
         definition.diagnostics.iter_mut().for_each(|it| it.file.clone_from(&definition.info.file));
-        hooks::add_to(&mut definition, node, macros);
+        hooks::add_to(&mut definition, node, nodes, macros);
         unit_tests.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
         let columns = time_spine_columns(node, semantic_layer.has_models());

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use serde_json::Value;
 
 use crate::info::original_file;
+use crate::mentions::all_texts;
 use crate::nodes::{Node, Nodes};
 
 #[derive(Default)]
@@ -41,6 +42,16 @@ impl<'a> UnitTests<'a> {
             let file = original_file(test.raw).unwrap_or_default();
             let rows = UnitTestRows { test: name.into(), file, columns };
             self.by_table.entry(table).or_default().push(rows);
+        }
+        // These stand in for what a macro or a var gives, which may be columns.
+        let overrides = test.raw.others.iter().filter(|(key, _)| key == Mention::OVERRIDES);
+        let values = overrides.flat_map(|(_, it)| it.as_object()).flat_map(|it| it.values());
+        let values = values.flat_map(Value::as_object).flat_map(|it| it.values());
+        let text = Vec::from_iter(values.flat_map(all_texts)).join(", ");
+        if !text.is_empty() {
+            let tables = nodes.parents(model).chain([model]).map(|it| it.id.into()).collect();
+            let mention = Mention::new(KeepReason::Setting, Mention::OVERRIDES, text, tables);
+            self.by_test.entry(test.id).or_default().push(mention);
         }
     }
 

@@ -23,6 +23,7 @@ pub(crate) fn of(
     }
     let own = |column| Some((node, column));
     kept.extend(resolved.kept_columns.iter().map(|&(column, reason)| (own(column), reason)));
+    kept.extend(resolved.writes_elsewhere.then_some((None, KeepReason::Setting)));
     for setting in &entry.definition.keep_settings {
         if setting.reason == KeepReason::KeepList && setting.names == KeepSetting::EVERY_COLUMN {
             kept.push((None, setting.reason));

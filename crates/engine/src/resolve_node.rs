@@ -169,12 +169,15 @@ fn resolve_code(
         };
         let mut resolution = resolve(&code.sql, BranchKind::Query, true);
         let mut understood = Understood { queries: true, hooks: true, names: true };
+        let mut writes_elsewhere = false;
         for ((offset, stored), query) in code.branches().zip(&judged.branches) {
             // The cache is in the store too, so it must not have what is masked there.
             let branch = resolve(&query.sql, query.kind, stored.sql == query.sql);
             understood.names &= query.kind != BranchKind::SideQuery
                 || query.unknown_name.is_none()
                 || branch.tables.iter().all(|it| it.key.is_none());
+            writes_elsewhere |=
+                query.kind == BranchKind::Hook && render::writes_elsewhere(&branch, node);
             let flag = if query.kind == BranchKind::Hook {
                 &mut understood.hooks
             } else {
@@ -203,7 +206,8 @@ fn resolve_code(
         let awaited = nodes.awaited.into_inner();
         let place = |found| placed(found, entry, code, judged);
         if awaited.is_empty() {
-            Ok((from_resolution(entry, &known, place, resolution), understood))
+            let resolved = from_resolution(entry, &known, place, resolution);
+            Ok((ResolvedNode { writes_elsewhere, ..resolved }, understood))
         } else {
             Err(awaited)
         }

@@ -55,8 +55,8 @@ impl Workspace {
     /// Resolves all these projects together. What `cache` has from an earlier version of them is
     /// used again, so only changed definitions and the nodes that those reach are resolved.
     ///
-    /// `built` are the ways in which the tables may have stood when dbt compiled. Without any, they
-    /// stood as the catalog says.
+    /// `built` are the ways in which the tables may have stood when dbt compiled, of which the
+    /// first is the project's own catalog. Without any, they stood as that says.
     pub fn resolve(
         mut projects: Vec<Project>,
         built: &[BuiltTables],

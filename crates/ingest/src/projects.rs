@@ -18,7 +18,7 @@ pub(crate) struct Merge {
 pub(crate) fn needed_of<'a>(stored: &Project, fresh: &'a [Project]) -> Option<Vec<&'a str>> {
     let is_successor = |it: &&Project| (&it.name, it.kind) == (&stored.name, ProjectKind::Dbt);
     let successor = fresh.iter().find(is_successor).filter(|it| it.kind == stored.kind)?;
-    Some(lineage_dbt::incomplete_nodes(successor))
+    lineage_dbt::incomplete_nodes(successor)
 }
 
 /// The stored projects that stay when those of these names are forgotten.

@@ -26,6 +26,8 @@ pub struct ResolvedNode {
     pub filter_values: Vec<FilterValue>,
     /// Nodes that SQL which could not be read may read.
     pub guessed_parents: Vec<usize>,
+    /// A hook of its own changes another node's table, or copies its rows to some other table.
+    pub writes_elsewhere: bool,
 }
 
 impl ResolvedNode {

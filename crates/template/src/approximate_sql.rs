@@ -118,6 +118,8 @@ impl ApproximateSql {
             || self.sql.match_indices('*').any(is_star)
             || self.words().any(|it| is_among(it, &WHOLE_ROW_WORDS))
             || tokens.windows(3).any(is_table_query)
+            // DuckDB's `from t` is short for `select * from t`.
+            || tokens.windows(2).any(|it| is_among(it[0], &["as"]) && is_among(it[1], &["from"]))
             || (self.has_outside_value && self.has_computed_column())
     }
 
@@ -322,6 +324,7 @@ mod tests {
         assert!(!takes("select count(*), a * b from t"));
         assert!(takes("select top 5 * from t") && takes("select hash(*) from t"));
         assert!(takes("create table b as table t") && takes("insert into b table {{ this }}"));
+        assert!(takes("create table b as from t") && !takes("delete from t"));
         assert!(!takes("alter table s.t add a int; create table {{ this }} (a int)"));
     }
 

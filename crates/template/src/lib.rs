@@ -7,7 +7,7 @@ mod lexer;
 mod render;
 mod unrendered;
 
-pub use lexer::{Kind, Language, Piece, called_names, has_jinja, pieces, quoted_strings};
+pub use lexer::{Kind, Language, Piece, called_names, has_jinja, pieces, quoted_strings, segments};
 pub use render::{
     Choice, Job, Origin, RenderError, Rendered, Renderer, Scenario, Source, Subject, TracedText,
     UNKNOWN, Warehouse, Write, condition_key,

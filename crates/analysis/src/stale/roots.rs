@@ -1,9 +1,9 @@
 //! Where marking starts: what is surely in use, and what may be.
 
 use itertools::Itertools;
-use lineage_core::NodeKind;
 use lineage_core::history::History;
 use lineage_core::usage::Time;
+use lineage_core::{KeepReason, NodeKind};
 use lineage_graph::Place;
 
 use super::Root;
@@ -86,6 +86,9 @@ impl Roots {
                 _ => {}
             }
         }
+        let whole = lineage.kept_columns().filter(|it| it.column.is_none());
+        let writers = whole.filter(|it| it.reason == KeepReason::Setting);
+        self.live.extend(writers.map(|it| (Part::Rows(it.node), Root::Operation)));
     }
 
     fn add_doubts(&mut self, needs: &Needs, sightings: &Sightings) {

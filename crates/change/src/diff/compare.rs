@@ -193,6 +193,8 @@ impl<'a> Comparison<'a> {
                 None => self.compare_meanings(before, after, &mut change),
             }
         }
+        // Both sides then have one SQL, which cannot show the edit.
+        change.changes_rows |= !edited.is_empty() && versions.iter().any(Version::has_borrowed_sql);
         let (old_types, new_types, dialect) =
             (before.types(), after.types(), self.new.dialect(after.node));
         for column in &after.workspace.schema(after.node).columns {

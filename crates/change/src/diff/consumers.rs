@@ -4,6 +4,7 @@ use lineage_analysis::readers::{Exposed, readers};
 use lineage_core::{
     Diagnostic, DiagnosticCode, Effect, Lineage, Node, NodeId, NodeKind, RenderStatus, Severity,
 };
+use lineage_dbt::lost_macro;
 use lineage_edit::Location;
 use lineage_engine::{WhatIf, Workspace, template_fault};
 use lineage_graph::Place;
@@ -31,6 +32,7 @@ pub(super) fn add_breaks(
         });
         let reason = first
             .map(|it| resolution_diff::without_hint(template_fault(it).unwrap_or(&it.message)))
+            .or_else(|| calls_what_is_gone(old, new, node))
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
         let location =
             location.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
@@ -130,6 +132,12 @@ fn new_template_fault<'a>(earlier: &Lineage, node: &'a Node) -> Option<&'a Diagn
     let fault = node.diagnostics.iter().find(|it| template_fault(it).is_some())?;
     let status = earlier.node(earlier.find_node(&node.info.id)?).render_status;
     (!matches!(status, Some(RenderStatus::Different | RenderStatus::Failed))).then_some(fault)
+}
+
+fn calls_what_is_gone(old: &Workspace, new: &Workspace, node: NodeId) -> Option<String> {
+    let later = new.definition(node)?;
+    let earlier = old.definition(old.lineage().find_node(&later.info.id)?)?;
+    lost_macro(later, earlier).map(|it| format!("it calls the macro `{it}`, which is gone"))
 }
 
 /// dbt refuses a `ref` to a model that is gone, but not the name of its table.

@@ -47,8 +47,8 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
         };
         diff.notes.push(format!(
             "dbt did not compile `{first}`{more} in AFTER, and lineage could not render the Jinja \
-             as dbt does, so the SQL is taken from BEFORE. If a var that it uses has changed, this \
-             diff misses it. Run `dbt compile` to be sure."
+             as dbt does. The SQL is taken from BEFORE, so this diff may miss a change. Run \
+             `dbt compile` to be sure."
         ));
     }
     if before.may_hide_edited_vars() || after.may_hide_edited_vars() {

@@ -29,6 +29,8 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let hidden = |it: &Definition| {
         BTreeSet::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()))
     };
+    let has_other_settings =
+        old.build.settings_mark.zip(new.build.settings_mark).is_some_and(|(was, is)| was != is);
     let has_other_hooks = differ(&[Setting]);
     let runs_other_sql = !has_other_hooks && runs_other_sql([before, after], moves);
     let is_edited = before.template() != after.template();
@@ -69,6 +71,7 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             true,
             "a macro or var that its hooks or materialization use has changed",
         ),
+        (has_other_settings, Breaking, true, "a setting that decides how it is built has changed"),
         (
             has_other_branches && !runs_other_sql,
             Breaking,

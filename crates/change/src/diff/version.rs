@@ -39,6 +39,10 @@ impl<'a> Version<'a> {
         self.sql().map(|it| (None, it)).into_iter().chain(branches).collect()
     }
 
+    pub fn has_borrowed_sql(&self) -> bool {
+        crate::project_version::has_borrowed_sql(self.definition)
+    }
+
     pub fn template(&self) -> &'a str {
         self.workspace.code(self.node).and_then(|it| it.source.as_deref()).unwrap_or_default()
     }

@@ -17,6 +17,7 @@ impl Job<'_> {
     pub fn find_tests(&mut self, round: &mut Round) {
         let (graph, lineage, mut others) =
             (self.workspace.graph(), self.lineage(), BTreeMap::<_, Vec<_>>::new());
+        let mut stuck = Vec::new();
         for &place in round
             .gone
             .iter()
@@ -26,6 +27,9 @@ impl Job<'_> {
             for test in
                 graph.children(place.node).map(|it| it.child).filter(|&it| lineage.is_test(it))
             {
+                if place.column.is_some() && self.names_aside(test, place) {
+                    stuck.push((test, place));
+                }
                 // A unit test stays, and its rows lose the column when its YAML is edited.
                 if place.column.is_some() && self.info(test).id.starts_with("unit_test.") {
                     continue;
@@ -52,6 +56,13 @@ impl Job<'_> {
                 }
             }
         }
+        for (test, place) in stuck.into_iter().filter(|(it, _)| !round.tests.contains_key(it)) {
+            let test_name = self.title(Place::whole(test));
+            let reason = format!(
+                "the test {test_name} names it in a setting, or in a query that its Jinja runs"
+            );
+            self.block(place, ManualReason::Needed, reason, self.file_of(test));
+        }
         others.retain(|test, _| !round.tests.contains_key(test));
         let failing =
             others.into_par_iter().filter(|(test, _)| !self.holds_up(*test, &round.what_if));
@@ -69,6 +80,16 @@ impl Job<'_> {
                 self.block(place, ManualReason::Needed, reason.clone(), self.file_of(test));
             }
         }
+    }
+
+    /// Whether a test names a column anywhere but in its own query and its fixtures.
+    fn names_aside(&self, test: NodeId, place: Place) -> bool {
+        let (name, Some(definition)) = (self.name(place), self.workspace.definition(test)) else {
+            return false;
+        };
+        let mut branches = definition.code().into_iter().flat_map(|it| it.branches());
+        definition.mentions.iter().any(|it| it.is_test_setting() && it.may_name(name))
+            || branches.any(|(_, it)| it.kind == BranchKind::SideQuery && has_word(&it.sql, name))
     }
 
     /// A singular test may name a column in a CTE and then never look at it.

@@ -4,8 +4,10 @@
 //! prove them by resolving it again. `manual` maps them to files. Where we render a template,
 //! `template` edits that and proves it by rendering again, and `shared` sees to macros and vars.
 //! `config`, `properties` and
-//! `bi` do the same for what is not SQL, and `outside` lists what no file here holds.
+//! `bi` do the same for what is not SQL, `beside` lists the hooks and settings that they miss, and
+//! `outside` what no file here holds.
 
+mod beside;
 mod bi;
 mod config;
 mod expression;

@@ -42,6 +42,7 @@ impl Job<'_> {
         }
         self.leave_settings_not_found();
         self.leave_mentions()?;
+        self.leave_what_is_beside_queries(&involved);
         for &node in &self.in_yaml {
             if let Some(file) = self.file_of(node).filter(|it| !self.is_seen_to(it)) {
                 let is_installed = lineage.node(node).info.package != file.project;
@@ -83,7 +84,12 @@ impl Job<'_> {
             let (text, file) =
                 (text::decode(bytes.clone()), Location::from_file(&project.name, &name));
             let mut tables = self.renamed.keys().map(|&it| &self.lineage().node(it).info.name);
-            let Some(&first) = occurrences(&text, self.old.as_str()).first() else { continue };
+            // A unit test's rows may be in a file of their own.
+            let word = match has_word(&text, self.old.as_str()) || !self.is_in_unit_test_of(&name) {
+                true => self.old.as_str(),
+                false => "fixture",
+            };
+            let Some(&first) = occurrences(&text, word).first() else { continue };
             if is_yaml(&name) && tables.clone().any(|it| has_word(&text, it)) {
                 let outcome = match String::from_utf8(bytes).map(text::with_line_feeds) {
                     Ok(text) => properties::edit(self, &path, &file, &text, project.dialect),
@@ -107,6 +113,12 @@ impl Job<'_> {
                 self.manual.add(None, ManualReason::Macro, file.at(&text, first), reason);
             }
         }
+    }
+
+    fn is_in_unit_test_of(&self, file: &str) -> bool {
+        let definitions = self.renamed.keys().filter_map(|&it| self.workspace.definition(it));
+        let rows = definitions.flat_map(|it| &it.build.unit_tests).filter(|it| it.file == file);
+        rows.flat_map(|it| &it.columns).any(|it| it.eq_ignore_ascii_case(self.old.as_str()))
     }
 
     fn edit_seed(&mut self, node: NodeId) {

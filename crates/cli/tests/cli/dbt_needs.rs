@@ -160,7 +160,9 @@ fn a_hook_keeps_what_it_names_in_other_tables_while_its_model_is_in_use() {
             (hook("grant select on {{ this }} to side"), ""),
         ],
     );
-    assert_kept(SIDE, &[(hook("delete from raw.feed where q = 1"), "")]);
+    assert_kept(SIDE, &[(hook("select 1 from raw.feed where q = 1"), "")]);
+    // Without this model, the source would keep those rows.
+    assert_kept(SIDE, &[(hook("delete from raw.feed where q = 1"), "feed.q side")]);
 }
 
 #[test]
@@ -169,6 +171,14 @@ fn a_hook_of_the_run_keeps_what_it_and_its_macros_name() {
     let project = with_macro(with(project(), "operation.p.end", hook), "p.tidy", "analyze t (k)");
     assert_eq!(kept(&project), "side side.k?");
     assert_kept("operation.p.end", &[(json!({"raw_code": "select q from raw.feed"}), "feed.q")]);
+}
+
+#[test]
+fn a_hook_that_goes_through_the_results_may_need_the_columns_that_their_meta_names() {
+    let each = "{% for it in results %}select max({{ it.node.meta.mark }}) \
+        from {{ it.node.relation_name }};{% endfor %}";
+    let project = with(project(), M, json!({"meta": {"mark": "b", "other": "c"}}));
+    assert_eq!(kept(&with(project, "operation.p.end", json!({"raw_code": each}))), "m.b?");
 }
 
 #[test]

@@ -32,7 +32,7 @@ pub(crate) fn needs_rendering(node: &Node, has_sql: bool) -> bool {
     if let Some(test) = &raw.test_metadata {
         let own = test.kwargs.iter().filter(|(name, _)| *name != "model");
         let mut texts = own.flat_map(|(_, value)| crate::mentions::all_texts(value));
-        return !crate::synthetic::is_well_known(test) || texts.any(|it| it.contains("var("));
+        return !crate::synthetic::is_well_known(node, test) || texts.any(|it| it.contains("var("));
     }
     let is_plain = |piece: &Piece| match piece.kind {
         Kind::Text => true,

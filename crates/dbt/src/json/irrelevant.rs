@@ -32,10 +32,10 @@ keys! {
 keys! {
     in_config:
     "alias" "schema" "database" "target_schema" "target_database" "catalog" "catalog_name"
-    "project" "dataset" "quoting" "quote_columns" "delimiter" "docs" "description"
+    "project" "dataset" "quoting" "quote_columns" "docs" "description"
     "labels" "resource_tags" "databricks_tags" "query_tag" "access" "grant_access_to"
     "on_configuration_change" "on_error" "batch_size" "lookback" "begin"
-    "concurrent_batches" "static_analysis" "schema_origin" "dbt_valid_to_current" "dbt-osmosis"
+    "concurrent_batches" "static_analysis" "schema_origin" "dbt-osmosis"
     // Where and how a table is stored or built.
     "file_format" "format" "table_type" "location" "location_root" "external_volume"
     "base_location_root" "base_location_subpath" "kms_key_name" "tmp_relation_type"
@@ -46,7 +46,7 @@ keys! {
     "config_keys_defaults" "meta_keys_used" "meta_keys_defaults" "volatility" "runtime_version"
     "entry_point"
     // Tests.
-    "severity" "warn_if" "error_if" "fail_calc" "limit" "store_failures" "store_failures_as"
+    "severity" "warn_if" "error_if" "limit" "store_failures" "store_failures_as"
 }
 
 keys! {

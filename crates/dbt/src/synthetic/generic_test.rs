@@ -41,7 +41,7 @@ pub enum TestArgument {
 }
 
 pub(crate) fn generic_test<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Code> {
-    let test = node.raw.test_metadata.as_ref().filter(|test| is_well_known(test))?;
+    let test = node.raw.test_metadata.as_ref().filter(|test| is_well_known(node, test))?;
     let (tested, referenced) = tables_of(node, test, nodes)?;
     let (tested_sql, referenced_sql) = sql_arguments(node, test)?;
     let mut conditions = vec![call(&test.name, &tested_sql)];
@@ -56,9 +56,10 @@ pub(crate) fn generic_test<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Cod
     (!tested_sql.is_empty() && !has_jinja(&sql)).then(|| tables.into_code(sql))
 }
 
-pub(crate) fn is_well_known(test: &TestMetadata) -> bool {
+pub(crate) fn is_well_known(node: &Node, test: &TestMetadata) -> bool {
     let name = test.name.as_str();
     match test.namespace.as_deref() {
+        _ if node.is_overridden => false,
         None | Some("dbt") => BUILT_IN.contains(&name),
         Some("dbt_utils") => DBT_UTILS.contains(&name),
         Some("dbt_expectations") => {

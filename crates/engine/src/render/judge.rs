@@ -179,18 +179,20 @@ impl Case<'_> {
             return self.alone(ours);
         }
         // Where the tables were there, dbt's SQL knows what a query gave, and ours does not.
-        let is_built = |id: &String| built.iter().any(|tables| tables(id).is_some());
         let by_chance = position(&ours, true).filter(|_| unknown.is_none());
-        let knows_more =
-            (unknown.is_some() || by_chance.is_some()) && self.subject.parents.iter().all(is_built);
-        if ours.asks_warehouse
-            && !knows_more
-            && (fits(&|_| None)
-                || fits(&only_sources)
-                || built
+        let knows_more = |states: usize| {
+            let is_built = |id: &String| built.iter().take(states).any(|it| it(id).is_some());
+            (unknown.is_some() || by_chance.is_some()) && self.subject.parents.iter().all(is_built)
+        };
+        // Only its own catalog can show that dbt did not compile it in an empty schema.
+        let had_no_tables = || !knows_more(1) && (fits(&|_| None) || fits(&only_sources));
+        let had_other_tables = || {
+            !knows_more(built.len())
+                && built
                     .iter()
-                    .any(|tables| fits(&|it| tables(&it.id).or_else(|| only_sources(it)))))
-        {
+                    .any(|tables| fits(&|it| tables(&it.id).or_else(|| only_sources(it))))
+        };
+        if ours.asks_warehouse && (had_no_tables() || had_other_tables()) {
             let compiled = Some(self.without_secrets(dbts.query().of(&dbts.sql), &ours));
             let mut judged = self.with_ours(
                 ours,
@@ -211,7 +213,7 @@ impl Case<'_> {
         }
         let templates = self.renderer.templates();
         let why = match unknown {
-            Some((what, _)) => format!("names in its SQL depend on {what}"),
+            Some((what, _)) => format!("{}{what}", Rendering::UNKNOWN_NAMES),
             None if templates.configured.is_empty() => {
                 "dbt_project.yml was not found, so its vars are not known".into()
             }
@@ -235,7 +237,7 @@ impl Case<'_> {
         if let Some((what, place)) = unknown {
             let command =
                 if what.starts_with("the columns of") { "docs generate" } else { "compile" };
-            let message = format!("names in its SQL depend on {what}; run `dbt {command}`");
+            let message = format!("{}{what}; run `dbt {command}`", Rendering::UNKNOWN_NAMES);
             judged.diagnostics.push(self.diagnostic(DiagnosticCode::UnknownValue, message, place));
         }
         Judged { own: Some(own), ..judged }

@@ -106,6 +106,20 @@ pub(crate) fn add_branch(
     is_understood
 }
 
+/// Whether a hook's statement writes another node's table, or takes the node's rows to any other.
+/// A line in an audit log does neither.
+pub(crate) fn writes_elsewhere(hook: &Resolution, node: usize) -> bool {
+    let Some(target) = hook.output.as_ref().and_then(|it| it.target.as_ref()) else { return false };
+    match hook.tables.iter().find(|it| it.name == *target).and_then(|it| it.key) {
+        Some(written) => written != node,
+        None => {
+            let mut uses =
+                hook.output.iter().flat_map(|it| &it.columns).flat_map(OutputColumn::all_uses);
+            uses.any(|it| hook.tables[it.table].key == Some(node))
+        }
+    }
+}
+
 fn shifted(span: Span, by: u32) -> Span {
     Span { start: span.start + by, end: span.end + by }
 }

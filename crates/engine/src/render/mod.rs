@@ -23,7 +23,7 @@ pub(crate) use explore::{described, explore};
 pub(crate) use judge::Judged;
 pub use judge::template_fault;
 pub(crate) use memo::Surroundings;
-pub(crate) use merge::{add_branch, without_unknown_names};
+pub(crate) use merge::{add_branch, without_unknown_names, writes_elsewhere};
 pub use query::RenderedQuery;
 pub(crate) use warehouse::Inferred;
 pub use warehouse::{BuiltTables, listed_schema};

@@ -142,3 +142,51 @@ fn earlier_sql_is_not_kept_once_a_model_that_was_pasted_into_it_is_gone() {
     let new = ephemeral(shop(), "near", "select 1 as a").parsed("m", outer);
     assert_eq!(diff([(&old, "{}"), (&new, "{}")])["breaks"], json!([]));
 }
+
+#[test]
+fn a_macro_that_is_gone_breaks_the_models_that_still_call_it() {
+    let template = "select {{ half('a') }} as a from {{ ref('t') }}";
+    let old = shop().with_macro("half", "(it) %}{{ it }} / 2");
+    let old = old.compiled("m", template, "select a / 2 as a from db.s.t");
+    let answer = diff([(&old, "{}"), (&shop().parsed("m", template), "{}")]);
+    assert_eq!(strings(&answer["breaks"], "reason"), ["it calls the macro `half`, which is gone"]);
+}
+
+#[test]
+fn borrowed_sql_hides_no_edited_header_or_var() {
+    let template = "select {{ run_started_at.strftime('%Y') }} as y, {{ var('n') }} as n";
+    let (old, new) =
+        (shop().compiled("m", template, "select 2027 as y, 1 as n"), shop().parsed("m", template));
+    assert_eq!(changes(&diff([(&old, "{n: 1}"), (&new, "{n: 1}")])), "");
+    assert_eq!(changes(&diff([(&old, "{n: 1}"), (&new, "{n: 2}")])), "m:breaking rows");
+
+    let headed = |project: Dbt, header: &str| project.with("m", "config.sql_header", header.into());
+    let old =
+        headed(shop().compiled("m", "select 1 as a", "select 1 as a"), "set time zone 'UTC';");
+    let from = |header| {
+        changes(&diff([(&old, "{}"), (&headed(shop().parsed("m", "select 1 as a"), header), "{}")]))
+    };
+    assert_eq!(from("set time zone 'UTC';"), "");
+    assert!(from("set time zone 'CET';").starts_with("m:breaking"));
+}
+
+#[test]
+fn a_setting_that_a_custom_materialization_reads_is_a_change() {
+    let project = |cap: u32, note: u32| {
+        shop()
+            .with_macro("materialization_capped_default", "() %}limit {{ config.get('cap') }}")
+            .and("m", "select a from db.s.t")
+            .with("m", "config", json!({"materialized": "capped", "cap": cap, "note": note}))
+    };
+    let from = |head: Dbt| changes(&diff([(&project(9, 1), "{}"), (&head, "{}")]));
+    assert_eq!(from(project(9, 2)), "");
+    assert_eq!(from(project(2, 1)), "m:breaking rows");
+}
+
+#[test]
+fn a_manifest_that_was_compiled_in_an_empty_schema_is_the_same_as_itself() {
+    let template = "{% if names(ref('t')) %}select {{ run_query('select 1')[0][0] }} from {{ ref('t') }}\
+        {% else %}select 1 as stub{% endif %}";
+    let project = shop().compiled("m", template, "select 1 as stub");
+    assert_eq!(changes(&diff([(&project, "{}"), (&project, "{}")])), "");
+}

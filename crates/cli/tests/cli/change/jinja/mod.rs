@@ -1,5 +1,6 @@
 //! Projects whose Jinja is rendered, as after `dbt parse`.
 
+mod beside;
 mod diff;
 mod impact;
 mod ingest;
