@@ -19,11 +19,14 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     use KeepReason::*;
     let (old, new) = (before.definition, after.definition);
     let differ = |reasons: &[KeepReason]| {
-        let texts = |it: &Definition| {
-            let own = it.keep_settings.iter().filter(|it| reasons.contains(&it.reason));
-            Vec::from_iter(own.map(|it| it.names.split_whitespace().collect::<String>()))
+        // dbt fills in what `config()` is given, which may be the target's schema or `this`.
+        let texts = |version: Version| {
+            let own =
+                version.definition.keep_settings.iter().filter(|it| reasons.contains(&it.reason));
+            let plain = own.map(|it| version.without_target(&it.names, moves));
+            Vec::from_iter(plain.map(|it| it.split_whitespace().collect::<String>()))
         };
-        texts(old) != texts(new)
+        texts(before) != texts(after)
     };
     let marks = |it: &Definition| BTreeSet::from_iter(it.build.macros.iter().map(|it| it.mark));
     let hidden = |it: &Definition| {

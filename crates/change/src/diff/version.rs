@@ -56,6 +56,11 @@ impl<'a> Version<'a> {
         self.workspace.resolver(self.node, &WhatIf::default()).fingerprints(self.sql()?, &identity)
     }
 
+    /// The text with the earlier side's names for the target's databases and schemas.
+    pub fn without_target(&self, text: &str, moves: &Moves) -> String {
+        self.identity(moves, &Renames::default()).text(text)
+    }
+
     /// Without layout, letter case or the target's names.
     pub fn tokens(&self, moves: &Moves) -> Vec<String> {
         let (sql, renames) = (self.sql().unwrap_or_default(), &Renames::default());

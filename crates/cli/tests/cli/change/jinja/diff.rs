@@ -190,3 +190,18 @@ fn a_manifest_that_was_compiled_in_an_empty_schema_is_the_same_as_itself() {
     let project = shop().compiled("m", template, "select 1 as stub");
     assert_eq!(changes(&diff([(&project, "{}"), (&project, "{}")])), "");
 }
+
+#[test]
+fn a_setting_that_names_the_targets_schema_is_the_same_under_another_target() {
+    let project = |schema: &str, least: &str| {
+        let predicate = format!("a >= (select {least}(a) from db.{schema}.m)");
+        Dbt::new("p").model(&format!("{schema}.m"), &[], "select 1 as a").with(
+            "m",
+            "config.incremental_predicates",
+            json!([predicate]),
+        )
+    };
+    let from = |head: Dbt| changes(&diff([(&project("prod", "min"), "{}"), (&head, "{}")]));
+    assert_eq!(from(project("ci", "min")), "m:cosmetic");
+    assert_eq!(from(project("ci", "max")), "m:breaking rows");
+}
