@@ -3,7 +3,7 @@
 use lineage_core::Span;
 use sqlparser::tokenizer::Token;
 
-use super::clickhouse::starts_clause;
+use super::clickhouse_syntax::starts_clause;
 use super::prelude::*;
 use crate::syntax::{count_words, descend};
 

@@ -3,6 +3,7 @@
 mod bigquery;
 mod clickhouse;
 mod clickhouse_scripts;
+mod clickhouse_syntax;
 mod databricks;
 mod databricks_scripts;
 mod duckdb;
