@@ -105,19 +105,17 @@ fn changed_filters(
     };
     let mut found = Vec::new();
     for (after, condition) in new {
-        let before = old
-            .iter()
-            .position(|(it, _)| subject(it) == subject(&after))
-            .map(|at| old.remove(at).0);
+        let before =
+            old.iter().position(|(it, _)| subject(it) == subject(&after)).map(|at| old.remove(at));
         // Only what its names mean has changed, and two equal lines would not show that.
-        if before
-            .as_ref()
-            .is_some_and(|it| (it.clause, &it.expression) == (after.clause, &after.expression))
-        {
+        let reads_the_same = |(it, when): &(Filter, Option<&str>)| {
+            (it.clause, &it.expression, *when) == (after.clause, &after.expression, condition)
+        };
+        if before.as_ref().is_some_and(reads_the_same) {
             continue;
         }
         found.push(FilterChange {
-            before,
+            before: before.map(|(it, _)| it),
             after: Some(after),
             condition: condition.map(Into::into),
         });

@@ -205,3 +205,14 @@ fn a_setting_that_names_the_targets_schema_is_the_same_under_another_target() {
     assert_eq!(from(project("ci", "min")), "m:cosmetic");
     assert_eq!(from(project("ci", "max")), "m:breaking rows");
 }
+
+#[test]
+fn a_filter_that_now_applies_to_every_run_is_shown() {
+    let project = |filter: &str| {
+        let model = shop().parsed("m", &format!("select a from {{{{ ref('t') }}}} {filter}"));
+        model.with("m", "config.materialized", "incremental".into())
+    };
+    let later_runs = project("{% if is_incremental() %} where b > 0 {% endif %}");
+    let workspace = later_runs.beside(&project("where b > 0"));
+    assert!(workspace.succeed("diff old new").out.contains("where b > 0"));
+}
