@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Branch, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span, TableName, text};
+use crate::{
+    Branch, BranchKind, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span, TableName, text,
+};
 
 /// The SQL that builds one node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -114,6 +116,10 @@ impl Code {
         all.scan(self.sql.len() as u32 + 1, |next, branch| {
             Some((std::mem::replace(next, *next + branch.sql.len() as u32 + 1), branch))
         })
+    }
+
+    pub fn branches_of(&self, kind: BranchKind) -> impl Iterator<Item = &Branch> {
+        self.branches().map(|(_, it)| it).filter(move |it| it.kind == kind)
     }
 
     /// The SQL that a span is in, when that runs, and the span within it.

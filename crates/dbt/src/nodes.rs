@@ -5,6 +5,7 @@ use lineage_core::{Dialect, NodeKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::json::{Manifest, RawNode};
+use crate::macros::undispatched;
 use crate::relation::Relation;
 
 pub(crate) struct Node<'a> {
@@ -87,8 +88,7 @@ fn mark_overridden_tests(all: &mut [Node], manifest: &Manifest) {
     let Some(project) = &manifest.metadata.project_name else { return };
     let own = format!("macro.{project}.");
     let macros = manifest.macros.iter().filter_map(|(id, _)| id.strip_prefix(&own));
-    // `default__test_unique` answers a call of `test_unique`.
-    let tests = macros.filter_map(|it| it.rsplit("__").next()?.strip_prefix("test_"));
+    let tests = macros.filter_map(|it| undispatched(it).strip_prefix("test_"));
     let tests = FxHashSet::from_iter(tests);
     for node in all {
         node.is_overridden =

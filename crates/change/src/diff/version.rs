@@ -32,10 +32,9 @@ impl<'a> Version<'a> {
 
     /// Its query in each branch, with the condition of that.
     pub fn queries(&self) -> Vec<(Option<&'a str>, &'a str)> {
-        let branches = self.workspace.code(self.node).into_iter().flat_map(|it| it.branches());
-        let branches = branches
-            .filter(|(_, it)| it.kind == BranchKind::Query)
-            .map(|(_, it)| (it.condition.as_deref(), &*it.sql));
+        let code = self.workspace.code(self.node).into_iter();
+        let branches = code.flat_map(|it| it.branches_of(BranchKind::Query));
+        let branches = branches.map(|it| (it.condition.as_deref(), &*it.sql));
         self.sql().map(|it| (None, it)).into_iter().chain(branches).collect()
     }
 

@@ -87,9 +87,10 @@ impl Job<'_> {
         let (name, Some(definition)) = (self.name(place), self.workspace.definition(test)) else {
             return false;
         };
-        let mut branches = definition.code().into_iter().flat_map(|it| it.branches());
+        let mut queries =
+            definition.code().into_iter().flat_map(|it| it.branches_of(BranchKind::SideQuery));
         definition.mentions.iter().any(|it| it.is_test_setting() && it.may_name(name))
-            || branches.any(|(_, it)| it.kind == BranchKind::SideQuery && has_word(&it.sql, name))
+            || queries.any(|it| has_word(&it.sql, name))
     }
 
     /// A singular test may name a column in a CTE and then never look at it.

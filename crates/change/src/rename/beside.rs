@@ -3,21 +3,26 @@
 use std::collections::BTreeSet;
 
 use lineage_core::ManualReason::{Macro, Setting};
-use lineage_core::{BranchKind, NodeId};
+use lineage_core::{BranchKind, Code, Definition, NodeId};
 use lineage_edit::has_word;
 use lineage_template::{Kind, Language, pieces, segments};
 
 use super::job::Job;
+use crate::ChangeError;
 
 impl Job<'_> {
     /// `nodes` are those with a renamed column, and their children.
-    pub fn leave_what_is_beside_queries(&mut self, nodes: &BTreeSet<NodeId>) {
+    pub fn leave_what_is_beside_queries(
+        &mut self,
+        nodes: &BTreeSet<NodeId>,
+    ) -> Result<(), ChangeError> {
         let old = self.old.as_str();
         for &node in nodes {
             let Some(definition) = self.workspace.definition(node) else { continue };
-            let code = definition.code();
-            let branches = |kind| {
-                code.into_iter().flat_map(|it| it.branches()).filter(move |(_, it)| it.kind == kind)
+            let is_named_in = |kind| {
+                definition
+                    .code()
+                    .is_some_and(|it| it.branches_of(kind).any(|it| has_word(&it.sql, old)))
             };
             let mut found = Vec::new();
 
@@ -29,27 +34,18 @@ impl Job<'_> {
 
             let is_written = definition.keep_settings.iter().any(|it| has_word(&it.names, old))
                 || definition.build.macros.iter().any(|it| it.runs_beside && it.may_name(old));
-            if !is_written && branches(BranchKind::Hook).any(|(_, it)| has_word(&it.sql, old)) {
+            if !is_written && is_named_in(BranchKind::Hook) {
                 found.push((Setting, format!("a hook gets `{old}` from a var or a setting")));
             }
 
             // A generic test's arguments are edited, and its macro is not.
             let is_hard_coded =
                 definition.build.test_arguments.as_ref().is_some_and(|it| !has_word(it, old));
-            if is_hard_coded
-                && branches(BranchKind::SideQuery).any(|(_, it)| has_word(&it.sql, old))
-            {
+            if is_hard_coded && is_named_in(BranchKind::SideQuery) {
                 found.push((Macro, format!("a query that its macro runs names `{old}`")));
             }
 
-            let templates = self.workspace.templates(node).ok().flatten();
-            let called =
-                code.and_then(|it| it.rendering.as_ref()).into_iter().flat_map(|it| &it.macros);
-            let called = called.filter_map(|&it| templates?.macros.get(it as usize));
-            let own = called.filter(|it| it.package == definition.info.package).map(|it| &*it.text);
-            let mut texts = own.chain(code.and_then(|it| it.source.as_deref()));
-            if branches(BranchKind::SideQuery).next().is_some() && texts.any(|it| looks_up(it, old))
-            {
+            if self.reads_result_by_name(node, definition)? {
                 found.push((
                     Macro,
                     format!("its Jinja may take `{old}` by name from a query's result"),
@@ -59,6 +55,22 @@ impl Job<'_> {
                 self.manual.add(node, kind, self.file_of(node), reason);
             }
         }
+        Ok(())
+    }
+
+    /// The macros are loaded only for a node that runs a query.
+    fn reads_result_by_name(
+        &self,
+        node: NodeId,
+        definition: &Definition,
+    ) -> Result<bool, ChangeError> {
+        let runs_query = |it: &&Code| it.branches_of(BranchKind::SideQuery).next().is_some();
+        let Some(code) = definition.code().filter(runs_query) else { return Ok(false) };
+        let templates = self.workspace.templates(node)?;
+        let called = code.rendering.iter().flat_map(|it| &it.macros);
+        let called = called.filter_map(|&it| templates?.macros.get(it as usize));
+        let own = called.filter(|it| it.package == definition.info.package).map(|it| &*it.text);
+        Ok(own.chain(code.source.as_deref()).any(|it| looks_up(it, self.old.as_str())))
     }
 }
 

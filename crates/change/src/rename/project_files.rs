@@ -42,7 +42,7 @@ impl Job<'_> {
         }
         self.leave_settings_not_found();
         self.leave_mentions()?;
-        self.leave_what_is_beside_queries(&involved);
+        self.leave_what_is_beside_queries(&involved)?;
         for &node in &self.in_yaml {
             if let Some(file) = self.file_of(node).filter(|it| !self.is_seen_to(it)) {
                 let is_installed = lineage.node(node).info.package != file.project;
