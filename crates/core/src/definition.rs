@@ -10,7 +10,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::mention::has_marks_of;
 use crate::{
-    BiTool, Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mention, NodeInfo,
+    BiTool, Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mark, Mention, NodeInfo,
     Template, Templates,
 };
 
@@ -148,9 +148,12 @@ pub struct BuildSettings {
     /// 0 where those all come with dbt.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<(String, u32)>,
-    /// A hash of the settings that decide its data outside its SQL, such as a seed's delimiter.
+    /// They are sorted. A store of format 1 has none.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub settings_mark: Option<u32>,
+    pub marks: Option<Vec<Mark>>,
+    /// The names in the first line of a seed's file, if that file is the one that dbt parsed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub header: Vec<String>,
     pub unit_tests: Vec<UnitTestRows>,
     /// Each measure, dimension, entity or metric that it defines, with that definition on one line.
     #[serde(skip_serializing_if = "Vec::is_empty")]

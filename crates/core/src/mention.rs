@@ -45,6 +45,8 @@ impl Mention {
     pub const TEMPLATE: &str = "Jinja";
     /// The `place` of a template that refers to tables which only other vars make its parents.
     pub const OTHER_VARS: &str = "a branch for other vars";
+    /// The `place` of a template that dbt did not compile, and that finds its tables in `graph`.
+    pub const GRAPH: &str = "graph";
 
     /// These two are the `place`s of a test's settings that no patch edits.
     pub const FAIL_CALC: &str = "fail_calc";
@@ -65,9 +67,11 @@ impl Mention {
 
 /// A hash (FNV-1a) of the text in lower case. It is too short to give a secret back.
 pub fn short_hash(text: &str) -> u32 {
-    text.to_lowercase()
-        .bytes()
-        .fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+    fnv(text.to_lowercase().bytes())
+}
+
+pub(crate) fn fnv(bytes: impl Iterator<Item = u8>) -> u32 {
+    bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// A name such as `Order Date` is several words, and needs the mark of each. `marks` are sorted.

@@ -85,6 +85,12 @@ impl Rendering {
         !matches!(self.status, RenderStatus::Different | RenderStatus::Failed)
     }
 
+    /// Whether names in its SQL come from something that only dbt can know, such as a query.
+    pub fn has_unknown_names(&self) -> bool {
+        !self.gaps.is_empty()
+            || self.difference.iter().any(|it| it.starts_with(Self::UNKNOWN_NAMES))
+    }
+
     pub fn may_name(&self, column: &str) -> bool {
         self.may_name_any || (!self.unrendered.is_empty() && has_marks_of(&self.unrendered, column))
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Code;
+use crate::{Code, Mark};
 
 /// What all of a project's templates share. Macros and vars may hold secrets, so the store keeps
 /// only those that nodes reach, and nothing shows or exports them.
@@ -27,6 +27,8 @@ pub struct Templates {
     pub configured: Vec<String>,
     /// All that `ref`, `source` and `function` can give, sorted by id.
     pub relations: Vec<Referable>,
+    /// `on-run-start` and `on-run-end`, each with the marks of the root project's hooks of that kind.
+    pub run_hooks: Vec<(String, Vec<Mark>)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,6 +105,8 @@ pub struct Template {
     pub has_borrowed_sql: bool,
     /// Its template, or a macro or a var that this leads to, has `env_var`.
     pub may_read_environment: bool,
+    /// It is the root project's, and its template or a macro goes through the nodes of `graph`.
+    pub reads_graph: bool,
     /// dbt put values of `env_var` in its settings, or in an ephemeral model within its SQL.
     pub has_hidden_values: bool,
     /// Each hook's kind and template. They may hold secrets, so they are never stored.

@@ -2,6 +2,7 @@
 
 use lineage_core::{NodeKind, TableName};
 
+use crate::info::filled;
 use crate::json::scalar;
 use crate::nodes::{Node, Nodes};
 use crate::relation::Relation;
@@ -10,6 +11,10 @@ pub(crate) fn of(node: &Node, nodes: &Nodes) -> Vec<TableName> {
     match node.kind {
         NodeKind::Model => latest_version_view(node, nodes).into_iter().collect(),
         NodeKind::Function => vec![Relation::of(node.raw, nodes.dialect).stored],
+        // A test has a table only if it stores its failures.
+        NodeKind::Test if filled(&node.raw.relation_name).is_some() => {
+            vec![Relation::of(node.raw, nodes.dialect).stored]
+        }
         NodeKind::SavedQuery => exports(node, nodes),
         _ => Vec::new(),
     }

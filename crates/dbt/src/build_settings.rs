@@ -4,8 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use itertools::Itertools;
-use lineage_core::{BuildSettings, Definition, Dialect, Macro, NodeKind, short_hash};
-use lineage_template::quoted_strings;
+use lineage_core::{BuildSettings, Definition, Dialect, NodeKind};
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 
@@ -40,22 +39,6 @@ pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) ->
         ddl: crate::storage::of(raw, table, dialect),
         ..BuildSettings::default()
     }
-}
-
-/// A hash of the settings that decide a node's data and that its SQL does not show. `macros` are
-/// its own, with their text.
-pub(crate) fn settings_mark(node: &Node, macros: &[Macro]) -> u32 {
-    let is_read = |key: &str| {
-        let quoted = |it: &Macro| quoted_strings(&it.template).any(|it| it == key);
-        macros.iter().any(|it| it.runs_beside && it.template.contains(key) && quoted(it))
-    };
-    let counts = |(key, value): &&(String, Value)| match (node.kind, &**key) {
-        (NodeKind::Seed, "delimiter") => value != ",",
-        (NodeKind::Snapshot, "dbt_valid_to_current") => true,
-        _ => is_read(key),
-    };
-    let settings = node.raw.config.others.iter().filter(counts);
-    short_hash(&settings.map(|(key, value)| format!("{key} {value}")).sorted().join(" "))
 }
 
 fn is_true(value: &Value) -> bool {

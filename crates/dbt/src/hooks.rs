@@ -6,9 +6,9 @@ use lineage_template::has_jinja;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::build_settings::settings_mark;
 use crate::info::package;
 use crate::macros::{Defined, Macros};
+use crate::marks::Marker;
 use crate::mentions::all_texts;
 use crate::nodes::{Node, Nodes};
 
@@ -38,7 +38,12 @@ fn script(node: &Node) -> String {
 }
 
 /// Adds the macros that a node calls, and what its hooks name.
-pub(crate) fn add_to(definition: &mut Definition, node: &Node, nodes: &Nodes, macros: &Macros) {
+pub(crate) fn add_to<'a>(
+    definition: &mut Definition,
+    node: &Node,
+    nodes: &Nodes,
+    (macros, marker): (&Macros<'a>, &Marker<'_, 'a>),
+) {
     let (script, called) = (script(node), macros.called_by(node));
     let is_operation = node.kind == NodeKind::Operation;
     let mut run = if is_operation { called.clone() } else { macros.called_in(&script) };
@@ -67,11 +72,30 @@ pub(crate) fn add_to(definition: &mut Definition, node: &Node, nodes: &Nodes, ma
         definition.build.calls = macros.marks(&all);
         run.extend(macros.builders_of(node));
         definition.build.macros = macros.hidden(node, &called, &run);
-        definition.build.settings_mark = Some(settings_mark(node, &definition.build.macros));
+        definition.build.marks = Some(marker.of_node(node, &called, &definition.build.macros));
+        definition.mentions.extend(through_graph(definition, node, &called, macros));
         let own = definition.build.macros.iter().map(|it| &*it.template);
         definition.build.meta =
             meta_read_by(node, own.chain([&*script]).chain(node.raw.template()));
     }
+}
+
+/// A table whose name is taken from `graph` is no parent, so only dbt's SQL says which it is.
+fn through_graph<'a>(
+    definition: &Definition,
+    node: &Node,
+    called: &[&'a str],
+    macros: &Macros<'a>,
+) -> Option<Mention> {
+    definition
+        .template
+        .as_ref()
+        .filter(|it| it.reads_graph && it.frame.is_some() && node.kind != NodeKind::Test)?;
+    let text = with_texts(node.raw.template()?, &macros.own(called, package(node)));
+    let names_tables =
+        ["relation_name", "alias", "identifier", "schema"].iter().any(|it| text.contains(it));
+    names_tables
+        .then(|| Mention::new(KeepReason::UncompiledJinja, Mention::GRAPH, text, Vec::new()))
 }
 
 /// The texts of the entries of a node's `meta` that these templates name, or of all if they name none.

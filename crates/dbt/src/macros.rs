@@ -7,11 +7,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use lineage_core::{Dialect, Macro, MacroDefinition, text};
+use lineage_core::{Dialect, Macro, MacroDefinition, Mark, MarkKind, text};
 use lineage_template::{called_names, quoted_strings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::info::{package, tidy_path};
+use crate::jinja::{reads_graph, reads_node};
 use crate::json::{Manifest, RawMacro, scalar};
 use crate::nodes::Node;
 
@@ -19,7 +20,7 @@ const CALLED_BY_DBT: [&str; 5] =
     ["ref", "source", "generate_schema_name", "generate_alias_name", "generate_database_name"];
 
 pub(crate) struct Macros<'a> {
-    project: &'a str,
+    pub project: &'a str,
     adapter: &'a str,
     by_name: FxHashMap<&'a str, Namesakes<'a>>,
     packages: FxHashSet<&'a str>,
@@ -31,6 +32,7 @@ struct Namesakes<'a> {
     all: Vec<Defined<'a>>,
     callees: OnceLock<Vec<&'a str>>,
     mark: OnceLock<u32>,
+    overrides: OnceLock<Vec<Mark>>,
     texts_with_context: OnceLock<Vec<&'a str>>,
 }
 
@@ -77,7 +79,7 @@ impl<'a> Macros<'a> {
     }
 
     /// Those of the names that are macros', each once.
-    fn known<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<&'a str> {
+    pub fn known<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Vec<&'a str> {
         let found = names.into_iter().filter_map(|it| self.by_name.get_key_value(undispatched(it)));
         found.map(|(name, _)| *name).collect::<BTreeSet<_>>().into_iter().collect()
     }
@@ -147,12 +149,12 @@ impl<'a> Macros<'a> {
         self.known(["ref", "source"])
     }
 
-    /// Of all that these names lead to, the texts that read the node or the environment.
+    /// Of all that these names lead to, the texts that read the node, the graph or the environment.
     pub fn texts_with_context(&self, names: &[&'a str]) -> Vec<&'a str> {
         let find = |name| {
             let texts = self.reached(&[name], |_| true).into_iter().map(Defined::text);
             Vec::from_iter(
-                texts.filter(|it| crate::jinja::reads_node(it) || it.contains("env_var")),
+                texts.filter(|it| reads_node(it) || reads_graph(it) || it.contains("env_var")),
             )
         };
         let known = names.iter().filter_map(|name| self.by_name.get_key_value(name));
@@ -220,6 +222,26 @@ impl<'a> Macros<'a> {
             Some((name.into(), *self.by_name.get(name)?.mark.get_or_init(|| mark(name))))
         };
         names.iter().filter_map(marked).collect()
+    }
+
+    pub fn of_project(&self) -> impl Iterator<Item = &Defined<'a>> {
+        self.by_name.values().flat_map(|it| &it.all).filter(|it| it.package == self.project)
+    }
+
+    /// A mark for each of the root project's macros that these names lead to.
+    pub fn marks_in_project(&self, names: &[&'a str], kind: MarkKind) -> Vec<Mark> {
+        let own = self.reached(names, |_| true).into_iter().filter(|it| it.package == self.project);
+        own.map(|it| Mark::new(kind, it.name, it.text())).collect()
+    }
+
+    /// The marks of the root project's macros that dbt's own materializations of these names call.
+    pub fn overrides_in(&self, builders: &[&'a str]) -> impl Iterator<Item = &Mark> {
+        let known = builders.iter().filter_map(|name| self.by_name.get_key_value(name));
+        known.filter(|(_, it)| it.all.iter().all(|it| it.package != self.project)).flat_map(
+            |(name, it)| {
+                it.overrides.get_or_init(|| self.marks_in_project(&[name], MarkKind::Override))
+            },
+        )
     }
 
     /// The node's own macros whose SQL may not show in what was compiled. `run` are those that its

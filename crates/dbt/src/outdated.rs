@@ -48,6 +48,12 @@ impl Changes {
         Self { reached, has_other_docs, vars: vars.map(|(at, _)| at).collect() }
     }
 
+    /// Whether its template goes through `graph`, and may find something else there.
+    pub fn alter_graph_of(&self, node: &Definition) -> bool {
+        node.template.as_ref().is_some_and(|it| it.reads_graph)
+            && (self.has_other_docs || !self.reached.is_empty())
+    }
+
     /// A warning for a model whose names came from a query or from `graph`, if those may now give
     /// others. We render any other model again, and so see what has changed.
     pub fn doubt(&self, new: &Definition, old: &Definition) -> Option<Diagnostic> {
@@ -60,9 +66,7 @@ impl Changes {
             _ if self.reached.contains(&new.info.id) => "a model or seed upstream of it",
             _ if rendering.vars.iter().any(|it| self.vars.contains(it)) => "a var that it uses",
             _ if has_other_config => "its config",
-            _ if unknown.contains("graph") && (self.has_other_docs || !self.reached.is_empty()) => {
-                "the project's `graph`"
-            }
+            _ if self.alter_graph_of(new) => "the project's `graph`",
             _ => {
                 return old
                     .diagnostics

@@ -12,12 +12,13 @@ use rayon::prelude::*;
 use crate::columns::{self, CatalogIndex};
 use crate::json::{self, Catalog, Manifest};
 use crate::macros::Macros;
+use crate::marks::Marker;
 use crate::nodes::{Node, Nodes};
 use crate::synthetic::{SemanticLayer, time_spine, time_spine_columns};
 use crate::unit_tests::UnitTests;
 use crate::{
     Artifacts, DbtError, RenderOptions, build_settings, hooks, info, jinja, keep_settings, logic,
-    mentions, project_root,
+    mentions, project_root, seeds,
 };
 
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
@@ -45,9 +46,11 @@ pub(crate) fn project_of(
     let mut definitions = definitions(&manifest, &nodes, &tables, (&macros, &templates), |_| true);
     let rendered = definitions.par_iter().filter(|it| it.template.is_some());
     let rendered: Vec<_> = rendered.filter_map(|it| nodes.get(&it.info.id)).collect();
+    templates.run_hooks = Marker::new(&nodes, &macros, &templates.vars).of_run_hooks(&nodes);
     jinja::add_library(&mut templates, &rendered, &nodes, &macros, root);
     if let Some(root) = root {
         build_settings::add_digests(&mut definitions, &name, root);
+        seeds::add_headers(&mut definitions, &nodes, &name, root);
     }
     drop(macros);
     // Freeing these takes nearly half as long as parsing them did.
@@ -67,6 +70,7 @@ pub(crate) fn definitions<'a>(
 ) -> Vec<Definition> {
     let semantic_layer = SemanticLayer::new(nodes);
     let unit_tests = UnitTests::new(nodes);
+    let marker = Marker::new(nodes, macros, &settings.vars);
     let define = |node| {
         let table = catalog.table(node);
         let mut definition = Definition {
@@ -96,7 +100,7 @@ pub(crate) fn definitions<'a>(
         }
         definition.diagnostics.extend(logic::unread_hook(node));
         definition.diagnostics.iter_mut().for_each(|it| it.file.clone_from(&definition.info.file));
-        hooks::add_to(&mut definition, node, nodes, macros);
+        hooks::add_to(&mut definition, node, nodes, (macros, &marker));
         unit_tests.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
         let columns = time_spine_columns(node, semantic_layer.has_models());

@@ -1,6 +1,8 @@
 //! Everyday target folders, in which dbt's last command compiled only some of the project.
 
-use lineage_core::{Binding, BranchKind, Definition, DiagnosticCode, Logic, NodeKind, Project};
+use lineage_core::{
+    Binding, BranchKind, Definition, DiagnosticCode, Logic, Mention, NodeKind, Project,
+};
 use lineage_template::called_names;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -44,6 +46,11 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
             new.template.iter_mut().for_each(|it| it.has_borrowed_sql = true);
             new.diagnostics.retain(|diagnostic| diagnostic.code != DiagnosticCode::NotCompiled);
             new.diagnostics.extend(changes.as_ref().and_then(|it| it.doubt(new, old)));
+            // The SQL names the tables that it found in `graph`, until that changes.
+            let has_same_graph = !changes.as_ref().is_some_and(|it| it.alter_graph_of(new));
+            if has_same_graph && old.mentions.iter().all(|it| it.place != Mention::GRAPH) {
+                new.mentions.retain(|it| it.place != Mention::GRAPH);
+            }
             kept += 1;
         }
     }

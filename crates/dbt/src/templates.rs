@@ -79,6 +79,11 @@ fn mentions_of(
             && (info.kind, &*info.package) == (NodeKind::Operation, project)
             && (sql.runs_queries || !info.id.starts_with("macro."))
             && sql.has_computed_table();
+        if mention.place == Mention::GRAPH {
+            // With no query of its own, it hands the tables to a macro such as `union_relations`.
+            linked.takes_whole_rows |= !sql.has_computed_table();
+            (linked.has_computed_table, linked.tables) = (true, Vec::new());
+        }
         linked
     };
     let all = definition.mentions.iter().map(link).chain(of_branches(definition, index, vars));

@@ -33,7 +33,8 @@ pub(crate) fn declared(entry: &Registered) -> ResolvedNode {
             add_declared(&mut resolved, column);
         }
     }
-    resolved.publish_schema(definition.catalog.is_some() || !has_table);
+    let is_listed = definition.catalog.is_some() || !definition.build.header.is_empty();
+    resolved.publish_schema(is_listed || !has_table);
     resolved
 }
 
@@ -204,6 +205,22 @@ fn drift(node: &ResolvedNode, declared: &[Name], entry: &Registered) -> Option<D
 
 /// The catalog's columns or, as a last resort, the top-level ones in the docs.
 fn listed_columns<'a>(entry: &'a Registered) -> Cow<'a, [DeclaredColumn]> {
+    let (header, listed) = (&entry.definition.build.header, in_catalog_or_docs(entry));
+    if header.is_empty() {
+        return listed;
+    }
+    // The table may have been loaded from an earlier version of the file.
+    let column = |name: &String| {
+        let same = listed.iter().find(|it| Name::new(&it.name) == Name::new(name));
+        same.cloned().unwrap_or_else(|| DeclaredColumn {
+            name: stored_name(entry.dialect(), name, false).into(),
+            ..DeclaredColumn::default()
+        })
+    };
+    header.iter().map(column).collect()
+}
+
+fn in_catalog_or_docs<'a>(entry: &'a Registered) -> Cow<'a, [DeclaredColumn]> {
     entry.definition.catalog.as_deref().map(Cow::Borrowed).unwrap_or_else(|| {
         let mut seen = FxHashSet::default();
         let stored = |column: &DeclaredColumn| DeclaredColumn {

@@ -27,8 +27,6 @@ mod workspace;
 
 pub use cache::ResolveCache;
 pub use link::Linked;
-pub use render::{
-    BuiltTables, Exploration, RenderedQuery, closer, listed_schema, own_parts, template_fault,
-};
+pub use render::{BuiltTables, Exploration, RenderedQuery, closer, listed_schema, own_parts};
 pub use what_if::{NodeResolver, WhatIf};
 pub use workspace::{DefinitionStore, Workspace};

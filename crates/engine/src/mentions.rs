@@ -16,7 +16,9 @@ pub(crate) fn columns(
         let named = tables(registry, node, mention).map(|it| (it, mention.takes_whole_rows));
         let count = if mention.has_computed_table { resolved_nodes.len() } else { 0 };
         let any = (0..count).filter(|&it| registry.nodes[it].definition.info.relation.is_some());
-        for (table, is_whole) in named.chain(any.map(|it| (it, false))) {
+        // An operation's `select *` is no reason to doubt every column, but a model's is.
+        let takes_any = mention.takes_whole_rows && mention.place == Mention::GRAPH;
+        for (table, is_whole) in named.chain(any.map(|it| (it, takes_any))) {
             let tree = &resolved_nodes[table].tree;
             let is_needed =
                 |&&it: &&usize| is_whole || mention.may_name(tree.columns[it].name.as_str());

@@ -11,7 +11,7 @@ use lineage_sql::{
     Catalog, Fingerprints, Goal, Identities, Naming, Resolution, Schema, resolve_derivation,
     resolve_fingerprints, resolve_names,
 };
-use lineage_template::{Scenario, Source};
+use lineage_template::{RenderError, Scenario, Source};
 use rustc_hash::FxHashMap;
 
 use crate::Workspace;
@@ -82,24 +82,33 @@ impl NodeResolver<'_> {
         edited: &[(Source, String)],
         turned: Option<String>,
     ) -> Result<Option<Exploration>, LoadError> {
+        let Some(rendering) = self.workspace.code(self.node).and_then(|it| it.trusted()) else {
+            return Ok(None);
+        };
+        let is_compiled = rendering.status != RenderStatus::Uncompiled;
+        self.explore(edited, Scenario { is_compiled, turned, ..Scenario::default() })
+    }
+
+    /// Why a full build of the node's template fails, with no help from what dbt compiled.
+    pub fn render_error(&self) -> Result<Option<RenderError>, LoadError> {
+        Ok(self.explore(&[], Scenario::default())?.and_then(|it| it.base_error().cloned()))
+    }
+
+    fn explore(
+        &self,
+        edited: &[(Source, String)],
+        scenario: Scenario,
+    ) -> Result<Option<Exploration>, LoadError> {
         let Self { workspace, node, .. } = *self;
-        let definition = workspace.definition(node);
-        let rendering = workspace.code(node).and_then(|it| it.trusted());
-        let Some(((frame, subject), rendering)) =
-            definition.and_then(render::subject).zip(rendering)
-        else {
+        let Some((frame, subject)) = workspace.definition(node).and_then(render::subject) else {
             return Ok(None);
         };
         let Some((renderer, has_catalog)) = workspace.renderer(node)? else { return Ok(None) };
         let catalog = NodeCatalog { bindings: &Bindings::new(&frame.bindings), nodes: self };
         let warehouse =
             Inferred { catalog, dialect: workspace.dialect(node), has_catalog: *has_catalog };
-        let (target, is_compiled) =
-            (renderer.templates().target.clone(), rendering.status != RenderStatus::Uncompiled);
-        let (job, base) = (
-            renderer.job(subject, edited),
-            Scenario { target, is_compiled, turned, ..Scenario::default() },
-        );
+        let job = renderer.job(subject, edited);
+        let base = Scenario { target: renderer.templates().target.clone(), ..scenario };
         let mut all = render::explore(
             &job,
             (Some(frame), warehouse.dialect),

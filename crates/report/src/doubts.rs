@@ -93,6 +93,9 @@ pub(crate) fn cause(lineage: &Lineage, window: Window, cause: &Cause) -> String 
             node if node.info.kind == NodeKind::Exposure => {
                 format!("the exposure {} depends on it, and names no columns", label(id))
             }
+            node if node.info.kind == NodeKind::Test && node.unknown_reason().is_none() => {
+                format!("something reads the stored failures of {}, which may have it", label(id))
+            }
             node => format!(
                 "{} is {} and may need it: {}",
                 label(id),

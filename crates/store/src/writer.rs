@@ -158,8 +158,7 @@ impl Writer {
 
     fn put_definitions(&self, project: &Project) -> Result<(), StoreError> {
         let Project { name, definitions, templates, .. } = project;
-        let has_templates = definitions.iter().any(|it| it.template.is_some());
-        if let Some(templates) = templates.as_deref().filter(|_| has_templates) {
+        if let Some(templates) = templates.as_deref() {
             self.put::<ProjectTemplates>(Some(name), std::slice::from_ref(templates))?;
         }
         let earlier = self.previous().and_then(|it| it.commit.file(Definitions::NAME, Some(name)));

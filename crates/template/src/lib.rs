@@ -9,7 +9,7 @@ mod unrendered;
 
 pub use lexer::{Kind, Language, Piece, called_names, has_jinja, pieces, quoted_strings, segments};
 pub use render::{
-    Choice, Job, Origin, RenderError, Rendered, Renderer, Scenario, Source, Subject, TracedText,
-    UNKNOWN, Warehouse, Write, condition_key,
+    Choice, Fault, Job, Origin, RenderError, Rendered, Renderer, Scenario, Source, Subject,
+    TracedText, UNKNOWN, Warehouse, Write, condition_key,
 };
 pub use unrendered::{ANY, uncompiled_text, uncompiled_words, written_text};

@@ -83,6 +83,13 @@ impl Roots {
                 NodeKind::Operation | NodeKind::Other => {
                     self.live.push((Part::Rows(node), Root::Operation))
                 }
+                // A source, or a name in some SQL, may stand for the table of a test's failures.
+                NodeKind::Test => {
+                    let names = lineage.node(node).info.aliases.iter();
+                    let others = names.flat_map(|it| needs.binder.tables.find(it));
+                    let root = |it| (Part::Rows(node), Root::Referenced(Place::whole(it)));
+                    self.live.extend(others.map(root));
+                }
                 _ => {}
             }
         }

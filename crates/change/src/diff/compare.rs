@@ -1,6 +1,6 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
-use lineage_core::{Logic, NodeId, NodeKind, cancel};
+use lineage_core::{Lineage, Logic, NodeId, NodeKind, cancel};
 use lineage_engine::Workspace;
 use lineage_sql::{Fingerprint, Fingerprints, Name};
 use rayon::prelude::*;
@@ -19,6 +19,8 @@ struct Comparison<'a> {
     renames: Renames,
     /// The later nodes whose children may mean something else with the same SQL.
     reshaped: FxHashSet<NodeId>,
+    /// A template that looks for models or sources in `graph` may find others.
+    has_other_graph: bool,
 }
 
 /// Parents first, and then what is removed.
@@ -53,8 +55,9 @@ pub(super) fn compare_for_review(old: &Workspace, new: &Workspace) -> Vec<NodeCh
 fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, Comparison<'a>) {
     let (earlier, later) = (old.lineage(), new.lineage());
     let (renames, reshaped) = Default::default();
-    let mut comparison =
-        Comparison { old, new, moves: Moves::new(earlier, later), renames, reshaped };
+    let has_other_graph = !tagged_tables(earlier).eq(tagged_tables(later));
+    let moves = Moves::new(earlier, later);
+    let mut comparison = Comparison { old, new, moves, renames, reshaped, has_other_graph };
     // A table that is still read keeps its id, though nothing defines it any more.
     let remains = |id| later.find_node(id).is_some_and(|it| Version::of(new, it).is_some());
     let gone = earlier.node_ids().filter(|&it| !remains(&earlier.node(it).info.id));
@@ -85,6 +88,13 @@ fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, 
     }
     changes.extend(gone.iter().map(|(it, _)| it.change(Category::Removed)));
     (changes, comparison)
+}
+
+fn tagged_tables(lineage: &Lineage) -> impl Iterator<Item = (&String, &Vec<String>)> {
+    use NodeKind::*;
+    let tables =
+        lineage.nodes().filter(|it| matches!(it.info.kind, Model | Seed | Snapshot | Source));
+    tables.map(|it| (&it.info.id, &it.info.tags))
 }
 
 impl<'a> Comparison<'a> {
@@ -166,7 +176,13 @@ impl<'a> Comparison<'a> {
         let mut has_other_text = before.sql() != after.sql();
         let edited = templates::edited(versions);
         let has_other_jinja = new.template.is_some() && (change.is_edited || !edited.is_empty());
-        if before.sql().is_none()
+        let has_same_inputs = || {
+            old.parents == new.parents
+                && self.new.graph().ancestors([after.node]).is_disjoint(&self.reshaped)
+        };
+        if has_other_text && templates::varies_by_itself(versions) && has_same_inputs() {
+            has_other_text = false;
+        } else if before.sql().is_none()
             || has_other_text
             || has_other_parents
             || has_branches
@@ -195,6 +211,17 @@ impl<'a> Comparison<'a> {
         }
         // Both sides then have one SQL, which cannot show the edit.
         change.changes_rows |= !edited.is_empty() && versions.iter().any(Version::has_borrowed_sql);
+        if self.has_other_graph && !change.changes_rows && templates::reads_graph(&after) {
+            let is_compiled =
+                |it: &Version| it.workspace.code(it.node).is_some_and(|it| it.compiled().is_some());
+            if has_other_text || versions.iter().any(|it| it.has_borrowed_sql() || !is_compiled(it))
+            {
+                change.changes_rows = true;
+                change.reasons.push(
+                    "its Jinja reads `graph`, in which nodes or their tags have changed".into(),
+                );
+            }
+        }
         let (old_types, new_types, dialect) =
             (before.types(), after.types(), self.new.dialect(after.node));
         for column in &after.workspace.schema(after.node).columns {
@@ -218,6 +245,7 @@ impl<'a> Comparison<'a> {
             || old.info.relation != new.info.relation
             || (has_other_text && !inlines);
         (change.category != Category::Cosmetic || looks_different).then(|| {
+            change.reasons.retain(|it| !edited.contains(it));
             change.reasons.splice(0..0, edited);
             change
         })

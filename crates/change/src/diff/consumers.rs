@@ -1,14 +1,12 @@
 //! What a change leaves broken, and whose queries it reaches.
 
 use lineage_analysis::readers::{Exposed, readers};
-use lineage_core::{
-    Diagnostic, DiagnosticCode, Effect, Lineage, Node, NodeId, NodeKind, RenderStatus, Severity,
-};
-use lineage_dbt::lost_macro;
+use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind, Severity};
 use lineage_edit::Location;
-use lineage_engine::{WhatIf, Workspace, template_fault};
+use lineage_engine::{WhatIf, Workspace};
 use lineage_graph::Place;
 
+use super::jinja_faults;
 use super::types::{Break, Category, Diff, NodeChange, Reached, Stored};
 use crate::breakages::{location_of, new_breakages};
 use crate::columns::column_named;
@@ -22,17 +20,26 @@ pub(super) fn add_breaks(
     diff: &mut Diff,
 ) -> Result<(), ChangeError> {
     let later = new.lineage();
+    let changed = diff.changes.iter().filter(|it| it.category < Category::Metadata);
+    let changed = changed.filter_map(|it| Some((it.after?, it))).collect();
     for node in later.node_ids().filter(|&it| !later.node(it).info.kind.is_bi()) {
         let own = later.node(node);
-        let first = new_error(old.lineage(), later, node)
-            .or_else(|| new_template_fault(old.lineage(), own));
+        let error = new_error(old.lineage(), later, node);
+        let fault = jinja_faults::of_template(old, new, node, &changed)?;
+        let first = error.or_else(|| {
+            own.diagnostics
+                .iter()
+                .find(|it| fault.is_some() && it.code == DiagnosticCode::TemplateError)
+        });
         let location = first.and_then(|it| {
             let file = Location::from_file(&own.project, it.file.as_ref()?);
             Some(Location { excerpt: it.excerpt.clone(), ..file })
         });
-        let reason = first
-            .map(|it| resolution_diff::without_hint(template_fault(it).unwrap_or(&it.message)))
-            .or_else(|| calls_what_is_gone(old, new, node))
+        let reason = error
+            .map(|it| resolution_diff::without_hint(&it.message))
+            .or_else(|| jinja_faults::calls_what_is_gone(old, new, node))
+            .or(fault)
+            .or_else(|| jinja_faults::of_hooks(new, node, &changed))
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
         let location =
             location.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
@@ -125,19 +132,6 @@ fn new_error<'a>(earlier: &Lineage, later: &'a Lineage, node: NodeId) -> Option<
             && it.code.severity() == Severity::Error
     });
     errors.find(|new| known.iter().all(|old| key(old) != key(new)))
-}
-
-/// A template that we could not render before may only need something that we lack.
-fn new_template_fault<'a>(earlier: &Lineage, node: &'a Node) -> Option<&'a Diagnostic> {
-    let fault = node.diagnostics.iter().find(|it| template_fault(it).is_some())?;
-    let status = earlier.node(earlier.find_node(&node.info.id)?).render_status;
-    (!matches!(status, Some(RenderStatus::Different | RenderStatus::Failed))).then_some(fault)
-}
-
-fn calls_what_is_gone(old: &Workspace, new: &Workspace, node: NodeId) -> Option<String> {
-    let later = new.definition(node)?;
-    let earlier = old.definition(old.lineage().find_node(&later.info.id)?)?;
-    lost_macro(later, earlier).map(|it| format!("it calls the macro `{it}`, which is gone"))
 }
 
 /// dbt refuses a `ref` to a model that is gone, but not the name of its table.

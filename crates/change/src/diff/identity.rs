@@ -8,7 +8,7 @@ use lineage_sql::{Identities, Name};
 use rustc_hash::FxHashMap;
 
 /// With these, dbt writes another string into the SQL each time that it compiles.
-const VOLATILE: [&str; 2] = ["run_started_at", "invocation_id"];
+pub(super) const VOLATILE: [&str; 2] = ["run_started_at", "invocation_id"];
 
 /// How the target's databases and schemas differ.
 #[derive(Default)]
@@ -17,6 +17,8 @@ pub(super) struct Moves {
     edits: BTreeSet<(String, String)>,
     /// Each name on either side, with what it was called before. The longest is first.
     names: Vec<(String, String)>,
+    /// Some model is in the same schema on both sides, which suggests one target.
+    pub has_unmoved_model: bool,
 }
 
 /// What the later side calls otherwise.
@@ -63,8 +65,13 @@ impl Moves {
             .clone()
             .filter(|(_, it)| it.kind != NodeKind::Source)
             .flat_map(|(old, new)| moved(old, new));
-        let mut moves =
-            Self { edits: built.map(|(old, new)| edit(old, new)).collect(), names: Vec::new() };
+        let mut models = pairs.clone().filter(|(_, it)| it.kind == NodeKind::Model);
+        let mut moves = Self {
+            edits: built.map(|(old, new)| edit(old, new)).collect(),
+            names: Vec::new(),
+            has_unmoved_model: models
+                .any(|(old, new)| old.relation.is_some() && old.relation == new.relation),
+        };
         let all: BTreeSet<_> = pairs.flat_map(|(old, new)| moved(old, new)).collect();
         for (old, new) in all.into_iter().filter(|(old, new)| moves.edits.contains(&edit(old, new)))
         {

@@ -2,9 +2,9 @@
 //!
 //! `compare` goes down the graph and fingerprints each node's SQL on both sides, with `identity`
 //! saying which tables and columns are the same. `columns` pairs the columns, `templates`
-//! compares the branches of Jinja, `settings` what is not SQL, and `semantics` the metrics. `structs`
+//! compares the branches of Jinja, `settings` and `marks` what is not SQL, and `semantics` the metrics. `structs`
 //! and `details` say more exactly what changed. `rebuild` follows the changed data down, and
-//! `consumers`, `settled` and `failures` find what breaks and who is affected.
+//! `consumers`, `settled`, `failures` and `jinja_faults` find what breaks and who is affected.
 
 mod columns;
 mod compare;
@@ -12,6 +12,8 @@ mod consumers;
 mod details;
 mod failures;
 mod identity;
+mod jinja_faults;
+mod marks;
 mod rebuild;
 mod semantics;
 mod settings;
@@ -35,6 +37,7 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     rebuild::mark_forward_only(new, &mut diff.changes, &forward_only.unwrap_or_default());
     rebuild::plan(old, new, &mut diff);
     diff.changes.extend(semantics::compare(old, new, &diff.changes));
+    diff.changes.extend(marks::of_run_hooks(old, new));
     consumers::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
     settled::add(new, &mut diff);
     failures::add(old, new, &mut diff)?;

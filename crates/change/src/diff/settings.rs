@@ -6,7 +6,9 @@ use lineage_core::{BranchKind, Definition, KeepReason, Macro, Mention, NodeKind}
 use lineage_edit::has_word;
 use lineage_template::uncompiled_text;
 
-use super::identity::Moves;
+use super::identity::{Moves, VOLATILE};
+use super::marks;
+use super::templates::is_untouched;
 use super::types::{Category, NodeChange};
 use super::version::Version;
 
@@ -28,13 +30,11 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         };
         texts(before) != texts(after)
     };
-    let marks = |it: &Definition| BTreeSet::from_iter(it.build.macros.iter().map(|it| it.mark));
+    let macros = |it: &Definition| BTreeSet::from_iter(it.build.macros.iter().map(|it| it.mark));
     let hidden = |it: &Definition| {
         BTreeSet::from_iter(it.build.macros.iter().flat_map(|it| it.branches.clone()))
     };
-    let has_other_settings =
-        old.build.settings_mark.zip(new.build.settings_mark).is_some_and(|(was, is)| was != is);
-    let has_other_hooks = differ(&[Setting]);
+    let has_other_hooks = differ(&[Setting]) && !only_stamps_differ([before, after], moves);
     let runs_other_sql = !has_other_hooks && runs_other_sql([before, after], moves);
     let is_edited = before.template() != after.template();
     let has_other_branches = match [old, new]
@@ -46,11 +46,12 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         }
         _ => {
             (is_edited && unseen(before) != unseen(after))
-                || (marks(old) != marks(new) && hidden(old) != hidden(new))
+                || (macros(old) != macros(new) && hidden(old) != hidden(new))
         }
     };
     let table = |it: &Definition| it.info.relation.as_ref().map(|it| it.table().to_owned());
-    let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new);
+    let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new)
+        || marks::has_moved(old, new, moves.has_unmoved_model);
     change.has_other_table = has_other_name;
     let is_source = new.info.kind == NodeKind::Source;
     let keeps_rows = old.info.keeps_rows() && new.info.keeps_rows();
@@ -74,7 +75,6 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             true,
             "a macro or var that its hooks or materialization use has changed",
         ),
-        (has_other_settings, Breaking, true, "a setting that decides how it is built has changed"),
         (
             has_other_branches && !runs_other_sql,
             Breaking,
@@ -94,7 +94,9 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
             "its hooks, predicates, indexes or constraints have changed",
         ),
         (
-            !is_source && !has_other_hooks && mentions(before, Setting) != mentions(after, Setting),
+            !is_source
+                && !differ(&[Setting])
+                && mentions(before, Setting) != mentions(after, Setting),
             Breaking,
             true,
             "a setting that names one of its columns has changed",
@@ -128,12 +130,44 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         ),
         (has_other_metadata(old, new), Metadata, false, NodeChange::OTHER_DOCS),
     ];
-    for (_, category, changes_rows, reason) in differences.into_iter().filter(|it| it.0) {
+    let edited = marks::edited(old, new);
+    let edited = edited.iter().map(|it| (true, Breaking, true, &**it));
+    for (_, category, changes_rows, reason) in edited.chain(differences).filter(|it| it.0) {
         change.category = change.category.min(category);
         change.changes_rows |= changes_rows;
         change.is_edited |= category != Metadata;
         change.reasons.push(reason.into());
     }
+}
+
+/// Whether an unedited `config()` spells out every setting that differs, but for the target's name
+/// or the time or id of the run, which dbt has filled in.
+fn only_stamps_differ(versions: [Version; 2], moves: &Moves) -> bool {
+    let template = versions[1].template();
+    let [was, is] = versions.map(|version| {
+        let all = version.definition.keep_settings.iter();
+        let own = all.filter(|it| it.reason == KeepReason::Setting);
+        Vec::from_iter(own.map(|it| version.without_target(&it.names, moves)))
+    });
+    let table = versions[0].definition.info.relation.as_ref().map(|it| it.to_string());
+    let fits = |(old, new): (&str, &str)| match old == new {
+        true => {
+            old.starts_with(|it: char| it.is_ascii_digit())
+                || table.iter().map(|it| &**it).chain([template]).any(|it| has_word(it, old))
+        }
+        false => [old, new].iter().all(|it| it.len() < 3 || !has_word(template, it)),
+    };
+    let is_stamped = |(old, new): (&String, &String)| {
+        let [olds, news] = [old, new]
+            .map(|it| Vec::from_iter(it.split(|it: char| !it.is_alphanumeric() && it != '_')));
+        old == new
+            || (olds.len() == news.len()
+                && olds.into_iter().zip(news).all(|it| it == ("", "") || fits(it)))
+    };
+    is_untouched(versions)
+        && VOLATILE.iter().chain(&["target."]).any(|it| template.contains(it))
+        && was.len() == is.len()
+        && was.iter().zip(&is).all(is_stamped)
 }
 
 /// Whether what dbt runs beside the node's query differs, though the node's settings do not.

@@ -8,7 +8,7 @@ use lineage_engine::{Exploration, RenderedQuery, WhatIf};
 use lineage_sql::spelled_words;
 use lineage_template::{Kind, Language, Origin, Scenario, pieces};
 
-use super::identity::{Moves, Renames};
+use super::identity::{Moves, Renames, VOLATILE};
 use super::types::NodeChange;
 use super::version::Version;
 
@@ -29,6 +29,42 @@ pub(super) fn renders(versions: [Version; 2]) -> Option<[Exploration; 2]> {
 
 pub(super) fn has_branches(version: Version) -> bool {
     version.workspace.code(version.node).is_some_and(|it| it.branches().next().is_some())
+}
+
+/// Whether both have one template, with the same macros and config, and no var or `env_var`.
+pub(super) fn is_untouched(versions: [Version; 2]) -> bool {
+    let [old, new] = versions.map(|it| it.definition);
+    let [was, is] = [old, new].map(|it| it.template.as_ref().map(|it| &it.config));
+    let reads_var = |it: &Version| {
+        let called = it.workspace.code(it.node).and_then(|it| it.rendering.as_deref());
+        let library = it.workspace.project(it.node).and_then(|it| it.templates.as_deref());
+        let called = called.zip(library).into_iter().flat_map(|(rendering, library)| {
+            rendering.macros.iter().filter_map(|&at| Some(&*library.macros.get(at as usize)?.text))
+        });
+        called.chain([it.template()]).any(|text| text.contains("var("))
+    };
+    old.checksum.is_some()
+        && (&old.checksum, &old.build.calls, was) == (&new.checksum, &new.build.calls, is)
+        && !versions.iter().any(reads_var)
+}
+
+/// Whether dbt compiles other SQL each time, from the clock or from what a query gives.
+pub(super) fn varies_by_itself(versions: [Version; 2]) -> bool {
+    let varies = |it: &Version| {
+        let rendering = it.workspace.code(it.node).and_then(|it| it.rendering.as_deref());
+        VOLATILE.iter().any(|word| it.template().contains(word))
+            || rendering.is_some_and(|it| it.has_unknown_names())
+    };
+    // A header from dbt_project.yml is in the SQL, and no checksum covers it.
+    let [was, is] = versions.map(|it| Some(it.workspace.code(it.node)?.with_query("").sql));
+    versions.iter().any(varies)
+        && !versions.iter().any(reads_graph)
+        && (was == is || versions[1].template().contains("set_sql_header"))
+        && is_untouched(versions)
+}
+
+pub(super) fn reads_graph(version: &Version) -> bool {
+    version.definition.template.as_ref().is_some_and(|it| it.reads_graph)
 }
 
 /// The query that a side runs in this scenario, though its template may not test for that.

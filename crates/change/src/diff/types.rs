@@ -83,7 +83,7 @@ pub struct NodeChange {
     pub reasons: Vec<String>,
     /// dbt would count it as modified.
     pub is_edited: bool,
-    /// Its table has another name, wherever it is.
+    /// An edit has given its table another name, schema or database.
     pub(crate) has_other_table: bool,
     pub(crate) before: Option<NodeId>,
     pub(crate) after: Option<NodeId>,
@@ -91,6 +91,28 @@ pub struct NodeChange {
 
 impl NodeChange {
     pub const OTHER_DOCS: &str = "its docs, tags or owner have changed";
+
+    pub(super) fn new(info: NodeInfo, category: Category) -> Self {
+        let (added, removed, renamed, retyped, redefined, reasons) = Default::default();
+        Self {
+            info,
+            category,
+            from: None,
+            added,
+            removed,
+            renamed,
+            retyped,
+            redefined,
+            rewrites: Vec::new(),
+            filters: Vec::new(),
+            changes_rows: false,
+            reasons,
+            is_edited: true,
+            has_other_table: false,
+            before: None,
+            after: None,
+        }
+    }
 
     /// A model that nobody edited, and that differs only because its parents do.
     pub fn only_follows(&self) -> bool {

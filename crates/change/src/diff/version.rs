@@ -92,30 +92,11 @@ impl<'a> Version<'a> {
     }
 
     pub fn change(&self, category: Category) -> NodeChange {
-        let (added, removed, renamed, retyped, redefined, reasons) = Default::default();
-        let info = self.workspace.lineage().node(self.node).info.clone();
-        let (before, after) = if category == Category::Removed {
-            (Some(self.node), None)
-        } else {
-            (None, Some(self.node))
-        };
-        NodeChange {
-            info,
-            category,
-            from: None,
-            added,
-            removed,
-            renamed,
-            retyped,
-            redefined,
-            rewrites: Vec::new(),
-            filters: Vec::new(),
-            changes_rows: false,
-            reasons,
-            is_edited: true,
-            has_other_table: false,
-            before,
-            after,
+        let change =
+            NodeChange::new(self.workspace.lineage().node(self.node).info.clone(), category);
+        match category {
+            Category::Removed => NodeChange { before: Some(self.node), ..change },
+            _ => NodeChange { after: Some(self.node), ..change },
         }
     }
 }

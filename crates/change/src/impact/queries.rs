@@ -78,7 +78,7 @@ impl<'a> ImpactAnalysis<'a> {
                 start.map(|start| Span { start, end: start + 1 }),
                 Some(reason.clone()),
             );
-            return Ok(if error.is_ours {
+            return Ok(if error.is_ours() {
                 Queries::Unknown(reason)
             } else {
                 Queries::Fails(spot, reason)

@@ -171,6 +171,10 @@ impl Job<'_> {
                 let (old, table) = (&self.old, self.title(table));
                 let (kind, place) = match &*mention.place {
                     Mention::OTHER_VARS => (ManualReason::UncompiledBranch, mention.place.clone()),
+                    Mention::GRAPH => (
+                        ManualReason::UncompiledBranch,
+                        "Jinja that finds its tables in `graph`; run `dbt compile`".into(),
+                    ),
                     place if is_macro => (ManualReason::Macro, format!("`{place}`")),
                     place => (ManualReason::Setting, format!("`{place}`")),
                 };

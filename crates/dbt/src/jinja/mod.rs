@@ -15,7 +15,7 @@ use crate::json::Manifest;
 use crate::macros::Macros;
 use crate::nodes::{Node, Nodes};
 use crate::{DbtError, bindings, hooks, info};
-pub(crate) use node::{needs_rendering, reads_node, template_of};
+pub(crate) use node::{needs_rendering, reads_graph, reads_node, template_of};
 pub(crate) use profile::with_variables;
 pub use project_files::var_in;
 

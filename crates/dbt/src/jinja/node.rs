@@ -104,6 +104,8 @@ pub(crate) fn template_of(
         settings.vars.iter().any(|it| it.value.as_ref().is_some_and(|it| it.contains("env_var")))
     };
     let may_read_environment = texts.iter().any(|it| it.contains("env_var")) || in_vars();
+    let reads_graph =
+        crate::info::package(node) == macros.project && texts.iter().any(|it| reads_graph(it));
     for (_, sql) in &hooks {
         texts.push(sql);
         texts.extend(macros.texts_with_context(&macros.called_in(sql)));
@@ -117,6 +119,7 @@ pub(crate) fn template_of(
         frame,
         has_borrowed_sql: false,
         may_read_environment,
+        reads_graph,
         has_hidden_values: raw.has_hidden_values,
         hooks,
     }
@@ -124,6 +127,10 @@ pub(crate) fn template_of(
 
 pub(crate) fn reads_node(text: &str) -> bool {
     ["config.", "config[", "model.", "model["].iter().any(|it| text.contains(it))
+}
+
+pub(crate) fn reads_graph(text: &str) -> bool {
+    ["graph.nodes", "graph.sources", "graph[", "graph.get("].iter().any(|it| text.contains(it))
 }
 
 /// Gives `config` and `model`. Settings can hold secrets, so each has only what `readers` name.

@@ -18,7 +18,7 @@ keys! { in_meta: "description" "docs" }
 keys! {
     in_node:
     "unique_id" "resource_type" "created_at" "root_path" "build_path" "deferred" "defer_relation"
-    "extra_ctes_injected" "index" "file_key_name" "config_call_dict" "unrendered_config"
+    "extra_ctes_injected" "index" "file_key_name" "config_call_dict"
     "unrendered_config_call_dict" "unrendered_database" "unrendered_schema" "docs" "doc_blocks"
     "label" "metadata" "source_description" "loader" "quoting" "access" "contract"
     "deprecation_date" "static_analysis" "static_analysis_off_reason" "materialized" "enabled"

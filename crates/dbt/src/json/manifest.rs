@@ -87,6 +87,8 @@ pub(crate) struct RawNode {
     pub source_meta: Meta,
     #[serde(deserialize_with = "nullable")]
     pub config: Config,
+    #[serde(deserialize_with = "unless_empty")]
+    pub unrendered_config: Option<Box<CustomPlace>>,
     #[serde(deserialize_with = "nullable")]
     pub depends_on: DependsOn,
     #[serde(deserialize_with = "members")]
@@ -240,6 +242,13 @@ pub(crate) struct DependsOn {
     pub nodes: Vec<String>,
     #[serde(deserialize_with = "nullable")]
     pub macros: Vec<String>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(default)]
+pub(crate) struct CustomPlace {
+    pub database: Seldom,
+    pub schema: Seldom,
 }
 
 /// An ephemeral model, as `NAME as (SQL)`.

@@ -54,31 +54,31 @@ impl Case<'_> {
             .filter(|_| ours.asks_warehouse)
             .filter_map(|it| templates.relation(it));
         let words = |text| FxHashSet::from_iter(spelled_words(text).map(short_hash));
-        let (named, written) =
-            (LazyCell::new(|| words(&own.sql)), LazyCell::new(|| Vec::from_iter(texts.map(words))));
+        let counts = LazyCell::new(|| texts.clone().any(|it| it.contains("length")));
+        let named = LazyCell::new(|| words(&own.sql));
+        let written = LazyCell::new(|| Vec::from_iter(texts.clone().map(words)));
         let mut found = Vec::new();
         for (parent, schema) in parents.filter_map(|it| Some((it, self.warehouse.columns(it)?))) {
-            for (at, column) in schema.columns.iter().enumerate() {
-                let marks = || spelled_words(column.name.as_str()).map(short_hash);
-                if marks().all(|it| named.contains(&it))
-                    || !written.iter().any(|all| marks().all(|it| all.contains(&it)))
-                {
-                    continue;
-                }
+            let marks = |at: usize| spelled_words(schema.columns[at].name.as_str()).map(short_hash);
+            let is_among = |all: &FxHashSet<u32>, at| marks(at).all(|it| all.contains(&it));
+            let matters = |at: usize| {
                 let mut narrower = Schema::clone(&schema);
                 narrower.columns.remove(at);
                 let narrower = Arc::new(narrower);
-                let tables = &|it: &Referable| {
-                    if it.id == parent.id {
-                        Some(Arc::clone(&narrower))
-                    } else {
-                        self.warehouse.columns(it)
-                    }
+                let tables = &|it: &Referable| match it.id == parent.id {
+                    true => Some(Arc::clone(&narrower)),
+                    false => self.warehouse.columns(it),
                 };
                 let without = self.job.render(&own.key.0, &Earlier { tables, now: self.warehouse });
-                if without.error.is_some() || without.sql.text != own.traced.text {
-                    found.extend(marks());
-                }
+                without.error.is_some() || without.sql.text != own.traced.text
+            };
+            let unnamed = (0..schema.columns.len()).filter(|&at| !is_among(&named, at));
+            let (sought, others): (Vec<_>, Vec<_>) =
+                unnamed.partition(|&at| written.iter().any(|all| is_among(all, at)));
+            found.extend(sought.into_iter().filter(|&at| matters(at)).flat_map(marks));
+            // A template that counts columns treats alike all those that it does not name.
+            if others.last().is_some_and(|&at| *counts && matters(at)) {
+                found.extend(others.into_iter().flat_map(marks));
             }
         }
         found

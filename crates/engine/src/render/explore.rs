@@ -52,7 +52,7 @@ pub(crate) fn explore(
         let mut open = rendered.choices.iter().filter(|(it, _)| !scenario.declined.contains(it));
         let condition = condition(&scenario, &base, is_incremental, chance.as_deref());
         if let Some(error) = &rendered.error {
-            found.is_cut_short |= error.is_ours;
+            found.is_cut_short |= error.is_ours();
             match (open.next_back(), &chance) {
                 // An unknown value may have led it astray, as into a macro's own check.
                 (Some(&(choice, _)), None) => waiting.push_front((declining(choice), None)),
@@ -192,7 +192,7 @@ impl Exploration {
         })
     }
 
-    pub(super) fn base_error(&self) -> Option<&RenderError> {
+    pub fn base_error(&self) -> Option<&RenderError> {
         self.errors.iter().find(|(_, is_base, _)| *is_base).map(|(.., error)| error)
     }
 }

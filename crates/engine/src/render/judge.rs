@@ -7,7 +7,7 @@ use lineage_core::{
     RenderStatus, Rendering, Span, text,
 };
 use lineage_sql::Schema;
-use lineage_template::{Job, Origin, Renderer, Scenario, Source, Subject, Warehouse};
+use lineage_template::{Fault, Job, Origin, Renderer, Scenario, Source, Subject, Warehouse};
 
 use super::compare::{as_rendered, is_var};
 use super::explore::{Exploration, described, explore};
@@ -18,15 +18,6 @@ use super::{hooks, subject};
 
 /// What `flags.WHICH` is when dbt writes a compiled manifest without running anything.
 const COMPILING_COMMANDS: [&str; 2] = ["compile", "generate"];
-
-/// This ends the message of a template that would fail in dbt too.
-const FIX_TEMPLATE: &str = "; fix the template, or run `dbt compile`";
-
-/// The cause, if this says that a template fails for a reason that would also stop dbt.
-pub fn template_fault(diagnostic: &Diagnostic) -> Option<&str> {
-    let is_of_template = diagnostic.code == DiagnosticCode::TemplateError;
-    diagnostic.message.strip_suffix(FIX_TEMPLATE).filter(|_| is_of_template)
-}
 
 #[derive(Default)]
 pub(crate) struct Judged {
@@ -103,11 +94,9 @@ impl Case<'_> {
             );
         }
         let error = ours.base_error();
-        let remedy = match error {
-            Some(it) if it.message.contains("var") && it.is_ours => {
-                "; set it in dbt_project.yml or with --vars"
-            }
-            Some(it) if !it.is_ours => FIX_TEMPLATE,
+        let remedy = match error.map(|it| &it.fault) {
+            Some(Fault::NoVar(_)) => "; set it in dbt_project.yml or with --vars",
+            Some(Fault::Template | Fault::NoMacro) => "; fix the template, or run `dbt compile`",
             _ => "; run `dbt compile`",
         };
         let message = format!("its Jinja cannot be rendered: {}{remedy}", self.failure(&ours));
@@ -133,7 +122,7 @@ impl Case<'_> {
         let may_be_outdated = self.subject.template.has_borrowed_sql
             && self.frame.rendering.as_ref().is_none_or(|it| it.is_trusted())
             && !self.renderer.templates().configured.is_empty();
-        if may_be_outdated && ours.base_error().is_some_and(|it| !it.is_ours) {
+        if may_be_outdated && ours.base_error().is_some_and(|it| !it.is_ours()) {
             return self.alone(ours);
         }
         if ours.base().is_none() {

@@ -21,7 +21,6 @@ pub use compare::{closer, own_parts};
 pub use explore::Exploration;
 pub(crate) use explore::{described, explore};
 pub(crate) use judge::Judged;
-pub use judge::template_fault;
 pub(crate) use memo::Surroundings;
 pub(crate) use merge::{add_branch, without_unknown_names, writes_elsewhere};
 pub use query::RenderedQuery;

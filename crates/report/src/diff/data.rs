@@ -170,8 +170,9 @@ pub(super) fn json<'a>(report: &'a DiffReport) -> WireDiff<'a> {
     let diff = report.diff;
     let is_source = |it: &&NodeChange| matches!(it.info.kind, NodeKind::Source | NodeKind::Table);
     let (sources, models): (Vec<_>, Vec<_>) = diff.changes.iter().partition(is_source);
-    let (metrics, models): (Vec<_>, Vec<_>) =
-        models.into_iter().partition(|it| it.info.kind.is_consumer());
+    let (metrics, models): (Vec<_>, Vec<_>) = models
+        .into_iter()
+        .partition(|it| matches!(it.info.kind, NodeKind::Metric | NodeKind::SemanticModel));
     let first = |selectors| joined(selectors).into_values().next().unwrap_or_default();
     WireDiff {
         verdict: report.verdict(),

@@ -97,8 +97,11 @@ impl DiffReport<'_> {
         let Diff { changes, breaks, reached, rebuild, history, .. } = self.diff;
         let (grave, others): (Vec<_>, Vec<_>) =
             changes.iter().partition(|it| it.category <= Category::ForwardOnly);
-        let (following, mut grave): (Vec<_>, Vec<_>) =
+        let (mut following, mut grave): (Vec<_>, Vec<_>) =
             grave.into_iter().partition(|it| it.only_follows());
+        // What a failing query would give is of no interest.
+        let failing = BTreeSet::from_iter(breaks.iter().map(|it| &it.id));
+        following.retain(|it| !failing.contains(&it.info.id));
         grave.sort_by_key(|it| (it.category != Category::Removed, it.info.kind != NodeKind::Model));
         let changes = |title, all: Vec<&NodeChange>| {
             let rows = rows(

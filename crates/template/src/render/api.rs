@@ -150,6 +150,24 @@ pub struct RenderError {
     pub message: String,
     /// The place in the node's template, and then in each macro or var that was called from there.
     pub trace: Vec<(Source, u32)>,
-    /// A macro, a var or a relation is missing, or we lack a feature. dbt itself may not fail.
-    pub is_ours: bool,
+    pub fault: Fault,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// dbt would fail too.
+    Template,
+    /// No macro has the name that is called. A stored project has only the macros that it needed.
+    NoMacro,
+    /// The var of this name is not set, though `--vars` may set it.
+    NoVar(String),
+    /// A relation is missing, or we lack a feature.
+    Ours,
+}
+
+impl RenderError {
+    /// Whether dbt itself may not fail.
+    pub fn is_ours(&self) -> bool {
+        self.fault != Fault::Template
+    }
 }

@@ -2,10 +2,23 @@
 
 use minijinja::machinery::ast::{self, CallArg, Expr, Stmt};
 
+use super::Fault;
 use super::Source;
-use super::evaluator::{Evaluator, Flow, ITEM, Stop, Unit, fail, lack};
+use super::evaluator::{Evaluator, Flow, ITEM, Stop, Unit, fail, failure, lack};
 use super::scopes::ScopeId;
 use super::value::{Args, Value};
+
+const UNSUPPORTED_FUNCTIONS: [&str; 9] = [
+    "cycler",
+    "diff_of_two_dicts",
+    "doc",
+    "joiner",
+    "lipsum",
+    "load_agate_table",
+    "metric",
+    "submit_python_job",
+    "write",
+];
 
 /// A macro with the scope that it was defined in.
 pub struct Closure<'a> {
@@ -25,7 +38,23 @@ impl<'a> Evaluator<'a> {
         let mut args = self.arguments(unit, &call.args)?;
         args.named.extend(caller.map(|it| ("caller".into(), it)));
         self.call_site = (unit.source, unit.parsed.original(call.span().start_offset));
-        self.call(&callee, &args)
+        match &callee {
+            Value::Undefined(name) if self.names_macro(&call.expr) => {
+                failure(format!("the macro `{}` is not defined", &**name), Fault::NoMacro)
+            }
+            _ => self.call(&callee, &args),
+        }
+    }
+
+    /// Any other callee may be a function or a method that dbt has and we lack.
+    fn names_macro(&self, callee: &Expr) -> bool {
+        match callee {
+            Expr::Var(name) => !UNSUPPORTED_FUNCTIONS.contains(&name.id),
+            Expr::GetAttr(member) => {
+                matches!(&member.expr, Expr::Var(it) if self.job.renderer.packages.contains(it.id))
+            }
+            _ => false,
+        }
     }
 
     pub fn arguments(&mut self, unit: Unit<'a>, written: &'a [CallArg<'a>]) -> Flow<'a, Args<'a>> {
@@ -65,7 +94,7 @@ impl<'a> Evaluator<'a> {
             Value::Object(object) => self.call_object(*object, args),
             Value::Method(method) => self.call_method(&method.0, method.1, args),
             Value::Unknown(_) => Ok(callee.clone()),
-            Value::Undefined(name) => lack(format!("the macro `{}` is not defined", &**name)),
+            Value::Undefined(name) => lack(format!("`{}` is not supported", &**name)),
             other => fail(format!("{} cannot be called", other.kind())),
         }
     }

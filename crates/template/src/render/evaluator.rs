@@ -11,7 +11,8 @@ use super::scopes::Scopes;
 use super::text::Str;
 use super::value::{Args, Dict, ListId, Value};
 use super::{
-    Choice, Job, Origin, RenderError, Rendered, Scenario, Source, TracedText, UNKNOWN, Warehouse,
+    Choice, Fault, Job, Origin, RenderError, Rendered, Scenario, Source, TracedText, UNKNOWN,
+    Warehouse,
 };
 
 /// A unit pays for one step, or for eight bytes. That bounds both time and memory.
@@ -38,19 +39,19 @@ pub struct Failure {
 
 pub type Flow<'a, T = Value<'a>> = Result<T, Stop<'a>>;
 
-fn failure<'a>(message: String, is_ours: bool) -> Stop<'a> {
-    let error = RenderError { message, trace: Vec::new(), is_ours };
-    Stop::Error(Box::new(Failure { error, is_placed: false }))
+pub fn failure<'a, T>(message: String, fault: Fault) -> Flow<'a, T> {
+    let error = RenderError { message, trace: Vec::new(), fault };
+    Err(Stop::Error(Box::new(Failure { error, is_placed: false })))
 }
 
 /// An error that dbt would raise too.
 pub fn fail<'a, T>(message: impl Into<String>) -> Flow<'a, T> {
-    Err(failure(message.into(), false))
+    failure(message.into(), Fault::Template)
 }
 
 /// An error that comes of something we lack.
 pub fn lack<'a, T>(message: impl Into<String>) -> Flow<'a, T> {
-    Err(failure(message.into(), true))
+    failure(message.into(), Fault::Ours)
 }
 
 impl Stop<'_> {
@@ -178,7 +179,7 @@ impl<'a> Evaluator<'a> {
                     _ => RenderError {
                         message: "`return` is called outside a macro".into(),
                         trace: vec![(Source::Node, start)],
-                        is_ours: false,
+                        fault: Fault::Template,
                     },
                 };
                 error.trace.reverse();
@@ -196,7 +197,9 @@ impl<'a> Evaluator<'a> {
         }
         match self.job.parsed(source) {
             Ok(parsed) => Ok(Unit { source, parsed }),
-            Err(error) => Err(failure(error.message.clone(), true).at(|| (source, error.offset))),
+            Err(error) => {
+                lack(error.message.clone()).map_err(|it: Stop| it.at(|| (source, error.offset)))
+            }
         }
     }
 

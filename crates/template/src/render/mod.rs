@@ -26,7 +26,7 @@ mod text;
 mod value;
 
 pub use api::{
-    Choice, Origin, RenderError, Rendered, Scenario, Source, Subject, TracedText, UNKNOWN,
+    Choice, Fault, Origin, RenderError, Rendered, Scenario, Source, Subject, TracedText, UNKNOWN,
     Warehouse, Write, condition_key,
 };
 pub use renderer::{Job, Renderer};

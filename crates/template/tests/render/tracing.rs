@@ -80,7 +80,7 @@ fn writes_bodies_and_queries_have_whole_tags() {
 fn an_error_has_the_chain_of_macros() {
     let error = render("ab {{ broken() }}").error.unwrap();
     assert_eq!(
-        (error.trace, error.is_ours),
+        (error.trace.clone(), error.is_ours()),
         (vec![(Source::Node, 6), (Source::Macro(1), 23)], false)
     );
     assert_eq!(render("a\n{{ 1 + }}").error.unwrap().trace, [(Source::Node, 2)]);

@@ -5,10 +5,10 @@ use minijinja::machinery::ast::Stmt;
 
 use super::Object;
 use super::functions::FUNCTIONS;
-use crate::render::evaluator::{Evaluator, Flow, Stop, lack};
+use crate::render::evaluator::{Evaluator, Flow, Stop, failure, lack};
 use crate::render::text::Str;
 use crate::render::value::{Args, DictId, Value};
-use crate::render::{Source, UNKNOWN};
+use crate::render::{Fault, Source, UNKNOWN};
 
 /// The parts of [`Source::Setting`], in order.
 #[derive(Clone, Copy)]
@@ -127,7 +127,7 @@ impl<'a> Evaluator<'a> {
                 }
             }
         }
-        lack(format!("no macro `{}` is defined for the adapter", &*name))
+        failure(format!("no macro `{}` is defined for the adapter", &*name), Fault::NoMacro)
     }
 
     pub fn setting(&mut self, setting: Setting) -> Flow<'a> {

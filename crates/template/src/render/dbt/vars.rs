@@ -1,9 +1,9 @@
 //! `var` and `env_var`.
 
-use crate::render::evaluator::{Evaluator, Flow, Stop, lack};
+use crate::render::evaluator::{Evaluator, Flow, Stop, failure};
 use crate::render::text::Str;
 use crate::render::value::{Args, Value};
-use crate::render::{Origin, Source};
+use crate::render::{Fault, Origin, Source};
 
 impl<'a> Evaluator<'a> {
     fn find_var(&self, name: &str) -> Option<u32> {
@@ -43,7 +43,8 @@ impl<'a> Evaluator<'a> {
             let value = value.or_else(|| {
                 self.scenario.is_compiled.then(|| self.unknown(&format!("`var('{}')`", &*name)))
             });
-            return value.map_or_else(|| lack(format!("the var `{}` is not set", &*name)), Ok);
+            let message = format!("the var `{}` is not set", &*name);
+            return value.map_or_else(|| failure(message, Fault::NoVar(name.to_string())), Ok);
         };
         if let Some(value) = self.vars.get(&id) {
             return Ok(value.clone());

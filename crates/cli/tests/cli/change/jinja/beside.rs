@@ -101,3 +101,58 @@ fn kept_sql_is_in_doubt_once_what_its_query_reads_has_changed() {
     assert_eq!(state(compiled(), "{n: 1}"), "resolved ");
     assert_eq!(state(parsed, "{n: 2}"), "partial outdated-sql");
 }
+
+/// The columns of `t` and `u` that `stale` lists in this state.
+fn stale(workspace: &Workspace, arguments: &str, state: &str) -> String {
+    let answer = workspace.json(&format!("stale {arguments}"));
+    let columns = answer["columns"].as_array().unwrap().iter().filter(|it| it["state"] == state);
+    let names = columns.map(|it| format!("{}.{}", &text(&it["id"])[8..], text(&it["column"])));
+    Vec::from_iter(names.filter(|it| !it.starts_with("m."))).join(" ")
+}
+
+#[test]
+fn a_test_whose_stored_failures_are_read_keeps_what_it_reads() {
+    let project = || {
+        let test = shop().and("bad", "select * from db.s.t where b < 0").turned("bad", "test");
+        test.and("m", "select a from db.s.t")
+    };
+    let mut hooked = project();
+    let hook = json!({"name": "end", "raw_code": "insert into log select count(*) from s.bad"});
+    hooked.nodes.insert("operation.p.end".into(), hook);
+    let (own, theirs) = ("select * from db.s.m, db.s.u", "select c from db.s.bad");
+    for (project, queries, unused) in [
+        (project(), [own, own], "t.b t.c"),
+        (project(), [own, theirs], ""),
+        (project().source("s.bad"), [own, own], ""),
+        (hooked, [own, own], ""),
+    ] {
+        let workspace = project.with_vars("{}");
+        workspace.log(&[job("1", NOON, queries[0]), job("2", NOON, queries[1])]);
+        assert_eq!(stale(&workspace, "--days 1", "unused"), unused, "{queries:?}");
+    }
+}
+
+#[test]
+fn a_model_that_finds_its_tables_in_the_graph_may_read_any_until_dbt_compiles_it() {
+    let template = "select 0 as k {% for it in graph.nodes.values() if 'x' in it.tags %} \
+        union all select k from {{ it.relation_name }} {% endfor %}";
+    let workspace = shop().compiled("m", template, "select 0 as k").with_vars("{}");
+    let unknown = |project: Dbt| {
+        project.write(&workspace, "target");
+        workspace.succeed("ingest");
+        stale(&workspace, "--without-logs", "unknown")
+    };
+    assert_eq!(unknown(shop().parsed("m", template)), "");
+    let tagged = || shop().with("u", "tags", json!(["x"]));
+    assert_eq!(unknown(tagged().parsed("m", template)), "u.k");
+    assert_eq!(unknown(tagged().parsed("m", template)), "u.k");
+    let sql = "select 0 as k union all select k from db.s.u";
+    assert_eq!(unknown(tagged().compiled("m", template, sql)), "");
+}
+
+#[test]
+fn a_model_that_counts_columns_needs_them_all() {
+    let workspace =
+        shop().parsed("m", "select a, {{ names(ref('t')) | length }} as n from {{ ref('t') }}");
+    assert_eq!(stale(&workspace.with_vars("{}"), "--without-logs", "unknown"), "t.b t.c");
+}

@@ -6,7 +6,7 @@ use super::super::diff::changes;
 use super::shop;
 use crate::workspace::{Dbt, strings};
 
-fn diff(sides: [(&Dbt, &str); 2]) -> Value {
+pub(super) fn diff(sides: [(&Dbt, &str); 2]) -> Value {
     let workspace = sides[0].0.beside(sides[1].0);
     for (folder, (_, vars)) in ["old", "new"].into_iter().zip(sides) {
         workspace.write(&format!("{folder}/dbt_project.yml"), format!("name: p\nvars: {vars}"));
@@ -93,8 +93,14 @@ fn a_template_that_now_fails_is_a_break_though_it_is_unchanged_and_was_compiled(
     assert!(changes(&diff([(&production, "{}"), (&narrowed, "{}")])).starts_with("m:breaking"));
     let broken = reasons(narrowed);
     assert!(matches!(&broken[..], [only] if only.ends_with("no b")), "{broken:?}");
-    // A macro that we lack may be one that dbt has.
-    assert_eq!(reasons(shop().parsed("m", "select {{ nowhere() }} from {{ ref('t') }}")), [""; 0]);
+    let calling =
+        |call: &str| reasons(shop().parsed("m", &format!("select {{{{ {call} }}}} as a")));
+    let undefined = ["its Jinja cannot be rendered: the macro `nowhere` is not defined"];
+    assert_eq!([calling("nowhere()"), calling("p.nowhere() ~ cents(1)")], [undefined; 2]);
+    // dbt may have a function or a method that we lack, and `--vars` may set a new var.
+    for call in ["adapter.nowhere()", "joiner()", "var('new')"] {
+        assert_eq!(calling(call), [""; 0], "{call}");
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod beside;
 mod diff;
 mod impact;
 mod ingest;
+mod outside;
 mod rename;
 
 use serde_json::{Value, json};
