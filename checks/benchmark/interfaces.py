@@ -94,10 +94,10 @@ def project_called(name: str) -> Project:
     if name == "deep":
         deep = workload.deep()
         return Project(deep / "target", deep / "logs", "model.deep.l15_0", "m0")
-    target = workload.project(10 if name == "48,070" else 1)
-    return Project(
-        target, workload.logs(), "model.zendesk_source_c3.stg_zendesk__ticket_c3", "ticket_id"
-    )
+    # The logs grow with the project, or nine models in ten would be unread.
+    times = 10 if name == "48,070" else 1
+    target, logs = workload.project(times), workload.logs(times, times)
+    return Project(target, logs, "model.zendesk_source_c3.stg_zendesk__ticket_c3", "ticket_id")
 
 
 def commands(project: Project, store: Path, runs: int) -> Iterator[tuple[str, Cost]]:

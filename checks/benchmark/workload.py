@@ -51,8 +51,8 @@ class Workload:
         write: Command = [sys.executable, "-m", "checks.benchmark.checkout", project]
         return made(f"{project.name}-checkout", lambda it: [*write, it])
 
-    def logs(self, times: int = 1) -> Path:
-        project, jobs = self.project(), str(JOBS * times)
+    def logs(self, times: int = 1, project_times: int = 1) -> Path:
+        project, jobs = self.project(project_times), str(JOBS * times)
         name = f"{project.name}-logs-{times}"
         if not self.is_tiled:
             return made(name, lambda it: [*GENERATE, "logs", jobs, it, "--project", project])

@@ -1,10 +1,10 @@
-// How far each list is scrolled or unrolled. It belongs to the entry in the browser's history, so a
-// reload and Back find it again.
+// How far each list is scrolled or unrolled, and the canvas panned. It belongs to the entry in the
+// browser's history, so a reload and Back find it again.
 import { type RefObject, useLayoutEffect, useState } from "react";
 
-export const keptPlace = (key: string): number | undefined => history.state?.[key];
+export const keptPlace = <T = number>(key: string): T | undefined => history.state?.[key];
 
-export function keepPlace(key: string, value: number): void {
+export function keepPlace(key: string, value: unknown): void {
   if (keptPlace(key) !== value) history.replaceState({ ...history.state, [key]: value }, "");
 }
 

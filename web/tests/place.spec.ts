@@ -32,6 +32,32 @@ test("a link, a reload and Back show the selection, with its folds and opened ca
   await expect(card(page, "stg_accounts")).toBeHidden();
 });
 
+test("a reload and Back find the canvas where it was panned to", async ({ page, url }) => {
+  await page.goto(url + BALANCE);
+  const start = card(page, "account_balances");
+  await expect(start).toBeVisible();
+  const left = async () => Math.round((await start.boundingBox())?.x);
+  const opened = await left();
+  await page.locator(".canvas").press("ArrowLeft");
+  await expect.poll(left).toBe(opened + 80);
+  const { x } = await page
+    .locator(".react-flow__viewport")
+    .evaluate((it) => ({ x: new DOMMatrix(it.style.transform).e }));
+  await page.waitForFunction((x) => Math.abs(history.state?.canvas?.viewport.x - x) < 1, x);
+  await page.reload();
+  await expect.poll(left).toBe(opened + 80);
+  await page.getByRole("link", { name: "Broken" }).click();
+  await page.goBack();
+  await expect.poll(left).toBe(opened + 80);
+});
+
+test("a model's page leads to its parents and its children", async ({ page, url }) => {
+  await page.goto(`${url}#/model?model=model.bank.stg_accounts`);
+  await page.getByRole("link", { name: "accounts", exact: true }).click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText("accounts");
+  await expect(page.getByRole("link", { name: "stg_accounts", exact: true })).toBeVisible();
+});
+
 test("a list is found where it was left", async ({ page, url }) => {
   await page.goto(`${url}#/catalog?sort=Name`);
   await rows(page).first().hover();

@@ -11,9 +11,12 @@ use crate::{
 /// The resolved graph of every project in a store.
 ///
 /// Questions reach it only through its methods, so how it is held can change without them.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Lineage {
     pub(crate) rows: LineageRows,
+    /// Where each node's edges start, and where the last one's end. A search of the edges would
+    /// miss the processor's cache at each step.
+    edge_starts: Vec<u32>,
 }
 
 /// A whole graph as plain lists, for the code that makes one or writes it to disk.
@@ -139,9 +142,21 @@ impl StatusCounts {
     }
 }
 
+impl Default for Lineage {
+    fn default() -> Self {
+        LineageRows::default().into()
+    }
+}
+
 impl From<LineageRows> for Lineage {
     fn from(rows: LineageRows) -> Self {
-        Self { rows }
+        let mut edge_starts = Vec::with_capacity(rows.nodes.len() + 1);
+        let mut at = 0;
+        for node in 0..=rows.nodes.len() as u32 {
+            at += rows.edges[at..].iter().take_while(|it| it.to_node.0 < node).count();
+            edge_starts.push(at as u32);
+        }
+        Self { rows, edge_starts }
     }
 }
 
@@ -203,7 +218,8 @@ impl Lineage {
 
     /// Every use of a column by this node's SQL.
     pub fn edges_into(&self, node: NodeId) -> &[Edge] {
-        rows_of(&self.rows.edges, node, |it| it.to_node)
+        let [start, end] = [node.0, node.0 + 1].map(|it| self.edge_starts[it as usize] as usize);
+        &self.rows.edges[start..end]
     }
 
     pub fn key_edges(&self) -> Iter<'_, KeyEdge> {

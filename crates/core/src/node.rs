@@ -188,8 +188,8 @@ impl Node {
         if self.info.kind == NodeKind::Exposure {
             return Some("an exposure names no columns");
         }
-        let gap = self.diagnostics.iter().find(|diagnostic| diagnostic.code.is_gap());
+        let gap = || self.diagnostics.iter().find(|diagnostic| diagnostic.code.is_gap());
         (self.status != Status::Resolved)
-            .then(|| gap.map_or("its SQL is not fully resolved", |gap| gap.message.as_str()))
+            .then(|| gap().map_or("its SQL is not fully resolved", |gap| gap.message.as_str()))
     }
 }

@@ -57,7 +57,9 @@ impl Encoder for Vec<u8> {
     fn encode<T: Serialize + ?Sized>(&mut self, value: &T) -> Result<Range<usize>> {
         let start = self.len();
         serde_json::to_writer(&mut *self, value)?;
-        Ok(start..self.len())
+        // With a comma after each, any run of a list's items is one slice.
+        self.push(b',');
+        Ok(start..self.len() - 1)
     }
 }
 
@@ -78,7 +80,7 @@ impl PagedText {
         let (offset, limit) = (page.offset.unwrap_or(0), page.limit.unwrap_or(MOST_ITEMS));
         let note = PageNote::new(&self.members, offset, limit);
         let is_paged = page.offset.or(page.limit).or(note.next_offset).is_some();
-        let mut bytes = Vec::new();
+        let mut bytes = Vec::with_capacity(if is_paged { 0 } else { self.text.len() + 1024 });
         let out = &mut EscapingControls(&mut bytes);
         for (at, (key, member)) in self.members.iter().enumerate() {
             write!(out, "{}\"{key}\":", if at == 0 { '{' } else { ',' })?;
@@ -86,9 +88,9 @@ impl PagedText {
                 Member::Whole(part) => out.write_all(&self.text[part.clone()])?,
                 Member::List { items, .. } => {
                     out.write_all(b"[")?;
-                    for (at, part) in items.iter().skip(offset).take(limit).enumerate() {
-                        out.write_all(if at == 0 { b"" } else { b"," })?;
-                        out.write_all(&self.text[part.clone()])?;
+                    let mut wanted = items.iter().skip(offset).take(limit);
+                    if let Some(first) = wanted.next() {
+                        out.write_all(&self.text[first.start..wanted.last().unwrap_or(first).end])?;
                     }
                     out.write_all(b"]")?;
                 }

@@ -1,5 +1,6 @@
 //! What all JSON answers share. These shapes are public: add keys, but never remove or rename one.
 
+use std::borrow::Cow;
 use std::io::{self, BufWriter, Write};
 
 use lineage_core::{Lineage, joined_key};
@@ -52,19 +53,22 @@ pub fn describe<T: JsonSchema>(generator: &mut SchemaGenerator) -> (String, Sche
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Reference<'a> {
     pub id: &'a str,
-    pub column: Option<String>,
+    pub column: Option<Cow<'a, str>>,
 }
 
 impl<'a> Reference<'a> {
     pub fn new(lineage: &'a Lineage, place: Place) -> Self {
-        let column = place.column.map(|column| lineage.column_path(column));
+        let column = place.column.map(|id| match lineage.column(id) {
+            own if own.parent.is_none() => Cow::Borrowed(&*own.name),
+            _ => lineage.column_path(id).into(),
+        });
         Self { id: &lineage.node(place.node).info.id, column }
     }
 
     /// A key inside a column is written as a struct's field is.
     pub fn of_key(lineage: &'a Lineage, place: Place, key: Option<&str>) -> Self {
         let Self { id, column } = Self::new(lineage, place);
-        Self { id, column: column.map(|it| joined_key(&it, key.unwrap_or_default())) }
+        Self { id, column: column.map(|it| joined_key(&it, key.unwrap_or_default()).into()) }
     }
 
     pub fn all<'p>(lineage: &'a Lineage, places: impl IntoIterator<Item = &'p Place>) -> Vec<Self> {

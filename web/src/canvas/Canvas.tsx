@@ -83,7 +83,12 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
   }, [picture, open, filters, request]);
   const query = useLayout(boxes, picture.links);
   const layout = query.data;
-  const framing = useFraming(boxes, query.isPlaceholderData ? undefined : layout, selection?.place);
+  const framing = useFraming(
+    JSON.stringify([request, hiddenRoles, keys, unfolded]),
+    boxes,
+    query.isPlaceholderData ? undefined : layout,
+    selection?.place,
+  );
   const wires = useMemo(
     () => (layout ? wiresOf(picture.links, boxes, layout) : []),
     [picture, boxes, layout],
@@ -214,30 +219,30 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
             )}
           </div>
           <Legend edges={trace.edges} hidden={hiddenRoles} />
+          {layout && (
+            <div className="floating downloads">
+              <Download size={14} aria-hidden />
+              <button
+                aria-label="Download SVG"
+                onClick={() =>
+                  download(
+                    `${name}.svg`,
+                    "image/svg+xml",
+                    svg({ shapes, folds, wires, layout }, trace),
+                  )
+                }
+              >
+                SVG
+              </button>
+              <button
+                aria-label="Download DOT"
+                onClick={() => download(`${name}.dot`, "text/vnd.graphviz", dot(shown))}
+              >
+                DOT
+              </button>
+            </div>
+          )}
         </Panel>
-        {layout && (
-          <Panel position="top-right" className="floating downloads">
-            <Download size={14} aria-hidden />
-            <button
-              aria-label="Download SVG"
-              onClick={() =>
-                download(
-                  `${name}.svg`,
-                  "image/svg+xml",
-                  svg({ shapes, folds, wires, layout }, trace),
-                )
-              }
-            >
-              SVG
-            </button>
-            <button
-              aria-label="Download DOT"
-              onClick={() => download(`${name}.dot`, "text/vnd.graphviz", dot(shown))}
-            >
-              DOT
-            </button>
-          </Panel>
-        )}
         <MiniMap<CardNode | FoldNode>
           pannable
           zoomable

@@ -1,8 +1,15 @@
 // Where the canvas looks: at a new trace, at what is selected, and steadily at a card that is opened.
-import { getViewportForBounds, useReactFlow, useStore } from "@xyflow/react";
-import { useCallback, useLayoutEffect, useRef } from "react";
+import {
+  getViewportForBounds,
+  useOnViewportChange,
+  useReactFlow,
+  useStore,
+  type Viewport,
+} from "@xyflow/react";
+import { useCallback, useEffect, useLayoutEffect, useRef } from "react";
 
 import type { Reference } from "../data/types";
+import { keepPlace, keptPlace } from "../place";
 import { anchor, type Box } from "./geometry";
 import type { Layout, Point } from "./layout.worker";
 
@@ -33,12 +40,34 @@ function offsetFor(view: number, size: number, focus: number): number {
 export const shiftInto = (view: number, start: number, end: number): number =>
   Math.max(MARGIN - start, Math.min(0, view - MARGIN - end));
 
+/** Keeps the viewport with the entry in the history, and gives what was kept for this trace. */
+function useKeptViewport(trace: string): () => Viewport | undefined {
+  const timer = useRef(0);
+  useOnViewportChange({
+    onEnd: (viewport) => {
+      const entry = location.hash;
+      // Browsers limit how often the history may be written, and a held key pans many times a second.
+      clearTimeout(timer.current);
+      timer.current = window.setTimeout(() => {
+        if (location.hash === entry) keepPlace("canvas", { trace, viewport });
+      }, 150);
+    },
+  });
+  useEffect(() => () => clearTimeout(timer.current), [timer]);
+  return () => {
+    const kept = keptPlace<{ trace: string; viewport: Viewport }>("canvas");
+    return kept?.trace === trace ? kept.viewport : undefined;
+  };
+}
+
+/** `trace` is a text that changes when other cards would be drawn. */
 export function useFraming(
+  trace: string,
   boxes: Map<string, Box>,
   layout?: Layout,
   selected?: Reference,
 ): Framing {
-  const flow = useReactFlow();
+  const [flow, keptViewport] = [useReactFlow(), useKeptViewport(trace)];
   const [width, height] = [useStore((it) => it.width), useStore((it) => it.height - COVERED)];
   const isReady = useStore((it) => it.panZoom !== null) && width > 0;
   const last = useRef<{ layout?: Layout; held?: { id: string; corner: Point }; view?: string }>({});
@@ -105,7 +134,9 @@ export function useFraming(
       });
       return;
     }
-    if (layout !== earlier) showStart();
+    const kept = earlier ? undefined : keptViewport();
+    if (kept) void flow.setViewport(kept);
+    else if (layout !== earlier) showStart();
     if (selected && (layout !== earlier || view !== seen)) reveal(selected);
   });
   const hold = useCallback((id: string) => {

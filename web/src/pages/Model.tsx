@@ -12,7 +12,35 @@ import { FileName, Name, Notes, Prose, sentence } from "../parts/Text";
 import { href, traceHref, update, useRoute } from "../routing";
 import { counted, day, isTable, number, partNoun, shortName, title } from "../words";
 
-const MOST_PARENTS = 8;
+const MOST_NEIGHBOURS = 8;
+
+function Neighbours({
+  ids,
+  of,
+  way,
+}: {
+  ids: string[];
+  of: string;
+  way: "up" | "down";
+}): ReactElement {
+  const all = href("trace", { model: of, direction: way, depth: "1", view: "table" });
+  return (
+    <span>
+      {ids.slice(0, MOST_NEIGHBOURS).map((id, at) => (
+        <Fragment key={id}>
+          {at > 0 && ", "}
+          <a href={href("model", { model: id })}>{shortName(id)}</a>
+        </Fragment>
+      ))}
+      {ids.length > MOST_NEIGHBOURS && (
+        <>
+          {" and "}
+          <a href={all}>{number(ids.length - MOST_NEIGHBOURS)} more</a>
+        </>
+      )}
+    </span>
+  );
+}
 
 /** Why it is in use, or a link to why it may not be. */
 function Use({
@@ -93,6 +121,7 @@ function headingsOf({ card, detail }: Entry, hasLogs: boolean): Heading<CardColu
 function Page({ entry, hasLogs }: { entry: Entry; hasLogs: boolean }): ReactElement {
   const [{ card, detail }, { filter, sort, column }] = [entry, useRoute().values];
   const [headings, noun] = [headingsOf(entry, hasLogs), partNoun(card.kind)];
+  const parents = detail.parents.map((it) => it.id);
   const matching = card.columns.filter((it) =>
     passesFilter(filter, it.name, ofColumn(detail.descriptions, it.name)),
   );
@@ -144,20 +173,15 @@ function Page({ entry, hasLogs }: { entry: Entry; hasLogs: boolean }): ReactElem
             card.owner && <a href={href("catalog", { owner: card.owner })}>{card.owner}</a>,
           ],
           ["Table", detail.relation && <span className="mono name">{detail.relation}</span>],
+          ["Package", detail.package !== detail.project && detail.package],
           ["File", detail.file && <FileName file={detail.file} />],
           ["Tags", card.tags.length > 0 && <Tags tags={card.tags} />],
+          ["Parents", parents.length > 0 && <Neighbours ids={parents} of={card.id} way="up" />],
           [
-            "Parents",
-            detail.parents.length > 0 &&
-              detail.parents.slice(0, MOST_PARENTS).map(({ id }, at) => (
-                <Fragment key={id}>
-                  {at > 0 && ", "}
-                  <a href={href("model", { model: id })}>{shortName(id)}</a>
-                  {at === MOST_PARENTS - 1 &&
-                    detail.parents.length > MOST_PARENTS &&
-                    ` and ${detail.parents.length - MOST_PARENTS} more`}
-                </Fragment>
-              )),
+            "Children",
+            detail.children.length > 0 && (
+              <Neighbours ids={detail.children} of={card.id} way="down" />
+            ),
           ],
           ["Reads", isTable(card.kind) && reads],
           [

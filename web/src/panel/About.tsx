@@ -97,6 +97,7 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
             ),
           ],
           ["Table", detail.relation && <span className="mono">{detail.relation}</span>],
+          ["Package", detail.package !== detail.project && detail.package],
           ["File", detail.file && <FileName file={detail.file} />],
         ]}
       />

@@ -1,5 +1,6 @@
 //! What a trace finds.
 
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use lineage_core::{ColumnId, Lineage, NodeId, Role, Subtype};
@@ -42,7 +43,7 @@ pub struct Place {
 }
 
 /// An edge of the answer. It points the way data flows, whichever way it was walked.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hop {
     pub from: Place,
     pub to: Place,
@@ -160,6 +161,13 @@ impl Place {
     }
 }
 
+/// Its ends nearly always tell it apart, and its expression may be long.
+impl Hash for Hop {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.from, self.to, &self.keys).hash(state);
+    }
+}
+
 impl Hop {
     /// The key inside `from` or, for 1, inside `to`.
     pub fn key(&self, end: usize) -> Option<&str> {
@@ -172,6 +180,6 @@ impl Hop {
 
     /// Why its role is unknown, unless only because an earlier hop's is.
     pub fn unknown_reason<'a>(&self, lineage: &'a Lineage) -> Option<&'a str> {
-        lineage.node(self.to.node).unknown_reason().filter(|_| self.role.is_none())
+        self.role.is_none().then(|| lineage.node(self.to.node).unknown_reason())?
     }
 }

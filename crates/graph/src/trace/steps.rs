@@ -54,13 +54,13 @@ pub(super) struct Stepper<'g> {
     follow: Follow,
     way: Way,
     unknown_joins: FxHashMap<NodeId, u32>,
-    has_row_inputs: FxHashMap<NodeId, bool>,
+    has_row_edges: FxHashMap<NodeId, bool>,
 }
 
 impl<'g> Stepper<'g> {
     pub fn new(graph: &'g Graph<'g>, follow: Follow, way: Way) -> Self {
-        let (unknown_joins, has_row_inputs) = Default::default();
-        Self { graph, follow, way, unknown_joins, has_row_inputs }
+        let (unknown_joins, has_row_edges) = Default::default();
+        Self { graph, follow, way, unknown_joins, has_row_edges }
     }
 
     pub fn steps(&mut self, at: &Position, is_start: bool) -> Vec<Step> {
@@ -88,7 +88,12 @@ impl<'g> Stepper<'g> {
         };
         if is_start || *joins < most {
             *joins += 1;
+            let known = steps.len();
             steps.extend(self.unknown_neighbours(at.place, is_start));
+            // Most nodes have none, and need not be asked again.
+            if steps.len() == known {
+                self.unknown_joins.insert(node, MOST_UNKNOWN_JOINS);
+            }
         }
         steps
     }
@@ -218,13 +223,18 @@ impl<'g> Stepper<'g> {
             }
             None => self.along_all(self.graph.sources_of(column)),
         };
-        let known = self.has_row_inputs.get(&node).copied();
-        let has_row_inputs = known.unwrap_or_else(|| !self.row_inputs(node).is_empty());
-        self.has_row_inputs.insert(node, has_row_inputs);
-        if has_row_inputs {
+        if self.has_row_inputs(node) {
             steps.push(Step::Within(Position::node(node, Reach::Rows)));
         }
         steps
+    }
+
+    fn has_row_inputs(&mut self, node: NodeId) -> bool {
+        let mut edges = self.graph.lineage().edges_into(node).iter().rev();
+        let takes_rows = self.follow == Follow::Rows && self.row_neighbours(node).next().is_some();
+        let has_edges =
+            || self.follow != Follow::Direct && edges.any(|it| it.role == Role::Auxiliary);
+        takes_rows || *self.has_row_edges.entry(node).or_insert_with(has_edges)
     }
 
     fn row_inputs(&self, node: NodeId) -> Vec<Step> {

@@ -1,7 +1,7 @@
 //! Takes steps, nearest first, and records each place and hop once.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BinaryHeap;
 
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -29,7 +29,8 @@ pub(super) struct Walker<'g> {
     follow: Follow,
     excluded: &'g NodeSet,
     hops: IndexSet<Hop, FxBuildHasher>,
-    distances: BTreeMap<Place, u32>,
+    /// The ends of hops at which the walk has no stop, with their distances.
+    off_stops: Vec<(Place, u32)>,
     upstream: WalkBuilder,
     downstream: WalkBuilder,
     findings: Findings,
@@ -47,8 +48,8 @@ struct Leg<'r> {
 
 impl<'g> Walker<'g> {
     pub fn new(graph: &'g Graph<'g>, follow: Follow, excluded: &'g NodeSet) -> Self {
-        let (hops, distances, upstream, downstream, findings) = Default::default();
-        Self { graph, follow, excluded, hops, distances, upstream, downstream, findings }
+        let (hops, off_stops, upstream, downstream, findings) = Default::default();
+        Self { graph, follow, excluded, hops, off_stops, upstream, downstream, findings }
     }
 
     pub fn travel(&mut self, route: &Route) {
@@ -126,7 +127,8 @@ impl<'g> Walker<'g> {
         let hop = match hop {
             Some(hop) if leg.turns_back && self.hops.contains(&hop) => return onwards,
             Some(hop) if self.shows(leg, hop.from) && self.shows(leg, hop.to) => {
-                Some(self.record(leg.way, hop, distance, next_distance))
+                let ends = [(stop, distance), (next_stop, next_distance)];
+                Some(self.record(leg.way, hop, ends))
             }
             _ => None,
         };
@@ -166,28 +168,29 @@ impl<'g> Walker<'g> {
             self.findings.hidden.insert(position.place.node);
             return None;
         }
-        self.reach(position.place, distance);
         Some(self.builder(leg.way).stop(position, distance))
     }
 
-    fn reach(&mut self, place: Place, distance: u32) {
-        let known = self.distances.entry(place).or_insert(distance);
-        *known = distance.min(*known);
-    }
-
-    fn record(&mut self, way: Way, hop: Hop, near: u32, far: u32) -> usize {
-        // Either end may be a field of the struct at which the walk stopped.
-        let (from, to) = if way == Way::Downstream { (near, far) } else { (far, near) };
-        self.reach(hop.from, from);
-        self.reach(hop.to, to);
+    /// `ends` are the near and the far stop, with their distances.
+    fn record(&mut self, way: Way, hop: Hop, ends: [(Option<usize>, u32); 2]) -> usize {
+        let places = if way == Way::Downstream { [hop.from, hop.to] } else { [hop.to, hop.from] };
+        for (place, (stop, distance)) in places.into_iter().zip(ends) {
+            // Either end may be a field of the struct at which the walk stopped.
+            if stop.is_none_or(|it| self.builder(way).stops[it].place != place) {
+                self.off_stops.push((place, distance));
+            }
+        }
         self.hops.insert_full(hop).0
     }
 
     pub fn finish(mut self) -> (Trace, Findings) {
         let stops = self.upstream.stops.iter().chain(&self.downstream.stops);
         let unknown: NodeSet =
-            stops.filter(|it| it.reach == Reach::Unknown).map(|it| it.place.node).collect();
-        let places: Vec<(Place, u32)> = self.distances.into_iter().collect();
+            stops.clone().filter(|it| it.reach == Reach::Unknown).map(|it| it.place.node).collect();
+        let mut places =
+            Vec::from_iter(stops.map(|it| (it.place, it.distance)).chain(self.off_stops));
+        places.sort_unstable();
+        places.dedup_by_key(|(place, _)| *place);
         let mut nodes = Vec::new();
         for places in places.chunk_by(|(a, _), (b, _)| a.node == b.node) {
             let node = places[0].0.node;

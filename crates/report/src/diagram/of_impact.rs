@@ -28,7 +28,9 @@ impl Diagram {
         for subjects in subjects.chunk_by(|a, b| a.0.node == b.0.node) {
             let columns: Vec<String> = subjects
                 .iter()
-                .filter_map(|&(place, key)| Reference::of_key(lineage, place, key).column)
+                .filter_map(|&(place, key)| {
+                    Some(Reference::of_key(lineage, place, key).column?.into())
+                })
                 .collect();
             let node = subjects[0].0.node;
             numbers.insert(node, diagram.add_node(lineage, node, 0, &columns, verdict));

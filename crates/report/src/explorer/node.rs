@@ -55,6 +55,8 @@ struct Detail<'a> {
     /// The refinements and other places that add to a LookML node.
     more_code: Vec<Code<'a>>,
     parents: Vec<Parent<'a>>,
+    /// The ids of the nodes that read it, without tests.
+    children: Vec<&'a str>,
     /// Every use that it makes of a column.
     uses: Vec<Use<'a>>,
     diagnostics: Vec<json::Diagnostic<'a>>,
@@ -136,6 +138,8 @@ fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listi
         span: span(at).map(|(_, it)| [it.start, it.end]),
         in_more_code: span(at).and_then(|(part, _)| part.checked_sub(1)),
     };
+    let children = context.graph.children(id).map(|it| it.child);
+    let children = children.filter(|&it| it != id && !lineage.is_test(it));
     let detail = Detail {
         description: node.info.description.as_deref(),
         project: &node.project,
@@ -153,6 +157,7 @@ fn entry<'a>(context: ExplorerContext<'a>, id: NodeId, listing: Option<&'a Listi
         code: codes.next(),
         more_code: codes.collect(),
         parents: context.graph.parents(id).map(parent).collect(),
+        children: children.map(|it| &*lineage.node(it).info.id).collect(),
         uses: context.graph.lineage().edges_into(id).iter().enumerate().map(used).collect(),
         diagnostics: node.diagnostics.iter().map(Into::into).collect(),
     };

@@ -136,7 +136,13 @@ fn about(report: &StaleReport, node: NodeId, last: Option<String>) -> String {
 
 fn details(report: &StaleReport, finding: &Finding) -> Vec<String> {
     let feeds = finding.feeds.iter().map(|&place| place_name(report.lineage, place));
-    let removals = sentences::to_remove(report.lineage, finding).into_iter();
+    let mut removals = sentences::to_remove(report.lineage, finding);
+    // The tests come first. dbt's names for them are long, and say little.
+    if let count @ 2.. = finding.tests.len()
+        && !report.is_whole
+    {
+        removals.splice(..count, [format!("its {count} tests")]);
+    }
     let facts = [
         (finding.state() != report.state()).then(|| "unused, since nobody can query it".into()),
         finding.is_among_last.then(|| sentences::KEEP_ONE.into()),
@@ -144,5 +150,5 @@ fn details(report: &StaleReport, finding: &Finding) -> Vec<String> {
         sentences::ignored(report.lineage, finding).map(|it| it.replacen("It was", "was", 1)),
         (!finding.feeds.is_empty()).then(|| format!("feeds only {}", first_few(feeds, 3))),
     ];
-    facts.into_iter().flatten().chain(removals.map(|it| format!("also remove {it}"))).collect()
+    facts.into_iter().flatten().chain(removals.iter().map(|it| format!("also remove {it}"))).collect()
 }
