@@ -1,10 +1,15 @@
 -- For wrk: asks for the paths in a file, round and round, and ends with a line of JSON.
-local requests, at = {}, 0
+local requests, at, pause = {}, 0, 0
 
 function init(arguments)
+  pause = tonumber(arguments[2])
   for path in io.lines(arguments[1]) do
     requests[#requests + 1] = wrk.format("GET", path, { ["Accept-Encoding"] = "gzip" })
   end
+end
+
+function delay()
+  return math.random(0, 2 * pause)
 end
 
 function request()

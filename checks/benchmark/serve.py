@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 from urllib.request import urlopen
 
 from checks.benchmark.columns import columns_of
-from checks.benchmark.timing import measure
+from checks.benchmark.timing import Command, measure
 from checks.product import CheckError, binary
 
 PATHS = 20_000
@@ -44,10 +44,13 @@ def paths(store: Path) -> dict[str, list[str]]:
     }
 
 
-def start_load(url: str, listing: Path, connections: int, seconds: int) -> subprocess.Popen[str]:
+def start_load(
+    url: str, listing: Path, connections: int, seconds: int, pause: int
+) -> subprocess.Popen[str]:
     script = Path(__file__).with_name("load.lua")
     flags = ["-t1", f"-c{connections}", f"-d{seconds}s", "--timeout=10s", f"--script={script}"]
-    return subprocess.Popen(["wrk", *flags, url, "--", listing], stdout=subprocess.PIPE, text=True)
+    command: Command = ["wrk", *flags, url, "--", listing, str(pause)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
 
 
 def served_snapshot(url: str) -> int:
@@ -60,6 +63,9 @@ def main() -> int:
     parser.add_argument("inputs", type=Path, nargs="+", help="a dbt target folder, and any logs")
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--connections", type=int, default=64)
+    parser.add_argument(
+        "--pause", type=int, default=0, help="mean ms between a connection's requests"
+    )
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         raise CheckError("this needs wrk; install it with `apt install wrk` or `brew install wrk`")
@@ -77,7 +83,8 @@ def main() -> int:
             url = json.loads(server.stdout.readline())["url"]
             each = -(-arguments.connections // len(listings))
             loads = {
-                name: start_load(url, it, each, arguments.seconds) for name, it in listings.items()
+                name: start_load(url, it, each, arguments.seconds, arguments.pause)
+                for name, it in listings.items()
             }
             time.sleep(arguments.seconds / 4)
             measure([binary(), "ingest", arguments.inputs[0], "--store", store])

@@ -151,3 +151,13 @@ test("a long stale report is small, has contents and fits the window", async ({ 
   await expect(page.getByRole("heading", { name: "Unreferenced columns" })).toBeInViewport();
   expect(await page.evaluate(() => document.documentElement.scrollWidth <= innerWidth)).toBe(true);
 });
+
+test("a store with no logs offers what can be told without them", async ({
+  page,
+  urlOf,
+  expectedErrors,
+}) => {
+  expectedErrors.push("/api/v1/stale");
+  await page.goto(`${await urlOf("create table t (a int)")}#/stale`);
+  await expect(page.getByText("lineage stale --without-logs")).toBeInViewport();
+});

@@ -1,6 +1,6 @@
 //! A place in one of a project's files.
 
-use lineage_core::{Excerpt, Span, text};
+use lineage_core::{Excerpt, Node, Span, text};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location {
@@ -14,6 +14,15 @@ pub struct Location {
 impl Location {
     pub fn from_file(project: &str, file: &str) -> Self {
         Self { project: project.into(), file: file.into(), excerpt: None }
+    }
+
+    /// The file that defines a node. dbt gives an installed package's from that package's own folder.
+    pub fn of_node(node: &Node) -> Option<Self> {
+        let (package, file) = (&node.info.package, node.info.file.as_ref()?);
+        let is_installed =
+            !package.is_empty() && *package != node.project && node.bi_tool().is_none();
+        let folder = if is_installed { format!("dbt_packages/{package}/") } else { String::new() };
+        Some(Self::from_file(&node.project, &(folder + file)))
     }
 
     pub fn at(self, text: &str, span: Span) -> Self {

@@ -200,7 +200,7 @@ export function Canvas({ trace, request, hiddenRoles, selection }: Props): React
         paneClickDistance={LONGEST_CLICK}
         zoomOnDoubleClick={false}
         disableKeyboardA11y
-        attributionPosition="bottom-center"
+        attributionPosition="top-right"
       >
         <Background gap={22} size={1.2} />
         <Wires wires={wires} selection={selection} pointed={pointed} />

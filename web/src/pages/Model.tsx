@@ -12,7 +12,7 @@ import { FileName, Name, Notes, Prose, sentence } from "../parts/Text";
 import { href, traceHref, update, useRoute } from "../routing";
 import { counted, day, isTable, number, partNoun, shortName, title } from "../words";
 
-const MOST_NEIGHBOURS = 8;
+const MOST_NEIGHBOURS = 4;
 
 function Neighbours({
   ids,

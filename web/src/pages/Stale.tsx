@@ -4,7 +4,7 @@ import { type ReactElement, useMemo } from "react";
 
 import { FINDINGS_KEY } from "../bi";
 import { isLive, source } from "../data/queries";
-import type { Finding, Stale as Report, StaleWindow } from "../data/types";
+import { type Finding, Refusal, type Stale as Report, type StaleWindow } from "../data/types";
 import { usePanelKey } from "../panel/Panel";
 import { Badge, KindIcon } from "../parts/Badges";
 import {
@@ -325,6 +325,15 @@ export function Stale(): ReactElement {
       <WhenLoaded query={query} doing="Following every read upstream">
         {(report) => <Findings report={report} window={window} />}
       </WhenLoaded>
+      {query.error instanceof Refusal &&
+        query.error.code === "missing-input" &&
+        !days &&
+        !as_of && (
+          <div className="way-back">
+            <p className="faint">Without logs, this lists what nothing in the projects reads:</p>
+            <Command words={["lineage", "stale", "--without-logs"]} />
+          </div>
+        )}
       {query.isError && (days || as_of) && (
         <button className="button way-back" onClick={() => update({ days: null, as_of: null })}>
           Go back to the usual window

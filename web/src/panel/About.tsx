@@ -6,7 +6,7 @@ import { isLive } from "../data/queries";
 import { type Entry, type Reference, ofColumn } from "../data/types";
 import { Badge, InheritedTags, Tags } from "../parts/Badges";
 import { Some } from "../parts/Sections";
-import { FileName, Notes, PlaceName, Prose, sentence } from "../parts/Text";
+import { FileName, Name, Notes, PlaceName, Prose, sentence } from "../parts/Text";
 import { href, traceHref, useRoute } from "../routing";
 import { isTable } from "../words";
 import { Facts, Part } from "./Panel";
@@ -96,7 +96,14 @@ export function About({ entry, place }: { entry: Entry; place: Reference }): Rea
               </>
             ),
           ],
-          ["Table", detail.relation && <span className="mono">{detail.relation}</span>],
+          [
+            "Table",
+            detail.relation && (
+              <span className="mono">
+                <Name text={detail.relation} />
+              </span>
+            ),
+          ],
           ["Package", detail.package !== detail.project && detail.package],
           ["File", detail.file && <FileName file={detail.file} />],
         ]}

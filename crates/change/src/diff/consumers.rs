@@ -41,8 +41,7 @@ pub(super) fn add_breaks(
             .or(fault)
             .or_else(|| jinja_faults::of_hooks(new, node, &changed))
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
-        let location =
-            location.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
+        let location = location.or_else(|| Location::of_node(own));
         diff.breaks.extend(reason.map(|it| Break::new(later, node, it, location)));
     }
     let Some(base) = with_bi(old, stored) else { return Ok(()) };

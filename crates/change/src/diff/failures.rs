@@ -32,8 +32,7 @@ pub(super) fn add(old: &Workspace, new: &Workspace, diff: &mut Diff) -> Result<(
         let in_sql = span
             .zip(new.code(node))
             .and_then(|(span, code)| crate::origins::located(own, &[], code, span));
-        let location =
-            in_sql.or_else(|| Some(Location::from_file(&own.project, own.info.file.as_ref()?)));
+        let location = in_sql.or_else(|| Location::of_node(own));
         if diff.breaks.iter().all(|it| it.id != own.info.id) {
             diff.breaks.push(Break::new(new.lineage(), node, reason, location));
         }

@@ -249,9 +249,7 @@ impl Search<'_> {
                 && (message.is_none() || message == earlier)
         });
         if self.found.is_empty() {
-            self.found.extend(
-                node.info.file.iter().map(|file| (Location::from_file(&node.project, file), None)),
-            );
+            self.found.extend(Location::of_node(node).map(|it| (it, None)));
         }
         self.found
     }

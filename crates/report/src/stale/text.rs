@@ -150,5 +150,9 @@ fn details(report: &StaleReport, finding: &Finding) -> Vec<String> {
         sentences::ignored(report.lineage, finding).map(|it| it.replacen("It was", "was", 1)),
         (!finding.feeds.is_empty()).then(|| format!("feeds only {}", first_few(feeds, 3))),
     ];
-    facts.into_iter().flatten().chain(removals.iter().map(|it| format!("also remove {it}"))).collect()
+    facts
+        .into_iter()
+        .flatten()
+        .chain(removals.iter().map(|it| format!("also remove {it}")))
+        .collect()
 }
