@@ -1,6 +1,6 @@
 //! What each part of the graph needs, one step upstream.
 
-use lineage_core::{ColumnId, Edge, KeepReason, Lineage, NodeId, NodeKind, Role, Status};
+use lineage_core::{ColumnId, Edge, KeepReason, Lineage, NodeId, NodeInfo, NodeKind, Role, Status};
 use lineage_graph::{Graph, Place};
 
 use crate::Cause;
@@ -150,6 +150,13 @@ impl<'a, 'g> Needs<'a, 'g> {
             if link.takes_rows && node.info.kind != NodeKind::Exposure {
                 need(Part::Rows(link.parent), Link::Rows);
             }
+        }
+        // A policy or a key is in use for as long as its table is.
+        let children = self.graph.children(id).map(|it| it.child);
+        for setting in
+            children.filter(|&it| self.lineage.node(it).info.is_materialized(NodeInfo::SETTING))
+        {
+            need(Part::Rows(setting), Link::Kept(KeepReason::Setting));
         }
         // Nor is it known which of its own columns decide its rows.
         if node.status != Status::Resolved {

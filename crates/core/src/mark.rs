@@ -21,11 +21,13 @@ pub enum MarkKind {
     Override,
     /// A function that the node calls, and that one of the project's hooks or macros creates.
     Function,
-    /// A var that a hook reads.
+    /// A macro that the body of such a function calls.
+    Macro,
+    /// A var that a hook or such a function reads.
     Var,
-    /// The node's custom schema and database, as they are written.
+    /// The node's custom schema, database and alias, as they are written.
     Place,
-    /// The project's `generate_schema_name` or `generate_database_name`.
+    /// The project's `generate_schema_name` or the like.
     NamingMacro,
     /// The text of an `on-run-start` or `on-run-end` hook, or of a macro that it calls.
     Script,

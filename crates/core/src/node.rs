@@ -118,6 +118,14 @@ pub struct NodeInfo {
 impl NodeInfo {
     /// How a table is materialized if no export says whether it is a view.
     pub const MAY_BE_VIEW: &str = "relation";
+    /// How an analysis is materialized if it is a table's policy or key.
+    pub const SETTING: &str = "setting";
+    /// How an analysis is materialized if the warehouse may run it unasked, as it does a trigger.
+    pub const AUTOMATIC: &str = "automatic";
+
+    pub fn is_materialized(&self, how: &str) -> bool {
+        self.materialized.as_deref() == Some(how)
+    }
 
     /// Each dotted part of each of its names, in lower case. Whatever names it ends with one of them.
     pub fn words(&self) -> BTreeSet<String> {

@@ -8,15 +8,20 @@ use serde_json::Value;
 
 use crate::hooks;
 use crate::info::package;
+use crate::json::CustomPlace;
 use crate::macros::{Defined, Macros};
 use crate::nodes::{Node, Nodes};
+
+/// An override with one of these in its name changes no data.
+const LEAVE_DATA: [&str; 4] = ["comment", "docs", "grant", "query_tag"];
 
 pub(crate) struct Marker<'m, 'a> {
     macros: &'m Macros<'a>,
     vars: &'m [Var],
     /// Those that the root project's macros and its hooks for a whole run create.
-    functions: Vec<Mark>,
-    naming_macros: Vec<Mark>,
+    functions: Vec<(Mark, &'a str)>,
+    /// The marks of those that give a schema or a database, and of those that give a table its name.
+    naming_macros: [Vec<Mark>; 2],
 }
 
 impl<'m, 'a> Marker<'m, 'a> {
@@ -24,8 +29,11 @@ impl<'m, 'a> Marker<'m, 'a> {
         let scripts = run_hooks(nodes, macros).filter_map(|it| it.raw.template());
         let texts = macros.of_project().map(Defined::text).chain(scripts);
         let functions = texts.flat_map(created_functions).sorted().collect();
-        let naming = macros.known(["generate_schema_name", "generate_database_name"]);
-        let naming_macros = macros.marks_in_project(&naming, MarkKind::NamingMacro);
+        let naming =
+            [&["generate_schema_name", "generate_database_name"][..], &["generate_alias_name"]];
+        let naming_macros = naming.map(|it| {
+            macros.marks_in_project(&macros.known(it.iter().copied()), MarkKind::NamingMacro)
+        });
         Self { macros, vars, functions, naming_macros }
     }
 
@@ -33,20 +41,45 @@ impl<'m, 'a> Marker<'m, 'a> {
     pub fn of_node(&self, node: &Node, called: &[&'a str], own: &[Macro]) -> Vec<Mark> {
         let beside = || own.iter().filter(|it| it.runs_beside).map(|it| &*it.template);
         let mut marks = of_settings(node, beside);
-        marks.extend(self.macros.overrides_in(&self.macros.builders_of(node)).cloned());
+        let overrides =
+            self.macros.overrides_in(&self.macros.builders_of(node)).cloned().collect_vec();
+        marks.extend(
+            overrides
+                .into_iter()
+                .filter(|it| !LEAVE_DATA.iter().any(|word| it.name.contains(word))),
+        );
         marks.extend(hooks::texts(node).chain(beside()).flat_map(|it| self.vars_in(it)));
         if !self.functions.is_empty() {
             let called = self.macros.own(called, package(node));
             let texts = called.iter().map(|it| it.text()).chain(node.raw.template());
-            let text = texts.chain(hooks::texts(node)).join("\n").to_lowercase();
-            marks.extend(self.functions.iter().filter(|it| has_word(&text, &it.name)).cloned());
+            let text = texts.chain(hooks::texts(node)).join("\n");
+            marks.extend(self.of_functions(&text));
         }
         if let Some(place) = custom_place(node) {
             marks.push(Mark::new(MarkKind::Place, "", &place));
-            marks.extend(self.naming_macros.iter().cloned());
+            marks.extend(self.naming_macros[0].iter().cloned());
         }
+        marks.extend(self.naming_macros[1].iter().filter(|_| node.relation.is_some()).cloned());
         marks.sort();
         marks.dedup();
+        marks
+    }
+
+    /// The functions that the text calls and that those call, with the macros and vars in their bodies.
+    fn of_functions(&self, text: &str) -> Vec<Mark> {
+        let (mut waiting, mut marks) = (vec![text], Vec::new());
+        while let Some(text) = waiting.pop() {
+            for (mark, body) in self.functions.iter().filter(|(it, _)| has_word(text, &it.name)) {
+                if !marks.contains(mark) {
+                    marks.push(mark.clone());
+                    marks.extend(self.vars_in(body));
+                    marks.extend(
+                        self.macros.marks_in_project(&self.macros.called_in(body), MarkKind::Macro),
+                    );
+                    waiting.push(body);
+                }
+            }
+        }
         marks
     }
 
@@ -101,23 +134,25 @@ fn of_settings<'t, T: Iterator<Item = &'t str>>(node: &Node, readers: impl Fn() 
 
 /// What the author wrote, which is the same for every target.
 fn custom_place(node: &Node) -> Option<String> {
-    let written = node.raw.unrendered_config.as_ref().filter(|_| node.relation.is_some())?;
+    node.relation.as_ref()?;
     // dbt records what `config()` was given, and not the expression that gave it.
     let template = node.raw.template().unwrap_or_default();
-    let mut calls = template.split("config(").skip(1).filter_map(|it| it.split("}}").next());
-    let is_computed = calls.any(|call| {
-        ["schema", "database"].iter().any(|it| call.contains(it))
-            && ["target", "var("].iter().any(|it| call.contains(it))
-    });
-    Some(if is_computed {
-        String::new()
+    let calls = template.split("config(").skip(1).filter_map(|it| it.split("}}").next());
+    let is_computed = |setting: &&str| {
+        ["schema", "database", "alias"].iter().any(|it| setting.trim_start().starts_with(it))
+            && ["target", "var("].iter().any(|it| setting.contains(it))
+    };
+    let computed = calls.flat_map(|it| it.split(',')).filter(is_computed).join(",");
+    let written = |it: &CustomPlace| format!("{} {} {}", *it.database, *it.schema, *it.alias);
+    if computed.is_empty() {
+        node.raw.unrendered_config.as_deref().map(written)
     } else {
-        format!("{} {}", *written.database, *written.schema)
-    })
+        Some(computed)
+    }
 }
 
 /// Each mark is of the text from a function's name to the next `create`.
-fn created_functions(text: &str) -> Vec<Mark> {
+fn created_functions(text: &str) -> Vec<(Mark, &str)> {
     let lower = text.to_ascii_lowercase();
     let starts = lower.match_indices("create").map(|(at, _)| at);
     let starts = starts.filter(|&at| lower[at + 6..].starts_with(char::is_whitespace));
@@ -130,7 +165,8 @@ fn created_functions(text: &str) -> Vec<Mark> {
             lower[start..end].match_indices('(').map(|(at, _)| &lower[start..start + at]);
         let before = brackets.find(|it| it.matches("{{").count() == it.matches("}}").count())?;
         let name = before.trim_end_matches([' ', '"', '`']).rsplit(|it| !is_in_name(it)).next()?;
-        (!name.is_empty()).then(|| Mark::new(MarkKind::Function, name, &text[start..end]))
+        (!name.is_empty())
+            .then(|| (Mark::new(MarkKind::Function, name, &text[start..end]), &text[start..end]))
     };
     starts.chain([text.len()]).tuple_windows().filter_map(function).collect()
 }
@@ -143,7 +179,7 @@ mod tests {
     fn finds_each_function_that_a_script_creates() {
         let script = "CREATE OR REPLACE FUNCTION {{ schema_of('x') }}.F_one(a int) as 1; \
             create table t (a int); create temp macro `two` (v) as v; create function {{ f }}()";
-        let names = created_functions(script).into_iter().map(|it| it.name);
+        let names = created_functions(script).into_iter().map(|it| it.0.name);
         assert_eq!(names.collect_vec(), ["f_one", "two"]);
     }
 }

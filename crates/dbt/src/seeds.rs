@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::hooks;
-use crate::info::{original_file, package};
+use crate::info::original_file;
 use crate::json::scalar;
 use crate::nodes::{Node, Nodes};
 
@@ -19,8 +19,12 @@ pub(crate) fn add_headers(
     root: &Path,
 ) {
     definitions.par_iter_mut().filter(|it| it.info.kind == NodeKind::Seed).for_each(|seed| {
-        let node = nodes.get(&seed.info.id).filter(|it| package(it) == project);
-        seed.build.header = node.and_then(|it| header(it, root)).unwrap_or_default();
+        let folder = match &*seed.info.package {
+            own if own == project => root.to_owned(),
+            package => root.join("dbt_packages").join(package),
+        };
+        let node = nodes.get(&seed.info.id);
+        seed.build.header = node.and_then(|it| header(it, &folder)).unwrap_or_default();
     });
 }
 

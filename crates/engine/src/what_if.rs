@@ -89,9 +89,12 @@ impl NodeResolver<'_> {
         self.explore(edited, Scenario { is_compiled, turned, ..Scenario::default() })
     }
 
-    /// Why a full build of the node's template fails, with no help from what dbt compiled.
-    pub fn render_error(&self) -> Result<Option<RenderError>, LoadError> {
-        Ok(self.explore(&[], Scenario::default())?.and_then(|it| it.base_error().cloned()))
+    /// Why the node's template fails, with no help from what dbt compiled. Each error comes with
+    /// whether it is of a full build, and not of a later run.
+    pub fn render_errors(&self) -> Result<Vec<(bool, RenderError)>, LoadError> {
+        let errors = self.explore(&[], Scenario::default())?.into_iter().flat_map(|it| it.errors);
+        let counted = errors.filter(|(scenario, is_base, _)| *is_base || scenario.has_own_table);
+        Ok(counted.map(|(_, is_base, error)| (is_base, error)).collect())
     }
 
     fn explore(

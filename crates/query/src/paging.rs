@@ -90,7 +90,9 @@ impl PagedText {
                     out.write_all(b"[")?;
                     let mut wanted = items.iter().skip(offset).take(limit);
                     if let Some(first) = wanted.next() {
-                        out.write_all(&self.text[first.start..wanted.last().unwrap_or(first).end])?;
+                        out.write_all(
+                            &self.text[first.start..wanted.next_back().unwrap_or(first).end],
+                        )?;
                     }
                     out.write_all(b"]")?;
                 }

@@ -231,7 +231,10 @@ pub(crate) fn summary_and_remedy(
         ),
         Cause::UnknownReader(_) => (
             format!("It is not known which columns {these} may need"),
-            "`lineage check` says what keeps a node from being resolved. An exposure never names its columns".into(),
+            match causes.iter().all(|it| matches!(it, Cause::UnknownReader(node) if lineage.node(*node).info.kind == NodeKind::Exposure)) {
+                true => "An exposure never names its columns. Ingest the dashboard itself in its place".into(),
+                false => "`lineage check` says what keeps a node from being resolved".into(),
+            },
         ),
         Cause::UncertainName(_) => (
             format!("Some names in {these} could belong to more than one table"),

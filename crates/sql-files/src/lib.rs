@@ -4,6 +4,7 @@ mod definition_export;
 mod error;
 mod file;
 mod model_names;
+mod options;
 mod routines;
 mod rows;
 mod schema_export;

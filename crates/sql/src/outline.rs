@@ -9,6 +9,7 @@ use crate::dialects::capabilities;
 use crate::resolve::Namespace;
 use crate::syntax::{
     Action, Alteration, ColumnDefinition, Statement, Subject, for_each_statement, idents,
+    query_offset,
 };
 use crate::{Name, SqlDiagnostic};
 
@@ -34,6 +35,8 @@ pub struct Part {
     pub calls: Vec<TableName>,
     /// It may read tables that it does not name. This too is on a body's first part.
     pub has_hidden_reads: bool,
+    /// What comes before the query of a statement that makes a table, with the table's options.
+    pub head: Option<Span>,
     /// The parts that open the blocks that it is in.
     blocks: Vec<usize>,
 }
@@ -62,7 +65,9 @@ pub enum PartKind {
     Call { routine: TableName, passes_values: bool },
     /// Leaves the block that the part at this position opens.
     Exit(usize),
-    /// Holds a query that is not followed, as a policy does.
+    /// Gives a table a policy or a key.
+    Setting,
+    /// Holds a query that is not followed, as an alert does.
     Unfollowed,
     /// Opens, steers or closes the innermost of its blocks.
     Control,
@@ -120,8 +125,15 @@ pub fn outline(sql: &str, dialect: Dialect) -> Outline {
                 _ => {}
             }
             let (span, error) = (statement.span, statement.action.as_ref().err().cloned());
+            let head = match &statement.action {
+                Ok(Action::Create { query, .. }) => {
+                    Some(Span { end: query.as_deref().map_or(span.end, query_offset), ..span })
+                }
+                _ => None,
+            };
             parts.push(Part {
                 span,
+                head,
                 kind,
                 error,
                 routine: routine.clone(),
@@ -286,6 +298,7 @@ impl Reader {
                 routine: dialect.table_name(&call.name),
                 passes_values: !call.arguments.is_empty(),
             },
+            (Some(Subject::Setting), _) => PartKind::Setting,
             (Some(Subject::Other), _) => PartKind::Unfollowed,
             (_, Ok(Query(_) | Assert(_))) => PartKind::Query,
             (_, Ok(Use { database, schema })) => {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use lineage_core::history::History;
 use lineage_core::usage::Time;
-use lineage_core::{KeepReason, NodeKind};
+use lineage_core::{KeepReason, NodeInfo, NodeKind};
 use lineage_graph::Place;
 
 use super::Root;
@@ -81,6 +81,11 @@ impl Roots {
                 }
                 NodeKind::Exposure => self.live.push((Part::Rows(node), Root::Exposure)),
                 NodeKind::Operation | NodeKind::Other => {
+                    self.live.push((Part::Rows(node), Root::Operation))
+                }
+                NodeKind::Analysis
+                    if lineage.node(node).info.is_materialized(NodeInfo::AUTOMATIC) =>
+                {
                     self.live.push((Part::Rows(node), Root::Operation))
                 }
                 // A source, or a name in some SQL, may stand for the table of a test's failures.

@@ -3,7 +3,7 @@
 use lineage_core::Subtype::{Filter, Identity};
 use lineage_core::usage::Time;
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::instance::{Instance, Record, key, time};
 use super::mbql::Evaluator;
@@ -29,7 +29,25 @@ pub(super) fn outlines(instance: &Instance) -> Vec<(usize, Outline)> {
     let dashboards = dashboards.map(|(id, &it)| {
         (it.file, Outline { boards: vec![dashboard(instance, id, it)], ..Outline::default() })
     });
-    instance.databases.par_iter().map(connection).chain(cards).chain(dashboards).collect()
+    // An action has a query as a card does, and an answer has it only within its dashboard.
+    let actions = instance.dashboards.par_iter().flat_map_iter(|(_, &board)| {
+        let own = move |value| Record { value, ..board };
+        places(board.value)
+            .filter_map(action)
+            .map(move |(id, it)| (board.file, card(instance, &id, own(it))))
+    });
+    let connections = instance.databases.par_iter().map(connection);
+    connections.chain(cards).chain(actions).chain(dashboards).collect()
+}
+
+fn places(dashboard: &Value) -> impl Iterator<Item = &Value> {
+    ["dashcards", "ordered_cards"].iter().flat_map(|it| items(&dashboard[it]))
+}
+
+/// The action of a button, with an id that no card has.
+fn action(place: &Value) -> Option<(String, &Value)> {
+    let own = place.get("action").filter(|it| it["dataset_query"].is_object())?;
+    Some((format!("action {} of {}", key(&own["id"]), key(&place["id"])), own))
 }
 
 /// A count with no date says nothing of when.
@@ -128,15 +146,25 @@ fn dataset(key: String, name: &str, line: u32, shape: Shape) -> Dataset {
 fn dashboard(instance: &Instance, id: &str, Record { value, line, .. }: Record) -> Board {
     let mut tiles = Vec::new();
     let name = text(&value["name"]);
-    for place in ["dashcards", "ordered_cards"].iter().flat_map(|it| items(&value[it])) {
+    for place in places(value) {
+        let button = action(place).map(|(id, _)| instance.key_of("card", &id));
+        tiles.extend(button.map(|it| Tile { line, chart: Some(it), ..Tile::default() }));
+        tiles.extend(click_through(instance, place, line));
         let others =
             items(&place["series"]).iter().map(|it| it.get("card_id").unwrap_or(&it["id"]));
         for card in [&place["card_id"]].into_iter().chain(others).filter(|it| !it.is_null()) {
             let mappings = items(&place["parameter_mappings"])
                 .iter()
                 .filter(|it| it["card_id"] == *card || it["card_id"].is_null());
-            let formulas =
-                mappings.filter_map(|it| mapping(instance, &key(card), it, value, line)).collect();
+            let filter = |mapping: &Value| {
+                let target = &mapping["target"];
+                let own = items(&value["parameters"])
+                    .iter()
+                    .find(|it| it["id"] == mapping["parameter_id"]);
+                let text = format!("filter: {}", own.map_or("", |it| text(&it["name"])));
+                Some(Formula::new(text, line, dimension(instance, &key(card), target, line)?))
+            };
+            let formulas = mappings.filter_map(filter).collect();
             let title = text(&place["visualization_settings"]["card.title"]).into();
             tiles.push(Tile {
                 title,
@@ -157,12 +185,16 @@ fn dashboard(instance: &Instance, id: &str, Record { value, line, .. }: Record) 
     for parameter in
         items(&value["parameters"]).iter().filter(|it| it["values_source_type"] == "card")
     {
-        let card = instance.key_of("card", &key(&parameter["values_source_config"]["card_id"]));
+        let source = &parameter["values_source_config"];
+        let (id, target) = (key(&source["card_id"]), json!(["dimension", source["value_field"]]));
+        let values =
+            dimension(instance, &id, &target, line).map(|it| Formula::new("its values", line, it));
         tiles.push(Tile {
             title: text(&parameter["name"]).into(),
             line,
             is_filter: true,
-            chart: Some(card),
+            chart: Some(instance.key_of("card", &id)),
+            formulas: Vec::from_iter(values),
             ..Tile::default()
         });
     }
@@ -178,16 +210,32 @@ fn dashboard(instance: &Instance, id: &str, Record { value, line, .. }: Record) 
     }
 }
 
-/// A dashboard's filter, on a field that the card itself may never name.
-fn mapping(
-    instance: &Instance,
-    card: &str,
-    mapping: &Value,
-    dashboard: &Value,
-    line: u32,
-) -> Option<Formula> {
-    let reference =
-        items(&mapping["target"]).get(1).filter(|_| mapping["target"][0] == "dimension")?;
+/// A click on a tile may open a question, and filter that by what was clicked.
+fn click_through(instance: &Instance, place: &Value, line: u32) -> Option<Tile> {
+    let settings = &place["visualization_settings"];
+    let of_columns = settings["column_settings"].as_object().into_iter().flat_map(|it| it.values());
+    let clicks = of_columns.chain([settings]).map(|it| &it["click_behavior"]);
+    let mut formulas = Vec::new();
+    for click in clicks.filter(|it| it["linkType"] == "question") {
+        let mappings = click["parameterMapping"].as_object().into_iter().flat_map(|it| it.values());
+        let card = key(&click["targetId"]);
+        let terms =
+            mappings.filter_map(|it| dimension(instance, &card, &it["target"]["dimension"], line));
+        formulas.extend(terms.map(|it| Formula::new("click behavior", line, it)));
+    }
+    let title = "Click behavior".into();
+    (!formulas.is_empty()).then(|| Tile {
+        title,
+        line,
+        is_filter: true,
+        formulas,
+        ..Tile::default()
+    })
+}
+
+/// What a filter reads, on a field that the card itself may never name.
+fn dimension(instance: &Instance, card: &str, target: &Value, line: u32) -> Option<Vec<Term>> {
+    let reference = items(target).get(1).filter(|_| target[0] == "dimension")?;
     let query = &instance.cards.get(card)?.value["dataset_query"];
     let before_summary = without_summary(query);
     let mut evaluator = Evaluator::new(instance, (instance.key_of("card", card), "", line));
@@ -196,15 +244,7 @@ fn mapping(
         evaluator.query(it, &query["database"])
     });
     let name = reference.as_array()?.iter().skip(1).find_map(Value::as_str).unwrap_or_default();
-    let terms =
-        evaluator.target(reference, if after.position(name).is_some() { &after } else { &shape });
-    let parameter =
-        items(&dashboard["parameters"]).iter().find(|it| it["id"] == mapping["parameter_id"]);
-    Some(Formula::new(
-        format!("filter: {}", parameter.map_or("", |it| text(&it["name"]))),
-        line,
-        terms,
-    ))
+    Some(evaluator.target(reference, if after.position(name).is_some() { &after } else { &shape }))
 }
 
 /// The query as it is before its last stage chooses or sums up columns.

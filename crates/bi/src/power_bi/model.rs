@@ -203,9 +203,13 @@ impl Model<'_> {
             );
             shape.decide_rows(Filter, terms);
         }
-        let items =
-            table.parts.iter().flat_map(|it| items(&it["calculationGroup"]["calculationItems"]));
-        let of_items = Vec::from_iter(items.flat_map(|it| self.terms(own, &code(it), Conditional)));
+        let groups = table.parts.iter().map(|it| &it["calculationGroup"]);
+        let items = groups.flat_map(|group| {
+            let defaults = ["noSelectionExpression", "multipleOrEmptySelectionExpression"];
+            items(&group["calculationItems"]).iter().chain(defaults.map(|it| &group[it]))
+        });
+        let formulas = items.flat_map(|it| [code(it), code(&it["formatStringDefinition"])]);
+        let of_items = Vec::from_iter(formulas.flat_map(|it| self.terms(own, &it, Conditional)));
         let field = |object: &Value, text: &str, terms: Vec<Term>| Field {
             name: name(object).into(),
             description: code(&object["description"]),
@@ -221,6 +225,11 @@ impl Model<'_> {
                 None => (source, shape.terms(source, Identity)),
             };
             let sorting = column["sortByColumn"].as_str().map(|it| tmdl::name(it, '\n').0);
+            let groups =
+                crate::json::items(&column["relatedColumnDetails"]["groupByColumns"]).iter();
+            let groups =
+                groups.map(|it| tmdl::name(crate::json::text(&it["groupingColumn"]), '\n').0);
+            terms.extend(groups.map(|it| Term::column(Conditional, self.source(own), &it)));
             terms.extend(
                 sorting
                     .map(|it| Term::column(Sort, self.source(own), &it))

@@ -76,7 +76,13 @@ pub(super) fn parse(text: &str) -> Result<Value, String> {
                 .strip_prefix('"')
                 .filter(|_| value.ends_with('"'))
                 .map(|it| quoted(it, '"').0);
-            parent.insert(word.into(), unquoted.unwrap_or_else(|| value.into()).into());
+            let value = unquoted.unwrap_or_else(|| value.into());
+            // This is the one property that may be given several times.
+            if word != "groupByColumn" {
+                parent.insert(word.into(), value.into());
+            } else if let Value::Array(all) = parent.entry("groupByColumns").or_insert(json!([])) {
+                all.push(json!({"groupingColumn": value}));
+            }
             continue;
         }
         let (own_name, rest) = name(rest, '=');

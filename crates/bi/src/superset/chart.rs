@@ -109,7 +109,7 @@ impl Query<'_> {
         Formula::new(format!("{setting}: {}", name.text()), name.line, [term])
     }
 
-    fn column(self, setting: &str, item: &Node, how: Subtype) -> Option<Formula> {
+    pub fn column(self, setting: &str, item: &Node, how: Subtype) -> Option<Formula> {
         let name = item.get("sqlExpression").or(item.get("column_name")).unwrap_or(item);
         Some(match name.text() {
             "" => return None,

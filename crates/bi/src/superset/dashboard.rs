@@ -12,9 +12,10 @@ pub(super) fn read(root: &Node) -> Board {
     let [position, metadata] =
         ["position", "metadata"].map(|it| root.get(it).map(unpacked).unwrap_or_default());
     let filters = metadata.items_at("native_filter_configuration");
+    // These let a viewer group the charts by a column, and list its values as a filter does.
+    let controls = filters.iter().chain(metadata.items_at("chart_customization_config"));
     let charts = position.entries().map(|it| it.1).filter(|it| it.text_at("type") == "CHART");
-    let tiles =
-        charts.filter_map(|it| tile(it, filters)).chain(filters.iter().filter_map(filter_tile));
+    let tiles = charts.filter_map(|it| tile(it, filters)).chain(controls.filter_map(filter_tile));
     Board {
         key: root.text_at("uuid").into(),
         name: root.text_at("dashboard_title").into(),
@@ -31,9 +32,13 @@ pub(super) fn read(root: &Node) -> Board {
 
 /// Each column that a filter is on, with its dataset.
 fn targets(filter: &Node) -> impl Iterator<Item = (&str, &Node)> {
-    filter
-        .list_at("targets")
-        .filter_map(|it| Some((it.text_at("datasetUuid"), it.get("column")?.get("name")?)))
+    // A filter that chooses the time column names one only as its default.
+    let chosen = filter
+        .get("defaultDataMask")
+        .and_then(|it| it.get("extraFormData")?.get("granularity_sqla"));
+    filter.list_at("targets").filter_map(move |it| {
+        Some((it.text_at("datasetUuid"), it.get("column").map_or(chosen, |it| it.get("name"))?))
+    })
 }
 
 fn tile(place: &Node, filters: &[Node]) -> Option<Tile> {
@@ -77,9 +82,13 @@ fn filter_tile(filter: &Node) -> Option<Tile> {
     ];
     let mut formulas = vec![Formula::new(format!("column: {}", column.text()), column.line, terms)];
     formulas.extend(filter.list_at("adhoc_filters").filter_map(|it| Query(dataset).filter(it)));
-    formulas.extend(
-        filter.get("sortMetric").and_then(|it| Query(dataset).metric("sortMetric", it, Sort)),
-    );
+    let metric =
+        filter.get("sortMetric").or_else(|| filter.get("controlValues")?.get("sortMetric"));
+    formulas.extend(metric.and_then(|it| Query(dataset).metric("sortMetric", it, Sort)));
+    let time = filter
+        .get("granularity_sqla")
+        .filter(|_| !matches!(filter.text_at("time_range"), "" | "No filter"));
+    formulas.extend(time.and_then(|it| Query(dataset).column("granularity_sqla", it, Filter)));
     Some(Tile {
         title: filter.text_at("name").into(),
         line: column.line,

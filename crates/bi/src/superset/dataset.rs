@@ -8,7 +8,7 @@ use lineage_edit::yaml::Node;
 use super::jinja::{self, Rendered};
 use super::line_of;
 use crate::documents::stem;
-use crate::outline::{Connection, Dataset, Field, Formula, Read, Source, Sql, Term};
+use crate::outline::{Connection, Dataset, Field, Formula, Need, Read, Source, Sql, Term};
 
 /// A metric may have the name of a column.
 pub(super) fn metric_key(name: &str) -> String {
@@ -54,14 +54,16 @@ pub(super) fn read(root: &Node) -> Vec<Dataset> {
             (Source::Table(connection.into(), TableName::new(within.chain([name]))), Vec::new())
         }
         Some(text) => {
-            let (query, Rendered { branches, doubt, .. }) =
+            let (query, Rendered { branches, doubt, has_other_dataset, .. }) =
                 (format!("{key} query"), jinja::render(text.text()));
+            let others =
+                Vec::from_iter(has_other_dataset.then(|| in_any_dataset(&branches, text.line)));
             let sql =
                 Sql { connection: connection.into(), within: TableName::new(within), branches };
             let rows =
                 Vec::from_iter(doubt.map(|it| Formula::new("sql", text.line, [Term::unknown(it)])));
             all.push(Dataset { rows, ..Dataset::from_sql(query.clone(), name, text.line, sql) });
-            (Source::Dataset(query), Vec::new())
+            (Source::Dataset(query), others)
         }
     };
     let field = |node: &Node, name_key: &str| {
@@ -95,6 +97,11 @@ pub(super) fn read(root: &Node) -> Vec<Dataset> {
         let term = Term::column(Subtype::Filter, Source::Dataset(key.into()), column.text());
         rows.push(Formula::new(format!("main_dttm_col: {}", column.text()), column.line, [term]));
     }
+    if let Some(column) = root.get("currency_code_column").filter(|it| !it.text().is_empty()) {
+        let term = Term::column(Subtype::Filter, Source::Dataset(key.into()), column.text());
+        let text = format!("currency_code_column: {}", column.text());
+        rows.push(Formula::new(text, column.line, [term.at_most(Need::Unsure)]));
+    }
     all.push(Dataset {
         keys: vec![key.into()],
         name: name.into(),
@@ -109,6 +116,14 @@ pub(super) fn read(root: &Node) -> Vec<Dataset> {
         ..Dataset::default()
     });
     all
+}
+
+/// Each word of the SQL may be a column of any dataset.
+fn in_any_dataset(branches: &[String], line: u32) -> Formula {
+    let words = branches.iter().flat_map(|it| lineage_sql::spelled_words(it));
+    let read =
+        |word: &str| Read::Column(vec![Source::Group(String::new())], word.into(), Need::Unsure);
+    Formula::new("dataset()", line, words.map(|it| Term(Subtype::Filter, read(it))))
 }
 
 /// Superset pastes it into a query of the dataset's table, so it sees no calculated column.

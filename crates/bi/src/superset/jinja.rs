@@ -16,6 +16,8 @@ pub(super) struct Rendered {
     pub metrics: Vec<String>,
     /// Why it may read more than its branches show.
     pub doubt: Option<String>,
+    /// It selects from a dataset by a number, which no export has.
+    pub has_other_dataset: bool,
     /// The variables that it sets to words, each of which may be a column's name.
     named: Vec<String>,
 }
@@ -113,8 +115,15 @@ impl Rendered {
         let may_be_name = matches!(
             &*previous,
             "select" | "from" | "join" | "by" | "where" | "having" | "on" | "when"
-        ) || self.named.iter().any(|it| it == piece.first_word())
+        ) || (matches!(&*previous, "and" | "or")
+            && !before
+                .to_lowercase()
+                .rsplit("where")
+                .next()
+                .is_some_and(|it| it.contains("between")))
+            || self.named.iter().any(|it| it == piece.first_word())
             || before.ends_with(['.', '_', '"', '`']);
+        self.has_other_dataset |= code.starts_with("dataset(");
         if unknown.is_some() || may_be_name {
             self.doubt = Some(format!(
                 "the output of `{}` in its Jinja is not known",

@@ -1,12 +1,12 @@
 //! The tables and the custom SQL of a data source's connection.
 
-use lineage_core::TableName;
+use lineage_core::{Subtype, TableName};
 use rustc_hash::FxHashMap;
 
 use super::formula::{name, path};
 use super::source::published_key;
 use super::xml::Element;
-use crate::outline::{Connection, Dataset, Outline, Source, Sql};
+use crate::outline::{Connection, Dataset, Formula, Need, Outline, Read, Source, Sql, Term};
 
 /// These classes of connection reach no warehouse.
 const FILES: [&str; 16] = [
@@ -33,6 +33,8 @@ const FILES: [&str; 16] = [
 pub(super) struct Relations {
     by_alias: FxHashMap<String, Vec<Source>>,
     pub all: Vec<Source>,
+    /// What its connections read as they are opened.
+    pub initial_sql: Vec<Formula>,
 }
 
 impl Relations {
@@ -99,8 +101,16 @@ impl Relations {
                 ));
                 // Initial SQL may fill the temporary tables that the rest reads.
                 if own.get("one-time-sql").to_lowercase().contains("select") {
+                    let query = initial_sql(own, &connection_key, title);
+                    let all = Read::All(Source::Dataset(query.keys[0].clone()), Need::Unsure);
+                    relations.initial_sql.push(Formula::new(
+                        "its initial SQL",
+                        own.line(),
+                        [Term(Subtype::Filter, all)],
+                    ));
+                    outline.datasets.push(query);
                     relations.all.push(Source::Unknown(
-                        "lineage cannot tell what its initial SQL reads".into(),
+                        "lineage cannot tell which tables its initial SQL fills".into(),
                     ));
                 }
             }
@@ -151,6 +161,23 @@ fn custom_sql(text: &str) -> String {
         };
     }
     sql + rest
+}
+
+/// A branch ends at each statement that has a query, so that the dataset has the columns of all.
+fn initial_sql(connection: Element, key: &str, title: &str) -> Dataset {
+    let (script, mut end) = (custom_sql(connection.get("one-time-sql")), 0);
+    let up_to = |statement: &str| {
+        end += statement.len();
+        statement.to_lowercase().contains("select").then(|| script[..end].to_owned())
+    };
+    let branches = script.split_inclusive(';').filter_map(up_to).collect();
+    let sql = Sql { connection: key.into(), branches, ..Sql::default() };
+    Dataset::from_sql(
+        format!("{key} initial SQL"),
+        &format!("{title}: initial SQL"),
+        connection.line(),
+        sql,
+    )
 }
 
 #[cfg(test)]

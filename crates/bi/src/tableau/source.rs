@@ -26,6 +26,9 @@ pub(super) fn published_key(name: &str) -> String {
 pub(super) struct Sources<'a> {
     pub file_key: &'a str,
     known: FxHashMap<&'a str, Known<'a>>,
+    /// The fields that the workbook as a whole names: for a parameter's values, to link a blend, or
+    /// to show a zone.
+    of_workbook: Vec<(Element<'a>, Vec<String>)>,
 }
 
 #[derive(Default)]
@@ -34,8 +37,6 @@ struct Known<'a> {
     instances: FxHashMap<String, Element<'a>>,
     /// The columns that its sheets declare, of which some are only theirs.
     in_sheets: Vec<Element<'a>>,
-    /// The parameters that take their values from one of its fields, each with that field.
-    parameters: Vec<(Element<'a>, Vec<String>)>,
 }
 
 impl<'a> Sources<'a> {
@@ -45,17 +46,21 @@ impl<'a> Sources<'a> {
                 source.all("column-instance").map(|it| (name(it.get("name")), it)).collect();
             (source.get("name"), Known { instances, ..Known::default() })
         };
-        Self { file_key, known: all.into_iter().map(known).collect() }
+        Self { file_key, known: all.into_iter().map(known).collect(), of_workbook: Vec::new() }
     }
 
     pub fn add_sheets(&mut self, workbook: Element<'a>) {
-        for column in workbook.within("datasources", "datasource").flat_map(|it| it.all("column")) {
-            for (field, _) in
-                ["source-field", "default-value-field"].map(|it| formula::path(column.get(it)))
-            {
-                let known = field.first().and_then(|it| self.known.get_mut(it.as_str()));
-                known.into_iter().for_each(|it| it.parameters.push((column, field.clone())));
-            }
+        let columns = workbook.within("datasources", "datasource").flat_map(|it| it.all("column"));
+        let others = workbook.all("datasource-relationships").chain(workbook.all("datagraph"));
+        for element in columns.chain(others.flat_map(|it| it.walk(&[]))) {
+            let keys = if element.tag() == "map" {
+                ["key", "value"]
+            } else {
+                ["source-field", "default-value-field"]
+            };
+            let fields =
+                keys.into_iter().chain(["fieldname"]).map(|it| formula::path(element.get(it)).0);
+            self.of_workbook.extend(fields.filter(|it| it.len() > 1).map(|it| (element, it)));
         }
         for list in workbook
             .walk(&["datasources", "thumbnails"])
@@ -252,18 +257,21 @@ impl<'a> Sources<'a> {
             .all("default-sorts")
             .flat_map(Element::children)
             .map(|it| (it, formula::path(it.get("using")).0));
-        let parameters =
-            self.known.get(own).into_iter().flat_map(|it| it.parameters.iter().cloned());
-        let unsure = sorts.chain(parameters).filter_map(|(element, field)| {
-            let term = self.term(own, &field, Filter)?.at_most(Need::Unsure);
-            Some(Formula::new(
-                format!("{}: [{}]", element.tag(), field.last()?),
-                element.line(),
-                [term],
-            ))
-        });
+        let levels = source.within("drill-paths", "drill-path").flat_map(|it| it.all("field"));
+        let levels = levels.map(|it| (it, formula::path(&it.text()).0));
+        let unsure = sorts.chain(levels).chain(self.of_workbook.iter().cloned()).filter_map(
+            |(element, field)| {
+                let term = self.term(own, &field, Filter)?.at_most(Need::Unsure);
+                Some(Formula::new(
+                    format!("{}: [{}]", element.tag(), field.last()?),
+                    element.line(),
+                    [term],
+                ))
+            },
+        );
         Dataset {
-            rows: self.joins(source, &relations).chain(filters).chain(unsure).collect(),
+            rows: self.joins(source, &relations).chain(filters).collect(),
+            relationships: unsure.chain(relations.initial_sql.iter().cloned()).collect(),
             passes: relations.all.iter().filter(|_| is_published).cloned().collect(),
             inputs: relations.all.iter().unique().cloned().collect(),
             keys: vec![key],

@@ -90,11 +90,13 @@ fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, 
     (changes, comparison)
 }
 
-fn tagged_tables(lineage: &Lineage) -> impl Iterator<Item = (&String, &Vec<String>)> {
+fn tagged_tables(
+    lineage: &Lineage,
+) -> impl Iterator<Item = (&String, &Vec<String>, &Option<String>)> {
     use NodeKind::*;
     let tables =
         lineage.nodes().filter(|it| matches!(it.info.kind, Model | Seed | Snapshot | Source));
-    tables.map(|it| (&it.info.id, &it.info.tags))
+    tables.map(|it| (&it.info.id, &it.info.tags, &it.info.materialized))
 }
 
 impl<'a> Comparison<'a> {
@@ -218,7 +220,7 @@ impl<'a> Comparison<'a> {
             {
                 change.changes_rows = true;
                 change.reasons.push(
-                    "its Jinja reads `graph`, in which nodes or their tags have changed".into(),
+                    "its Jinja reads `graph`, in which nodes or their settings have changed".into(),
                 );
             }
         }

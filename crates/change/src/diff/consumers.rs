@@ -22,10 +22,11 @@ pub(super) fn add_breaks(
     let later = new.lineage();
     let changed = diff.changes.iter().filter(|it| it.category < Category::Metadata);
     let changed = changed.filter_map(|it| Some((it.after?, it))).collect();
+    let lost_vars = jinja_faults::lost_vars(old, new);
     for node in later.node_ids().filter(|&it| !later.node(it).info.kind.is_bi()) {
         let own = later.node(node);
         let error = new_error(old.lineage(), later, node);
-        let fault = jinja_faults::of_template(old, new, node, &changed)?;
+        let fault = jinja_faults::of_template([old, new], node, &changed, &lost_vars)?;
         let first = error.or_else(|| {
             own.diagnostics
                 .iter()
@@ -39,6 +40,7 @@ pub(super) fn add_breaks(
             .map(|it| resolution_diff::without_hint(&it.message))
             .or_else(|| jinja_faults::calls_what_is_gone(old, new, node))
             .or(fault)
+            .or_else(|| jinja_faults::of_settings(new, node, &changed, &lost_vars))
             .or_else(|| jinja_faults::of_hooks(new, node, &changed))
             .or_else(|| reads_what_is_gone(old, new, node, &diff.changes));
         let location = location.or_else(|| Location::of_node(own));

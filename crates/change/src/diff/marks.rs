@@ -18,7 +18,7 @@ fn differing<'a>(was: &'a [Mark], is: &'a [Mark]) -> Vec<&'a Mark> {
         own.iter().filter(move |mark| match mark.kind {
             _ if other.contains(mark) => false,
             // A new call is an edit to the SQL, and one side may not know a var's value.
-            MarkKind::Function | MarkKind::Var => {
+            MarkKind::Function | MarkKind::Macro | MarkKind::Var => {
                 other.iter().any(|it| (it.kind, &it.name) == (mark.kind, &mark.name))
             }
             _ => true,
@@ -34,7 +34,7 @@ fn clause(Mark { kind, name, .. }: &Mark) -> Option<String> {
         MarkKind::Function => format!("the function `{name}`, which it calls, has changed"),
         MarkKind::Var => format!("the var `{name}` has changed"),
         MarkKind::Script if name.is_empty() => "its SQL has changed".into(),
-        MarkKind::Script => format!("the macro `{name}` has changed"),
+        MarkKind::Script | MarkKind::Macro => format!("the macro `{name}` has changed"),
         MarkKind::Place | MarkKind::NamingMacro => return None,
     })
 }
@@ -58,6 +58,32 @@ pub(super) fn has_moved(old: &Definition, new: &Definition, is_same_target: bool
         _ => false,
     };
     was.zip(is).is_some_and(|(was, is)| was != is) && unshared(old, new).iter().any(moves_it)
+}
+
+/// Whether the table's name differs only because a target of its own gives it another.
+pub(super) fn is_named_by_target(old: &Definition, new: &Definition) -> bool {
+    let [was, is] = [old, new].map(|it| it.info.relation.as_ref().map(|it| it.qualifiers()));
+    let names_it = |it: &&Mark| matches!(it.kind, MarkKind::Place | MarkKind::NamingMacro);
+    let has_rule = new.build.marks.iter().flatten().any(|it| names_it(&it));
+    was != is && has_rule && old.build.marks.is_some() && !unshared(old, new).iter().any(names_it)
+}
+
+/// It says so if an edited macro may move tables in a way that two targets cannot show.
+pub(super) fn naming_note(
+    old: &Workspace,
+    new: &Workspace,
+    changes: &[NodeChange],
+) -> Option<String> {
+    let mut unmoved =
+        changes.iter().filter(|it| !it.has_other_table && it.category == Category::Cosmetic);
+    unmoved.find_map(|change| {
+        let edited = unshared(old.definition(change.before?)?, new.definition(change.after?)?);
+        let name = &edited.iter().find(|it| it.kind == MarkKind::NamingMacro)?.name;
+        Some(format!(
+            "The macro `{name}` has changed, and may move tables. To see which, parse both versions \
+            for the same target."
+        ))
+    })
 }
 
 /// A change for each project's `on-run-start` and `on-run-end`, if they differ.

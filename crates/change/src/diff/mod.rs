@@ -38,6 +38,7 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     rebuild::plan(old, new, &mut diff);
     diff.changes.extend(semantics::compare(old, new, &diff.changes));
     diff.changes.extend(marks::of_run_hooks(old, new));
+    diff.notes.extend(marks::naming_note(old, new, &diff.changes));
     consumers::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
     settled::add(new, &mut diff);
     failures::add(old, new, &mut diff)?;

@@ -50,10 +50,11 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
         }
     };
     let table = |it: &Definition| it.info.relation.as_ref().map(|it| it.table().to_owned());
-    let has_other_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new)
-        || marks::has_moved(old, new, moves.has_unmoved_model);
-    change.has_other_table = has_other_name;
     let is_source = new.info.kind == NodeKind::Source;
+    let has_new_name = table(old).zip(table(new)).is_some_and(|(old, new)| old != new)
+        && (is_source || !marks::is_named_by_target(old, new));
+    let has_other_name = has_new_name || marks::has_moved(old, new, moves.has_unmoved_model);
+    change.has_other_table = has_other_name;
     let keeps_rows = old.info.keeps_rows() && new.info.keeps_rows();
     let has_other_keys =
         differ(&[UniqueKey, SnapshotKey]) || old.build.strategy != new.build.strategy;
@@ -63,8 +64,11 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
     let moved = parts(old).into_iter().zip(parts(new)).filter(|(old, new)| old != new);
     let moved =
         Vec::from_iter(moved.map(|(old, new)| format!("`{old}` is now `{new}`"))).join(", and ");
-    let [is_elsewhere, is_renamed] = ["it points to a different table", "its table is renamed"]
-        .map(|it| format!("{it}: {moved}"));
+    let [is_elsewhere, is_renamed] = [
+        "it points to a different table",
+        if has_new_name { "its table is renamed" } else { "its table has moved" },
+    ]
+    .map(|it| format!("{it}: {moved}"));
     let [was, is] = [old, new].map(|it| it.info.materialized.as_deref().unwrap_or("nothing"));
     let is_built_otherwise = format!("its materialization has changed from {was} to {is}");
     // Each with its category, and whether the data may change.

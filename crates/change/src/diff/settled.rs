@@ -23,8 +23,7 @@ pub(super) fn add(new: &Workspace, diff: &mut Diff) {
                 at(definition.build.properties.as_ref()),
             ));
         }
-        let lost = change.removed.iter().chain(change.renamed.iter().map(|(from, _)| from));
-        let lost = Vec::from_iter(lost.filter(|it| !change.reused_names().any(|own| own == *it)));
+        let lost = Vec::from_iter(change.lost_names());
         for rows in &definition.build.unit_tests {
             let Some((test, is_own)) = unit_test(new, node, rows) else { continue };
             let (id, label) = (&lineage.node(test).info.id, &change.info.label);

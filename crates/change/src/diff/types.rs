@@ -137,6 +137,12 @@ impl NodeChange {
         self.renamed.iter().any(|(from, _)| from.eq_ignore_ascii_case(name))
     }
 
+    /// The names that no column has any more.
+    pub(crate) fn lost_names(&self) -> impl Iterator<Item = &String> {
+        let left = self.removed.iter().chain(self.renamed.iter().map(|(from, _)| from));
+        left.filter(|it| !self.reused_names().any(|own| own == *it))
+    }
+
     /// The names that a renamed column left, and that another now has.
     pub(crate) fn reused_names(&self) -> impl Iterator<Item = &String> {
         let new_names = self.added.iter().chain(self.renamed.iter().map(|(_, to)| to));

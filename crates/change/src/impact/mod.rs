@@ -21,7 +21,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lineage_analysis::readers::{self, Exposed, Readers};
 use lineage_analysis::usage::Selection;
 use lineage_analysis::{LogQuery, Logs, keep};
-use lineage_core::{Effect, NodeId, ProjectKind};
+use lineage_core::{DiagnosticCode, Effect, Lineage, Node, NodeId, ProjectKind};
 use lineage_engine::Workspace;
 use lineage_graph::{Key, Place};
 use rustc_hash::FxHashSet;
@@ -111,6 +111,7 @@ pub fn impact(workspace: &Workspace, request: &Request) -> Result<Impact, Change
         readers = readers_of(&analysis)?;
     }
     let is_logged = readers.as_ref().is_some_and(|it| !it.users.is_empty());
+    analysis.notes.extend(hidden_readers(workspace.lineage()));
     analysis.notes.splice(0..0, workspace.graph().notes_on_keys(&keys, is_logged)?);
     analysis
         .excluded
@@ -214,4 +215,18 @@ impl ImpactAnalysis<'_> {
         };
         of_dbt.filter_map(|it| selector(&it.name)).filter(|(_, terms)| !terms.is_empty()).collect()
     }
+}
+
+/// A routine that builds SQL as it runs has no edge to what it reads.
+fn hidden_readers(lineage: &Lineage) -> Option<String> {
+    let hides = |it: &&Node| it.diagnostics.iter().any(|it| it.code == DiagnosticCode::HiddenReads);
+    let mut hiders = lineage.nodes().filter(hides);
+    let first = &hiders.next()?.info.label;
+    let more = match hiders.count() {
+        0 => String::new(),
+        count => format!(" and {count} more"),
+    };
+    Some(format!(
+        "`{first}`{more} may read any table, and so may be affected too; `lineage check` says why."
+    ))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use lineage_core::{KeepReason, ManualReason, Mention, NodeKind, Span};
+use lineage_core::{KeepReason, ManualReason, Mention, NodeKind, Span, Tables};
 use lineage_edit::{has_word, is_in_word, shifted};
 
 use super::expression;
@@ -183,6 +183,30 @@ impl Job<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A test's stored failures may have the column, and what reads those is not edited.
+    pub fn leave_stored_failures(&mut self) {
+        let (graph, lineage) = (self.workspace.graph(), self.lineage());
+        let tables = Tables::new(lineage);
+        let children = BTreeSet::from_iter(
+            self.renamed.keys().flat_map(|&it| graph.children(it)).map(|it| it.child),
+        );
+        for test in children.into_iter().filter(|&it| lineage.is_test(it)) {
+            let info = &lineage.node(test).info;
+            let named = info.aliases.iter().flat_map(|it| tables.find(it));
+            let readers = graph
+                .children(test)
+                .map(|it| it.child)
+                .chain(named.flat_map(|it| graph.children(it)).map(|it| it.child));
+            for reader in readers {
+                let reason = format!(
+                    "it reads the stored failures of `{}`, which may have `{}`",
+                    info.label, self.old
+                );
+                self.manual.add(reader, ManualReason::Setting, self.file_of(reader), reason);
+            }
+        }
     }
 
     /// A setting may come from a variable, or be given to a whole folder.

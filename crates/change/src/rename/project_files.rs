@@ -42,6 +42,7 @@ impl Job<'_> {
         }
         self.leave_settings_not_found();
         self.leave_mentions()?;
+        self.leave_stored_failures();
         self.leave_what_is_beside_queries(&involved)?;
         for &node in &self.in_yaml {
             if let Some(file) = self.file_of(node).filter(|it| !self.is_seen_to(it)) {

@@ -226,3 +226,102 @@ fn one_insert_is_compared_column_by_column() {
     let models = workspace.json("diff before after --dialect postgres")["models"].clone();
     assert_eq!(models[0]["redefined"], json!(["y"]));
 }
+
+/// The columns of `s.t` that are unused, if people read only `a` there, and all of `s.u`.
+fn unused(dialect: &str, tables: &str, code: &str) -> String {
+    let workspace = ingested_as(dialect, &[("tables.sql", tables), ("code.sql", code)]);
+    let log = format!(
+        "time,user,sql\n{NOON},ann,select a from db.s.t\n{NOON},bob,select * from db.s.u\n"
+    );
+    workspace.write("log.csv", log).succeed(&format!("ingest log.csv --dialect {dialect}"));
+    let answer = workspace.ask_as_of(&NOON[..10]).json("stale --days 1");
+    let own = answer["columns"].as_array().unwrap().iter().filter(|it| {
+        it["state"] == "unused" && it["id"].as_str().unwrap().to_lowercase().ends_with("s.t")
+    });
+    Vec::from_iter(own.map(|it| it["column"].as_str().unwrap().to_lowercase())).join(" ")
+}
+
+const BUILT: &str = "create table db.s.r (a int, b int, c int); create table db.s.u (x int);
+    create table db.s.t as select a, b, c from db.s.r";
+
+#[test]
+fn a_policy_or_a_key_keeps_the_columns_that_it_names() {
+    assert_eq!(unused("postgres", BUILT, "alter table db.s.t owner to ann"), "b c");
+    for (dialect, code) in [
+        ("snowflake", "alter table db.s.t add row access policy db.s.p on (b)"),
+        ("snowflake", "alter table db.s.t modify column a set masking policy db.s.p using (a, b)"),
+        ("snowflake", "alter table db.s.t cluster by (to_date(b))"),
+        ("databricks", "alter table db.s.t set row filter db.s.f on (b)"),
+        ("redshift", "alter table db.s.t alter sortkey (b)"),
+        (
+            "postgres",
+            "create policy p on db.s.t for select to ann using (a > 0) with check (b = 1)",
+        ),
+        ("postgres", "create publication p for table db.s.t (a) where (b > 0)"),
+        ("bigquery", "create row access policy p on db.s.t grant to ('x') filter using (b = 1)"),
+        (
+            "tsql",
+            "create security policy s.p add filter predicate s.f(b) on db.s.t with (state = on)",
+        ),
+        ("clickhouse", "create row policy p on db.s.t for select using b = 1 to all"),
+        ("clickhouse", "alter table db.s.t modify ttl toDate(b) + interval 1 day delete"),
+    ] {
+        assert_eq!(unused(dialect, BUILT, code), "c", "{code}");
+    }
+    for (dialect, option) in [
+        ("snowflake", "cluster by (b) comment = 'c'"),
+        ("snowflake", "with row access policy db.s.p on (b)"),
+        ("bigquery", "partition by date(b)"),
+    ] {
+        let tables = BUILT.replace("db.s.t as", &format!("db.s.t {option} as"));
+        assert_eq!(unused(dialect, &tables, "select 1"), "c", "{option}");
+    }
+}
+
+#[test]
+fn what_the_warehouse_runs_unasked_may_need_any_column_of_its_tables() {
+    for (dialect, code) in [
+        ("postgres", "create function s.f() returns trigger language plpgsql as $$ begin insert into db.s.u values (new.b); return new; end $$;
+            create trigger g after insert on db.s.t for each row execute function s.f()"),
+        ("tsql", "create trigger s.g on db.s.t after insert as insert db.s.u select b from inserted"),
+        ("postgres", "select cron.schedule('n', '0 3 * * *', $$insert into db.s.u select b from db.s.t$$)"),
+        ("snowflake", "create semantic view db.s.v tables (t as db.s.t) metrics (t.total as sum(t.b))"),
+    ] {
+        assert_eq!(unused(dialect, BUILT, code), "", "{code}");
+    }
+}
+
+#[test]
+fn a_generated_column_that_is_added_later_has_its_sources() {
+    for (dialect, column) in [
+        ("postgres", "g int generated always as (b * 2) stored"),
+        ("clickhouse", "g Int32 materialized b * 2 after a"),
+    ] {
+        let workspace = ingested(dialect, &format!("alter table s.t add column {column}"));
+        assert_eq!(sources(&workspace, "t", "g"), "b", "{column}");
+    }
+}
+
+#[test]
+fn a_query_in_an_unusual_place_is_not_lost() {
+    let within = |code: &str| format!("create procedure s.p() begin {code}; end");
+    for (dialect, code) in [
+        ("postgres", "\\copy (select b from s.t) to 'out.csv' csv\nselect 1".into()),
+        (
+            "bigquery",
+            within(
+                "execute immediate 'insert into s.u values (1, ?)' using (select max(b) from s.t)",
+            ),
+        ),
+        (
+            "bigquery",
+            within("create model s.m options (model_type = 'kmeans') as select b from s.t"),
+        ),
+    ] {
+        let answer = ingested(dialect, &code).json("impact -m s.t -c b");
+        assert_ne!(answer["affected"], json!([]), "{code}");
+    }
+    let mailing = "create proc s.p as exec msdb.dbo.sp_send_dbmail @query = 'select b from s.t'";
+    let notes = ingested("tsql", mailing).json("impact -m s.t -c b")["notes"].to_string();
+    assert!(notes.contains("`s.p` may read any table"), "{notes}");
+}

@@ -249,6 +249,7 @@ pub(crate) struct DependsOn {
 pub(crate) struct CustomPlace {
     pub database: Seldom,
     pub schema: Seldom,
+    pub alias: Seldom,
 }
 
 /// An ephemeral model, as `NAME as (SQL)`.

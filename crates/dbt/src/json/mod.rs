@@ -18,6 +18,8 @@ mod unknown_sections;
 pub(crate) use artifact::load;
 pub(crate) use catalog::{Catalog, CatalogColumn, CatalogTable};
 pub(crate) use loose::{items, scalar, scalars};
-pub(crate) use manifest::{DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata};
+pub(crate) use manifest::{
+    CustomPlace, DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata,
+};
 pub(crate) use run_results::RunResults;
 pub(crate) use semantics::{Element, MetricParams};

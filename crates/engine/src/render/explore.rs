@@ -192,7 +192,7 @@ impl Exploration {
         })
     }
 
-    pub fn base_error(&self) -> Option<&RenderError> {
+    pub(super) fn base_error(&self) -> Option<&RenderError> {
         self.errors.iter().find(|(_, is_base, _)| *is_base).map(|(.., error)| error)
     }
 }

@@ -73,7 +73,7 @@ fn root(lineage: &Lineage, window: Option<Window>, root: &Root) -> String {
         Root::Read(read) if read.how == How::Mentioned => {
             format!("named in a query {}", doubts::sighting(read))
         }
-        Root::Operation => "something that dbt may run".into(),
+        Root::Operation => "something that dbt or the warehouse may run".into(),
         Root::Read(read) if read.how == How::Called => format!("called {}", doubts::sighting(read)),
         Root::Read(read) => format!("read {}", doubts::sighting(read)),
         Root::Metric => "part of the semantic layer".into(),

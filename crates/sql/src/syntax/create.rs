@@ -11,6 +11,7 @@ use super::rewrite::types::tokens_text;
 use super::statement::{Parsed, count_words, unreadable};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, ColumnDefinition, Subject};
+use crate::capabilities::Capabilities;
 use crate::{Scalar, SqlDiagnostic};
 
 pub(super) const MODIFIERS: &str = "OR REPLACE REFRESH ALTER TEMP TEMPORARY VOLATILE LOCAL GLOBAL TRANSIENT \
@@ -85,6 +86,10 @@ impl Reader<'_> {
                 let mut path = name;
                 path.extend((kind == "DATABASE").then(|| Ident::new("PUBLIC")));
                 (None, Ok(Action::Use { schema: path.pop(), database: path.pop() }))
+            }
+            "MODEL" if self.is_in_block => self.inert(&tokens),
+            "SEMANTIC" if self.follows_code => {
+                (Some(Subject::Other), Err(not_followed(tokens.bytes())))
             }
             "PROCEDURE" | "PROC" | "TASK" | "TRIGGER" | "RULE" | "MODEL" | "PIPE" | "FLOW" => {
                 let message = format!("the body of this {} cannot be read", kind.to_lowercase());
@@ -195,47 +200,55 @@ impl Reader<'_> {
         if is_constraint {
             return None;
         }
-        let mut angles = 0;
-        let options = tokens.scan(1, |at| {
-            angles += tokens[at].angle_nesting();
-            angles == 0 && tokens[at].is(COLUMN_OPTIONS)
-        });
-        let formula = tokens.scan(options, |at| {
-            (tokens[at].is("AS MATERIALIZED ALIAS") && !tokens.at(at + 1).is("IDENTITY ROW"))
-                || (tokens[at].is("DEFAULT") && self.names_a_column(tokens.rest(at + 1)))
-        });
-        let end = match tokens.at(formula + 1).token {
-            Token::LParen if tokens[formula].is("AS") && options > 1 => {
-                tokens.after_group(formula + 1)
-            }
-            _ => tokens.scan(formula + 1, |at| {
-                tokens[at].is("PERSISTED STORED VIRTUAL COMMENT CODEC TTL")
-            }),
-        };
-        let generated = tokens.get(formula + 1..end).map(|it| self.expr(it).ok());
+        let generated = formula(tokens, self.dialect).and_then(|it| self.expr(it).ok());
         Some(ColumnDefinition {
             name: first.ident()?,
-            data_type: self.type_text(&tokens[1..options]),
-            generated: generated.flatten(),
+            data_type: self.type_text(&tokens[1..end_of_type(tokens)]),
+            generated,
         })
-    }
-
-    /// Only ClickHouse lets a default be made of other columns.
-    fn names_a_column(&self, default: &[Tok]) -> bool {
-        let end = default.scan(0, |at| default[at].is("COMMENT CODEC TTL"));
-        let is_name = |at: usize| {
-            default[at].ident().is_some()
-                && !default[at].is("NULL TRUE FALSE CURRENT_TIMESTAMP CURRENT_DATE")
-                && *default.at(at + 1) != Token::LParen
-                && !default[..at].back(1).is("AS")
-                && *default[..at].back(1) != Token::DoubleColon
-        };
-        self.dialect.names.aliases_reach_everywhere && (0..end).any(is_name)
     }
 
     pub fn type_text(&self, tokens: &[Tok]) -> Option<String> {
         (!tokens.is_empty()).then(|| tokens_text(tokens, self.sql))
     }
+}
+
+fn end_of_type(column: &[Tok]) -> usize {
+    let mut angles = 0;
+    column.scan(1, |at| {
+        angles += column[at].angle_nesting();
+        angles == 0 && column[at].is(COLUMN_OPTIONS)
+    })
+}
+
+/// The expression in the definition of a generated column.
+pub(super) fn formula<'t>(column: &'t [Tok], dialect: &Capabilities) -> Option<&'t [Tok]> {
+    let options = end_of_type(column);
+    // Only ClickHouse lets a default be made of other columns.
+    let has_formula =
+        |at| dialect.names.aliases_reach_everywhere && names_a_column(column.rest(at + 1));
+    let start = column.scan(options, |at| {
+        (column[at].is("AS MATERIALIZED ALIAS") && !column.at(at + 1).is("IDENTITY ROW"))
+            || (column[at].is("DEFAULT") && has_formula(at))
+    });
+    let end = match column.at(start + 1).token {
+        Token::LParen if column[start].is("AS") && options > 1 => column.after_group(start + 1),
+        _ => column.scan(start + 1, |at| {
+            column[at].is("PERSISTED STORED VIRTUAL COMMENT CODEC TTL AFTER FIRST")
+        }),
+    };
+    column.get(start + 1..end)
+}
+
+fn names_a_column(default: &[Tok]) -> bool {
+    let end = default.scan(0, |at| default[at].is("COMMENT CODEC TTL AFTER FIRST"));
+    (0..end).any(|at| {
+        default[at].ident().is_some()
+            && !default[at].is("NULL TRUE FALSE CURRENT_TIMESTAMP CURRENT_DATE")
+            && *default.at(at + 1) != Token::LParen
+            && !default[..at].back(1).is("AS")
+            && *default[..at].back(1) != Token::DoubleColon
+    })
 }
 
 fn starts_query(tokens: &[Tok]) -> bool {

@@ -2,7 +2,7 @@
 
 use sqlparser::tokenizer::Token;
 
-use super::create::MODIFIERS;
+use super::create::{MODIFIERS, formula};
 use super::rewrite::stream::fill;
 use super::statement::count_words;
 use super::token::{Tok, TokenExt, TokensExt, token_at};
@@ -25,6 +25,7 @@ fn in_any_dialect(statement: Vec<Tok>, dialect: &Capabilities) -> Vec<Vec<Tok>> 
         }
         Some("COPY") => copy(tokens, dialect).map(|one| vec![one]),
         Some("ALTER") if let Some(both_ways) = swap(tokens) => Some(both_ways),
+        Some("ALTER") if let Some(all) = computed_columns(tokens, dialect) => Some(all),
         Some("CREATE") if let Some(both) = refreshed_by_hand(tokens) => Some(both),
         Some("CREATE" | "ALTER" | "CACHE" | "MERGE") => other(tokens).map(|one| vec![one]),
         _ => None,
@@ -58,6 +59,24 @@ fn returning_into(tokens: &[Tok]) -> Option<Vec<Vec<Tok>>> {
     Some(vec![tokens[..clause].to_vec(), query])
 }
 
+/// A generated column that ALTER TABLE adds is filled as an UPDATE would fill it.
+fn computed_columns(tokens: &[Tok], dialect: &Capabilities) -> Option<Vec<Vec<Tok>>> {
+    let start = 2 + count_words(tokens.rest(2), "IF EXISTS ONLY");
+    let changes = tokens.rest(tokens.after_path(start));
+    let changes = changes.rest(changes.scan(0, |at| changes[at].is("ADD")));
+    let update = |change: &[Tok]| {
+        let column = change.rest(count_words(change, "ADD COLUMN IF NOT EXISTS"));
+        let value =
+            formula(column, dialect).filter(|_| !column[0].is("CONSTRAINT PROJECTION INDEX"))?;
+        let parts = [name_at(tokens, start), column[..1].to_vec(), value.to_vec()];
+        Some(fill("UPDATE $ SET $ = $", parts, tokens.bytes().start))
+    };
+    let added = changes.split_list().into_iter().filter(|it| !it.at(0).is("ALTER MODIFY DROP"));
+    let updates = Vec::from_iter(added.filter_map(update));
+    (tokens.at(1).is("TABLE") && !updates.is_empty())
+        .then(|| [vec![tokens.to_vec()], updates].concat())
+}
+
 fn other(tokens: &[Tok]) -> Option<Vec<Tok>> {
     let here = tokens.bytes().start;
     let kind = 1 + count_words(tokens.rest(1), "OR REPLACE ALTER LAZY");
@@ -70,9 +89,6 @@ fn other(tokens: &[Tok]) -> Option<Vec<Tok>> {
     if is("CREATE", &["STREAM"]) && tokens.at(after("ON")).is("TABLE VIEW") {
         let names = [name_at(tokens, name), name_at(tokens, after("ON") + 1)];
         Some(fill("CREATE VIEW $ AS SELECT * FROM $", names, here))
-    } else if is("CREATE", &["ROW", "ACCESS", "POLICY"]) && tokens.at(after("FILTER")).is("USING") {
-        let parts = [name_at(tokens, after("ON")), tokens.rest(after("FILTER") + 1).to_vec()];
-        Some(fill("ASSERT EXISTS ( SELECT NULL FROM $ WHERE $ )", parts, here))
     } else if is("CACHE", &["TABLE"]) && tokens.iter().any(|token| token.is_keyword("SELECT")) {
         Some(fill("CREATE TEMP VIEW $", [tokens.rest(name).to_vec()], here))
     } else if is("ALTER", &["TABLE"]) && tokens.rest(end).starts_with_words(&["APPEND", "FROM"]) {

@@ -7,6 +7,7 @@ use sqlparser::tokenizer::Token;
 use super::create::MODIFIERS;
 use super::lex::{garbled_name, refine, unrefined};
 use super::parse::Reader;
+use super::procedural::subqueries;
 use super::statement::count_words;
 use super::token::{Tok, TokenExt, TokensExt};
 use crate::Name;
@@ -162,7 +163,7 @@ impl Reader<'_> {
                 target = target.rest(usize::from(*target.at(0) == Token::Colon));
                 let length = constant_length(target).max(1);
                 (matches!(target.at(length).token, Token::EOF | Token::Comma)
-                    || target.at(length).is("USING"))
+                    || (target.at(length).is("USING") && subqueries(target).is_empty()))
                 .then_some(())?;
                 match &target.first()?.token {
                     Token::Word(name) => (header, constants.run(&name.value)?),

@@ -58,21 +58,31 @@ pub(super) fn by_parser(text: &str, base: usize, dialect: &Grammar) -> Lexed {
     (tokens, error)
 }
 
-/// psql's `\set x 1` and the like last to the end of their line. `\g` and its kin end a statement.
+/// psql's `\set x 1` and the like last to the end of their line. `\g` and its kin end a statement,
+/// and `\copy` is a COPY.
 fn drop_client_commands(tokens: &mut Vec<Tok>, sql: &str) {
-    let mut command_end = 0;
+    let (mut command_end, mut ends) = (0, Vec::new());
     tokens.retain_mut(|token| {
         let start = token.bytes().start as usize;
         if *token == Token::Backslash {
             command_end =
                 sql[start..].find(['\n', '\r']).map_or(sql.len(), |length| start + length);
-            if ["\\g", "\\crosstabview"].iter().any(|it| sql[start..].starts_with(it)) {
+            let is_copy =
+                sql.get(start..start + 6).is_some_and(|it| it.eq_ignore_ascii_case("\\copy "));
+            if is_copy {
+                ends.push(std::mem::take(&mut command_end));
+            }
+            if is_copy || ["\\g", "\\crosstabview"].iter().any(|it| sql[start..].starts_with(it)) {
                 token.token = Token::SemiColon;
                 return true;
             }
         }
         start >= command_end
     });
+    for end in ends {
+        let position = tokens.partition_point(|it| (it.bytes().start as usize) < end);
+        tokens.insert(position, super::token::token_at(Token::SemiColon, Span::new(end, end)));
+    }
 }
 
 /// Turns lines and characters into bytes, going forwards only.

@@ -26,6 +26,7 @@ pub(crate) mod rewrite;
 mod routine;
 mod script;
 mod segments;
+mod settings;
 mod size;
 mod statement;
 mod survey;

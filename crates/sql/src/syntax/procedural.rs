@@ -160,6 +160,9 @@ impl Reader<'_> {
 
     /// A statement with no lineage of its own may still hold a query, which must not go unseen.
     pub fn inert(&mut self, tokens: &[Tok]) -> Parsed {
+        if let Some(setting) = self.setting(tokens) {
+            return setting;
+        }
         let queries = if self.follows_code && !tokens.at(0).is(ONLY_MENTIONS) {
             subqueries(tokens)
         } else {

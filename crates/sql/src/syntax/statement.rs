@@ -32,7 +32,9 @@ pub(crate) enum Subject {
     Type(Vec<Ident>),
     /// It calls a procedure, with no query among its arguments.
     Call(Call),
-    /// It makes something else that holds a query, such as a policy.
+    /// It gives a table a policy or a key.
+    Setting,
+    /// It makes something else that holds a query, such as an alert.
     Other,
 }
 
@@ -139,6 +141,14 @@ impl Reader<'_> {
         }
         let first = tokens.at(0);
         match first.word().map(str::to_ascii_uppercase).as_deref() {
+            // pg_cron runs the SQL in a string.
+            Some("SELECT")
+                if self.follows_code
+                    && tokens.at(1).is("cron")
+                    && tokens.at(3).is("schedule schedule_in_database") =>
+            {
+                (Some(Subject::Other), Err(not_followed(tokens.bytes())))
+            }
             _ if *first == Token::LParen || first.is(STARTS_QUERY) || first.is(WRITES) => {
                 self.query_or_write(tokens)
             }

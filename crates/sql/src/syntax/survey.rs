@@ -169,6 +169,7 @@ impl Surveyor<'_> {
             let is_computed = path.is_empty()
                 || path[0].is("IDENTIFIER")
                 || path.back(1).is("sp_executesql")
+                || (path.back(1).is("sp_send_dbmail") && name.iter().any(|it| it.is("@query")))
                 || path[0].word().is_some_and(|it| it.starts_with('@'));
             self.survey.is_dynamic |= is_computed;
             let dialect = self.dialect;

@@ -1,7 +1,8 @@
 //! Attributes, subscripts, slices and iteration.
 
+use super::Fault;
 use super::collections::{DICT_METHODS, LIST_METHODS, SET_METHODS};
-use super::evaluator::{Evaluator, Flow, ITEM, fail, lack};
+use super::evaluator::{Evaluator, Flow, ITEM, fail, failure, lack};
 use super::strings::STRING_METHODS;
 use super::text::Str;
 use super::value::{ListId, Value};
@@ -18,6 +19,12 @@ impl<'a> Evaluator<'a> {
         self.spend(1 + name.len() / 8)?;
         let found = match owner {
             Value::Unknown(_) => Some(owner.clone()),
+            // No template reaches any macro of this installed package.
+            Value::Undefined(owner)
+                if self.templates.configured.iter().any(|it| **it == **owner) =>
+            {
+                return failure(format!("the macro `{}` is not defined", &**name), Fault::NoMacro);
+            }
             Value::Undefined(owner) => {
                 // It may be a package whose macros we were not given.
                 return lack(format!("`{}` is not defined", &**owner));

@@ -128,7 +128,8 @@ impl Lowering<'_> {
     pub fn undescribed(&self, model: &Model, typed: &TableName, at: Location) -> LinkError {
         let line = self.looker.line_of_word(at, typed.table());
         if typed.parts().iter().any(|it| is_dynamic(it)) {
-            let reason = "the name of its table is chosen when a query runs";
+            let reason = "the name of its table is chosen when a query runs; if a user attribute \
+                gives it, set that under `[looker.user_attributes]` in lineage.toml";
             return line.error(UndescribedTable, reason);
         }
         self.context.undescribed(&qualified(model, typed), line)

@@ -133,15 +133,12 @@ impl<'a> Evaluator<'a> {
             operations(value).iter().map(|it| it.first()?.text()).collect::<Option<Vec<&str>>>()
         };
         match verb {
-            "Buffer"
-            | "StopFolding"
-            | "ReverseRows"
-            | "AddKey"
-            | "ReplaceKeys"
-            | "RemoveRowsWithErrors"
-            | "AlternateRows"
-            | "Range"
-            | "RemoveRows" => {}
+            "Buffer" | "StopFolding" | "ReverseRows" | "AddKey" | "ReplaceKeys"
+            | "AlternateRows" | "Range" | "RemoveRows" => {}
+            "RemoveRowsWithErrors" => {
+                let keys = terms_of(shape, &argument(0).texts().unwrap_or_default(), Filter);
+                shape.decide_rows(Filter, keys);
+            }
             "TransformColumnNames"
                 if matches!(
                     argument(0),

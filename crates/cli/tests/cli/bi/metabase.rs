@@ -162,3 +162,23 @@ fn a_pull_has_view_data_and_no_credential() {
     );
     assert_eq!(workspace.json("usage")["documents"][0]["title"], "Sales");
 }
+
+#[test]
+fn a_dashboard_needs_what_its_clicks_its_buttons_and_its_filters_values_name() {
+    let counting =
+        json!({"type": "query", "query": {"source-table": 1, "aggregation": [["count"]]}});
+    let cards =
+        [card(1, counting), card(2, json!({"type": "query", "query": {"source-table": 2}}))];
+    let target = json!({"target": {"dimension": ["dimension", ["field", 4, null]]}});
+    let click = json!({"linkType": "question", "targetId": 1, "parameterMapping": {"k": target}});
+    let sql = json!({"type": "native", "native": {"query": "update shop.orders set amount = 0 where day is null"}});
+    let mut board = dashboard(json!([]));
+    board["dashcards"][0]["visualization_settings"] = json!({"click_behavior": click});
+    board["dashcards"][1]["action"] = card(3, sql);
+    let values = json!({"card_id": 2, "value_field": ["field", "country", {}]});
+    board["parameters"] = json!([{"values_source_type": "card", "values_source_config": values}]);
+    let files =
+        [("database.json", database()), ("cards.json", json!(cards)), ("dashboard.json", board)];
+    let workspace = ingested(&files.map(|(name, it)| (name, it.to_string())));
+    assert_eq!(with_effect(&workspace, "breaks", DASHBOARD), "amount status day users.country");
+}

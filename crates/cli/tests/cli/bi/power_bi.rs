@@ -173,3 +173,13 @@ fn a_failed_refresh_blocks_the_report() {
     let query = r#"Table.RenameColumns(Table.RemoveColumns(Raw, "note"), {{"amount", "x"}})"#;
     assert_eq!(with_effect(&ingested(&project(query, "")), "blocked", REPORT), "note");
 }
+
+#[test]
+fn a_column_needs_those_that_it_is_grouped_by_or_that_drop_its_rows() {
+    let query =
+        r#"Table.RenameColumns(Table.RemoveRowsWithErrors(Raw, {"status"}), {"amount", "x"})"#;
+    let more = "\t\trelatedColumnDetails\n\t\t\tgroupByColumn: day\n\t\t\tgroupByColumn: note\n\n\tcolumn day\n\n\tcolumn note\n";
+    let workspace = ingested(&project(query, more));
+    assert_eq!(feeding(&workspace, REPORT), "amount day note");
+    assert_eq!(with_effect(&workspace, "breaks", REPORT), "amount status day note");
+}

@@ -104,3 +104,44 @@ fn a_rename_lists_each_place_to_change() {
         assert!(manual.contains(place), "{manual}");
     }
 }
+
+#[test]
+fn a_filter_needs_its_time_column_its_sorting_metric_and_its_default() {
+    let on = |column: &str| format!("targets: [{{datasetUuid: t, column: {{name: {column}}}}}]");
+    let needed = |dataset: &str, key: &str, filter: String| {
+        let board = format!("metadata: {{{key}_{filter}}}");
+        let left = unreferenced(&ingested(&export(dataset, "pie", "{groupby: [status]}", &board)));
+        Vec::from_iter(["amount", "day", "note"].into_iter().filter(|it| !left.contains(it)))
+            .join(" ")
+    };
+    let filter = |more: String| needed("", "native_filter", format!("configuration: [{{{more}}}]"));
+    // The dataset's metric has `amount` in any case.
+    assert_eq!(filter(format!("{}, granularity_sqla: day", on("status"))), "amount");
+    assert_eq!(
+        filter(format!("{}, granularity_sqla: day, time_range: Last week", on("status"))),
+        "amount day"
+    );
+    let default =
+        "targets: [{datasetUuid: t}], defaultDataMask: {extraFormData: {granularity_sqla: day}}";
+    assert_eq!(filter(default.into()), "amount day");
+    assert_eq!(
+        needed("", "chart_customization", format!("config: [{{{}}}]", on("note"))),
+        "amount note"
+    );
+    assert_eq!(needed("currency_code_column: note", "no", "filters: []".into()), "amount note");
+    let sorted = format!(
+        "metadata: {{native_filter_configuration: [{{{}, controlValues: {{sortMetric: total}}}}]}}",
+        on("status")
+    );
+    let workspace = ingested(&export("", "pie", "{groupby: [status]}", &sorted));
+    assert_eq!(with_effect(&workspace, "breaks", DASHBOARD), "amount status");
+}
+
+#[test]
+fn sql_that_selects_from_a_dataset_by_its_number_may_read_any_that_has_the_column() {
+    let other = "table_name: other\nuuid: o\ndatabase_uuid: b\ncolumns: [{column_name: n}]\nsql: select note as n from {{ dataset(7) }}";
+    let files =
+        [&export("", "pie", "{metric: total}", "")[..], &[("datasets/o.yaml", other.into())]]
+            .concat();
+    assert_eq!(unreferenced(&ingested(&files)), "day id status users.country users.id users.name");
+}

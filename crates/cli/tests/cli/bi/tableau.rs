@@ -95,3 +95,18 @@ fn parameters_and_default_sorts_leave_their_fields_in_doubt() {
     let workspace = ingested(&[("w.twb", workbook(&(source(ORDERS, sort) + parameter), ""))]);
     assert_eq!(unreferenced(&workspace), "id user_id users.country users.id users.name");
 }
+
+#[test]
+fn what_a_viewer_may_reach_is_never_unreferenced() {
+    let plain = workbook(&source(ORDERS, ""), "");
+    assert!(unreferenced(&ingested(&[("w.twb", &plain)])).contains("note"));
+    let at_end = |more: &str| plain.replace("</workbook>", &format!("{more}</workbook>"));
+    for text in [
+        workbook(&source(ORDERS, "<drill-paths><drill-path><field>[note]</field></drill-path></drill-paths>"), ""),
+        at_end("<datagraph><graph><single-value-field-node fieldname='[ds].[note]'/></graph></datagraph>"),
+        at_end("<datasource-relationships><datasource-relationship><column-mapping><map key='[ds].[none:note:nk]'/></column-mapping></datasource-relationship></datasource-relationships>"),
+        plain.replace("dbname='db'", "dbname='db' one-time-sql='create temp table x as select note from shop.orders; select 1 as n'"),
+    ] {
+        assert!(!unreferenced(&ingested(&[("w.twb", &text)])).contains("note"), "{text}");
+    }
+}

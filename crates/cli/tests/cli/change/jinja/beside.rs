@@ -119,6 +119,8 @@ fn a_test_whose_stored_failures_are_read_keeps_what_it_reads() {
     let mut hooked = project();
     let hook = json!({"name": "end", "raw_code": "insert into log select count(*) from s.bad"});
     hooked.nodes.insert("operation.p.end".into(), hook);
+    let listed = reasons(&hooked.with_vars("{}"), "rename -m t -c c --to z");
+    assert!(listed.contains("it reads the stored failures of `bad`"), "{listed}");
     let (own, theirs) = ("select * from db.s.m, db.s.u", "select c from db.s.bad");
     for (project, queries, unused) in [
         (project(), [own, own], "t.b t.c"),

@@ -58,6 +58,31 @@ fn a_model_changes_with_a_function_that_a_hook_creates() {
 }
 
 #[test]
+fn a_function_changes_with_the_vars_and_the_functions_in_its_body() {
+    let sql = "create function up(v int) as v + {{ var('step') }}; create function twice(v int) as up(up(v))";
+    let project = run_hook(shop().and("m", "select twice(a) as x from db.s.t"), "start", sql);
+    let answer = diff([(&project, "{step: 1}"), (&project, "{step: 2}")]);
+    assert!(reasons(&answer).starts_with("m: the var `step` has changed"), "{answer}");
+}
+
+#[test]
+fn a_name_that_depends_on_the_target_is_no_edit() {
+    let template = "{{ config(alias=('x' if target.name == 'prod' else none)) }} select 1 as a";
+    let at = |table: &str| {
+        let (schema, alias) = table.split_once('.').unwrap();
+        let project =
+            shop().compiled("m", template, "select 1 as a").with("m", "schema", schema.into());
+        project.with("m", "alias", alias.into()).with(
+            "m",
+            "relation_name",
+            format!("db.{table}").into(),
+        )
+    };
+    assert_eq!(changes(&between(&at("s.x"), &at("ci.m"))), "m:cosmetic");
+    assert_eq!(changes(&between(&at("s.x"), &at("s.m"))), "m:breaking");
+}
+
+#[test]
 fn a_model_changes_with_an_override_that_its_materialization_calls() {
     let mut old = shop().with("u", "config.materialized", "view".into());
     for (name, text) in [
@@ -92,7 +117,7 @@ fn a_new_custom_schema_moves_a_table_and_another_target_does_not() {
     let by_target = json!("{{ target.name }}");
     let answer = between(&placed("prod", by_target.clone()), &placed("ci", by_target.clone()));
     assert_eq!(changes(&answer), "t:cosmetic");
-    let moved = "t: its table is renamed: `s` is now `s_k`";
+    let moved = "t: its table has moved: `s` is now `s_k`";
     assert_eq!(reasons(&between(&shop(), &placed("s_k", "k".into()))), moved);
     let named = placed("s_k", "k".into()).with_macro("generate_schema_name", "(c, n) %}s_{{ c }}");
     assert_eq!(reasons(&between(&placed("s", "k".into()), &named)), moved);
@@ -108,6 +133,16 @@ fn a_hook_fails_without_a_column_that_it_names() {
     let breaks = |new| strings(&between(&project("a, b, c"), &project(new))["breaks"], "reason");
     assert_eq!(breaks("a, b"), [""; 0]);
     assert_eq!(breaks("a, c"), ["its hook names `b`, which `m` no longer has"]);
+    for (setting, value, name) in [
+        ("post-hook", json!(["create index if not exists i on {{ this }} (b)"]), "hook"),
+        ("cluster_by", json!(["b"]), "cluster key"),
+    ] {
+        let with =
+            |sql| shop().and("m", sql).with("m", &format!("config.{setting}"), value.clone());
+        let answer = between(&with("select a, b from db.s.t"), &with("select a from db.s.t"));
+        let reason = format!("its {name} names `b`, which it no longer has");
+        assert_eq!(strings(&answer["breaks"], "reason"), [reason]);
+    }
 }
 
 #[test]
@@ -120,6 +155,10 @@ fn a_template_fails_without_a_var_that_the_project_no_longer_sets() {
     };
     assert_eq!(breaks("var('k')"), ["its Jinja cannot be rendered: the var `k` is not set"]);
     assert_eq!(breaks("var('k', 2)"), [""; 0]);
+    assert_eq!(breaks("var('k') if is_incremental() else 1").len(), 1);
+    let hooked = shop().with("t", "config.post-hook", json!(["vacuum {{ var('k') }}"]));
+    let answer = diff([(&hooked, "{k: 1}"), (&hooked, "{}")]);
+    assert_eq!(strings(&answer["breaks"], "id"), ["model.p.t"]);
 }
 
 #[test]

@@ -1,22 +1,22 @@
 //! Gathers the statements of all files by the table that they make or change.
 
+mod script;
+
 use itertools::Itertools;
 use lineage_core::{
-    Code, DeclaredColumn, Definition, Dialect, Logic, NodeInfo, NodeKind, Piece, Span, TableIndex,
+    DeclaredColumn, Definition, Dialect, KeepSetting, Logic, NodeInfo, NodeKind, Piece, TableIndex,
     TableName,
 };
-use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, stored_name, words};
+use lineage_sql::{Name, NamedTypes, Part, PartKind, TableHeader, stored_name};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::definition_export::{Object, ObjectKind};
 use super::file::SqlFile;
 use super::model_names::model_names;
+use super::options::keep_settings;
 use super::routines::Routines;
 use super::schema_export::ExportedTable;
-
-/// How often a function or a view may use another.
-const DEEPEST_USE: usize = 200;
 
 /// A statement: the position of its file, and its own within the file's outline.
 type Place = (usize, usize);
@@ -29,6 +29,7 @@ struct Table {
     statements: Vec<Place>,
     /// Its partitions and child tables.
     children: Vec<usize>,
+    keep_settings: Vec<KeepSetting>,
     /// What a view shows, and so what a write to it changes.
     base: Option<(TableName, Vec<String>)>,
     /// The declarations of the views through which it is written.
@@ -84,6 +85,12 @@ impl<'a> Tables<'a> {
         };
         for (place, part) in parts.sorted_by_key(|(_, part)| turn(part)) {
             tables.add_statement(place, &part.kind);
+            if let (PartKind::Declaration(header, _) | PartKind::Write(header), Some(head)) =
+                (&part.kind, part.head)
+            {
+                let own = keep_settings(head.of(&files[place.0].text), dialect);
+                tables.table(header, place).keep_settings.extend(own);
+            }
         }
         for (place, part) in self::parts(files).filter(|(it, _)| files[it.0].exported.is_none()) {
             if let Some(name) = &part.routine {
@@ -187,6 +194,7 @@ impl<'a> Tables<'a> {
             }
             PartKind::Query
             | PartKind::Exit(_)
+            | PartKind::Setting
             | PartKind::Unfollowed
             | PartKind::Local(_)
             | PartKind::Control
@@ -248,6 +256,8 @@ impl<'a> Tables<'a> {
                     && matches!(part.kind, PartKind::Function(_) | PartKind::Unfollowed)
             });
             routines.retain(is_loose);
+            let mut settings = places(&|part| part.kind == PartKind::Setting);
+            settings.retain(is_loose);
             let mut queries = places(&|part| part.kind == PartKind::Query);
             queries.retain(is_loose);
             let writes = places(&|part| {
@@ -263,9 +273,8 @@ impl<'a> Tables<'a> {
                 if writes.is_empty() { &mut models } else { &mut analyses }
                     .push((&*file.path, own));
             }
-            analyses.extend(
-                queries.into_iter().chain(routines).map(|place| (&*file.path, vec![place])),
-            );
+            let loose = queries.into_iter().chain(routines).chain(settings);
+            analyses.extend(loose.map(|place| (&*file.path, vec![place])));
         }
         self.add_unreadable();
         let names = model_names(&models.iter().map(|&(path, _)| path).collect::<Vec<_>>());
@@ -316,8 +325,13 @@ impl<'a> Tables<'a> {
         let number = statements.first().map_or(0, |&(_, position)| position + 1);
         let label = format!("{path}#{number}");
         let id = format!("analysis.{}.{label}", self.project);
-        let info =
-            NodeInfo { id, kind: NodeKind::Analysis, label, ..info(self.project, path, path) };
+        let materialized = statements.first().and_then(|&it| match self.part(it).kind {
+            PartKind::Setting => Some(NodeInfo::SETTING.into()),
+            PartKind::Function(_) | PartKind::Unfollowed => Some(NodeInfo::AUTOMATIC.into()),
+            _ => None,
+        });
+        let base = info(self.project, path, path);
+        let info = NodeInfo { id, kind: NodeKind::Analysis, label, materialized, ..base };
         self.tables.push(Table { info, statements, ..Table::default() });
     }
 
@@ -365,6 +379,7 @@ impl<'a> Tables<'a> {
             let without_sql = if diagnostic.is_some() { Logic::Opaque } else { Logic::None };
             Definition {
                 parents,
+                keep_settings: table.keep_settings.clone(),
                 diagnostics: Vec::from_iter(diagnostic),
                 info,
                 catalog: table
@@ -380,81 +395,6 @@ impl<'a> Tables<'a> {
 
     fn part(&self, (file, position): Place) -> &'a Part {
         &self.files[file].outline.parts[position]
-    }
-
-    /// Its statements as one script, after the functions and other files' views that they use.
-    fn code(&self, Table { statements, synonyms, info, .. }: &Table) -> Code {
-        let (mut code, mut added) = (Code::default(), statements.iter().copied().collect());
-        synonyms.iter().for_each(|it| code.append(it, Piece::default()));
-        if info.kind != NodeKind::Function {
-            self.append_callers(&mut code, statements, &mut added, DEEPEST_USE);
-        }
-        self.append(&mut code, statements, &mut added, DEEPEST_USE);
-        code
-    }
-
-    /// The calls that give values to the parameters of the procedures that these statements are in.
-    fn append_callers(
-        &self,
-        code: &mut Code,
-        statements: &[Place],
-        added: &mut FxHashSet<Place>,
-        levels: usize,
-    ) {
-        let routines = statements.iter().filter_map(|&it| self.part(it).routine.as_ref()).unique();
-        for routine in routines.filter(|_| levels > 0) {
-            for &(_, call) in self.calls.iter().filter(|it| it.0.may_be(routine)) {
-                if added.insert(call) {
-                    self.append_callers(code, &[call], added, levels - 1);
-                    self.append(code, &[call], added, levels - 1);
-                }
-            }
-        }
-    }
-
-    fn append(
-        &self,
-        code: &mut Code,
-        statements: &[Place],
-        added: &mut FxHashSet<Place>,
-        levels: usize,
-    ) {
-        let mut spans: Vec<(usize, Span)> = Vec::new();
-        for number in statements.iter().map(|&(file, _)| file).unique() {
-            let own = statements.iter().filter(|(file, _)| *file == number).map(|it| it.1);
-            let SqlFile { outline, text, .. } = &self.files[number];
-            let needed = outline.closure(&Vec::from_iter(own), text);
-            spans.extend(needed.into_iter().map(|span| (number, span)));
-        }
-        let text = |&(file, span): &(usize, Span)| {
-            self.files[file].outline.text(span, &self.files[file].text)
-        };
-        let may_use = levels > 0 && self.functions.len() + self.views.len() > 0;
-        for (file, word) in
-            spans.iter().filter(|_| may_use).flat_map(|it| words(text(it)).map(|word| (it.0, word)))
-        {
-            let is_shared = |all: &&Vec<Place>| {
-                matches!(all[..], [only] if only.0 != file)
-                    && self.index.called(word.as_str()).next().is_none()
-            };
-            for &place in self
-                .functions
-                .get(&word)
-                .into_iter()
-                .chain(self.views.get(&word).filter(is_shared))
-                .flatten()
-            {
-                if added.insert(place) {
-                    self.append(code, &[place], added, levels - 1);
-                }
-            }
-        }
-        for own in &spans {
-            code.append(
-                &format!("{}\n;\n", text(own)),
-                self.files[own.0].piece(own.1.start as usize),
-            );
-        }
     }
 }
 
