@@ -211,7 +211,8 @@ impl Job<'_> {
 
     /// A setting may come from a variable, or be given to a whole folder.
     pub fn leave_settings_not_found(&mut self) {
-        for &node in self.renamed.keys() {
+        let lineage = self.lineage();
+        for &node in self.renamed.keys().filter(|&&it| !lineage.node(it).info.is_of_warehouse()) {
             let kept_columns =
                 self.workspace.definition(node).into_iter().flat_map(|it| &it.keep_settings);
             let kept_columns = kept_columns.filter(|it| {

@@ -330,7 +330,9 @@ impl<'a> Tables<'a> {
             PartKind::Function(_) | PartKind::Unfollowed => Some(NodeInfo::AUTOMATIC.into()),
             _ => None,
         });
-        let base = info(self.project, path, path);
+        // With its dot, `orders.sql` would answer to `orders` in a selector, ahead of the table.
+        let base =
+            NodeInfo { name: path.into(), ..info(self.project, &path.replace('.', "_"), path) };
         let info = NodeInfo { id, kind: NodeKind::Analysis, label, materialized, ..base };
         self.tables.push(Table { info, statements, ..Table::default() });
     }
