@@ -23,10 +23,12 @@ pub enum MarkKind {
     Function,
     /// A macro that the body of such a function calls.
     Macro,
-    /// A var that a hook or such a function reads.
+    /// A var that a hook, such a function or the custom schema reads.
     Var,
     /// The node's custom schema, database and alias, as they are written.
     Place,
+    /// What that gives as the custom schema and database, which may depend on the target.
+    Schema,
     /// The project's `generate_schema_name` or the like.
     NamingMacro,
     /// The text of an `on-run-start` or `on-run-end` hook, or of a macro that it calls.

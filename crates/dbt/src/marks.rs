@@ -56,7 +56,13 @@ impl<'m, 'a> Marker<'m, 'a> {
             marks.extend(self.of_functions(&text));
         }
         if let Some(place) = custom_place(node) {
-            marks.push(Mark::new(MarkKind::Place, "", &place));
+            let config = &node.raw.config;
+            let own = format!("{} {}", *config.database, *config.schema);
+            marks.extend([
+                Mark::new(MarkKind::Place, "", &place),
+                Mark::new(MarkKind::Schema, "", &own),
+            ]);
+            marks.extend(self.vars_in(&place));
             marks.extend(self.naming_macros[0].iter().cloned());
         }
         marks.extend(self.naming_macros[1].iter().filter(|_| node.relation.is_some()).cloned());

@@ -35,7 +35,7 @@ fn clause(Mark { kind, name, .. }: &Mark) -> Option<String> {
         MarkKind::Var => format!("the var `{name}` has changed"),
         MarkKind::Script if name.is_empty() => "its SQL has changed".into(),
         MarkKind::Script | MarkKind::Macro => format!("the macro `{name}` has changed"),
-        MarkKind::Place | MarkKind::NamingMacro => return None,
+        MarkKind::Place | MarkKind::Schema | MarkKind::NamingMacro => return None,
     })
 }
 
@@ -52,12 +52,10 @@ pub(super) fn edited(old: &Definition, new: &Definition) -> BTreeSet<String> {
 /// An edit to a naming macro can be told only if the target is known to be the same.
 pub(super) fn has_moved(old: &Definition, new: &Definition, is_same_target: bool) -> bool {
     let [was, is] = [old, new].map(|it| it.info.relation.as_ref().map(|it| it.qualifiers()));
-    let moves_it = |it: &&Mark| match it.kind {
-        MarkKind::Place => true,
-        MarkKind::NamingMacro => is_same_target,
-        _ => false,
-    };
-    was.zip(is).is_some_and(|(was, is)| was != is) && unshared(old, new).iter().any(moves_it)
+    let differs = |kind| unshared(old, new).iter().any(|it| it.kind == kind);
+    was.zip(is).is_some_and(|(was, is)| was != is)
+        && ((differs(MarkKind::Place) && differs(MarkKind::Schema))
+            || (is_same_target && differs(MarkKind::NamingMacro)))
 }
 
 /// Whether the table's name differs only because a target of its own gives it another.

@@ -329,6 +329,6 @@ fn a_query_in_an_unusual_place_is_not_lost() {
 #[test]
 fn the_name_of_a_table_does_not_select_the_statements_in_a_file_of_that_name() {
     let sql = "create table s.orders (a int); alter table s.orders cluster by (a)";
-    let answer = ingested_as("snowflake", &[("orders.sql", sql)]).json("-m orders");
-    assert_eq!(strings(&answer["nodes"], "id"), ["table.S.ORDERS"]);
+    let answer = ingested_as("snowflake", &[("orders.sql", sql)]).json("impact -m orders -c a");
+    assert_eq!(strings(&answer["affected"], "id"), ["analysis.sql.orders.sql#2"]);
 }

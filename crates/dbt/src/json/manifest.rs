@@ -172,6 +172,8 @@ pub(crate) struct Config {
     #[serde(skip)]
     pub others: Others,
     enabled: Value,
+    pub database: Seldom,
+    pub schema: Seldom,
     pub materialized: Option<String>,
     pub tags: Value,
     pub group: Option<String>,
@@ -341,9 +343,9 @@ impl Config {
             ($($name:ident)*) => { [$((stringify!($name), Value::clone(&self.$name))),*] };
         }
         let typed = fields!(
-            enabled tags on_schema_change incremental_strategy column_types contract grants
-            persist_docs unique_key partition_by partitioned_by properties event_time cluster_by
-            clustered_by liquid_clustered_by zorder sort dist sort_type indexes
+            enabled database schema tags on_schema_change incremental_strategy column_types contract
+            grants persist_docs unique_key partition_by partitioned_by properties event_time
+            cluster_by clustered_by liquid_clustered_by zorder sort dist sort_type indexes
             incremental_predicates merge_update_columns strategy updated_at check_cols table_format
         );
         let renamed = [

@@ -112,11 +112,15 @@ fn a_new_custom_schema_moves_a_table_and_another_target_does_not() {
     let placed = |schema: &str, custom: Value| {
         let project = shop().with("t", "schema", schema.into());
         let project = project.with("t", "relation_name", format!("db.{schema}.t").into());
+        let project =
+            project.with("t", "config.schema", custom.as_str().unwrap().rsplit(' ').next().into());
         project.with("t", "unrendered_config.schema", custom)
     };
     let by_target = json!("{{ target.name }}");
     let answer = between(&placed("prod", by_target.clone()), &placed("ci", by_target.clone()));
     assert_eq!(changes(&answer), "t:cosmetic");
+    let [was, is] = ["{# 1 #} k", "{# 2 #} k"].map(Value::from);
+    assert_eq!(changes(&between(&placed("prod_k", was), &placed("ci_k", is))), "t:cosmetic");
     let moved = "t: its table has moved: `s` is now `s_k`";
     assert_eq!(reasons(&between(&shop(), &placed("s_k", "k".into()))), moved);
     let named = placed("s_k", "k".into()).with_macro("generate_schema_name", "(c, n) %}s_{{ c }}");
