@@ -56,7 +56,7 @@ function Entry({ change }: { change: Change }): ReactElement {
           ),
       )}
       {[...change.expressions, ...change.filters].map((it, at) => (
-        <Excerpt key={at} file={"column" in it ? it.column : "A filter"} line={null}>
+        <Excerpt key={at} file={"column" in it ? it.column : "What decides its rows"} line={null}>
           {[it.before && `− ${it.before}`, it.after && `+ ${it.after}`].filter(Boolean).join("\n")}
         </Excerpt>
       ))}
