@@ -69,6 +69,10 @@ impl Input {
                     Logic::Sql(_) => None,
                     _ => own.catalog.take().or_else(|| same?.catalog.clone()),
                 };
+                // Production's manifest comes without its seeds' files.
+                if let Some(same) = same.filter(|_| own.build.header.is_empty()) {
+                    own.build.header.clone_from(&same.build.header);
+                }
                 forget_built_types(own);
             }
         }

@@ -174,6 +174,11 @@ fn a_seed_has_the_columns_of_the_file_that_dbt_parsed() {
         let seed = seed.with("codes", "original_file_path", "codes.csv".into());
         seed.turned("codes", "seed").and("m", "select x from db.s.codes")
     };
+    let starred =
+        project("id,x\n").parsed("all", "select {{ star(ref('codes')) }} from {{ ref('codes') }}");
+    let workspace = starred.beside(&starred);
+    workspace.write("new/dbt_project.yml", "name: p").write("new/codes.csv", "id,x\n");
+    assert_eq!(["diff old new", "diff new old"].map(|it| changes(&workspace.json(it))), [""; 2]);
     let breaks = |parsed: &str, saved: &str| {
         let workspace = project("id,x\n1,2\n").beside(&project(parsed));
         workspace.write("new/dbt_project.yml", "name: p").write("new/codes.csv", saved);
