@@ -51,6 +51,11 @@ fn a_logged_call_reads_what_its_procedure_reads() {
             "create procedure s.p() language plpgsql as $$ begin perform a from s.t; end $$",
             "call s.p()",
         ),
+        (
+            "postgres",
+            "create procedure s.p() language plpgsql as $$ declare v s.t.a%type; begin v := 1; end $$",
+            "call s.p()",
+        ),
         ("tsql", "create procedure s.p @n int as select a from s.t", "exec s.p @n = 1"),
     ] {
         let workspace = ingested(dialect, code);

@@ -10,7 +10,8 @@ use super::session::{Argument, Home, Last};
 use super::value::dedup;
 use super::{Column, Deps, Relation, Resolver, Scope, Step, Tables, Value};
 use crate::syntax::{
-    self, Action, Alteration, ColumnDefinition, Statement, Subject, alias_column, tables_named,
+    self, Action, Alteration, ColumnDefinition, Declared, Statement, Subject, alias_column,
+    tables_named,
 };
 use crate::{Name, Type};
 
@@ -59,6 +60,12 @@ impl<'a> Resolver<'a> {
                 }
             }
         }
+    }
+
+    /// The script fails without what this reads, though no value is made from it.
+    fn require(&mut self, expression: &'a Expr) {
+        let rows = self.deps_of([expression], &Scope::default(), Step::FILTER);
+        self.offer(&Relation::from_rows(rows));
     }
 
     /// Whatever decides an exit decides whether the rest of the block that it leaves runs.
@@ -188,10 +195,7 @@ impl<'a> Resolver<'a> {
                     self.create(name, true, relation);
                 }
             }
-            (Ok(Action::Assert(condition)), ..) => {
-                let rows = self.deps_of([&**condition], &scope, Step::FILTER);
-                self.offer(&Relation::from_rows(rows));
-            }
+            (Ok(Action::Assert(condition)), ..) => self.require(condition),
             (Ok(Action::Alter(changes)), Some((name, _)), _) => self.alter(&name, changes),
             (Ok(Action::Drop), Some((name, _)), _) => {
                 let is_certain = self.session.conditions.is_empty();
@@ -204,8 +208,16 @@ impl<'a> Resolver<'a> {
                 self.session.function_homes.extend(home.map(|home| (definition, home)));
                 self.session.functions.push((name, Ok(definition)));
             }
-            (Ok(Action::Assign { data_type, value }), _, Some(Subject::Variables(names))) => {
-                self.assign(names, data_type.as_deref(), value.as_deref());
+            (Ok(Action::Assign { declared, value }), _, Some(Subject::Variables(names))) => {
+                let data_type = match declared {
+                    Declared::No => None,
+                    Declared::As(data_type) => Some(&**data_type),
+                    Declared::Like(column) => {
+                        self.require(column);
+                        None
+                    }
+                };
+                self.assign(names, data_type, value.as_deref());
             }
             (Ok(Action::Parameters { routine, schema, parameters }), ..) => {
                 // A procedure may run with its caller's schema too.

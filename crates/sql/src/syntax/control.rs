@@ -9,6 +9,7 @@ use super::create::MODIFIERS;
 use super::parse::Fallible;
 use super::rewrite::stream::fill;
 use super::script::Splitter;
+use super::statement::Declared;
 use super::statement::{Parsed, count_words, first_schema, unreadable};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, Statement, Subject};
@@ -186,7 +187,8 @@ impl Splitter<'_> {
             _ => Ok(over.to_vec()),
         };
         let mut value = || values.clone().and_then(|it| self.reader.expr(&it));
-        let assignment = value().map(|it| Action::Assign { data_type: None, value: Some(it) });
+        let assignment =
+            value().map(|it| Action::Assign { declared: Declared::No, value: Some(it) });
         vec![(Some(Subject::Variables(names)), assignment), (None, value().map(Action::Condition))]
     }
 

@@ -49,8 +49,8 @@ pub(crate) use script::Script;
 pub(crate) use segments::Segments;
 pub(crate) use size::descend;
 pub(crate) use statement::{
-    Action, Alteration, Call, ColumnDefinition, FunctionBody, FunctionDefinition, Statement,
-    Subject, count_words,
+    Action, Alteration, Call, ColumnDefinition, Declared, FunctionBody, FunctionDefinition,
+    Statement, Subject, count_words,
 };
 pub(crate) use survey::tables_named;
 pub(crate) use token::{byte_span, offset_of, parser_span};

@@ -6,8 +6,7 @@ use sqlparser::tokenizer::Token;
 use super::effects::AFTER_VARIABLES;
 use super::parse::{Reader, not_followed};
 use super::rewrite::stream::fill;
-use super::statement::Call;
-use super::statement::{Parsed, count_words, unreadable};
+use super::statement::{Call, Declared, Parsed, count_words, unreadable};
 use super::token::{Tok, TokenExt, TokensExt};
 use super::{Action, Subject};
 use crate::capabilities::Blocks;
@@ -154,7 +153,7 @@ impl Reader<'_> {
         };
         (
             Some(Subject::Variables(names)),
-            value.map(|it| Action::Assign { data_type: None, value: Some(it) }),
+            value.map(|it| Action::Assign { declared: Declared::No, value: Some(it) }),
         )
     }
 

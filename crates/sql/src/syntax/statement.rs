@@ -68,7 +68,7 @@ pub(crate) enum Action {
     /// Defines a function, or a procedure whose body is one statement.
     DefineFunction(FunctionDefinition),
     /// Declares or sets the variables that are its subject.
-    Assign { data_type: Option<String>, value: Option<Box<Expr>> },
+    Assign { declared: Declared, value: Option<Box<Expr>> },
     /// Declares the parameters of the procedure whose block has just opened.
     Parameters { routine: Vec<Ident>, schema: Option<Ident>, parameters: Vec<ColumnDefinition> },
     /// Sets the database, the schema or both for the names that follow.
@@ -262,7 +262,8 @@ impl Reader<'_> {
         if *target.at(1) == Token::Colon {
             let names = target.rest(1).iter().filter_map(TokenExt::ident).collect();
             let value = self.expr(&fill("( $ )", [tokens], target.bytes().start));
-            let action = value.map(|value| Action::Assign { data_type: None, value: Some(value) });
+            let action =
+                value.map(|value| Action::Assign { declared: Declared::No, value: Some(value) });
             return (Some(Subject::Variables(names)), action);
         }
         let modifiers = count_words(target.rest(1), "TEMP TEMPORARY UNLOGGED TABLE");
@@ -363,9 +364,20 @@ impl Reader<'_> {
             }
         };
         let subject = Subject::Variables(names.iter().filter_map(TokenExt::ident).collect());
-        let data_type = self.type_text(tokens.get(end..sign).unwrap_or_default());
+        let declared = self.declared(tokens.get(end..sign).unwrap_or_default());
         let value = (sign < tokens.len()).then(|| self.expr(tokens.rest(sign + 1))).transpose();
-        (Some(subject), value.map(|value| Action::Assign { data_type, value }))
+        (Some(subject), value.map(|value| Action::Assign { declared, value }))
+    }
+
+    fn declared(&mut self, tokens: &[Tok]) -> Declared {
+        let path = tokens.rest(count_words(tokens, "CONSTANT"));
+        let end = path.after_path(0);
+        if end < 3 || *path.at(end) != Token::Mod || !path.at(end + 1).is("TYPE") {
+            return self.type_text(tokens).map_or(Declared::No, Declared::As);
+        }
+        let parts = [path[end - 1..end].to_vec(), path[..end - 2].to_vec()];
+        let query = fill("( SELECT $ FROM $ )", parts, tokens.bytes().start);
+        self.expr(&query).map_or(Declared::No, Declared::Like)
     }
 
     fn use_namespace(&self, tokens: &[Tok]) -> Action {
@@ -395,6 +407,14 @@ impl Reader<'_> {
             None => Err(unreadable(&tokens[0])),
         }
     }
+}
+
+/// The type that a statement gives its variables.
+pub(crate) enum Declared {
+    No,
+    As(String),
+    /// For `t.c%TYPE`, a query of that column. The routine fails without it.
+    Like(Box<Expr>),
 }
 
 /// Reads a search path, whose schemas may be names or strings.
