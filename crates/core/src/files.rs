@@ -12,6 +12,9 @@ pub const SQL_ENDINGS: [&str; 2] = ["sql", "ddl"];
 pub const DATA_ENDINGS: [&str; 8] =
     ["parquet", "json", "jsonl", "ndjson", "csv", "tsv", "gz", "zst"];
 
+/// Every store has this file.
+pub const STORE_LOCK: &str = "writer.lock";
+
 /// Folders that hold installed or generated files, not the user's own.
 const SKIPPED_FOLDERS: [&str; 4] = ["node_modules", "dbt_packages", "site-packages", "venv"];
 
@@ -26,7 +29,7 @@ pub fn unreadable(path: &Path) -> impl Fn(io::Error) -> Unreadable {
     move |cause| Unreadable { path: path.into(), cause }
 }
 
-/// Lists files by name, except hidden and installed ones. `enters` picks among the other folders.
+/// Lists files by name, except hidden and installed ones, and a store's. `enters` picks among the other folders.
 pub fn files_in(
     root: &Path,
     mut enters: impl FnMut(&DirEntry) -> bool,
@@ -35,7 +38,8 @@ pub fn files_in(
         let name = entry.file_name().to_string_lossy();
         !name.starts_with('.')
             && !SKIPPED_FOLDERS.contains(&&*name)
-            && (!entry.file_type().is_dir() || enters(entry))
+            && (!entry.file_type().is_dir()
+                || (!entry.path().join(STORE_LOCK).exists() && enters(entry)))
     };
     let entries = WalkDir::new(root).min_depth(1).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();

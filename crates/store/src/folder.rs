@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use lineage_core::files::STORE_LOCK;
+
 use crate::StoreError;
 use crate::commit::{Commit, DataFile, checksum};
 
-const LOCK: &str = "writer.lock";
 const UNFINISHED: &str = "tmp";
 /// What a folder may hold and still count as empty.
-const CLUTTER: [&str; 4] = [".DS_Store", ".gitkeep", "lost+found", LOCK];
+const CLUTTER: [&str; 4] = [".DS_Store", ".gitkeep", "lost+found", STORE_LOCK];
 
 #[derive(Clone, Debug)]
 pub(crate) struct Folder(PathBuf);
@@ -25,7 +26,7 @@ impl Folder {
     }
 
     pub fn lock(&self) -> PathBuf {
-        self.0.join(LOCK)
+        self.0.join(STORE_LOCK)
     }
 
     pub fn gitignore(&self) -> PathBuf {

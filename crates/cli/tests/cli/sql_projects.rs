@@ -22,6 +22,16 @@ pub fn ingested_as(dialect: &str, files: &[(&str, &str)]) -> Workspace {
 }
 
 #[test]
+fn a_store_inside_the_folder_is_no_input() {
+    let workspace = Workspace::new();
+    workspace.write("sql/t.sql", "create table t as select 1 as a");
+    let row = r#"{"time": "2026-03-01T12:00:00Z", "user": "ann", "sql": "select a from t"}"#;
+    workspace.write("sql/log.jsonl", row).succeed("ingest sql --dialect duckdb");
+    workspace.succeed("ingest sql --dialect duckdb --store sql/other");
+    assert_eq!(workspace.json("stale --days 1 --as-of 2026-03-01")["notes"], json!([]));
+}
+
+#[test]
 fn order_comes_from_the_references() {
     let workspace = ingested(&[
         ("a_report.sql", "select * from marts.totals"),
