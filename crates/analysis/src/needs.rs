@@ -142,9 +142,8 @@ impl<'a, 'g> Needs<'a, 'g> {
             }
         }
         // A test may store whole rows of its parents.
-        let stores_failures = node.info.kind == NodeKind::Test && !node.info.aliases.is_empty();
         for link in self.graph.parents(id) {
-            if node.unknown_reason().is_some() || stores_failures {
+            if node.unknown_reason().is_some() || node.stores_failures() {
                 self.all_of(link.parent).for_each(|part| need(part, Link::Unknown));
             }
             if link.takes_rows && node.info.kind != NodeKind::Exposure {

@@ -20,18 +20,16 @@ pub fn origins(workspace: &Workspace, checkout: &Checkout, node: NodeId) -> Vec<
     if project.kind != ProjectKind::Dbt {
         return from_plain_sql(checkout, project, code);
     }
-    let info = &workspace.lineage().node(node).info;
-    let file = info.file.as_deref().filter(|it| !lineage_dbt::is_yaml(it));
+    let own = workspace.lineage().node(node);
+    let file = own.info.file.as_deref().filter(|it| !lineage_dbt::is_yaml(it));
     let (Some(file), Some(template)) = (file, &code.source) else { return Vec::new() };
-    let is_installed = info.package != project.name;
-    let file =
-        if is_installed { format!("dbt_packages/{}/{file}", info.package) } else { file.into() };
+    let file = own.path_in_project(file);
     let found = checkout.read(project, &file).map(|bytes| {
         let text = text::with_line_feeds(String::from_utf8(bytes).ok()?);
-        Some((region_of(template, &text, info.kind == NodeKind::Snapshot)?, text))
+        Some((region_of(template, &text, own.info.kind == NodeKind::Snapshot)?, text))
     });
     let state = match &found {
-        _ if is_installed => FileState::Installed,
+        _ if own.is_installed() => FileState::Installed,
         None => FileState::Missing,
         Some(None) => FileState::Changed,
         Some(Some(_)) => FileState::Current,

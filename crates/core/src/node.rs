@@ -191,6 +191,30 @@ impl Node {
         self.diagnostics.iter().any(|found| found.code.is_gap() && !passes(found.code))
     }
 
+    /// Whether it is a view or a routine that may read any table.
+    pub fn hides_reads(&self) -> bool {
+        self.diagnostics.iter().any(|it| it.code == DiagnosticCode::HiddenReads)
+    }
+
+    /// Whether it is a test that keeps its failing rows in a table, which people may read.
+    pub fn stores_failures(&self) -> bool {
+        self.info.kind == NodeKind::Test && !self.info.aliases.is_empty()
+    }
+
+    /// Whether it comes from a dbt package that the project has installed.
+    pub fn is_installed(&self) -> bool {
+        let package = &self.info.package;
+        !package.is_empty() && *package != self.project && self.bi_tool().is_none()
+    }
+
+    /// dbt gives the path of an installed package's file from that package's own folder.
+    pub fn path_in_project(&self, file: &str) -> String {
+        match self.is_installed() {
+            true => format!("dbt_packages/{}/{file}", self.info.package),
+            false => file.into(),
+        }
+    }
+
     /// Why this node may read any column of its parents, if it may.
     pub fn unknown_reason(&self) -> Option<&str> {
         if self.info.kind == NodeKind::Exposure {

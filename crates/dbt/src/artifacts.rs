@@ -75,6 +75,11 @@ pub fn project_root(manifest: &Path) -> Option<&Path> {
     manifest.ancestors().skip(1).take(4).find(|folder| folder.join(PROJECT_FILE).is_file())
 }
 
+/// The folder that the paths of a package's files start from.
+pub(crate) fn package_folder(root: &Path, project: &str, package: &str) -> PathBuf {
+    if package == project { root.to_owned() } else { root.join("dbt_packages").join(package) }
+}
+
 type Variables = dyn Fn(&str) -> Option<String>;
 
 /// The `target-path` of a project file: a top-level scalar, perhaps a call of `env_var`.

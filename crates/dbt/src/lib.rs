@@ -9,6 +9,7 @@ mod artifacts;
 mod bindings;
 mod build_costs;
 mod build_settings;
+mod calls;
 mod columns;
 mod diagnostics;
 mod edited;

@@ -11,6 +11,7 @@ use lineage_core::{Dialect, Macro, MacroDefinition, Mark, MarkKind, text};
 use lineage_template::{called_names, quoted_strings};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::artifacts::package_folder;
 use crate::info::{package, tidy_path};
 use crate::jinja::{reads_graph, reads_node};
 use crate::json::{Manifest, RawMacro, scalar};
@@ -174,10 +175,7 @@ impl<'a> Macros<'a> {
         let of_nodes: FxHashSet<&str> =
             self.reached(called, |_| true).iter().map(|it| it.id).collect();
         let define = |it: &Defined| {
-            let folder = match it.package == self.project {
-                true => root.map(Path::to_owned),
-                false => root.map(|root| root.join("dbt_packages").join(it.package)),
-            };
+            let folder = root.map(|root| package_folder(root, self.project, it.package));
             let lines_before = folder.filter(|_| !it.is_built_in).and_then(|folder| {
                 let file = text::decode(std::fs::read(folder.join(it.file())).ok()?);
                 Some(file[..file.find(it.text().lines().next()?)?].matches('\n').count() as u32)

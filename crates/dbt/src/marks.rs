@@ -16,7 +16,7 @@ use crate::nodes::{Node, Nodes};
 const LEAVE_DATA: [&str; 4] = ["comment", "docs", "grant", "query_tag"];
 
 pub(crate) struct Marker<'m, 'a> {
-    macros: &'m Macros<'a>,
+    pub macros: &'m Macros<'a>,
     vars: &'m [Var],
     /// Those that the root project's macros and its hooks for a whole run create.
     functions: Vec<(Mark, &'a str)>,
@@ -57,7 +57,12 @@ impl<'m, 'a> Marker<'m, 'a> {
         }
         if let Some(place) = custom_place(node) {
             let config = &node.raw.config;
-            let own = format!("{} {}", *config.database, *config.schema);
+            let own = spelled([
+                &config.database,
+                &config.schema,
+                &config.target_database,
+                &config.target_schema,
+            ]);
             marks.extend([
                 Mark::new(MarkKind::Place, "", &place),
                 Mark::new(MarkKind::Schema, "", &own),
@@ -145,16 +150,24 @@ fn custom_place(node: &Node) -> Option<String> {
     let template = node.raw.template().unwrap_or_default();
     let calls = template.split("config(").skip(1).filter_map(|it| it.split("}}").next());
     let is_computed = |setting: &&str| {
-        ["schema", "database", "alias"].iter().any(|it| setting.trim_start().starts_with(it))
-            && ["target", "var("].iter().any(|it| setting.contains(it))
+        let (key, value) = setting.split_once(['=', ':']).unwrap_or_default();
+        let key = key.trim_matches(|it: char| !it.is_alphabetic()).trim_start_matches("target_");
+        ["schema", "database", "alias"].contains(&key)
+            && ["target", "var("].iter().any(|it| value.contains(it))
     };
     let computed = calls.flat_map(|it| it.split(',')).filter(is_computed).join(",");
-    let written = |it: &CustomPlace| format!("{} {} {}", *it.database, *it.schema, *it.alias);
+    let written = |it: &CustomPlace| {
+        spelled([&it.database, &it.schema, &it.alias, &it.target_database, &it.target_schema])
+    };
     if computed.is_empty() {
         node.raw.unrendered_config.as_deref().map(written)
     } else {
         Some(computed)
     }
+}
+
+fn spelled<const N: usize>(settings: [&Value; N]) -> String {
+    settings.iter().join(" ")
 }
 
 /// Each mark is of the text from a function's name to the next `create`.

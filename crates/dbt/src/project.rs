@@ -17,8 +17,8 @@ use crate::nodes::{Node, Nodes};
 use crate::synthetic::{SemanticLayer, time_spine, time_spine_columns};
 use crate::unit_tests::UnitTests;
 use crate::{
-    Artifacts, DbtError, RenderOptions, build_settings, hooks, info, jinja, keep_settings, logic,
-    mentions, project_root, seeds,
+    Artifacts, DbtError, RenderOptions, build_settings, calls, hooks, info, jinja, keep_settings,
+    logic, mentions, project_root, seeds,
 };
 
 /// Definitions are sorted by id, and the first input is the manifest. `fallback` is the dialect for
@@ -43,10 +43,11 @@ pub(crate) fn project_of(
     let mut templates = jinja::settings(&manifest, (&name, root), options, &mut inputs)?;
     let (macros, tables) =
         (Macros::new(&manifest, &name, dialect), CatalogIndex::new(&catalog, &nodes));
-    let mut definitions = definitions(&manifest, &nodes, &tables, (&macros, &templates), |_| true);
+    let marker = Marker::new(&nodes, &macros, &templates.vars);
+    let mut definitions = definitions(&manifest, &nodes, &tables, (&marker, &templates), |_| true);
+    templates.run_hooks = marker.of_run_hooks(&nodes);
     let rendered = definitions.par_iter().filter(|it| it.template.is_some());
     let rendered: Vec<_> = rendered.filter_map(|it| nodes.get(&it.info.id)).collect();
-    templates.run_hooks = Marker::new(&nodes, &macros, &templates.vars).of_run_hooks(&nodes);
     jinja::add_library(&mut templates, &rendered, &nodes, &macros, root);
     if let Some(root) = root {
         build_settings::add_digests(&mut definitions, &name, root);
@@ -65,12 +66,12 @@ pub(crate) fn definitions<'a>(
     manifest: &'a Manifest,
     nodes: &Nodes<'a>,
     catalog: &CatalogIndex,
-    (macros, settings): (&Macros<'a>, &Templates),
+    (marker, settings): (&Marker<'_, 'a>, &Templates),
     is_wanted: impl Fn(&Node) -> bool,
 ) -> Vec<Definition> {
     let semantic_layer = SemanticLayer::new(nodes);
     let unit_tests = UnitTests::new(nodes);
-    let marker = Marker::new(nodes, macros, &settings.vars);
+    let macros = marker.macros;
     let define = |node| {
         let table = catalog.table(node);
         let mut definition = Definition {
@@ -100,7 +101,9 @@ pub(crate) fn definitions<'a>(
         }
         definition.diagnostics.extend(logic::unread_hook(node));
         definition.diagnostics.iter_mut().for_each(|it| it.file.clone_from(&definition.info.file));
-        hooks::add_to(&mut definition, node, nodes, (macros, &marker));
+        let called = macros.called_by(node);
+        hooks::add_to(&mut definition, node, nodes, (macros, &called));
+        calls::add_to(&mut definition, node, &called, marker);
         unit_tests.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
         let columns = time_spine_columns(node, semantic_layer.has_models());

@@ -7,6 +7,7 @@ use lineage_sql::spelled_words;
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
+use crate::artifacts::package_folder;
 use crate::hooks;
 use crate::info::original_file;
 use crate::json::scalar;
@@ -19,10 +20,7 @@ pub(crate) fn add_headers(
     root: &Path,
 ) {
     definitions.par_iter_mut().filter(|it| it.info.kind == NodeKind::Seed).for_each(|seed| {
-        let folder = match &*seed.info.package {
-            own if own == project => root.to_owned(),
-            package => root.join("dbt_packages").join(package),
-        };
+        let folder = package_folder(root, project, &seed.info.package);
         let node = nodes.get(&seed.info.id);
         seed.build.header = node.and_then(|it| header(it, &folder)).unwrap_or_default();
     });

@@ -7,6 +7,7 @@ use rustc_hash::FxHashSet;
 
 use crate::columns::CatalogIndex;
 use crate::macros::Macros;
+use crate::marks::Marker;
 use crate::nodes::{Node, Nodes};
 use crate::project::{Loaded, definitions, project_name, sort_by_id};
 use crate::{Artifacts, DbtError, aliases, bindings};
@@ -45,7 +46,8 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
     // A target may disable a model that production builds and people read. Tests need nothing.
     let ours: FxHashSet<&str> = project.definitions.iter().map(|it| &*it.info.id).collect();
     let is_missing = |node: &Node| node.kind != NodeKind::Test && !ours.contains(node.id);
-    let jinja = (&Macros::new(&manifest, &found, dialect), &Templates::default());
+    let macros = Macros::new(&manifest, &found, dialect);
+    let jinja = (&Marker::new(&production, &macros, &[]), &Templates::default());
     let mut missing = definitions(&manifest, &production, &catalog, jinja, is_missing);
     // The project has its own macros, and not production's.
     missing.iter_mut().for_each(|it| it.template = None);

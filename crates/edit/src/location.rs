@@ -16,13 +16,9 @@ impl Location {
         Self { project: project.into(), file: file.into(), excerpt: None }
     }
 
-    /// The file that defines a node. dbt gives an installed package's from that package's own folder.
+    /// The file that defines a node.
     pub fn of_node(node: &Node) -> Option<Self> {
-        let (package, file) = (&node.info.package, node.info.file.as_ref()?);
-        let is_installed =
-            !package.is_empty() && *package != node.project && node.bi_tool().is_none();
-        let folder = if is_installed { format!("dbt_packages/{package}/") } else { String::new() };
-        Some(Self::from_file(&node.project, &(folder + file)))
+        Some(Self::from_file(&node.project, &node.path_in_project(node.info.file.as_ref()?)))
     }
 
     pub fn at(self, text: &str, span: Span) -> Self {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use lineage_core::usage::{Day, How, LeftOut, Tally};
-use lineage_core::{Builds as Ids, DiagnosticCode, Dialect, NodeId, TableName};
+use lineage_core::{Builds as Ids, Dialect, NodeId, TableName};
 use lineage_graph::{Graph, Place};
 use rustc_hash::FxHashMap;
 
@@ -329,9 +329,7 @@ fn is_build(period: &BoundPeriod, tally: &Tally, audience: Audience) -> bool {
 /// Reading a view, or calling a routine, runs those that it uses too.
 fn hiders(graph: &Graph) -> FxHashMap<NodeId, NodeId> {
     let lineage = graph.lineage();
-    let hides = |&it: &NodeId| {
-        lineage.node(it).diagnostics.iter().any(|it| it.code == DiagnosticCode::HiddenReads)
-    };
+    let hides = |&it: &NodeId| lineage.node(it).hides_reads();
     let mut waiting: Vec<(NodeId, NodeId)> =
         lineage.node_ids().filter(hides).map(|it| (it, it)).collect();
     let mut hiders: FxHashMap<NodeId, NodeId> = waiting.iter().copied().collect();

@@ -182,7 +182,8 @@ impl<'a> Comparison<'a> {
             old.parents == new.parents
                 && self.new.graph().ancestors([after.node]).is_disjoint(&self.reshaped)
         };
-        if has_other_text && templates::varies_by_itself(versions) && has_same_inputs() {
+        if has_other_text && templates::varies_by_itself(versions, &self.moves) && has_same_inputs()
+        {
             has_other_text = false;
         } else if before.sql().is_none()
             || has_other_text

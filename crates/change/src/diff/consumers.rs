@@ -188,9 +188,10 @@ fn exposed(workspace: &Workspace, diff: &Diff) -> Exposed {
     {
         let is_gone = (change.after.is_none() || change.has_other_table)
             && change.info.kind != NodeKind::Source;
-        let names = change.removed.iter().chain(change.renamed.iter().map(|(from, _)| from));
-        let lost =
-            names.filter_map(|it| place(node, it)).chain(is_gone.then_some(Place::whole(node)));
+        let lost = change
+            .lost_names()
+            .filter_map(|it| place(node, it))
+            .chain(is_gone.then_some(Place::whole(node)));
         exposed.extend(lost.map(|it| (it, Effect::Breaks)));
         // A query of such a name still runs, and gets another column.
         let reused = change.reused_names().filter_map(|it| place(node, it));

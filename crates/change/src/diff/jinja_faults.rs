@@ -1,10 +1,12 @@
 //! Templates and hooks that worked, and that dbt will now fail on.
 
+use itertools::Itertools;
 use lineage_core::{BranchKind, DiagnosticCode, KeepReason, KeepSetting, NodeId, RenderStatus};
 use lineage_dbt::lost_macro;
 use lineage_edit::has_word;
 use lineage_engine::{WhatIf, Workspace};
-use lineage_template::Fault;
+use lineage_sql::spelled_words;
+use lineage_template::{Fault, Kind, Language, pieces};
 use rustc_hash::FxHashMap;
 
 use super::types::NodeChange;
@@ -64,28 +66,45 @@ pub(super) fn of_settings(
     let definition = new.definition(node)?;
     definition.keep_settings.iter().find_map(|KeepSetting { reason, names: text }| {
         let is_needed = |name: &&&str| {
-            ['\'', '"'].iter().any(|it| text.contains(&format!("var({it}{name}{it})")))
+            let calls = ['\'', '"'].map(|quote| format!("var({quote}{name}{quote})"));
+            let mut found = calls.iter().flat_map(|call| text.match_indices(call));
+            found.any(|(at, _)| !text[..at].ends_with('_'))
         };
         if let Some(var) = lost_vars.iter().find(is_needed) {
             return Some(format!("its hook needs the var `{var}`, which is no longer set"));
         }
-        let is_ddl = has_word(text, "this")
-            && ["index", "alter", "comment"].iter().any(|it| has_word(text, it));
-        let setting = match reason {
-            KeepReason::UniqueKey if definition.info.keeps_rows() => "unique key",
-            KeepReason::PartitionKey => "partition key",
-            KeepReason::ClusterKey => "cluster key",
-            KeepReason::Setting
-                if is_ddl && !has_word(text, "add") && !has_word(text, "exists") =>
-            {
-                "hook"
-            }
-            KeepReason::Setting if is_ddl && has_word(text, "index") => "hook",
+        let (setting, names) = match reason {
+            KeepReason::UniqueKey if definition.info.keeps_rows() => ("unique key", text.clone()),
+            KeepReason::PartitionKey => ("partition key", text.clone()),
+            KeepReason::ClusterKey => ("cluster key", text.clone()),
+            KeepReason::Setting => ("hook", columns_in_ddl(text)),
             _ => return None,
         };
-        let name = changed.get(&node)?.lost_names().find(|it| has_word(text, it))?;
+        let name = changed.get(&node)?.lost_names().find(|it| has_word(&names, it))?;
         Some(format!("its {setting} names `{name}`, which it no longer has"))
     })
+}
+
+/// The parts of a hook that name columns which its DDL needs of the node's own table.
+fn columns_in_ddl(hook: &str) -> String {
+    let all = pieces(hook, Language::Jinja);
+    let sql = all.iter().map(|it| match it.kind {
+        Kind::Text => it.text,
+        _ if it.code().trim() == "this" => " this ",
+        _ => " _ ",
+    });
+    let sql = sql.collect::<String>().to_lowercase().split('\'').step_by(2).join(" ");
+    let mut names = Vec::new();
+    for statement in sql.split(';').filter(|it| has_word(it, "this")) {
+        let has = |words: &[&str]| words.iter().any(|it| has_word(statement, it));
+        let is_needed = has(&["index"]) || (has(&["alter", "comment"]) && !has(&["add", "exists"]));
+        if is_needed {
+            names.extend(statement.split('(').skip(1).filter_map(|it| it.split(')').next()));
+            let words = spelled_words(statement).filter(|it| *it != "this").tuple_windows();
+            names.extend(words.filter_map(|(before, it)| (before == "column").then_some(it)));
+        }
+    }
+    names.join(" ")
 }
 
 pub(super) fn calls_what_is_gone(old: &Workspace, new: &Workspace, node: NodeId) -> Option<String> {

@@ -48,22 +48,28 @@ pub(super) fn edited(old: &Definition, new: &Definition) -> BTreeSet<String> {
     unshared(old, new).into_iter().filter(counts).filter_map(clause).collect()
 }
 
+fn is_elsewhere(old: &Definition, new: &Definition) -> bool {
+    let tables = old.info.relation.as_ref().zip(new.info.relation.as_ref());
+    tables.is_some_and(|(was, is)| was.qualifiers() != is.qualifiers())
+}
+
 /// Whether an edit has put the table in another schema or database, and not just another target.
 /// An edit to a naming macro can be told only if the target is known to be the same.
 pub(super) fn has_moved(old: &Definition, new: &Definition, is_same_target: bool) -> bool {
-    let [was, is] = [old, new].map(|it| it.info.relation.as_ref().map(|it| it.qualifiers()));
     let differs = |kind| unshared(old, new).iter().any(|it| it.kind == kind);
-    was.zip(is).is_some_and(|(was, is)| was != is)
+    is_elsewhere(old, new)
         && ((differs(MarkKind::Place) && differs(MarkKind::Schema))
             || (is_same_target && differs(MarkKind::NamingMacro)))
 }
 
 /// Whether the table's name differs only because a target of its own gives it another.
 pub(super) fn is_named_by_target(old: &Definition, new: &Definition) -> bool {
-    let [was, is] = [old, new].map(|it| it.info.relation.as_ref().map(|it| it.qualifiers()));
     let names_it = |it: &&Mark| matches!(it.kind, MarkKind::Place | MarkKind::NamingMacro);
     let has_rule = new.build.marks.iter().flatten().any(|it| names_it(&it));
-    was != is && has_rule && old.build.marks.is_some() && !unshared(old, new).iter().any(names_it)
+    is_elsewhere(old, new)
+        && has_rule
+        && old.build.marks.is_some()
+        && !unshared(old, new).iter().any(names_it)
 }
 
 /// It says so if an edited macro may move tables in a way that two targets cannot show.

@@ -16,19 +16,22 @@ fn unseen(version: Version) -> String {
     uncompiled_text(version.template(), version.sql().unwrap_or_default())
 }
 
+/// dbt fills in what `config()` is given, which may be the target's schema or `this`.
+fn setting_texts(version: Version, reasons: &[KeepReason], moves: &Moves) -> Vec<String> {
+    let own = version.definition.keep_settings.iter().filter(|it| reasons.contains(&it.reason));
+    own.map(|it| version.without_target(&it.names, moves)).collect()
+}
+
 pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &mut NodeChange) {
     use Category::*;
     use KeepReason::*;
     let (old, new) = (before.definition, after.definition);
     let differ = |reasons: &[KeepReason]| {
-        // dbt fills in what `config()` is given, which may be the target's schema or `this`.
-        let texts = |version: Version| {
-            let own =
-                version.definition.keep_settings.iter().filter(|it| reasons.contains(&it.reason));
-            let plain = own.map(|it| version.without_target(&it.names, moves));
-            Vec::from_iter(plain.map(|it| it.split_whitespace().collect::<String>()))
-        };
-        texts(before) != texts(after)
+        let [was, is] = [before, after].map(|side| {
+            let texts = setting_texts(side, reasons, moves).into_iter();
+            Vec::from_iter(texts.map(|it| it.split_whitespace().collect::<String>()))
+        });
+        was != is
     };
     let macros = |it: &Definition| BTreeSet::from_iter(it.build.macros.iter().map(|it| it.mark));
     let hidden = |it: &Definition| {
@@ -148,11 +151,7 @@ pub(super) fn compare(before: Version, after: Version, moves: &Moves, change: &m
 /// or the time or id of the run, which dbt has filled in.
 fn only_stamps_differ(versions: [Version; 2], moves: &Moves) -> bool {
     let template = versions[1].template();
-    let [was, is] = versions.map(|version| {
-        let all = version.definition.keep_settings.iter();
-        let own = all.filter(|it| it.reason == KeepReason::Setting);
-        Vec::from_iter(own.map(|it| version.without_target(&it.names, moves)))
-    });
+    let [was, is] = versions.map(|it| setting_texts(it, &[KeepReason::Setting], moves));
     let table = versions[0].definition.info.relation.as_ref().map(|it| it.to_string());
     let fits = |(old, new): (&str, &str)| match old == new {
         true => {
@@ -168,7 +167,7 @@ fn only_stamps_differ(versions: [Version; 2], moves: &Moves) -> bool {
             || (olds.len() == news.len()
                 && olds.into_iter().zip(news).all(|it| it == ("", "") || fits(it)))
     };
-    is_untouched(versions)
+    is_untouched(versions, moves)
         && VOLATILE.iter().chain(&["target."]).any(|it| template.contains(it))
         && was.len() == is.len()
         && was.iter().zip(&is).all(is_stamped)

@@ -31,10 +31,14 @@ pub(super) fn has_branches(version: Version) -> bool {
     version.workspace.code(version.node).is_some_and(|it| it.branches().next().is_some())
 }
 
-/// Whether both have one template, with the same macros and config, and no var or `env_var`.
-pub(super) fn is_untouched(versions: [Version; 2]) -> bool {
+/// Whether both have one template, with the same macros, `config` and `model`, and no var or
+/// `env_var`.
+pub(super) fn is_untouched(versions: [Version; 2], moves: &Moves) -> bool {
     let [old, new] = versions.map(|it| it.definition);
-    let [was, is] = [old, new].map(|it| it.template.as_ref().map(|it| &it.config));
+    let [was, is] = versions.map(|version| {
+        let own = version.definition.template.as_ref()?;
+        Some((&own.config, version.without_target(&own.model, moves)))
+    });
     let reads_var = |it: &Version| {
         let called = it.workspace.code(it.node).and_then(|it| it.rendering.as_deref());
         let library = it.workspace.project(it.node).and_then(|it| it.templates.as_deref());
@@ -49,7 +53,7 @@ pub(super) fn is_untouched(versions: [Version; 2]) -> bool {
 }
 
 /// Whether dbt compiles other SQL each time, from the clock or from what a query gives.
-pub(super) fn varies_by_itself(versions: [Version; 2]) -> bool {
+pub(super) fn varies_by_itself(versions: [Version; 2], moves: &Moves) -> bool {
     let varies = |it: &Version| {
         let rendering = it.workspace.code(it.node).and_then(|it| it.rendering.as_deref());
         VOLATILE.iter().any(|word| it.template().contains(word))
@@ -60,7 +64,7 @@ pub(super) fn varies_by_itself(versions: [Version; 2]) -> bool {
     versions.iter().any(varies)
         && !versions.iter().any(reads_graph)
         && (was == is || versions[1].template().contains("set_sql_header"))
-        && is_untouched(versions)
+        && is_untouched(versions, moves)
 }
 
 pub(super) fn reads_graph(version: &Version) -> bool {

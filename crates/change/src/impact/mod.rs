@@ -18,10 +18,11 @@ mod what_if;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use lineage_analysis::readers::{self, Exposed, Readers};
 use lineage_analysis::usage::Selection;
 use lineage_analysis::{LogQuery, Logs, keep};
-use lineage_core::{DiagnosticCode, Effect, Lineage, Node, NodeId, ProjectKind};
+use lineage_core::{Effect, Lineage, NodeId, ProjectKind};
 use lineage_engine::Workspace;
 use lineage_graph::{Key, Place};
 use rustc_hash::FxHashSet;
@@ -197,6 +198,12 @@ impl ImpactAnalysis<'_> {
             exposed.insert(Place::whole(node), effect);
         }
         exposed.extend(self.rows.iter().map(|&it| (Place::whole(it), Effect::Rows)));
+        // A test's stored failures may be whole rows of its parents, and their columns are not listed.
+        let changed = self.lost.iter().chain(self.values.keys()).map(|&it| lineage.column(it).node);
+        let tests = changed.unique().flat_map(|it| self.workspace.graph().children(it));
+        for test in tests.map(|it| it.child).filter(|&it| lineage.node(it).stores_failures()) {
+            exposed.entry(Place::whole(test)).or_insert(Effect::Unknown);
+        }
         exposed.extend(self.holders.iter().map(|it| (column(&it.column), Effect::Values)));
         exposed.extend(self.values.iter().map(|(it, &effect)| (column(it), effect)));
         exposed.extend(self.lost.iter().map(|it| (column(it), Effect::Breaks)));
@@ -219,8 +226,7 @@ impl ImpactAnalysis<'_> {
 
 /// A routine that builds SQL as it runs has no edge to what it reads.
 fn hidden_readers(lineage: &Lineage) -> Option<String> {
-    let hides = |it: &&Node| it.diagnostics.iter().any(|it| it.code == DiagnosticCode::HiddenReads);
-    let mut hiders = lineage.nodes().filter(hides);
+    let mut hiders = lineage.nodes().filter(|it| it.hides_reads());
     let first = &hiders.next()?.info.label;
     let more = match hiders.count() {
         0 => String::new(),

@@ -1,5 +1,6 @@
 //! The settings that name a model's own columns, and the `config(…)` call that may give them.
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use lineage_core::{KeepReason, ManualReason, Mention, NodeKind, Span, Tables};
@@ -188,7 +189,7 @@ impl Job<'_> {
     /// A test's stored failures may have the column, and what reads those is not edited.
     pub fn leave_stored_failures(&mut self) {
         let (graph, lineage) = (self.workspace.graph(), self.lineage());
-        let tables = Tables::new(lineage);
+        let tables = LazyCell::new(|| Tables::new(lineage));
         let children = BTreeSet::from_iter(
             self.renamed.keys().flat_map(|&it| graph.children(it)).map(|it| it.child),
         );

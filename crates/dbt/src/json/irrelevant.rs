@@ -31,7 +31,7 @@ keys! {
 
 keys! {
     in_config:
-    "alias" "target_schema" "target_database" "catalog" "catalog_name"
+    "alias" "catalog" "catalog_name"
     "project" "dataset" "quoting" "quote_columns" "docs" "description"
     "labels" "resource_tags" "databricks_tags" "query_tag" "access" "grant_access_to"
     "on_configuration_change" "on_error" "batch_size" "lookback" "begin"

@@ -213,6 +213,8 @@ pub(crate) struct Config {
     pub merge_update_columns: Seldom,
 
     // Snapshots.
+    pub target_database: Seldom,
+    pub target_schema: Seldom,
     pub strategy: Value,
     pub updated_at: Seldom,
     pub check_cols: Seldom,
@@ -252,6 +254,8 @@ pub(crate) struct CustomPlace {
     pub database: Seldom,
     pub schema: Seldom,
     pub alias: Seldom,
+    pub target_database: Seldom,
+    pub target_schema: Seldom,
 }
 
 /// An ephemeral model, as `NAME as (SQL)`.
@@ -347,6 +351,7 @@ impl Config {
             grants persist_docs unique_key partition_by partitioned_by properties event_time
             cluster_by clustered_by liquid_clustered_by zorder sort dist sort_type indexes
             incremental_predicates merge_update_columns strategy updated_at check_cols table_format
+            target_database target_schema
         );
         let renamed = [
             ("where", self.row_filter.clone()),

@@ -48,10 +48,7 @@ fn in_file(session: &Session, file: &str, findings: &mut [&mut Finding]) {
         return;
     };
     let read = |node: NodeId| {
-        let package = &lineage.node(node).info.package;
-        let is_installed = project.kind == ProjectKind::Dbt && *package != project.name;
-        let file =
-            if is_installed { format!("dbt_packages/{package}/{file}") } else { file.into() };
+        let file = lineage.node(node).path_in_project(file);
         let bytes = std::fs::read(session.options.checkout.path(project, &file)?).ok()?;
         Some(text::with_line_feeds(text::decode(bytes)))
     };

@@ -122,6 +122,10 @@ fn a_test_whose_stored_failures_are_read_keeps_what_it_reads() {
     let listed = reasons(&hooked.with_vars("{}"), "rename -m t -c c --to z");
     assert!(listed.contains("it reads the stored failures of `bad`"), "{listed}");
     let (own, theirs) = ("select * from db.s.m, db.s.u", "select c from db.s.bad");
+    let workspace = project().with_vars("{}");
+    workspace.log(&[job("1", NOON, theirs)]);
+    let answer = workspace.json("impact -m t -c c --days 1");
+    assert_eq!(strings(&answer["users"], "effect"), ["unknown"], "{answer}");
     for (project, queries, unused) in [
         (project(), [own, own], "t.b t.c"),
         (project(), [own, theirs], ""),
@@ -150,6 +154,8 @@ fn a_model_that_finds_its_tables_in_the_graph_may_read_any_until_dbt_compiles_it
     assert_eq!(unknown(tagged().parsed("m", template)), "u.k");
     let sql = "select 0 as k union all select k from db.s.u";
     assert_eq!(unknown(tagged().compiled("m", template, sql)), "");
+    let by_name = template.replace("{{ it.relation_name }}", "db.s.{{ it.name }}");
+    assert_eq!(unknown(tagged().parsed("m", &by_name)), "u.k");
 }
 
 #[test]

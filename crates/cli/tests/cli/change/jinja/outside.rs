@@ -128,6 +128,20 @@ fn a_new_custom_schema_moves_a_table_and_another_target_does_not() {
 }
 
 #[test]
+fn a_snapshot_moves_with_its_target_schema() {
+    let placed = |schema: &str, written: &str| {
+        let project = shop().with("t", "schema", schema.into());
+        let project = project.with("t", "relation_name", format!("db.{schema}.t").into());
+        let project = project.with("t", "config.target_schema", schema.into());
+        project.with("t", "unrendered_config.target_schema", written.into())
+    };
+    let moved = between(&placed("s", "s"), &placed("old", "old"));
+    assert_eq!(reasons(&moved), "t: its table has moved: `s` is now `old`");
+    let [prod, ci] = ["prod", "ci"].map(|it| placed(it, "{{ target.schema }}"));
+    assert_eq!(changes(&between(&prod, &ci)), "t:cosmetic");
+}
+
+#[test]
 fn a_hook_fails_without_a_column_that_it_names() {
     let project = |columns: &str| {
         let hook = json!([{"sql": "delete from {{ this }} where b < 0"}]);
@@ -139,6 +153,8 @@ fn a_hook_fails_without_a_column_that_it_names() {
     assert_eq!(breaks("a, c"), ["its hook names `b`, which `m` no longer has"]);
     for (setting, value, name) in [
         ("post-hook", json!(["create index if not exists i on {{ this }} (b)"]), "hook"),
+        ("post-hook", json!(["comment on column {{ this }}.b is 'x'"]), "hook"),
+        ("post-hook", json!(["alter table {{ this }} alter column b set not null"]), "hook"),
         ("cluster_by", json!(["b"]), "cluster key"),
     ] {
         let with =
@@ -146,6 +162,20 @@ fn a_hook_fails_without_a_column_that_it_names() {
         let answer = between(&with("select a, b from db.s.t"), &with("select a from db.s.t"));
         let reason = format!("its {name} names `b`, which it no longer has");
         assert_eq!(strings(&answer["breaks"], "reason"), [reason]);
+    }
+}
+
+#[test]
+fn a_word_of_a_hook_is_not_always_a_column() {
+    for hook in [
+        "comment on table {{ this }} is 'a (b)'",
+        "alter table {{ this }} owner to b",
+        "create index b on {{ this }} (a); create index i on other (b)",
+        "vacuum {{ env_var('k') }}",
+    ] {
+        let with = |sql| shop().and("m", sql).with("m", "config.post-hook", json!([hook]));
+        let [old, new] = ["select a, b from db.s.t", "select a from db.s.t"].map(with);
+        assert_eq!(diff([(&old, "{k: 1}"), (&new, "{}")])["breaks"], json!([]), "{hook}");
     }
 }
 
@@ -196,6 +226,13 @@ fn what_dbt_fills_in_anew_each_time_is_no_edit() {
     let template = "select {{ run_started_at.strftime('%H%M%S') }} as batch from {{ ref('t') }}";
     let at = |time| shop().compiled("m", template, &format!("select {time} as batch from db.s.t"));
     assert_eq!(changes(&between(&at(101500), &at(113000))), "");
+
+    let template = "select {{ model.meta.rate }} * {{ run_started_at.hour }} as x";
+    let rated = |rate: u8| {
+        let project = shop().compiled("m", template, &format!("select {rate} * 9 as x"));
+        project.with("m", "meta", json!({"rate": rate}))
+    };
+    assert!(changes(&between(&rated(1), &rated(2))).starts_with("m:breaking"));
 
     let template = "{{ config(post_hook='grant all on x to ' ~ target.name) }} select 1 as a";
     let hooked =
