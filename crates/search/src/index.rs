@@ -20,6 +20,10 @@ pub struct Index {
     /// The documents of nodes and details, by each of their longer names with its words joined.
     pub(crate) by_long_name: FxHashMap<String, Vec<u32>>,
     pub(crate) details: Vec<Detail>,
+    /// For each text, the documents that have it as a name, as their holder's name, and as prose.
+    pub(crate) by_name: Vec<Vec<u32>>,
+    pub(crate) by_holder: Vec<Vec<u32>>,
+    pub(crate) by_prose: Vec<Vec<u32>>,
 }
 
 pub(crate) struct Document {
@@ -132,6 +136,22 @@ fn ranked(lineage: &Lineage, usage: &dyn Fn(Place) -> UsageFacts) -> Vec<(Place,
     places
 }
 
+fn by_text<const N: usize>(
+    documents: &[Document],
+    texts: impl Fn(&Document) -> [TextId; N],
+) -> Vec<Vec<u32>> {
+    let mut all: Vec<Vec<u32>> = Vec::new();
+    for (document, at) in documents.iter().zip(0..) {
+        for text in texts(document).map(|it| it as usize) {
+            all.resize_with(all.len().max(text + 1), Vec::new);
+            if all[text].last() != Some(&at) {
+                all[text].push(at);
+            }
+        }
+    }
+    all
+}
+
 impl Index {
     pub fn build(graph: &Graph, usage: &dyn Fn(Place) -> UsageFacts) -> Result<Self, SearchError> {
         let (lineage, mut names) = (graph.lineage(), TextsBuilder::default());
@@ -159,6 +179,9 @@ impl Index {
             );
         }
         Ok(Self {
+            by_name: by_text(&documents, |it| [it.name, it.own_name]),
+            by_holder: by_text(&documents, |it| [it.holder, it.label]),
+            by_prose: by_text(&documents, |it| [it.prose]),
             documents,
             names: builder.names.finish()?,
             prose: builder.prose.finish()?,

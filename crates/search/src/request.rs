@@ -111,11 +111,11 @@ impl Filter {
             "in" => column.is_some() && (is(&info.name) || is(&info.label)),
             _ => {
                 let is_described =
-                    column.map_or(info.description.is_some(), |it| it.description.is_some());
+                    || column.map_or(info.description.is_some(), |it| it.description.is_some());
                 usage.state.is_some_and(|it| is(it.into_str()))
                     || (usage.reads > 0 && is("read"))
                     || (column.is_none() && is(node.status.into_str()))
-                    || (is_described && detail.is_none() && is("documented"))
+                    || (is("documented") && detail.is_none() && is_described())
                     || (is("broken") && lineage.is_broken(place.node, place.column))
             }
         }

@@ -1,5 +1,8 @@
-//! Goes through the documents once, and keeps the first few of each kind of match.
+//! Goes once through the documents that may match, and keeps the first few of each kind of match.
 
+use std::ops::Range;
+
+use fixedbitset::FixedBitSet;
 use lineage_core::{Lineage, NodeKind, text};
 
 use crate::index::Document;
@@ -134,8 +137,23 @@ impl<'a> Search<'a> {
         detail.is_none() && name.contains('.') && text::eq_ignore_case(&name, &self.request.text)
     }
 
-    /// The position of the first attempt that it passes. Most documents fail the quick test.
-    fn attempt(&self, at: u32, own: &Document) -> Option<usize> {
+    /// The documents that have a text like any of what was typed, in order.
+    fn candidates(&self) -> FixedBitSet {
+        let Index { by_name, by_holder, by_prose, documents, .. } = self.index;
+        let mut found = FixedBitSet::with_capacity(documents.len());
+        let mut add = |lists: &[Vec<u32>], is_like: &dyn Fn(usize) -> bool| {
+            let lists = lists.iter().enumerate().filter(|(text, _)| is_like(*text));
+            lists.flat_map(|(_, it)| it).for_each(|&it| found.insert(it as usize));
+        };
+        add(by_name, &|it| self.names[it].resembled != 0 || self.resembles_whole[it]);
+        add(by_holder, &|it| self.starts_whole[it]);
+        add(by_prose, &|it| self.prose[it].resembled != 0);
+        found.extend(self.long_named.iter().map(|&it| it as usize));
+        found
+    }
+
+    /// The position of the first of these attempts that it passes. Many candidates fail the quick test.
+    fn attempt(&self, at: u32, own: &Document, mut open: Range<usize>) -> Option<usize> {
         let resembled = self.words(own.name).resembled | self.prose[own.prose as usize].resembled;
         let may_match = self.is_spread(resembled, self.words(own.holder).resembled)
             || self.resembles_whole[own.name as usize]
@@ -143,17 +161,28 @@ impl<'a> Search<'a> {
             || self.starts_whole[own.holder as usize]
             || self.starts_whole[own.label as usize]
             || self.long_named.binary_search(&at).is_ok();
-        may_match.then(|| ATTEMPTS.iter().position(|(_, test)| test(self, at, own)))?
+        may_match.then(|| open.find(|&it| ATTEMPTS[it].1(self, at, own)))?
     }
 }
 
-/// Whether matches of this kind would only be noise after these.
-fn is_settled(hits: &[(&Document, Match)], next: Match, words: usize) -> bool {
-    match hits.first().map(|it| it.1) {
-        Some(Match::Exact) if words >= WORDS_OF_A_SURE_NAME => next > Match::Name,
-        Some(best) => best < Match::Text && next == Match::Typo,
-        None => false,
+/// Whether matches of this kind would only be noise after one of the `best` kind.
+fn is_noise(next: Match, best: Match, words: usize) -> bool {
+    match best {
+        Match::Exact if words >= WORDS_OF_A_SURE_NAME => next > Match::Name,
+        _ => best < Match::Text && next == Match::Typo,
     }
+}
+
+/// How many of the attempts may still add a hit.
+fn still_open(found: &[Vec<&Document>], wanted: usize, words: usize) -> usize {
+    let (mut count, mut best) = (0, None);
+    let is_open = |(documents, (matched, _)): &(&Vec<&Document>, (Match, Test))| {
+        let is_needed = best.is_none_or(|best| !is_noise(*matched, best, words));
+        count += documents.len();
+        best = best.or((count > 0).then_some(*matched));
+        is_needed && count < wanted
+    };
+    found.iter().zip(ATTEMPTS).take_while(is_open).count()
 }
 
 impl Index {
@@ -209,18 +238,24 @@ impl Index {
         }
         let (search, mut found) =
             (Search::new(self, lineage, request)?, ATTEMPTS.map(|_| Vec::new()));
-        for (own, at) in self.documents.iter().zip(0..) {
-            let has_room =
-                |&attempt: &usize| found[..=attempt].iter().map(Vec::len).sum::<usize>() < wanted;
-            if let Some(attempt) = search.attempt(at, own).filter(has_room)
-                && request.admits(self, lineage, own)
+        // Only a name with a dot can be spelled as the first attempt asks.
+        let (words, mut open) =
+            (request.words.len(), usize::from(!request.text.contains('.'))..ATTEMPTS.len());
+        for at in search.candidates().ones() {
+            let own = &self.documents[at];
+            if request.admits(self, lineage, own)
+                && let Some(attempt) = search.attempt(at as u32, own, open.clone())
             {
                 found[attempt].push(own);
+                open.end = still_open(&found, wanted, words);
+                if open.is_empty() {
+                    break;
+                }
             }
         }
-        let mut hits = Vec::new();
+        let mut hits: Vec<(&Document, Match)> = Vec::new();
         for (documents, (matched, _)) in found.into_iter().zip(ATTEMPTS) {
-            if !is_settled(&hits, matched, request.words.len()) {
+            if hits.first().is_none_or(|&(_, best)| !is_noise(matched, best, words)) {
                 hits.extend(documents.into_iter().map(|it| (it, matched)));
             }
         }
