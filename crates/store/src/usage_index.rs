@@ -24,6 +24,8 @@ use crate::{Snapshot, Store, StoreError};
 const PREFIX: &str = "usage-";
 /// A period is held in memory whole, so it ends early where its days' files are larger than this.
 const MOST_BYTES: u64 = 4 << 20;
+/// Each period names most tables again, so a large graph gets longer ones, at this much for a node.
+const BYTES_PER_NODE: u64 = 256;
 
 impl Snapshot {
     fn usage_files(&self) -> impl Iterator<Item = (Day, &DataFile)> {
@@ -36,13 +38,15 @@ impl Snapshot {
     pub fn usage_periods(&self) -> Vec<RangeInclusive<Day>> {
         let mut sizes: BTreeMap<Day, u64> = BTreeMap::new();
         self.usage_files().for_each(|(day, file)| *sizes.entry(day).or_default() += file.bytes);
+        // Rounding keeps the bounds, and so the cache, as the project gains a few models.
+        let most = MOST_BYTES.max(BYTES_PER_NODE * self.counts().nodes.next_power_of_two() as u64);
         let (mut periods, mut size) = (Vec::<RangeInclusive<Day>>::new(), 0);
         for (day, bytes) in sizes {
             // The bounds do not move as days are added, so that older periods stay in the cache.
             let stretch = |day: &Day| day.0 / UsagePeriod::MOST_DAYS;
             size += bytes;
             match periods.last_mut() {
-                Some(last) if stretch(last.start()) == stretch(&day) && size <= MOST_BYTES => {
+                Some(last) if stretch(last.start()) == stretch(&day) && size <= most => {
                     *last = *last.start()..=day;
                 }
                 _ => {
@@ -67,6 +71,10 @@ impl Snapshot {
         let mut merger = Merger::default();
         for &(day, _) in files.iter().filter(|(_, it)| it.table == Tallies::NAME) {
             merger.add(self.usage(day)?);
+        }
+        // Shorter periods may have started on its later days.
+        for day in days.start().0 + 1..=days.end().0 {
+            let _ = fs::remove_file(self.folder.cache().join(format!("{PREFIX}{}", Day(day))));
         }
         let period = merger.finish(days);
         cache.keep(&encode(&period).map_err(StoreError::invalid)?);
