@@ -1,10 +1,12 @@
 //! Lists what was not marked, in an order in which it can be deleted.
 
+use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use lineage_core::{BiTool, BreakageCause, Declaration, EXTENDED_TAG, NodeId, NodeKind};
 use lineage_graph::{Graph, Place};
+use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::blockers::Reach;
@@ -53,25 +55,39 @@ pub(super) fn sweep<'g>(
     };
     let is_asked = |column| asked.is_empty() || asked.binary_search(&column).is_ok();
     let state = |place| marks.level(place).filter(|&level| level != Level::Ignored);
-    for node in deletion_order(marks).into_iter().filter(|it| selected.binary_search(it).is_ok()) {
-        stale.models.extend(finding(marks, Place::whole(node)).filter(|_| asked.is_empty()));
+    let of_node = |&node: &NodeId| {
+        let model = finding(marks, Place::whole(node)).filter(|_| asked.is_empty());
+        let (mut columns, mut star_only, mut count) = (Vec::new(), Vec::new(), 0);
         for id in lineage.columns_of(node).filter(|&it| is_asked(it)) {
             let (place, parent) = (Place { node, column: Some(id) }, lineage.column(id).parent);
-            stale.column_count += usize::from(parent.is_none());
+            count += usize::from(parent.is_none());
             let is_like_struct = || state(Place { node, column: parent }) == state(place);
             if asked.is_empty() && parent.is_some() && is_like_struct() {
                 continue;
             }
-            stale.columns.extend(finding(marks, place));
+            columns.extend(finding(marks, place));
             let star_read =
                 (state(place) == Some(Level::Star)).then(|| last(marks, Kind::Star, place));
-            stale.star_only.extend(star_read.flatten().map(|read| (place, read)));
+            star_only.extend(star_read.flatten().map(|read| (place, read)));
         }
+        (model, columns, star_only, count)
+    };
+    let of_nodes = || {
+        let mut nodes = deletion_order(marks);
+        nodes.retain(|it| selected.binary_search(it).is_ok());
+        nodes.par_iter().map(of_node).collect::<Vec<_>>()
+    };
+    let (reach, found) = rayon::join(|| Reach::new(marks), of_nodes);
+    for (model, columns, star_only, count) in found {
+        stale.models.extend(model);
+        stale.columns.extend(columns);
+        stale.star_only.extend(star_only);
+        stale.column_count += count;
     }
     stale.models.sort_by_key(|finding| finding.doubt.is_some());
     stale.columns.sort_by_key(|finding| finding.doubt.is_some());
     let all = stale.models.iter_mut().chain(&mut stale.columns).chain(&mut stale.bi);
-    stale.blockers = Reach::new(marks).blockers(all);
+    stale.blockers = reach.blockers(all);
     Ok(stale)
 }
 
@@ -89,14 +105,15 @@ pub(super) fn selected(marks: &Marks, selection: &Selection) -> Result<Vec<Place
 }
 
 pub(super) fn explain<'g>(marks: &Marks<'_, 'g>, places: &[Place]) -> Vec<Explanation<'g>> {
-    let reach = Reach::new(marks);
+    let reach = LazyCell::new(|| Reach::new(marks));
     let explanation = |place| {
         let mut finding = finding(marks, place);
+        let is_doubted = finding.as_ref().is_some_and(|it| it.doubt.is_some());
         let root = marks.root(place).filter(|_| marks.level(place) != Some(Level::Ignored));
         let path = root.map_or(Vec::new(), |_| marks.path(place));
         Explanation {
             place,
-            blockers: reach.blockers(finding.iter_mut()),
+            blockers: if is_doubted { reach.blockers(finding.iter_mut()) } else { Vec::new() },
             finding,
             root: root.map(|(_, it)| it.clone()),
             path,
