@@ -81,10 +81,10 @@ function headingsOf({ card, detail }: Entry, hasLogs: boolean): Heading<CardColu
     },
     {
       name: "Type",
-      width: "minmax(90px, 1fr)",
+      width: "minmax(110px, 1.5fr)",
       sortBy: (it) => it.type,
       cell: (it) => (
-        <span className="mono faint clipped" title={it.type ?? undefined}>
+        <span className="mono faint" title={it.type ?? undefined}>
           {it.type?.toLowerCase()}
         </span>
       ),

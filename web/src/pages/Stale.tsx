@@ -1,5 +1,5 @@
 import { useQuery } from "@tanstack/react-query";
-import { CircleCheck, CircleHelp, SearchX } from "lucide-react";
+import { CircleCheck, CircleHelp, DatabaseZap, SearchX } from "lucide-react";
 import { type ReactElement, useMemo } from "react";
 
 import { FINDINGS_KEY } from "../bi";
@@ -19,7 +19,7 @@ import { Command, TakeButton } from "../parts/Copying";
 import { PageHead } from "../parts/Sections";
 import { Empty, WhenLoaded } from "../parts/States";
 import { type Heading, sorted, Table } from "../parts/Table";
-import { Notes, PlaceName, Prose } from "../parts/Text";
+import { Notes, PlaceName, Prose, sentence } from "../parts/Text";
 import { update, useRoute } from "../routing";
 import { costOrder, counted, day, DAY_MS, fullName, number, placeName } from "../words";
 import { Blockers } from "./Blockers";
@@ -320,20 +320,26 @@ export function Stale(): ReactElement {
     queryFn: () => source.stale(window),
     structuralSharing: false,
   });
+  const { error } = query;
+  if (error instanceof Refusal && error.code === "missing-input" && !days && !as_of) {
+    return (
+      <div className="page narrow">
+        <PageHead title="Stale">The models and columns that nobody needs.</PageHead>
+        <Empty icon={DatabaseZap} title="It is not known what is unused">
+          <p>
+            <Prose text={sentence(error.message)} />
+          </p>
+          <p className="next-step">Without logs, this lists what nothing in the projects reads:</p>
+          <Command words={["lineage", "stale", "--without-logs"]} />
+        </Empty>
+      </div>
+    );
+  }
   return (
     <>
       <WhenLoaded query={query} doing="Following every read upstream">
         {(report) => <Findings report={report} window={window} />}
       </WhenLoaded>
-      {query.error instanceof Refusal &&
-        query.error.code === "missing-input" &&
-        !days &&
-        !as_of && (
-          <div className="way-back">
-            <p className="faint">Without logs, this lists what nothing in the projects reads:</p>
-            <Command words={["lineage", "stale", "--without-logs"]} />
-          </div>
-        )}
       {query.isError && (days || as_of) && (
         <button className="button way-back" onClick={() => update({ days: null, as_of: null })}>
           Go back to the usual window
