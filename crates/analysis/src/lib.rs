@@ -14,5 +14,7 @@ pub mod tags;
 pub mod usage;
 
 pub use error::AnalysisError;
-pub use evidence::{Cause, Covered, LogQuery, LogSettings, Logs, Sighting, Undefined, Window};
+pub use evidence::{
+    Cause, Covered, DEFAULT_DAYS, LogQuery, LogSettings, Logs, Sighting, Undefined, Window,
+};
 pub use needs::Link;

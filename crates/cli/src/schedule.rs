@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Context, bail};
-use lineage_query::DEFAULT_DAYS;
+use lineage_analysis::DEFAULT_DAYS;
 use lineage_report::stale::StaleReport;
 use lineage_report::{Format, Report};
 use lineage_server::Schedule;

@@ -301,6 +301,11 @@ impl<'a> NodeRegistry<'a> {
             // A project that loads its own sources from seeds does so to test itself.
             let is_test_data =
                 builder.kind() == NodeKind::Seed && std::ptr::eq(builder.project, source.project);
+            if is_test_data && source.definition.catalog.is_none() {
+                let header = builder.definition.build.header.clone();
+                self.nodes[position].definition.edit(|it| it.build.header = header);
+                continue;
+            }
             if is_test_data || builder.relation().is_none_or(|own| own.parts().len() < 2) {
                 continue;
             }

@@ -21,4 +21,4 @@ pub use lineage_analysis::cost::Prices;
 pub use lineage_report::Format;
 pub use paging::{MOST_ITEMS, Page, PageNote, PagedText, PagedValues};
 pub use question::{Destination, Question, Reply, ReplyStatus};
-pub use session::{DEFAULT_DAYS, Options, Session};
+pub use session::{Options, Session};

@@ -8,7 +8,7 @@ use lineage_analysis::digest::Digest;
 use lineage_analysis::stale::Inputs;
 use lineage_analysis::tags::{Inheritance, column_tags};
 use lineage_analysis::usage::Selection;
-use lineage_analysis::{AnalysisError, LogQuery, LogSettings, Logs};
+use lineage_analysis::{AnalysisError, DEFAULT_DAYS, LogQuery, LogSettings, Logs};
 use lineage_change::Checkout;
 use lineage_core::history::History;
 use lineage_core::usage::Day;
@@ -22,7 +22,6 @@ use once_cell::sync::OnceCell;
 
 use crate::{Error, Reads};
 
-pub const DEFAULT_DAYS: u32 = 90;
 /// Parquet gives a whole graph as quickly as the index gives one in so many of its nodes.
 const EXCERPT_SHARE: usize = 8;
 /// A graph with a smaller share than this loads at once, and needs no index.

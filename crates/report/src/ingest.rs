@@ -136,8 +136,12 @@ impl<'a> IngestReport<'a> {
             writeln!(out, "{}{}", self.counts, paint(FAINT, hint))?;
         }
         let others = self.bi.values().map(bi_text).chain(self.logs.iter().map(logs_text));
-        let builds = (self.new_builds > 0)
-            .then(|| format!("dbt's run results have {}.", counted(self.new_builds, "new build")));
+        let builds = (self.new_builds > 0).then(|| {
+            format!(
+                "Recorded the cost of {} from dbt's run results.",
+                counted(self.new_builds, "build")
+            )
+        });
         others.chain(builds).try_for_each(|line| writeln!(out, "{line}"))
     }
 }

@@ -10,6 +10,9 @@ use lineage_core::usage::{Coverage, Day, LeftOut, UsagePeriod};
 
 use crate::cost::Prices;
 
+/// The length of the window, unless another is given.
+pub const DEFAULT_DAYS: u32 = 90;
+
 type Loader<'a, Key, T> = Box<dyn Fn(Key) -> Result<T, LoadError> + Sync + 'a>;
 
 /// A snapshot's usage. Each period is loaded when it is needed, and dropped again.

@@ -32,6 +32,6 @@ pub(crate) use coverage::ReadDays;
 pub(crate) use days::Evidence;
 pub use doubt::{Cause, Sighting, Undefined};
 pub(crate) use doubt::{Doubts, Rank, Scope};
-pub use logs::{LogQuery, LogSettings, Logs};
+pub use logs::{DEFAULT_DAYS, LogQuery, LogSettings, Logs};
 pub(crate) use spending::Spending;
 pub use window::Window;

@@ -133,7 +133,9 @@ impl Job<'_> {
             .iter()
             .filter(|it| it.role != Role::Mentioned)
             .map(|it| Place::of_column(lineage, it.from));
-        { places }.any(|it| {
+        // A relationship means nothing without one of its ends.
+        let name = &lineage.node(test).info.name;
+        !name.trim_start_matches("source_").starts_with("relationships_") && { places }.any(|it| {
             !round.gone.contains(&it)
                 && !round.gone.contains(&Place::whole(it.node))
                 && has_word(sql, self.name(it))

@@ -26,7 +26,7 @@ impl Job<'_> {
             let info = self.info(place.node);
             let (kind, reason) = match () {
                 _ if info.kind == NodeKind::Source || info.is_of_warehouse() => {
-                    (Warehouse, "no dbt project builds its table".into())
+                    (Warehouse, "no dbt model builds its table".into())
                 }
                 _ if self.files_of(place.node).is_none() => {
                     (Package, format!("it is in the installed package `{}`", info.package))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_analysis::stale::Finding;
 use lineage_analysis::usage::Selection;
-use lineage_core::{Lineage, NodeId, NodeKind, Role};
+use lineage_core::{Lineage, NodeId, NodeKind, Role, Tables};
 use lineage_edit::has_word;
 use lineage_engine::Workspace;
 use lineage_graph::{Graph, Place};
@@ -52,6 +52,10 @@ impl<'a> Scope<'a> {
             );
         }
         let mut waiting = if request.is_sweep { Vec::new() } else { named(graph, selection)? };
+        if !waiting.is_empty() {
+            let tables = Tables::new(lineage);
+            waiting.iter_mut().for_each(|it| *it = as_judged(graph, &tables, *it).unwrap_or(*it));
+        }
         while let Some(place) = waiting.pop() {
             let Some(finding) = unused.get(&place).filter(|_| wanted.insert(place)) else {
                 continue;
@@ -87,6 +91,14 @@ impl<'a> Scope<'a> {
         let unknown = stale.findings().filter(|it| it.doubt.is_some()).map(|it| it.place).collect();
         Ok(Self { unused, unknown, wanted, in_bi, own_nodes })
     }
+}
+
+/// The same place in the node that its table is judged under, such as the source that a seed loads.
+fn as_judged(graph: &Graph, tables: &Tables, place: Place) -> Option<Place> {
+    let (lineage, node) = (graph.lineage(), tables.owner(place.node));
+    let Some(column) = place.column else { return Some(Place::whole(node)) };
+    let same = columns::column_named(graph, node, &lineage.column_path(column));
+    same.filter(|_| node != place.node).map(|it| Place::of_column(lineage, it))
 }
 
 /// The parents' columns that a node passes on without naming them.

@@ -88,7 +88,8 @@ impl Job<'_> {
         if !allows_data_loss && found.iter().any(|it| it.loses_data) {
             found.iter_mut().filter(|it| it.loses_data).for_each(|it| it.sql.clear());
             notes.push(
-                "The statements that lose data are withheld; --allow-data-loss prints them.".into(),
+                "dbt leaves what is removed in the warehouse. The statements that drop it lose data, \
+                so they are printed only with --allow-data-loss.".into(),
             );
         }
         (found, notes)

@@ -89,9 +89,12 @@ impl Job<'_> {
         if !unknown.is_empty() {
             let names =
                 Vec::from_iter(unknown.iter().map(|&it| columns::title(lineage, Place::whole(it))));
+            let why = match readers {
+                None => "the store has no audit logs",
+                Some(_) => "the logs may not show them all, and `lineage impact` says why",
+            };
             self.notes.push(format!(
-                "No audit log shows all the readers of {}, so queries outside these projects are \
-                 unknown. `lineage impact` says why.",
+                "Queries of {} from outside these projects are unknown: {why}.",
                 names.join(", ")
             ));
         }

@@ -33,10 +33,13 @@ pub fn run(arguments: arguments::Rename, mut settings: Settings) -> anyhow::Resu
     let path_of = &|location: &_| path_of(&session, location);
     let report =
         RenameReport { lineage: session.lineage(), rename: &rename, path_of, is_written: write };
-    patch::send(
-        &report,
-        &rename.notes,
-        report.summary() + &patch::next_step(&rename.files, write, &base),
-        output,
-    )
+    let next_step = match write && !rename.manual.is_empty() && !rename.files.is_empty() {
+        true => {
+            " The project may not build until you have made the manual changes. Then build it, \
+            and run `lineage ingest`."
+                .into()
+        }
+        false => patch::next_step(&rename.files, write, &base),
+    };
+    patch::send(&report, &rename.notes, report.summary() + &next_step, output)
 }

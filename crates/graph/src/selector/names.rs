@@ -53,9 +53,22 @@ impl Graph<'_> {
         };
         let found = self.indexed(value, &fqn).or_else(|| among(false)).or_else(|| among(true));
         let mut found = found.unwrap_or_default();
+        self.prefer_source(&mut found, &name);
         self.prefer_models(&mut found, &name);
         self.prefer_views(&mut found, &name);
         found
+    }
+
+    /// A source is shown as `raw.orders`, which dbt takes for the seed `raw/orders.csv` that loads it.
+    fn prefer_source(&self, found: &mut NodeSet, name: &str) {
+        let is_seed = |&it: &NodeId| self.lineage().node(it).info.kind == NodeKind::Seed;
+        if found.len() == 1 && found.iter().all(is_seed) && name.contains('.') {
+            let sources =
+                self.nodes_where(|it| it.info.kind == NodeKind::Source && it.info.label == name);
+            if !sources.is_empty() {
+                *found = sources;
+            }
+        }
     }
 
     /// A view before its derived table, an explore or a dashboard of the same name.

@@ -80,9 +80,23 @@ fn why_no_readers(graph: &Graph, start: Place) -> String {
     let name = name(graph, start);
     if is_read {
         format!("{name} is used, but never directly; `--follow indirect` shows how.")
+    } else if let Some(source) = source_loaded_by(graph, start.node) {
+        format!(
+            "Nothing reads {name} through `ref`, but it loads a source; trace `-m source:{source}+`."
+        )
     } else {
         format!("No model or dashboard reads {name}.")
     }
+}
+
+/// Only a namesake counts, since an excerpt of the graph has no other.
+fn source_loaded_by<'g>(graph: &Graph<'g>, seed: NodeId) -> Option<&'g str> {
+    let own = Some(&graph.lineage().node(seed).info).filter(|it| it.kind == NodeKind::Seed)?;
+    let mut sources = graph.lineage().nodes().map(|it| &it.info);
+    let source = sources.find(|it| {
+        it.kind == NodeKind::Source && (&it.name, &it.relation) == (&own.name, &own.relation)
+    });
+    Some(&source?.label)
 }
 
 fn why_no_sources(graph: &Graph, start: Place) -> String {

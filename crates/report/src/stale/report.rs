@@ -122,6 +122,8 @@ impl<'a> StaleReport<'a> {
         let both = |[models, columns]: [usize; 2]| tally(&[(models, "model"), (columns, "column")]);
         let in_bi = self.unused_in_bi();
         let nothing = if in_bi.is_empty() { "Nothing is" } else { "No model or column is" };
+        let nothing =
+            &[nothing, &only_if(self.unknown_counts() != [0, 0], " known to be")].concat();
         let listed = [self.unused_models(), self.unused_columns()];
         let in_state = |state| {
             let [tables, columns] =

@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use lineage_analysis::DEFAULT_DAYS;
 use lineage_analysis::stale::Finding;
 use lineage_core::NodeId;
 
@@ -64,7 +65,10 @@ pub(super) fn write(report: &StaleReport, out: &mut dyn Write) -> io::Result<()>
     let example = all.iter().find(|it| it.doubt.is_some()).or(all.first());
     if let Some((node, column)) = example.and_then(|it| Some((it.place.node, it.place.column?))) {
         let [model, column] = [label(node), &lineage.column_path(column)].map(|it| shell_word(it));
-        let flag = only_if(report.stale.is_without_logs, " --without-logs");
+        let flag = match report.window().map(|it| it.days()) {
+            None => " --without-logs".into(),
+            Some(days) => only_if(days != DEFAULT_DAYS, format!(" --days {days}")),
+        };
         let hint = format!("For any one column: lineage stale{flag} --why -m {model} -c {column}");
         line(out, "\n", FAINT, hint)?;
     }

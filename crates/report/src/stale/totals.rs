@@ -81,7 +81,7 @@ impl<'a> StaleReport<'a> {
             let left_out = rows.len().saturating_sub(most_rows);
             (Section::new(title, headings, rows.into_iter().take(most_rows)), left_out)
         };
-        let of_owners = &["Owner", "Models", "Columns", "Size", "Removal saves"];
+        let of_owners = &["Owner", "Tables", "Columns", "Size", "Removal saves"];
         let of_models = &["Model", "Owner", "Columns", "Size", "Builds", "Build cost"];
         vec![
             section(
@@ -120,8 +120,9 @@ impl<'a> StaleReport<'a> {
             vec![
                 format!("`{}`", info.label.replace('`', "'")),
                 info.owner.clone().unwrap_or_default(),
-                count
-                    .map_or("whole model".into(), |it| format!("{} of {width}", number(it as u64))),
+                count.map_or(format!("whole {}", info.kind), |it| {
+                    format!("{} of {width}", number(it as u64))
+                }),
                 info.stored_bytes.map(bytes).unwrap_or_default(),
                 if_built(built.map_or(cost::UNKNOWN.into(), |it| number(it.builds))),
                 if_built(cost::words(built, &costs.prices)),

@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 use super::super::diff::changes;
 use super::diff::diff;
 use super::shop;
+use crate::logs::{NOON, job};
 use crate::workspace::{Dbt, strings};
 
 fn between(old: &Dbt, new: &Dbt) -> Value {
@@ -261,4 +262,39 @@ fn a_model_that_reads_the_graph_changes_with_a_tag() {
     let tagged = project.clone().with("u", "tags", json!(["x"]));
     assert_eq!(changes(&between(&project, &project)), "");
     assert_eq!(changes(&between(&project, &tagged)), "m:breaking rows, u:metadata");
+}
+
+#[test]
+fn a_column_that_has_lost_its_source_is_not_called_redefined() {
+    let project = |columns: &str, a: &str| {
+        let project = shop().and("m", &format!("select {columns} from db.s.t"));
+        project.and("n", &format!("select {a}, p.b as name, upper(p.b) as big from db.s.m as p"))
+    };
+    let answer = between(&project("a, b", "a"), &project("a", "a + 1 as a"));
+    assert_eq!(strings(&answer["breaks"], "id"), ["model.p.n"]);
+    assert_eq!(answer["models"][1]["redefined"], json!(["a"]), "{answer}");
+}
+
+#[test]
+fn a_source_and_the_seed_that_loads_it_are_one_table() {
+    let csv = "id,x,y\n";
+    let sum: String = Sha256::digest(csv.trim()).iter().map(|it| format!("{it:02x}")).collect();
+    let project = Dbt::new("p").source("raw.codes");
+    let mut project = project.model("s.m", &["codes"], "select id, x from db.raw.codes");
+    let seed = json!({
+        "name": "codes", "package_name": "p", "fqn": ["p", "raw", "codes"], "database": "db",
+        "schema": "raw", "alias": "codes", "original_file_path": "codes.csv", "raw_code": "",
+        "checksum": {"name": "sha256", "checksum": sum},
+    });
+    project.nodes.insert("seed.p.codes".into(), seed);
+    let workspace = project.checked_out(&[("dbt_project.yml", "name: p"), ("codes.csv", csv)]);
+    let source = workspace.json("show -m raw.codes");
+    assert_eq!(strings(&source["columns"], "name"), ["id", "x", "y"], "{source}");
+    assert_eq!(workspace.edges("-m raw.codes+ -c x").len(), 1);
+    let note = workspace.json("-m codes+ -c x")["notes"].to_string();
+    assert!(note.contains("trace `-m source:raw.codes+`"), "{note}");
+    workspace.log(&[job("1", NOON, "select * from db.s.m")]);
+    assert_eq!(strings(&workspace.json("stale --days 1 -m codes")["columns"], "column"), ["y"]);
+    let left = workspace.json("remove --days 1 -m codes -c y");
+    assert_eq!(strings(&left["manual"], "kind"), ["warehouse"]);
 }

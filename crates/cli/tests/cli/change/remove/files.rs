@@ -246,6 +246,9 @@ fn a_test_that_needs_a_column_without_checking_it_keeps_it() {
     }
     let wider = project().and("check", "select 1 from db.s.m where a < b").turned("check", "test");
     assert_eq!(with_files(wider, &[]).remove("--stale")["wider_tests"], json!(["test.p.check"]));
+    let name = "relationships_m_b__a__ref_m_";
+    let related = project().and(name, "select 1 from db.s.m where a <> b").turned(name, "test");
+    assert_eq!(with_files(related, &[]).remove("--stale")["wider_tests"], json!([]));
 }
 
 #[test]
