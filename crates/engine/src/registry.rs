@@ -303,7 +303,9 @@ impl<'a> NodeRegistry<'a> {
                 builder.kind() == NodeKind::Seed && std::ptr::eq(builder.project, source.project);
             if is_test_data && source.definition.catalog.is_none() {
                 let header = builder.definition.build.header.clone();
-                self.nodes[position].definition.edit(|it| it.build.header = header);
+                if !header.is_empty() {
+                    self.nodes[position].definition.edit(|it| it.build.header = header);
+                }
                 continue;
             }
             if is_test_data || builder.relation().is_none_or(|own| own.parts().len() < 2) {

@@ -4,7 +4,6 @@ use std::cell::LazyCell;
 use std::cmp::Reverse;
 
 use indexmap::IndexMap;
-use itertools::Itertools;
 use lineage_core::{BiTool, BreakageCause, Declaration, EXTENDED_TAG, NodeId, NodeKind};
 use lineage_graph::{Graph, Place};
 use rayon::prelude::*;
@@ -25,12 +24,7 @@ pub(super) fn sweep<'g>(
 ) -> Result<Stale<'g>, AnalysisError> {
     let (graph, sightings) = (marks.needs.graph, &marks.sightings);
     let lineage = graph.lineage();
-    let mut selected = graph.select(&selection.select, &selection.exclude)?;
-    // A table is judged under one of its nodes, such as the source that a seed loads.
-    if !selection.select.is_empty() {
-        let owners = selected.iter().map(|&it| marks.needs.binder.tables.owner(it));
-        selected = owners.sorted_unstable().dedup().collect();
-    }
+    let mut selected = selection.owners(graph, &marks.needs.binder.tables)?;
     selected.retain(|&node| is_judged(marks, node) || lineage.node(node).info.kind.is_bi());
     let asked = graph.find_columns(&selected, &selection.columns)?;
     let is_asked = |place: Place| match place.column {

@@ -11,8 +11,8 @@ mod ranking;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use lineage_core::{NodeId, NodeKind, TableName};
-use lineage_graph::Graph;
+use lineage_core::{NodeId, NodeKind, TableName, Tables};
+use lineage_graph::{Graph, QueryError};
 
 pub use count::Used;
 use count::{Count, is_asked};
@@ -34,6 +34,17 @@ pub struct Selection {
     pub select: Vec<String>,
     pub exclude: Vec<String>,
     pub columns: Vec<String>,
+}
+
+impl Selection {
+    /// The selected nodes in order of id, each as the one that its table is judged under, such as
+    /// the source that a seed loads.
+    pub fn owners(&self, graph: &Graph, tables: &Tables) -> Result<Vec<NodeId>, QueryError> {
+        let allowed = graph.select(&[], &self.exclude)?;
+        let owners = graph.select(&self.select, &self.exclude)?.into_iter();
+        let owners = owners.map(|it| tables.owner(it)).sorted_unstable().dedup();
+        Ok(owners.filter(|it| allowed.binary_search(it).is_ok()).collect())
+    }
 }
 
 #[derive(Debug)]
@@ -105,10 +116,8 @@ fn count_usage(
         let info = &lineage.node(node).info;
         info.relation.is_some() || info.kind == NodeKind::Model
     };
-    let selected =
-        graph.select(&selection.select, &selection.exclude)?.into_iter().filter(has_data);
-    let owners = selected.map(|node| evidence.binder.tables.owner(node));
-    let nodes: Vec<NodeId> = owners.sorted_unstable().dedup().collect();
+    let mut nodes = selection.owners(graph, &evidence.binder.tables)?;
+    nodes.retain(has_data);
 
     let is_narrowed = !selection.select.is_empty() || !selection.columns.is_empty();
     let trend_step = [1, 2, 7, 14].into_iter().find(|step| window.days() <= step * MOST_STEPS);

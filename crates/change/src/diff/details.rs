@@ -39,6 +39,7 @@ pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
         };
         change.redefined.extend(names.filter(differs).map(Name::to_string));
     }
+    let mut orphans = Vec::new();
     for column in &change.redefined {
         let [was, is] = [(&old, versions[0]), (&new, versions[1])].map(|(all, version)| {
             IndexSet::<_>::from_iter(all.iter().flat_map(|(_, it)| steps(it, version, column)))
@@ -49,14 +50,18 @@ pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
             )
         };
         let (was, is) = (differing(&was, &is), differing(&is, &was));
+        if change.is_edited && has_only_lost_sources(&was, &is, versions[1]) {
+            orphans.push(column.clone());
+            continue;
+        }
         // Where an expression has changed, the columns that it names go without saying. Another
         // redefined column is told in its own place.
-        let has_expressions = was.iter().chain(&is).any(|it| !it.is_source);
+        let has_expressions = was.iter().chain(&is).any(|it| it.source.is_none());
         let is_told = |it: &&Step, other: &[Step]| {
             let is_paired = other.iter().any(|own| own.name == it.name && !own.is_result);
             it.is_result
                 || (!change.redefined.iter().any(|own| own != column && *own == it.name)
-                    && (!has_expressions || !it.is_source || is_paired))
+                    && (!has_expressions || it.source.is_none() || is_paired))
         };
         let [was, is] = [(&was, &is), (&is, &was)]
             .map(|(all, other)| Vec::from_iter(all.iter().filter(|it| is_told(it, other))));
@@ -72,6 +77,24 @@ pub(super) fn add(versions: [Version; 2], change: &mut NodeChange) {
             }));
         }
     }
+    change.redefined.retain(|it| !orphans.contains(it));
+}
+
+/// A column that has lost its source seems to have another expression, though nobody touched it.
+fn has_only_lost_sources(was: &[Step], is: &[Step], after: Version) -> bool {
+    let is_lost = |step: &Step| {
+        step.source.as_ref().is_some_and(|(id, name)| {
+            let parent = after.workspace.lineage().find_node(id);
+            parent.is_none_or(|it| {
+                after.workspace.schema(it).columns.iter().all(|it| it.name != *name)
+            })
+        })
+    };
+    let names_lost = |step: &Step| {
+        let name = Name::new(last_name(&step.text));
+        step.source.is_none() && was.iter().flat_map(|it| &it.source).any(|it| it.1 == name)
+    };
+    !was.is_empty() && was.iter().all(is_lost) && is.iter().all(names_lost)
 }
 
 /// Each with the condition of the first branch that has it.
@@ -133,8 +156,8 @@ struct Step {
     name: String,
     text: String,
     key: String,
-    /// It only names a column of a parent.
-    is_source: bool,
+    /// The parent's id and its column, if the step only names that.
+    source: Option<(String, Name)>,
     /// It is the last step.
     is_result: bool,
 }
@@ -147,25 +170,22 @@ fn steps(query: &Derived, version: Version, column: &str) -> Vec<Step> {
         (Vec::from_iter(start), IndexSet::<_>::new(), Vec::new());
     while let Some((name, part, is_result)) = waiting.pop() {
         for end in query.ends(part, &mut IndexSet::new()) {
-            let (text, key, is_source) = match end {
+            let (text, key, source) = match end {
                 End::Column(parent, path) => {
-                    let text = format!(
-                        "{}.{}",
-                        version.workspace.lineage().node(parent).info.label,
-                        dotted(&path)
-                    );
+                    let info = &version.workspace.lineage().node(parent).info;
+                    let text = format!("{}.{}", info.label, dotted(&path));
                     let key = format!("{is_result} {name} {text}").to_lowercase();
-                    (text, key, true)
+                    (text, key, path.first().map(|it| (info.id.clone(), it.clone())))
                 }
                 End::Step(own) if seen.insert(own.clone()) => {
                     let named =
                         |(span, part)| (last_name(&query.written(span)).to_owned(), part, false);
                     waiting.extend(query.references(&own).into_iter().rev().map(named));
-                    (query.text(&own), query.key(own.span), false)
+                    (query.text(&own), query.key(own.span), None)
                 }
                 End::Step(_) => continue,
             };
-            found.push(Step { name: name.clone(), text, key, is_source, is_result });
+            found.push(Step { name: name.clone(), text, key, source, is_result });
         }
     }
     found

@@ -7,9 +7,8 @@ use lineage_edit::{Location, has_word};
 use lineage_engine::Workspace;
 use lineage_graph::Place;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
-use super::types::{Break, Category, Diff, Rewrite};
+use super::types::{Break, Category, Diff};
 use crate::ChangeError;
 use crate::columns::{column_named, title};
 use crate::derived::Derived;
@@ -39,24 +38,6 @@ pub(super) fn add(old: &Workspace, new: &Workspace, diff: &mut Diff) -> Result<(
         }
     }
     Ok(())
-}
-
-/// A column that has lost its source seems to have another expression, though nobody touched it.
-pub(super) fn drop_false_rewrites(diff: &mut Diff) {
-    let failing = FxHashSet::from_iter(diff.breaks.iter().map(|it| &it.id));
-    let lost = diff.changes.iter().flat_map(|change| {
-        change.lost_names().map(|name| format!("{}.{name}", change.info.label).to_lowercase())
-    });
-    let lost = FxHashSet::from_iter(lost);
-    for change in diff.changes.iter_mut().filter(|it| it.is_edited && failing.contains(&it.info.id))
-    {
-        let was_lost = |it: &mut Rewrite| {
-            it.before.as_ref().is_some_and(|it| lost.contains(&it.to_lowercase()))
-        };
-        let dropped = Vec::from_iter(change.rewrites.extract_if(.., was_lost));
-        let has = |all: &[Rewrite], column: &String| all.iter().any(|it| it.column == *column);
-        change.redefined.retain(|it| !has(&dropped, it) || has(&change.rewrites, it));
-    }
 }
 
 /// The first place in a node's SQL that the warehouse would now refuse.

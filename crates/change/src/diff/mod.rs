@@ -44,7 +44,6 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
     failures::add(old, new, &mut diff)?;
     consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
     consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
-    failures::drop_false_rewrites(&mut diff);
     if let [first, others @ ..] = &after.borrowed_sql()[..] {
         let more = match others.len() {
             0 => String::new(),

@@ -135,7 +135,9 @@ impl Job<'_> {
             .map(|it| Place::of_column(lineage, it.from));
         // A relationship means nothing without one of its ends.
         let name = &lineage.node(test).info.name;
-        !name.trim_start_matches("source_").starts_with("relationships_") && { places }.any(|it| {
+        let is_relationship = name.trim_start_matches("source_").starts_with("relationships_")
+            && self.workspace.definition(test).is_some_and(|it| it.build.test_arguments.is_some());
+        !is_relationship && { places }.any(|it| {
             !round.gone.contains(&it)
                 && !round.gone.contains(&Place::whole(it.node))
                 && has_word(sql, self.name(it))

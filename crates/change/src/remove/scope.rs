@@ -37,9 +37,9 @@ impl<'a> Scope<'a> {
             stale.findings().filter(|it| it.doubt.is_none()).map(|it| (it.place, it)),
         );
         let own_nodes = request.owner.map(|it| nodes_of(lineage, it)).transpose()?;
-        let mut wanted = BTreeSet::new();
+        let (mut wanted, tables) = (BTreeSet::new(), Tables::new(lineage));
         if request.is_sweep {
-            let nodes = graph.select(&selection.select, &selection.exclude)?;
+            let nodes = selection.owners(graph, &tables)?;
             let asked = graph.find_columns(&nodes, &selection.columns)?;
             let is_asked = |it: &Place| {
                 asked.is_empty() || it.column.is_some_and(|it| asked.binary_search(&it).is_ok())
@@ -52,10 +52,7 @@ impl<'a> Scope<'a> {
             );
         }
         let mut waiting = if request.is_sweep { Vec::new() } else { named(graph, selection)? };
-        if !waiting.is_empty() {
-            let tables = Tables::new(lineage);
-            waiting.iter_mut().for_each(|it| *it = as_judged(graph, &tables, *it).unwrap_or(*it));
-        }
+        waiting.iter_mut().for_each(|it| *it = as_judged(graph, &tables, *it).unwrap_or(*it));
         while let Some(place) = waiting.pop() {
             let Some(finding) = unused.get(&place).filter(|_| wanted.insert(place)) else {
                 continue;

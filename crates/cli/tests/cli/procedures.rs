@@ -337,3 +337,10 @@ fn the_name_of_a_table_does_not_select_the_statements_in_a_file_of_that_name() {
     let answer = ingested_as("snowflake", &[("orders.sql", sql)]).json("impact -m orders -c a");
     assert_eq!(strings(&answer["affected"], "id"), ["analysis.sql.orders.sql#2"]);
 }
+
+#[test]
+fn the_type_of_a_row_variables_field_names_no_table() {
+    let body = "declare r s.t%rowtype; v r.a%type; begin select a into v from s.t; end";
+    let code = format!("create procedure s.p() language plpgsql as $$ {body} $$");
+    assert_eq!(ingested("postgres", &code).json("check")["diagnostics"], json!([]));
+}

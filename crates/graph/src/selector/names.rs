@@ -1,5 +1,6 @@
 //! What a name can mean: an id, dbt's fully qualified name, a label or a table.
 
+use itertools::Itertools;
 use lineage_core::{NodeId, NodeInfo, NodeKind, TableName, text};
 
 use super::syntax::QUOTES;
@@ -61,13 +62,18 @@ impl Graph<'_> {
 
     /// A source is shown as `raw.orders`, which dbt takes for the seed `raw/orders.csv` that loads it.
     fn prefer_source(&self, found: &mut NodeSet, name: &str) {
-        let is_seed = |&it: &NodeId| self.lineage().node(it).info.kind == NodeKind::Seed;
-        if found.len() == 1 && found.iter().all(is_seed) && name.contains('.') {
-            let sources =
-                self.nodes_where(|it| it.info.kind == NodeKind::Source && it.info.label == name);
-            if !sources.is_empty() {
-                *found = sources;
-            }
+        let only = found.iter().exactly_one().ok().map(|&it| &self.lineage().node(it).info);
+        let Some(seed) = only.filter(|it| it.kind == NodeKind::Seed && name.contains('.')) else {
+            return;
+        };
+        let is_loaded = |it: &NodeInfo| {
+            it.relation.as_ref().zip(seed.relation.as_ref()).is_some_and(|(a, b)| a.may_be(b))
+        };
+        let sources = self.nodes_where(|it| {
+            it.info.kind == NodeKind::Source && it.info.label == name && is_loaded(&it.info)
+        });
+        if !sources.is_empty() {
+            *found = sources;
         }
     }
 

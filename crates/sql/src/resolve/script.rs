@@ -212,8 +212,11 @@ impl<'a> Resolver<'a> {
                 let data_type = match declared {
                     Declared::No => None,
                     Declared::As(data_type) => Some(&**data_type),
-                    Declared::Like(column) => {
-                        self.require(column);
+                    Declared::Like { column, holder } => {
+                        let holder = holder.as_ref().map(|it| dialect.name(it));
+                        if self.session.variables.iter().all(|it| Some(&it.0) != holder.as_ref()) {
+                            self.require(column);
+                        }
                         None
                     }
                 };

@@ -377,7 +377,8 @@ impl Reader<'_> {
         }
         let parts = [path[end - 1..end].to_vec(), path[..end - 2].to_vec()];
         let query = fill("( SELECT $ FROM $ )", parts, tokens.bytes().start);
-        self.expr(&query).map_or(Declared::No, Declared::Like)
+        let holder = path[0].ident().filter(|_| end == 3);
+        self.expr(&query).map_or(Declared::No, |column| Declared::Like { column, holder })
     }
 
     fn use_namespace(&self, tokens: &[Tok]) -> Action {
@@ -413,8 +414,13 @@ impl Reader<'_> {
 pub(crate) enum Declared {
     No,
     As(String),
-    /// For `t.c%TYPE`, a query of that column. The routine fails without it.
-    Like(Box<Expr>),
+    /// `t.c%TYPE`, without which the routine fails.
+    Like {
+        /// A query of that column.
+        column: Box<Expr>,
+        /// `t` is here if it has one part, since it may then be a variable.
+        holder: Option<Ident>,
+    },
 }
 
 /// Reads a search path, whose schemas may be names or strings.

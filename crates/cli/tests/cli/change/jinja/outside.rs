@@ -273,6 +273,10 @@ fn a_column_that_has_lost_its_source_is_not_called_redefined() {
     let answer = between(&project("a, b", "a"), &project("a", "a + 1 as a"));
     assert_eq!(strings(&answer["breaks"], "id"), ["model.p.n"]);
     assert_eq!(answer["models"][1]["redefined"], json!(["a"]), "{answer}");
+    let repointed = shop().and("m", "select a from db.s.t");
+    let repointed = repointed.and("n", "select a, p.a as name, upper(p.b) as big from db.s.m as p");
+    let answer = between(&project("a, b", "a"), &repointed);
+    assert_eq!(answer["models"][1]["redefined"], json!(["name"]), "{answer}");
 }
 
 #[test]
@@ -295,6 +299,8 @@ fn a_source_and_the_seed_that_loads_it_are_one_table() {
     assert!(note.contains("trace `-m source:raw.codes+`"), "{note}");
     workspace.log(&[job("1", NOON, "select * from db.s.m")]);
     assert_eq!(strings(&workspace.json("stale --days 1 -m codes")["columns"], "column"), ["y"]);
+    let excluded = workspace.json("stale --days 1 -m codes --exclude source:raw.codes");
+    assert_eq!(excluded["columns"], json!([]));
     let left = workspace.json("remove --days 1 -m codes -c y");
     assert_eq!(strings(&left["manual"], "kind"), ["warehouse"]);
 }

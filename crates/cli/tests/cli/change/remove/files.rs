@@ -248,7 +248,12 @@ fn a_test_that_needs_a_column_without_checking_it_keeps_it() {
     assert_eq!(with_files(wider, &[]).remove("--stale")["wider_tests"], json!(["test.p.check"]));
     let name = "relationships_m_b__a__ref_m_";
     let related = project().and(name, "select 1 from db.s.m where a <> b").turned(name, "test");
-    assert_eq!(with_files(related, &[]).remove("--stale")["wider_tests"], json!([]));
+    let wider = |project| with_files(project, &[]).remove("--stale")["wider_tests"].clone();
+    assert_eq!(wider(related.clone()), json!([format!("test.p.{name}")]));
+    let mut generic = related;
+    generic.nodes[&format!("test.p.{name}")]["test_metadata"] =
+        json!({"name": "relationships", "kwargs": {"column_name": "b", "field": "a"}});
+    assert_eq!(wider(generic), json!([]));
 }
 
 #[test]
