@@ -3,20 +3,31 @@
 use std::sync::Arc;
 
 use lineage_core::{
-    DeclaredColumn, Definition, Logic, NodeKind, Project, ProjectKind, RenderStatus, Templates,
+    DeclaredColumn, Definition, Lineage, Logic, NodeId, NodeKind, Project, ProjectKind, RenderStatus, Templates,
 };
 use lineage_dbt::keep_stored_sql;
 use lineage_engine::{BuiltTables, ResolveCache, Workspace, listed_schema};
+use lineage_graph::Graph;
 use rustc_hash::FxHashMap;
 
 use crate::ChangeError;
+use crate::reach::Reach;
 
 pub struct Input {
     /// As the user named it.
     pub name: String,
     pub projects: Vec<Project>,
-    /// A snapshot has all of a store's projects, and a folder only its own.
-    pub is_snapshot: bool,
+    /// A snapshot comes with its graph of nodes. It has all of a store's projects, and a folder
+    /// only its own.
+    pub stored_graph: Option<Lineage>,
+}
+
+/// How much of two versions is resolved.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Extent {
+    Whole,
+    /// What their differences reach, and what that reads.
+    Changes,
 }
 
 /// Its models have the columns and types that their SQL gives, whatever was last built.
@@ -26,9 +37,19 @@ pub struct ProjectVersion {
     pub(crate) tables: FxHashMap<String, Vec<DeclaredColumn>>,
     /// Its vars are the other version's, or from the same file.
     shares_vars: bool,
+    /// It is present if only a part is resolved.
+    reach: Option<Arc<Reach>>,
 }
 
 impl Input {
+    fn is_snapshot(&self) -> bool {
+        self.stored_graph.is_some()
+    }
+
+    fn bi_projects(&self) -> impl Iterator<Item = &Project> {
+        self.projects.iter().filter(|it| it.kind.is_bi())
+    }
+
     fn dialect(&self) -> Result<lineage_core::Dialect, ChangeError> {
         let first = self.projects.iter().find(|it| !it.kind.is_bi());
         first.map(|it| it.dialect).ok_or_else(|| ChangeError::NoModels { side: self.name.clone() })
@@ -50,14 +71,13 @@ impl Input {
 
     /// A pull request's artifacts often lack a catalog, and the SQL of what did not change.
     fn borrow_from(&mut self, others: &[Project], is_snapshot: bool) -> bool {
-        let mut shares_vars = false;
+        let (mut shares_vars, is_folder) = (false, !self.is_snapshot());
         for project in self.projects.iter_mut().filter(|it| it.kind == ProjectKind::Dbt) {
             let Some(theirs) = others.iter().find(|it| it.name == project.name) else {
                 continue;
             };
             keep_stored_sql(project, theirs);
-            let is_same_file = !self.is_snapshot
-                && !is_snapshot
+            let is_same_file = is_folder && !is_snapshot
                 && settings_file(project) == settings_file(theirs);
             shares_vars |= borrow_vars(project, theirs) || is_same_file;
             borrow_target(project, theirs);
@@ -78,7 +98,7 @@ impl Input {
         }
         let is_missing = |theirs: &&Project| {
             is_snapshot
-                && !self.is_snapshot
+                && is_folder
                 && self.projects.iter().all(|own| {
                     own.name != theirs.name
                         && (own.kind == ProjectKind::Dbt || own.kind != theirs.kind)
@@ -94,13 +114,14 @@ impl ProjectVersion {
     pub fn alone(mut input: Input) -> Result<Self, ChangeError> {
         input.dialect()?;
         let tables = input.take_tables();
-        Ok(Self::build(input, tables, None, false, &ResolveCache::default()))
+        Ok(Self::build(input, tables, None, (false, None), &ResolveCache::default()))
     }
 
     /// `resolved` is what an ingest kept, which may be of much the same SQL.
     pub fn pair(
         mut base: Input,
         mut head: Input,
+        extent: Extent,
         resolved: Vec<u8>,
     ) -> Result<[Self; 2], ChangeError> {
         let (earlier, later) = (base.dialect()?, head.dialect()?);
@@ -113,20 +134,28 @@ impl ProjectVersion {
             return Err(ChangeError::OtherWarehouse { before, after });
         }
         let (old_tables, new_tables) = (base.take_tables(), head.take_tables());
-        let shares_vars = base.borrow_from(&head.projects, head.is_snapshot);
-        if !base.projects.iter().any(|it| it.kind.is_bi()) {
-            base.projects.extend(head.projects.iter().filter(|it| it.kind.is_bi()).cloned());
+        let (shares_vars, is_snapshot) =
+            (base.borrow_from(&head.projects, head.is_snapshot()), base.is_snapshot());
+        // An edited BI file may name any table, so all the earlier ones are then needed.
+        let is_in_base = |own: &Project| base.bi_projects().any(|it| it.definitions == own.definitions);
+        let has_same_bi = head.bi_projects().all(is_in_base);
+        if base.bi_projects().next().is_none() {
+            base.projects.extend(head.bi_projects().cloned());
         }
-        // The head resolves only what differs from the base, and what that reaches.
-        let is_snapshot = base.is_snapshot;
-        let (base, head) = ResolveCache::twice(
-            resolved,
-            |cache| Self::build(base, old_tables, None, shares_vars, cache),
-            |base, cache| {
-                let shares_vars = head.borrow_from(base.workspace.projects(), is_snapshot);
-                Self::build(head, new_tables, Some(base), shares_vars, cache)
-            },
-        );
+        let mut prepare_head = |earlier: &[Project], graph: &Graph| {
+            let shares_vars = head.borrow_from(earlier, is_snapshot);
+            let reach = (extent == Extent::Changes).then(|| Reach::new(earlier, &head.projects, graph));
+            (shares_vars, reach.flatten().map(Arc::new))
+        };
+        // Without a stored graph, only resolving all of the base shows what its nodes read.
+        let stored = base.stored_graph.take().filter(|_| has_same_bi);
+        let prepared = stored.map(|it| prepare_head(&base.projects, &Graph::new(&it)));
+        let reach = prepared.as_ref().and_then(|(_, reach)| reach.clone());
+        let cache = ResolveCache::for_two_builds(resolved);
+        let base = Self::build(base, old_tables, None, (shares_vars, reach), &cache);
+        let prepared = prepared
+            .unwrap_or_else(|| prepare_head(base.workspace.projects(), base.workspace.graph()));
+        let head = Self::build(head, new_tables, Some(&base), prepared, &cache.for_second_build());
         Ok([base, head])
     }
 
@@ -135,7 +164,7 @@ impl ProjectVersion {
         Input { projects, .. }: Input,
         tables: FxHashMap<String, Vec<DeclaredColumn>>,
         base: Option<&Self>,
-        shares_vars: bool,
+        (shares_vars, reach): (bool, Option<Arc<Reach>>),
         cache: &ResolveCache,
     ) -> Self {
         let own = |id: &str| tables.get(id).map(|it| listed_schema(it));
@@ -144,8 +173,18 @@ impl ProjectVersion {
             Some(Arc::clone(workspace.schema(workspace.lineage().find_node(id)?)))
         };
         let built: [BuiltTables; 2] = [&own, &earlier];
-        let workspace = Workspace::resolve(projects, &built, cache, &|_, _| {});
-        Self { workspace, tables, shares_vars }
+        let is_wanted = |id: &str| reach.as_ref().is_none_or(|it| it.needs(id));
+        let workspace = Workspace::resolve_part(projects, &is_wanted, &built, cache, &|_, _| {});
+        Self { workspace, tables, shares_vars, reach }
+    }
+
+    /// The nodes that may differ from the other version's, in order of id.
+    pub(crate) fn reached(&self) -> Vec<NodeId> {
+        let lineage = self.workspace.lineage();
+        let may_differ = |&node: &NodeId| {
+            self.reach.as_ref().is_none_or(|it| it.may_differ(&lineage.node(node).info.id))
+        };
+        lineage.node_ids().filter(may_differ).collect()
     }
 
     /// The labels of its models that have the other version's SQL, and not our render of their own template.
@@ -157,10 +196,10 @@ impl ProjectVersion {
     }
 
     /// Whether some model was rendered with vars that may be only the other version's.
-    pub(crate) fn may_hide_edited_vars(&self) -> bool {
-        let all = self.workspace.projects().iter().flat_map(|it| &it.definitions);
+    pub(crate) fn may_hide_edited_vars(both: &[Self; 2]) -> bool {
+        let all = both.iter().flat_map(|it| it.workspace.projects()).flat_map(|it| &it.definitions);
         let mut renderings = all.filter_map(|it| it.code()?.trusted());
-        self.shares_vars
+        both.iter().any(|it| it.shares_vars)
             && renderings.any(|it| it.status == RenderStatus::Uncompiled && !it.vars.is_empty())
     }
 }

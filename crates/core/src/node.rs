@@ -123,6 +123,11 @@ impl NodeInfo {
     /// How an analysis is materialized if the warehouse may run it unasked, as it does a trigger.
     pub const AUTOMATIC: &str = "automatic";
 
+    /// Its relation, and then its aliases.
+    pub fn table_names(&self) -> impl Iterator<Item = &TableName> + Clone {
+        self.relation.iter().chain(&self.aliases)
+    }
+
     pub fn is_materialized(&self, how: &str) -> bool {
         self.materialized.as_deref() == Some(how)
     }

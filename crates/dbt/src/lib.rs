@@ -46,6 +46,7 @@ pub use build_settings::{digest, is_yaml};
 pub use edited::edited_model;
 pub use error::DbtError;
 pub use jinja::{RenderOptions, var_in};
+pub use macros::undispatched;
 pub use project::read;
 pub use run::{Ending, PersistedDocs, Run, RunResult, read_run};
 pub use state::apply_state;

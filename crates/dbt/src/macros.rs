@@ -285,7 +285,7 @@ fn last_part(id: &str) -> &str {
 }
 
 /// `default__f` and `postgres__f` answer a call of `f`.
-pub(crate) fn undispatched(name: &str) -> &str {
+pub fn undispatched(name: &str) -> &str {
     match name.split_once("__") {
         Some((engine, rest)) if engine == "default" || Dialect::from_engine(engine).is_some() => {
             rest

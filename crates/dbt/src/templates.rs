@@ -176,7 +176,7 @@ impl<'a> Index<'a> {
     fn new(definitions: &'a [Definition]) -> Self {
         let mut index = FxHashMap::<String, Vec<&NodeInfo>>::default();
         for info in definitions.iter().map(|it| &it.info) {
-            let tables = info.relation.iter().chain(&info.aliases).map(|it| it.table());
+            let tables = info.table_names().map(|it| it.table());
             if info.kind == NodeKind::Model || tables.clone().next().is_some() {
                 // The quick look sees only the first word of a name such as `orders-2024`.
                 let starts = tables
@@ -227,8 +227,7 @@ impl<'a> Index<'a> {
             }
             Table::Spelled { schema, name, follows_keyword } => {
                 let names = |it: &'a NodeInfo| {
-                    let all = it.relation.iter().chain(&it.aliases);
-                    all.filter(|it| it.table().eq_ignore_ascii_case(name))
+                    it.table_names().filter(|it| it.table().eq_ignore_ascii_case(name))
                 };
                 let is_in_schema = |it: &&'a NodeInfo| {
                     let mut own = names(it).filter_map(|it| it.qualifiers().last());

@@ -66,19 +66,16 @@ impl ResolveCache {
         Self { kept: Some(Mutex::default()), earlier, places, forgets_nothing: false }
     }
 
-    /// For two builds in a row. The second can use all that `earlier` has and all that the first
-    /// adds, and nothing is kept of it.
-    pub fn twice<A, B>(
-        earlier: Vec<u8>,
-        first: impl FnOnce(&Self) -> A,
-        second: impl FnOnce(&A, &Self) -> B,
-    ) -> (A, B) {
-        let mut cache = Self { forgets_nothing: true, ..Self::from_bytes(earlier) };
-        let first = first(&cache);
-        let mut both = std::mem::take(&mut cache.earlier);
-        both.extend(cache.into_bytes());
-        let second = second(&first, &Self { kept: None, ..Self::from_bytes(both) });
-        (first, second)
+    /// For the first of two builds in a row.
+    pub fn for_two_builds(earlier: Vec<u8>) -> Self {
+        Self { forgets_nothing: true, ..Self::from_bytes(earlier) }
+    }
+
+    /// The second can use all that the first was given and all that it added. Nothing is kept of it.
+    pub fn for_second_build(mut self) -> Self {
+        let mut both = std::mem::take(&mut self.earlier);
+        both.extend(self.into_bytes());
+        Self { kept: None, ..Self::from_bytes(both) }
     }
 
     pub(crate) fn is_off(&self) -> bool {
@@ -272,12 +269,11 @@ mod tests {
     #[test]
     fn a_second_build_has_what_the_first_added_and_what_it_did_not_need() {
         let other = "select 2 as added from t";
-        let (_, (earlier, has_added)) = ResolveCache::twice(
-            doctored().earlier,
-            |cache| outcome(cache, other, OneTable(4, "a")),
-            |_, cache| (outcome(cache, SQL, OneTable(4, "a")).0, cache.places.len() == 2),
-        );
-        assert_eq!((&*earlier, has_added), ("a reused", true));
+        let cache = ResolveCache::for_two_builds(doctored().earlier);
+        outcome(&cache, other, OneTable(4, "a"));
+        let cache = cache.for_second_build();
+        assert_eq!(outcome(&cache, SQL, OneTable(4, "a")).0, "a reused");
+        assert_eq!(cache.places.len(), 2);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Resolves nodes in waves on all cores, each after the nodes that it reads.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -22,13 +23,16 @@ struct Schedule<'a> {
     registry: &'a NodeRegistry<'a>,
     resolved_nodes: Vec<Option<Outcome>>,
     schemas: Vec<Option<Arc<Schema>>>,
+    /// The nodes that are wanted, or that a wanted one has turned out to need.
+    is_started: Vec<bool>,
     /// For each node, how many others it waits for, and which wait for it.
     awaits: Vec<usize>,
     waiting: Vec<Vec<usize>>,
     ready: Vec<usize>,
 }
 
-pub(crate) fn resolve_all(build: Build, progress: Progress) -> Vec<Outcome> {
+/// Resolves the `wanted` nodes and all that they read. Any other is left with no columns.
+pub(crate) fn resolve(build: Build, wanted: Vec<usize>, progress: Progress) -> Vec<Outcome> {
     let registry = build.registry;
     let count = registry.nodes.len();
     let mut schedule = Schedule {
@@ -36,15 +40,12 @@ pub(crate) fn resolve_all(build: Build, progress: Progress) -> Vec<Outcome> {
         build,
         resolved_nodes: (0..count).map(|_| None).collect(),
         schemas: vec![None; count],
+        is_started: vec![false; count],
         awaits: vec![0; count],
         waiting: vec![Vec::new(); count],
         ready: Vec::new(),
     };
-    for node in 0..count {
-        let has_sql = registry.nodes[node].has_query();
-        let parents = registry.parents(node).filter(|&parent| has_sql && parent != node);
-        schedule.wait(node, parents.collect());
-    }
+    schedule.start(wanted);
     let total = registry.nodes.iter().filter(|entry| entry.has_query()).count();
     let done = AtomicUsize::new(0);
     let count_one = |node: usize| {
@@ -66,6 +67,25 @@ pub(crate) fn resolve_all(build: Build, progress: Progress) -> Vec<Outcome> {
 }
 
 impl Schedule<'_> {
+    fn start(&mut self, nodes: Vec<usize>) {
+        let mut nodes = VecDeque::from(nodes);
+        while let Some(node) = nodes.pop_front() {
+            if std::mem::replace(&mut self.is_started[node], true) {
+                continue;
+            }
+            let mut parents = Vec::from_iter(self.registry.parents(node).filter(|&it| it != node));
+            nodes.extend(parents.iter().filter(|&&it| !self.is_started[it]));
+            parents.retain(|_| self.registry.nodes[node].has_query());
+            self.wait(node, parents);
+        }
+    }
+
+    /// For a node that has turned out to read others than its parents.
+    fn retry_after(&mut self, node: usize, others: Vec<usize>) {
+        self.start(others.clone());
+        self.wait(node, others);
+    }
+
     fn wait(&mut self, node: usize, mut others: Vec<usize>) {
         others.retain(|&other| self.resolved_nodes[other].is_none());
         others.iter().for_each(|&other| self.waiting[other].push(node));
@@ -98,7 +118,7 @@ impl Schedule<'_> {
         for (node, outcome) in outcomes {
             match outcome {
                 Ok(resolved) => self.finish(node, resolved),
-                Err(awaited) => self.wait(node, awaited),
+                Err(awaited) => self.retry_after(node, awaited),
             }
         }
     }
@@ -145,7 +165,7 @@ impl Schedule<'_> {
                     }
                     Err(awaited) => {
                         cycle.iter().for_each(|&node| self.schemas[node] = None);
-                        return self.wait(node, awaited);
+                        return self.retry_after(node, awaited);
                     }
                 }
             }

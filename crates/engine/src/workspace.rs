@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
 use lineage_core::{
     Code, Definition, Dialect, Lineage, LoadError, Logic, NodeId, NodeKind, Progress, Project,
     Templates,
@@ -54,11 +55,18 @@ enum Slot {
 impl Workspace {
     /// Resolves all these projects together. What `cache` has from an earlier version of them is
     /// used again, so only changed definitions and the nodes that those reach are resolved.
+    pub fn resolve(projects: Vec<Project>, cache: &ResolveCache, progress: Progress) -> Self {
+        Self::resolve_part(projects, &|_| true, &[], cache, progress)
+    }
+
+    /// Resolves only the nodes with wanted ids, and all that they read. Any other is in the graph
+    /// with its declared parents, and has no columns.
     ///
     /// `built` are the ways in which the tables may have stood when dbt compiled, of which the
     /// first is the project's own catalog. Without any, they stood as that says.
-    pub fn resolve(
+    pub fn resolve_part(
         mut projects: Vec<Project>,
+        is_wanted: &dyn Fn(&str) -> bool,
         built: &[BuiltTables],
         cache: &ResolveCache,
         progress: Progress,
@@ -66,7 +74,8 @@ impl Workspace {
         let mut registry = NodeRegistry::new(&projects);
         let renderers = Vec::from_iter(projects.iter().filter_map(ProjectRenderer::new));
         let build = Build { registry: &registry, cache, renderers: &renderers, built };
-        let outcomes = schedule::resolve_all(build, progress).into_iter();
+        let wanted = registry.nodes.iter().positions(|it| is_wanted(&it.definition.info.id));
+        let outcomes = schedule::resolve(build, wanted.collect(), progress).into_iter();
         let (resolved, rendered): (Vec<_>, Vec<_>) =
             outcomes.map(|it| (it.node, it.rendered)).unzip();
         let positions = rendered::positions(&registry, &projects);

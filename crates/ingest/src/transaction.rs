@@ -66,7 +66,7 @@ pub fn ingest(
             kept_sql = Some(merged.kept_sql);
             observer.stage("Resolving");
             let cache = cache.insert(ResolveCache::from_bytes(store.last_resolved()));
-            Workspace::resolve(merged.projects, &[], cache, progress).into_parts()
+            Workspace::resolve(merged.projects, cache, progress).into_parts()
         }
     };
     let mut ingested = Ingested {

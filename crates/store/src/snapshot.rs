@@ -154,6 +154,15 @@ impl Snapshot {
         Ok(outline)
     }
 
+    /// The nodes and which of them read which, with no columns.
+    pub fn node_graph(&self) -> Result<Lineage, StoreError> {
+        let (mut nodes, dependencies) = (self.read::<Nodes>(None)?, self.read::<Dependencies>(None)?);
+        nodes.iter_mut().for_each(|it| it.columns = 0..0);
+        let graph = Lineage::from(LineageRows { nodes, dependencies, ..Default::default() });
+        graph.validate().map_err(|error| self.damaged(error))?;
+        Ok(graph)
+    }
+
     /// Whether both have the very same nodes and columns.
     pub(crate) fn has_outline_of(&self, other: &Self) -> bool {
         [Nodes::NAME, Columns::NAME].into_iter().all(|table| {

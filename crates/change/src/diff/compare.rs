@@ -10,7 +10,7 @@ use super::identity::{Moves, Renames};
 use super::types::{Category, NodeChange, Retyped};
 use super::version::Version;
 use super::{columns, details, settings, structs, templates};
-use crate::type_names;
+use crate::{ProjectVersion, type_names};
 
 struct Comparison<'a> {
     old: &'a Workspace,
@@ -24,13 +24,13 @@ struct Comparison<'a> {
 }
 
 /// Parents first, and then what is removed.
-pub(crate) fn compare(old: &Workspace, new: &Workspace) -> Vec<NodeChange> {
-    compare_all(old, new).0
+pub(crate) fn compare(old: &Workspace, after: &ProjectVersion) -> Vec<NodeChange> {
+    compare_all(old, after).0
 }
 
 /// As [`compare`], with what a reviewer needs and a migration does not.
-pub(super) fn compare_for_review(old: &Workspace, new: &Workspace) -> Vec<NodeChange> {
-    let (mut changes, Comparison { moves, renames, .. }) = compare_all(old, new);
+pub(super) fn compare_for_review(old: &Workspace, after: &ProjectVersion) -> Vec<NodeChange> {
+    let (mut changes, Comparison { new, moves, renames, .. }) = compare_all(old, after);
     changes.par_iter_mut().filter(|it| it.alters_what_was_there()).for_each(|change| {
         let version = |workspace, node: Option<NodeId>| Version::of(workspace, node?);
         let Some((before, after)) = version(old, change.before).zip(version(new, change.after))
@@ -52,7 +52,8 @@ pub(super) fn compare_for_review(old: &Workspace, new: &Workspace) -> Vec<NodeCh
     changes
 }
 
-fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, Comparison<'a>) {
+fn compare_all<'a>(old: &'a Workspace, after: &'a ProjectVersion) -> (Vec<NodeChange>, Comparison<'a>) {
+    let new = &after.workspace;
     let (earlier, later) = (old.lineage(), new.lineage());
     let (renames, reshaped) = Default::default();
     let has_other_graph = !tagged_tables(earlier).eq(tagged_tables(later));
@@ -65,7 +66,7 @@ fn compare_all<'a>(old: &'a Workspace, new: &'a Workspace) -> (Vec<NodeChange>, 
     let mut gone: Vec<_> =
         gone.map(|it| (it, it.fingerprints(&comparison.moves, &Renames::default()))).collect();
     let levels = new.graph().levels();
-    let mut nodes: Vec<Version> = later.node_ids().filter_map(|it| Version::of(new, it)).collect();
+    let mut nodes: Vec<Version> = after.reached().into_iter().filter_map(|it| Version::of(new, it)).collect();
     nodes.sort_by_key(|it| levels[it.node.0 as usize]);
     let mut changes = Vec::new();
     for wave in nodes.chunk_by(|a, b| levels[a.node.0 as usize] == levels[b.node.0 as usize]) {

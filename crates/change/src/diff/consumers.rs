@@ -11,19 +11,19 @@ use super::types::{Break, Category, Diff, NodeChange, Reached, Stored};
 use crate::breakages::{location_of, new_breakages};
 use crate::columns::column_named;
 use crate::impact::reached_by;
-use crate::{ChangeError, resolution_diff};
+use crate::{ChangeError, ProjectVersion, resolution_diff};
 
 pub(super) fn add_breaks(
     old: &Workspace,
-    new: &Workspace,
+    after: &ProjectVersion,
     stored: Option<&Stored>,
     diff: &mut Diff,
 ) -> Result<(), ChangeError> {
-    let later = new.lineage();
+    let (new, later) = (&after.workspace, after.workspace.lineage());
     let changed = diff.changes.iter().filter(|it| it.category < Category::Metadata);
     let changed = changed.filter_map(|it| Some((it.after?, it))).collect();
     let lost_vars = jinja_faults::lost_vars(old, new);
-    for node in later.node_ids().filter(|&it| !later.node(it).info.kind.is_bi()) {
+    for node in after.reached().into_iter().filter(|&it| !later.node(it).info.kind.is_bi()) {
         let own = later.node(node);
         let error = new_error(old.lineage(), later, node);
         let fault = jinja_faults::of_template([old, new], node, &changed, &lost_vars)?;

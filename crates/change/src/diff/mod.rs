@@ -30,16 +30,17 @@ pub use types::{
     Rewrite, Stored,
 };
 
-pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<Diff, ChangeError> {
+pub fn diff(both: &[ProjectVersion; 2], request: &Request) -> Result<Diff, ChangeError> {
+    let [before, after] = both;
     let (old, new) = (&before.workspace, &after.workspace);
-    let mut diff = Diff { changes: compare::compare_for_review(old, new), ..Diff::default() };
+    let mut diff = Diff { changes: compare::compare_for_review(old, after), ..Diff::default() };
     let forward_only = request.forward_only.map(|it| new.graph().select(it, &[])).transpose()?;
     rebuild::mark_forward_only(new, &mut diff.changes, &forward_only.unwrap_or_default());
     rebuild::plan(old, new, &mut diff);
     diff.changes.extend(semantics::compare(old, new, &diff.changes));
     diff.changes.extend(marks::of_run_hooks(old, new));
     diff.notes.extend(marks::naming_note(old, new, &diff.changes));
-    consumers::add_breaks(old, new, request.stored.as_ref(), &mut diff)?;
+    consumers::add_breaks(old, after, request.stored.as_ref(), &mut diff)?;
     settled::add(new, &mut diff);
     failures::add(old, new, &mut diff)?;
     consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
@@ -55,7 +56,7 @@ pub fn diff([before, after]: &[ProjectVersion; 2], request: &Request) -> Result<
              `dbt compile` to be sure."
         ));
     }
-    if before.may_hide_edited_vars() || after.may_hide_edited_vars() {
+    if ProjectVersion::may_hide_edited_vars(both) {
         diff.notes.push(
             "Both sides were rendered with the vars of one dbt_project.yml, so this \
             diff misses any edited var. Put a copy of each side's dbt_project.yml beside its \

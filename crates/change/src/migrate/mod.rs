@@ -57,7 +57,7 @@ pub fn migrate(
 ) -> Result<Migration, ChangeError> {
     let (new, old) = (&after.workspace, before.map(|it| &it.workspace));
     let graph = new.graph();
-    let changes = old.map(|it| compare(it, new)).unwrap_or_default();
+    let changes = old.map(|it| compare(it, after)).unwrap_or_default();
     let changes: FxHashMap<NodeId, &NodeChange> =
         changes.iter().filter_map(|it| Some((it.after?, it))).collect();
     let (built, has_tables) =

@@ -171,7 +171,7 @@ impl<'a> Plan<'a> {
     /// The names of all the columns that a model's SQL gives, if they can be told.
     fn selected(&self, model: &Model) -> Option<Vec<&str>> {
         let projects = || vec![self.run.project.clone()];
-        let resolve = || Workspace::resolve(projects(), &[], &Default::default(), &|_, _| {});
+        let resolve = || Workspace::resolve(projects(), &Default::default(), &|_, _| {});
         let lineage = self.resolved.get_or_init(resolve).lineage();
         let node = lineage
             .find_node(&model.node.info.id)

@@ -1,4 +1,4 @@
-use lineage_change::ProjectVersion;
+use lineage_change::{Extent, ProjectVersion};
 use lineage_report::diff::DiffReport;
 
 use super::{ask, snapshot, versions};
@@ -13,7 +13,7 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     settings.output.format_for::<DiffReport>()?;
     let input = |name| versions::input(name, dialect.dialect, settings);
     let (before, after) = rayon::join(|| input(&before), || input(&after));
-    let both = ProjectVersion::pair(before?, after?, settings.store.last_resolved())?;
+    let both = ProjectVersion::pair(before?, after?, Extent::Changes, settings.store.last_resolved())?;
     versions::warn_of_edited_models(both[1].workspace.projects());
     let stored = snapshot::if_any(settings)?;
     let outcome =

@@ -1,5 +1,5 @@
 use anyhow::bail;
-use lineage_change::ProjectVersion;
+use lineage_change::{Extent, ProjectVersion};
 use lineage_change::migrate::{Migration, Request, Strategy, migrate};
 use lineage_query::questions::with_stored;
 use lineage_report::Format;
@@ -24,6 +24,7 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
             let [before, after] = ProjectVersion::pair(
                 input(&arguments.first)?,
                 input(after)?,
+                Extent::Whole,
                 settings.store.last_resolved(),
             )?;
             (Some(before), after)

@@ -1,6 +1,6 @@
 use clap::Args;
 use lineage_change::diff::{Gate, Request, Stored, diff};
-use lineage_change::{Input, ProjectVersion};
+use lineage_change::{Extent, Input, ProjectVersion};
 use lineage_report::diff::DiffReport;
 use lineage_store::Store;
 
@@ -43,6 +43,7 @@ impl Question for Diff {
         let versions = ProjectVersion::pair(
             version(Some(self.before))?,
             version(self.after)?,
+            Extent::Changes,
             session.store.last_resolved(),
         )?;
         self.options.compare(&versions, Some(session), reply)
@@ -72,7 +73,7 @@ impl DiffOptions {
 pub fn snapshot_version(store: &Store, moment: &str) -> Result<Input, Error> {
     let snapshot = store.at(moment)?;
     let name = format!("snapshot {}", snapshot.id());
-    Ok(Input { name, projects: snapshot.whole_projects()?, is_snapshot: true })
+    Ok(Input { name, projects: snapshot.whole_projects()?, stored_graph: Some(snapshot.node_graph()?) })
 }
 
 /// Lends the store's graph and logs, if there is a store.
