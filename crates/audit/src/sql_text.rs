@@ -27,7 +27,7 @@ pub fn without_literals(sql: &str, dialect: Dialect) -> String {
 pub fn line_comment(sql: &str, dialect: Dialect) -> Option<&str> {
     let (sql, bytes) = (sql.trim_end(), sql.trim_end().as_bytes());
     let may_have = memchr::memchr2(b'\n', b'\r', bytes).is_none()
-        && (memchr::memchr2(b'#', b'/', bytes).is_some() || sql.contains("--"));
+        && ["--", "#", "//"].iter().any(|it| sql.contains(it));
     let last = tokens(if may_have { sql } else { "" }, dialect).last();
     last.filter(|(kind, text)| *kind == Kind::Comment && !text.starts_with("/*")).map(|it| it.1)
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use lineage_core::{
-    DeclaredColumn, Definition, Lineage, Logic, NodeId, NodeKind, Project, ProjectKind, RenderStatus, Templates,
+    DeclaredColumn, Definition, Lineage, Logic, NodeId, NodeKind, Project, ProjectKind,
+    RenderStatus, Templates,
 };
 use lineage_dbt::keep_stored_sql;
 use lineage_engine::{BuiltTables, ResolveCache, Workspace, listed_schema};
@@ -77,8 +78,8 @@ impl Input {
                 continue;
             };
             keep_stored_sql(project, theirs);
-            let is_same_file = is_folder && !is_snapshot
-                && settings_file(project) == settings_file(theirs);
+            let is_same_file =
+                is_folder && !is_snapshot && settings_file(project) == settings_file(theirs);
             shares_vars |= borrow_vars(project, theirs) || is_same_file;
             borrow_target(project, theirs);
             let by_id: FxHashMap<&str, &Definition> =
@@ -137,14 +138,16 @@ impl ProjectVersion {
         let (shares_vars, is_snapshot) =
             (base.borrow_from(&head.projects, head.is_snapshot()), base.is_snapshot());
         // An edited BI file may name any table, so all the earlier ones are then needed.
-        let is_in_base = |own: &Project| base.bi_projects().any(|it| it.definitions == own.definitions);
+        let is_in_base =
+            |own: &Project| base.bi_projects().any(|it| it.definitions == own.definitions);
         let has_same_bi = head.bi_projects().all(is_in_base);
         if base.bi_projects().next().is_none() {
             base.projects.extend(head.bi_projects().cloned());
         }
         let mut prepare_head = |earlier: &[Project], graph: &Graph| {
             let shares_vars = head.borrow_from(earlier, is_snapshot);
-            let reach = (extent == Extent::Changes).then(|| Reach::new(earlier, &head.projects, graph));
+            let reach =
+                (extent == Extent::Changes).then(|| Reach::new(earlier, &head.projects, graph));
             (shares_vars, reach.flatten().map(Arc::new))
         };
         // Without a stored graph, only resolving all of the base shows what its nodes read.

@@ -114,7 +114,8 @@ fn differing<'a>(old: &'a Project, new: &'a Project) -> Option<Vec<Pair<'a>>> {
         // A render that failed may now go further.
         _ => it.template.is_some() && !edited.is_empty(),
     };
-    let by_id = |it: &'a Project| FxHashMap::from_iter(it.definitions.iter().map(|it| (&it.info.id, it)));
+    let by_id =
+        |it: &'a Project| FxHashMap::from_iter(it.definitions.iter().map(|it| (&it.info.id, it)));
     let (earlier, later) = rayon::join(|| by_id(old), || by_id(new));
     let kept = new.definitions.par_iter().map(|it| [earlier.get(&it.info.id).copied(), Some(it)]);
     let gone = old.definitions.par_iter().filter(|it| !later.contains_key(&it.info.id));

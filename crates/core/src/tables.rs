@@ -1,5 +1,7 @@
 //! From the name of a table in a log to the nodes of a graph.
 
+use std::sync::OnceLock;
+
 use rustc_hash::FxHashMap;
 
 use crate::{Dialect, Lineage, NodeId, NodeInfo, NodeKind, TableIndex, TableName, text};
@@ -10,9 +12,10 @@ const OWNERS: [NodeKind; 5] =
 
 pub struct Tables<'a> {
     lineage: &'a Lineage,
-    owners: TableIndex,
-    /// The same owners by the exact names of their tables, which is how most logs spell them.
+    /// The owners by the exact names of their tables, which is how most logs spell them.
     spelled: FxHashMap<&'a TableName, NodeId>,
+    /// The same owners by any spelling. It is made when a name first needs it.
+    owners: OnceLock<TableIndex>,
     /// For each node that shares its table, all that do, the owner first.
     sharers: FxHashMap<NodeId, Vec<NodeId>>,
 }
@@ -33,13 +36,20 @@ impl<'a> Tables<'a> {
         let mut tables = Self { lineage, owners, spelled, sharers };
         for (name, mut nodes) in by_table {
             nodes.sort_by_key(|&id| OWNERS.iter().position(|&it| it == lineage.node(id).info.kind));
-            tables.owners.insert(name.clone(), nodes[0].0 as usize);
             tables.spelled.insert(name, nodes[0]);
             if nodes.len() > 1 {
                 tables.sharers.extend(nodes.iter().map(|&node| (node, nodes.clone())));
             }
         }
         tables
+    }
+
+    fn owners(&self) -> &TableIndex {
+        self.owners.get_or_init(|| {
+            let mut index = TableIndex::default();
+            self.spelled.iter().for_each(|(&name, it)| index.insert(name.clone(), it.0 as usize));
+            index
+        })
     }
 
     /// The owner of the table that the name most likely means, or of each shard of a wildcard.
@@ -50,18 +60,18 @@ impl<'a> Tables<'a> {
         }
         let mut found = match name.parts() {
             [database, schema, table] if schema == Self::ANY_SCHEMA => {
-                let likeliest = self.owners.find(&TableName::new([table]));
+                let likeliest = self.owners().find(&TableName::new([table]));
                 let mut found = self.within(Some(database), likeliest);
                 if found.is_empty() {
                     found = self.namesakes(name);
                 }
                 found
             }
-            _ => self.within(None, self.owners.find(name)),
+            _ => self.within(None, self.owners().find(name)),
         };
         if found.is_empty() {
-            found =
-                self.within(None, behind_sqlmesh(name).map_or(vec![], |it| self.owners.find(&it)));
+            found = self
+                .within(None, behind_sqlmesh(name).map_or(vec![], |it| self.owners().find(&it)));
         }
         found.sort_unstable();
         found
@@ -74,7 +84,7 @@ impl<'a> Tables<'a> {
             [_] => None,
             _ => return Vec::new(),
         };
-        self.within(database, self.owners.called(name.table()).collect())
+        self.within(database, self.owners().called(name.table()).collect())
     }
 
     fn within(&self, database: Option<&String>, keys: Vec<usize>) -> Vec<NodeId> {

@@ -1,15 +1,12 @@
 //! SQL that dbt runs without compiling it into a model: hooks, and macros for `dbt run-operation`.
 
-use itertools::Itertools;
 use lineage_core::{Definition, KeepReason, Mention, NodeInfo, NodeKind};
 use lineage_template::has_jinja;
-use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::calls::{meta_of, names_key};
 use crate::info::package;
 use crate::macros::{Defined, Macros};
-use crate::mentions::all_texts;
+use crate::meta;
 use crate::nodes::{Node, Nodes};
 
 /// The kind and the SQL of each of a node's hooks. A hook is a string or has one under `sql`.
@@ -37,41 +34,36 @@ pub(crate) fn script(node: &Node) -> String {
     texts.join(";\n")
 }
 
-/// Adds what a node's hooks name. `called` are the macros that its own template calls.
+/// Adds what a node's script names. `run` are the macros that it calls.
 pub(crate) fn add_to<'a>(
     definition: &mut Definition,
-    node: &Node,
-    nodes: &Nodes,
-    (macros, called): (&Macros<'a>, &[&'a str]),
+    (node, nodes): (&Node, &Nodes),
+    macros: &Macros<'a>,
+    (script, run): (&str, &[&'a str]),
 ) {
-    let script = script(node);
     if script.is_empty() {
         return;
     }
     let is_operation = node.kind == NodeKind::Operation;
-    let (place, tables, run) = match is_operation {
-        true => (&*node.raw.name, definition.parents.clone(), called.to_vec()),
-        false => ("hooks", Vec::new(), macros.called_in(&script)),
+    let (place, tables) = match is_operation {
+        true => (&*node.raw.name, definition.parents.clone()),
+        false => ("hooks", Vec::new()),
     };
-    let whole = with_texts(&script, &macros.own(&run, package(node)));
-    // It may go through `results` or `graph`, and so read any node's `meta`.
+    let whole = with_texts(script, &macros.own(run, package(node)));
     if is_operation && whole.contains("meta") {
-        let all = nodes.all().iter().flat_map(meta_of).filter(|(key, _)| names_key(&whole, key));
-        definition.build.meta = all.flat_map(|(_, value)| all_texts(value)).unique().collect();
+        definition.build.meta = meta::of_any_node(nodes, &whole);
     }
     definition.mentions.extend([
-        Mention::new(KeepReason::Setting, place, script, tables.clone()),
+        Mention::new(KeepReason::Setting, place, script.into(), tables.clone()),
         Mention {
-            calls_package: macros.reach_a_package(&run),
+            calls_package: macros.reach_a_package(run),
             ..Mention::new(KeepReason::UncompiledJinja, place, whole, tables)
         },
     ]);
 }
 
-/// A node for each macro that only `dbt run-operation` could run.
-pub(crate) fn operations(nodes: &Nodes, macros: &Macros) -> Vec<Definition> {
-    let calls = |node| [macros.called_by(node), macros.called_in(&script(node))].concat();
-    let called = nodes.all().par_iter().flat_map_iter(calls).collect();
+/// A node for each macro that only `dbt run-operation` could run. `called` are those that nodes call.
+pub(crate) fn operations<'a>(macros: &Macros<'a>, called: Vec<&'a str>) -> Vec<Definition> {
     let operation = |(name, defined): (_, &Defined)| {
         let text = with_texts("", &macros.own(&[name], defined.package));
         let mention = Mention {

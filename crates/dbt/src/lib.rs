@@ -23,6 +23,7 @@ mod logic;
 mod macros;
 mod marks;
 mod mentions;
+mod meta;
 mod nodes;
 mod outdated;
 mod project;

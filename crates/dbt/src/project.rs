@@ -9,6 +9,7 @@ use lineage_core::{
 };
 use rayon::prelude::*;
 
+use crate::calls::Calls;
 use crate::columns::{self, CatalogIndex};
 use crate::json::{self, Catalog, Manifest};
 use crate::macros::Macros;
@@ -72,7 +73,7 @@ pub(crate) fn definitions<'a>(
     let semantic_layer = SemanticLayer::new(nodes);
     let unit_tests = UnitTests::new(nodes);
     let macros = marker.macros;
-    let define = |node| {
+    let define = |(node, calls)| {
         let table = catalog.table(node);
         let mut definition = Definition {
             info: info::describe(node, nodes, manifest, table),
@@ -101,9 +102,7 @@ pub(crate) fn definitions<'a>(
         }
         definition.diagnostics.extend(logic::unread_hook(node));
         definition.diagnostics.iter_mut().for_each(|it| it.file.clone_from(&definition.info.file));
-        let called = macros.called_by(node);
-        hooks::add_to(&mut definition, node, nodes, (macros, &called));
-        calls::add_to(&mut definition, node, &called, marker);
+        calls::add_to(&mut definition, (node, nodes), calls, marker);
         unit_tests.add_to(&mut definition, node);
         semantic_layer.add_undeclared_parents(node, &mut definition);
         let columns = time_spine_columns(node, semantic_layer.has_models());
@@ -113,8 +112,10 @@ pub(crate) fn definitions<'a>(
         definition.keep_settings.extend(columns.into_iter().map(keep));
         (definition, spine.map(Box::new))
     };
-    let wanted = Vec::from_iter(nodes.all().iter().filter(|it| is_wanted(it)));
-    let (operations, mut spines) = (hooks::operations(nodes, macros), Vec::new());
+    let calls: Vec<Calls> = nodes.all().par_iter().map(|it| Calls::new(it, macros)).collect();
+    let wanted = Vec::from_iter(nodes.all().iter().zip(&calls).filter(|(it, _)| is_wanted(it)));
+    let operations = hooks::operations(macros, calls.iter().flat_map(Calls::all).collect());
+    let mut spines = Vec::new();
     // Definitions are large, so each is made in its place.
     let mut definitions = Vec::with_capacity(wanted.len() + operations.len());
     wanted

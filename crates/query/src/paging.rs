@@ -20,6 +20,14 @@ pub struct Page {
     pub limit: Option<usize>,
 }
 
+impl Page {
+    /// The positions of its items in each list.
+    pub fn items(self) -> Range<usize> {
+        let offset = self.offset.unwrap_or(0);
+        offset..offset.saturating_add(self.limit.unwrap_or(MOST_ITEMS))
+    }
+}
+
 /// Present if a page was asked for, or if a list is longer than one.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Page")]
@@ -44,9 +52,11 @@ impl<'a> PageNote<'a> {
     }
 }
 
-/// A whole answer as the text of its parts, from which any page is put together by copying.
-#[derive(Debug, Default)]
+/// An answer as the text of its parts, from which pages are put together by copying.
+#[derive(Debug)]
 pub struct PagedText {
+    /// Only the items at these positions are built.
+    pub(crate) wanted: Range<usize>,
     text: Vec<u8>,
     members: Members<Range<usize>>,
 }
@@ -64,8 +74,12 @@ impl Encoder for Vec<u8> {
 }
 
 impl PagedText {
+    pub fn new(wanted: Range<usize>) -> Self {
+        Self { wanted, text: Vec::new(), members: Vec::new() }
+    }
+
     pub(crate) fn fill(&mut self, answer: &impl Serialize) -> Result<()> {
-        self.members = split(answer, 0..usize::MAX, &mut self.text)?;
+        self.members = split(answer, self.wanted.clone(), &mut self.text)?;
         Ok(())
     }
 
@@ -74,8 +88,8 @@ impl PagedText {
         self.text.len()
     }
 
-    /// An answer that needs no paging is what the command prints, less the indentation, which is
-    /// nearly half of a large one.
+    /// The page must lie among the wanted items. An answer that needs no paging is what the command
+    /// prints, less the indentation, which is nearly half of a large one.
     pub fn page(&self, page: Page) -> io::Result<Vec<u8>> {
         let (offset, limit) = (page.offset.unwrap_or(0), page.limit.unwrap_or(MOST_ITEMS));
         let note = PageNote::new(&self.members, offset, limit);
@@ -88,7 +102,7 @@ impl PagedText {
                 Member::Whole(part) => out.write_all(&self.text[part.clone()])?,
                 Member::List { items, .. } => {
                     out.write_all(b"[")?;
-                    let mut wanted = items.iter().skip(offset).take(limit);
+                    let mut wanted = items.iter().skip(offset - self.wanted.start).take(limit);
                     if let Some(first) = wanted.next() {
                         out.write_all(
                             &self.text[first.start..wanted.next_back().unwrap_or(first).end],
@@ -110,7 +124,7 @@ impl PagedText {
 /// One page of an answer as values. The items outside that page are never built.
 #[derive(Debug)]
 pub struct PagedValues {
-    wanted: Range<usize>,
+    pub(crate) wanted: Range<usize>,
     members: Members<Value>,
 }
 

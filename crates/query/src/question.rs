@@ -1,6 +1,7 @@
 //! What a question is, and where its answer goes.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use lineage_report::json::Versioned;
 use lineage_report::{Format, Report};
@@ -32,7 +33,7 @@ pub trait Question: clap::Args + clap::FromArgMatches {
 
 pub enum Destination<'a> {
     Stream(Format, &'a mut dyn Write),
-    /// JSON, kept so that any page of it can be written later.
+    /// JSON, kept so that its pages can be written later.
     PagedText(&'a mut PagedText),
     /// One page of JSON, as values that the caller can still change.
     PagedValues(&'a mut PagedValues),
@@ -61,6 +62,15 @@ impl Reply<'_, '_> {
         match self.destination {
             Destination::Stream(format, _) => format,
             Destination::PagedText(_) | Destination::PagedValues(_) => Format::Json,
+        }
+    }
+
+    /// The positions, in each list of the answer, of the items that will be shown.
+    pub(crate) fn wanted(&self) -> Range<usize> {
+        match &self.destination {
+            Destination::Stream(..) => 0..usize::MAX,
+            Destination::PagedText(pages) => pages.wanted.clone(),
+            Destination::PagedValues(page) => page.wanted.clone(),
         }
     }
 

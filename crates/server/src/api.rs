@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
-use lineage_query::{Destination, Endpoint, Error, ErrorKind, Format, MOST_ITEMS, Page};
+use lineage_query::{Destination, Endpoint, Error, ErrorKind, Format, MOST_ITEMS, Page, PagedText};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -118,11 +118,11 @@ impl Request {
 
     fn answer_from(&self, served: &Served) -> Result<Response, Error> {
         let Self { endpoint, format, parameters, .. } = self;
-        let ask = || {
-            let (mut whole, mut paged) = Default::default();
+        let ask = |wanted| {
+            let (mut whole, mut paged) = (Vec::new(), PagedText::new(wanted));
             let destination = match self.is_paged() {
                 true => Destination::PagedText(&mut paged),
-                false => Destination::Stream(*format, &mut whole as &mut Vec<u8>),
+                false => Destination::Stream(*format, &mut whole),
             };
             let has_findings = endpoint.ask(&served.session, parameters, destination)?.has_findings;
             Ok(Rendered { whole, paged, has_findings })
@@ -130,9 +130,13 @@ impl Request {
         // `impact` also looks at people's files, and `stale` says how old the logs are today.
         let answer = if endpoint.is_slow && endpoint.name != "impact" {
             let today = jiff::Timestamp::now().strftime("%F");
-            served.remembering(format!("{} {format} {parameters:?} {today}", endpoint.name), ask)?
+            // Most callers stop at the first page, and the others go on to the last.
+            let wanted =
+                0..if self.page.items().end <= MOST_ITEMS { MOST_ITEMS } else { usize::MAX };
+            let key = format!("{} {format} {parameters:?} {wanted:?} {today}", endpoint.name);
+            served.remembering(key, || ask(wanted))?
         } else {
-            ask()?.into()
+            ask(self.page.items())?.into()
         };
         let has_findings = answer.has_findings;
         let content = match format {

@@ -156,7 +156,8 @@ impl Snapshot {
 
     /// The nodes and which of them read which, with no columns.
     pub fn node_graph(&self) -> Result<Lineage, StoreError> {
-        let (mut nodes, dependencies) = (self.read::<Nodes>(None)?, self.read::<Dependencies>(None)?);
+        let (mut nodes, dependencies) =
+            (self.read::<Nodes>(None)?, self.read::<Dependencies>(None)?);
         nodes.iter_mut().for_each(|it| it.columns = 0..0);
         let graph = Lineage::from(LineageRows { nodes, dependencies, ..Default::default() });
         graph.validate().map_err(|error| self.damaged(error))?;

@@ -11,6 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::audience::{self, Audience, Audiences};
 use super::bound::{BoundPeriod, BoundRead, BoundSet, LoggedTable, Target};
 use super::column_index::{ColumnIndex, PathId};
+use super::focus::Focus;
 use super::names::{Names, Referent};
 use super::stated::Stated;
 use super::{LogQuery, databases, model_inputs, views};
@@ -25,6 +26,7 @@ pub(crate) struct Binder<'a> {
     pub(super) audiences: Audiences,
     anonymizes: bool,
     columns: ColumnIndex,
+    focus: Option<Focus>,
 }
 
 /// One of the column names of a period.
@@ -49,7 +51,23 @@ impl<'a> Binder<'a> {
         let (stated, names) =
             (Stated::new(graph, &query.settings.reads), Names::new(lineage, history));
         let anonymizes = query.anonymizes;
-        Self { graph, tables, databases, stated, names, audiences, anonymizes, columns }
+        Self {
+            graph,
+            tables,
+            databases,
+            stated,
+            names,
+            audiences,
+            anonymizes,
+            columns,
+            focus: None,
+        }
+    }
+
+    /// From now on, a job that cannot bear on these nodes has no reads. It still shows which days
+    /// the logs cover.
+    pub fn narrow_to(&mut self, nodes: &[NodeId]) {
+        self.focus = Some(Focus::new(self.graph, &self.tables, nodes));
     }
 
     /// The node's columns with this path, which is in lower case.
@@ -82,7 +100,13 @@ impl<'a> Binder<'a> {
             sets: Vec::new(),
             usage,
         };
-        self.separate_stated_users(&mut period.usage);
+        let is_stated = |it: &Reader| self.stated.of_user(&it.user).is_some();
+        let is_stated = Vec::from_iter(period.usage.readers.iter().map(is_stated));
+        separate_stated_users(&mut period.usage, &is_stated);
+        let matters = period.usage.sets.tables.iter().zip(&period.tables).map(|(name, table)| {
+            name.parts().is_empty() || self.focus.as_ref().is_none_or(|it| it.has(table))
+        });
+        let matters = Vec::from_iter(matters);
         let columns = period.usage.sets.columns.iter().zip(0..).map(|(name, position)| {
             LoggedColumn { position, name, path: self.columns.id(&name.to_lowercase()) }
         });
@@ -92,7 +116,10 @@ impl<'a> Binder<'a> {
         for tallies in period.usage.tallies.chunk_by(|a, b| a.set == b.set) {
             let (set, reader) = (period.usage.sets.get(tallies[0].set), period.reader(&tallies[0]));
             let (mut has_undefined, mut has_other_views) = (false, false);
-            for reads in set.chunk_by(|a, b| a.table == b.table) {
+            // What a job that writes has read says whether it is a build, and so whose job it is.
+            let is_needed = is_stated[tallies[0].reader as usize]
+                || set.iter().any(|it| matters[it.table as usize] || it.how == How::Written);
+            for reads in set.chunk_by(|a, b| a.table == b.table).take_while(|_| is_needed) {
                 let position = reads[0].table as usize;
                 let (name, table) = (&period.usage.sets.tables[position], &period.tables[position]);
                 self.bind_table(name, table, reads, &columns, &reader.user, &mut own);
@@ -138,25 +165,6 @@ impl<'a> Binder<'a> {
             period.usage.readers.iter_mut().for_each(audience::anonymize);
         }
         period
-    }
-
-    /// What a hidden job reads depends on who ran it, so such an account gets sets of its own.
-    fn separate_stated_users(&self, UsagePeriod { readers, sets, tallies, .. }: &mut UsagePeriod) {
-        let is_stated: Vec<bool> =
-            readers.iter().map(|it| self.stated.of_user(&it.user).is_some()).collect();
-        if !is_stated.contains(&true) {
-            return;
-        }
-        let mut copies = FxHashMap::default();
-        for tally in tallies.iter_mut().filter(|it| is_stated[it.reader as usize]) {
-            tally.set = *copies.entry((tally.set, tally.reader)).or_insert_with(|| {
-                let reads = sets.get(tally.set).to_vec();
-                sets.reads.extend(reads);
-                sets.ends.push(sets.reads.len() as u32);
-                sets.ends.len() as u32 - 1
-            });
-        }
-        tallies.sort_by_key(|it| it.set);
     }
 
     /// Binds one job's reads of the table with this name.
@@ -280,6 +288,23 @@ impl<'a> Binder<'a> {
     pub fn built_by(&self, reader: &Reader) -> Option<NodeId> {
         self.audiences.builds.node(&reader.dbt_node)
     }
+}
+
+/// What a hidden job reads depends on who ran it, so such an account gets sets of its own.
+fn separate_stated_users(UsagePeriod { sets, tallies, .. }: &mut UsagePeriod, is_stated: &[bool]) {
+    if !is_stated.contains(&true) {
+        return;
+    }
+    let mut copies = FxHashMap::default();
+    for tally in tallies.iter_mut().filter(|it| is_stated[it.reader as usize]) {
+        tally.set = *copies.entry((tally.set, tally.reader)).or_insert_with(|| {
+            let reads = sets.get(tally.set).to_vec();
+            sets.reads.extend(reads);
+            sets.ends.push(sets.reads.len() as u32);
+            sets.ends.len() as u32 - 1
+        });
+    }
+    tallies.sort_by_key(|it| it.set);
 }
 
 fn unbound(read: &Read, is_nameless: bool) -> BoundRead {

@@ -13,6 +13,7 @@ mod coverage;
 mod databases;
 mod days;
 mod doubt;
+mod focus;
 mod logs;
 mod model_inputs;
 mod names;

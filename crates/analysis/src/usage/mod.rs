@@ -110,14 +110,17 @@ fn count_usage(
     selection: &Selection,
     goes_downstream: bool,
 ) -> Result<Usage, AnalysisError> {
-    let (lineage, evidence) = (graph.lineage(), Evidence::new(graph, logs, query)?);
-    let (window, needs) = (evidence.window, Needs::new(graph, &evidence.binder));
+    let (lineage, mut evidence) = (graph.lineage(), Evidence::new(graph, logs, query)?);
     let has_data = |&node: &NodeId| {
         let info = &lineage.node(node).info;
         info.relation.is_some() || info.kind == NodeKind::Model
     };
     let mut nodes = selection.owners(graph, &evidence.binder.tables)?;
     nodes.retain(has_data);
+    if !selection.select.is_empty() {
+        evidence.binder.narrow_to(&nodes);
+    }
+    let (window, needs) = (evidence.window, Needs::new(graph, &evidence.binder));
 
     let is_narrowed = !selection.select.is_empty() || !selection.columns.is_empty();
     let trend_step = [1, 2, 7, 14].into_iter().find(|step| window.days() <= step * MOST_STEPS);

@@ -52,7 +52,10 @@ pub(super) fn compare_for_review(old: &Workspace, after: &ProjectVersion) -> Vec
     changes
 }
 
-fn compare_all<'a>(old: &'a Workspace, after: &'a ProjectVersion) -> (Vec<NodeChange>, Comparison<'a>) {
+fn compare_all<'a>(
+    old: &'a Workspace,
+    after: &'a ProjectVersion,
+) -> (Vec<NodeChange>, Comparison<'a>) {
     let new = &after.workspace;
     let (earlier, later) = (old.lineage(), new.lineage());
     let (renames, reshaped) = Default::default();
@@ -66,7 +69,8 @@ fn compare_all<'a>(old: &'a Workspace, after: &'a ProjectVersion) -> (Vec<NodeCh
     let mut gone: Vec<_> =
         gone.map(|it| (it, it.fingerprints(&comparison.moves, &Renames::default()))).collect();
     let levels = new.graph().levels();
-    let mut nodes: Vec<Version> = after.reached().into_iter().filter_map(|it| Version::of(new, it)).collect();
+    let mut nodes: Vec<Version> =
+        after.reached().into_iter().filter_map(|it| Version::of(new, it)).collect();
     nodes.sort_by_key(|it| levels[it.node.0 as usize]);
     let mut changes = Vec::new();
     for wave in nodes.chunk_by(|a, b| levels[a.node.0 as usize] == levels[b.node.0 as usize]) {

@@ -12,8 +12,10 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     let settings = &settings;
     settings.output.format_for::<DiffReport>()?;
     let input = |name| versions::input(name, dialect.dialect, settings);
-    let (before, after) = rayon::join(|| input(&before), || input(&after));
-    let both = ProjectVersion::pair(before?, after?, Extent::Changes, settings.store.last_resolved())?;
+    // A manifest takes more room while it is read, and a stored version can then have that room.
+    let (after, before) = (input(&after), input(&before));
+    let both =
+        ProjectVersion::pair(before?, after?, Extent::Changes, settings.store.last_resolved())?;
     versions::warn_of_edited_models(both[1].workspace.projects());
     let stored = snapshot::if_any(settings)?;
     let outcome =

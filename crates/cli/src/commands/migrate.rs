@@ -1,6 +1,6 @@
 use anyhow::bail;
-use lineage_change::{Extent, ProjectVersion};
 use lineage_change::migrate::{Migration, Request, Strategy, migrate};
+use lineage_change::{Extent, ProjectVersion};
 use lineage_query::questions::with_stored;
 use lineage_report::Format;
 use lineage_report::migrate::verdict;

@@ -56,9 +56,8 @@ impl<'g> Walker<'g> {
         let leg = |way, depth| Leg { way, depth, scope: &route.scope, turns_back: false };
         let starts: Vec<_> = route.starts.iter().map(|it| (it.clone(), 0)).collect();
         if let Some(depth) = route.operators.descendants {
-            let mut reached = self.walk(leg(Way::Downstream, depth), &starts, starts.len());
+            let reached = self.walk(leg(Way::Downstream, depth), &starts, starts.len());
             if route.operators.ancestors_of_descendants {
-                reached.retain(|(position, _)| position.followed);
                 let back = Leg { turns_back: true, ..leg(Way::Upstream, UNLIMITED) };
                 self.walk(back, &reached, starts.len());
                 return;
@@ -70,7 +69,7 @@ impl<'g> Walker<'g> {
     }
 
     /// Walks from `seeds`, of which the first `start_count` were asked for, and returns every
-    /// position reached, those first.
+    /// position that it went on from, those first.
     fn walk(
         &mut self,
         leg: Leg,
@@ -93,7 +92,8 @@ impl<'g> Walker<'g> {
                 self.findings.dead_ends.push((leg.way, at.place, at.key.clone()));
             }
             for step in steps {
-                if let Some((next, distance)) = self.take(leg, stop, distance, step) {
+                let onwards = self.take(leg, stop, distance, step);
+                if let Some((next, distance)) = onwards.filter(|(next, _)| next.followed) {
                     frontier.offer(next, distance);
                 }
             }
@@ -124,6 +124,7 @@ impl<'g> Walker<'g> {
         let next_distance = distance + u32::from(hop.is_some() && !is_self_loop);
         let next_stop = next.as_ref().and_then(|next| self.stop(leg, next, next_distance));
         let onwards = next.map(|next| (next, next_distance));
+        let first_new_hop = self.hops.len();
         let hop = match hop {
             Some(hop) if leg.turns_back && self.hops.contains(&hop) => return onwards,
             Some(hop) if self.shows(leg, hop.from) && self.shows(leg, hop.to) => {
@@ -133,7 +134,11 @@ impl<'g> Walker<'g> {
             _ => None,
         };
         if let (Some(stop), Some(next_stop)) = (stop, next_stop) {
-            self.builder(leg.way).link(stop, Link { hop, stop: next_stop });
+            let (builder, link) = (self.builder(leg.way), Link { hop, stop: next_stop });
+            builder.stops[stop].links.push(link);
+            if hop != Some(first_new_hop) {
+                builder.may_repeat_links.insert(stop);
+            }
         }
         onwards
     }
@@ -203,8 +208,7 @@ impl<'g> Walker<'g> {
             });
         }
         nodes.sort_by_key(|traced| traced.distance);
-        let upstream = Walk { stops: self.upstream.stops };
-        let downstream = Walk { stops: self.downstream.stops };
+        let (upstream, downstream) = (self.upstream.finish(), self.downstream.finish());
         let hops = self.hops.into_iter().collect();
         (Trace { nodes, hops, upstream, downstream, ..Trace::default() }, self.findings)
     }
@@ -214,7 +218,8 @@ impl<'g> Walker<'g> {
 struct WalkBuilder {
     stops: Vec<Stop>,
     numbers: FxHashMap<Position, usize>,
-    links: FxHashSet<(usize, Link)>,
+    /// The stops with a link that is not by a new hop.
+    may_repeat_links: FxHashSet<usize>,
 }
 
 impl WalkBuilder {
@@ -239,10 +244,12 @@ impl WalkBuilder {
         number
     }
 
-    fn link(&mut self, from: usize, link: Link) {
-        if self.links.insert((from, link)) {
-            self.stops[from].links.push(link);
+    fn finish(mut self) -> Walk {
+        for stop in self.may_repeat_links {
+            let (links, mut seen) = (&mut self.stops[stop].links, FxHashSet::default());
+            links.retain(|&link| seen.insert(link));
         }
+        Walk { stops: self.stops }
     }
 }
 

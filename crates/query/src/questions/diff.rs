@@ -73,7 +73,11 @@ impl DiffOptions {
 pub fn snapshot_version(store: &Store, moment: &str) -> Result<Input, Error> {
     let snapshot = store.at(moment)?;
     let name = format!("snapshot {}", snapshot.id());
-    Ok(Input { name, projects: snapshot.whole_projects()?, stored_graph: Some(snapshot.node_graph()?) })
+    Ok(Input {
+        name,
+        projects: snapshot.whole_projects()?,
+        stored_graph: Some(snapshot.node_graph()?),
+    })
 }
 
 /// Lends the store's graph and logs, if there is a store.

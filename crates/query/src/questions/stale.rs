@@ -100,12 +100,9 @@ impl Question for Stale {
         let (outdated, is_whole) = (&outdated, self.all);
         let report =
             StaleReport { lineage, stale: &found, since, age, outdated, is_whole, is_by_cost };
-        let shown = report.shown_in(reply.format());
+        let shown = report.shown_in(reply.format(), reply.wanted());
         let findings = found.models.iter_mut().chain(&mut found.columns);
-        add_lines(
-            session,
-            findings.filter(|it| shown.as_ref().is_none_or(|all| all.contains(&it.place))),
-        )?;
+        add_lines(session, findings.filter(|it| shown.contains(&it.place)))?;
         let report =
             StaleReport { lineage, stale: &found, since, age, outdated, is_whole, is_by_cost };
         reply.status.has_findings = fail_on_new && found.has_new();

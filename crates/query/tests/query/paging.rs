@@ -7,7 +7,7 @@ use crate::formats::demo_question;
 use crate::shop::{self, SQL, Shop, ask, written};
 
 fn paged(session: &Session, question: &str) -> PagedText {
-    let mut pages = PagedText::default();
+    let mut pages = PagedText::new(0..usize::MAX);
     ask(session, question, Destination::PagedText(&mut pages)).unwrap();
     pages
 }
@@ -39,6 +39,10 @@ fn every_paged_answer_is_the_commands_json_until_a_page_is_asked_for() {
                 None => assert_eq!(second[key], *member, "{question}: {key}"),
             }
         }
+
+        let mut alone = PagedText::new(1..3);
+        ask(&session, &question, Destination::PagedText(&mut alone)).unwrap();
+        assert_eq!(page(&alone, 1, 2), second, "{question}");
 
         let mut values = PagedValues::new(1, 2);
         ask(&session, &question, Destination::PagedValues(&mut values)).unwrap();

@@ -8,7 +8,7 @@ use lineage_analysis::{Sighting, Window};
 use lineage_core::Lineage;
 use lineage_graph::Place;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use super::report::StaleReport;
 use super::sentences;
@@ -30,11 +30,36 @@ pub(super) struct WireStale<'a> {
     owners: Vec<OwnerShare<'a>>,
     blockers: Vec<WireBlocker>,
     notes: Vec<String>,
-    models: Vec<WireFinding<'a>>,
-    columns: Vec<WireFinding<'a>>,
+    #[schemars(with = "Vec<WireFinding>")]
+    models: Vec<Listed<'a>>,
+    #[schemars(with = "Vec<WireFinding>")]
+    columns: Vec<Listed<'a>>,
     star_only: Vec<StarOnly<'a>>,
     #[serde(rename = "looker")]
-    bi: Vec<WireFinding<'a>>,
+    #[schemars(with = "Vec<WireFinding>")]
+    bi: Vec<Listed<'a>>,
+}
+
+/// A finding, which is put in words only if it is on the page that is asked for.
+struct Listed<'a> {
+    report: &'a StaleReport<'a>,
+    finding: &'a Finding<'a>,
+}
+
+impl<'a> Listed<'a> {
+    fn wire(&self) -> WireFinding<'a> {
+        let Self { report, finding } = *self;
+        let (costs, Place { node, column }) = (&report.stale.costs, finding.place);
+        let built = costs.of(node).filter(|_| column.is_none());
+        let (builds, cost) = (built.map(|it| it.builds), WireCost::new(built, &costs.prices));
+        WireFinding { builds, cost, ..WireFinding::new(report.lineage, report.window(), finding) }
+    }
+}
+
+impl Serialize for Listed<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.wire().serialize(serializer)
+    }
 }
 
 /// What removing the listed models that are not unknown would save.
@@ -251,17 +276,10 @@ impl<'a> WireFinding<'a> {
 }
 
 impl<'a> WireStale<'a> {
-    pub fn new(report: &StaleReport<'a>) -> Self {
+    pub fn new(report: &'a StaleReport<'a>) -> Self {
         let StaleReport { lineage, stale, since, .. } = *report;
         let prices = &stale.costs.prices;
-        let findings = |all| {
-            let with_cost = |it: &'a Finding| {
-                let built = stale.costs.of(it.place.node).filter(|_| it.place.column.is_none());
-                let (builds, cost) = (built.map(|it| it.builds), WireCost::new(built, prices));
-                WireFinding { builds, cost, ..WireFinding::new(lineage, report.window(), it) }
-            };
-            report.listed(all).map(with_cost).collect()
-        };
+        let findings = |all| report.listed(all).map(|finding| Listed { report, finding }).collect();
         let share = |it: Share<'a>| OwnerShare {
             owner: it.owner,
             saved: Saved::new(&it.models, it.columns, &stale.costs),
@@ -302,7 +320,7 @@ pub(super) fn csv(report: &StaleReport, out: &mut dyn Write) -> io::Result<()> {
     const HEADINGS: &str = "id column state reason cause kind owner file bytes last_read last_reader tests dead_references new line lookml";
     let mut csv = Csv::new(out, &format!("{HEADINGS} {}", cost::CSV_HEADINGS))?;
     let stale = WireStale::new(report);
-    for it in stale.models.iter().chain(&stale.columns).chain(&stale.bi) {
+    for it in stale.models.iter().chain(&stale.columns).chain(&stale.bi).map(Listed::wire) {
         let declarations = it.declarations.iter().map(|it| format!("{}:{}", it.file, it.line));
         csv.row_with(
             &[

@@ -1,5 +1,7 @@
 //! What the stale report lists, and the sentences that all its formats open with.
 
+use std::ops::Range;
+
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
@@ -69,20 +71,19 @@ impl<'a> StaleReport<'a> {
         if self.is_whole || !self.is_long() { [usize::MAX; 2] } else { TOP }
     }
 
-    /// The findings whose lines a format shows, or `None` for all. Lines take time to find.
-    pub fn shown_in(&self, format: Format) -> Option<FxHashSet<Place>> {
+    /// The findings whose lines a format shows, in this `page` of each list. Lines take time to find.
+    pub fn shown_in(&self, format: Format, page: Range<usize>) -> FxHashSet<Place> {
         let [models, columns] = match format {
             Format::Text => self.most_in_text(),
             Format::Markdown | Format::Html => [usize::MAX; 2],
-            _ => return None,
+            _ => {
+                let in_page = |all| self.listed(all).take(page.end).skip(page.start);
+                let all = in_page(&self.stale.models).chain(in_page(&self.stale.columns));
+                return all.map(|it| it.place).collect();
+            }
         };
         let models = self.unused_models().into_iter().take(models);
-        Some(
-            models
-                .chain(self.unused_columns().into_iter().take(columns))
-                .map(|it| it.place)
-                .collect(),
-        )
+        models.chain(self.unused_columns().into_iter().take(columns)).map(|it| it.place).collect()
     }
 
     /// The days whose logs it was judged by.
