@@ -8,6 +8,7 @@ mod impact_report;
 mod jinja;
 mod migrate;
 mod migrate_safety;
+mod reach;
 mod remove;
 mod rename_files;
 mod rename_lookml;

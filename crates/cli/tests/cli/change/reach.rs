@@ -1,0 +1,85 @@
+//! `diff` resolves only what a change reaches, and misses nothing by that.
+
+use super::diff::changes;
+use super::jinja::shop;
+use crate::workspace::{Dbt, strings};
+
+/// What changes and what breaks, which must be the same from a snapshot as from a folder.
+fn outcome(sides: [(&Dbt, &str); 2]) -> (String, Vec<String>) {
+    let workspace = sides[0].0.beside(sides[1].0);
+    for (folder, (_, vars)) in ["old", "new"].into_iter().zip(sides) {
+        workspace.write(&format!("{folder}/dbt_project.yml"), format!("name: p\nvars: {vars}"));
+    }
+    workspace.succeed("ingest old");
+    let [stored, read] = ["latest", "old"].map(|it| workspace.json(&format!("diff {it} new")));
+    assert_eq!(stored, read);
+    (changes(&stored), strings(&stored["breaks"], "id"))
+}
+
+fn between(old: &Dbt, new: &Dbt) -> (String, Vec<String>) {
+    outcome([(old, "{}"), (new, "{}")])
+}
+
+#[test]
+fn a_change_reaches_a_model_that_names_the_table_without_a_ref() {
+    let project = |columns: &str| {
+        let project = shop().and("m", &format!("select {columns} from db.s.t"));
+        project.model("s.star", &[], "select * from db.s.m").and("end", "select b from db.s.star")
+    };
+    let (found, breaks) = between(&project("a, b"), &project("a"));
+    assert!(found.contains("star:breaking -b"), "{found}");
+    assert_eq!(breaks, ["model.p.end"]);
+}
+
+#[test]
+fn a_new_model_reaches_those_that_already_name_its_table() {
+    let old = shop().model("s.reader", &[], "select x from db.s.late");
+    let new = old.clone().and("late", "select a from db.s.t");
+    assert_eq!(between(&old, &new).1, ["model.p.reader"]);
+}
+
+#[test]
+fn a_new_shard_reaches_the_reader_of_a_wildcard() {
+    let old = Dbt::new("p").on("bigquery").model("s.day_1", &[], "select 1 as a");
+    let old = old.model("s.every", &[], "select * from `db.s.day_*`");
+    let new = old.clone().model("s.day_2", &[], "select 1 as a, 2 as b");
+    let (found, _) = between(&old, &new);
+    assert!(found.contains("every:breaking +b"), "{found}");
+}
+
+#[test]
+fn an_edit_may_read_a_model_that_it_did_not_before() {
+    let with = |sql| shop().and("wrong", "select a, nothing from db.s.u").model("s.m", &[], sql);
+    let (old, new) = (with("select 1 as a"), with("select * from db.s.wrong"));
+    // The fault in `wrong` was there before, though only the later version needs to resolve it.
+    assert_eq!(between(&old, &new), ("m:breaking +nothing ~a rows".into(), Vec::new()));
+}
+
+#[test]
+fn a_sources_catalog_reaches_its_readers() {
+    let project = Dbt::new("p").source("raw.r").model("s.m", &["r"], "select y from db.raw.r");
+    let [old, new] = ["x y", "x"].map(|it| project.clone().columns("r", it));
+    assert_eq!(between(&old, &new).1, ["model.p.m"]);
+}
+
+#[test]
+fn a_macro_or_a_var_reaches_the_models_that_use_it() {
+    let project = shop()
+        .parsed("money", "select {{ cents('a') }} as a from {{ ref('t') }}")
+        .parsed("public", "select {{ star(ref('t'), var('hidden', [])) }} from {{ ref('t') }}");
+    let edited = project.clone().with_macro("default__cents", "(column) %}{{ column }} / 10");
+    assert_eq!(between(&project, &project).0, "");
+    assert_eq!(between(&project, &edited).0, "money:breaking ~a");
+    for earlier in ["{}", "{hidden: []}"] {
+        let (found, _) = outcome([(&project, earlier), (&project, "{hidden: [c]}")]);
+        assert_eq!(found, "public:breaking -c");
+    }
+}
+
+#[test]
+fn a_parent_that_was_missing_reaches_its_children() {
+    let new = shop().and("m", "select k from db.s.t");
+    let mut old = new.clone();
+    old.nodes.remove("model.p.t");
+    assert_eq!(between(&old, &new).1, ["model.p.m"]);
+}
