@@ -1,26 +1,29 @@
-"""Time every command, route and MCP tool, on the demo and on three large projects.
+"""Time every command, route and MCP tool, on the demo and on two shapes of project at two sizes.
 
-Exits 1 if a command's time or memory grows more than 12 times with ten times the models.
+Exits 1 if a time or a peak of memory grows more than 12 times with ten times the models and logs.
 """
 
 import argparse
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
 
-from checks.benchmark.timing import Command, Cost, measure, side_by_side
+from checks.benchmark.timing import Command, Cost, measure, side_by_side, typical
 from checks.benchmark.workload import usual
 from checks.product import ROOT, CheckError, binary
 
 MOST_GROWTH = 12
+# Each with the project that is a tenth of its size.
+SMALLER = {"48,070": "4,807", "deep": "deep/10"}
 COMMANDS = (
     "-m {model}+ -c {column}",
     "-m +{model}+",
@@ -91,8 +94,8 @@ def project_called(name: str) -> Project:
         return Project(
             bank / "target", bank / "audit_logs", "model.bank.accounts", "status", has_tags=True
         )
-    if name == "deep":
-        deep = workload.deep()
+    if name.startswith("deep"):
+        deep = workload.deep(is_tenth=name != "deep")
         return Project(deep / "target", deep / "logs", "model.deep.l15_0", "m0")
     # The logs grow with the project, or nine models in ten would be unread.
     times = 10 if name == "48,070" else 1
@@ -109,7 +112,7 @@ def commands(project: Project, store: Path, runs: int) -> Iterator[tuple[str, Co
 
 
 def routes(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
-    """Each is asked once, since the server remembers slow answers."""
+    """Each is asked once of a new server, since a server remembers slow answers."""
     serve: Command = [binary(), "serve", "--port=0", "--format=json", "--store", store]
     with subprocess.Popen(serve, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as server:
         try:
@@ -149,16 +152,26 @@ def tools(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
             yield f"MCP {tool}", Cost(seconds, 0, 0)
 
 
+def ingests(project: Project, store: Path) -> Iterator[tuple[str, Cost]]:
+    shutil.rmtree(store, ignore_errors=True)
+    yield "ingest TARGET", measure([binary(), "ingest", project.target, "--store", store])
+    yield "ingest LOGS", measure([binary(), "ingest", project.logs, "--store", store])
+
+
 def costs(project: Project, runs: int) -> dict[str, Cost]:
-    with tempfile.TemporaryDirectory() as store:
-        found = {
-            "ingest TARGET": measure([binary(), "ingest", project.target, "--store", store]),
-            "ingest LOGS": measure([binary(), "ingest", project.logs, "--store", store]),
-        }
-        found.update(commands(project, Path(store), runs))
-        found.update(routes(project, Path(store)))
-        found.update(tools(project, Path(store)))
-    return found
+    with tempfile.TemporaryDirectory() as folder:
+        store = Path(folder, "store")
+
+        def medians(jobs: Callable[[Project, Path], Iterator[tuple[str, Cost]]]) -> dict[str, Cost]:
+            rounds = [dict(jobs(project, store)) for _ in range(runs)]
+            return {job: typical([it[job] for it in rounds]) for job in rounds[0]}
+
+        found = medians(ingests) | dict(commands(project, store, runs))
+        return found | medians(routes) | medians(tools)
+
+
+def growth(small: Cost, large: Cost) -> float:
+    return max(large.seconds / small.seconds, large.megabytes / max(small.megabytes, 1))
 
 
 def shown(cost: Cost | None) -> str:
@@ -169,7 +182,7 @@ def shown(cost: Cost | None) -> str:
 
 
 def main() -> int:
-    names = ("demo", "4,807", "48,070", "deep")
+    names = ("demo", "4,807", "48,070", "deep/10", "deep")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=names, default=names)
     parser.add_argument("--runs", type=int, default=3)
@@ -181,12 +194,11 @@ def main() -> int:
     is_linear = True
     for job in next(iter(found.values())):
         line = "".join(shown(it.get(job)).rjust(20) for it in found.values())
-        small = found.get("4,807", {}).get(job)
-        if small and small.megabytes and "48,070" in found:
-            large = found["48,070"][job]
-            growth = max(large.seconds / small.seconds, large.megabytes / small.megabytes)
-            line += f"{growth:8.1f}x" + "  TOO MUCH" * (growth > MOST_GROWTH)
-            is_linear &= growth <= MOST_GROWTH
+        for large, small in SMALLER.items():
+            if job in found.get(large, {}) and small in found:
+                times = growth(found[small][job], found[large][job])
+                line += f"{times:8.1f}x" + "  TOO MUCH" * (times > MOST_GROWTH)
+                is_linear &= times <= MOST_GROWTH
         print(f"{job:44}{line}")
     return 0 if is_linear else 1
 

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from checks.benchmark.timing import Command, Cost, measure, side_by_side, typical
 from checks.benchmark.workload import Workload
@@ -21,6 +22,7 @@ DEEP_SHARES = {
     "stale --days 28": 0.3,
     "search l2": 1,
     "diff latest target": 1,
+    "diff latest edited": 1,
 }
 
 
@@ -53,12 +55,18 @@ def traced(store: Path, model: str, column: str) -> Cost:
     return measure(command)
 
 
+def surveyed(project: Path, folder: Path) -> Any:
+    """It also writes the project with one model edited, as `edited` in the folder."""
+    folder.mkdir(exist_ok=True)
+    survey: Command = [sys.executable, "-m", "checks.benchmark.survey", project, folder]
+    return json.loads(subprocess.check_output(survey))
+
+
 class Jobs:
     def __init__(self, workload: Workload, folder: Path, runs: int) -> None:
         self.workload, self.folder, self.runs = workload, folder, runs
         self.project, self.store = workload.project(), folder / "store"
-        survey: Command = [sys.executable, "-m", "checks.benchmark.survey", self.project, folder]
-        self.survey = json.loads(subprocess.check_output(survey))
+        self.survey = surveyed(self.project, folder)
         self.with_project = folder / "with-project"
         measure([binary(), "ingest", self.project, "--store", self.with_project])
 
@@ -165,8 +173,10 @@ class Jobs:
         """Each as a share of the ingest. The first run of a question also indexes its logs."""
         project, store = self.workload.deep(), self.folder / "deep"
         measure([binary(), "ingest", project / "target", project / "logs", "--store", store])
+        surveyed(project / "target", self.folder / "of-deep")
+        folders = {"target": project / "target", "edited": self.folder / "of-deep" / "edited"}
         for question, share in DEEP_SHARES.items():
-            words = [project / it if it == "target" else it for it in question.split()]
+            words = [folders.get(it, it) for it in question.split()]
 
             def ask(words: Command = words) -> Cost:
                 if words[0] == "search":

@@ -21,6 +21,7 @@ function done(summary, latency)
   local errors = summary.errors
   local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout
   io.write(string.format(
-    '{"requests": %d, "failed": %d, "p50": %d, "p99": %d, "slowest": %d}\n',
-    summary.requests, failed, latency:percentile(50), latency:percentile(99), latency.max))
+    '{"requests": %d, "failed": %d, "bytes": %d, "p50": %d, "p99": %d, "slowest": %d}\n',
+    summary.requests, failed, summary.bytes,
+    latency:percentile(50), latency:percentile(99), latency.max))
 end

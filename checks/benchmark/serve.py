@@ -30,12 +30,12 @@ def search_text(rng: random.Random, node: str, column: str) -> str:
     return rng.choice([whole, typed_so_far, typo, model, words, qualified, filtered])
 
 
-def paths(store: Path) -> dict[str, list[str]]:
-    """Traces go all the way in both directions, and name the model as a person would."""
+def paths(store: Path, selector: str) -> dict[str, list[str]]:
+    """Traces name the model as a person would."""
     rng = random.Random(1)
     chosen = rng.choices(columns_of(store), k=PATHS)
     models = [(node.rsplit(".", 1)[-1], it) for node, it in chosen if node.startswith("model.")]
-    traces = (urlencode({"model": f"+{model}+", "column": it}) for model, it in models)
+    traces = (urlencode({"model": selector.format(model), "column": it}) for model, it in models)
     searches = (urlencode({"q": search_text(rng, *it)}) for it in chosen)
     return {
         "column trace": [f"/api/v1/lineage?{it}" for it in traces],
@@ -66,6 +66,7 @@ def main() -> int:
     parser.add_argument(
         "--pause", type=int, default=0, help="mean ms between a connection's requests"
     )
+    parser.add_argument("--trace", default="+{}+", help="the selector, with {} for the model")
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         raise CheckError("this needs wrk; install it with `apt install wrk` or `brew install wrk`")
@@ -73,7 +74,7 @@ def main() -> int:
         store = Path(folder, "store")
         measure([binary(), "ingest", *arguments.inputs, "--store", store])
         listings = {}
-        for name, lines in paths(store).items():
+        for name, lines in paths(store, arguments.trace).items():
             listings[name] = Path(folder, name)
             listings[name].write_text("\n".join(lines))
         serve: list[str | Path] = [binary(), "serve", "--port=0", "--format=json", "--store", store]
@@ -100,7 +101,8 @@ def main() -> int:
     print(f"{each * len(listings)} connections for {arguments.seconds} s")
     for name, it in results.items():
         times = ", ".join(f"{key} {it[key] / 1000:.1f} ms" for key in ("p50", "p99", "slowest"))
-        print(f"{name:14}{it['requests']:8,} requests, {it['failed']} failed, {times}")
+        size = f"{it['bytes'] / max(it['requests'], 1) / 1000:.1f} kB each in gzip"
+        print(f"{name:14}{it['requests']:8,} requests, {it['failed']} failed, {times}, {size}")
     print(f"peak memory {megabytes:.0f} MB, {'across a' if has_swapped else 'with NO'} swap")
     is_quick = all(it["p99"] < 1000 * MOST_MILLISECONDS for it in results.values())
     has_failures = any(it["failed"] for it in results.values())

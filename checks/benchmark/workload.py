@@ -40,11 +40,12 @@ class Workload:
         tile: Command = [sys.executable, SHARED / "tile_dbt.py", f"--copies={COPIES * times}"]
         return made(f"tiled-{times}", lambda it: [*tile, it])
 
-    def deep(self) -> Path:
+    def deep(self, is_tenth: bool = False) -> Path:
         """One connected project of 30 layers, with a year of logs."""
         if not self.is_tiled:
             raise CheckError("the deep project comes from ../shared/tools/deep_dbt.py")
-        return made("deep", lambda it: [sys.executable, SHARED / "deep_dbt.py", it])
+        name, sizes = ("deep-tenth", ["--width=16", "--jobs=1000"]) if is_tenth else ("deep", [])
+        return made(name, lambda it: [sys.executable, SHARED / "deep_dbt.py", *sizes, it])
 
     def checkout(self) -> Path:
         project = self.project()
