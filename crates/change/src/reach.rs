@@ -169,29 +169,33 @@ fn edited_macros<'a>(old: &'a Templates, new: &'a Templates) -> FxHashSet<&'a st
 fn is_same(old: &Definition, new: &Definition) -> bool {
     fn plain(definition: &Definition) -> impl PartialEq {
         let Definition {
-            info,
             parents,
             catalog,
             documented,
             checksum,
             keep_settings,
             mentions,
-            build,
+            info: _,
+            build: _,
             diagnostics: _,
             logic: _,
             template: _,
         } = definition;
-        // A table grows, and a YAML file is edited for its other models, without any effect here.
-        let info = NodeInfo { stored_bytes: None, ..info.clone() };
-        let build = BuildSettings { properties_digest: None, ..build.clone() };
-        (info, parents, catalog, documented, checksum, keep_settings, mentions, build)
+        (parents, catalog, documented, checksum, keep_settings, mentions)
     }
+    // A table grows, and a YAML file is edited for its other models, without any effect here.
+    let settled = |Definition { info, build, .. }: &Definition| {
+        let info = NodeInfo { stored_bytes: None, ..info.clone() };
+        (info, BuildSettings { properties_digest: None, ..build.clone() })
+    };
     let has_same_code = match (&old.template, &new.template) {
         (None, None) => old.logic == new.logic && old.diagnostics == new.diagnostics,
         (Some(was), Some(is)) => template_input(old, was) == template_input(new, is),
         _ => false,
     };
-    has_same_code && plain(old) == plain(new)
+    has_same_code
+        && plain(old) == plain(new)
+        && ((&old.info, &old.build) == (&new.info, &new.build) || settled(old) == settled(new))
 }
 
 /// What a render starts from. A hook's text is among the node's settings.

@@ -12,6 +12,7 @@ use lineage_graph::Graph;
 use lineage_sql::Schema;
 use lineage_template::Renderer;
 use once_cell::sync::OnceCell;
+use rayon::prelude::*;
 
 use crate::link::link;
 use crate::registry::NodeRegistry;
@@ -144,11 +145,13 @@ impl Workspace {
     fn place_definitions(&self) {
         let projects = self.projects.iter().zip(0..).filter(|(it, _)| !it.kind.is_bi());
         for (project, number) in projects {
-            for (definition, position) in project.definitions.iter().zip(0..) {
+            let node_of = |definition: &Definition| {
                 let node = self.node_in_project(&project.name, &definition.info.id);
-                if let Some(node) =
-                    node.filter(|&it| self.lineage().node(it).project == project.name)
-                {
+                node.filter(|&it| self.lineage().node(it).project == project.name)
+            };
+            let nodes: Vec<_> = project.definitions.par_iter().map(node_of).collect();
+            for ((definition, node), position) in project.definitions.iter().zip(nodes).zip(0..) {
+                if let Some(node) = node {
                     self.place(node, definition, || Slot::InProject(number, position));
                 }
             }

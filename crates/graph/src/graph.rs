@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use lineage_core::{ColumnId, Dependency, Edge, EdgeId, Lineage, NodeId, text};
+use lineage_core::{ColumnId, Dependency, Edge, EdgeId, Lineage, NodeId, Status, text};
 use petgraph::Direction;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -22,6 +22,7 @@ pub struct Graph<'a> {
     by_name: Vec<OnceLock<Box<[ColumnId]>>>,
     /// Made only by [`Graph::index_all`], since one search of the nodes costs less than making it.
     pub(crate) by_word: OnceLock<NodesByWord>,
+    unattached: OnceLock<Vec<NodeId>>,
 }
 
 impl<'a> Graph<'a> {
@@ -34,9 +35,9 @@ impl<'a> Graph<'a> {
         for dependency in lineage.dependencies().rev() {
             nodes.add_edge(index(dependency.parent), index(dependency.child), dependency);
         }
-        let (by_source, by_target, by_word) = Default::default();
+        let (by_source, by_target, by_word, unattached) = Default::default();
         let by_name = lineage.nodes().map(|_| OnceLock::new()).collect();
-        Self { lineage, nodes, by_source, by_target, by_name, by_word }
+        Self { lineage, nodes, by_source, by_target, by_name, by_word, unattached }
     }
 
     pub fn lineage(&self) -> &'a Lineage {
@@ -53,6 +54,14 @@ impl<'a> Graph<'a> {
 
     pub fn children(&self, node: NodeId) -> impl Iterator<Item = &'a Dependency> {
         self.dependencies(node, Direction::Outgoing)
+    }
+
+    /// SQL that could not be read and declares no parents has no edges, yet may read anything.
+    pub(crate) fn unattached(&self) -> &[NodeId] {
+        let is_unattached = |&id: &NodeId| {
+            self.lineage.node(id).status == Status::Opaque && self.parents(id).next().is_none()
+        };
+        self.unattached.get_or_init(|| self.lineage.node_ids().filter(is_unattached).collect())
     }
 
     /// Everything upstream of any of these.

@@ -2,7 +2,7 @@
 
 use lineage_core::{Lineage, Logic, NodeId, NodeKind, cancel};
 use lineage_engine::Workspace;
-use lineage_sql::{Fingerprint, Fingerprints, Name};
+use lineage_sql::{Field, Fingerprint, Fingerprints, Name};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -230,17 +230,7 @@ impl<'a> Comparison<'a> {
                 );
             }
         }
-        let (old_types, new_types, dialect) =
-            (before.types(), after.types(), self.new.dialect(after.node));
-        for column in &after.workspace.schema(after.node).columns {
-            if let Some((from, to)) = old_types.get(&column.name).zip(new_types.get(&column.name))
-                && !type_names::may_be_same(from, to, dialect)
-                && !change.was_renamed(column.name.as_str())
-            {
-                let [column, from, to] = [column.name.as_str(), from, to].map(String::from);
-                change.retyped.push(Retyped { column, from, to });
-            }
-        }
+        change.retyped = retyped(before, after, &change);
         if change.alters_what_was_there() {
             change.category = Category::Breaking;
         } else if !change.added.is_empty() {
@@ -307,4 +297,17 @@ impl<'a> Comparison<'a> {
         };
         columns::compare(&keyed(was), &keyed(is), dialect, change);
     }
+}
+
+fn retyped(before: Version, after: Version, change: &NodeChange) -> Vec<Retyped> {
+    if before.typed_columns().eq(after.typed_columns()) {
+        return Vec::new();
+    }
+    let (was, is, dialect) = (before.types(), after.types(), after.workspace.dialect(after.node));
+    let retyped = |Field { name, .. }: &Field| {
+        let (&from, &to) = was.get(name).zip(is.get(name))?;
+        (!type_names::may_be_same(from, to, dialect) && !change.was_renamed(name.as_str()))
+            .then(|| Retyped { column: name.to_string(), from: from.into(), to: to.into() })
+    };
+    after.workspace.schema(after.node).columns.iter().filter_map(retyped).collect()
 }

@@ -60,7 +60,9 @@ impl Moves {
     pub fn new(before: &Lineage, after: &Lineage) -> Self {
         let pairs = after
             .nodes()
+            .filter(|it| it.info.relation.is_some())
             .filter_map(|it| Some((&before.node(before.find_node(&it.info.id)?).info, &it.info)));
+        let pairs = Vec::from_iter(pairs).into_iter();
         let built = pairs
             .clone()
             .filter(|(_, it)| it.kind != NodeKind::Source)

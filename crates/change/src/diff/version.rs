@@ -81,14 +81,18 @@ impl<'a> Version<'a> {
             .collect()
     }
 
-    pub fn types(&self) -> FxHashMap<Name, &'a str> {
+    /// The name and the type of each column of which both are sure.
+    pub fn typed_columns(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
         let lineage = self.workspace.lineage();
         let columns = lineage.members(self.node, None).into_iter().map(|it| lineage.column(it));
         let is_sure = lineage.node(self.node).columns_complete || self.sql().is_some();
         columns
-            .filter(|_| is_sure)
-            .filter_map(|it| Some((Name::new(&it.name), it.data_type.as_deref()?)))
-            .collect()
+            .filter(move |_| is_sure)
+            .filter_map(|it| Some((&*it.name, it.data_type.as_deref()?)))
+    }
+
+    pub fn types(&self) -> FxHashMap<Name, &'a str> {
+        self.typed_columns().map(|(name, data_type)| (Name::new(name), data_type)).collect()
     }
 
     pub fn change(&self, category: Category) -> NodeChange {

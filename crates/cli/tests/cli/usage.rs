@@ -73,3 +73,34 @@ fn the_demo_reads_well() {
             + &workspace.succeed("usage -m users -c email -c address.city --top 3").out
     );
 }
+
+#[test]
+fn a_models_counts_are_the_same_alone_as_among_all() {
+    let workspace = Workspace::with_demo();
+    let all = workspace.json("usage -m fqn:* source:* --days 14");
+    let rows = |answer: &Value, id: &Value| {
+        let lists = ["models", "columns"].map(|it| answer[it].as_array().unwrap().clone());
+        let mut rows = Vec::from_iter(lists.concat().into_iter().filter(|it| it["id"] == *id));
+        rows.sort_by_key(|it| it["column"].to_string());
+        rows
+    };
+    for model in all["models"].as_array().unwrap().iter().step_by(3) {
+        let alone =
+            workspace.json(&format!("usage -m {} --days 14", model["id"].as_str().unwrap()));
+        assert_eq!(rows(&alone, &model["id"]), rows(&all, &model["id"]));
+        assert_eq!(alone["window"], all["window"]);
+    }
+}
+
+#[test]
+fn a_view_may_be_read_by_a_job_that_names_only_a_table_far_behind_it() {
+    let mut project = Dbt::new("p").model("s.t", &[], "select 1 as a");
+    for (view, parent) in [("near", "t"), ("far", "near")] {
+        let sql = format!("select a from db.s.{parent}");
+        project = project.model(&format!("s.{view}"), &[parent], &sql);
+        project.nodes[&format!("model.p.{view}")]["config"]["materialized"] = "view".into();
+    }
+    let workspace = Workspace::of(&project);
+    workspace.log(&[read("1", NOON, "db.s.t", &["a"])]);
+    assert_eq!(workspace.json("usage -m far")["columns"][0]["unknown_reads"], 1);
+}

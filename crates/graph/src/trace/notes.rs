@@ -1,6 +1,6 @@
 //! Says why a trace is empty, or may not be the whole story.
 
-use lineage_core::{NodeId, NodeKind, Status, text};
+use lineage_core::{NodeId, NodeKind, text};
 
 use super::plan::{Plan, Scope};
 use super::request::Way;
@@ -135,17 +135,12 @@ fn depth_limit(findings: &Findings) -> Option<&'static str> {
     })
 }
 
-/// SQL that could not be read and declares no parents has no edges, yet may read anything.
 fn unattached_readers(graph: &Graph) -> Option<String> {
-    let is_unattached = |&id: &NodeId| {
-        let node = graph.lineage().node(id);
-        node.status == Status::Opaque && graph.parents(id).next().is_none()
-    };
-    let nodes: Vec<NodeId> = graph.lineage().node_ids().filter(is_unattached).collect();
+    let nodes = graph.unattached();
     (!nodes.is_empty()).then(|| {
         format!(
             "{} could not be analysed, and may read any table; `lineage check` says why.",
-            list(graph, &nodes)
+            list(graph, nodes)
         )
     })
 }
