@@ -31,4 +31,4 @@ pub use derived::Filter;
 pub use error::ChangeError;
 pub use listing::{Listing, listings};
 pub use origins::origins;
-pub use project_version::{Extent, Input, ProjectVersion};
+pub use project_version::{Extent, Input, ProjectVersion, StoredGraph};

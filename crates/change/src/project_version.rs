@@ -1,9 +1,9 @@
 //! One version of a project, resolved by itself.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use lineage_core::{
-    DeclaredColumn, Definition, Lineage, Logic, NodeId, NodeKind, Project, ProjectKind,
+    DeclaredColumn, Definition, Lineage, LoadError, Logic, NodeId, NodeKind, Project, ProjectKind,
     RenderStatus, Templates,
 };
 use lineage_dbt::keep_stored_sql;
@@ -18,10 +18,17 @@ pub struct Input {
     /// As the user named it.
     pub name: String,
     pub projects: Vec<Project>,
-    /// A snapshot comes with its graph of nodes. It has all of a store's projects, and a folder
-    /// only its own.
-    pub stored_graph: Option<Lineage>,
+    /// It is present for a snapshot, which has all of a store's projects. A folder has only its own.
+    pub stored: Option<StoredGraph>,
 }
+
+pub struct StoredGraph {
+    /// Which nodes read which, with no columns.
+    pub nodes: Lineage,
+    pub load_whole: LoadLineage,
+}
+
+type LoadLineage = Box<dyn Fn() -> Result<Lineage, LoadError> + Send + Sync>;
 
 /// How much of two versions is resolved.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,11 +47,13 @@ pub struct ProjectVersion {
     shares_vars: bool,
     /// It is present if only a part is resolved.
     reach: Option<Arc<Reach>>,
+    /// It is present if only a part of a snapshot is resolved.
+    whole: Option<(LoadLineage, OnceLock<Lineage>)>,
 }
 
 impl Input {
     fn is_snapshot(&self) -> bool {
-        self.stored_graph.is_some()
+        self.stored.is_some()
     }
 
     fn bi_projects(&self) -> impl Iterator<Item = &Project> {
@@ -151,8 +160,8 @@ impl ProjectVersion {
             (shares_vars, reach.flatten().map(Arc::new))
         };
         // Without a stored graph, only resolving all of the base shows what its nodes read.
-        let stored = base.stored_graph.take().filter(|_| has_same_bi);
-        let prepared = stored.map(|it| prepare_head(&base.projects, &Graph::new(&it)));
+        let stored = base.stored.as_ref().filter(|_| has_same_bi);
+        let prepared = stored.map(|it| prepare_head(&base.projects, &Graph::new(&it.nodes)));
         let reach = prepared.as_ref().and_then(|(_, reach)| reach.clone());
         let cache = ResolveCache::for_two_builds(resolved);
         let base = Self::build(base, old_tables, None, (shares_vars, reach), &cache);
@@ -164,7 +173,7 @@ impl ProjectVersion {
 
     /// dbt may have compiled it against its own catalog's tables, or against those of `base`.
     fn build(
-        Input { projects, .. }: Input,
+        Input { projects, stored, .. }: Input,
         tables: FxHashMap<String, Vec<DeclaredColumn>>,
         base: Option<&Self>,
         (shares_vars, reach): (bool, Option<Arc<Reach>>),
@@ -176,9 +185,19 @@ impl ProjectVersion {
             Some(Arc::clone(workspace.schema(workspace.lineage().find_node(id)?)))
         };
         let built: [BuiltTables; 2] = [&own, &earlier];
+        let whole = stored.filter(|_| reach.is_some()).map(|it| (it.load_whole, OnceLock::new()));
         let is_wanted = |id: &str| reach.as_ref().is_none_or(|it| it.needs(id));
         let workspace = Workspace::resolve_part(projects, &is_wanted, &built, cache, &|_, _| {});
-        Self { workspace, tables, shares_vars, reach }
+        Self { workspace, tables, shares_vars, reach, whole }
+    }
+
+    /// The base's graph with every node resolved, which it takes to judge logged queries.
+    pub fn whole_lineage(&self) -> Result<&Lineage, ChangeError> {
+        let Some((load, loaded)) = &self.whole else { return Ok(self.workspace.lineage()) };
+        match loaded.get() {
+            Some(lineage) => Ok(lineage),
+            None => Ok(load().map(|it| loaded.get_or_init(|| it))?),
+        }
     }
 
     /// The nodes that may differ from the other version's, in order of id.
@@ -209,7 +228,7 @@ impl ProjectVersion {
 
 /// Whether it has the other version's SQL, and not our render of its own template.
 pub(crate) fn has_borrowed_sql(definition: &Definition) -> bool {
-    definition.code().is_none_or(|it| it.trusted().is_none())
+    definition.code().is_none_or(|it| it.rendering.as_ref().is_some_and(|it| !it.is_trusted()))
         && definition.template.as_ref().is_some_and(|it| it.has_borrowed_sql)
 }
 

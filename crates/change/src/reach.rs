@@ -112,7 +112,8 @@ fn differing<'a>(old: &'a Project, new: &'a Project) -> Option<Vec<Pair<'a>>> {
             called.any(|it| edited.contains(undispatched(&it.name)))
         }
         // A render that failed may now go further.
-        _ => it.template.is_some() && !edited.is_empty(),
+        _ if it.template.is_some() => !edited.is_empty(),
+        _ => ["ref", "source"].iter().any(|it| edited.contains(it)),
     };
     let by_id =
         |it: &'a Project| FxHashMap::from_iter(it.definitions.iter().map(|it| (&it.info.id, it)));
@@ -191,7 +192,9 @@ fn is_same(old: &Definition, new: &Definition) -> bool {
     let has_same_code = match (&old.template, &new.template) {
         (None, None) => old.logic == new.logic && old.diagnostics == new.diagnostics,
         (Some(was), Some(is)) => template_input(old, was) == template_input(new, is),
-        _ => false,
+        // A plain template needs no render once dbt has compiled it.
+        (None, Some(is)) => is.has_borrowed_sql && old.logic == new.logic,
+        (Some(_), None) => false,
     };
     has_same_code
         && plain(old) == plain(new)
@@ -204,14 +207,14 @@ fn template_input<'a>(definition: &'a Definition, template: &'a Template) -> imp
         config,
         model,
         arguments,
-        frame,
         may_read_environment,
         reads_graph,
         has_hidden_values,
+        frame: _,
         has_borrowed_sql: _,
         hooks: _,
     } = template;
-    let frame = definition.code().or(frame.as_ref()).map(|it| it.with_query(""));
+    let frame = definition.code_or_frame().map(|it| it.with_query(""));
     let compiled = definition.code().and_then(Code::compiled);
     let flags = (may_read_environment, reads_graph, has_hidden_values);
     (config, model, arguments, frame, compiled, flags)

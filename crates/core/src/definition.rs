@@ -114,6 +114,11 @@ impl Definition {
         if let Logic::Sql(code) = &self.logic { Some(code) } else { None }
     }
 
+    /// Its code or else, while it is yet to be rendered, that code around an empty query.
+    pub fn code_or_frame(&self) -> Option<&Code> {
+        self.code().or_else(|| self.template.as_ref()?.frame.as_ref())
+    }
+
     /// Its text, if it is one file of a BI tool.
     pub fn document(&self) -> Option<&str> {
         if let Logic::Document(text) = &self.logic { Some(text) } else { None }
@@ -193,6 +198,9 @@ pub struct UnitTestRows {
     pub test: String,
     pub file: String,
     pub columns: Vec<String>,
+    /// The rows are SQL, whose columns are only guessed, or the test overrides a macro or a var.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_have_other_columns: bool,
 }
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

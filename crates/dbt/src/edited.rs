@@ -11,7 +11,8 @@ pub fn edited_model(project: &Project) -> Option<&str> {
     let manifest = project.inputs.first().filter(|_| project.kind == ProjectKind::Dbt)?;
     let root = project_root(&manifest.path)?;
     let is_edited = |model: &Definition| {
-        let (path, parsed) = (root.join(model.info.file.as_ref()?), model.code()?.source.as_ref()?);
+        let (path, parsed) =
+            (root.join(model.info.file.as_ref()?), model.code_or_frame()?.source.as_ref()?);
         // A checkout moves every file's time, so the content decides.
         InputFile::of(&path).ok().filter(|it| it.modified > manifest.modified)?;
         Some(!text::decode(fs::read(path).ok()?).split_whitespace().eq(parsed.split_whitespace()))

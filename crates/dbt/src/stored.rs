@@ -90,7 +90,7 @@ fn lacks_compiled_sql(definition: &Definition) -> bool {
 pub fn lost_macro<'a>(new: &Definition, old: &'a Definition) -> Option<&'a str> {
     let is_listed = |name: &str| new.build.calls.iter().any(|it| it.0 == name);
     let mut lost = old.build.calls.iter().filter(|(name, mark)| *mark != 0 && !is_listed(name));
-    let code = new.code().or_else(|| new.template.as_ref()?.frame.as_ref())?;
+    let code = new.code_or_frame()?;
     let texts = new.keep_settings.iter().map(|it| &*it.names).chain(code.source.as_deref());
     // A template may define the macro itself.
     let is_called = |name: &str| {

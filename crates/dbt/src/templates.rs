@@ -139,7 +139,7 @@ fn of_branches(definition: &Definition, index: &Index, vars: &[Var]) -> Option<M
 
 /// dbt makes no parent of a table whose `ref` is in a branch that only other vars reach.
 fn of_other_parents(definition: &Definition, index: &Index, vars: &[Var]) -> Option<Mention> {
-    let code = definition.code().or(definition.template.as_ref()?.frame.as_ref())?;
+    let code = definition.code_or_frame()?;
     let text = code.source.as_deref().filter(|it| it.contains("{%"))?;
     let is_other =
         |it: &&NodeInfo| it.id != definition.info.id && !definition.parents.contains(&it.id);

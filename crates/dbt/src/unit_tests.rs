@@ -33,6 +33,12 @@ impl<'a> UnitTests<'a> {
             // Rows that are given as SQL may have more columns than the table.
             (fixture["format"] != "sql").then_some((table.id, fixture))
         });
+        // These stand in for what a macro or a var gives, which may be columns.
+        let overrides = test.raw.others.iter().filter(|(key, _)| key == Mention::OVERRIDES);
+        let values = overrides.flat_map(|(_, it)| it.as_object()).flat_map(|it| it.values());
+        let values = values.flat_map(Value::as_object).flat_map(|it| it.values());
+        let has_overrides = values.clone().next().is_some();
+        let overrides = Vec::from_iter(values.flat_map(all_texts)).join(", ");
         for (table, fixture) in given.chain([(model.id, &*test.raw.expect)]) {
             let columns = fixture_columns(fixture);
             let name = test.id.splitn(4, '.').last().unwrap_or(test.id);
@@ -40,17 +46,13 @@ impl<'a> UnitTests<'a> {
             let mention = Mention::new(KeepReason::Setting, name, text, vec![table.into()]);
             self.by_test.entry(test.id).or_default().push(mention);
             let file = original_file(test.raw).unwrap_or_default();
-            let rows = UnitTestRows { test: name.into(), file, columns };
+            let may_have_other_columns = fixture["format"] == "sql" || has_overrides;
+            let rows = UnitTestRows { test: name.into(), file, columns, may_have_other_columns };
             self.by_table.entry(table).or_default().push(rows);
         }
-        // These stand in for what a macro or a var gives, which may be columns.
-        let overrides = test.raw.others.iter().filter(|(key, _)| key == Mention::OVERRIDES);
-        let values = overrides.flat_map(|(_, it)| it.as_object()).flat_map(|it| it.values());
-        let values = values.flat_map(Value::as_object).flat_map(|it| it.values());
-        let text = Vec::from_iter(values.flat_map(all_texts)).join(", ");
-        if !text.is_empty() {
+        if !overrides.is_empty() {
             let tables = nodes.parents(model).chain([model]).map(|it| it.id.into()).collect();
-            let mention = Mention::new(KeepReason::Setting, Mention::OVERRIDES, text, tables);
+            let mention = Mention::new(KeepReason::Setting, Mention::OVERRIDES, overrides, tables);
             self.by_test.entry(test.id).or_default().push(mention);
         }
     }

@@ -219,10 +219,16 @@ impl<'a> Comparison<'a> {
         }
         // Both sides then have one SQL, which cannot show the edit.
         change.changes_rows |= !edited.is_empty() && versions.iter().any(Version::has_borrowed_sql);
-        if self.has_other_graph && !change.changes_rows && templates::reads_graph(&after) {
-            let is_compiled =
-                |it: &Version| it.workspace.code(it.node).is_some_and(|it| it.compiled().is_some());
-            if has_other_text || versions.iter().any(|it| it.has_borrowed_sql() || !is_compiled(it))
+        if !change.changes_rows && templates::reads_graph(&after) {
+            let lacks_own_sql = |it: &Version| {
+                it.has_borrowed_sql()
+                    || it.workspace.code(it.node).is_none_or(|it| it.compiled().is_none())
+            };
+            // Our renders cannot see into `graph`, so only dbt's SQL shows what it gave.
+            let shows_other_graph = (self.has_other_graph || !change.is_edited)
+                && before.tokens(&self.moves) != after.tokens(&self.moves);
+            if shows_other_graph
+                || (self.has_other_graph && (has_other_text || versions.iter().any(lacks_own_sql)))
             {
                 change.changes_rows = true;
                 change.reasons.push(

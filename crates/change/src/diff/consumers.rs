@@ -4,7 +4,7 @@ use lineage_analysis::readers::{Exposed, readers};
 use lineage_core::{Diagnostic, DiagnosticCode, Effect, Lineage, NodeId, NodeKind, Severity};
 use lineage_edit::Location;
 use lineage_engine::{WhatIf, Workspace};
-use lineage_graph::Place;
+use lineage_graph::{Graph, Place};
 
 use super::jinja_faults;
 use super::types::{Break, Category, Diff, NodeChange, Reached, Stored};
@@ -84,7 +84,8 @@ pub(super) fn add_reached(
     diff: &mut Diff,
 ) -> Result<(), ChangeError> {
     let base = with_bi(old, stored).unwrap_or(old);
-    let (lineage, mut places) = (base.lineage(), Vec::from_iter(exposed(base, diff).into_keys()));
+    let (lineage, mut places) =
+        (base.lineage(), Vec::from_iter(exposed(base.graph(), diff).into_keys()));
     let layer = diff.changes.iter().filter(|it| it.info.kind.is_consumer());
     for (change, node) in layer.filter_map(|it| Some((it, earlier_node(lineage, it)?))) {
         let columns = change.redefined.iter().filter_map(|it| column_named(base.graph(), node, it));
@@ -156,25 +157,27 @@ fn reads_what_is_gone(
 }
 
 pub(super) fn add_readers(
-    old: &Workspace,
+    before: &ProjectVersion,
     stored: Option<&Stored>,
     diff: &mut Diff,
 ) -> Result<(), ChangeError> {
     let Some(Stored { workspace, logs, query }) = stored else { return Ok(()) };
     let lost = |it: &Exposed| it.values().filter(|&&it| it == Effect::Breaks).count();
-    let (in_store, earlier) = (exposed(workspace, diff), exposed(old, diff));
-    diff.has_earlier_readers = lost(&in_store) < lost(&earlier);
-    diff.readers = match diff.has_earlier_readers {
-        true => readers(old.graph(), logs, query, (&earlier, &[])),
-        false => readers(workspace.graph(), logs, query, (&in_store, &[])),
-    }?;
+    let in_store = exposed(workspace.graph(), diff);
+    diff.has_earlier_readers = lost(&in_store) < lost(&exposed(before.workspace.graph(), diff));
+    diff.readers = if diff.has_earlier_readers {
+        let earlier = &Graph::new(before.whole_lineage()?);
+        readers(earlier, logs, query, (&exposed(earlier, diff), &[]))?
+    } else {
+        readers(workspace.graph(), logs, query, (&in_store, &[]))?
+    };
     Ok(())
 }
 
-fn exposed(workspace: &Workspace, diff: &Diff) -> Exposed {
-    let (lineage, mut exposed) = (workspace.lineage(), Exposed::default());
+fn exposed(graph: &Graph, diff: &Diff) -> Exposed {
+    let (lineage, mut exposed) = (graph.lineage(), Exposed::default());
     let place = |node, name: &String| {
-        column_named(workspace.graph(), node, name).map(|it| Place::of_column(lineage, it))
+        column_named(graph, node, name).map(|it| Place::of_column(lineage, it))
     };
     let tables = diff.rebuild.iter().chain(&diff.history);
     for (table, node) in tables.filter_map(|it| Some((it, lineage.find_node(&it.id)?))) {

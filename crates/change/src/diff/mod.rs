@@ -41,10 +41,12 @@ pub fn diff(both: &[ProjectVersion; 2], request: &Request) -> Result<Diff, Chang
     diff.changes.extend(marks::of_run_hooks(old, new));
     diff.notes.extend(marks::naming_note(old, new, &diff.changes));
     consumers::add_breaks(old, after, request.stored.as_ref(), &mut diff)?;
-    settled::add(new, &mut diff);
+    settled::add_contracts(old, after, &mut diff);
+    settled::add_unit_tests(new, &mut diff);
+    settled::add_edited_fixtures(old, after, &mut diff);
     failures::add(old, new, &mut diff)?;
     consumers::add_reached(old, request.stored.as_ref(), &mut diff)?;
-    consumers::add_readers(old, request.stored.as_ref(), &mut diff)?;
+    consumers::add_readers(before, request.stored.as_ref(), &mut diff)?;
     if let [first, others @ ..] = &after.borrowed_sql()[..] {
         let more = match others.len() {
             0 => String::new(),

@@ -16,7 +16,7 @@ pub fn input(name: &Path, dialect: Option<Dialect>, settings: &Settings) -> anyh
     let text = name.to_string_lossy().into_owned();
     if name.exists() {
         let projects = read(&[name.into()], &settings.read_options(dialect), None)?.projects;
-        return Ok(Input { name: text, projects, stored_graph: None });
+        return Ok(Input { name: text, projects, stored: None });
     }
     let is_latest = text == "latest" && settings.store.latest()?.is_some();
     if !is_latest && !text.starts_with(|it: char| it.is_ascii_digit()) {

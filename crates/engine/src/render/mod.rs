@@ -33,7 +33,7 @@ use lineage_template::Subject;
 /// The code around a node's query, and what the renderer needs of the node.
 pub(crate) fn subject(definition: &Definition) -> Option<(&Code, Subject<'_>)> {
     let (info, template) = (&definition.info, definition.template.as_deref()?);
-    let frame = definition.code().or(template.frame.as_ref())?;
+    let frame = definition.code_or_frame()?;
     let subject = Subject {
         id: &info.id,
         package: &info.package,

@@ -1,6 +1,6 @@
 use clap::Args;
 use lineage_change::diff::{Gate, Request, Stored, diff};
-use lineage_change::{Extent, Input, ProjectVersion};
+use lineage_change::{Extent, Input, ProjectVersion, StoredGraph};
 use lineage_report::diff::DiffReport;
 use lineage_store::Store;
 
@@ -63,9 +63,10 @@ impl DiffOptions {
             diff(versions, &Request { forward_only, stored })
         })??;
         reply.status.has_findings = diff.fails_on(&self.fail_on);
-        let stored = session.map(|it| {
-            if diff.has_earlier_readers { versions[0].workspace.lineage() } else { it.lineage() }
-        });
+        let stored = match diff.has_earlier_readers {
+            true => Some(versions[0].whole_lineage()?),
+            false => session.map(Session::lineage),
+        };
         reply.send(&DiffReport { diff, stored })
     }
 }
@@ -73,11 +74,9 @@ impl DiffOptions {
 pub fn snapshot_version(store: &Store, moment: &str) -> Result<Input, Error> {
     let snapshot = store.at(moment)?;
     let name = format!("snapshot {}", snapshot.id());
-    Ok(Input {
-        name,
-        projects: snapshot.whole_projects()?,
-        stored_graph: Some(snapshot.node_graph()?),
-    })
+    let (projects, nodes) = (snapshot.whole_projects()?, snapshot.node_graph()?);
+    let load_whole = Box::new(move || Ok(snapshot.lineage()?));
+    Ok(Input { name, projects, stored: Some(StoredGraph { nodes, load_whole }) })
 }
 
 /// Lends the store's graph and logs, if there is a store.

@@ -1,8 +1,10 @@
 //! `diff` resolves only what a change reaches, and misses nothing by that.
 
+use serde_json::json;
+
 use super::diff::changes;
 use super::jinja::shop;
-use crate::workspace::{Dbt, strings};
+use crate::workspace::{Dbt, Workspace, strings};
 
 /// What changes and what breaks, which must be the same from a snapshot as from a folder.
 fn outcome(sides: [(&Dbt, &str); 2]) -> (String, Vec<String>) {
@@ -82,4 +84,29 @@ fn a_parent_that_was_missing_reaches_its_children() {
     let mut old = new.clone();
     old.nodes.remove("model.p.t");
     assert_eq!(between(&old, &new).1, ["model.p.m"]);
+}
+
+#[test]
+fn readers_of_an_earlier_snapshot_are_judged_by_all_its_tables() {
+    let workspace = Workspace::new();
+    let tables = |columns| format!("create table db.s.t (a int); create table db.s.u ({columns});");
+    let log = "time,user,sql\n2026-03-01T09:00:00Z,ann,select a from db.s.t\n\
+        2026-03-01T10:00:00Z,bob,select b from db.s.u\n";
+    workspace.write("sql/a.sql", tables("a int, b int")).write("log.csv", log);
+    workspace.succeed("ingest sql log.csv --dialect postgres");
+    workspace.write("sql/a.sql", tables("a int")).succeed("ingest sql");
+    let answer = workspace.json("diff 1 2 --days 1 --as-of 2026-03-01");
+    assert_eq!((&answer["readers_known"], &answer["notes"]), (&json!(true), &json!([])));
+    assert_eq!(strings(&answer["users"], "user"), ["bob"]);
+}
+
+#[test]
+fn a_plain_model_that_is_only_parsed_changes_with_its_parent_alone() {
+    let template = "select * from {{ ref('t') }}";
+    let old = shop().compiled("m", template, "select * from db.s.t");
+    let parsed = shop().parsed("m", template);
+    let answer = old.beside(&parsed).json("diff old new");
+    assert_eq!((changes(&answer), &answer["notes"]), (String::new(), &json!([])));
+    let narrower = parsed.model("s.t", &[], "select 1 as a, 2 as b");
+    assert_eq!(between(&old, &narrower).0, "m:breaking -c, t:breaking -c");
 }

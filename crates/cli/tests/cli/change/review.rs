@@ -305,3 +305,27 @@ fn a_named_window_is_spelled_out_where_it_changes() {
         ["sum(b) over (order by c rows 2 preceding)"]
     );
 }
+
+#[test]
+fn a_contract_or_a_unit_test_that_is_edited_to_misfit_breaks() {
+    let breaks = |edit: &dyn Fn(Dbt, usize) -> Dbt| {
+        strings(&edited("select a from db.s.t", edit).json("diff old new")["breaks"], "id")
+    };
+    let promising = |it: Dbt, name: &str, is_enforced: bool| {
+        let it = it.with("m", "config.contract.enforced", is_enforced.into());
+        it.with("m", "columns", json!({name: {"name": name}}))
+    };
+    assert_eq!(breaks(&|it, side| promising(it, ["a", "z"][side], true)), ["model.p.m"]);
+    assert_eq!(breaks(&|it, side| promising(it, "z", side == 1)), ["model.p.m"]);
+    assert!(breaks(&|it, side| promising(it, "a", side == 1)).is_empty());
+    let expecting = |mut project: Dbt, expect: Value| {
+        let test = json!({"name": "u", "resource_type": "unit_test", "package_name": "p", "expect": expect, "depends_on": {"nodes": ["model.p.m"]}});
+        project.sections.insert("unit_tests".into(), json!({"unit_test.p.m.u": test}));
+        project
+    };
+    let rows = |name: &str| json!({"rows": [{name: 1}]});
+    assert_eq!(breaks(&|it, side| expecting(it, rows(["a", "z"][side]))), ["unit_test.p.m.u"]);
+    assert!(breaks(&|it, side| expecting(it, rows(["a", "A"][side]))).is_empty());
+    let sql = json!({"format": "sql", "rows": "select cast(1 as double precision) as a"});
+    assert!(breaks(&|it, side| expecting(it, [rows("a"), sql.clone()][side].clone())).is_empty());
+}

@@ -262,6 +262,11 @@ fn a_model_that_reads_the_graph_changes_with_a_tag() {
     let tagged = project.clone().with("u", "tags", json!(["x"]));
     assert_eq!(changes(&between(&project, &project)), "");
     assert_eq!(changes(&between(&project, &tagged)), "m:breaking rows, u:metadata");
+    let template = "select '{% for it in graph.nodes.values() if 'x' in it.tags %}{{ it.name }}\
+        {% endfor %}' as g";
+    let project = shop().compiled("m", template, "select '' as g");
+    let tagged = shop().compiled("m", template, "select 'u' as g").with("u", "tags", json!(["x"]));
+    assert_eq!(changes(&between(&project, &tagged)), "m:breaking rows, u:metadata");
 }
 
 #[test]
