@@ -84,9 +84,8 @@ pub(super) fn naming_note(
         let edited = unshared(old.definition(change.before?)?, new.definition(change.after?)?);
         let name = &edited.iter().find(|it| it.kind == MarkKind::NamingMacro)?.name;
         Some(format!(
-            "The macro `{name}` has changed, and may move tables. A diff shows which only if both \
-            versions are for the same target and some table stays. If they are, and none does, every \
-            table has moved."
+            "The macro `{name}` has changed, and may move tables. If both versions are for the same \
+            target, each table with a new schema has moved. If not, parse both for one target to see which."
         ))
     })
 }
