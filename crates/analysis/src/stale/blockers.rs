@@ -7,6 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use lineage_core::Lineage;
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::marks::Marks;
 use super::{Blocker, Finding};
@@ -45,37 +47,44 @@ impl<'m, 'a, 'g> Reach<'m, 'a, 'g> {
     where
         'g: 'f,
     {
-        let (needs, lineage) = (&self.marks.needs, self.marks.needs.lineage);
-        let mut found: BTreeMap<&str, (Blocker, BTreeMap<u32, usize>)> = BTreeMap::new();
-        for finding in findings {
-            let Some(nearest) = finding.doubt.as_ref().map(|it| &it.cause) else { continue };
-            let number = needs.number(Marks::part_of(finding.place));
-            for (&code, reached) in &self.by_code {
-                let Some(doubt) = reached[number] else { continue };
-                finding.blocked_by.push(code);
-                *found.entry(code).or_default().1.entry(doubt).or_default() += 1;
-            }
-            // A BI tool's doubts are not spread, and nor is one about a link from what is unknown.
-            if !finding.blocked_by.contains(&nearest.code()) {
-                finding.blocked_by.push(nearest.code());
-                let causes = &mut found.entry(nearest.code()).or_default().0.causes;
-                causes.extend((causes.last() != Some(nearest)).then(|| nearest.clone()));
-            }
-            for code in &finding.blocked_by {
-                found.entry(code).or_default().0.count(lineage, finding);
-            }
-        }
-        let with_causes = |(mut blocker, doubts): (Blocker, BTreeMap<u32, usize>)| {
-            let doubts = doubts.into_iter().sorted_by_key(|&(_, findings)| Reverse(findings));
-            let spread = doubts.flat_map(|(it, _)| &self.marks.doubts[it as usize].causes);
-            let mut seen = BTreeSet::new();
-            let causes = spread.chain(&blocker.causes).filter(|it| seen.insert(*it)).cloned();
-            blocker.causes = causes.collect();
-            blocker
-        };
-        let mut blockers = Vec::from_iter(found.into_values().map(with_causes));
+        let mut findings = Vec::from_iter(findings.filter(|it| it.doubt.is_some()));
+        findings.par_iter_mut().for_each(|it| it.blocked_by = self.codes_of(it));
+        let codes = findings.iter().map(|it| &it.blocked_by).dedup().flatten().copied();
+        let codes = BTreeSet::from_iter(codes);
+        let mut blockers: Vec<_> = codes.par_iter().map(|it| self.blocker(it, &findings)).collect();
         blockers.sort_by_cached_key(|it| (Reverse(it.findings()), it.causes[0].clone()));
         blockers
+    }
+
+    fn number(&self, finding: &Finding) -> usize {
+        self.marks.needs.number(Marks::part_of(finding.place))
+    }
+
+    fn codes_of(&self, finding: &Finding) -> Vec<&'static str> {
+        let number = self.number(finding);
+        let spread = self.by_code.iter().filter(|(_, reached)| reached[number].is_some());
+        let mut codes = Vec::from_iter(spread.map(|(code, _)| *code));
+        // A BI tool's doubts are not spread, and nor is one about a link from what is unknown.
+        let nearest = finding.doubt.as_ref().map(|it| it.cause.code());
+        codes.extend(nearest.filter(|it| !codes.contains(it)));
+        codes
+    }
+
+    fn blocker(&self, code: &str, findings: &[&mut Finding]) -> Blocker {
+        let (reached, mut blocker) = (self.by_code.get(code), Blocker::default());
+        let (mut counts, mut unspread) = (FxHashMap::<u32, usize>::default(), Vec::new());
+        for finding in findings.iter().filter(|it| it.blocked_by.contains(&code)) {
+            blocker.count(self.marks.needs.lineage, finding);
+            match reached.and_then(|it| it[self.number(finding)]) {
+                Some(doubt) => *counts.entry(doubt).or_default() += 1,
+                None => unspread.extend(finding.doubt.as_ref().map(|it| &it.cause)),
+            }
+        }
+        let doubts = counts.into_iter().sorted_by_key(|&(doubt, count)| (Reverse(count), doubt));
+        let spread = doubts.flat_map(|(it, _)| &self.marks.doubts[it as usize].causes);
+        let mut seen = BTreeSet::new();
+        let causes = spread.chain(unspread).dedup().filter(|it| seen.insert(*it));
+        Blocker { causes: causes.cloned().collect(), ..blocker }
     }
 }
 

@@ -2,11 +2,12 @@
 
 use lineage_core::{NodeId, NodeKind};
 use lineage_graph::Place;
+use rayon::prelude::*;
 
 use super::bi::{self, Dependent};
 use super::marks::{Level, Marks};
 use super::sightings::Kind;
-use super::{Finding, Root, visits};
+use super::{Doubt, Finding, Root, visits};
 use crate::Sighting;
 use crate::needs::Part;
 
@@ -39,12 +40,29 @@ pub(super) fn last(marks: &Marks, kind: Kind, place: Place) -> Option<Sighting> 
     lineage.overlapping(column).filter_map(|it| read(Part::Values(it))).max_by_key(|it| it.time)
 }
 
+pub(super) fn is_in_use(marks: &Marks, place: Place) -> bool {
+    matches!(marks.level(place), Some(Level::Live | Level::Star))
+}
+
 pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding<'g>> {
+    (!is_in_use(marks, place)).then(|| describe(marks, place))
+}
+
+/// The findings of places that are not in use, in their order, but with the unknown ones last.
+pub(super) fn findings<'g>(marks: &Marks<'_, 'g>, places: &[Place]) -> Vec<Finding<'g>> {
+    // Findings are large, so the places are put in order, and each finding is made where it stays.
+    let (unused, unknown): (Vec<Place>, Vec<Place>) =
+        places.par_iter().partition(|&&it| doubt(marks, it).is_none());
+    unused.into_par_iter().chain(unknown).map(|it| describe(marks, it)).collect()
+}
+
+fn doubt(marks: &Marks, place: Place) -> Option<Doubt> {
+    marks.doubt(place).or_else(|| bi::doubt(marks, place))
+}
+
+fn describe<'g>(marks: &Marks<'_, 'g>, place: Place) -> Finding<'g> {
     let (needs, level) = (&marks.needs, marks.level(place));
     let lineage = needs.lineage;
-    if matches!(level, Some(Level::Live | Level::Star)) {
-        return None;
-    }
     let ignored_read = match (last(marks, Kind::Ignored, place), marks.root(place)) {
         (Some(read), _) => Some((place, read)),
         (None, Some((at, Root::Read(read)))) if level == Some(Level::Ignored) => {
@@ -54,7 +72,7 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
     };
     let mut finding = Finding {
         place,
-        doubt: marks.doubt(place).or_else(|| bi::doubt(marks, place)),
+        doubt: doubt(marks, place),
         is_unreferenced: false,
         line: None,
         blocked_by: Vec::new(),
@@ -70,7 +88,7 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
         is_new: None,
     };
     if finding.doubt.is_some() {
-        return Some(finding);
+        return finding;
     }
     finding.is_unreferenced =
         marks.sightings.is_without_logs && !lineage.node(place.node).info.is_ephemeral();
@@ -109,5 +127,5 @@ pub(super) fn finding<'g>(marks: &Marks<'_, 'g>, place: Place) -> Option<Finding
     finding.tests.dedup();
     finding.dead_references.sort_by_key(|(node, edge)| (*node, edge.map(|it| it.span)));
     finding.dead_references.dedup_by_key(|(node, edge)| (*node, edge.map(|it| it.span)));
-    Some(finding)
+    finding
 }

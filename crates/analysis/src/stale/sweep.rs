@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::blockers::Reach;
-use super::findings::{finding, is_judged, last, users_of};
+use super::findings::{finding, findings, is_in_use, is_judged, last, users_of};
 use super::marks::{Level, Marks};
 use super::sightings::Kind;
 use super::{Explanation, Finding, Stale};
@@ -56,7 +56,8 @@ pub(super) fn sweep<'g>(
     let is_asked = |column| asked.is_empty() || asked.binary_search(&column).is_ok();
     let state = |place| marks.level(place).filter(|&level| level != Level::Ignored);
     let of_node = |&node: &NodeId| {
-        let model = finding(marks, Place::whole(node)).filter(|_| asked.is_empty());
+        let model =
+            Some(Place::whole(node)).filter(|&it| asked.is_empty() && !is_in_use(marks, it));
         let (mut columns, mut star_only, mut count) = (Vec::new(), Vec::new(), 0);
         for id in lineage.columns_of(node).filter(|&it| is_asked(it)) {
             let (place, parent) = (Place { node, column: Some(id) }, lineage.column(id).parent);
@@ -65,27 +66,26 @@ pub(super) fn sweep<'g>(
             if asked.is_empty() && parent.is_some() && is_like_struct() {
                 continue;
             }
-            columns.extend(finding(marks, place));
+            columns.extend((!is_in_use(marks, place)).then_some(place));
             let star_read =
                 (state(place) == Some(Level::Star)).then(|| last(marks, Kind::Star, place));
             star_only.extend(star_read.flatten().map(|read| (place, read)));
         }
         (model, columns, star_only, count)
     };
-    let of_nodes = || {
+    let list = || {
         let mut nodes = deletion_order(marks);
         nodes.retain(|it| selected.binary_search(it).is_ok());
-        nodes.par_iter().map(of_node).collect::<Vec<_>>()
+        let (mut models, mut columns) = (Vec::new(), Vec::new());
+        for (model, own, star_only, count) in nodes.par_iter().map(of_node).collect::<Vec<_>>() {
+            models.extend(model);
+            columns.extend(own);
+            stale.star_only.extend(star_only);
+            stale.column_count += count;
+        }
+        (stale.models, stale.columns) = (findings(marks, &models), findings(marks, &columns));
     };
-    let (reach, found) = rayon::join(|| Reach::new(marks), of_nodes);
-    for (model, columns, star_only, count) in found {
-        stale.models.extend(model);
-        stale.columns.extend(columns);
-        stale.star_only.extend(star_only);
-        stale.column_count += count;
-    }
-    stale.models.sort_by_key(|finding| finding.doubt.is_some());
-    stale.columns.sort_by_key(|finding| finding.doubt.is_some());
+    let (reach, ()) = rayon::join(|| Reach::new(marks), list);
     let all = stale.models.iter_mut().chain(&mut stale.columns).chain(&mut stale.bi);
     stale.blockers = reach.blockers(all);
     Ok(stale)

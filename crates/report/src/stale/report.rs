@@ -221,24 +221,21 @@ impl<'a> StaleReport<'a> {
     /// Each cause, with the models and columns that it leaves unknown. The widest comes first.
     pub(super) fn unknown_groups(&self) -> Vec<(String, Vec<String>)> {
         let mut by_cause: BTreeMap<String, BTreeMap<NodeId, Vec<&Finding>>> = BTreeMap::new();
-        let mut last: Option<(&Cause, String)> = None;
-        for finding in self.stale.findings().filter(|it| self.is_listed(it)) {
-            let Some(doubt) = &finding.doubt else { continue };
-            let known = last.take().filter(|(own, _)| **own == doubt.cause).map(|(_, text)| text);
-            let text = known.unwrap_or_else(|| {
-                capitalised(&cause(self.lineage, self.stale.window, &doubt.cause))
-            });
-            let nodes = by_cause.entry(text.clone()).or_default();
-            nodes.entry(finding.place.node).or_default().push(finding);
-            last = Some((&doubt.cause, text));
+        let listed = self.stale.findings().filter(|it| self.is_listed(it));
+        let runs = listed.chunk_by(|it| (it.doubt.as_ref().map(|it| &it.cause), it.place.node));
+        for ((doubt, node), findings) in &runs {
+            let Some(doubt) = doubt else { continue };
+            let text = capitalised(&cause(self.lineage, self.stale.window, doubt));
+            by_cause.entry(text).or_default().entry(node).or_default().extend(findings);
         }
         let entry = |(node, findings): (NodeId, Vec<&Finding>)| {
             let label = &self.lineage.node(node).info.label;
             let columns: Option<Vec<String>> =
                 findings.iter().map(|it| column_name(self.lineage, it)).collect();
-            columns.map_or(format!("`{label}`, all of it"), |columns| {
-                format!("`{label}`: {}", first_few(&columns, 6))
-            })
+            match columns {
+                Some(columns) => format!("`{label}`: {}", first_few(columns, 6)),
+                None => format!("`{label}`, all of it"),
+            }
         };
         let entries = |nodes: BTreeMap<_, _>| Vec::from_iter(nodes.into_iter().map(entry));
         let mut groups = Vec::from_iter(by_cause.into_iter().map(|(why, it)| (why, entries(it))));
