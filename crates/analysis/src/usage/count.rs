@@ -8,7 +8,7 @@ use lineage_core::{ColumnId, NodeId, TableName, cancel, text};
 use super::counter::{Counter, Names, Sample, Samples};
 use super::downstream::Downstream;
 use super::keys::KeyCount;
-use super::ranking::ReadTogether;
+use super::reach::ReadTogether;
 use crate::evidence::{Audience, BoundPeriod, Target};
 use crate::needs::{Needs, Part};
 

@@ -7,6 +7,7 @@ mod dependents;
 mod downstream;
 mod keys;
 mod ranking;
+mod reach;
 
 use std::collections::BTreeMap;
 
@@ -74,7 +75,7 @@ pub struct Usage {
     pub costs: BuildCosts,
     /// Each is a whole sentence.
     pub notes: Vec<String>,
-    read_together: ranking::ReadTogether,
+    read_together: reach::ReadTogether,
 }
 
 impl Usage {
