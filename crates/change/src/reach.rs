@@ -50,7 +50,10 @@ impl Reach {
         let mut nodes = FxHashSet::from_iter(lineage.node_ids().filter(is_start));
         nodes.extend(graph.descendants(nodes.clone()));
         reached.extend(nodes.iter().map(|&it| id(it).to_owned()));
-        let read = graph.ancestors(nodes).into_iter().map(|it| id(it).to_owned()).collect();
+        // dbt may have compiled an edited model against the earlier tables of its new parents.
+        let parents = changed.iter().flatten().flatten().flat_map(|it| it.parents.iter().cloned());
+        let ancestors = graph.ancestors(nodes).into_iter().map(|it| id(it).to_owned());
+        let read = ancestors.chain(parents).collect();
         Some(Self { reached, read })
     }
 
