@@ -109,9 +109,9 @@ impl<'a, 'g> Needs<'a, 'g> {
                 for field in self.lineage.with_fields(column).skip(1) {
                     need(Part::Values(field), Link::Within);
                 }
-                for source in self.graph.sources_of(column) {
+                self.graph.for_each_source_of(column, |source| {
                     need(Part::Values(source.from), Link::Edge(source.edge));
-                }
+                });
                 self.same_columns(column).for_each(|it| need(Part::Values(it), Link::SameTable));
             }
             Part::Column(column) => {

@@ -23,15 +23,21 @@ impl<'a> ColumnUse<'a> {
 impl<'a> Graph<'a> {
     /// The direct and indirect sources of a column and of its fields, one step upstream.
     pub fn sources_of(&self, column: ColumnId) -> Vec<ColumnUse<'a>> {
-        let own = self.lineage().with_fields(column).flat_map(|it| self.edges_to(it));
-        let mut uses: Vec<_> = own.map(ColumnUse::whole).collect();
-        self.for_each_struct_around(column, |outer, path| {
-            uses.extend(self.edges_to(outer).map(|edge| {
-                let (from, uncertain) = self.narrow(edge, edge.from, path);
-                ColumnUse { edge, from, to: Some(column), uncertain }
-            }));
-        });
+        let mut uses = Vec::new();
+        self.for_each_source_of(column, |it| uses.push(it));
         uses
+    }
+
+    /// The same without a list, for a walk through all of a graph.
+    pub fn for_each_source_of(&self, column: ColumnId, mut visit: impl FnMut(ColumnUse<'a>)) {
+        let own = self.lineage().with_fields(column).flat_map(|it| self.edges_to(it));
+        own.map(ColumnUse::whole).for_each(&mut visit);
+        self.for_each_struct_around(column, |outer, path| {
+            for edge in self.edges_to(outer) {
+                let (from, uncertain) = self.narrow(edge, edge.from, path);
+                visit(ColumnUse { edge, from, to: Some(column), uncertain });
+            }
+        });
     }
 
     /// Every use of a column or of its fields, one step downstream.

@@ -84,8 +84,9 @@ impl Snapshot {
         let header = self.projects().iter().find(|project| project.name == name);
         let header = header
             .ok_or_else(|| StoreError::NoSuchProject { snapshot: self.id(), name: name.into() })?;
+        let decode = columnar::decode_on_all_cores::<Definitions>;
         let (definitions, templates) =
-            (self.read::<Definitions>(Some(name))?, self.templates(name)?);
+            (self.decode(Definitions::NAME, Some(name), decode)?, self.templates(name)?);
         Ok(Project { definitions, templates: templates.map(Arc::new), ..header.clone() })
     }
 

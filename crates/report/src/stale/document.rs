@@ -62,7 +62,8 @@ fn findings(report: &StaleReport) -> [Section; 5] {
         vec![model, columns.join(", "), last.replacen("on ", "", 1)]
     });
     let unknown = report.unknown_groups().into_iter().map(|(cause, entries)| {
-        vec![cause, first_few(&entries, MOST_FOR_A_CAUSE).replace(", `", "; `")]
+        let entries = entries.iter().map(|it| report.unknown_entry(it));
+        vec![cause, first_few(entries, MOST_FOR_A_CAUSE).replace(", `", "; `")]
     });
     let of_models = &["Model", "Kind", "Where", "Owner", "Last read", "Evidence", "Also remove"];
     let of_columns = &["Column", "In a", "Where", "Owner", "Last read", "Evidence", "Also remove"];

@@ -218,8 +218,8 @@ impl<'a> StaleReport<'a> {
         ))
     }
 
-    /// Each cause, with the models and columns that it leaves unknown. The widest comes first.
-    pub(super) fn unknown_groups(&self) -> Vec<(String, Vec<String>)> {
+    /// Each cause, with the findings of each node that it leaves unknown. The widest comes first.
+    pub(super) fn unknown_groups(&self) -> Vec<(String, Vec<Vec<&'a Finding<'a>>>)> {
         let mut by_cause: BTreeMap<String, BTreeMap<NodeId, Vec<&Finding>>> = BTreeMap::new();
         let listed = self.stale.findings().filter(|it| self.is_listed(it));
         let runs = listed.chunk_by(|it| (it.doubt.as_ref().map(|it| &it.cause), it.place.node));
@@ -228,19 +228,21 @@ impl<'a> StaleReport<'a> {
             let text = capitalised(&cause(self.lineage, self.stale.window, doubt));
             by_cause.entry(text).or_default().entry(node).or_default().extend(findings);
         }
-        let entry = |(node, findings): (NodeId, Vec<&Finding>)| {
-            let label = &self.lineage.node(node).info.label;
-            let columns: Option<Vec<String>> =
-                findings.iter().map(|it| column_name(self.lineage, it)).collect();
-            match columns {
-                Some(columns) => format!("`{label}`: {}", first_few(columns, 6)),
-                None => format!("`{label}`, all of it"),
-            }
-        };
-        let entries = |nodes: BTreeMap<_, _>| Vec::from_iter(nodes.into_iter().map(entry));
-        let mut groups = Vec::from_iter(by_cause.into_iter().map(|(why, it)| (why, entries(it))));
+        let groups = by_cause.into_iter().map(|(why, it)| (why, Vec::from_iter(it.into_values())));
+        let mut groups = Vec::from_iter(groups);
         groups.sort_by_key(|(_, nodes)| std::cmp::Reverse(nodes.len()));
         groups
+    }
+
+    /// Names the unknown findings of one node.
+    pub(super) fn unknown_entry(&self, findings: &[&Finding]) -> String {
+        let label = &self.lineage.node(findings[0].place.node).info.label;
+        let columns: Option<Vec<String>> =
+            findings.iter().map(|it| column_name(self.lineage, it)).collect();
+        match columns {
+            Some(columns) => format!("`{label}`: {}", first_few(columns, 6)),
+            None => format!("`{label}`, all of it"),
+        }
     }
 
     /// Each model with its columns that only `SELECT *` reads, and the last such read.

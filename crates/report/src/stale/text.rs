@@ -57,7 +57,7 @@ pub(super) fn write(report: &StaleReport, out: &mut dyn Write) -> io::Result<()>
     first(out, "  ", &unknown, most(MOST_CAUSES), |out, (cause, entries)| {
         line(out, "  ", CAUTION, cause)?;
         first(out, "    ", entries, most(MOST_FOR_A_CAUSE), |out, it| {
-            line(out, "    ", PLAIN, it.replace('`', ""))
+            line(out, "    ", PLAIN, report.unknown_entry(it).replace('`', ""))
         })
     })?;
 

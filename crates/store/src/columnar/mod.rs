@@ -92,31 +92,75 @@ pub(crate) fn decode<T: Table>(content: Vec<u8>) -> Result<Vec<T::Row>, DecodeEr
     Ok(rows)
 }
 
+/// Like [`decode`], for a table whose groups are many and slow to unpack.
+pub(crate) fn decode_on_all_cores<T: Table<Row: Send>>(
+    content: Vec<u8>,
+) -> Result<Vec<T::Row>, DecodeError> {
+    /// A few at a time, so that the rows are never all held twice.
+    const GROUPS_AT_ONCE: usize = 64;
+    let (file, mut rows) = (File::new(content)?, Vec::new());
+    let group = |&number: &usize| {
+        let mut rows = Vec::new();
+        file.read_group(number, |batch| T::decode(batch, &mut rows)).map(|()| rows)
+    };
+    rows.try_reserve_exact(file.all_rows)?;
+    for numbers in Vec::from_iter(file.groups()).chunks(GROUPS_AT_ONCE) {
+        let groups = numbers.par_iter().with_max_len(1).map(group);
+        rows.extend(groups.collect::<Result<Vec<_>, _>>()?.into_iter().flatten());
+    }
+    Ok(rows)
+}
+
 /// `read` is given each row group, and told how many rows the whole file has.
 pub(crate) fn each_batch(
     content: Vec<u8>,
     mut read: impl FnMut(&Batch, usize) -> Result<(), DecodeError>,
 ) -> Result<(), DecodeError> {
-    let content = Bytes::from(content);
-    let file = ArrowReaderMetadata::load(&content, Default::default())?;
-    let all_rows = file.metadata().file_metadata().num_rows().try_into()?;
-    for (number, group) in file.metadata().row_groups().iter().enumerate() {
+    let file = File::new(content)?;
+    file.groups().try_for_each(|number| file.read_group(number, |it| read(it, file.all_rows)))
+}
+
+struct File {
+    content: Bytes,
+    footer: ArrowReaderMetadata,
+    all_rows: usize,
+}
+
+impl File {
+    fn new(content: Vec<u8>) -> Result<Self, DecodeError> {
+        let content = Bytes::from(content);
+        let footer = ArrowReaderMetadata::load(&content, Default::default())?;
+        Ok(Self {
+            all_rows: footer.metadata().file_metadata().num_rows().try_into()?,
+            content,
+            footer,
+        })
+    }
+
+    fn groups(&self) -> std::ops::Range<usize> {
+        0..self.footer.metadata().num_row_groups()
+    }
+
+    fn read_group(
+        &self,
+        number: usize,
+        mut read: impl FnMut(&Batch) -> Result<(), DecodeError>,
+    ) -> Result<(), DecodeError> {
+        let (Self { content, footer, .. }, group) =
+            (self, self.footer.metadata().row_group(number));
         // The library is very slow to read a dictionary with no entries, whose rows are all null.
         let (empty, filled): (Vec<usize>, Vec<usize>) = (0..group.num_columns())
-            .partition(|&it| has_empty_dictionary(&content, group.column(it)));
+            .partition(|&it| has_empty_dictionary(content, group.column(it)));
         let nulls = empty
             .iter()
-            .map(|&it| file.schema().field(file.parquet_schema().get_column_root_idx(it)));
+            .map(|&it| footer.schema().field(footer.parquet_schema().get_column_root_idx(it)));
         let reader =
-            ParquetRecordBatchReaderBuilder::new_with_metadata(content.clone(), file.clone())
-                .with_projection(ProjectionMask::leaves(file.parquet_schema(), filled))
+            ParquetRecordBatchReaderBuilder::new_with_metadata(content.clone(), footer.clone())
+                .with_projection(ProjectionMask::leaves(footer.parquet_schema(), filled))
                 .with_row_groups(vec![number])
                 .with_batch_size(group.num_rows().try_into()?);
-        for batch in reader.build()? {
-            read(&Batch::with_nulls(batch?, nulls.clone())?, all_rows)?;
-        }
+        reader.build()?.try_for_each(|batch| read(&Batch::with_nulls(batch?, nulls.clone())?))
     }
-    Ok(())
 }
 
 fn has_empty_dictionary(content: &Bytes, column: &ColumnChunkMetaData) -> bool {
