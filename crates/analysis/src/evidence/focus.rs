@@ -5,6 +5,7 @@ use lineage_graph::Graph;
 use rustc_hash::FxHashSet;
 
 use super::bound::LoggedTable;
+use super::views;
 
 /// The nodes whose readers may read a selected node, or something that depends on one.
 pub(super) struct Focus(FxHashSet<NodeId>);
@@ -20,10 +21,7 @@ impl Focus {
             }
         }
         // A log may name only the tables behind a view.
-        let is_view = |it: &NodeId| {
-            let info = &graph.lineage().node(*it).info;
-            info.is_materialized("view") || info.is_ephemeral()
-        };
+        let is_view = |&it: &NodeId| views::is_view(graph, it);
         waiting.extend(nodes.iter().copied().filter(is_view));
         while let Some(view) = waiting.pop() {
             let parents = graph.parents(view).map(|it| it.parent);

@@ -60,6 +60,11 @@ pub(super) fn explain(
     reads.dedup();
 }
 
+/// Whether reading it reads its parents, which are then all that a log may name.
+pub(super) fn is_view(graph: &Graph, node: NodeId) -> bool {
+    matches!(graph.lineage().node(node).info.materialized.as_deref(), Some("view" | "ephemeral"))
+}
+
 /// The ingested views that would have read these columns of the table, if the job went through them.
 fn add_views_over(graph: &Graph, table: NodeId, reads: &[BoundRead], more: &mut Vec<BoundRead>) {
     let lineage = graph.lineage();
@@ -70,13 +75,13 @@ fn add_views_over(graph: &Graph, table: NodeId, reads: &[BoundRead], more: &mut 
         reads.iter().any(|it| it.target == Target::Column(column) || is_unknown(it))
     };
     let mut columns: FxHashSet<ColumnId> = lineage.columns_of(table).filter(may_be_read).collect();
-    let is_view = |node| {
-        matches!(lineage.node(node).info.materialized.as_deref(), Some("view" | "ephemeral"))
-    };
     let (mut waiting, mut views) = (vec![table], FxHashSet::default());
     while let Some(node) = waiting.pop() {
         waiting.extend(
-            graph.children(node).map(|it| it.child).filter(|&it| is_view(it) && views.insert(it)),
+            graph
+                .children(node)
+                .map(|it| it.child)
+                .filter(|&it| is_view(graph, it) && views.insert(it)),
         );
     }
     // A constant is read without any column of the table.

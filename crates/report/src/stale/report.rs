@@ -1,8 +1,7 @@
 //! What the stale report lists, and the sentences that all its formats open with.
 
-use std::ops::Range;
-
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use itertools::Itertools;
 use lineage_analysis::stale::{Finding, Stale};

@@ -3,15 +3,13 @@
 use serde_json::json;
 
 use super::diff::changes;
+use super::jinja::diff::with_both;
 use super::jinja::shop;
 use crate::workspace::{Dbt, Workspace, strings};
 
 /// What changes and what breaks, which must be the same from a snapshot as from a folder.
 fn outcome(sides: [(&Dbt, &str); 2]) -> (String, Vec<String>) {
-    let workspace = sides[0].0.beside(sides[1].0);
-    for (folder, (_, vars)) in ["old", "new"].into_iter().zip(sides) {
-        workspace.write(&format!("{folder}/dbt_project.yml"), format!("name: p\nvars: {vars}"));
-    }
+    let workspace = with_both(sides);
     workspace.succeed("ingest old");
     let [stored, read] = ["latest", "old"].map(|it| workspace.json(&format!("diff {it} new")));
     assert_eq!(stored, read);

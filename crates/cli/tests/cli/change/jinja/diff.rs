@@ -4,14 +4,19 @@ use serde_json::{Value, json};
 
 use super::super::diff::changes;
 use super::shop;
-use crate::workspace::{Dbt, strings};
+use crate::workspace::{Dbt, Workspace, strings};
 
-pub(super) fn diff(sides: [(&Dbt, &str); 2]) -> Value {
+/// Writes two versions, each with its vars, as `old` and `new`.
+pub(crate) fn with_both(sides: [(&Dbt, &str); 2]) -> Workspace {
     let workspace = sides[0].0.beside(sides[1].0);
     for (folder, (_, vars)) in ["old", "new"].into_iter().zip(sides) {
         workspace.write(&format!("{folder}/dbt_project.yml"), format!("name: p\nvars: {vars}"));
     }
-    workspace.json("diff old new")
+    workspace
+}
+
+pub(super) fn diff(sides: [(&Dbt, &str); 2]) -> Value {
+    with_both(sides).json("diff old new")
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Projects whose Jinja is rendered, as after `dbt parse`.
 
 mod beside;
-mod diff;
+pub(super) mod diff;
 mod impact;
 mod ingest;
 mod outside;
