@@ -76,6 +76,6 @@ fn contents(folder: &str) -> Vec<Vec<u8>> {
 }
 
 fn graph(projects: &[lineage_core::Project]) -> lineage_core::Lineage {
-    let cache = lineage_engine::ResolveCache::from_bytes(Vec::new());
+    let cache = lineage_engine::ResolveCache { earlier: None, keep: Some(&|_, _| ()) };
     lineage_engine::Workspace::resolve(projects.into(), &cache, &|_, _| ()).into_parts().0
 }

@@ -18,7 +18,7 @@ const LONGEST_UNPACKED: u64 = 4 * LONGEST_CODE;
 
 pub(crate) fn document(path: String, text: String) -> Definition {
     let info = NodeInfo { id: path, ..NodeInfo::default() };
-    Definition { info, logic: Logic::Document(text), ..Definition::default() }
+    Definition { info: info.into(), logic: Logic::Document(text), ..Definition::default() }
 }
 
 pub(crate) fn within(root: &Path, path: &Path) -> String {

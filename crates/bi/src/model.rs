@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use lineage_core::usage::Time;
 use lineage_core::{
-    Diagnostic, DiagnosticCode, KeepReason, NodeInfo, Role, Span, Status, Subtype, TableName,
+    ArcStr, Diagnostic, DiagnosticCode, KeepReason, NodeInfo, Role, Span, Status, Subtype,
+    TableName,
 };
 use lineage_sql::{Certainty, Name, OutputColumn, Resolution, ResolvedNode, TableRead, Use};
 use rustc_hash::FxHashSet;
@@ -68,7 +69,7 @@ pub struct Field {
     pub name: String,
     /// The name and line of its declaration, which may declare several fields.
     pub declared: Option<(String, Line)>,
-    pub data_type: Option<Arc<str>>,
+    pub data_type: Option<ArcStr>,
     pub description: Option<String>,
     pub tags: Vec<String>,
     pub uses: Vec<Use>,
@@ -269,7 +270,7 @@ impl Node {
 pub(crate) fn plain_use(table: usize, path: Vec<Name>, span: Span) -> Use {
     Use {
         table,
-        path,
+        path: path.into(),
         role: Role::Direct,
         subtype: Some(Subtype::Identity),
         mask: Default::default(),
@@ -278,7 +279,7 @@ pub(crate) fn plain_use(table: usize, path: Vec<Name>, span: Span) -> Use {
         span,
         formula: None,
         key_flow: lineage_core::KeyFlow::Kept,
-        keys: Box::default(),
+        keys: Default::default(),
     }
 }
 

@@ -110,7 +110,7 @@ pub fn formula(
             .flat_map(|it| it.branches())
             .filter(|(_, it)| it.kind == BranchKind::Query);
         let all =
-            code.map(|it| (0, &it.sql)).into_iter().chain(branches.map(|(at, it)| (at, &it.sql)));
+            code.map(|it| (0, &*it.sql)).into_iter().chain(branches.map(|(at, it)| (at, &it.sql)));
         all.filter_map(move |(at, sql)| Some(((node, at), Derived::new(workspace, node, sql)?)))
     };
     let queries = &nodes.par_iter().flat_map_iter(derive).collect();

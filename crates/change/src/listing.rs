@@ -82,8 +82,11 @@ impl<'a> Files<'a> {
 fn sql_listing(workspace: &Workspace, node: NodeId) -> Option<Listing> {
     let (sql, lineage) = (&workspace.code(node)?.sql, workspace.lineage());
     let span = |edge: &Edge| (!edge.span.of(sql).is_empty()).then_some((0, edge.span));
-    let whole =
-        Excerpt { file: lineage.node(node).info.file.clone(), text: sql.clone(), first_line: 1 };
+    let whole = Excerpt {
+        file: lineage.node(node).info.file.clone(),
+        text: sql.to_string(),
+        first_line: 1,
+    };
     Some(Listing { parts: vec![whole], spans: lineage.edges_into(node).iter().map(span).collect() })
 }
 

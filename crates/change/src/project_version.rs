@@ -1,13 +1,13 @@
 //! One version of a project, resolved by itself.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use lineage_core::{
     DeclaredColumn, Definition, Lineage, LoadError, Logic, NodeId, NodeKind, Project, ProjectKind,
     RenderStatus, Templates,
 };
 use lineage_dbt::keep_stored_sql;
-use lineage_engine::{BuiltTables, ResolveCache, Workspace, listed_schema};
+use lineage_engine::{BuiltTables, Recall, ResolveCache, Workspace, listed_schema};
 use lineage_graph::Graph;
 use rustc_hash::FxHashMap;
 
@@ -42,7 +42,7 @@ pub enum Extent {
 pub struct ProjectVersion {
     pub workspace: Workspace,
     /// What its catalog says of each model's table, by id.
-    pub(crate) tables: FxHashMap<String, Vec<DeclaredColumn>>,
+    pub(crate) tables: FxHashMap<String, Arc<[DeclaredColumn]>>,
     /// Its vars are the other version's, or from the same file.
     shares_vars: bool,
     /// It is present if only a part is resolved.
@@ -65,7 +65,7 @@ impl Input {
         first.map(|it| it.dialect).ok_or_else(|| ChangeError::NoModels { side: self.name.clone() })
     }
 
-    fn take_tables(&mut self) -> FxHashMap<String, Vec<DeclaredColumn>> {
+    fn take_tables(&mut self) -> FxHashMap<String, Arc<[DeclaredColumn]>> {
         let of_dbt = self.projects.iter_mut().filter(|it| it.kind == ProjectKind::Dbt);
         let built = of_dbt
             .flat_map(|it| &mut it.definitions)
@@ -132,7 +132,7 @@ impl ProjectVersion {
         mut base: Input,
         mut head: Input,
         extent: Extent,
-        resolved: Vec<u8>,
+        resolved: Recall,
     ) -> Result<[Self; 2], ChangeError> {
         let (earlier, later) = (base.dialect()?, head.dialect()?);
         let namesakes = head.projects.iter().filter(|it| !it.kind.is_bi()).filter_map(|own| {
@@ -163,18 +163,25 @@ impl ProjectVersion {
         let stored = base.stored.as_ref().filter(|_| has_same_bi);
         let prepared = stored.map(|it| prepare_head(&base.projects, &Graph::new(&it.nodes)));
         let reach = prepared.as_ref().and_then(|(_, reach)| reach.clone());
-        let cache = ResolveCache::for_two_builds(resolved);
+        let of_base = Mutex::new(FxHashMap::default());
+        let keep = |key, answer: &[u8]| {
+            of_base.lock().unwrap_or_else(PoisonError::into_inner).insert(key, answer.to_vec());
+        };
+        let cache = ResolveCache { earlier: Some(resolved), keep: Some(&keep) };
         let base = Self::build(base, old_tables, None, (shares_vars, reach), &cache);
         let prepared = prepared
             .unwrap_or_else(|| prepare_head(base.workspace.projects(), base.workspace.graph()));
-        let head = Self::build(head, new_tables, Some(&base), prepared, &cache.for_second_build());
+        let of_base = of_base.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let recall = |key| of_base.get(&key).cloned().or_else(|| resolved(key));
+        let cache = ResolveCache { earlier: Some(&recall), keep: None };
+        let head = Self::build(head, new_tables, Some(&base), prepared, &cache);
         Ok([base, head])
     }
 
     /// dbt may have compiled it against its own catalog's tables, or against those of `base`.
     fn build(
         Input { projects, stored, .. }: Input,
-        tables: FxHashMap<String, Vec<DeclaredColumn>>,
+        tables: FxHashMap<String, Arc<[DeclaredColumn]>>,
         base: Option<&Self>,
         (shares_vars, reach): (bool, Option<Arc<Reach>>),
         cache: &ResolveCache,
@@ -235,8 +242,8 @@ pub(crate) fn has_borrowed_sql(definition: &Definition) -> bool {
 /// A model that is yet to be rendered has its table's columns only in case that fails. The types
 /// would hide those that its SQL now gives.
 fn forget_built_types(definition: &mut Definition) {
-    if definition.template.is_some() {
-        definition.catalog.iter_mut().flatten().for_each(|it| it.data_type = None);
+    if let (Some(_), Some(columns)) = (&definition.template, &mut definition.catalog) {
+        Arc::make_mut(columns).iter_mut().for_each(|it| it.data_type = None);
     }
 }
 

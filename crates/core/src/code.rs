@@ -5,19 +5,21 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Branch, BranchKind, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span, TableName, text,
+    ArcStr, Branch, BranchKind, Diagnostic, DiagnosticCode, RenderStatus, Rendering, Span,
+    TableName, text,
 };
 
 /// The SQL that builds one node.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Code {
-    pub sql: String,
+    /// It is shared with the manifest, and with a render that leaves it as it is.
+    pub sql: Arc<String>,
     /// The template that `sql` was compiled from.
-    pub source: Option<Arc<str>>,
+    pub source: Option<ArcStr>,
     /// Where each part of `sql` came from, in order.
     pub pieces: Vec<Piece>,
     /// The names by which this SQL calls other nodes.
-    pub bindings: Vec<Binding>,
+    pub bindings: Arc<[Binding]>,
     /// It is absent unless `source` has more Jinja than `ref`, `source` and `config`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rendering: Option<Box<Rendering>>,
@@ -47,20 +49,26 @@ pub struct Binding {
 impl Code {
     /// Makes the code of a node that is another node's table under a second name.
     pub fn from_same_table(node: String) -> Self {
-        let bindings = vec![Binding { name: TableName::new(["same_table"]), node, inlined: false }];
-        let sql = "select same_table.* from same_table".into();
-        Self { sql, pieces: vec![Piece::default()], bindings, ..Self::default() }
+        let bindings =
+            [Binding { name: TableName::new(["same_table"]), node, inlined: false }].into();
+        let sql = "select same_table.* from same_table";
+        Self { bindings, ..Self::synthetic(sql) }
+    }
+
+    /// Makes code that is in no file, and stands for a project's settings.
+    pub fn synthetic(sql: impl Into<String>) -> Self {
+        Self { sql: sql.into().into(), pieces: vec![Piece::default()], ..Self::default() }
     }
 
     /// Makes code that comes whole from one file.
     pub fn from_file(file: impl Into<String>, sql: impl Into<String>) -> Self {
         let pieces = vec![Piece { file: Some(file.into()), ..Piece::default() }];
-        Self { sql: sql.into(), pieces, ..Self::default() }
+        Self { pieces, ..Self::synthetic(sql) }
     }
 
     pub fn append(&mut self, sql: &str, piece: Piece) {
         self.pieces.push(Piece { offset: Span::new(self.sql.len(), 0).start, ..piece });
-        self.sql.push_str(sql);
+        Arc::make_mut(&mut self.sql).push_str(sql);
     }
 
     /// The part of `sql` that its template gives. A snapshot has SQL from its settings around that.
@@ -81,7 +89,10 @@ impl Code {
         for piece in pieces.iter_mut().skip_while(|it| it.file.is_none()).skip(1) {
             piece.offset = piece.offset - (end - start) + query.len() as u32;
         }
-        let sql = [before.of(&self.sql), query, after].concat();
+        let sql = match self.query().of(&self.sql) == query {
+            true => Arc::clone(&self.sql),
+            false => [before.of(&self.sql), query, after].concat().into(),
+        };
         Self {
             sql,
             pieces,

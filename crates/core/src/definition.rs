@@ -3,15 +3,15 @@
 //! The store keeps definitions beside the graph, so that a project can be resolved again when
 //! another one changes, without its files.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
 use crate::mention::has_marks_of;
 use crate::{
-    BiTool, Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mark, Mention, NodeInfo,
-    Template, Templates,
+    ArcStr, BiTool, Code, DdlOptions, Diagnostic, Dialect, InputFile, KeepReason, Mark, Mention,
+    NodeInfo, Template, Templates, ThinVec, interned,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -86,12 +86,13 @@ impl Project {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Definition {
-    pub info: NodeInfo,
+    /// Its node in the graph shares it.
+    pub info: Arc<NodeInfo>,
     pub logic: Logic,
     /// The ids of the parents that the project declares.
     pub parents: Vec<String>,
     /// What the warehouse or the DDL says the table holds, in order.
-    pub catalog: Option<Vec<DeclaredColumn>>,
+    pub catalog: Option<Arc<[DeclaredColumn]>>,
     /// What the docs say. They may be incomplete, out of date or in another order.
     pub documented: Vec<DeclaredColumn>,
     /// The checksum changes whenever the file that the author edits does.
@@ -110,6 +111,15 @@ pub struct Definition {
 }
 
 impl Definition {
+    pub fn info_mut(&mut self) -> &mut NodeInfo {
+        Arc::make_mut(&mut self.info)
+    }
+
+    /// The catalog's columns, or none.
+    pub fn listed(&self) -> &[DeclaredColumn] {
+        self.catalog.as_deref().unwrap_or_default()
+    }
+
     pub fn code(&self) -> Option<&Code> {
         if let Logic::Sql(code) = &self.logic { Some(code) } else { None }
     }
@@ -163,11 +173,19 @@ pub struct BuildSettings {
     /// Each measure, dimension, entity or metric that it defines, with that definition on one line.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub semantics: Vec<(String, String)>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub ddl: DdlOptions,
+    /// Few nodes have any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ddl: Option<Box<DdlOptions>>,
     /// The texts in `meta` that its Jinja may read. They are dropped before it is stored.
     #[serde(skip)]
     pub meta: Vec<String>,
+}
+
+impl BuildSettings {
+    pub fn ddl(&self) -> &DdlOptions {
+        static NONE: LazyLock<DdlOptions> = LazyLock::new(DdlOptions::default);
+        self.ddl.as_deref().unwrap_or(&NONE)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -235,9 +253,11 @@ pub enum Logic {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct DeclaredColumn {
     /// The name is as the warehouse stores it. In docs it is as typed, unless `quoted` is set.
-    pub name: Arc<str>,
+    #[serde(deserialize_with = "interned::text")]
+    pub name: ArcStr,
     pub quoted: bool,
-    pub data_type: Option<Arc<str>>,
-    pub description: Option<Arc<str>>,
-    pub tags: Vec<String>,
+    #[serde(default, deserialize_with = "interned::optional_text")]
+    pub data_type: Option<ArcStr>,
+    pub description: Option<ArcStr>,
+    pub tags: ThinVec<String>,
 }

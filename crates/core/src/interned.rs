@@ -1,31 +1,51 @@
 //! One copy of each short text. A million columns have few names and fewer types.
 
+use std::borrow::Borrow;
 use std::cell::RefCell;
 use std::fmt;
-use std::sync::Arc;
+use std::hash::Hash;
 
 use rustc_hash::FxHashSet;
 use serde::de::{Deserialize, Deserializer, Visitor};
 
-/// A thread forgets its texts at this many, so that a server does not keep them for ever.
-const MOST: usize = 1 << 16;
+use crate::ArcStr;
 
-fn interned(text: &str) -> Arc<str> {
-    thread_local!(static KNOWN: RefCell<FxHashSet<Arc<str>>> = RefCell::default());
-    KNOWN.with_borrow_mut(|known| {
-        known.get(text).cloned().unwrap_or_else(|| {
-            if known.len() >= MOST {
-                known.clear();
-            }
-            let new = Arc::from(text);
-            known.insert(Arc::clone(&new));
-            new
-        })
-    })
+const MOST_TEXTS: usize = 1 << 16;
+
+/// Shared values. It forgets them when it is full, so that a server does not keep them for ever.
+pub struct Pool<T> {
+    known: FxHashSet<T>,
+    capacity: usize,
+}
+
+impl<T: Clone + Eq + Hash> Pool<T> {
+    pub fn new(capacity: usize) -> Self {
+        Self { known: FxHashSet::default(), capacity }
+    }
+
+    pub fn get<Q: Eq + Hash + ?Sized>(&self, value: &Q) -> Option<T>
+    where
+        T: Borrow<Q>,
+    {
+        self.known.get(value).cloned()
+    }
+
+    pub fn add(&mut self, value: T) -> T {
+        if self.known.len() >= self.capacity {
+            self.known.clear();
+        }
+        self.known.insert(value.clone());
+        value
+    }
+}
+
+fn interned(text: &str) -> ArcStr {
+    thread_local!(static KNOWN: RefCell<Pool<ArcStr>> = Pool::new(MOST_TEXTS).into());
+    KNOWN.with_borrow_mut(|pool| pool.get(text).unwrap_or_else(|| pool.add(text.into())))
 }
 
 /// A text that is interned as it is read.
-pub struct Interned(pub Arc<str>);
+pub struct Interned(pub ArcStr);
 
 impl<'de> Deserialize<'de> for Interned {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -45,4 +65,14 @@ impl<'de> Deserialize<'de> for Interned {
 
         deserializer.deserialize_str(Text)
     }
+}
+
+pub(crate) fn text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ArcStr, D::Error> {
+    Ok(Interned::deserialize(deserializer)?.0)
+}
+
+pub(crate) fn optional_text<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<ArcStr>, D::Error> {
+    Ok(Option::<Interned>::deserialize(deserializer)?.map(|it| it.0))
 }

@@ -41,6 +41,10 @@ pub mod text;
 pub mod usage;
 mod validate;
 
+// Each of these is one pointer wide, which counts where there are a million columns.
+pub use arcstr::ArcStr;
+pub use thin_vec::ThinVec;
+
 pub use bi::{BiTool, Breakage, BreakageCause, Declaration, EXTENDED_TAG, FAILS_TO_REFRESH, Visit};
 pub use bindings::Bindings;
 pub use builds::Builds;
@@ -57,7 +61,7 @@ pub use effect::{Caveat, Effect, ManualReason};
 pub use export::{EXPORT_MARK, ExportedProject};
 pub use ids::{ColumnId, EdgeId, NodeId};
 pub use input_file::InputFile;
-pub use interned::Interned;
+pub use interned::{Interned, Pool};
 pub use json_names::read_json;
 pub use kept_column::{KeepReason, KeptColumn};
 pub use key::{FilterValue, KeyEdge, KeyFlow, joined_key, key_within};

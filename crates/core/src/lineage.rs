@@ -1,11 +1,10 @@
 use std::slice::Iter;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Breakage, ColumnId, Declaration, EdgeId, FilterValue, KeptColumn, KeyEdge, KeyFlow, Mask, Node,
-    NodeId, NodeKind, Role, Span, Status, Subtype, Visit,
+    ArcStr, Breakage, ColumnId, Declaration, EdgeId, FilterValue, KeptColumn, KeyEdge, KeyFlow,
+    Mask, Node, NodeId, NodeKind, Role, Span, Status, Subtype, ThinVec, Visit,
 };
 
 /// The resolved graph of every project in a store.
@@ -50,10 +49,10 @@ pub struct Column {
     /// The struct that this is a field of.
     pub parent: Option<ColumnId>,
     /// Its own name, without those of the structs around it.
-    pub name: String,
-    pub data_type: Option<Arc<str>>,
-    pub description: Option<Arc<str>>,
-    pub tags: Vec<String>,
+    pub name: ArcStr,
+    pub data_type: Option<ArcStr>,
+    pub description: Option<ArcStr>,
+    pub tags: ThinVec<String>,
     /// No schema lists it: it is known only because some SQL asks for it.
     pub inferred: bool,
     /// How many arrays are around its values. This and the next are known even without a type.
@@ -87,9 +86,9 @@ pub struct Edge {
     pub span: Span,
     /// That expression on one line, cut short if it is long. If it is only a step of the column's
     /// formula, the last step comes before it, as in `round(s / n) ← sum(secs)`.
-    pub expression: Arc<str>,
+    pub expression: ArcStr,
     /// When the edge holds, such as `is_incremental()`, if a full build does not have it.
-    pub condition: Option<Arc<str>>,
+    pub condition: Option<ArcStr>,
 }
 
 /// A node that another one reads, or declares as its parent. An incremental model may be its own.
@@ -280,7 +279,7 @@ impl Lineage {
     /// A column's name after those of the structs around it, joined by dots.
     pub fn column_path(&self, id: ColumnId) -> String {
         if self.column(id).parent.is_none() {
-            return self.column(id).name.clone();
+            return self.column(id).name.to_string();
         }
         let outwards = std::iter::successors(Some(id), |&id| self.column(id).parent);
         let mut names: Vec<&str> = outwards.map(|id| self.column(id).name.as_str()).collect();
@@ -320,7 +319,7 @@ impl Lineage {
         let mut breakages = breakages.filter(|it| !it.cause.is_unknown());
         breakages.any(|breakage| {
             let part = breakage.part.as_ref().or(breakage.field.as_ref());
-            column.is_none_or(|it| part == Some(&self.column(it).name))
+            column.is_none_or(|it| part.is_some_and(|part| self.column(it).name == *part))
         })
     }
 

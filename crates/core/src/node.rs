@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
@@ -174,7 +175,7 @@ impl NodeInfo {
 pub struct Node {
     /// It leaves out empty fields, which only JSON can read back.
     #[serde(skip)]
-    pub info: NodeInfo,
+    pub info: Arc<NodeInfo>,
     pub project: String,
     pub status: Status,
     /// Its rows of [`crate::LineageRows::columns`], struct fields included.
@@ -189,6 +190,10 @@ pub struct Node {
 }
 
 impl Node {
+    pub fn info_mut(&mut self) -> &mut NodeInfo {
+        Arc::make_mut(&mut self.info)
+    }
+
     /// What `--strict` fails on. A Python model, or a procedural routine, is opaque whatever its
     /// author does, so it passes.
     pub fn has_gaps(&self) -> bool {

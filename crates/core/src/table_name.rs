@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +55,7 @@ impl<'a> NamePart<'a> {
 /// A table's physical name, unquoted: up to a database, a schema and the table itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<String>")]
-pub struct TableName(Vec<String>);
+pub struct TableName(Arc<[String]>);
 
 impl From<Vec<String>> for TableName {
     /// A BigQuery project may have a domain, as in `example.com:shop`. Its dots divide no parts.
@@ -65,7 +66,7 @@ impl From<Vec<String>> for TableName {
             let project = Vec::from_iter(parts.drain(..parts.len() - 2)).join(".");
             parts.insert(0, project);
         }
-        Self(parts)
+        Self(parts.into())
     }
 }
 

@@ -146,7 +146,7 @@ mod tests {
     fn a_logged_name_finds_the_owner_of_its_table() {
         let name = |text: &str| TableName::new(text.split('.'));
         let node = |(kind, table)| Node {
-            info: NodeInfo { kind, relation: Some(name(table)), ..NodeInfo::default() },
+            info: NodeInfo { kind, relation: Some(name(table)), ..NodeInfo::default() }.into(),
             ..Node::default()
         };
         use NodeKind::*;

@@ -132,7 +132,7 @@ mod tests {
 
     fn two_nodes() -> LineageRows {
         let node = |id: &str, columns| Node {
-            info: NodeInfo { id: id.into(), ..NodeInfo::default() },
+            info: NodeInfo { id: id.into(), ..NodeInfo::default() }.into(),
             columns,
             ..Node::default()
         };
@@ -184,7 +184,7 @@ mod tests {
         let breakages: [fn(&mut LineageRows); 9] = [
             |lineage| lineage.declarations[0].column = Some(ColumnId(0)),
             |lineage| lineage.kept_columns[0].column = Some(ColumnId(9)),
-            |lineage| lineage.nodes[1].info.id = "a".into(),
+            |lineage| lineage.nodes[1].info_mut().id = "a".into(),
             |lineage| lineage.nodes[1].columns = 1..3,
             |lineage| lineage.columns[1].parent = Some(ColumnId(0)),
             |lineage| lineage.edges[0].from = ColumnId(9),

@@ -21,7 +21,7 @@ pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) ->
     let test = raw.test_metadata.as_ref().filter(|_| node.kind == NodeKind::Test);
     let arguments = test.map(|test| {
         let own = test.kwargs.iter().filter(|(name, _)| *name != "model").map(|(_, value)| value);
-        own.chain([&config.row_filter]).map(|it| it.to_string().replace("\\n", " ")).join(" ")
+        own.chain([&*config.row_filter]).map(|it| it.to_string().replace("\\n", " ")).join(" ")
     });
     BuildSettings {
         on_schema_change: is_incremental.then(on_change),
@@ -31,12 +31,14 @@ pub(crate) fn of(node: &Node, table: Option<&CatalogTable>, dialect: Dialect) ->
         is_forward_only: [&raw.meta, &config.meta]
             .iter()
             .any(|it| is_true(&it.forward_only) || is_true(&it.lineage["forward_only"])),
-        refuses_full_refresh: config.full_refresh == false,
+        refuses_full_refresh: *config.full_refresh == false,
         not_null: not_null(raw),
         properties: patch.or_else(|| original_file(raw).filter(|it| is_yaml(it))),
         test_arguments: arguments,
         semantics: crate::semantics::of(node.kind, raw),
-        ddl: crate::storage::of(raw, table, dialect),
+        ddl: Some(crate::storage::of(raw, table, dialect))
+            .filter(|it| *it != Default::default())
+            .map(Box::new),
         ..BuildSettings::default()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use lineage_core::{DeclaredColumn, Dialect, Interned, NamePart, NodeKind, TableName};
 use rustc_hash::FxHashMap;
 
-use crate::json::{Catalog, CatalogColumn, CatalogTable, DocumentedColumn};
+use crate::json::{Catalog, CatalogTable, DocumentedColumn, trimmed};
 use crate::nodes::{Node, Nodes};
 
 /// Finds a node's entry, even in a catalog from another run.
@@ -48,19 +48,14 @@ impl<'a> CatalogIndex<'a> {
         by_id.or_else(|| self.by_name.find(name, self.dialect)).or_else(of_seed)
     }
 
-    pub fn columns(&self, table: &CatalogTable) -> Vec<DeclaredColumn> {
-        let mut columns: Vec<_> = table.columns.iter().collect();
-        columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
-        let declared = |(key, column): &(Interned, CatalogColumn)| DeclaredColumn {
-            name: column.name.as_ref().unwrap_or(key).0.clone(),
-            data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
-            description: filled(column.comment.as_ref()),
-            ..DeclaredColumn::default()
-        };
-        let mut columns = Vec::from_iter(columns.into_iter().map(declared));
+    pub fn columns(&self, table: &CatalogTable) -> Arc<[DeclaredColumn]> {
         // BigQuery lists struct fields as if they were columns; their parent's type has them too.
-        columns.retain(|column| self.dialect != Dialect::BigQuery || !column.name.contains('.'));
-        columns
+        let is_field =
+            |it: &DeclaredColumn| self.dialect == Dialect::BigQuery && it.name.contains('.');
+        match table.columns.iter().any(is_field) {
+            true => table.columns.iter().filter(|it| !is_field(it)).cloned().collect(),
+            false => Arc::clone(&table.columns),
+        }
     }
 }
 
@@ -98,14 +93,8 @@ fn documented_column(key: &Interned, column: &DocumentedColumn) -> DeclaredColum
     DeclaredColumn {
         name,
         quoted,
-        data_type: filled(column.data_type.as_ref().map(|it| &it.0)),
-        description: filled(column.description.as_ref()),
+        data_type: trimmed(column.data_type.as_ref().map(|it| &it.0)),
+        description: trimmed(column.description.as_ref()),
         tags: column.tags(),
     }
-}
-
-/// Shares the text, unless it has white space to trim.
-fn filled(text: Option<&Arc<str>>) -> Option<Arc<str>> {
-    let (text, trimmed) = text.map(|it| (it, it.trim())).filter(|it| !it.1.is_empty())?;
-    Some(if trimmed.len() == text.len() { Arc::clone(text) } else { trimmed.into() })
 }

@@ -16,7 +16,9 @@ pub(crate) fn of<'a>(node: &Node<'a>) -> impl Iterator<Item = (&'static str, &'a
         let all = hooks.as_array().map_or(std::slice::from_ref(hooks), |it| it);
         all.iter().filter_map(move |hook| Some((kind, hook.get("sql").unwrap_or(hook).as_str()?)))
     };
-    [("pre-hook", &config.pre_hook), ("post-hook", &config.post_hook)].into_iter().flat_map(listed)
+    [("pre-hook", &*config.pre_hook), ("post-hook", &*config.post_hook)]
+        .into_iter()
+        .flat_map(listed)
 }
 
 pub(crate) fn texts<'a>(node: &Node<'a>) -> impl Iterator<Item = &'a str> {
@@ -80,7 +82,7 @@ pub(crate) fn operations<'a>(macros: &Macros<'a>, called: Vec<&'a str>) -> Vec<D
             file: Some(defined.file()).filter(|it| !it.is_empty()),
             ..NodeInfo::default()
         };
-        Definition { info, mentions: vec![mention], ..Definition::default() }
+        Definition { info: info.into(), mentions: vec![mention], ..Definition::default() }
     };
     macros.uncalled(called).into_iter().map(operation).collect()
 }

@@ -42,7 +42,7 @@ pub(crate) fn of_settings(node: &Node) -> Vec<KeepSetting> {
         keep(SnapshotKey, renamed.flat_map(|(_, name)| scalars(name)).collect());
         keep(SnapshotKey, SNAPSHOT_COLUMNS.map(Into::into).into());
         keep(SnapshotKey, scalars(&config.updated_at));
-        let compares_all = config.strategy != "timestamp" && !config.check_cols.is_array();
+        let compares_all = *config.strategy != "timestamp" && !config.check_cols.is_array();
         let all = || vec![KeepSetting::EVERY_COLUMN.into()];
         keep(SnapshotKey, if compares_all { all() } else { scalars(&config.check_cols) });
     }

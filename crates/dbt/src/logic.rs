@@ -1,5 +1,7 @@
 //! How each kind of node gets its data: compiled SQL, synthetic SQL, or neither and why.
 
+use std::sync::Arc;
+
 use lineage_core::{Code, Diagnostic, DiagnosticCode, NodeKind};
 use lineage_template::has_jinja;
 
@@ -55,7 +57,7 @@ pub(crate) fn code_of<'a>(
 
 /// The code of a node that dbt did not compile, around an empty query.
 pub(crate) fn frame<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Code {
-    let query = code(node, "", nodes);
+    let query = code(node, Arc::default(), nodes);
     match node.kind {
         NodeKind::Snapshot => with_header(node, synthetic::snapshot(node, query)),
         NodeKind::Function => synthetic::function(node, with_header(node, query), nodes.dialect),
@@ -96,25 +98,26 @@ fn model<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Result<Code, Diagnostic> {
 }
 
 fn compiled<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Code> {
-    Some(code(node, node.raw.compiled()?, nodes))
+    Some(code(node, node.raw.shared_compiled()?.clone(), nodes))
 }
 
 /// An ephemeral model's SQL, as one of its children has it.
 fn as_inlined<'a>(node: &Node<'a>, nodes: &Nodes<'a>) -> Option<Code> {
     let (_, sql) = nodes.injected_cte(node)?;
-    let mut code = code(node, sql, nodes);
+    let mut code = code(node, Arc::new(sql.into()), nodes);
     // The CTEs of its own ephemeral parents are beside it in the child, so here they are tables.
-    for binding in code.bindings.iter_mut().filter(|binding| binding.inlined) {
+    for binding in Arc::make_mut(&mut code.bindings).iter_mut().filter(|binding| binding.inlined) {
         binding.inlined = sql.contains(&format!("{} as (", binding.name));
     }
     Some(code)
 }
 
-fn code<'a>(node: &Node<'a>, sql: &str, nodes: &Nodes<'a>) -> Code {
+fn code<'a>(node: &Node<'a>, sql: Arc<String>, nodes: &Nodes<'a>) -> Code {
     Code {
-        source: node.raw.template().map(Into::into),
-        bindings: bindings::of_compiled(node, sql, nodes),
-        ..Code::from_file(info::compiled_file(node), sql)
+        source: node.raw.shared_template().cloned(),
+        bindings: bindings::of_compiled(node, &sql, nodes).into(),
+        sql,
+        ..Code::from_file(info::compiled_file(node), "")
     }
 }
 
@@ -139,8 +142,8 @@ pub(crate) fn checksum(node: &Node) -> Option<String> {
         return Some(digest(settings));
     }
     // A large seed's "checksum" is its path.
-    let is_of_content = !matches!(raw.checksum["name"].as_str(), Some("none" | "path"));
-    let of_file = scalar(&raw.checksum["checksum"]).filter(|_| is_of_content)?;
+    let is_of_content = !matches!(raw.checksum.method.as_deref(), Some("none" | "path"));
+    let of_file = raw.checksum.sum.clone().filter(|_| is_of_content)?;
     if node.kind == NodeKind::Seed
         && config.column_types.as_object().is_some_and(|it| !it.is_empty())
     {

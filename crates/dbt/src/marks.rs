@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::hooks;
 use crate::info::package;
-use crate::json::CustomPlace;
+use crate::json::{AnyJson, CustomPlace};
 use crate::macros::{Defined, Macros};
 use crate::nodes::{Node, Nodes};
 
@@ -134,8 +134,8 @@ fn of_settings<'t, T: Iterator<Item = &'t str>>(node: &Node, readers: impl Fn() 
     let is_read = |key: &str| {
         readers().any(|text| text.contains(key) && quoted_strings(text).any(|it| it == key))
     };
-    let counts = |(key, value): &&(String, Value)| match (node.kind, &**key) {
-        (NodeKind::Seed, "delimiter") => value != ",",
+    let counts = |(key, value): &&(String, AnyJson)| match (node.kind, &**key) {
+        (NodeKind::Seed, "delimiter") => **value != ",",
         (NodeKind::Snapshot, "dbt_valid_to_current") => true,
         _ => is_read(key),
     };

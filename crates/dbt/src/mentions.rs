@@ -5,7 +5,7 @@
 use lineage_core::{KeepReason, Mention, NodeKind};
 use serde_json::Value;
 
-use crate::json::{DocumentedColumn, items, scalar, scalars};
+use crate::json::{AnyJson, DocumentedColumn, items, scalar, scalars};
 use crate::keep_settings::column_texts;
 use crate::nodes::Node;
 
@@ -63,9 +63,9 @@ fn of_test(node: &Node) -> Vec<Mention> {
     )
 }
 
-fn unknown_settings(column: &DocumentedColumn) -> impl Iterator<Item = &(String, Value)> {
+fn unknown_settings(column: &DocumentedColumn) -> impl Iterator<Item = &(String, AnyJson)> {
     let settings = column.others.iter().chain(column.config.iter().flat_map(|it| &it.others));
-    settings.filter(|(_, value)| *value == true || !all_texts(value).is_empty())
+    settings.filter(|(_, value)| **value == true || !all_texts(value).is_empty())
 }
 
 /// What a constraint says of another table, as SQL. Before dbt 1.9 that is in `expression`.

@@ -1,8 +1,8 @@
 //! The texts in `meta` that Jinja may read.
 
 use itertools::Itertools;
-use serde_json::Value;
 
+use crate::json::AnyJson;
 use crate::mentions::all_texts;
 use crate::nodes::{Node, Nodes};
 
@@ -25,7 +25,7 @@ pub(crate) fn of_any_node(nodes: &Nodes, script: &str) -> Vec<String> {
     all.flat_map(|(_, value)| all_texts(value)).unique().collect()
 }
 
-fn entries<'a>(node: &Node<'a>) -> impl Iterator<Item = &'a (String, Value)> + use<'a> {
+fn entries<'a>(node: &Node<'a>) -> impl Iterator<Item = &'a (String, AnyJson)> + use<'a> {
     node.raw.meta.others.iter().chain(&node.raw.config.meta.others)
 }
 

@@ -76,7 +76,7 @@ pub(crate) fn definitions<'a>(
     let define = |(node, calls)| {
         let table = catalog.table(node);
         let mut definition = Definition {
-            info: info::describe(node, nodes, manifest, table),
+            info: info::describe(node, nodes, manifest, table).into(),
             parents: node.parents.iter().map(|&id| id.into()).collect(),
             catalog: table.map(|table| catalog.columns(table)),
             keep_settings: keep_settings::of_settings(node),

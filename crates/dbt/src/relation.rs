@@ -52,9 +52,12 @@ impl Relation {
             true => text.clone(),
             false => dialect.folded(text).into_owned(),
         };
+        let spelled = TableName::new(parts.iter().map(|part| &part.text));
+        let stored = TableName::new(parts.iter().map(stored));
         Self {
-            spelled: TableName::new(parts.iter().map(|part| &part.text)),
-            stored: TableName::new(parts.iter().map(stored)),
+            // A clone shares its parts.
+            stored: if stored == spelled { spelled.clone() } else { stored },
+            spelled,
             sql,
             is_quoted: parts.last().is_some_and(|part| part.quoted),
         }

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::Value;
 
 use crate::PROJECT_FILE;
-use crate::json::{Manifest, RawNode};
+use crate::json::{AnyJson, Manifest, RawNode};
 use crate::mentions::all_texts;
 
 const CALL: &str = "env_var";
@@ -61,7 +61,7 @@ pub(crate) fn mask(manifest: &mut Manifest, root: Option<&Path>) {
 
 fn strings_in_settings(node: &RawNode) -> Vec<String> {
     let config = &node.config;
-    let sql = [&config.pre_hook, &config.post_hook, &config.sql_header, &config.row_filter];
+    let sql = [&*config.pre_hook, &config.post_hook, &config.sql_header, &config.row_filter];
     let quoted = |sql: String| Vec::from_iter(sql.split('\'').skip(1).step_by(2).map(String::from));
     let mut found = Vec::from_iter(sql.into_iter().flat_map(all_texts).flat_map(quoted));
     // Only a template that reads `meta` keeps any of it.
@@ -86,7 +86,7 @@ fn hide(node: &mut RawNode, secret: &str) {
         true => stars.clone(),
         false => text.replace(&format!("'{secret}'"), &format!("'{stars}'")),
     };
-    node.codes_mut().for_each(|it| *it = replace(it));
+    node.edit_code(replace);
     let config = &mut node.config;
     let meta = config.meta.others.iter_mut().chain(&mut node.meta.others).map(|(_, value)| value);
     let sql = [
@@ -95,6 +95,6 @@ fn hide(node: &mut RawNode, secret: &str) {
         &mut config.sql_header,
         &mut config.row_filter,
     ];
-    sql.into_iter().chain(meta).for_each(|it| hide_in(it, &replace));
+    sql.into_iter().chain(meta).filter_map(AnyJson::as_mut).for_each(|it| hide_in(it, &replace));
     node.has_hidden_values = true;
 }

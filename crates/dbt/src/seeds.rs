@@ -30,11 +30,12 @@ pub(crate) fn add_headers(
 fn header(seed: &Node, root: &Path) -> Option<Vec<String>> {
     let raw = seed.raw;
     // A hook may add columns.
-    (raw.checksum["name"] == "sha256" && hooks::of(seed).next().is_none()).then_some(())?;
+    (raw.checksum.method.as_deref() == Some("sha256") && hooks::of(seed).next().is_none())
+        .then_some(())?;
     let content = std::fs::read(root.join(original_file(raw)?)).ok()?;
     let sum = Sha256::digest(content.trim_ascii());
     let sum: String = sum.iter().map(|byte| format!("{byte:02x}")).collect();
-    (raw.checksum["checksum"] == sum).then_some(())?;
+    (raw.checksum.sum == Some(sum)).then_some(())?;
     let delimiter = raw.config.others.iter().find(|(key, _)| key == "delimiter");
     let delimiter = delimiter.and_then(|(_, it)| scalar(it)).unwrap_or(",".into());
     let &[delimiter] = delimiter.as_bytes() else { return None };

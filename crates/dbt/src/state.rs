@@ -1,6 +1,7 @@
 //! Production's table names for a developer's build, and the nodes that only production has.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use lineage_core::{Binding, Logic, NodeKind, Project, Templates};
 use rustc_hash::FxHashSet;
@@ -30,16 +31,16 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
     let mut matched = 0;
     for definition in &mut project.definitions {
         if let Logic::Sql(code) = &mut definition.logic {
-            add_deferred_names(&mut code.bindings, &production);
+            code.bindings = with_deferred_names(&code.bindings, &production);
         }
         let Some(twin) = production.get(&definition.info.id) else { continue };
-        definition.info.aliases = aliases::of(twin, &production);
+        definition.info_mut().aliases = aliases::of(twin, &production);
         if let Some(theirs) = &twin.relation {
-            definition.info.relation = Some(theirs.stored.clone());
+            definition.info_mut().relation = Some(theirs.stored.clone());
             let table = catalog.table(twin);
             definition.catalog =
                 definition.catalog.take().or_else(|| Some(catalog.columns(table?)));
-            definition.info.stored_bytes = table.and_then(|table| table.stored_bytes());
+            definition.info_mut().stored_bytes = table.and_then(|table| table.stored_bytes());
             matched += 1;
         }
     }
@@ -58,10 +59,10 @@ pub fn apply_state(project: &mut Project, state: &Path) -> Result<usize, DbtErro
 }
 
 /// With `--defer`, dbt compiles production's names for the parents that it did not build.
-fn add_deferred_names(bindings: &mut Vec<Binding>, production: &Nodes) {
+fn with_deferred_names(bindings: &[Binding], production: &Nodes) -> Arc<[Binding]> {
     let deferred = bindings.iter().filter(|binding| !binding.inlined).filter_map(|binding| {
         let deferred = bindings::of_table(production.get(&binding.node)?)?;
         bindings.iter().all(|other| other.name != deferred.name).then_some(deferred)
     });
-    bindings.extend(deferred.collect::<Vec<_>>());
+    bindings.iter().cloned().chain(deferred).collect()
 }

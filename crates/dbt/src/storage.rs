@@ -32,7 +32,7 @@ pub(crate) fn of(node: &RawNode, table: Option<&CatalogTable>, dialect: Dialect)
         partition_columns: scalars(partition.get("field").unwrap_or(partition)),
         partition_expression: partition_expression(partition),
         required_filter: field.filter(|_| says(other("require_partition_filter"), "true")),
-        cluster_keys: [&config.cluster_by, &config.liquid_clustered_by].map(scalars).concat(),
+        cluster_keys: [&*config.cluster_by, &config.liquid_clustered_by].map(scalars).concat(),
         grants: grants.collect(),
         comment: table.filter(|_| is_redshift).and_then(|it| filled(&it.metadata.comment)),
     }

@@ -28,7 +28,7 @@ pub fn keep_stored_sql(project: &mut Project, previous: &Project) -> usize {
         let Some(old) = stored.get(new.info.id.as_str()) else { continue };
         if !has_catalog && new.info.relation == old.info.relation {
             new.catalog.clone_from(&old.catalog);
-            new.info.stored_bytes = old.info.stored_bytes;
+            new.info_mut().stored_bytes = old.info.stored_bytes;
         }
         let Some(code) = old.code().filter(|_| has_compiled_sql(old)) else { continue };
         // dbt pastes in an ephemeral model, and names the table of any other.

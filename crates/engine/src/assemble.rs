@@ -1,65 +1,47 @@
-//! Numbers nodes and columns, and puts the graph together. `edges.rs` turns uses into its edges.
+//! Puts the graph together. `numbering.rs` makes its nodes and columns, and `edges.rs` its edges.
 
 use std::collections::BTreeMap;
 
 use lineage_bi::Findings;
-use lineage_core::{
-    Column, ColumnId, Dependency, KeptColumn, Lineage, LineageRows, Logic, Node, NodeId, NodeKind,
-    RenderStatus, Role, Status,
-};
-use lineage_sql::ResolvedNode;
+use lineage_core::{Dependency, KeptColumn, Lineage, LineageRows, Node, NodeKind, Role, Status};
+use lineage_sql::{ResolvedNode, Schema};
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::numbering::{NODES_PER_TASK, Numbering};
 use crate::registry::NodeRegistry;
 use crate::{ResolveCache, kept_columns, mentions};
-
-const NODES_PER_TASK: usize = 64;
 
 pub(crate) struct Assembly<'a> {
     pub registry: &'a NodeRegistry<'a>,
     pub resolved_nodes: &'a [ResolvedNode],
-    pub node_ids: Vec<NodeId>,
-    first_columns: Vec<u32>,
-    /// For each node, the id of each column of its tree.
-    pub column_ids: Vec<Vec<ColumnId>>,
+    pub numbering: &'a Numbering,
 }
 
 pub(crate) fn assemble(
     registry: &NodeRegistry,
-    resolved_nodes: Vec<ResolvedNode>,
+    mut resolved_nodes: Vec<ResolvedNode>,
     findings: Findings,
     cache: &ResolveCache,
 ) -> Lineage {
     let mut order: Vec<usize> = (0..resolved_nodes.len()).collect();
     order.par_sort_unstable_by_key(|&node| &registry.nodes[node].definition.info.id);
-    let assembly = Assembly::new(registry, &resolved_nodes, &order);
-    // The columns are most of a graph, and their number is known, so each is made in its place.
-    let count =
-        |nodes: &[usize]| nodes.iter().map(|&it| resolved_nodes[it].tree.columns.len()).sum();
-    let mut columns: Vec<Column> =
-        rayon::iter::repeat_n(Column::default(), count(&order)).collect();
-    let mut rest = &mut columns[..];
-    let tasks = order.chunks(NODES_PER_TASK);
-    let tasks = tasks.filter_map(|nodes| Some((nodes, rest.split_off_mut(..count(nodes))?)));
-    let part = |(nodes, mut columns): (&[usize], &mut [Column])| {
+    let numbering = Numbering::new(&resolved_nodes, &order);
+    let assembly = Assembly { registry, resolved_nodes: &resolved_nodes, numbering: &numbering };
+    let part = |nodes: &[usize]| {
         let mut part = LineageRows::default();
-        for &node in nodes {
-            assembly.add_node(node, cache, &mut part);
-            assembly
-                .fill_columns(node, columns.split_off_mut(..count(&[node])).unwrap_or_default());
-        }
+        nodes.iter().for_each(|&node| assembly.add_links(node, cache, &mut part));
         part.edges.shrink_to_fit();
         part
     };
-    let mut parts: Vec<LineageRows> =
-        Vec::from_iter(tasks).into_par_iter().with_max_len(1).map(part).collect();
-    let found = assembly.numbered(findings);
-    // These go first, so that the joined lists can take their room.
-    drop(assembly);
-    resolved_nodes.into_par_iter().for_each(drop);
+    let mut parts: Vec<_> = order.par_chunks(NODES_PER_TASK).with_max_len(1).map(part).collect();
+    // What each step has finished with is freed, so that the next list can take its room.
+    resolved_nodes.par_iter_mut().for_each(forget_uses);
+    let columns = numbering.columns(registry, &mut resolved_nodes, &order);
+    let node = |&node: &usize| numbering.node(node, &registry.nodes[node], &resolved_nodes[node]);
+    let found = numbering.numbered(findings);
     let mut lineage = LineageRows {
-        nodes: joined(&mut parts, |it| &mut it.nodes),
+        nodes: order.par_iter().map(node).collect(),
         columns,
         edges: joined(&mut parts, |it| &mut it.edges),
         key_edges: joined(&mut parts, |it| &mut it.key_edges),
@@ -74,6 +56,12 @@ pub(crate) fn assemble(
     lineage.filter_values.dedup();
     tell_labels_apart(&mut lineage.nodes);
     lineage.into()
+}
+
+fn forget_uses(resolved: &mut ResolvedNode) {
+    resolved.tree.columns.iter_mut().for_each(|it| it.uses = Vec::new());
+    (resolved.tables, resolved.other_uses, resolved.positional) = Default::default();
+    resolved.schema = Schema::new(Vec::new(), resolved.schema.complete).into();
 }
 
 fn joined<T>(parts: &mut [LineageRows], list: impl Fn(&mut LineageRows) -> &mut Vec<T>) -> Vec<T> {
@@ -92,105 +80,23 @@ fn tell_labels_apart(nodes: &mut [Node]) {
         });
         let repeated: FxHashSet<String> = repeats.map(|node| node.info.label.clone()).collect();
         for node in nodes.iter_mut().filter(|node| repeated.contains(&node.info.label)) {
-            node.info.label = format!("{}.{}", owner(node), node.info.label);
+            node.info_mut().label = format!("{}.{}", owner(node), node.info.label);
         }
     }
 }
 
-impl<'a> Assembly<'a> {
-    fn new(
-        registry: &'a NodeRegistry<'a>,
-        resolved_nodes: &'a [ResolvedNode],
-        order: &[usize],
-    ) -> Self {
-        let (mut node_ids, mut first_columns) =
-            (vec![NodeId(0); order.len()], vec![0; order.len()]);
-        let mut next_column = 0;
-        for (&node, position) in order.iter().zip(0..) {
-            (node_ids[node], first_columns[node]) = (NodeId(position), next_column);
-            next_column += resolved_nodes[node].tree.columns.len() as u32;
-        }
-        let numbered = |(resolved, &first): (&ResolvedNode, &u32)| {
-            let mut ids = vec![ColumnId(0); resolved.tree.columns.len()];
-            for ((column, _), id) in resolved.tree.in_order().into_iter().zip(first..) {
-                ids[column] = ColumnId(id);
-            }
-            ids
-        };
-        let column_ids = resolved_nodes.par_iter().zip(&first_columns).map(numbered).collect();
-        Self { registry, resolved_nodes, node_ids, first_columns, column_ids }
-    }
-
-    fn add_node(&self, node: usize, cache: &ResolveCache, lineage: &mut LineageRows) {
-        let (entry, resolved) = (&self.registry.nodes[node], &self.resolved_nodes[node]);
-        let first = self.first_columns[node];
-        let rendering = entry.code().and_then(|it| it.rendering.as_deref());
-        let has_failed = entry.rendered == Some(&Logic::Opaque);
-        lineage.nodes.push(Node {
-            info: entry.definition.info.clone(),
-            project: entry.project.name.clone(),
-            status: resolved.status,
-            columns: first..first + resolved.tree.columns.len() as u32,
-            columns_complete: resolved.schema.complete,
-            render_status: rendering
-                .map(|it| it.status)
-                .or(has_failed.then_some(RenderStatus::Failed)),
-            render_difference: rendering.and_then(|it| it.difference.clone()),
-            diagnostics: resolved.diagnostics.clone(),
-        });
+impl Assembly<'_> {
+    fn add_links(&self, node: usize, cache: &ResolveCache, lineage: &mut LineageRows) {
         let roles = self.add_edges(node, lineage);
         lineage.filter_values.extend(self.filter_values(node));
         lineage.dependencies.extend(self.dependencies(node, &roles));
         lineage.kept_columns.extend(self.kept_columns(node, cache));
     }
 
-    fn numbered(&self, mut findings: Findings) -> Findings {
-        let number = |node: &mut NodeId, column: &mut Option<ColumnId>| {
-            *column = column.map(|it| self.column_ids[node.0 as usize][it.0 as usize]);
-            *node = self.node_ids[node.0 as usize];
-        };
-        findings.breakages.iter_mut().for_each(|it| number(&mut it.node, &mut None));
-        findings.declarations.iter_mut().for_each(|it| number(&mut it.node, &mut it.column));
-        findings.visits.iter_mut().for_each(|it| number(&mut it.node, &mut it.column));
-        findings.breakages.sort_unstable();
-        findings.breakages.dedup();
-        findings.declarations.sort_unstable();
-        findings.visits.sort_unstable();
-        findings
-    }
-
-    fn fill_columns(&self, node: usize, columns: &mut [Column]) {
-        let (entry, tree) = (&self.registry.nodes[node], &self.resolved_nodes[node].tree);
-        let (definition, ids) = (&entry.definition, &self.column_ids[node]);
-        for (place, (position, parent)) in columns.iter_mut().zip(tree.in_order()) {
-            let column = &tree.columns[position];
-            let inferred_type = || column.ty.text(entry.dialect()).map(Into::into);
-            *place = Column {
-                node: self.node_ids[node],
-                parent: parent.map(|parent| ids[parent]),
-                name: column.name.as_str().into(),
-                data_type: column.declared_type.clone().or_else(inferred_type),
-                description: None,
-                tags: Vec::new(),
-                inferred: column.inferred,
-                array_depth: column.ty.array_depth() as u32,
-                is_scalar: !column.ty.may_have_fields(),
-            };
-        }
-        // The docs come last, so that they replace the warehouse's comments.
-        let described = definition.catalog.iter().flatten().chain(&definition.documented);
-        for docs in described.filter(|it| it.description.is_some() || !it.tags.is_empty()) {
-            let Some(position) = tree.called(&docs.name) else { continue };
-            let column = &mut columns[(ids[position].0 - self.first_columns[node]) as usize];
-            column.description = docs.description.clone().or(column.description.take());
-            column.tags.extend_from_slice(&docs.tags);
-        }
-    }
-
     fn kept_columns(&self, node: usize, cache: &ResolveCache) -> Vec<KeptColumn> {
         let numbered = |(column, reason): (kept_columns::KeptPosition, _)| KeptColumn {
-            node: self.node_ids[node],
-            column: column.map(|(owner, column)| self.column_ids[owner][column]),
+            node: self.numbering.node_ids[node],
+            column: column.map(|(owner, column)| self.numbering.column_ids[owner][column]),
             reason,
         };
         let kept = kept_columns::of(self.registry, self.resolved_nodes, node, cache);
@@ -231,8 +137,8 @@ impl<'a> Assembly<'a> {
             let role =
                 found.chain(takes_rows.then_some(Role::Auxiliary)).min().unwrap_or(Role::Mentioned);
             Dependency {
-                parent: self.node_ids[parent],
-                child: self.node_ids[node],
+                parent: self.numbering.node_ids[parent],
+                child: self.numbering.node_ids[node],
                 role: (is_known || role == Role::Direct).then_some(role),
                 takes_rows: takes_rows || !is_known,
                 is_declared: own.contains(&parent),

@@ -6,8 +6,6 @@
 
 use std::cell::RefCell;
 use std::hash::Hash;
-use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
 
 use lineage_core::{Dialect, TableName, digest};
 use lineage_sql::{Catalog, Goal, Resolution, Table, resolve};
@@ -16,14 +14,15 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
+/// Gives what this very build of the program kept under a key.
+pub type Recall<'a> = &'a (dyn Fn(u128) -> Option<Vec<u8>> + Sync);
+pub type Keep<'a> = &'a (dyn Fn(u128, &[u8]) + Sync);
+
 #[derive(Default)]
-pub struct ResolveCache {
-    earlier: Vec<u8>,
-    places: FxHashMap<u128, Range<usize>>,
-    /// What this build has needed. Absent if none will follow it.
-    kept: Option<Mutex<Vec<u8>>>,
-    /// The next build gets all of `earlier` too, so only what is new is kept.
-    forgets_nothing: bool,
+pub struct ResolveCache<'a> {
+    pub earlier: Option<Recall<'a>>,
+    /// It is given all that this build needs, whether that is recalled or new.
+    pub keep: Option<Keep<'a>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,36 +53,9 @@ struct Recorder<'a> {
     recorded: RefCell<(Vec<(Lookup, u128)>, Replies)>,
 }
 
-impl ResolveCache {
-    /// `earlier` is what [`Self::into_bytes`] gave in this very build of the program, or nothing.
-    pub fn from_bytes(earlier: Vec<u8>) -> Self {
-        let (mut places, mut rest) = (FxHashMap::default(), &earlier[..]);
-        while let Ok(((key, content), after)) = postcard::take_from_bytes::<(u128, &[u8])>(rest) {
-            let end = earlier.len() - after.len();
-            places.insert(key, end - content.len()..end);
-            rest = after;
-        }
-        Self { kept: Some(Mutex::default()), earlier, places, forgets_nothing: false }
-    }
-
-    /// For the first of two builds in a row.
-    pub fn for_two_builds(earlier: Vec<u8>) -> Self {
-        Self { forgets_nothing: true, ..Self::from_bytes(earlier) }
-    }
-
-    /// The second can use all that the first was given and all that it added. Nothing is kept of it.
-    pub fn for_second_build(mut self) -> Self {
-        let mut both = std::mem::take(&mut self.earlier);
-        both.extend(self.into_bytes());
-        Self { kept: None, ..Self::from_bytes(both) }
-    }
-
+impl ResolveCache<'_> {
     pub(crate) fn is_off(&self) -> bool {
-        self.kept.is_none() && self.places.is_empty()
-    }
-
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.kept.unwrap_or_default().into_inner().unwrap_or_else(PoisonError::into_inner)
+        self.earlier.is_none() && self.keep.is_none()
     }
 
     /// What was stored under this key, if it still `holds`.
@@ -91,28 +63,17 @@ impl ResolveCache {
     where
         T: DeserializeOwned,
     {
-        let content = &self.earlier[self.places.get(&key)?.clone()];
-        let value = postcard::from_bytes(content).ok().filter(holds)?;
-        if !self.forgets_nothing {
-            self.keep(key, content);
-        }
+        let content = self.earlier?(key)?;
+        let value = postcard::from_bytes(&content).ok().filter(holds)?;
+        self.keep.inspect(|keep| keep(key, &content));
         Some(value)
     }
 
-    fn keep(&self, key: u128, content: &[u8]) {
-        let Some(kept) = &self.kept else { return };
-        let kept = &mut *kept.lock().unwrap_or_else(PoisonError::into_inner);
-        append(kept, &(key, content.len()));
-        kept.extend_from_slice(content);
-    }
-
     pub(crate) fn store(&self, key: u128, value: &impl Serialize) {
-        if self.kept.is_none() {
-            return;
-        }
+        let Some(keep) = self.keep else { return };
         let mut content = Vec::with_capacity(1 << 12);
         append(&mut content, value);
-        self.keep(key, &content);
+        keep(key, &content);
     }
 
     /// For work that depends on nothing but its `inputs`.
@@ -218,7 +179,7 @@ impl Catalog for Recorder<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Arc;
+    use std::sync::{Arc, Mutex};
 
     use lineage_sql::{Field, Name, Schema, Type};
 
@@ -236,48 +197,47 @@ mod tests {
 
     const SQL: &str = "select *, 1 as worked from t";
 
-    fn outcome(cache: &ResolveCache, sql: &str, table: OneTable) -> (String, Option<usize>) {
+    type Kept = FxHashMap<u128, Vec<u8>>;
+
+    /// Gives the output's columns and its table's key, and what the build kept.
+    fn build(earlier: &Kept, sql: &str, table: OneTable) -> ((String, Option<usize>), Kept) {
+        let kept = Mutex::new(Kept::default());
+        let cache = ResolveCache {
+            earlier: Some(&|key| earlier.get(&key).cloned()),
+            keep: Some(&|key, content| drop(kept.lock().unwrap().insert(key, content.into()))),
+        };
         let resolution = cache.resolve((), (sql, Dialect::Postgres, Goal::Model), &table, || true);
         let names = resolution.output.unwrap().columns.into_iter().map(|it| it.name.to_string());
-        (Vec::from_iter(names).join(" "), resolution.tables[0].key)
+        ((Vec::from_iter(names).join(" "), resolution.tables[0].key), kept.into_inner().unwrap())
     }
 
     /// What comes from it can be told from what is worked out again.
-    fn doctored() -> ResolveCache {
-        let first = ResolveCache::from_bytes(Vec::new());
-        assert_eq!(outcome(&first, SQL, OneTable(4, "a")), ("a worked".into(), Some(4)));
-        let mut bytes = first.into_bytes();
-        let at = memchr::memmem::find(&bytes, b"worked").unwrap();
-        bytes[at..at + 6].copy_from_slice(b"reused");
-        ResolveCache::from_bytes(bytes)
+    fn doctored() -> Kept {
+        let (outcome, mut kept) = build(&Kept::default(), SQL, OneTable(4, "a"));
+        assert_eq!(outcome, ("a worked".into(), Some(4)));
+        for bytes in kept.values_mut() {
+            let at = memchr::memmem::find(bytes, b"worked").unwrap();
+            bytes[at..at + 6].copy_from_slice(b"reused");
+        }
+        kept
     }
 
     #[test]
     fn an_answer_is_used_again_and_again_with_todays_keys() {
-        let second = doctored();
-        assert_eq!(outcome(&second, SQL, OneTable(9, "a")), ("a reused".into(), Some(9)));
-        let third = ResolveCache::from_bytes(second.into_bytes());
-        assert_eq!(outcome(&third, SQL, OneTable(2, "a")), ("a reused".into(), Some(2)));
+        let (second, kept) = build(&doctored(), SQL, OneTable(9, "a"));
+        assert_eq!(second, ("a reused".into(), Some(9)));
+        assert_eq!(build(&kept, SQL, OneTable(2, "a")).0, ("a reused".into(), Some(2)));
     }
 
     #[test]
     fn other_sql_or_other_columns_are_resolved_anew() {
-        assert_eq!(outcome(&doctored(), &format!("{SQL} "), OneTable(4, "a")).0, "a worked");
-        assert_eq!(outcome(&doctored(), SQL, OneTable(4, "A")).0, "A worked");
-    }
-
-    #[test]
-    fn a_second_build_has_what_the_first_added_and_what_it_did_not_need() {
-        let other = "select 2 as added from t";
-        let cache = ResolveCache::for_two_builds(doctored().earlier);
-        outcome(&cache, other, OneTable(4, "a"));
-        let cache = cache.for_second_build();
-        assert_eq!(outcome(&cache, SQL, OneTable(4, "a")).0, "a reused");
-        assert_eq!(cache.places.len(), 2);
+        assert_eq!(build(&doctored(), &format!("{SQL} "), OneTable(4, "a")).0.0, "a worked");
+        assert_eq!(build(&doctored(), SQL, OneTable(4, "A")).0.0, "A worked");
     }
 
     #[test]
     fn what_is_no_longer_needed_is_forgotten() {
-        assert!(doctored().into_bytes().is_empty());
+        let (_, kept) = build(&doctored(), "select 2 as other from t", OneTable(4, "a"));
+        assert_eq!(build(&kept, SQL, OneTable(4, "a")).0.0, "a worked");
     }
 }

@@ -1,10 +1,9 @@
 //! From a resolution to a node's columns. Its SQL decides them, and the catalog supplies their types.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use lineage_core::{
-    DeclaredColumn, Diagnostic, DiagnosticCode, Logic, NodeKind, Role, Status, Subtype,
+    ArcStr, DeclaredColumn, Diagnostic, DiagnosticCode, Logic, NodeKind, Role, Status, Subtype,
 };
 use lineage_sql::{
     Certainty, ColumnTree, Field, Name, Output, OutputColumn, Resolution, ResolvedNode,
@@ -103,7 +102,7 @@ fn take_output(node: &mut ResolvedNode, entry: &Registered, output: Output) {
         add_declared(node, column);
     }
     let names: Vec<Name> =
-        catalog.unwrap_or_default().iter().map(|it| Name::new(&it.name)).collect();
+        catalog.unwrap_or_default().iter().map(|it| Name::shared(it.name.clone())).collect();
     let declared: FxHashMap<&Name, &DeclaredColumn> =
         names.iter().zip(catalog.unwrap_or_default()).collect();
     let has_contract = entry.definition.build.has_contract;
@@ -153,7 +152,7 @@ fn take_test_uses(node: &mut ResolvedNode, mut named: Vec<Use>) {
 
 fn add_declared(node: &mut ResolvedNode, column: &DeclaredColumn) -> usize {
     let (ty, declared_type) = type_of(column);
-    let position = node.tree.add(None, Name::new(&column.name), ty);
+    let position = node.tree.add(None, Name::shared(column.name.clone()), ty);
     node.tree.columns[position].declared_type = declared_type;
     position
 }
@@ -235,13 +234,13 @@ fn in_catalog_or_docs<'a>(entry: &'a Registered) -> Cow<'a, [DeclaredColumn]> {
 }
 
 /// Gives the column's type and its text, which a plain type shares.
-fn type_of(column: &DeclaredColumn) -> (Type, Option<Arc<str>>) {
+fn type_of(column: &DeclaredColumn) -> (Type, Option<ArcStr>) {
     let Some(text) = &column.data_type else { return Default::default() };
     let ty = match Type::parse(text) {
-        Type::Scalar(own) if own == *text => Type::Scalar(Arc::clone(text)),
+        Type::Scalar(own) if own == *text => Type::Scalar(text.clone()),
         other => other,
     };
-    (ty, Some(Arc::clone(text)))
+    (ty, Some(text.clone()))
 }
 
 /// Whether the only unknown columns are those of one star, which leaves them as they are.

@@ -39,7 +39,8 @@ pub(crate) fn add_unknown_tables(
                 relation: Some(name.clone()),
                 ..NodeInfo::default()
             };
-            let definition = Held::Owned(Definition { info, ..Definition::default() }.into());
+            let definition =
+                Held::Owned(Definition { info: info.into(), ..Definition::default() }.into());
             let entry = Registered::new(definition, project);
             resolved_nodes.push(declared(&entry));
             index.insert(name, resolved_nodes.len() - 1);

@@ -1,10 +1,9 @@
 //! Turns a node's uses into edges.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use lineage_core::{
-    Code, Edge, FilterValue, KeyEdge, KeyFlow, LineageRows, NodeKind, Role, Span, text,
+    ArcStr, Code, Edge, FilterValue, KeyEdge, KeyFlow, LineageRows, NodeKind, Role, Span, text,
 };
 use lineage_sql::{Certainty, Use};
 use lineage_template::UNKNOWN;
@@ -19,11 +18,11 @@ const LONGEST_EXPRESSION: usize = 200;
 /// Many edges of a node share one text.
 struct Expressions<'a> {
     code: Option<&'a Code>,
-    known: FxHashMap<(Span, Option<Span>), Arc<str>>,
+    known: FxHashMap<(Span, Option<Span>), ArcStr>,
 }
 
 impl Expressions<'_> {
-    fn of(&mut self, span: Span, formula: Option<Span>) -> Arc<str> {
+    fn of(&mut self, span: Span, formula: Option<Span>) -> ArcStr {
         let line = |span: Span, longest| {
             let (sql, _, span) = self.code.map_or(("", None, span), |it| it.locate(span));
             text::one_line(span.of(sql), longest)
@@ -32,7 +31,7 @@ impl Expressions<'_> {
             Some(last) => [last, span].map(|it| line(it, LONGEST_EXPRESSION / 2)).join(" ← "),
             None => line(span, LONGEST_EXPRESSION),
         };
-        Arc::clone(self.known.entry((span, formula)).or_insert_with(|| text().into()))
+        self.known.entry((span, formula)).or_insert_with(|| text().into()).clone()
     }
 }
 
@@ -64,9 +63,9 @@ impl Assembly<'_> {
                 let strongest = roles.entry(parent).or_insert(source.role);
                 *strongest = source.role.min(*strongest);
                 let edge = Edge {
-                    from: self.column_ids[parent][from],
-                    to_node: self.node_ids[node],
-                    to_column: target.map(|target| self.column_ids[node][target]),
+                    from: self.numbering.column_ids[parent][from],
+                    to_node: self.numbering.node_ids[node],
+                    to_column: target.map(|target| self.numbering.column_ids[node][target]),
                     role: source.role,
                     subtype: source.subtype,
                     mask: source.mask,
@@ -139,10 +138,10 @@ impl Assembly<'_> {
                 self.resolved_nodes[parent].tree.follow(&it.path).filter(|(_, is_end)| *is_end)?;
             let (key, value) = (it.key.clone(), it.value.clone());
             Some(FilterValue {
-                column: self.column_ids[parent][column],
+                column: self.numbering.column_ids[parent][column],
                 key,
                 value,
-                node: self.node_ids[node],
+                node: self.numbering.node_ids[node],
             })
         })
     }
@@ -153,8 +152,8 @@ impl Assembly<'_> {
             return Vec::new();
         }
         let edge = |(table, column, _): (usize, usize, _)| Edge {
-            from: self.column_ids[table][column],
-            to_node: self.node_ids[node],
+            from: self.numbering.column_ids[table][column],
+            to_node: self.numbering.node_ids[node],
             to_column: None,
             role: Role::Mentioned,
             subtype: None,

@@ -16,6 +16,7 @@ mod edges;
 mod kept_columns;
 mod link;
 mod mentions;
+mod numbering;
 mod registry;
 mod relink;
 mod render;
@@ -25,7 +26,7 @@ mod schedule;
 mod what_if;
 mod workspace;
 
-pub use cache::ResolveCache;
+pub use cache::{Recall, ResolveCache};
 pub use link::Linked;
 pub use render::{BuiltTables, Exploration, RenderedQuery, closer, listed_schema, own_parts};
 pub use what_if::{NodeResolver, WhatIf};

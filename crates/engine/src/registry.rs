@@ -1,6 +1,7 @@
 //! The nodes of all projects, joined by id and by table name.
 
 use std::ops::Deref;
+use std::sync::Arc;
 
 use lineage_core::{
     Code, DeclaredColumn, Definition, Diagnostic, DiagnosticCode, Dialect, Logic, NodeInfo,
@@ -161,7 +162,7 @@ impl<'a> NodeRegistry<'a> {
             return;
         }
         let mut own = definition.clone();
-        own.info.id = format!("{id}@{}", project.name);
+        own.info_mut().id = format!("{id}@{}", project.name);
         let message = format!(
             "the project {} has a different node with this id, so this one is {}",
             earlier.project.name, own.info.id
@@ -227,7 +228,7 @@ impl<'a> NodeRegistry<'a> {
         let mut owners: Vec<usize> = owners.into_values().collect();
         owners.sort_unstable();
         owners.into_iter().for_each(|position| self.index_table(position));
-        add_views(self.nodes.iter().map(|it| &it.definition.info).enumerate(), &mut self.by_table);
+        add_views(self.nodes.iter().map(|it| &*it.definition.info).enumerate(), &mut self.by_table);
     }
 
     fn index_table(&mut self, position: usize) {
@@ -263,7 +264,7 @@ impl<'a> NodeRegistry<'a> {
                         let materialized = definition.info.materialized.clone();
                         self.nodes[earlier]
                             .definition
-                            .edit(|it| it.info.materialized = materialized);
+                            .edit(|it| it.info_mut().materialized = materialized);
                     }
                 }
                 None => {
@@ -274,7 +275,7 @@ impl<'a> NodeRegistry<'a> {
         }
     }
 
-    fn lend_columns(&mut self, node: usize, columns: &Option<Vec<DeclaredColumn>>) {
+    fn lend_columns(&mut self, node: usize, columns: &Option<Arc<[DeclaredColumn]>>) {
         if self.nodes[node].definition.catalog.is_none() && columns.is_some() {
             self.nodes[node].definition.edit(|it| it.catalog.clone_from(columns));
         }
@@ -290,7 +291,7 @@ impl<'a> NodeRegistry<'a> {
                 builders.insert(relation.clone(), position);
             }
         }
-        add_views(self.nodes.iter().map(|it| &it.definition.info).enumerate(), &mut builders);
+        add_views(self.nodes.iter().map(|it| &*it.definition.info).enumerate(), &mut builders);
         for position in 0..self.nodes.len() {
             let source = &self.nodes[position];
             let Some(name) = source.relation().filter(|_| source.kind() == NodeKind::Source) else {

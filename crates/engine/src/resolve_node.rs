@@ -21,7 +21,7 @@ use crate::render::{self, BuiltTables, Inferred, Judged, Surroundings, listed_sc
 #[derive(Clone, Copy)]
 pub(crate) struct Build<'a> {
     pub registry: &'a NodeRegistry<'a>,
-    pub cache: &'a ResolveCache,
+    pub cache: &'a ResolveCache<'a>,
     pub renderers: &'a [ProjectRenderer<'a>],
     pub built: &'a [BuiltTables<'a>],
 }

@@ -40,7 +40,7 @@ impl Workspace {
     pub fn resolver<'a>(&'a self, node: NodeId, what_if: &'a WhatIf) -> NodeResolver<'a> {
         let parents = self.graph().parents(node).map(|it| it.parent).filter(|&it| it != node);
         let visible = Vec::from_iter(parents.chain([node]));
-        let visible = visible.iter().map(|&it| (it.0 as usize, &self.lineage().node(it).info));
+        let visible = visible.iter().map(|&it| (it.0 as usize, &*self.lineage().node(it).info));
         let by_table = crate::registry::table_index(visible);
         NodeResolver {
             workspace: self,

@@ -53,7 +53,7 @@ pub fn ingest(
 
     let writer = store.writer()?;
     let previous = writer.previous().cloned();
-    let (mut cache, mut kept_sql) = (None, None);
+    let (mut answers, mut kept_sql) = (None, None);
     let (lineage, projects) = match &previous {
         // Logs alone leave the graph as it is.
         Some(previous) if fresh.is_empty() && forget.is_empty() => {
@@ -65,8 +65,10 @@ pub fn ingest(
             let merged = merge(stored.unwrap_or_default(), fresh, options.project.as_deref())?;
             kept_sql = Some(merged.kept_sql);
             observer.stage("Resolving");
-            let cache = cache.insert(ResolveCache::from_bytes(store.last_resolved()));
-            Workspace::resolve(merged.projects, cache, progress).into_parts()
+            let (earlier, answers) = (store.last_resolved(), answers.insert(writer.answers()));
+            let keep = |key, answer: &[u8]| answers.add(key, answer);
+            let cache = ResolveCache { earlier: Some(&earlier), keep: Some(&keep) };
+            Workspace::resolve(merged.projects, &cache, progress).into_parts()
         }
     };
     let mut ingested = Ingested {
@@ -80,7 +82,7 @@ pub fn ingest(
         warnings: runs.warnings,
     };
     let (lineage, projects) = (&ingested.lineage, &ingested.projects);
-    if strict && cache.is_some() && lineage.nodes().any(|it| it.has_gaps()) {
+    if strict && answers.is_some() && lineage.nodes().any(|it| it.has_gaps()) {
         return Ok(ingested);
     }
     if !log_files.is_empty() {
@@ -98,10 +100,10 @@ pub fn ingest(
     let fresh = Vec::from_iter(projects.iter().filter(is_fresh));
     update_listings(&mut listings, paths, &fresh, &log_files);
     writer.put_listings(&listings)?;
-    ingested.snapshot = Some(match cache {
-        Some(cache) => {
+    ingested.snapshot = Some(match answers {
+        Some(answers) => {
             let snapshot = writer.publish(lineage, projects)?;
-            store.keep_resolved(cache.into_bytes());
+            answers.keep();
             snapshot
         }
         None => writer.publish_usage()?,

@@ -80,7 +80,7 @@ pub(crate) fn spoken(word: &str) -> String {
 
 /// What sets a node apart from a resolved model, such as "source" or "snapshot, partial".
 pub(crate) fn traits(node: &Node) -> String {
-    let NodeInfo { kind, name, label, .. } = &node.info;
+    let NodeInfo { kind, name, label, .. } = &*node.info;
     let kind = match kind {
         NodeKind::Model => None,
         // Their labels say their kinds. One from an API is labelled by number, so its title helps.

@@ -103,7 +103,8 @@ impl Filter {
                 (None, None) => info.kind.into_str(),
             }),
             "tag" => {
-                detail.is_none() && column.map_or(&info.tags, |it| &it.tags).iter().any(|it| is(it))
+                detail.is_none()
+                    && column.map_or(&info.tags[..], |it| &it.tags).iter().any(|it| is(it))
             }
             "owner" => info.owner.iter().chain(&info.group).any(|it| is(it)),
             "package" => is(&info.package),

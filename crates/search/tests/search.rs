@@ -20,7 +20,7 @@ fn shop() -> Lineage {
         let (id, label) = (format!("{kind}.shop.{name}"), name.into());
         let info = NodeInfo { id, kind, name: name.into(), label, ..NodeInfo::default() };
         let columns = start..rows.columns.len() as u32;
-        rows.nodes.push(Node { info, columns, ..Node::default() });
+        rows.nodes.push(Node { info: info.into(), columns, ..Node::default() });
     }
     rows.into()
 }

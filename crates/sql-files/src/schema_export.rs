@@ -68,7 +68,7 @@ fn tables(rows: Vec<Row>) -> Result<Vec<ExportedTable>, String> {
             quoted: true,
             data_type: cell(&["full_data_type", "data_type"]).map(Into::into),
             description: cell(&["comment", "description", "column_comment"]).map(Into::into),
-            tags: Vec::new(),
+            tags: Default::default(),
         };
         let table = TableName::new(qualifiers.into_iter().flatten().chain([table]));
         stored.extend(cell(&["table_type"]).filter(|it| is_stored(it)).map(|_| table.clone()));

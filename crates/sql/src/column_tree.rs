@@ -1,7 +1,6 @@
 //! A node's columns and their fields, while they can still grow.
 
-use std::sync::Arc;
-
+use lineage_core::{ArcStr, ThinVec};
 use rustc_hash::FxHashMap;
 
 use crate::{Name, OutputColumn, Type, Use};
@@ -10,10 +9,10 @@ pub struct TreeColumn {
     pub name: Name,
     pub ty: Type,
     /// The type as a catalog writes it.
-    pub declared_type: Option<Arc<str>>,
+    pub declared_type: Option<ArcStr>,
     pub inferred: bool,
     pub uses: Vec<Use>,
-    pub fields: Vec<usize>,
+    pub fields: ThinVec<usize>,
     /// An earlier sibling whose name has the same hash, as when they differ only in case.
     namesake: Option<u32>,
 }
@@ -51,7 +50,10 @@ impl ColumnTree {
             fields,
             namesake,
         });
-        parent.map_or(&mut self.top, |parent| &mut self.columns[parent].fields).push(position);
+        match parent {
+            Some(parent) => self.columns[parent].fields.push(position),
+            None => self.top.push(position),
+        }
         for (number, field) in ty.fields().unwrap_or_default().iter().enumerate() {
             self.add(Some(position), field.name.or_numbered(number), field.ty.clone());
         }

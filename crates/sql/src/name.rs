@@ -1,7 +1,7 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::sync::Arc;
 
+use lineage_core::ArcStr;
 use lineage_core::text::eq_ignore_case;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// `==` ignores letter case. [`Name::matches`] applies a dialect's own rule.
 #[derive(Clone)]
 pub struct Name {
-    text: Arc<str>,
+    text: ArcStr,
     caseless_hash: u32,
 }
 
@@ -22,18 +22,27 @@ impl Default for Name {
 
 impl Name {
     pub fn new(text: &str) -> Self {
+        Self::shared(text.into())
+    }
+
+    /// Makes a name without copying its text.
+    pub fn shared(text: ArcStr) -> Self {
         let hash = |text: &str| {
             let mix = |hash: u32, byte: u8| {
                 (hash ^ u32::from(byte.to_ascii_lowercase())).wrapping_mul(0x0100_0193)
             };
             text.bytes().fold(0x811c_9dc5, mix)
         };
-        let caseless_hash = if text.is_ascii() { hash(text) } else { hash(&text.to_lowercase()) };
-        Self { text: text.into(), caseless_hash }
+        let caseless_hash = if text.is_ascii() { hash(&text) } else { hash(&text.to_lowercase()) };
+        Self { text, caseless_hash }
     }
 
     pub fn as_str(&self) -> &str {
         &self.text
+    }
+
+    pub fn to_shared(&self) -> ArcStr {
+        self.text.clone()
     }
 
     /// This name or, for the anonymous field at this position, what BigQuery calls it.

@@ -1,6 +1,8 @@
 //! What resolving a query or script gives.
 
-use lineage_core::{DiagnosticCode, KeepReason, KeyFlow, Mask, Role, Span, Subtype, TableName};
+use lineage_core::{
+    DiagnosticCode, KeepReason, KeyFlow, Mask, Role, Span, Subtype, TableName, ThinVec,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Name, Type};
@@ -83,7 +85,7 @@ pub struct Use {
     /// A position in [`Resolution::tables`].
     pub table: usize,
     /// The column and its fields. Empty for all columns of a table whose columns are not known.
-    pub path: Vec<Name>,
+    pub path: Box<[Name]>,
     pub role: Role,
     pub subtype: Option<Subtype>,
     pub mask: Mask,
@@ -96,7 +98,7 @@ pub struct Use {
     pub formula: Option<Span>,
     pub key_flow: KeyFlow,
     /// If it reads any key by name, these are all its reads: each key, with the use of that alone.
-    pub keys: Box<[(String, Use)]>,
+    pub keys: ThinVec<(String, Use)>,
 }
 
 /// A string that a filter or a condition compares a column with, or a key inside that.

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lineage_core::ArcStr;
 use serde::{Deserialize, Serialize};
 
 use crate::Name;
@@ -14,7 +15,7 @@ pub enum Type {
     #[default]
     Unknown,
     /// Anything in which a path stops, JSON included. The text is empty if that is all we know.
-    Scalar(Arc<str>),
+    Scalar(ArcStr),
     Array(Arc<Type>),
     Map(Arc<Type>, Arc<Type>),
     Struct(Arc<[Field]>),
@@ -34,7 +35,7 @@ impl Type {
     }
 
     pub fn some_scalar() -> Self {
-        Self::Scalar(Arc::default())
+        Self::Scalar(ArcStr::new())
     }
 
     pub fn array_of(self) -> Self {

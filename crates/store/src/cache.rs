@@ -20,10 +20,17 @@ use crate::folder::Folder;
 /// A row of the table has a block's start, its length and its checksum.
 const ROW: u64 = 3 * size_of::<u64>() as u64;
 
+pub(crate) const BUFFER_BYTES: usize = 1 << 18;
+
 pub(crate) struct Cache {
     path: PathBuf,
     /// Every checksum depends on this, so a file that was made from something else fails them all.
     seal: u64,
+}
+
+pub(crate) struct BlockSum {
+    length: u64,
+    checksum: u64,
 }
 
 pub(crate) struct Blocks {
@@ -44,7 +51,7 @@ fn checksum(seal: u64, number: usize, block: &[u8]) -> u64 {
 }
 
 impl Cache {
-    fn new(folder: &Folder, name: &str, key: &impl std::hash::Hash) -> Self {
+    pub fn new(folder: &Folder, name: &str, key: &impl std::hash::Hash) -> Self {
         let seal = digest(&(env!("CARGO_PKG_VERSION"), &*PROGRAM, key)) as u64;
         Self { path: folder.cache().join(name), seal }
     }
@@ -64,17 +71,31 @@ impl Cache {
         Some(Blocks { size: file.metadata().ok()?.len(), file, seal: self.seal })
     }
 
-    /// A reader or another writer may come between. A checksum then fails, and that is a miss.
     pub fn keep(&self, blocks: &[Vec<u8>]) {
+        let sums = blocks.iter().enumerate().map(|(number, it)| self.sum_of(number, it));
+        self.write(&Vec::from_iter(sums), |file| {
+            blocks.iter().try_for_each(|it| file.write_all(it))
+        });
+    }
+
+    pub fn sum_of(&self, number: usize, block: &[u8]) -> BlockSum {
+        BlockSum { length: block.len() as u64, checksum: checksum(self.seal, number, block) }
+    }
+
+    /// A reader or another writer may come between. A checksum then fails, and that is a miss.
+    pub fn write(
+        &self,
+        sums: &[BlockSum],
+        blocks: impl FnOnce(&mut BufWriter<File>) -> io::Result<()>,
+    ) {
         let write = || -> io::Result<()> {
-            let mut file = BufWriter::with_capacity(1 << 18, self.create()?);
-            let mut start = ROW * blocks.len() as u64;
-            for (number, block) in blocks.iter().enumerate() {
-                let row = [start, block.len() as u64, checksum(self.seal, number, block)];
-                file.write_all(row.map(u64::to_le_bytes).as_flattened())?;
-                start += block.len() as u64;
+            let mut file = BufWriter::with_capacity(BUFFER_BYTES, self.create()?);
+            let mut start = ROW * sums.len() as u64;
+            for &BlockSum { length, checksum } in sums {
+                file.write_all([start, length, checksum].map(u64::to_le_bytes).as_flattened())?;
+                start += length;
             }
-            blocks.iter().try_for_each(|it| file.write_all(it))?;
+            blocks(&mut file)?;
             file.flush()
         };
         let _ = write();
@@ -94,6 +115,12 @@ impl Cache {
 }
 
 impl Blocks {
+    /// The table ends where the first block starts.
+    pub fn last(&mut self) -> Option<Vec<u8>> {
+        let start = u64::from_le_bytes(self.read(0, size_of::<u64>() as u64)?.try_into().ok()?);
+        self.get((start / ROW).checked_sub(1)? as usize)
+    }
+
     /// It gives nothing if the block is missing or damaged.
     pub fn get(&mut self, number: usize) -> Option<Vec<u8>> {
         let row = self.read(ROW * number as u64, ROW)?;
@@ -114,15 +141,6 @@ impl Blocks {
 }
 
 impl Store {
-    /// What the last ingest resolved, or nothing.
-    pub fn last_resolved(&self) -> Vec<u8> {
-        self.cached("resolved", "").unwrap_or_default()
-    }
-
-    pub fn keep_resolved(&self, content: Vec<u8>) {
-        self.keep_cached("resolved", "", content);
-    }
-
     /// What was last kept under this name, if that was with this key and is still whole.
     pub fn cached(&self, name: &str, key: &str) -> Option<Vec<u8>> {
         Cache::new(&self.folder, name, &key).open()?.get(0)

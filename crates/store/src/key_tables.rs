@@ -1,8 +1,8 @@
 //! The columns of the tables that say which keys and values the SQL names.
 
-use std::sync::Arc;
-
-use lineage_core::{ColumnId, Edge, FilterValue, KeyEdge, KeyFlow, NodeId, Role, Span, Subtype};
+use lineage_core::{
+    ArcStr, ColumnId, Edge, FilterValue, KeyEdge, KeyFlow, NodeId, Role, Span, Subtype,
+};
 
 use crate::columnar::table;
 
@@ -37,8 +37,8 @@ pub(crate) struct KeyEdgeRow {
     key_flow: KeyFlow,
     uncertain: bool,
     span: Span,
-    expression: Arc<str>,
-    condition: Option<Arc<str>>,
+    expression: ArcStr,
+    condition: Option<ArcStr>,
 }
 
 impl From<KeyEdge> for KeyEdgeRow {

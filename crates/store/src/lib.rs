@@ -2,6 +2,7 @@
 //!
 //! `docs/store.md` describes the format.
 
+mod answers;
 mod bi_tables;
 mod cache;
 mod columnar;
@@ -27,6 +28,7 @@ mod unread;
 mod usage_index;
 mod writer;
 
+pub use answers::Answers;
 pub use commit::Counts;
 pub use error::StoreError;
 pub use graph_index::Excerpt;

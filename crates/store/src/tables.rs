@@ -88,7 +88,8 @@ impl Table for Nodes {
                     group: group(row),
                     tags: tags(row).unwrap_or_default(),
                     stored_bytes: stored_bytes(row),
-                },
+                }
+                .into(),
                 project: project(row).unwrap_or_default(),
                 status: status(row)?,
                 columns: columns_start(row)..columns_end(row),

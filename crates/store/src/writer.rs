@@ -22,7 +22,7 @@ use crate::log_tables::is_of_logs;
 use crate::tables::{
     Columns, Definitions, Dependencies, Diagnostics, Edges, KeptColumns, Nodes, ProjectTemplates,
 };
-use crate::{Snapshot, StoreError};
+use crate::{Answers, Snapshot, StoreError};
 
 /// The sole right to publish the next snapshot. Dropping it leaves the store as it was.
 #[derive(Debug)]
@@ -52,6 +52,10 @@ impl Writer {
     /// The snapshot that the next one will follow.
     pub fn previous(&self) -> Option<&Snapshot> {
         self.previous.as_ref()
+    }
+
+    pub fn answers(&self) -> Answers {
+        Answers::new(&self.folder)
     }
 
     /// `projects` are all those of the new snapshot. One that is passed just as

@@ -44,8 +44,9 @@ impl Linking {
     pub fn add_field(&mut self, mut field: Field, own_node: usize) {
         let (resolved, name) = (&mut self.node.resolved, Name::new(&field.name));
         // A field's template often names that very field.
-        let is_itself =
-            |it: &Use| resolved.tables[it.table].key == Some(own_node) && it.path == [name.clone()];
+        let is_itself = |it: &Use| {
+            resolved.tables[it.table].key == Some(own_node) && *it.path == [name.clone()]
+        };
         field.uses.retain(|it| !is_itself(it));
         let position = resolved.tree.add_with_uses(name, field.uses);
         resolved.tree.columns[position].declared_type = field.data_type;
@@ -56,7 +57,12 @@ impl Linking {
         let Field { name, description, tags, .. } = field;
         if description.is_some() || !tags.is_empty() {
             let (name, description) = (name.into(), description.map(Into::into));
-            self.documented.push(DeclaredColumn { name, description, tags, ..Default::default() });
+            self.documented.push(DeclaredColumn {
+                name,
+                description,
+                tags: tags.into(),
+                ..Default::default()
+            });
         }
     }
 

@@ -63,8 +63,9 @@ pub fn link(model: Model, context: &Context, findings: &mut Findings) -> Vec<Lin
         record_visits(id, &node, &mut findings.visits);
         findings.snippets.append(&mut node.snippets);
         let info = placed(node.info, file, &mut ids);
-        let logic = Logic::Sql(Code { sql: node.code, ..Code::default() });
-        let definition = Definition { info, logic, documented, ..Definition::default() };
+        let logic = Logic::Sql(Code { sql: node.code.into(), ..Code::default() });
+        let definition =
+            Definition { info: info.into(), logic, documented, ..Definition::default() };
         LinkedNode { project: file.project, definition, resolved: node.resolved }
     };
     all.into_iter().zip(first..).map(linked).collect()

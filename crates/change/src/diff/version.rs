@@ -1,6 +1,6 @@
 //! One node on one side of a comparison.
 
-use lineage_core::{BranchKind, Definition, NodeId, NodeKind};
+use lineage_core::{BranchKind, Definition, NodeId, NodeInfo, NodeKind};
 use lineage_engine::{WhatIf, Workspace};
 use lineage_sql::{Fingerprint, Fingerprints, Identities, Lexeme, Name, lexemes};
 use rustc_hash::FxHashMap;
@@ -27,7 +27,7 @@ impl<'a> Version<'a> {
     }
 
     pub fn sql(&self) -> Option<&'a str> {
-        self.rendered.or(self.workspace.code(self.node).map(|it| &*it.sql))
+        self.rendered.or(self.workspace.code(self.node).map(|it| it.sql.as_str()))
     }
 
     /// Its query in each branch, with the condition of that.
@@ -96,8 +96,10 @@ impl<'a> Version<'a> {
     }
 
     pub fn change(&self, category: Category) -> NodeChange {
-        let change =
-            NodeChange::new(self.workspace.lineage().node(self.node).info.clone(), category);
+        let change = NodeChange::new(
+            NodeInfo::clone(&self.workspace.lineage().node(self.node).info),
+            category,
+        );
         match category {
             Category::Removed => NodeChange { before: Some(self.node), ..change },
             _ => NodeChange { after: Some(self.node), ..change },

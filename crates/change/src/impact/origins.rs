@@ -197,7 +197,7 @@ impl ImpactAnalysis<'_> {
             .filter(|(_, it)| it.kind != BranchKind::Hook)
             .map(|(at, it)| (at, &it.sql));
         let mut failures = Vec::new();
-        for (offset, sql) in [(0, &code.sql)].into_iter().chain(queries) {
+        for (offset, sql) in [(0, &*code.sql)].into_iter().chain(queries) {
             let (resolution, naming) =
                 self.workspace.resolver(node, &WhatIf::default()).resolve(sql);
             for Reference { span, to, .. } in &naming.references {

@@ -87,7 +87,8 @@ impl ImpactAnalysis<'_> {
         let resolvers = [&unchanged, typed].map(|it| self.workspace.resolver(node, it));
         let (mut schema, mut failures) = (Schema::clone(self.workspace.schema(node)), Vec::new());
         let branches = code.branches().map(|(offset, it)| (offset, it.kind, &it.sql));
-        for (offset, kind, sql) in [(0, BranchKind::Query, &code.sql)].into_iter().chain(branches) {
+        for (offset, kind, sql) in [(0, BranchKind::Query, &*code.sql)].into_iter().chain(branches)
+        {
             let [(before, Some(earlier)), (after, Some(later))] =
                 resolvers.each_ref().map(|it| it.derive(sql, kind))
             else {

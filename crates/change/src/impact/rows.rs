@@ -137,7 +137,8 @@ impl ImpactAnalysis<'_> {
         let resolver = self.workspace.resolver(node, &unchanged);
         let branches = code.branches().map(|(offset, it)| (offset, it.kind, &it.sql));
         let mut queries = Vec::new();
-        for (offset, kind, sql) in [(0, BranchKind::Query, &code.sql)].into_iter().chain(branches) {
+        for (offset, kind, sql) in [(0, BranchKind::Query, &*code.sql)].into_iter().chain(branches)
+        {
             let (resolution, derivation) = resolver.derive(sql, kind);
             let tables = Vec::from_iter(
                 resolution.tables.iter().map(|it| it.key.map(|key| NodeId(key as u32))),

@@ -284,7 +284,7 @@ impl ImpactAnalysis<'_> {
                 (None, None) => continue,
             };
             self.note(child, Effect::Unknown, [parent], reason);
-            let names = unseen.iter().map(|&it| lineage.column(it).name.clone());
+            let names = unseen.iter().map(|&it| lineage.column(it).name.to_string());
             self.findings.entry(child).and_modify(|it| it.unseen.extend(names));
             unknown.extend((!self.is_origin(child)).then_some((child, false)));
         }

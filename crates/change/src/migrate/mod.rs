@@ -92,7 +92,7 @@ pub fn migrate(
         let (renamed, redefined) =
             &change.map(|it| column_changes(it, may_reuse_names)).unwrap_or_default();
         let definition = built_node.and_then(|it| has_tables.definition(it));
-        let options = definition.map_or(&unknown, |it| &it.build.ddl);
+        let options = definition.map_or(&unknown, |it| it.build.ddl());
         let has_bound_views = !views.bound_to(id).is_empty();
         let existing =
             Existing { id, name, columns, not_null, renamed, redefined, options, has_bound_views };

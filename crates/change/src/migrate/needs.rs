@@ -1,8 +1,6 @@
 //! How a table that exists differs from what its model wants.
 
-use std::sync::Arc;
-
-use lineage_core::{DdlOptions, DeclaredColumn, Dialect, NodeId, NodeKind, TableName};
+use lineage_core::{ArcStr, DdlOptions, DeclaredColumn, Dialect, NodeId, NodeKind, TableName};
 use lineage_engine::Workspace;
 use lineage_sql::{Name, case_matters};
 
@@ -58,7 +56,7 @@ pub(super) fn columns(
     for wanted in wanted.filter(|it| !it.inferred) {
         let (name, ty) = (&wanted.name, wanted.data_type.as_deref());
         if let Some(at) = needs.holder_of(name) {
-            untyped.extend(ty.is_none().then(|| name.clone()));
+            untyped.extend(ty.is_none().then(|| name.to_string()));
             needs.fit(at, name, ty);
             continue;
         }
@@ -206,6 +204,6 @@ impl Needs<'_> {
     }
 }
 
-fn text_of(shared: &Option<Arc<str>>) -> Option<String> {
+fn text_of(shared: &Option<ArcStr>) -> Option<String> {
     shared.as_deref().map(Into::into)
 }

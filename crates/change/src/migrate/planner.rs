@@ -79,7 +79,7 @@ impl<'a> Planner<'a> {
             columns,
             renamed: existing.renamed,
             old: &old,
-            new: self.workspace.definition(node).map_or(existing.options, |it| &it.build.ddl),
+            new: self.workspace.definition(node).map_or(existing.options, |it| it.build.ddl()),
             can_go_first: is_preview || (!existing.has_bound_views && name == *existing.name),
         };
         let in_place = table.in_place();

@@ -109,7 +109,7 @@ impl<'a> Views<'a> {
                 !it.is_masked && matches!(it.status, RenderStatus::Same | RenderStatus::Different)
             };
             let code = code.filter(|it| it.rendering.as_deref().is_none_or(is_exact));
-            code.map(|it| &*it.sql).filter(|sql| !names.iter().any(|it| has_word(sql, it)))
+            code.map(|it| it.sql.as_str()).filter(|sql| !names.iter().any(|it| has_word(sql, it)))
         };
         // A pull request's SQL often names the tables of another schema.
         let has_same_names = later.nodes().all(|it| {
@@ -184,7 +184,7 @@ impl<'a> Views<'a> {
             let mut columns = later.iter().flat_map(|&it| &self.new.schema(it).columns);
             columns.any(|it| it.name == Name::new(name))
         };
-        let columns = self.version.tables.get(&info.id).into_iter().flatten();
+        let columns = self.version.tables.get(&info.id).into_iter().flat_map(|it| it.iter());
         let comments = columns.filter_map(|it| Some((&*it.name, it.description.as_deref()?)));
         let mut statements = vec![format!("CREATE {} {} AS\n{query}\n;", kind(info), sql.name())];
         let comments = Vec::from_iter(comments.filter(stays));
@@ -199,7 +199,7 @@ impl<'a> Views<'a> {
     fn sql_of(&self, view: NodeId) -> Option<(TableSql<'a>, &'static BoundViews, &'a DdlOptions)> {
         let sql =
             engine_of(self.built.dialect(view)).syntax.table(self.info(view).relation.as_ref()?);
-        Some((sql, self.rules(view)?, &self.built.definition(view)?.build.ddl))
+        Some((sql, self.rules(view)?, self.built.definition(view)?.build.ddl()))
     }
 
     fn info(&self, node: NodeId) -> &'a NodeInfo {
@@ -207,7 +207,7 @@ impl<'a> Views<'a> {
     }
 
     fn is_bound(&self, view: NodeId) -> bool {
-        let options = self.built.definition(view).map(|it| &it.build.ddl);
+        let options = self.built.definition(view).map(|it| it.build.ddl());
         self.rules(view).is_some_and(|it| options.is_none_or(it.is_bound))
     }
 

@@ -41,7 +41,7 @@ impl Job<'_> {
                 let definition = self.workspace.definition(test).into_iter();
                 let mut texts = definition
                     .flat_map(|it| {
-                        [it.code().map(|it| &*it.sql), it.build.test_arguments.as_deref()]
+                        [it.code().map(|it| it.sql.as_str()), it.build.test_arguments.as_deref()]
                     })
                     .flatten();
                 let checks_it = texts.any(|it| has_word(it, self.name(place)))
@@ -118,7 +118,7 @@ impl Job<'_> {
             let meaning = |what_if| {
                 Meaning::new(
                     &self.workspace.resolver(test, what_if),
-                    [(BranchKind::Query, code.sql.clone())].into_iter(),
+                    [(BranchKind::Query, code.sql.to_string())].into_iter(),
                 )
             };
             meaning(&WhatIf::default()).has_rows_of(&meaning(what_if))

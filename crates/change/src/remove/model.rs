@@ -167,7 +167,7 @@ fn queries_of(code: &Code, rendered: Option<&Exploration>) -> Vec<(BranchKind, S
         Some(all) => all.queries.iter().map(|it| (it.kind, it.sql.clone())).collect(),
         None => {
             let others = code.branches().map(|(_, it)| it).filter(|it| it.kind != BranchKind::Hook);
-            [(BranchKind::Query, code.sql.clone())]
+            [(BranchKind::Query, code.sql.to_string())]
                 .into_iter()
                 .chain(others.map(|it| (it.kind, it.sql.clone())))
                 .collect()

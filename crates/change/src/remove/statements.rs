@@ -113,7 +113,7 @@ impl Job<'_> {
         let mut found = BTreeSet::new();
         while let Some(node) = waiting.pop() {
             let (info, options) =
-                (self.info(node), self.workspace.definition(node).map(|it| &it.build.ddl));
+                (self.info(node), self.workspace.definition(node).map(|it| it.build.ddl()));
             let rules = engine_of(self.workspace.dialect(node))
                 .migration
                 .and_then(|it| it.bound_views.as_ref());

@@ -140,7 +140,8 @@ impl Job<'_> {
         }
         self.leave_doubts(Some(node), &origins, &plan.doubts);
         for origin in origins {
-            let (path, sql, edits) = (self.path_of(&origin), code.sql.clone(), plan.edits.clone());
+            let (path, sql, edits) =
+                (self.path_of(&origin), code.sql.to_string(), plan.edits.clone());
             readings.push(Reading { node: Some(node), path, origin, sql, edits, is_proved });
         }
         plan.renamed.extend(defined.filter(|it| !plan.renamed.contains(it)));

@@ -69,7 +69,7 @@ impl Job<'_> {
         let stored = origins(self.workspace, self.checkout, node);
         let (sql, text) = match rendered.as_ref().and_then(|all| Some((all.base()?, all))) {
             Some((query, all)) => (&query.sql, Text::Rendered(query, all)),
-            None => (&code.sql, Text::Stored(&stored)),
+            None => (&*code.sql, Text::Stored(&stored)),
         };
         self.may_vary(node, &text, &resolver.resolve(sql), None, seen)
     }

@@ -178,5 +178,5 @@ fn degraded(dag: &Dag, old: &[&str], stored: Option<&Graph>) -> Vec<Degraded> {
         label: it.label.clone(),
         owner: it.owner.clone(),
     };
-    shown.into_iter().map(entry).collect()
+    shown.into_iter().map(|it| entry(it)).collect()
 }

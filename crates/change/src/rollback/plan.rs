@@ -96,7 +96,7 @@ impl<'a> Plan<'a> {
             let kind = node.info.materialized.as_deref().unwrap_or_default();
             Model {
                 node,
-                options: &node.build.ddl,
+                options: node.build.ddl(),
                 blue: placed(node, &blue),
                 green: placed(node, &green),
                 has_errored: table.ending == Some(Ending::Failed),

@@ -15,7 +15,7 @@ pub fn run(arguments: arguments::Diff, mut settings: Settings) -> anyhow::Result
     // A manifest takes more room while it is read, and a stored version can then have that room.
     let (after, before) = (input(&after), input(&before));
     let both =
-        ProjectVersion::pair(before?, after?, Extent::Changes, settings.store.last_resolved())?;
+        ProjectVersion::pair(before?, after?, Extent::Changes, &settings.store.last_resolved())?;
     versions::warn_of_edited_models(both[1].workspace.projects());
     let stored = snapshot::if_any(settings)?;
     let outcome =

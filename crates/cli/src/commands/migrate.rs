@@ -25,7 +25,7 @@ pub fn run(arguments: arguments::Migrate, settings: &Settings) -> anyhow::Result
                 input(&arguments.first)?,
                 input(after)?,
                 Extent::Whole,
-                settings.store.last_resolved(),
+                &settings.store.last_resolved(),
             )?;
             (Some(before), after)
         }

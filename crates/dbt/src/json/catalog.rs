@@ -1,12 +1,12 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
-use lineage_core::Interned;
-use serde::Deserialize;
+use lineage_core::{ArcStr, DeclaredColumn, Interned};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::artifact::{Artifact, Metadata};
-use super::loose::{members, nullable, scalar};
+use super::loose::{members, nullable, scalar, trimmed};
 use super::sections;
 use crate::ArtifactKind;
 
@@ -26,8 +26,9 @@ pub(crate) struct Catalog {
 pub(crate) struct CatalogTable {
     #[serde(deserialize_with = "nullable")]
     pub metadata: TableMetadata,
-    #[serde(deserialize_with = "members")]
-    pub columns: Vec<(Interned, CatalogColumn)>,
+    /// They are in the table's order.
+    #[serde(deserialize_with = "columns")]
+    pub columns: Arc<[DeclaredColumn]>,
     #[serde(deserialize_with = "nullable")]
     stats: Stats,
 }
@@ -59,13 +60,25 @@ pub(crate) struct TableMetadata {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct CatalogColumn {
-    pub name: Option<Interned>,
+struct CatalogColumn {
+    name: Option<Interned>,
     #[serde(rename = "type")]
-    pub data_type: Option<Interned>,
+    data_type: Option<Interned>,
     /// Some adapters write it as a decimal.
-    pub index: Option<f64>,
-    pub comment: Option<Arc<str>>,
+    index: Option<f64>,
+    comment: Option<ArcStr>,
+}
+
+fn columns<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<[DeclaredColumn]>, D::Error> {
+    let mut columns: Vec<(Interned, CatalogColumn)> = members(deserializer)?;
+    columns.sort_by_key(|(_, column)| column.index.map_or(i64::MAX, |index| index as i64));
+    let declared = |(key, column): (Interned, CatalogColumn)| DeclaredColumn {
+        name: column.name.unwrap_or(key).0,
+        data_type: trimmed(column.data_type.as_ref().map(|it| &it.0)),
+        description: trimmed(column.comment.as_ref()),
+        ..DeclaredColumn::default()
+    };
+    Ok(columns.into_iter().map(declared).collect())
 }
 
 impl Artifact for Catalog {

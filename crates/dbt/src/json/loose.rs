@@ -2,23 +2,11 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::Deref;
 
+use lineage_core::{ArcStr, ThinVec};
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
-
-/// Any JSON, for a key that most objects lack. It takes little room then.
-#[derive(Default, PartialEq, Deserialize)]
-pub(crate) struct Seldom(Option<Box<Value>>);
-
-impl Deref for Seldom {
-    type Target = Value;
-
-    fn deref(&self) -> &Value {
-        self.0.as_deref().unwrap_or(&Value::Null)
-    }
-}
 
 /// Reads null as the default.
 pub(super) fn nullable<'de, D, T>(deserializer: D) -> Result<T, D::Error>
@@ -39,13 +27,19 @@ where
 }
 
 /// Reads [`scalars`].
-pub(super) fn texts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    Value::deserialize(deserializer).map(|it| scalars(&it))
+pub(super) fn texts<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<ThinVec<String>, D::Error> {
+    Value::deserialize(deserializer).map(|it| scalars(&it).into())
 }
 
 /// dbt keeps a file's line ends, and those may be carriage returns.
-pub(super) fn code<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    Ok(Option::deserialize(deserializer)?.map(lineage_core::text::with_line_feeds))
+pub(super) fn code<'de, D, T>(deserializer: D) -> Result<Option<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: From<String>,
+{
+    Ok(Option::deserialize(deserializer)?.map(|it| lineage_core::text::with_line_feeds(it).into()))
 }
 
 /// Reads an object's members in the order written, and null as none.
@@ -101,4 +95,10 @@ pub(crate) fn scalars(value: &Value) -> Vec<String> {
         Value::Array(items) => items.iter().filter_map(scalar).collect(),
         one => scalar(one).into_iter().collect(),
     }
+}
+
+/// Shares the text, unless it has white space to trim.
+pub(crate) fn trimmed(text: Option<&ArcStr>) -> Option<ArcStr> {
+    let (text, trimmed) = text.map(|it| (it, it.trim())).filter(|it| !it.1.is_empty())?;
+    Some(if trimmed.len() == text.len() { text.clone() } else { trimmed.into() })
 }

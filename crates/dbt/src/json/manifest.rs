@@ -2,13 +2,14 @@ use std::io::BufRead;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use lineage_core::Interned;
+use lineage_core::{ArcStr, Interned, ThinVec};
 use lineage_template::quoted_strings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::any::AnyJson;
 use super::artifact::{Artifact, Metadata};
-use super::loose::{Seldom, code, members, nullable, scalar, texts, unless_empty};
+use super::loose::{code, members, nullable, scalar, texts, unless_empty};
 use super::open::{Others, keep_others};
 use super::semantics::{Element, MetricParams};
 use super::{irrelevant, sections};
@@ -70,17 +71,17 @@ pub(crate) struct RawNode {
     pub package_name: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub fqn: Vec<String>,
-    pub version: Value,
-    pub latest_version: Seldom,
+    pub version: AnyJson,
+    pub latest_version: AnyJson,
     pub source_name: Option<String>,
     pub path: Option<String>,
     pub original_file_path: Option<String>,
     pub compiled_path: Option<String>,
     pub patch_path: Option<String>,
     pub description: Option<String>,
-    pub tags: Value,
+    pub tags: AnyJson,
     pub group: Option<String>,
-    pub owner: Value,
+    pub owner: AnyJson,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
     #[serde(deserialize_with = "nullable")]
@@ -94,9 +95,9 @@ pub(crate) struct RawNode {
     #[serde(deserialize_with = "members")]
     pub columns: Vec<(Interned, DocumentedColumn)>,
 
-    pub constraints: Value,
-    pub loaded_at_field: Value,
-    pub time_spine: Seldom,
+    pub constraints: AnyJson,
+    pub loaded_at_field: AnyJson,
+    pub time_spine: AnyJson,
 
     pub relation_name: Option<String>,
     pub database: Option<String>,
@@ -105,65 +106,64 @@ pub(crate) struct RawNode {
     pub identifier: Option<String>,
 
     pub language: Option<String>,
-    /// An object with a `name` and a `checksum`, but a unit test's is a string.
-    pub checksum: Value,
+    pub checksum: Checksum,
     compiled: Option<bool>,
     #[serde(deserialize_with = "code")]
-    compiled_code: Option<String>,
+    compiled_code: Option<Arc<String>>,
     #[serde(deserialize_with = "code")]
-    compiled_sql: Option<String>,
+    compiled_sql: Option<Arc<String>>,
     #[serde(deserialize_with = "code")]
-    raw_code: Option<String>,
+    raw_code: Option<ArcStr>,
     #[serde(deserialize_with = "code")]
-    raw_sql: Option<String>,
+    raw_sql: Option<ArcStr>,
     #[serde(deserialize_with = "nullable")]
-    pub extra_ctes: Vec<InjectedCte>,
+    pub extra_ctes: ThinVec<InjectedCte>,
 
     /// See [`crate::secrets`].
     #[serde(skip)]
     pub has_hidden_values: bool,
 
     // Generic tests.
-    pub test_metadata: Option<TestMetadata>,
+    pub test_metadata: Option<Box<TestMetadata>>,
     pub column_name: Option<String>,
     pub attached_node: Option<String>,
 
     // Unit tests.
-    pub given: Seldom,
-    pub expect: Seldom,
+    pub given: AnyJson,
+    pub expect: AnyJson,
 
     // Functions.
-    pub arguments: Seldom,
-    pub overloads: Seldom,
+    pub arguments: AnyJson,
+    pub overloads: AnyJson,
 
     // Saved queries.
-    pub query_params: Seldom,
-    pub exports: Seldom,
+    pub query_params: AnyJson,
+    pub exports: AnyJson,
 
     // Semantic models.
     #[serde(deserialize_with = "nullable")]
-    pub entities: Vec<Element>,
+    pub entities: ThinVec<Element>,
     #[serde(deserialize_with = "nullable")]
-    pub measures: Vec<Element>,
+    pub measures: ThinVec<Element>,
     /// Old-style metrics have these too.
     #[serde(deserialize_with = "nullable")]
-    pub dimensions: Vec<Element>,
+    pub dimensions: ThinVec<Element>,
     pub primary_entity: Option<String>,
-    pub defaults: Value,
+    pub defaults: AnyJson,
 
     // Metrics.
     #[serde(rename = "type")]
     pub metric_type: Option<String>,
     pub type_params: Option<Box<MetricParams>>,
-    pub filter: Value,
+    pub filter: AnyJson,
 
     // Metrics before dbt 1.6.
     pub calculation_method: Option<String>,
-    pub expression: Value,
-    pub sql: Value,
+    pub expression: AnyJson,
+    pub sql: AnyJson,
     pub timestamp: Option<String>,
     #[serde(deserialize_with = "nullable")]
-    pub filters: Vec<Value>,
+    pub filters: ThinVec<Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -171,59 +171,59 @@ pub(crate) struct RawNode {
 pub(crate) struct Config {
     #[serde(skip)]
     pub others: Others,
-    enabled: Value,
-    pub database: Seldom,
-    pub schema: Seldom,
+    enabled: AnyJson,
+    pub database: AnyJson,
+    pub schema: AnyJson,
     pub materialized: Option<String>,
-    pub tags: Value,
+    pub tags: AnyJson,
     pub group: Option<String>,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
-    pub sql_header: Value,
+    pub sql_header: AnyJson,
     #[serde(rename = "pre-hook")]
-    pub pre_hook: Value,
+    pub pre_hook: AnyJson,
     #[serde(rename = "post-hook")]
-    pub post_hook: Value,
+    pub post_hook: AnyJson,
     #[serde(rename = "where")]
-    pub row_filter: Value,
-    pub on_schema_change: Value,
-    pub incremental_strategy: Seldom,
-    pub full_refresh: Value,
-    pub column_types: Value,
-    pub contract: Value,
-    pub grants: Seldom,
-    pub persist_docs: Seldom,
-    pub latest_version_pointer: Seldom,
+    pub row_filter: AnyJson,
+    pub on_schema_change: AnyJson,
+    pub incremental_strategy: AnyJson,
+    pub full_refresh: AnyJson,
+    pub column_types: AnyJson,
+    pub contract: AnyJson,
+    pub grants: AnyJson,
+    pub persist_docs: AnyJson,
+    pub latest_version_pointer: AnyJson,
 
     // Keys, as the adapters call them.
-    pub unique_key: Seldom,
-    pub partition_by: Seldom,
-    pub partitioned_by: Seldom,
-    pub properties: Seldom,
-    pub event_time: Seldom,
-    pub cluster_by: Value,
-    pub clustered_by: Seldom,
-    pub liquid_clustered_by: Value,
-    pub zorder: Seldom,
-    pub sort: Seldom,
-    pub dist: Seldom,
-    pub sort_type: Seldom,
-    pub indexes: Seldom,
-    pub incremental_predicates: Seldom,
-    pub merge_update_columns: Seldom,
+    pub unique_key: AnyJson,
+    pub partition_by: AnyJson,
+    pub partitioned_by: AnyJson,
+    pub properties: AnyJson,
+    pub event_time: AnyJson,
+    pub cluster_by: AnyJson,
+    pub clustered_by: AnyJson,
+    pub liquid_clustered_by: AnyJson,
+    pub zorder: AnyJson,
+    pub sort: AnyJson,
+    pub dist: AnyJson,
+    pub sort_type: AnyJson,
+    pub indexes: AnyJson,
+    pub incremental_predicates: AnyJson,
+    pub merge_update_columns: AnyJson,
 
     // Snapshots.
-    pub target_database: Seldom,
-    pub target_schema: Seldom,
-    pub strategy: Value,
-    pub updated_at: Seldom,
-    pub check_cols: Seldom,
-    pub hard_deletes: Value,
-    pub snapshot_meta_column_names: Seldom,
+    pub target_database: AnyJson,
+    pub target_schema: AnyJson,
+    pub strategy: AnyJson,
+    pub updated_at: AnyJson,
+    pub check_cols: AnyJson,
+    pub hard_deletes: AnyJson,
+    pub snapshot_meta_column_names: AnyJson,
 
     // What a rollback repeats when it creates the table or view.
-    pub table_format: Seldom,
-    pub view_security: Seldom,
+    pub table_format: AnyJson,
+    pub view_security: AnyJson,
 }
 
 #[derive(Default, PartialEq, Deserialize)]
@@ -231,12 +231,12 @@ pub(crate) struct Config {
 pub(crate) struct Meta {
     #[serde(skip)]
     pub others: Others,
-    pub owner: Seldom,
-    pub lineage: Seldom,
-    pub lineage_keep: Seldom,
-    pub keep: Seldom,
+    pub owner: AnyJson,
+    pub lineage: AnyJson,
+    pub lineage_keep: AnyJson,
+    pub keep: AnyJson,
     #[serde(alias = "forward-only")]
-    pub forward_only: Seldom,
+    pub forward_only: AnyJson,
 }
 
 #[derive(Default, Deserialize)]
@@ -251,11 +251,26 @@ pub(crate) struct DependsOn {
 #[derive(Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub(crate) struct CustomPlace {
-    pub database: Seldom,
-    pub schema: Seldom,
-    pub alias: Seldom,
-    pub target_database: Seldom,
-    pub target_schema: Seldom,
+    pub database: AnyJson,
+    pub schema: AnyJson,
+    pub alias: AnyJson,
+    pub target_database: AnyJson,
+    pub target_schema: AnyJson,
+}
+
+/// A unit test's is a mere string, and has neither part.
+#[derive(Default, Deserialize)]
+#[serde(from = "Value")]
+pub(crate) struct Checksum {
+    /// How it was made, such as `sha256`.
+    pub method: Option<String>,
+    pub sum: Option<String>,
+}
+
+impl From<Value> for Checksum {
+    fn from(value: Value) -> Self {
+        Self { method: scalar(&value["name"]), sum: scalar(&value["checksum"]) }
+    }
 }
 
 /// An ephemeral model, as `NAME as (SQL)`.
@@ -281,12 +296,12 @@ pub(crate) struct DocumentedColumn {
     #[serde(skip)]
     pub others: Others,
     pub name: Option<Interned>,
-    pub description: Option<Arc<str>>,
+    pub description: Option<ArcStr>,
     pub data_type: Option<Interned>,
     pub quote: Option<bool>,
-    pub constraints: Value,
+    pub constraints: AnyJson,
     #[serde(deserialize_with = "texts")]
-    tags: Vec<String>,
+    tags: ThinVec<String>,
     /// A manifest has these two for every column, and nearly all are empty.
     #[serde(deserialize_with = "unless_empty")]
     meta: Option<Box<Meta>>,
@@ -300,7 +315,7 @@ pub(crate) struct ColumnConfig {
     #[serde(skip)]
     pub others: Others,
     #[serde(deserialize_with = "texts")]
-    pub tags: Vec<String>,
+    pub tags: ThinVec<String>,
     #[serde(deserialize_with = "nullable")]
     pub meta: Meta,
 }
@@ -354,24 +369,24 @@ impl Config {
             target_database target_schema
         );
         let renamed = [
-            ("where", self.row_filter.clone()),
+            ("where", Value::clone(&self.row_filter)),
             ("materialized", self.materialized.clone().into()),
         ];
-        let others = self.others.iter().map(|(key, value)| (&**key, value.clone()));
+        let others = self.others.iter().map(|(key, value)| (&**key, Value::clone(value)));
         typed.into_iter().chain(renamed).chain(others).filter(|(_, value)| !value.is_null())
     }
 }
 
 impl Meta {
     pub fn entries(&self) -> impl Iterator<Item = (&str, Value)> {
-        let others = self.others.iter().map(|(key, value)| (&**key, value));
+        let others = self.others.iter().map(|(key, value)| (&**key, &**value));
         let all = [("owner", &*self.owner), ("keep", &self.keep)].into_iter().chain(others);
         all.filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, value.clone()))
     }
 }
 
 impl DocumentedColumn {
-    pub fn tags(&self) -> Vec<String> {
+    pub fn tags(&self) -> ThinVec<String> {
         let configured = self.config.iter().flat_map(|it| &it.tags);
         self.tags.iter().chain(configured).sorted().dedup().cloned().collect()
     }
@@ -382,14 +397,15 @@ impl DocumentedColumn {
 }
 
 impl RawNode {
-    pub fn codes_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        [&mut self.raw_code, &mut self.raw_sql, &mut self.compiled_code, &mut self.compiled_sql]
-            .into_iter()
-            .flatten()
+    pub fn edit_code(&mut self, edit: impl Fn(&str) -> String) {
+        let templates = [&mut self.raw_code, &mut self.raw_sql].into_iter().flatten();
+        templates.for_each(|it| *it = edit(it).into());
+        let queries = [&mut self.compiled_code, &mut self.compiled_sql].into_iter().flatten();
+        queries.for_each(|it| *it = edit(it).into());
     }
 
     pub fn is_enabled(&self) -> bool {
-        match &self.config.enabled {
+        match &*self.config.enabled {
             Value::Bool(enabled) => *enabled,
             Value::String(word) => !word.trim().eq_ignore_ascii_case("false"),
             _ => true,
@@ -401,13 +417,21 @@ impl RawNode {
     }
 
     /// Blank text counts only if dbt says that it is the result of compiling.
-    pub fn compiled(&self) -> Option<&str> {
-        let sql = self.compiled_code.as_deref().or(self.compiled_sql.as_deref());
+    pub fn shared_compiled(&self) -> Option<&Arc<String>> {
+        let sql = self.compiled_code.as_ref().or(self.compiled_sql.as_ref());
         sql.filter(|sql| self.compiled == Some(true) || !sql.trim().is_empty())
     }
 
+    pub fn compiled(&self) -> Option<&str> {
+        self.shared_compiled().map(|it| it.as_str())
+    }
+
+    pub fn shared_template(&self) -> Option<&ArcStr> {
+        self.raw_code.as_ref().or(self.raw_sql.as_ref()).filter(|code| !code.is_empty())
+    }
+
     pub fn template(&self) -> Option<&str> {
-        self.raw_code.as_deref().or(self.raw_sql.as_deref()).filter(|code| !code.is_empty())
+        self.shared_template().map(ArcStr::as_str)
     }
 
     /// `call` is such as `ref('orders')` or `source('raw', 'orders')`.

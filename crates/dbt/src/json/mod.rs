@@ -2,8 +2,9 @@
 //!
 //! A key that is known to be irrelevant is skipped without being allocated, and a manifest's other
 //! keys are kept. Every key may be missing or null, and one whose type differs between versions of
-//! dbt is a `Value`.
+//! dbt is an `AnyJson`.
 
+mod any;
 mod artifact;
 mod catalog;
 pub(crate) mod irrelevant;
@@ -15,9 +16,10 @@ mod sections;
 mod semantics;
 mod unknown_sections;
 
+pub(crate) use any::AnyJson;
 pub(crate) use artifact::load;
-pub(crate) use catalog::{Catalog, CatalogColumn, CatalogTable};
-pub(crate) use loose::{items, scalar, scalars};
+pub(crate) use catalog::{Catalog, CatalogTable};
+pub(crate) use loose::{items, scalar, scalars, trimmed};
 pub(crate) use manifest::{
     CustomPlace, DocumentedColumn, Manifest, Meta, RawMacro, RawNode, TestMetadata,
 };

@@ -6,19 +6,21 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use lineage_core::ThinVec;
 use serde::de::{DeserializeSeed, IgnoredAny, IntoDeserializer, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
-use serde_json::Value;
+
+use super::AnyJson;
 
 /// The members that are neither read nor known to be irrelevant, less those that are null.
-pub(crate) type Others = Vec<(String, Value)>;
+pub(crate) type Others = ThinVec<(String, AnyJson)>;
 
 /// For a struct with `#[serde(remote = "Self")]` and a skipped field `others`.
 macro_rules! keep_others {
     ($name:ident, $is_irrelevant:path) => {
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(inner: D) -> Result<Self, D::Error> {
-                let mut others = Vec::new();
+                let mut others = Others::new();
                 let sieve = super::open::Sieve::new(inner, $is_irrelevant, &mut others);
                 let mut known = Self::deserialize(sieve)?;
                 known.others = others;

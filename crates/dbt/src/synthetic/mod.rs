@@ -12,6 +12,8 @@ mod snapshot;
 mod syntax;
 mod time_spine;
 
+use std::sync::Arc;
+
 use lineage_core::{Binding, Code, Piece, TableName};
 
 use crate::nodes::Node;
@@ -55,14 +57,14 @@ impl Tables {
     }
 
     fn into_code(self, sql: String) -> Code {
-        Code { sql, pieces: vec![Piece::default()], bindings: self.0, ..Code::default() }
+        Code { bindings: self.0.into(), ..Code::synthetic(sql) }
     }
 }
 
 /// Drops a final semicolon, so that the SQL can stand in parentheses.
 fn trim_end(code: &mut Code) {
     let end = code.sql.trim_end_matches(|last: char| last == ';' || last.is_whitespace()).len();
-    code.sql.truncate(end);
+    Arc::make_mut(&mut code.sql).truncate(end);
 }
 
 /// Puts SQL that has no file before `code`.
@@ -72,6 +74,6 @@ pub(crate) fn prefixed(prefix: &str, mut code: Code) -> Code {
         piece.offset = piece.offset.saturating_add(shift);
     }
     code.pieces.insert(0, Piece::default());
-    code.sql.insert_str(0, prefix);
+    Arc::make_mut(&mut code.sql).insert_str(0, prefix);
     code
 }

@@ -22,7 +22,7 @@ pub(crate) fn snapshot(node: &Node, mut query: Code) -> Code {
         (time.clone(), "dbt_valid_from"),
         (call("dbt_valid_to", times), "dbt_valid_to"),
     ];
-    if config.hard_deletes == "new_record" {
+    if *config.hard_deletes == "new_record" {
         added.push((call("dbt_is_deleted", &key), "dbt_is_deleted"));
     }
     let mut outputs = vec!["*".to_owned()];

@@ -33,7 +33,7 @@ pub(crate) fn time_spine(
     let mut tables = Tables::default();
     let columns: Vec<String> = columns.iter().map(|it| identifier(it, dialect)).collect();
     let sql = format!("select {}\nfrom {}", columns.join(", "), tables.name(node));
-    let NodeInfo { label, package, file, .. } = &model.info;
+    let NodeInfo { label, package, file, .. } = &*model.info;
     let label = format!("{label}.time_spine");
     let info = NodeInfo {
         id: format!("semantic_model.{package}.{label}"),
@@ -46,5 +46,5 @@ pub(crate) fn time_spine(
         ..NodeInfo::default()
     };
     let (logic, parents) = (Logic::Sql(tables.into_code(sql)), vec![node.id.into()]);
-    Definition { info, logic, parents, ..Definition::default() }
+    Definition { info: info.into(), logic, parents, ..Definition::default() }
 }

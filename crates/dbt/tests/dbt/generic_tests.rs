@@ -50,7 +50,7 @@ fn a_filter_is_read_and_an_ephemeral_parent_is_bound() {
     let fields = json!({ "parents": ["model.shop.e"], "config": { "where": "live -- why" } });
     let project = read("unique", json!({ "column_name": "a" }), fields);
     assert_eq!(
-        code(&project, ID).sql,
+        *code(&project, ID).sql,
         "select 1 from model__e\nwhere unique(a) and (live -- why\n)"
     );
     assert_eq!(bindings(&project, ID), ["model__e = model.shop.e"]);

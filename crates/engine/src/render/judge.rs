@@ -222,7 +222,7 @@ impl Case<'_> {
             &own,
             rendering,
         );
-        judged.code.iter_mut().for_each(|it| it.sql.clone_from(&own.sql));
+        judged.code.iter_mut().for_each(|it| it.sql = own.sql.clone().into());
         if let Some((what, place)) = unknown {
             let command =
                 if what.starts_with("the columns of") { "docs generate" } else { "compile" };

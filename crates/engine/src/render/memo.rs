@@ -40,7 +40,7 @@ struct Memo {
     /// In the order in which they were first asked, each with a digest of the reply.
     questions: Vec<(Question, u128)>,
     /// It is absent if the definition has the same.
-    sql: Option<String>,
+    sql: Option<Arc<String>>,
     pieces: Vec<Piece>,
     rendering: Box<Rendering>,
     /// These two have an entry for each branch.

@@ -1,5 +1,7 @@
 //! One rendered query, and the way back from its SQL to the template.
 
+use std::sync::Arc;
+
 use lineage_core::{Branch, BranchKind, Code, Dialect, Span};
 use lineage_sql::lexemes;
 use lineage_template::{Origin, Scenario, Source, TracedText, UNKNOWN, Write};
@@ -87,7 +89,7 @@ impl RenderedQuery {
             }
         }
         self.start = frame.map_or(0, |it| it.query().start);
-        self.sql = frame.map(|it| it.with_query(&sql).sql).unwrap_or(sql);
+        self.sql = frame.map(|it| Arc::unwrap_or_clone(it.with_query(&sql).sql)).unwrap_or(sql);
         if let Some((_, span)) = &mut self.unknown_name {
             *span = Span { start: span.start + self.start, end: span.end + self.start };
         }

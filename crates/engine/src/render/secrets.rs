@@ -13,7 +13,11 @@ impl Case<'_> {
     /// Says whether it masked anything.
     pub fn mask(&self, dbts: &mut Code, ours: &Exploration) -> bool {
         let sql = self.without_secrets(&dbts.sql, ours);
-        std::mem::replace(&mut dbts.sql, sql) != dbts.sql
+        let has_masked = sql != *dbts.sql;
+        if has_masked {
+            dbts.sql = sql.into();
+        }
+        has_masked
     }
 
     /// A literal that is in no template, and in none of our renders, may be from `env_var`.

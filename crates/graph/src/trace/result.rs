@@ -3,7 +3,7 @@
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use lineage_core::{ColumnId, Lineage, NodeId, Role, Subtype};
+use lineage_core::{ArcStr, ColumnId, Lineage, NodeId, Role, Subtype};
 use rustc_hash::FxHashSet;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -52,9 +52,9 @@ pub struct Hop {
     /// Absent when it is unknown whether, or how, `to` uses `from`.
     pub role: Option<Role>,
     pub subtype: Option<Subtype>,
-    pub expression: Option<Arc<str>>,
+    pub expression: Option<ArcStr>,
     /// When it holds, if not in every build.
-    pub condition: Option<Arc<str>>,
+    pub condition: Option<ArcStr>,
     pub uncertain: bool,
 }
 
@@ -71,7 +71,7 @@ pub struct Walk {
 pub struct Stop {
     pub place: Place,
     /// In a trace of a key, this is the key inside the place, or empty for all of it.
-    pub key: Option<Arc<str>>,
+    pub key: Option<ArcStr>,
     pub reach: Reach,
     pub distance: u32,
     pub is_start: bool,

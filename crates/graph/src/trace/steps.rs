@@ -1,8 +1,6 @@
 //! The rules of a trace: where one step leads from each kind of place.
 
-use std::sync::Arc;
-
-use lineage_core::{ColumnId, Dependency, NodeId, Role};
+use lineage_core::{ArcStr, ColumnId, Dependency, NodeId, Role};
 use rustc_hash::FxHashMap;
 
 use super::request::{Follow, Way};
@@ -18,7 +16,7 @@ const MOST_UNKNOWN_JOINS: u32 = 25;
 pub(super) struct Position {
     pub place: Place,
     /// See [`super::Stop::key`].
-    pub key: Option<Arc<str>>,
+    pub key: Option<ArcStr>,
     pub reach: Reach,
     /// False when it is shown, but the walk ends there.
     pub followed: bool,
@@ -194,7 +192,7 @@ impl<'g> Stepper<'g> {
         });
         let step = |KeyUse { used, far_key, takes_parent }| {
             let Step::Across(hop, next) = self.along(used)? else { return None };
-            let (key, mut keys) = (Some(Arc::from(&*far_key)), [near_key.into(), far_key]);
+            let (key, mut keys) = (Some(ArcStr::from(&*far_key)), [near_key.into(), far_key]);
             if self.way == Way::Upstream {
                 keys.reverse();
             }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use indexmap::IndexSet;
+use lineage_core::ArcStr;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::plan::{Route, Scope};
@@ -18,7 +19,7 @@ use crate::selector::UNLIMITED;
 #[derive(Default)]
 pub(super) struct Findings {
     /// Starts from which no hop leads.
-    pub dead_ends: Vec<(Way, Place, Option<std::sync::Arc<str>>)>,
+    pub dead_ends: Vec<(Way, Place, Option<ArcStr>)>,
     pub hidden: NodeSet,
     pub cut_upstream: bool,
     pub cut_downstream: bool,

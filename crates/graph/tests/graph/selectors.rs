@@ -94,7 +94,7 @@ fn each_method_reads_its_own_property() {
     let bank = warehouse(&format!("{BANK}\nmetric revenue\nsemantic_model ledger"));
     let node = bank.find_node("model.bank.scores").unwrap();
     let mut rows = bank.rows().clone();
-    let scores = &mut rows.nodes[node.0 as usize].info;
+    let scores = rows.nodes[node.0 as usize].info_mut();
     (scores.group, scores.materialized) = (Some("risk".into()), Some("incremental".into()));
     scores.package = "ml".into();
     check(
@@ -140,7 +140,7 @@ fn ids_labels_and_tables_are_names_too_and_models_come_first() {
         warehouse("model a\nseed a\nsource raw.a\nsource raw.b\nseed c\nsource raw.csv\nmodel odd")
             .rows()
             .clone();
-    lineage.nodes[1].info.relation = Some(TableName::new(["my-db", "main", "Odd, Table"]));
+    lineage.nodes[1].info_mut().relation = Some(TableName::new(["my-db", "main", "Odd, Table"]));
     let lineage = lineage.into();
     let id = |command| {
         let nodes = Graph::new(&lineage).select(&request(command).select, &[]).unwrap();

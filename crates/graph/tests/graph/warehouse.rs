@@ -132,7 +132,7 @@ fn node(line: &str) -> (Node, Vec<&str>) {
         excerpt: None,
     });
     let node = Node {
-        info,
+        info: info.into(),
         project: "bank".into(),
         status,
         columns: 0..0,

@@ -44,7 +44,7 @@ impl Question for Diff {
             version(Some(self.before))?,
             version(self.after)?,
             Extent::Changes,
-            session.store.last_resolved(),
+            &session.store.last_resolved(),
         )?;
         self.options.compare(&versions, Some(session), reply)
     }

@@ -12,7 +12,7 @@ fn hostile() -> Lineage {
     let mut lineage =
         warehouse("model a: x\nmodel b: x\nopaque c\na.x -> b.x\nb -> c").rows().clone();
     for node in &mut lineage.nodes {
-        node.info.label = TEXT.into();
+        node.info_mut().label = TEXT.into();
     }
     lineage.columns[1].name = TEXT.into();
     lineage.columns[1].data_type = Some(TEXT.into());

@@ -383,7 +383,7 @@ impl<'a> Tables<'a> {
                 parents,
                 keep_settings: table.keep_settings.clone(),
                 diagnostics: Vec::from_iter(diagnostic),
-                info,
+                info: info.into(),
                 catalog: table
                     .columns
                     .clone()

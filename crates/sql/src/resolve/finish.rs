@@ -1,7 +1,7 @@
 //! From the resolver's numbers and offsets to a [`Resolution`].
 
 use itertools::Itertools;
-use lineage_core::{DiagnosticCode, KeyFlow, Role, Span};
+use lineage_core::{DiagnosticCode, KeyFlow, Role, Span, ThinVec};
 use rustc_hash::FxHashSet;
 
 use super::session::{Last, Written};
@@ -267,7 +267,7 @@ impl Resolver<'_> {
     }
 
     /// Those of `all` that a column's dependency stands for, if any of them is on a key.
-    fn keys_behind(&self, dep: &Dep, all: &[Dep]) -> Box<[(String, Use)]> {
+    fn keys_behind(&self, dep: &Dep, all: &[Dep]) -> ThinVec<(String, Use)> {
         let is_behind = |it: &&Dep| {
             self.sources.holder(it.source) == dep.source
                 && (dep.step.role == Role::Direct || it.step == dep.step)
@@ -293,7 +293,7 @@ impl Resolver<'_> {
         let formula = has_formula.then(|| self.script.segments.around(dep.formula));
         Use {
             table: self.sources.table(dep.source),
-            path: self.sources.path(dep.source),
+            path: self.sources.path(dep.source).into(),
             role: dep.step.role,
             subtype: Some(dep.step.subtype),
             mask: dep.mask,
@@ -305,7 +305,7 @@ impl Resolver<'_> {
             span,
             formula: formula.filter(|it| *it != span),
             key_flow: dep.key_flow,
-            keys: Box::default(),
+            keys: ThinVec::new(),
         }
     }
 }

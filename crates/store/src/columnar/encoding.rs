@@ -3,10 +3,9 @@
 
 use std::path::PathBuf;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use lineage_core::usage::Time;
-use lineage_core::{ColumnId, NodeId, Span, TableName, VariantNames};
+use lineage_core::{ArcStr, ColumnId, NodeId, Span, TableName, ThinVec, VariantNames};
 
 use super::error::DecodeError;
 use super::read::Batch;
@@ -91,12 +90,13 @@ encodings! { it:
     Text for PathBuf = text, it.to_string_lossy(), it.into();
     Shared for String = shared_text, Some(it), it.unwrap_or_default();
     Shared for Option<String> = shared_text, it.as_ref(), it;
-    Shared for Arc<str> = counted_text, Some(it), it.unwrap_or_default();
-    Shared for Option<Arc<str>> = counted_text, it.as_ref(), it;
+    Shared for ArcStr = counted_text, Some(it), it.unwrap_or_default();
+    Shared for Option<ArcStr> = counted_text, it.as_ref(), it;
     Shared for PathBuf = shared_text, Some(it.to_string_lossy()), it.unwrap_or_default().into();
     Shared for TableName = shared_text, Some(it.dotted()), TableName::from_dotted(&it.unwrap_or_default());
     NonEmpty for String = shared_text, (!it.is_empty()).then_some(it), it.unwrap_or_default();
     List for Vec<String> = list, Some(it), it.unwrap_or_default();
+    List for ThinVec<String> = list, Some(it), it.unwrap_or_default().into();
     List for TableName = list, Some(it.parts()), TableName::new(it.unwrap_or_default());
 }
 
@@ -159,17 +159,17 @@ impl<T: Copy + Default + Into<Name> + FromStr + VariantNames + 'static> Encoding
     }
 }
 
-impl Encoding<Option<Arc<str>>> for AddedText {
+impl Encoding<Option<ArcStr>> for AddedText {
     fn write<'a, Row>(
         self,
         batch: &mut BatchBuilder<'a, Row>,
-        field: impl Fn(&'a Row) -> &'a Option<Arc<str>>,
+        field: impl Fn(&'a Row) -> &'a Option<ArcStr>,
     ) {
         batch.rare_text(self.0, |row| field(row).as_deref());
     }
 
-    fn read(self, batch: &Batch) -> Decoded<impl Fn(usize) -> Decoded<Option<Arc<str>>>> {
+    fn read(self, batch: &Batch) -> Decoded<impl Fn(usize) -> Decoded<Option<ArcStr>>> {
         let text = batch.has(self.0).then(|| batch.rare_text(self.0)).transpose()?;
-        Ok(move |row| Ok(text.as_ref().and_then(|text| text(row)).map(Arc::from)))
+        Ok(move |row| Ok(text.as_ref().and_then(|text| text(row)).map(ArcStr::from)))
     }
 }

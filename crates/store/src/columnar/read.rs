@@ -2,14 +2,13 @@
 //! comes as a function from a row's position to its value.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
 use arrow_array::{
     Array, BooleanArray, Int32DictionaryArray, ListArray, RecordBatch, StringArray, UInt32Array,
     UInt64Array, new_null_array,
 };
 use arrow_schema::Field;
-use lineage_core::VariantNames;
+use lineage_core::{ArcStr, VariantNames};
 
 use super::error::{DecodeError, unknown_word};
 
@@ -94,7 +93,7 @@ impl Batch {
     pub fn counted_text(
         &self,
         name: &str,
-    ) -> Result<impl Fn(usize) -> Option<Arc<str>>, DecodeError> {
+    ) -> Result<impl Fn(usize) -> Option<ArcStr>, DecodeError> {
         self.shared(name, |text| Ok(text.into()))
     }
 

@@ -8,6 +8,7 @@ use arrow_array::{
     Array, ArrayRef, BooleanArray, Int32DictionaryArray, RecordBatch, StringArray, UInt32Array,
     UInt64Array,
 };
+use lineage_core::ArcStr;
 
 use super::error::DecodeError;
 
@@ -88,7 +89,7 @@ impl<'a, Row> BatchBuilder<'a, Row> {
     pub fn counted_text(
         &mut self,
         name: &'static str,
-        value: impl Fn(&'a Row) -> Option<&'a Arc<str>>,
+        value: impl Fn(&'a Row) -> Option<&'a ArcStr>,
     ) {
         self.shared_text(name, value);
     }

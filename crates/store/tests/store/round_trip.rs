@@ -1,5 +1,4 @@
 use std::fs;
-use std::sync::Arc;
 
 use lineage_core::{Definition, Edge, Lineage, Span};
 
@@ -49,7 +48,7 @@ fn tables_of_several_row_groups_keep_their_order_and_share_expressions() {
     let snapshot = store.writer().unwrap().publish(&large, std::slice::from_ref(&shop)).unwrap();
     let read = snapshot.lineage().unwrap();
     assert!(read == large);
-    assert!(Arc::ptr_eq(
+    assert!(lineage_core::ArcStr::ptr_eq(
         &read.edge(lineage_core::EdgeId(69_998)).expression,
         &read.edge(lineage_core::EdgeId(69_999)).expression
     ));

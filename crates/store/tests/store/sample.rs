@@ -48,7 +48,8 @@ pub fn rows() -> LineageRows {
             group: Some("finance".into()),
             tags: vec!["daily".into(), "gold".into()],
             stored_bytes: Some(u64::MAX),
-        },
+        }
+        .into(),
         project: "shop".into(),
         columns: 0..2,
         columns_complete: true,
@@ -57,7 +58,7 @@ pub fn rows() -> LineageRows {
         ..Node::default()
     };
     let model = Node {
-        info: NodeInfo { id: "b".into(), ..NodeInfo::default() },
+        info: NodeInfo { id: "b".into(), ..NodeInfo::default() }.into(),
         status: Status::Partial,
         columns: 2..3,
         diagnostics: vec![placed, unplaced],
@@ -103,7 +104,7 @@ pub fn rows() -> LineageRows {
                 name: "address".into(),
                 data_type: Some("STRUCT<city STRING>".into()),
                 description: Some("Where\nthey live".into()),
-                tags: vec!["pii".into()],
+                tags: ["pii".into()].into(),
                 array_depth: 2,
                 ..Column::default()
             },
@@ -161,7 +162,8 @@ pub fn rows() -> LineageRows {
 
 pub fn project(name: &str) -> Project {
     let mut code = Code::from_file("b.sql", format!("select '{name}'"));
-    code.bindings = vec![Binding { name: TableName::new(["a"]), node: "a".into(), inlined: true }];
+    code.bindings =
+        [Binding { name: TableName::new(["a"]), node: "a".into(), inlined: true }].into();
     Project {
         name: name.into(),
         kind: ProjectKind::Dbt,
@@ -176,7 +178,7 @@ pub fn project(name: &str) -> Project {
         templates: None,
         definitions: vec![Definition {
             logic: Logic::Sql(code),
-            catalog: Some(vec![DeclaredColumn::default()]),
+            catalog: Some([DeclaredColumn::default()].into()),
             ..Definition::default()
         }],
     }

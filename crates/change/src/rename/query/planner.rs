@@ -118,7 +118,8 @@ impl Planner<'_, '_> {
         });
         let is_copy = |it: &lineage_sql::Use| {
             (it.role, it.subtype) == (Role::Direct, Some(Subtype::Identity))
-                && self.is_renamed_column(&Namer::Column { table: it.table, path: it.path.clone() })
+                && self
+                    .is_renamed_column(&Namer::Column { table: it.table, path: it.path.to_vec() })
         };
         column
             .and_then(|(it, _)| it)
