@@ -14,7 +14,7 @@ use lineage_core::history::History;
 use lineage_core::usage::Day;
 use lineage_core::{Definition, Lineage, LoadError, Project};
 use lineage_engine::{DefinitionStore, Workspace};
-use lineage_graph::{Graph, Place, TraceRequest};
+use lineage_graph::{Graph, TraceRequest};
 use lineage_report::explorer::ExplorerContext;
 use lineage_search::{Index, UsageFacts};
 use lineage_store::{DefinitionReader, Excerpt, Outdated, Snapshot, Store, outdated, unread_files};
@@ -255,33 +255,36 @@ impl Session {
         Ok(ExplorerContext { graph: self.graph(), digest: self.digest()?, tags })
     }
 
+    /// It takes a pass over the logs and another over every text, so the store keeps it.
     pub(crate) fn index(&self) -> Result<&Index, Error> {
         self.index.get_or_try_init(|| {
-            let (lineage, facts) = (self.lineage(), self.usage_facts()?);
-            Ok(Index::build(self.graph(), &|place| facts[place.number(lineage)])?)
+            if self.is_chosen {
+                return self.new_index();
+            }
+            // Logs grow too old as the days pass, which changes the states.
+            let (query, today) = (self.log_query(Reads::default()), Day::at(Timestamp::now()));
+            let (snapshot, keep) = (self.snapshot.fingerprint(), &self.options.keep);
+            let query = LogQuery { anonymizes: false, ..query };
+            let key = format!("{snapshot} {query:?} {keep:?} {today:?}");
+            let cached = self.store.cached(SEARCH_CACHE, &key);
+            if let Some(index) = cached.and_then(|it| postcard::from_bytes(&it).ok()) {
+                return Ok(index);
+            }
+            let index = self.new_index()?;
+            if let Ok(bytes) = postcard::to_stdvec(&index) {
+                self.store.keep_cached(SEARCH_CACHE, &key, bytes);
+            }
+            Ok(index)
         })
     }
 
-    /// For each place, by its number. They take a pass over the logs, so the store keeps them.
-    fn usage_facts(&self) -> Result<Vec<UsageFacts>, Error> {
-        // Logs grow too old as the days pass, which changes the states.
-        let (query, today) = (self.log_query(Reads::default()), Day::at(Timestamp::now()));
-        let (snapshot, keep) = (self.snapshot.fingerprint(), &self.options.keep);
-        let query = LogQuery { anonymizes: false, ..query };
-        let key = format!("{snapshot} {query:?} {keep:?} {today:?}");
-        let cached = self.store.cached(SEARCH_CACHE, &key).filter(|_| !self.is_chosen);
-        if let Some(facts) = cached.and_then(|it| postcard::from_bytes(&it).ok()) {
-            return Ok(facts);
-        }
+    fn new_index(&self) -> Result<Index, Error> {
         let (lineage, digest) = (self.lineage(), self.digest()?);
-        let facts = Vec::from_iter(Place::all(lineage).map(|place| UsageFacts {
+        let facts = |place| UsageFacts {
             reads: digest.and_then(|it| it.reads(lineage, place)).map_or(0, |it| it.count),
             state: digest.and_then(|it| it.state(place)),
-        }));
-        if let Some(bytes) = postcard::to_stdvec(&facts).ok().filter(|_| !self.is_chosen) {
-            self.store.keep_cached(SEARCH_CACHE, &key, bytes);
-        }
-        Ok(facts)
+        };
+        Ok(Index::build(self.graph(), &facts)?)
     }
 
     /// Does now what the first questions would otherwise wait for.

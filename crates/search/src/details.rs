@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use lineage_core::ColumnId;
 use lineage_graph::{Graph, Key};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Detail {
     /// It is empty for a value of the column itself.
     pub key: String,

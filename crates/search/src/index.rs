@@ -2,23 +2,24 @@
 
 use std::cmp::Reverse;
 
-use lineage_core::{ColumnId, Lineage, NodeId, NodeKind};
+use lineage_core::{ColumnId, Lineage, NodeId, NodeKind, digest};
 use lineage_graph::{Graph, Place};
-use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use crate::details::details;
 use crate::texts::{TextId, Texts, TextsBuilder};
 use crate::words::joined;
 use crate::{Detail, SearchError, UsageFacts};
 
+#[derive(Serialize, Deserialize)]
 pub struct Index {
     /// In the order in which hits of one kind are given.
     pub(crate) documents: Vec<Document>,
     pub(crate) names: Texts,
     /// Descriptions, tags and owners.
     pub(crate) prose: Texts,
-    /// The documents of nodes and details, by each of their longer names with its words joined.
-    pub(crate) by_long_name: FxHashMap<String, Vec<u32>>,
+    /// The documents of nodes and details, each after the key of one of its longer names. They are sorted.
+    by_long_name: Vec<(u64, u32)>,
     pub(crate) details: Vec<Detail>,
     /// For each text, the documents that have it as a name, as their holder's name, and as prose.
     pub(crate) by_name: Vec<Vec<u32>>,
@@ -26,6 +27,7 @@ pub struct Index {
     pub(crate) by_prose: Vec<Vec<u32>>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Document {
     pub place: Place,
     /// A position in [`Index::details`].
@@ -152,18 +154,27 @@ fn by_text<const N: usize>(
     all
 }
 
+fn key(joined: &str) -> u64 {
+    digest(&joined) as u64
+}
+
 impl Index {
+    /// The documents that have these joined words as one of their longer names, in order.
+    pub(crate) fn long_named(&self, joined: &str) -> Vec<u32> {
+        let (all, own) = (&self.by_long_name, key(joined));
+        let rest = all[all.partition_point(|it| it.0 < own)..].iter();
+        rest.take_while(|it| it.0 == own).map(|it| it.1).collect()
+    }
+
     pub fn build(graph: &Graph, usage: &dyn Fn(Place) -> UsageFacts) -> Result<Self, SearchError> {
         let (lineage, mut names) = (graph.lineage(), TextsBuilder::default());
         let holders =
             lineage.nodes().map(|it| [&it.info.name, &it.info.label].map(|it| names.add(&**it)));
         let mut builder =
             Builder { lineage, holders: holders.collect(), names, prose: TextsBuilder::default() };
-        let (mut documents, mut by_long_name) = (Vec::new(), FxHashMap::<_, Vec<u32>>::default());
+        let (mut documents, mut by_long_name) = (Vec::new(), Vec::new());
         let mut add = |document, long_names: Vec<String>| {
-            for name in long_names {
-                by_long_name.entry(name).or_default().push(documents.len() as u32);
-            }
+            by_long_name.extend(long_names.iter().map(|it| (key(it), documents.len() as u32)));
             documents.push(document);
         };
         for (place, usage) in ranked(lineage, usage) {
@@ -178,6 +189,7 @@ impl Index {
                 long_names_of_detail(lineage, column, detail),
             );
         }
+        by_long_name.sort_unstable();
         Ok(Self {
             by_name: by_text(&documents, |it| [it.name, it.own_name]),
             by_holder: by_text(&documents, |it| [it.holder, it.label]),

@@ -63,7 +63,7 @@ struct Search<'a> {
     resembles_whole: Vec<bool>,
     /// It may be the model in `MODEL.COLUMN`.
     starts_whole: Vec<bool>,
-    long_named: &'a [u32],
+    long_named: Vec<u32>,
 }
 
 impl<'a> Search<'a> {
@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
                 .map(|it| it.starts_with(&whole) || is_near(&whole, it))
                 .collect(),
             starts_whole: texts().map(|it| starts_near(&whole, it)).collect(),
-            long_named: index.by_long_name.get(&whole).map_or(&[], Vec::as_slice),
+            long_named: index.long_named(&whole),
             whole,
         })
     }

@@ -5,12 +5,14 @@
 
 use std::borrow::Cow;
 use std::ops::Bound;
+use std::path::PathBuf;
 
 use rustc_hash::FxHashMap;
-use tantivy::directory::RamDirectory;
+use serde::{Deserialize, Serialize, Serializer};
+use tantivy::directory::{Directory, RamDirectory};
 use tantivy::query::{EnableScoring, FuzzyTermQuery, InvertedIndexRangeQuery, Query, TermQuery};
 use tantivy::schema::{Field, IndexRecordOption, Schema, TextFieldIndexing, TextOptions};
-use tantivy::{IndexSettings, ReloadPolicy, Searcher, TantivyDocument, Term};
+use tantivy::{IndexSettings, ReloadPolicy, Searcher, TantivyDocument, TantivyError, Term};
 
 use crate::SearchError;
 use crate::words::{may_be_mistyped, spaced};
@@ -27,10 +29,41 @@ pub(crate) struct TextsBuilder<'a> {
     spaced: Vec<String>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Texts {
     /// The words of each text as one.
     pub joined: Vec<String>,
+    words: WordIndex,
+}
+
+/// It is serialized as its files.
+#[derive(Deserialize)]
+#[serde(try_from = "Files")]
+struct WordIndex {
+    files: Files,
     searcher: Searcher,
+}
+
+type Files = Vec<(PathBuf, Vec<u8>)>;
+
+impl Serialize for WordIndex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.files.serialize(serializer)
+    }
+}
+
+impl TryFrom<Files> for WordIndex {
+    type Error = TantivyError;
+
+    fn try_from(files: Files) -> Result<Self, TantivyError> {
+        let directory = RamDirectory::create();
+        files.iter().try_for_each(|(path, content)| directory.atomic_write(path, content))?;
+        let reader = tantivy::Index::open(directory)?.reader_builder();
+        Ok(Self {
+            files,
+            searcher: reader.reload_policy(ReloadPolicy::Manual).try_into()?.searcher(),
+        })
+    }
 }
 
 /// Each has one bit for each word that was typed.
@@ -60,23 +93,25 @@ impl<'a> TextsBuilder<'a> {
         let settings =
             IndexSettings { docstore_compress_dedicated_thread: false, ..IndexSettings::default() };
         let index = tantivy::Index::builder().schema(schema.build()).settings(settings);
-        let mut writer =
-            index.single_segment_index_writer(RamDirectory::create(), WRITER_MEMORY)?;
+        let directory = RamDirectory::create();
+        let mut writer = index.single_segment_index_writer(directory.clone(), WRITER_MEMORY)?;
         for words in &mut self.spaced {
             let mut document = TantivyDocument::with_capacity(words.len() + 8);
             document.add_text(WORDS, &words);
             writer.add_document(document)?;
             words.retain(|it| it != ' ');
         }
-        let reader = writer.finalize()?.reader_builder().reload_policy(ReloadPolicy::Manual);
-        Ok(Texts { joined: self.spaced, searcher: reader.try_into()?.searcher() })
+        let paths = writer.finalize()?.directory().list_managed_files().into_iter();
+        let file = |path: PathBuf| directory.atomic_read(&path).map(|content| (path, content));
+        let files: Files = paths.map(file).collect::<Result<_, _>>().map_err(TantivyError::from)?;
+        Ok(Texts { joined: self.spaced, words: files.try_into()? })
     }
 }
 
 impl Texts {
     fn each(&self, query: &dyn Query, mut found: impl FnMut(usize)) -> Result<(), SearchError> {
-        let weight = query.weight(EnableScoring::disabled_from_searcher(&self.searcher))?;
-        for segment in self.searcher.segment_readers() {
+        let weight = query.weight(EnableScoring::disabled_from_searcher(&self.words.searcher))?;
+        for segment in self.words.searcher.segment_readers() {
             weight.for_each_no_score(segment, &mut |texts| {
                 texts.iter().for_each(|&text| found(text as usize));
             })?;

@@ -37,6 +37,7 @@ pub struct TracedNode {
 
 /// A column, or a node as a whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Place {
     pub node: NodeId,
     pub column: Option<ColumnId>,
