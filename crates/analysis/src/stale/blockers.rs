@@ -4,6 +4,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU32;
 
 use itertools::Itertools;
 use lineage_core::Lineage;
@@ -15,14 +16,14 @@ use super::{Blocker, Finding};
 
 pub(super) struct Reach<'m, 'a, 'g> {
     marks: &'m Marks<'a, 'g>,
-    /// For each code, by a part's number, the position of a doubt that reaches it.
-    by_code: BTreeMap<&'static str, Vec<Option<u32>>>,
+    /// For each code, by a part's number, a doubt that reaches it. Doubts are counted from 1.
+    by_code: BTreeMap<&'static str, Vec<Option<NonZeroU32>>>,
 }
 
 impl<'m, 'a, 'g> Reach<'m, 'a, 'g> {
     pub fn new(marks: &'m Marks<'a, 'g>) -> Self {
         let (needs, mut by_code) = (&marks.needs, BTreeMap::new());
-        for (doubt, position) in marks.doubts.iter().zip(0..) {
+        for (doubt, position) in marks.doubts.iter().zip(1..) {
             let mut waiting =
                 Vec::from_iter(doubt.parts.iter().copied().filter(|&it| marks.is_unknown(it)));
             if waiting.is_empty() {
@@ -32,7 +33,7 @@ impl<'m, 'a, 'g> Reach<'m, 'a, 'g> {
                 by_code.entry(doubt.causes[0].code()).or_insert_with(|| vec![None; needs.count()]);
             while let Some(part) = waiting.pop() {
                 if let unreached @ None = &mut reached[needs.number(part)] {
-                    *unreached = Some(position);
+                    *unreached = NonZeroU32::new(position);
                     needs.each(part, |next, _| {
                         waiting.extend(marks.is_unknown(next).then_some(next))
                     });
@@ -76,7 +77,7 @@ impl<'m, 'a, 'g> Reach<'m, 'a, 'g> {
         for finding in findings.iter().filter(|it| it.blocked_by.contains(&code)) {
             blocker.count(self.marks.needs.lineage, finding);
             match reached.and_then(|it| it[self.number(finding)]) {
-                Some(doubt) => *counts.entry(doubt).or_default() += 1,
+                Some(doubt) => *counts.entry(doubt.get() - 1).or_default() += 1,
                 None => unspread.extend(finding.doubt.as_ref().map(|it| &it.cause)),
             }
         }

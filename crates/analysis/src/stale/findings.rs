@@ -1,6 +1,6 @@
 //! One thing that was not marked as in use, with its evidence.
 
-use lineage_core::{NodeId, NodeKind};
+use lineage_core::{NodeId, NodeKind, ThinVec};
 use lineage_graph::Place;
 use rayon::prelude::*;
 
@@ -78,12 +78,12 @@ fn describe<'g>(marks: &Marks<'_, 'g>, place: Place) -> Finding<'g> {
         blocked_by: Vec::new(),
         last_read: last(marks, Kind::BeforeWindow, place),
         ignored_read,
-        feeds: Vec::new(),
-        tests: Vec::new(),
-        dead_references: Vec::new(),
+        feeds: ThinVec::new(),
+        tests: ThinVec::new(),
+        dead_references: ThinVec::new(),
         declaration: lineage.declaration(place.node, place.column),
         last_visit: visits::last_visit(lineage, place),
-        bi_dependents: Vec::new(),
+        bi_dependents: ThinVec::new(),
         is_among_last: false,
         is_new: None,
     };

@@ -39,8 +39,10 @@ pub(super) struct Sightings {
 }
 
 struct LastReads {
-    /// There is a list for each kind of read, which is indexed by a part's number.
-    seen: [Vec<Seen>; 5],
+    /// By a part's number, its position in `seen`. Those that nothing has read share the first.
+    positions: Vec<u32>,
+    /// Each is indexed by [`Kind`].
+    seen: Vec<[Seen; 5]>,
     readers: IndexSet<Arc<Reader>, FxBuildHasher>,
 }
 
@@ -51,8 +53,8 @@ impl Sightings {
         needs: &Needs,
         recalls: bool,
     ) -> Result<Self, AnalysisError> {
-        let seen = std::array::from_fn(|_| vec![Seen::default(); needs.count()]);
-        let mut last = LastReads { seen, readers: IndexSet::default() };
+        let (positions, seen) = (vec![0; needs.count()], vec![Default::default()]);
+        let mut last = LastReads { positions, seen, readers: IndexSet::default() };
         let (window, mut spending) = (evidence.window, Spending::new(evidence));
         if evidence.query.is_without_logs {
             let (audit, costs) = (AuditResult::default(), spending.finish()?);
@@ -75,8 +77,9 @@ impl Sightings {
     }
 
     pub fn last(&self, kind: Kind, part: usize) -> Option<Sighting> {
-        let Seen { time, reader, how } = self.last.seen[kind as usize][part];
-        Some(Sighting { time, how: how?, reader: Arc::clone(&self.last.readers[reader as usize]) })
+        let LastReads { positions, seen, readers } = &self.last;
+        let Seen { time, reader, how } = seen[positions[part] as usize][kind as usize];
+        Some(Sighting { time, how: how?, reader: Arc::clone(&readers[reader as usize]) })
     }
 }
 
@@ -125,7 +128,11 @@ impl LastReads {
     #[inline]
     fn see(&mut self, kind: Kind, part: usize, new: Option<Seen>) {
         let Some(new) = new else { return };
-        let old = &mut self.seen[kind as usize][part];
+        if self.positions[part] == 0 {
+            self.positions[part] = self.seen.len() as u32;
+            self.seen.push(Default::default());
+        }
+        let old = &mut self.seen[self.positions[part] as usize][kind as usize];
         // Ties go by name, so that the answer does not depend on the order of the logs.
         let rank = |seen: &Seen| {
             (seen.time, &self.readers[seen.reader as usize], std::cmp::Reverse(seen.how))

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use lineage_core::usage::Time;
-use lineage_core::{Declaration, Edge, Lineage, NodeId};
+use lineage_core::{Declaration, Edge, Lineage, NodeId, ThinVec};
 use lineage_graph::Place;
 
 use crate::cost::BuildCosts;
@@ -56,16 +56,16 @@ pub struct Finding<'a> {
     /// The last read in the window by an ignored account, of this or of something that it feeds.
     pub ignored_read: Option<(Place, Sighting)>,
     /// What uses it and is not in use either. Those go first.
-    pub feeds: Vec<Place>,
-    pub tests: Vec<NodeId>,
+    pub feeds: ThinVec<Place>,
+    pub tests: ThinVec<NodeId>,
     /// Nodes that stay, and that name it to no effect.
-    pub dead_references: Vec<(NodeId, Option<&'a Edge>)>,
+    pub dead_references: ThinVec<(NodeId, Option<&'a Edge>)>,
     /// Where it is written, if it belongs to a BI tool.
     pub declaration: Option<&'a Declaration>,
     /// When it was last opened or queried in its BI tool.
     pub last_visit: Option<Time>,
     /// The datasets, fields and dashboards that use it, and are not in use either.
-    pub bi_dependents: Vec<&'a Declaration>,
+    pub bi_dependents: ThinVec<&'a Declaration>,
     /// All its model's columns are unused, but its rows are not, so one must stay.
     pub is_among_last: bool,
     /// Whether it is newly unused since the compared snapshot, or `None` if none was compared.

@@ -42,9 +42,10 @@ impl Selection {
     /// the source that a seed loads.
     pub fn owners(&self, graph: &Graph, tables: &Tables) -> Result<Vec<NodeId>, QueryError> {
         let allowed = graph.select(&[], &self.exclude)?;
-        let owners = graph.select(&self.select, &self.exclude)?.into_iter();
-        let owners = owners.map(|it| tables.owner(it)).sorted_unstable().dedup();
-        Ok(owners.filter(|it| allowed.binary_search(it).is_ok()).collect())
+        let is_allowed = |it: &NodeId| allowed.binary_search(it).is_ok();
+        let selected = graph.select(&self.select, &[])?.into_iter().filter(is_allowed);
+        let owners = selected.map(|it| tables.owner(it)).sorted_unstable().dedup();
+        Ok(owners.filter(is_allowed).collect())
     }
 }
 

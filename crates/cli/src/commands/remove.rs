@@ -53,6 +53,7 @@ pub fn run(arguments: arguments::Remove, mut settings: Settings) -> anyhow::Resu
         )
     }));
     removal.notes.splice(0..0, session.notes_on_inputs()?);
+    drop(found);
     let base = patch::apply(&removal.files, write, &mut session, &settings.output)?;
     // A file that has been deleted can no longer be looked for.
     let paths = removal

@@ -67,9 +67,14 @@ impl Encoder {
         Ok(ArrowWriter::try_new(Vec::new(), self.schema.clone(), Some(self.properties.clone()))?)
     }
 
-    pub fn encode(&self, batch: &RecordBatch) -> Result<Group, DecodeError> {
+    pub fn encode(
+        &self,
+        batches: impl IntoIterator<Item = Result<RecordBatch, DecodeError>>,
+    ) -> Result<Group, DecodeError> {
         let mut writer = self.writer()?;
-        writer.write(batch)?;
+        for batch in batches {
+            writer.write(&batch?)?;
+        }
         match <[Group; 1]>::try_from(Group::all_of(writer.into_inner()?)?) {
             Ok([only]) => Ok(only),
             Err(_) => Err("a batch is not one row group".into()),

@@ -49,7 +49,7 @@ pub(crate) fn encode_with<Row: Sync>(
 ) -> Result<Vec<u8>, DecodeError> {
     let encoder = Encoder::new(BatchBuilder::build(&[], 0, &add_columns)?.schema(), compression);
     let group = |(number, rows)| {
-        encoder.encode(&BatchBuilder::build(rows, number * rows_per_group, &add_columns)?)
+        encoder.encode([BatchBuilder::build(rows, number * rows_per_group, &add_columns)])
     };
     let groups = rows.par_chunks(rows_per_group).with_max_len(1).enumerate().map(group);
     encoder.join(&groups.collect::<Result<Vec<_>, _>>()?, &[("part", part)])
@@ -63,6 +63,8 @@ pub(crate) fn encode_again<T: Table<Row: Hash>>(
     key: impl Fn(&T::Row) -> &str,
     earlier: Option<Vec<u8>>,
 ) -> Result<Vec<u8>, DecodeError> {
+    /// These rows are large, and encoding makes several copies of each.
+    const ROWS_AT_ONCE: usize = 16;
     let earlier = earlier.and_then(|it| Group::all_of(it).ok()).unwrap_or_default();
     let digests = earlier.first().and_then(|it| it.note(DIGESTS)).unwrap_or_default();
     let known: FxHashMap<&str, &Group> = digests.split(' ').zip(&earlier).collect();
@@ -72,9 +74,10 @@ pub(crate) fn encode_again<T: Table<Row: Hash>>(
     let encoder = Encoder::new(BatchBuilder::build(&[], 0, T::encode)?.schema(), T::compression());
     let group = |rows: &[T::Row]| {
         let own = format!("{:x}", digest(&Vec::from_iter(rows.iter().map(digest))));
+        let batch = |rows| BatchBuilder::build(rows, 0, T::encode);
         let group = match known.get(&*own) {
             Some(&group) => group.clone(),
-            None => encoder.encode(&BatchBuilder::build(rows, 0, T::encode)?)?,
+            None => encoder.encode(rows.chunks(ROWS_AT_ONCE).map(batch))?,
         };
         Ok((own, group))
     };
