@@ -39,9 +39,9 @@ impl Reach {
         // A parent may have been missing until now, and a template may look at any node.
         let is_stirred = |it: &&Definition| {
             it.parents.iter().any(|it| reached.contains(it))
-                || (!reached.is_empty() && it.template.as_ref().is_some_and(|it| it.reads_graph))
+                || (!reached.is_empty() && looks_at_any_node(it))
         };
-        let stirred = new.iter().flat_map(|it| &it.definitions).filter(is_stirred);
+        let stirred = old.iter().chain(new).flat_map(|it| &it.definitions).filter(is_stirred);
         reached.extend(Vec::from_iter(stirred.map(|it| it.info.id.clone())));
 
         let (lineage, tables) = (graph.lineage(), ChangedTables::new(&changed));
@@ -64,6 +64,12 @@ impl Reach {
     pub fn needs(&self, id: &str) -> bool {
         self.may_differ(id) || self.read.contains(plain_id(id))
     }
+}
+
+fn looks_at_any_node(definition: &Definition) -> bool {
+    let rendering = definition.code().and_then(|it| it.rendering.as_deref());
+    definition.template.as_ref().is_some_and(|it| it.reads_graph)
+        || rendering.is_some_and(|it| it.asks_beyond_parents)
 }
 
 /// Without the `@project` that tells two projects' nodes of one id apart.

@@ -41,6 +41,8 @@ pub struct Rendering {
     pub has_all_hooks: bool,
     /// The template asks for a table's columns, so its SQL may change with them.
     pub adapts: bool,
+    /// It may ask about a table that is not a parent, which the graph then does not show.
+    pub asks_beyond_parents: bool,
     /// A literal in the code's own SQL is masked, since it may be from `env_var`.
     pub is_masked: bool,
     /// What is unknown about it, for an export that cannot be rendered again.

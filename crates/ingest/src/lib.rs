@@ -19,4 +19,4 @@ pub use lineage_dbt::RenderOptions;
 pub use lineage_dbt::edited_model;
 pub use lineage_sql_files::export_as_ddl;
 pub use lineage_usage::LogSummary;
-pub use transaction::{Ingested, Mode, ingest};
+pub use transaction::{Ingested, Mode, ingest, only_dialect};

@@ -132,7 +132,8 @@ fn unpacked(
     headers.iter().map(load).collect()
 }
 
-fn only_dialect(projects: &[Project]) -> Option<Dialect> {
+/// The dialect of the warehouse projects, if they all have the same.
+pub fn only_dialect(projects: &[Project]) -> Option<Dialect> {
     let mut dialects = projects.iter().filter(|it| !it.kind.is_bi()).map(|project| project.dialect);
     dialects.next().filter(|&first| dialects.all(|other| other == first))
 }

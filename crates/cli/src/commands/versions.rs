@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::bail;
 use lineage_change::Input;
 use lineage_core::{Dialect, Project};
-use lineage_ingest::read;
+use lineage_ingest::{only_dialect, read};
 use lineage_query::questions::snapshot_version;
 
 use crate::settings::Settings;
@@ -15,7 +15,8 @@ use crate::terminal;
 pub fn input(name: &Path, dialect: Option<Dialect>, settings: &Settings) -> anyhow::Result<Input> {
     let text = name.to_string_lossy().into_owned();
     if name.exists() {
-        let projects = read(&[name.into()], &settings.read_options(dialect), None)?.projects;
+        let stored = settings.store.latest()?.and_then(|it| only_dialect(it.projects()));
+        let projects = read(&[name.into()], &settings.read_options(dialect), stored)?.projects;
         return Ok(Input { name: text, projects, stored: None });
     }
     let is_latest = text == "latest" && settings.store.latest()?.is_some();

@@ -25,6 +25,8 @@ pub struct Exploration {
     /// Where the condition is that decides each of `bodies` that some render passed over.
     pub conditions: BTreeMap<(Source, Span), Span>,
     pub asks_warehouse: bool,
+    /// That may be about a table which is not a parent.
+    pub asks_beyond_parents: bool,
     pub asks_command: bool,
     pub asks_environment: bool,
 }
@@ -127,6 +129,7 @@ impl Exploration {
     fn note(&mut self, rendered: &Rendered) {
         self.sources.extend(&rendered.sources);
         self.asks_warehouse |= rendered.asks_warehouse;
+        self.asks_beyond_parents |= rendered.asks_beyond_parents;
         self.is_cut_short |= rendered.skips_incremental;
         self.asks_command |= rendered.asks_command;
         self.asks_environment |= rendered.asks_environment;

@@ -306,6 +306,7 @@ impl Case<'_> {
                 Source::Node | Source::Setting => {}
             }
         }
+        rendering.asks_beyond_parents = ours.asks_beyond_parents;
         let (hooks, has_all) = hooks::statements(
             self.renderer,
             self.subject,

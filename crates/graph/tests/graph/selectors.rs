@@ -158,6 +158,21 @@ fn ids_labels_and_tables_are_names_too_and_models_come_first() {
 }
 
 #[test]
+fn a_source_s_label_means_the_source_only_if_the_seed_of_that_path_loads_it() {
+    let selected = |seed_s_schema: &str| {
+        let mut rows = warehouse("seed a\nsource raw.a").rows().clone();
+        let seed = rows.nodes[0].info_mut();
+        seed.fqn = ["bank", "raw", "a"].map(String::from).into();
+        seed.relation = Some(TableName::new(["db", seed_s_schema, "a"]));
+        let lineage = rows.into();
+        let nodes = Graph::new(&lineage).select(&["raw.a".into()], &[]).unwrap();
+        Vec::from_iter(nodes.iter().map(|&it| lineage.node(it).info.id.clone()))
+    };
+    assert_eq!(selected("raw"), ["source.bank.raw.a"]);
+    assert_eq!(selected("other"), ["seed.bank.a"]);
+}
+
+#[test]
 fn a_refusal_names_the_cause_and_the_remedy() {
     let bank = warehouse(BANK);
     for (command, expected) in [

@@ -125,6 +125,8 @@ pub struct Rendered {
     pub skips: Vec<(usize, usize)>,
     /// It asked for the columns of another table or of a query, or whether that table exists.
     pub asks_warehouse: bool,
+    /// That may be about a table which is not a parent.
+    pub asks_beyond_parents: bool,
     /// It called `is_incremental()` in an incremental model, or asked about `this`.
     pub asks_own_table: bool,
     /// It called `is_incremental()` in a model that is not incremental, though it may be elsewhere.

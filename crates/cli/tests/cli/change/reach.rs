@@ -108,3 +108,20 @@ fn a_plain_model_that_is_only_parsed_changes_with_its_parent_alone() {
     let narrower = parsed.model("s.t", &[], "select 1 as a, 2 as b");
     assert_eq!(between(&old, &narrower).0, "m:breaking -c, t:breaking -c");
 }
+
+#[test]
+fn a_change_reaches_a_template_that_only_asks_for_the_table_s_columns() {
+    let template = "select 0 as n {% for it in adapter.get_columns_in_relation(\
+        api.Relation.create('db', 's', 't')) %}, 1 as has_{{ it.name }} {% endfor %}";
+    let old = shop().parsed("m", template).with("m", "depends_on.nodes", json!([]));
+    let narrower = old.clone().model("s.t", &[], "select 1 as a, 2 as b");
+    assert_eq!(between(&old, &narrower).0, "m:breaking -has_c, t:breaking -c");
+}
+
+#[test]
+fn a_folder_of_sql_has_the_dialect_of_the_store() {
+    let workspace = Workspace::new();
+    workspace.write("sql/m.sql", "select 1 as a, 2 as b").succeed("ingest sql --dialect duckdb");
+    workspace.write("sql/m.sql", "select 1 as a");
+    assert_eq!(changes(&workspace.json("diff latest sql")), "m:breaking -b");
+}

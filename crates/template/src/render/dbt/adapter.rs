@@ -71,6 +71,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    fn ask_warehouse(&mut self, is_about_parent: bool) {
+        self.rendered.asks_warehouse = true;
+        self.rendered.asks_beyond_parents |= !is_about_parent;
+    }
+
     /// Whether one of the project's relations exists, and its columns if they can be had.
     fn look_up(&mut self, id: u32) -> (bool, Option<std::sync::Arc<Schema>>) {
         let referable = &self.templates.relations[id as usize];
@@ -82,7 +87,7 @@ impl<'a> Evaluator<'a> {
         if referable.materialized.as_deref() == Some("ephemeral") {
             return (false, None);
         }
-        self.rendered.asks_warehouse = true;
+        self.ask_warehouse(self.job.subject.parents.contains(&referable.id));
         let schema = self.warehouse.columns(referable);
         (schema.is_some(), schema)
     }
@@ -94,7 +99,7 @@ impl<'a> Evaluator<'a> {
         let exists = match id {
             Some(id) => self.look_up(id).0,
             None => {
-                self.rendered.asks_warehouse = true;
+                self.ask_warehouse(false);
                 let name = relation.parts[2].as_deref().unwrap_or_default();
                 let unknown = self.unknown_id(
                     &format!("whether the table `{name}` exists")
@@ -124,7 +129,9 @@ impl<'a> Evaluator<'a> {
             }
             other => return fail(format!("{} is not a relation", other.kind())),
         };
-        self.rendered.asks_warehouse |= id.is_none();
+        if id.is_none() {
+            self.ask_warehouse(false);
+        }
         match id.map(|id| (id, self.look_up(id))) {
             Some((_, (false, _))) => self.list(Vec::new()),
             Some((id, (_, Some(schema)))) if schema.complete => {
@@ -141,7 +148,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn columns_of_query(&mut self, sql: &Value<'a>) -> Flow<'a> {
-        self.rendered.asks_warehouse = true;
+        self.ask_warehouse(false);
         if let Some(id) = self.doubt(sql) {
             return Ok(Value::Unknown(id));
         }
