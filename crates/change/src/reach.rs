@@ -195,7 +195,7 @@ fn is_same(old: &Definition, new: &Definition) -> bool {
     }
     // A table grows, and a YAML file is edited for its other models, without any effect here.
     let settled = |Definition { info, build, .. }: &Definition| {
-        let info = NodeInfo { stored_bytes: None, ..NodeInfo::clone(&info) };
+        let info = NodeInfo { stored_bytes: None, ..NodeInfo::clone(info) };
         (info, BuildSettings { properties_digest: None, ..build.clone() })
     };
     let has_same_code = match (&old.template, &new.template) {
