@@ -36,15 +36,16 @@ impl Reach {
         }
         let mut reached =
             FxHashSet::from_iter(changed.iter().flatten().flatten().map(|it| it.info.id.clone()));
-        // A parent may have been missing until now, and a template may look at any node.
+        let tables = ChangedTables::new(&changed);
+        // A parent may have been missing until now, and a template may look beyond its parents.
         let is_stirred = |it: &&Definition| {
             it.parents.iter().any(|it| reached.contains(it))
-                || (!reached.is_empty() && looks_at_any_node(it))
+                || (!reached.is_empty() && tables.may_be_seen_by(it))
         };
         let stirred = old.iter().chain(new).flat_map(|it| &it.definitions).filter(is_stirred);
         reached.extend(Vec::from_iter(stirred.map(|it| it.info.id.clone())));
 
-        let (lineage, tables) = (graph.lineage(), ChangedTables::new(&changed));
+        let lineage = graph.lineage();
         let id = |node: NodeId| plain_id(&lineage.node(node).info.id);
         let is_start = |&it: &NodeId| reached.contains(id(it)) || tables.concern(graph, it);
         let mut nodes = FxHashSet::from_iter(lineage.node_ids().filter(is_start));
@@ -64,12 +65,6 @@ impl Reach {
     pub fn needs(&self, id: &str) -> bool {
         self.may_differ(id) || self.read.contains(plain_id(id))
     }
-}
-
-fn looks_at_any_node(definition: &Definition) -> bool {
-    let rendering = definition.code().and_then(|it| it.rendering.as_deref());
-    definition.template.as_ref().is_some_and(|it| it.reads_graph)
-        || rendering.is_some_and(|it| it.asks_beyond_parents)
 }
 
 /// Without the `@project` that tells two projects' nodes of one id apart.
@@ -95,6 +90,13 @@ impl ChangedTables {
             names: all.map(|it| it.table().to_lowercase()).collect(),
             has_other_names: changed.iter().any(|&[old, new]| names(old) != names(new)),
         }
+    }
+
+    fn may_be_seen_by(&self, definition: &Definition) -> bool {
+        let rendering = definition.code().and_then(|it| it.rendering.as_deref());
+        let mut asked = rendering.into_iter().flat_map(|it| &it.asked_tables);
+        definition.template.as_ref().is_some_and(|it| it.reads_graph)
+            || asked.any(|it| it.name.as_ref().is_none_or(|it| self.names.contains(it)))
     }
 
     fn concern(&self, graph: &Graph, id: NodeId) -> bool {

@@ -71,7 +71,7 @@ pub use mark::{Mark, MarkKind};
 pub use mention::{Mention, short_hash};
 pub use node::{Node, NodeInfo, NodeKind, Status};
 pub use query_summary::{ColumnSummary, QuerySummary};
-pub use rendering::{Branch, BranchKind, RenderStatus, Rendering, UNKNOWN};
+pub use rendering::{AskedTable, Branch, BranchKind, RenderStatus, Rendering, UNKNOWN};
 pub use role::{Mask, Role, Subtype};
 /// Gives an enum's `VARIANTS`, as they are spelled in JSON, in the store and on the command line.
 pub use strum::VariantNames;

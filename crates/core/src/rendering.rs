@@ -1,5 +1,7 @@
 //! What came of rendering one node's Jinja.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantNames};
 
@@ -41,8 +43,8 @@ pub struct Rendering {
     pub has_all_hooks: bool,
     /// The template asks for a table's columns, so its SQL may change with them.
     pub adapts: bool,
-    /// It may ask about a table that is not a parent, which the graph then does not show.
-    pub asks_beyond_parents: bool,
+    /// The tables beyond its parents that it asks about, which the graph does not show.
+    pub asked_tables: BTreeSet<AskedTable>,
     /// A literal in the code's own SQL is masked, since it may be from `env_var`.
     pub is_masked: bool,
     /// What is unknown about it, for an export that cannot be rendered again.
@@ -57,6 +59,14 @@ pub struct Rendering {
     pub unrendered_mark: u32,
     /// In some branch, an unknown value stands where any column could.
     pub may_name_any: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AskedTable {
+    /// The last part of its name, in lower case. It is absent if that could be any.
+    pub name: Option<String>,
+    /// It is one of the project's, so a render shows what the template makes of it.
+    pub is_found: bool,
 }
 
 /// SQL that dbt can run for a node, beside or in place of the SQL that it compiled.

@@ -1,5 +1,6 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
+use itertools::Itertools;
 use lineage_core::{Lineage, Logic, NodeId, NodeKind, cancel};
 use lineage_engine::Workspace;
 use lineage_sql::{Field, Fingerprint, Fingerprints, Name};
@@ -21,6 +22,8 @@ struct Comparison<'a> {
     reshaped: FxHashSet<NodeId>,
     /// A template that looks for models or sources in `graph` may find others.
     has_other_graph: bool,
+    /// See [`changed_tables`].
+    changed_tables: FxHashSet<String>,
 }
 
 /// Parents first, and then what is removed.
@@ -61,16 +64,21 @@ fn compare_all<'a>(
     let (renames, reshaped) = Default::default();
     let has_other_graph = !tagged_tables(earlier).eq(tagged_tables(later));
     let moves = Moves::new(earlier, later);
-    let mut comparison = Comparison { old, new, moves, renames, reshaped, has_other_graph };
     // A table that is still read keeps its id, though nothing defines it any more.
     let remains = |id| later.find_node(id).is_some_and(|it| Version::of(new, it).is_some());
     let gone = earlier.node_ids().filter(|&it| !remains(&earlier.node(it).info.id));
-    let gone = gone.filter_map(|it| Version::of(old, it));
+    let (gone, reached) = (Vec::from_iter(gone), after.reached());
+    let twins = reached.iter().filter_map(|&it| earlier.find_node(&later.node(it).info.id));
+    let changed_tables =
+        changed_tables([(old, &twins.chain(gone.clone()).collect_vec()), (new, &reached)]);
+    let mut comparison =
+        Comparison { old, new, moves, renames, reshaped, has_other_graph, changed_tables };
+    let gone = gone.into_iter().filter_map(|it| Version::of(old, it));
     let mut gone: Vec<_> =
         gone.map(|it| (it, it.fingerprints(&comparison.moves, &Renames::default()))).collect();
     let levels = new.graph().levels();
     let mut nodes: Vec<Version> =
-        after.reached().into_iter().filter_map(|it| Version::of(new, it)).collect();
+        reached.into_iter().filter_map(|it| Version::of(new, it)).collect();
     nodes.sort_by_key(|it| levels[it.node.0 as usize]);
     let mut changes = Vec::new();
     for wave in nodes.chunk_by(|a, b| levels[a.node.0 as usize] == levels[b.node.0 as usize]) {
@@ -93,6 +101,19 @@ fn compare_all<'a>(
     }
     changes.extend(gone.iter().map(|(it, _)| it.change(Category::Removed)));
     (changes, comparison)
+}
+
+/// The last part, in lower case, of each table's name that has come, gone or got other columns.
+fn changed_tables(sides: [(&Workspace, &[NodeId]); 2]) -> FxHashSet<String> {
+    let [was, is] = sides.map(|(workspace, nodes)| {
+        let lineage = workspace.lineage();
+        let table = |&node: &NodeId| {
+            let name = lineage.node(node).info.relation.as_ref()?.table().to_lowercase();
+            Some((name, Vec::from_iter(workspace.schema(node).columns.iter().map(|it| &it.name))))
+        };
+        FxHashSet::from_iter(nodes.iter().filter_map(table))
+    });
+    was.symmetric_difference(&is).map(|(name, _)| name.clone()).collect()
 }
 
 fn tagged_tables(
@@ -187,7 +208,18 @@ impl<'a> Comparison<'a> {
             old.parents == new.parents
                 && self.new.graph().ancestors([after.node]).is_disjoint(&self.reshaped)
         };
-        if has_other_text && templates::varies_by_itself(versions, &self.moves) && has_same_inputs()
+        let asked =
+            templates::unplaced_tables(versions).find(|it| self.changed_tables.contains(*it));
+        if let Some(table) = asked {
+            // Our renders cannot show what the template makes of it.
+            self.compare_meanings(before, after, &mut change);
+            change.changes_rows = true;
+            change
+                .reasons
+                .insert(0, format!("its Jinja asks about the table `{table}`, which has changed"));
+        } else if has_other_text
+            && templates::varies_by_itself(versions, &self.moves)
+            && has_same_inputs()
         {
             has_other_text = false;
         } else if before.sql().is_none()

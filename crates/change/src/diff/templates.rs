@@ -71,6 +71,13 @@ pub(super) fn reads_graph(version: &Version) -> bool {
     version.definition.template.as_ref().is_some_and(|it| it.reads_graph)
 }
 
+/// The tables that a template asks about by a name which our renders could not place.
+pub(super) fn unplaced_tables<'a>(versions: [Version<'a>; 2]) -> impl Iterator<Item = &'a String> {
+    let rendering = |it: Version<'a>| it.workspace.code(it.node)?.rendering.as_deref();
+    let asked = versions.into_iter().filter_map(rendering).flat_map(|it| &it.asked_tables);
+    asked.filter(|it| !it.is_found).filter_map(|it| it.name.as_ref())
+}
+
 /// The query that a side runs in this scenario, though its template may not test for that.
 pub(super) fn query_in<'a>(all: &'a Exploration, wanted: &Scenario) -> &'a RenderedQuery {
     let fit = |it: &&RenderedQuery| {

@@ -34,11 +34,24 @@ pub(super) fn read(root: &Path, name: &str, templates: &mut Templates) -> Option
     let output = profile.get("outputs")?.get(templates.target.as_deref()?)?;
     for (key, spellings) in SETTINGS {
         let value = spellings.iter().find_map(|it| output.get(it)).map(|it| it.text());
-        let is_duckdb_schema = (key, output.text_at("type")) == ("schema", "duckdb");
-        let value = value.or(is_duckdb_schema.then_some("main")).filter(|it| !has_jinja(it));
+        let default = || match (output.text_at("type"), key) {
+            ("duckdb", "schema") => Some("main"),
+            ("duckdb", "database") => duckdb_database(output.text_at("path")),
+            _ => None,
+        };
+        let value = value.or_else(default).filter(|it| !has_jinja(it));
         templates.target_settings.extend(value.map(|it| (key.into(), it.into())));
     }
     Some(())
+}
+
+/// DuckDB names a database after its file. A URL may hold a token, so nothing is taken from one.
+fn duckdb_database(path: &str) -> Option<&str> {
+    match path {
+        "" | ":memory:" => Some("memory"),
+        _ if has_jinja(path) || path.contains([':', '?']) => None,
+        _ => path.rsplit('/').next()?.split('.').find(|it| !it.is_empty()),
+    }
 }
 
 /// A setting with its calls of `env_var` filled in. It gives nothing if there is other Jinja.
@@ -54,4 +67,16 @@ pub(crate) fn with_variables(
         }
     };
     pieces(value, Language::Jinja).into_iter().map(rendered).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_duckdb_database_is_named_after_its_file() {
+        let paths = ["", "../db/shop.v2.duckdb", ".hidden.duckdb", "md:shop?token=x", "{{ p }}"];
+        assert_eq!(
+            paths.map(super::duckdb_database),
+            [Some("memory"), Some("shop"), Some("hidden"), None, None]
+        );
+    }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use lineage_core::{Branch, BranchKind, Code, Dialect, Span, Templates};
+use lineage_core::{AskedTable, Branch, BranchKind, Code, Dialect, Span, Templates};
 use lineage_template::{Job, RenderError, Rendered, Scenario, Source, Warehouse, Write};
 use rustc_hash::FxHashSet;
 
@@ -25,8 +25,8 @@ pub struct Exploration {
     /// Where the condition is that decides each of `bodies` that some render passed over.
     pub conditions: BTreeMap<(Source, Span), Span>,
     pub asks_warehouse: bool,
-    /// That may be about a table which is not a parent.
-    pub asks_beyond_parents: bool,
+    /// Those that it asked about, apart from its parents.
+    pub asked_tables: BTreeSet<AskedTable>,
     pub asks_command: bool,
     pub asks_environment: bool,
 }
@@ -129,7 +129,7 @@ impl Exploration {
     fn note(&mut self, rendered: &Rendered) {
         self.sources.extend(&rendered.sources);
         self.asks_warehouse |= rendered.asks_warehouse;
-        self.asks_beyond_parents |= rendered.asks_beyond_parents;
+        self.asked_tables.extend(rendered.asked_tables.iter().cloned());
         self.is_cut_short |= rendered.skips_incremental;
         self.asks_command |= rendered.asks_command;
         self.asks_environment |= rendered.asks_environment;

@@ -306,7 +306,7 @@ impl Case<'_> {
                 Source::Node | Source::Setting => {}
             }
         }
-        rendering.asks_beyond_parents = ours.asks_beyond_parents;
+        rendering.asked_tables.clone_from(&ours.asked_tables);
         let (hooks, has_all) = hooks::statements(
             self.renderer,
             self.subject,

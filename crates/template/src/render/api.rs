@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use lineage_core::{Referable, Span, Template};
+use lineage_core::{AskedTable, Referable, Span, Template};
 use lineage_sql::{Schema, words};
 
 pub use lineage_core::UNKNOWN;
@@ -125,8 +125,8 @@ pub struct Rendered {
     pub skips: Vec<(usize, usize)>,
     /// It asked for the columns of another table or of a query, or whether that table exists.
     pub asks_warehouse: bool,
-    /// That may be about a table which is not a parent.
-    pub asks_beyond_parents: bool,
+    /// Those that it asked about, apart from its parents.
+    pub asked_tables: BTreeSet<AskedTable>,
     /// It called `is_incremental()` in an incremental model, or asked about `this`.
     pub asks_own_table: bool,
     /// It called `is_incremental()` in a model that is not incremental, though it may be elsewhere.

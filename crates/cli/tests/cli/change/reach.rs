@@ -125,3 +125,25 @@ fn a_folder_of_sql_has_the_dialect_of_the_store() {
     workspace.write("sql/m.sql", "select 1 as a");
     assert_eq!(changes(&workspace.json("diff latest sql")), "m:breaking -b");
 }
+
+#[test]
+fn a_template_changes_with_a_table_that_it_asks_about_in_an_unknown_database() {
+    let template = "select 0 as n {% if adapter.get_relation(target.database, 's', 'late') %}\
+        , 1 as has_late {% endif %}";
+    let compiled = |columns| shop().compiled("m", template, &format!("select {columns}"));
+    let parsed = shop().parsed("m", template);
+    for (old, new, expected) in [
+        (parsed.clone(), parsed.clone(), "m:breaking rows"),
+        (compiled("0 as n"), compiled("0 as n, 1 as has_late"), "m:breaking +has_late rows"),
+    ] {
+        let with = |table| new.clone().and(table, "select a from db.s.t");
+        assert_eq!(between(&old, &with("late")).0, format!("{expected}, late:added"));
+        let answer = old.beside(&with("late")).json("diff old new");
+        assert_eq!(
+            answer["models"][0]["reasons"],
+            json!(["its Jinja asks about the table `late`, which has changed"])
+        );
+    }
+    let unrelated = parsed.clone().and("other", "select a from db.s.t");
+    assert_eq!(between(&parsed, &unrelated).0, "other:added");
+}

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use lineage_core::{AskedTable, TableName};
 use lineage_sql::Schema;
 
 use super::{Column, Relation};
@@ -71,9 +72,11 @@ impl<'a> Evaluator<'a> {
         }
     }
 
-    fn ask_warehouse(&mut self, is_about_parent: bool) {
+    fn note_asked(&mut self, name: Option<&str>, is_found: bool) {
+        let name = name.filter(|it| !it.contains(crate::UNKNOWN));
+        let name = name.map(|it| it.trim_matches(['"', '`']).to_lowercase());
         self.rendered.asks_warehouse = true;
-        self.rendered.asks_beyond_parents |= !is_about_parent;
+        self.rendered.asked_tables.insert(AskedTable { name, is_found });
     }
 
     /// Whether one of the project's relations exists, and its columns if they can be had.
@@ -87,7 +90,10 @@ impl<'a> Evaluator<'a> {
         if referable.materialized.as_deref() == Some("ephemeral") {
             return (false, None);
         }
-        self.ask_warehouse(self.job.subject.parents.contains(&referable.id));
+        self.rendered.asks_warehouse = true;
+        if !self.job.subject.parents.contains(&referable.id) {
+            self.note_asked(Some(&referable.identifier), true);
+        }
         let schema = self.warehouse.columns(referable);
         (schema.is_some(), schema)
     }
@@ -99,8 +105,8 @@ impl<'a> Evaluator<'a> {
         let exists = match id {
             Some(id) => self.look_up(id).0,
             None => {
-                self.ask_warehouse(false);
                 let name = relation.parts[2].as_deref().unwrap_or_default();
+                self.note_asked(Some(name), false);
                 let unknown = self.unknown_id(
                     &format!("whether the table `{name}` exists")
                         .replace(&format!("the table `{}`", crate::UNKNOWN), "a table"),
@@ -129,9 +135,6 @@ impl<'a> Evaluator<'a> {
             }
             other => return fail(format!("{} is not a relation", other.kind())),
         };
-        if id.is_none() {
-            self.ask_warehouse(false);
-        }
         match id.map(|id| (id, self.look_up(id))) {
             Some((_, (false, _))) => self.list(Vec::new()),
             Some((id, (_, Some(schema)))) if schema.complete => {
@@ -140,7 +143,11 @@ impl<'a> Evaluator<'a> {
             _ => {
                 let name = match id {
                     Some(id) => (*self.templates.relations[id as usize].name).into(),
-                    None => self.string(relation)?,
+                    None => {
+                        let name = self.string(relation)?;
+                        self.note_asked(Some(TableName::from_dotted(name.trim()).table()), false);
+                        name
+                    }
                 };
                 Ok(self.unknown(&format!("the columns of the table `{}`", &*name)))
             }
@@ -148,7 +155,7 @@ impl<'a> Evaluator<'a> {
     }
 
     pub fn columns_of_query(&mut self, sql: &Value<'a>) -> Flow<'a> {
-        self.ask_warehouse(false);
+        self.note_asked(None, false);
         if let Some(id) = self.doubt(sql) {
             return Ok(Value::Unknown(id));
         }
