@@ -115,11 +115,6 @@ impl Definition {
         Arc::make_mut(&mut self.info)
     }
 
-    /// The catalog's columns, or none.
-    pub fn listed(&self) -> &[DeclaredColumn] {
-        self.catalog.as_deref().unwrap_or_default()
-    }
-
     pub fn code(&self) -> Option<&Code> {
         if let Logic::Sql(code) = &self.logic { Some(code) } else { None }
     }

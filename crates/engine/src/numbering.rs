@@ -109,7 +109,8 @@ impl Numbering {
             };
         }
         // The docs come last, so that they replace the warehouse's comments.
-        let described = definition.listed().iter().chain(&definition.documented);
+        let catalog = definition.catalog.as_deref().unwrap_or_default();
+        let described = catalog.iter().chain(&definition.documented);
         for docs in described.filter(|it| it.description.is_some() || !it.tags.is_empty()) {
             let Some(position) = tree.called(&docs.name) else { continue };
             let column = &mut columns[(ids[position].0 - self.first_columns[node]) as usize];

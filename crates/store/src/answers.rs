@@ -13,8 +13,10 @@ use crate::Store;
 use crate::cache::{BUFFER_BYTES, BlockSum, Cache};
 use crate::folder::Folder;
 
+pub(crate) const FILE: &str = "resolved";
+
 fn cache(folder: &Folder) -> Cache {
-    Cache::new(folder, "resolved", &())
+    Cache::new(folder, FILE, &())
 }
 
 impl Store {

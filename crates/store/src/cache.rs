@@ -13,9 +13,9 @@ use jiff::Timestamp;
 use lineage_core::{InputFile, digest};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::Store;
 use crate::commit::DataFile;
 use crate::folder::Folder;
+use crate::{Store, answers};
 
 /// A row of the table has a block's start, its length and its checksum.
 const ROW: u64 = 3 * size_of::<u64>() as u64;
@@ -141,6 +141,14 @@ impl Blocks {
 }
 
 impl Store {
+    /// The answers stay, since each ingest replaces them.
+    pub(crate) fn forget_indexes(&self) {
+        let entries = fs::read_dir(self.folder.cache()).into_iter().flatten().flatten();
+        for entry in entries.filter(|it| it.file_name() != answers::FILE) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+
     /// What was last kept under this name, if that was with this key and is still whole.
     pub fn cached(&self, name: &str, key: &str) -> Option<Vec<u8>> {
         Cache::new(&self.folder, name, &key).open()?.get(0)

@@ -97,7 +97,7 @@ impl Store {
             sync_folder(&self.folder.commits())?;
             // What was worked out from the pruned files must not outlive them.
             if !unneeded.is_empty() {
-                self.forget_usage_index();
+                self.forget_indexes();
             }
             unneeded.into_iter().try_for_each(remove)?;
         }

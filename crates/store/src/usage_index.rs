@@ -19,7 +19,7 @@ use crate::columnar::{self, DecodeError, Table};
 use crate::commit::DataFile;
 use crate::cost_tables::Costs;
 use crate::log_tables::{self, READ_SETS, Readers, Tallies};
-use crate::{Snapshot, Store, StoreError};
+use crate::{Snapshot, StoreError};
 
 const PREFIX: &str = "usage-";
 /// A period is held in memory whole, so it ends early where its days' files are larger than this.
@@ -79,15 +79,6 @@ impl Snapshot {
         let period = merger.finish(days);
         cache.keep(&encode(&period).map_err(StoreError::invalid)?);
         Ok(period)
-    }
-}
-
-impl Store {
-    pub(crate) fn forget_usage_index(&self) {
-        let entries = fs::read_dir(self.folder.cache()).into_iter().flatten().flatten();
-        for entry in entries.filter(|it| it.file_name().to_string_lossy().starts_with(PREFIX)) {
-            let _ = fs::remove_file(entry.path());
-        }
     }
 }
 

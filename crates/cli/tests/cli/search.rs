@@ -130,3 +130,15 @@ fn the_kept_index_is_never_out_of_date_or_misread() {
     )]);
     assert_eq!(unused(), "");
 }
+
+#[test]
+fn the_kept_index_does_not_outlive_a_pruned_snapshot() {
+    let workspace = Workspace::new();
+    workspace.write("sql/m.sql", "select 1 as a").succeed("ingest sql --dialect duckdb");
+    workspace.succeed("search a");
+    workspace.write("sql/m.sql", "select 1 as b").succeed("ingest sql");
+    let is_kept = |name: &str| workspace.path(&format!(".lineage/cache/{name}")).exists();
+    assert!(is_kept("search"));
+    workspace.succeed("snapshots prune --keep 1");
+    assert_eq!(["search", "resolved"].map(is_kept), [false, true]);
+}
