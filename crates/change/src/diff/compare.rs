@@ -1,6 +1,5 @@
 //! Compares each node with the one that it was, parents first, so that renames are known below.
 
-use itertools::Itertools;
 use lineage_core::{Lineage, Logic, NodeId, NodeKind, cancel};
 use lineage_engine::Workspace;
 use lineage_sql::{Field, Fingerprint, Fingerprints, Name};
@@ -67,25 +66,23 @@ fn compare_all<'a>(
     // A table that is still read keeps its id, though nothing defines it any more.
     let remains = |id| later.find_node(id).is_some_and(|it| Version::of(new, it).is_some());
     let gone = earlier.node_ids().filter(|&it| !remains(&earlier.node(it).info.id));
-    let (gone, reached) = (Vec::from_iter(gone), after.reached());
-    let twins = reached.iter().filter_map(|&it| earlier.find_node(&later.node(it).info.id));
-    let changed_tables =
-        changed_tables([(old, &twins.chain(gone.clone()).collect_vec()), (new, &reached)]);
+    let gone = Vec::from_iter(gone.filter_map(|it| Version::of(old, it)));
+    let mut nodes: Vec<Version> =
+        after.reached().into_iter().filter_map(|it| Version::of(new, it)).collect();
+    let twin = |it: &Version| Version::of(old, earlier.find_node(&later.node(it.node).info.id)?);
+    let twins = Vec::from_iter(nodes.iter().filter_map(twin).chain(gone.iter().copied()));
+    let changed_tables = changed_tables([&twins, &nodes]);
     let mut comparison =
         Comparison { old, new, moves, renames, reshaped, has_other_graph, changed_tables };
-    let gone = gone.into_iter().filter_map(|it| Version::of(old, it));
-    let mut gone: Vec<_> =
-        gone.map(|it| (it, it.fingerprints(&comparison.moves, &Renames::default()))).collect();
+    let mut gone: Vec<_> = gone
+        .into_iter()
+        .map(|it| (it, it.fingerprints(&comparison.moves, &Renames::default())))
+        .collect();
     let levels = new.graph().levels();
-    let mut nodes: Vec<Version> =
-        reached.into_iter().filter_map(|it| Version::of(new, it)).collect();
     nodes.sort_by_key(|it| levels[it.node.0 as usize]);
     let mut changes = Vec::new();
     for wave in nodes.chunk_by(|a, b| levels[a.node.0 as usize] == levels[b.node.0 as usize]) {
-        let judge = |&after: &Version<'a>| match earlier
-            .find_node(&later.node(after.node).info.id)
-            .and_then(|it| Version::of(old, it))
-        {
+        let judge = |&after: &Version<'a>| match twin(&after) {
             Some(before) => Some((after, comparison.between(before, after)?)),
             None => Some((after, after.change(Category::Added))),
         };
@@ -104,15 +101,13 @@ fn compare_all<'a>(
 }
 
 /// The last part, in lower case, of each table's name that has come, gone or got other columns.
-fn changed_tables(sides: [(&Workspace, &[NodeId]); 2]) -> FxHashSet<String> {
-    let [was, is] = sides.map(|(workspace, nodes)| {
-        let lineage = workspace.lineage();
-        let table = |&node: &NodeId| {
-            let name = lineage.node(node).info.relation.as_ref()?.table().to_lowercase();
-            Some((name, Vec::from_iter(workspace.schema(node).columns.iter().map(|it| &it.name))))
-        };
-        FxHashSet::from_iter(nodes.iter().filter_map(table))
-    });
+fn changed_tables(sides: [&[Version]; 2]) -> FxHashSet<String> {
+    let table = |it: &Version| {
+        let name = it.definition.info.relation.as_ref()?.table().to_lowercase();
+        let columns = it.workspace.schema(it.node).columns.iter();
+        Some((name, Vec::from_iter(columns.map(|it| it.name.clone()))))
+    };
+    let [was, is] = sides.map(|it| FxHashSet::from_iter(it.iter().filter_map(table)));
     was.symmetric_difference(&is).map(|(name, _)| name.clone()).collect()
 }
 

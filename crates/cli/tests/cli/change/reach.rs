@@ -144,6 +144,8 @@ fn a_template_changes_with_a_table_that_it_asks_about_in_an_unknown_database() {
             json!(["its Jinja asks about the table `late`, which has changed"])
         );
     }
-    let unrelated = parsed.clone().and("other", "select a from db.s.t");
-    assert_eq!(between(&parsed, &unrelated).0, "other:added");
+    // Neither version defines the table here, though both read it.
+    let old = parsed.model("s.reader", &[], "select x from db.s.late");
+    let unrelated = old.clone().and("other", "select a from db.s.t");
+    assert_eq!(between(&old, &unrelated).0, "other:added");
 }
