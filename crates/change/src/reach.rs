@@ -36,16 +36,15 @@ impl Reach {
         }
         let mut reached =
             FxHashSet::from_iter(changed.iter().flatten().flatten().map(|it| it.info.id.clone()));
-        let tables = ChangedTables::new(&changed);
         // A parent may have been missing until now, and a template may look beyond its parents.
         let is_stirred = |it: &&Definition| {
             it.parents.iter().any(|it| reached.contains(it))
-                || (!reached.is_empty() && tables.may_be_seen_by(it))
+                || (!reached.is_empty() && looks_beyond_parents(it))
         };
         let stirred = old.iter().chain(new).flat_map(|it| &it.definitions).filter(is_stirred);
         reached.extend(Vec::from_iter(stirred.map(|it| it.info.id.clone())));
 
-        let lineage = graph.lineage();
+        let (lineage, tables) = (graph.lineage(), ChangedTables::new(&changed));
         let id = |node: NodeId| plain_id(&lineage.node(node).info.id);
         let is_start = |&it: &NodeId| reached.contains(id(it)) || tables.concern(graph, it);
         let mut nodes = FxHashSet::from_iter(lineage.node_ids().filter(is_start));
@@ -65,6 +64,13 @@ impl Reach {
     pub fn needs(&self, id: &str) -> bool {
         self.may_differ(id) || self.read.contains(plain_id(id))
     }
+}
+
+/// The table that it asks about may change only with an ancestor, so any change may reach it.
+fn looks_beyond_parents(definition: &Definition) -> bool {
+    let rendering = definition.code().and_then(|it| it.rendering.as_deref());
+    definition.template.as_ref().is_some_and(|it| it.reads_graph)
+        || rendering.is_some_and(|it| !it.asked_tables.is_empty())
 }
 
 /// Without the `@project` that tells two projects' nodes of one id apart.
@@ -90,13 +96,6 @@ impl ChangedTables {
             names: all.map(|it| it.table().to_lowercase()).collect(),
             has_other_names: changed.iter().any(|&[old, new]| names(old) != names(new)),
         }
-    }
-
-    fn may_be_seen_by(&self, definition: &Definition) -> bool {
-        let rendering = definition.code().and_then(|it| it.rendering.as_deref());
-        let mut asked = rendering.into_iter().flat_map(|it| &it.asked_tables);
-        definition.template.as_ref().is_some_and(|it| it.reads_graph)
-            || asked.any(|it| it.name.as_ref().is_none_or(|it| self.names.contains(it)))
     }
 
     fn concern(&self, graph: &Graph, id: NodeId) -> bool {

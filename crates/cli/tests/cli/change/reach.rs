@@ -149,3 +149,14 @@ fn a_template_changes_with_a_table_that_it_asks_about_in_an_unknown_database() {
     let unrelated = old.clone().and("other", "select a from db.s.t");
     assert_eq!(between(&old, &unrelated).0, "other:added");
 }
+
+#[test]
+fn a_change_reaches_a_template_that_asks_about_a_table_further_down() {
+    let template = "select 0 as n {% for it in adapter.get_columns_in_relation(\
+        api.Relation.create('db', 's', 'wide')) %}, 1 as has_{{ it.name }} {% endfor %}";
+    let old = shop().model("s.wide", &["t"], "select * from db.s.t").parsed("m", template);
+    let old = old.with("m", "depends_on.nodes", json!([]));
+    let narrower = old.clone().model("s.t", &[], "select 1 as a, 2 as b");
+    let (found, _) = between(&old, &narrower);
+    assert!(found.contains("m:breaking -has_c"), "{found}");
+}
